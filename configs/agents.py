@@ -4,12 +4,11 @@ import json
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError, field_validator
 
 from configs.data_files import DATA
 from configs.reading import as_list
 from configs.user_files import explain, read_user_file
-from configs.value import Value
 
 BUILT_IN = "built-in"
 
@@ -21,7 +20,7 @@ _LIMITS: dict[str, tuple[Any, str]] = {
 }
 
 
-class Agent(Value):
+class Agent(BaseModel):
     model_config = Value.model_config | ConfigDict(str_strip_whitespace=True)
 
     name: str = Field(min_length=1)
@@ -37,7 +36,7 @@ class Agent(Value):
         return self.gets_tools and (not self.available_tools or source_name in self.available_tools)
 
 
-class AgentSet(Value):
+class AgentSet(BaseModel):
     lead: Agent
     workers: list[Agent]
     critic: Agent

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
+from pydantic import BaseModel
+
 from configs.reading import FileProblem, as_list, parse_json, read_text
 from configs.settings import ResearchSettings
-from configs.value import Value
 
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
@@ -16,11 +17,11 @@ PROJECT_FILE = ".grid/config.json"
 USER_FILE = "~/.claude/grid-config.json"
 
 
-def fields_of(model: type[Value] = ResearchSettings, prefix: str = "research.") -> dict[str, "FieldInfo"]:
+def fields_of(model: type[BaseModel] = ResearchSettings, prefix: str = "research.") -> dict[str, "FieldInfo"]:
     """Each setting by its dotted name."""
     fields: dict[str, FieldInfo] = {}
     for name, field in model.model_fields.items():
-        if isinstance(field.annotation, type) and issubclass(field.annotation, Value):
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
             fields |= fields_of(field.annotation, f"{prefix}{name}.")
         else:
             fields[prefix + name] = field

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
 from configs.errors import InputError
 from configs.options import Mode
 from configs.reading import FileProblem, as_list, parse_json, parse_yaml, read_text, table
-from configs.record import field, record
 
 BUDGETS = ("max_searches", "max_files_to_read", "max_depth")
 _SNAPSHOTS = ("context_envelope_snapshot", "context_snapshot", "plan_context_snapshot", "context_envelope")
@@ -16,7 +16,7 @@ _FENCE = re.compile(r"^```\w*+[ \t]*+$", re.M)
 _OLDER_TRUST = {"safe_to_assume": True, "do_not_re_read": True, "verify_before_use": False}
 
 
-@record
+@dataclass
 class GemTask:
     objective: str
     plan_id: str = ""

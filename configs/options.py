@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from configs.value import Field, Value
+from pydantic import BaseModel, Field
 
 Level = Literal["high", "medium", "low"]
 Intent = Literal["speed", "thoroughness"]
@@ -12,7 +12,7 @@ Ecosystem = Literal["pypi", "npm", "go", "cargo", "gem", "maven", "composer", "n
 Mode = Literal["scan", "question", "audit", "trace", "deep"]
 
 
-class Options(Value):
+class Options(BaseModel):
     repo: str | None = Field(None, description="The repository. Default: the one around the working directory.")
     state_dir: str | None = Field(None, description="Write here instead of <repo>/.grid.")
     run_id: str | None = Field(None, description="A name for the run.")

@@ -2,14 +2,15 @@
 
 from typing import Any
 
+from pydantic import BaseModel
+
 from configs.api_keys import Keys
 from configs.data_files import DATA
 from configs.reading import parse_yaml, read_text
 from configs.tools import HttpTool
-from configs.value import Value
 
 
-class SearchProvider(Value):
+class SearchProvider(BaseModel):
     """One entry of data/search_providers.yaml, which explains the fields."""
 
     name: str

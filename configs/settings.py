@@ -2,8 +2,9 @@
 
 from typing import Literal
 
+from pydantic import BaseModel, Field
+
 from configs.options import Options
-from configs.value import Field, Value
 
 ALWAYS_SKIPPED = (".git", "node_modules")
 DEFAULT_SKIP_DIRS = ("node_modules", ".git", "dist", "build", ".next")
@@ -11,7 +12,7 @@ DEFAULT_SKIP_DIRS = ("node_modules", ".git", "dist", "build", ".next")
 EvictionPolicy = Literal["lru", "fifo", "ttl"]
 
 
-class ScoutSettings(Value):
+class ScoutSettings(BaseModel):
     enabled: bool = True
     timeout_seconds: float = Field(120, ge=60, le=300)
     max_files_analyzed: int = Field(1000, ge=1)
@@ -19,7 +20,7 @@ class ScoutSettings(Value):
     skip_dirs: list[str] = list(DEFAULT_SKIP_DIRS)
 
 
-class ResearcherSettings(Value):
+class ResearcherSettings(BaseModel):
     enabled: bool = True
     timeout_seconds: float = Field(300, ge=180, le=600)
     max_researchers_parallel: int = Field(3, ge=1)
@@ -27,7 +28,7 @@ class ResearcherSettings(Value):
     search_tool_preference: list[str] = ["mcp__exa__get_code_context_exa", "WebSearch", "WebFetch"]
 
 
-class CacheSettings(Value):
+class CacheSettings(BaseModel):
     enabled: bool = True
     ttl_hours: float = Field(24, ge=1, le=168)
     max_entries: int = Field(50, ge=1)
@@ -35,14 +36,14 @@ class CacheSettings(Value):
     eviction_policy: EvictionPolicy = "lru"
 
 
-class SkipConditions(Value):
+class SkipConditions(BaseModel):
     quick_mode_eligible: bool = True
     debug_mode: bool = True
     explicit_user_skip: bool = True
     all_tech_cached: bool = True
 
 
-class ResearchSettings(Value):
+class ResearchSettings(BaseModel):
     enabled: bool = True
     scout: ScoutSettings = Field(default_factory=ScoutSettings)
     researcher: ResearcherSettings = Field(default_factory=ResearcherSettings)
@@ -50,7 +51,7 @@ class ResearchSettings(Value):
     skip_conditions: SkipConditions = Field(default_factory=SkipConditions)
 
 
-class Settings(Value):
+class Settings(BaseModel):
     """Flags, phrases, environment, file and defaults, resolved. The paths in `options` are absolute."""
 
     research: ResearchSettings = Field(default_factory=ResearchSettings)

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from configs.api_keys import KEY_REFERENCE, Keys
 from configs.reading import as_list
 from configs.tools_dialect import translate
 from configs.user_files import config_folders, explain, read_user_file
-from configs.value import Value
 
 BUILT_IN_SOURCES = ("packages", "WebSearch", "WebFetch", "advisories")
 RESPONSE_PATH_STEP = re.compile(r"([^.\[\]*]*)(?:\[(\d{1,9})\])?")
@@ -22,7 +21,7 @@ RESPONSE_PATH_STEP = re.compile(r"([^.\[\]*]*)(?:\[(\d{1,9})\])?")
 Texts = Annotated[list[str], BeforeValidator(as_list)]
 
 
-class _Entry(Value):
+class _Entry(BaseModel):
     model_config = Value.model_config | ConfigDict(coerce_numbers_to_str=True)
 
     @model_validator(mode="before")

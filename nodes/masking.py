@@ -9,8 +9,6 @@ from collections.abc import Iterator
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from configs.pattern_cache import own_pattern
-
 MASK = "[REDACTED]"
 
 # A mask can lay bare a key that was joined to the one before it.
@@ -137,7 +135,7 @@ def _matches(text: str, places: Places, anchor: str, pattern: re.Pattern[str]) -
 
 def _tokens(text: str, places: Places) -> Iterator[Span]:
     for prefix in [prefix for prefix in _TOKENS if prefix.lower() in places]:
-        for match in _matches(text, places, prefix, own_pattern(re.escape(prefix) + _TOKENS[prefix], re.A)):
+        for match in _matches(text, places, prefix, re.compile(re.escape(prefix) + _TOKENS[prefix], re.A)):
             if not text[max(match.start() - 1, 0) : match.start()].isalnum():
                 yield match.span()
 

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from configs.value import Field, Value
+from pydantic import BaseModel, Field
+
 from state.evidence import Evidence, Statement
 from state.metrics import Metrics
 from state.research import Sent, TopicResult
@@ -17,18 +18,18 @@ Decision = Literal["RUN_EXTERNAL", "SKIP_EXTERNAL"]
 Status = Literal["complete", "partial", "skipped"]
 
 
-class RepositoryState(Value):
+class RepositoryState(BaseModel):
     root: str | None = None
     commit: str | None = None
     dirty: bool = False
 
 
-class Coverage(Value):
+class Coverage(BaseModel):
     not_covered: list[str] = []
     sent: list[Sent] = Field([], description="What left the machine.")
 
 
-class ScoutBrief(Value):
+class ScoutBrief(BaseModel):
     """What `blueprint scout` gives: a brief without the keys of the later steps."""
 
     format: int = BRIEF_FORMAT

@@ -1,9 +1,9 @@
 """How often the scout listed the files that real commits changed."""
 
-from configs.value import Field, Value
+from pydantic import BaseModel, Field
 
 
-class Replay(Value):
+class Replay(BaseModel):
     commit: str
     title: str
     changed: list[str]
@@ -19,7 +19,7 @@ class Replay(Value):
         return {"hit@1": hit == 1, "hit@5": bool(hit and hit <= 5), "all@10": set(self.changed) <= set(self.listed)}
 
 
-class Measurement(Value):
+class Measurement(BaseModel):
     format: int = 1
     commits: int
     measures: dict[str, float] = Field(description="hit@1, hit@5 and all@10, in per cent.")

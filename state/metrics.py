@@ -1,16 +1,16 @@
 """How much work a run did."""
 
-from configs.value import Field, Value
+from pydantic import BaseModel, Field
 
 
-class ScoutMetrics(Value):
+class ScoutMetrics(BaseModel):
     duration_ms: int = 0
     files_scanned: int = 0
     patterns_detected: int = 0
     constraints_found: int = 0
 
 
-class ResearcherMetrics(Value):
+class ResearcherMetrics(BaseModel):
     topics_researched: int = 0
     queries_executed: int = 0
     cache_hits: int = 0
@@ -18,27 +18,27 @@ class ResearcherMetrics(Value):
     avg_query_time_ms: int = 0
 
 
-class CacheMetrics(Value):
+class CacheMetrics(BaseModel):
     hit_rate: float = 0
     entries_cached: int = 0
     size_mb: float = 0
     evictions: int = 0
 
 
-class ModelUsage(Value):
+class ModelUsage(BaseModel):
     calls: int = 0
     tokens_in: int = 0
     tokens_out: int = 0
 
 
-class StepTime(Value):
+class StepTime(BaseModel):
     step: str
     topic: str = ""
     started: float = Field(description="Seconds since the epoch.")
     duration_ms: int
 
 
-class Metrics(Value):
+class Metrics(BaseModel):
     scout: ScoutMetrics = Field(default_factory=ScoutMetrics)
     researcher: ResearcherMetrics = Field(default_factory=ResearcherMetrics)
     cache: CacheMetrics = Field(default_factory=CacheMetrics)

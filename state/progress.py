@@ -1,9 +1,9 @@
 """What a run says about itself as it goes."""
 
-from configs.value import Value
+from pydantic import BaseModel
 
 
-class Progress(Value):
+class Progress(BaseModel):
     step: str
     """A node of the graph; or "run" for the run's id, and "warning"."""
 

@@ -2,20 +2,21 @@
 
 from typing import Literal
 
+from pydantic import BaseModel, Field
+
 from configs.options import Ecosystem as Ecosystem
-from configs.value import Field, Value
 from state.evidence import Statement
 
 Origin = Literal["registry", "path", "workspace", "git", "url", "other index"]
 Purpose = Literal["test", "lint", "typecheck", "build", "migrate", "generate"]
 
 
-class Language(Value):
+class Language(BaseModel):
     name: str
     files: int
 
 
-class Technology(Value):
+class Technology(BaseModel):
     """A framework or tool."""
 
     name: str
@@ -26,14 +27,14 @@ class Technology(Value):
     evidence: list[str] = []
 
 
-class Database(Value):
+class Database(BaseModel):
     name: str
     orm: str | None = None
     schema_path: str | None = None
     evidence: list[str] = []
 
 
-class Dependency(Value):
+class Dependency(BaseModel):
     ecosystem: Ecosystem
     name: str
     version: str | None = Field(None, description="The locked version; null if it is not locked.")
@@ -45,19 +46,19 @@ class Dependency(Value):
     index: str | None = Field(None, description="The address or name of the other index, where the project gives it.")
 
 
-class WorkspacePackage(Value):
+class WorkspacePackage(BaseModel):
     name: str
     path: str
     stack: list[str] = []
 
 
-class Workspace(Value):
+class Workspace(BaseModel):
     tools: list[str] = []
     packages: list[WorkspacePackage] = []
     shared: list[str] = Field([], description="Dependencies that several packages have.")
 
 
-class Runtime(Value):
+class Runtime(BaseModel):
     """A version of Python, Node and so on that the project runs on, as one file states it."""
 
     name: str = Field(description="In lower case: python, node, go, rust, ruby, java, php, dotnet.")
@@ -66,7 +67,7 @@ class Runtime(Value):
     evidence: list[str] = []
 
 
-class Stack(Value):
+class Stack(BaseModel):
     languages: list[Language] = Field([], description="The primary one first.")
     frameworks: list[Technology] = Field([], description="The main one first.")
     databases: list[Database] = []
@@ -76,7 +77,7 @@ class Stack(Value):
     workspace: Workspace = Field(default_factory=Workspace)
 
 
-class Command(Value):
+class Command(BaseModel):
     purpose: Purpose
     command: str
     cwd: str = "."
@@ -112,7 +113,7 @@ class Pattern(Statement):
     relevant: bool = Field(False, description="It bears on this request, and so belongs on the page.")
 
 
-class LibraryUse(Value):
+class LibraryUse(BaseModel):
     """A direct dependency that the request names, or that the top files import."""
 
     ecosystem: Ecosystem
@@ -123,7 +124,7 @@ class LibraryUse(Value):
     evidence: list[str] = []
 
 
-class Unknown(Value):
+class Unknown(BaseModel):
     """Something unfamiliar near the top files, which research may clear up."""
 
     topic: str
@@ -132,7 +133,7 @@ class Unknown(Value):
     package: str | None = None
 
 
-class ProjectFacts(Value):
+class ProjectFacts(BaseModel):
     kind: Literal["project", "monorepo", "greenfield"] = "project"
     stack: Stack = Field(default_factory=Stack)
     commands: list[Command] = []

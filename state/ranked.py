@@ -1,10 +1,11 @@
 """What the ranked pass over the index finds."""
 
-from configs.value import Field, Value
+from pydantic import BaseModel, Field
+
 from state.evidence import Statement
 
 
-class FileEntry(Value):
+class FileEntry(BaseModel):
     path: str
     line: int = Field(1, description="The line that matters most.")
     role: str
@@ -17,12 +18,12 @@ class FileEntry(Value):
     evidence: list[str] = []
 
 
-class Match(Value):
+class Match(BaseModel):
     path: str
     lines: list[int] = []
 
 
-class Precedent(Value):
+class Precedent(BaseModel):
     commit: str
     subject: str
     date: str = ""
@@ -30,12 +31,12 @@ class Precedent(Value):
     evidence: list[str] = []
 
 
-class Absence(Value):
+class Absence(BaseModel):
     terms: list[str]
     files_searched: int
 
 
-class FileFindings(Value):
+class FileFindings(BaseModel):
     """What the ranked pass over the index gives."""
 
     files: list[FileEntry] = Field([], description="Ten at most, likeliest to change first.")

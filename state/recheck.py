@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from configs.value import Field, Value
+from pydantic import BaseModel, Field
 
 Standing = Literal["holds", "moved", "changed", "gone", "unchecked"]
 
 
-class Checked(Value):
+class Checked(BaseModel):
     kind: Literal["evidence", "absence", "version"]
     id: str = Field(description="The evidence's id, the absent term, or the package.")
     place: str
@@ -15,7 +15,7 @@ class Checked(Value):
     note: str = ""
 
 
-class Recheck(Value):
+class Recheck(BaseModel):
     run_id: str
     commit_then: str | None = None
     commit_now: str | None = None

@@ -2,7 +2,7 @@
 
 import re
 
-from configs.value import Value
+from pydantic import BaseModel
 
 _FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.M | re.S)
 _INLINE_CODE = re.compile(r"`[^`\n]*`")
@@ -14,7 +14,7 @@ _CODE_LINE = re.compile(
 )
 
 
-class Request(Value):
+class Request(BaseModel):
     text: str
     """As the user wrote it, masked."""
 

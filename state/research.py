@@ -1,16 +1,17 @@
 """Research topics and what came of them."""
 
+from hashlib import sha256
 from typing import Literal
 
-from configs.digest import digest_of
-from configs.value import Field, Value
+from pydantic import BaseModel, Field
+
 from state.evidence import Statement
 from state.project import Ecosystem
 
 GENERAL_WORKER = "General Researcher"
 
 
-class Topic(Value):
+class Topic(BaseModel):
     """One question for one worker."""
 
     question: str
@@ -34,7 +35,7 @@ class Topic(Value):
     def id(self) -> str:
         """Stays the same from the plan to the result, though research may settle the version."""
         identity = ascii((" ".join(self.question.lower().split()), self.ecosystem, self.package, self.purpose))
-        return digest_of(identity.encode())[:10]
+        return sha256(identity.encode()).hexdigest()[:10]
 
 
 class Finding(Statement):
@@ -43,7 +44,7 @@ class Finding(Statement):
     deprecated: bool = Field(False, description="What it quotes is marked deprecated at this version.")
 
 
-class Sent(Value):
+class Sent(BaseModel):
     """A host, and the kind of data that it got."""
 
     host: str

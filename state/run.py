@@ -6,8 +6,9 @@ Steps write plain JSON into it and read it back through these models, so a check
 import operator
 from typing import Annotated
 
+from pydantic import BaseModel, Field
+
 from configs.settings import Settings
-from configs.value import Field, Value
 from state.brief import Brief, Decision, RepositoryState
 from state.evidence import Evidence, Statement
 from state.metrics import ModelUsage, StepTime
@@ -19,19 +20,19 @@ from state.signals import Signals
 from state.team import Lesson, Toolbox
 
 
-class RunInput(Value):
+class RunInput(BaseModel):
     request: str = Field(description="The change to research, in your own words.")
     repo: str | None = Field(None, description="The repository's folder.")
 
 
-class RunOutput(Value):
+class RunOutput(BaseModel):
     # Servers stream only the output's keys, so this is what they show of each step.
     step_summary: Annotated[str, lambda _, latest: latest] = Field("", description="What the last step did.")
     markdown: str = Field("", description="The brief, as a page.")
     brief: Brief | None = None
 
 
-class Notes(Value):
+class Notes(BaseModel):
     """What a step has to say beside its result. Running the step again replaces them."""
 
     warnings: list[str] = []
@@ -84,7 +85,7 @@ class RunState(RunInput, RunOutput):
         return bool(notes and notes.shortfalls)
 
 
-class Assignment(Value):
+class Assignment(BaseModel):
     """What one researcher is sent."""
 
     parsed: Request

@@ -2,8 +2,9 @@
 
 from typing import Literal
 
+from pydantic import BaseModel, Field
+
 from configs.options import Mode, Strategy
-from configs.value import Field, Value
 from state.evidence import Statement
 from state.project import Command, Constraint, LibraryUse, Pattern, Rule, Stack, Unknown
 from state.ranked import FileFindings
@@ -11,7 +12,7 @@ from state.ranked import FileFindings
 KeyRole = Literal["entry point", "core", "config", "schema", "test", "utility"]
 
 
-class KeyFile(Value):
+class KeyFile(BaseModel):
     path: str
     role: KeyRole
 
@@ -28,13 +29,13 @@ class Hop(Statement):
     in_test: bool = False
 
 
-class FolderScore(Value):
+class FolderScore(BaseModel):
     path: str
     score: int
     files: int
 
 
-class Spending(Value):
+class Spending(BaseModel):
     searches: int = 0
     files_read: int = 0
     depth_hops: int = 0
@@ -43,7 +44,7 @@ class Spending(Value):
     exhausted: bool = Field(False, description="A spent budget cut the work short.")
 
 
-class SearchRecord(Value):
+class SearchRecord(BaseModel):
     """How the search went."""
 
     is_question: bool = Field(False, description="False for a change request.")
@@ -67,7 +68,7 @@ class SearchRecord(Value):
     characters_kept: int = Field(0, description="The length of the findings that were kept.")
 
 
-class TaskEcho(Value):
+class TaskEcho(BaseModel):
     """What a Gem task wants back in its result."""
 
     plan_id: str = ""

@@ -1,10 +1,11 @@
 """The four signals that decide whether to look outside the repository."""
 
+from pydantic import BaseModel, Field
+
 from configs.options import Intent, Level
-from configs.value import Field, Value
 
 
-class Signals(Value):
+class Signals(BaseModel):
     topic_risk: Level = "medium"
     user_familiarity: Level = "medium"
     user_intent: Intent | None = None

@@ -1,6 +1,7 @@
 """What the team has written down for whoever works here next."""
 
-from configs.value import Field, Value
+from pydantic import BaseModel, Field
+
 from state.evidence import Statement
 from state.project import Constraint
 from state.ranked import Absence
@@ -13,7 +14,7 @@ class Lesson(Statement):
     reason: str = ""
 
 
-class ResearchHook(Value):
+class ResearchHook(BaseModel):
     id: str
     agent: str = ""
     context: str = ""
@@ -22,19 +23,19 @@ class ResearchHook(Value):
     origin: str = Field("", description="The preset, plugin or file that it comes from.")
 
 
-class Toolbox(Value):
+class Toolbox(BaseModel):
     tech_stack: list[str] = []
     research_hooks: list[ResearchHook] = Field([], description="The team's own first, then plugins', then presets'.")
     coding_styles: list[str] = []
 
 
-class TeamContext(Value):
+class TeamContext(BaseModel):
     toolbox: Toolbox = Field(default_factory=Toolbox)
     lessons: list[Lesson] = []
     skill_content: str = ""
 
 
-class SpecReview(Value):
+class SpecReview(BaseModel):
     findings: SpecFindings = Field(default_factory=SpecFindings)
     absences: list[Absence] = Field([], description="The checked absences that its items rest on.")
     constraints: list[Constraint] = Field([], description="The constraints that its items rest on.")

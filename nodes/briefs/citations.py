@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from configs.value import Value
+from pydantic import BaseModel
+
 from nodes.briefs.page import page_of
 from nodes.repository.quotes import verify_local
 from nodes.repository.repository import Repository
@@ -47,12 +48,12 @@ def _still_standing(cited: dict[str, Evidence], repository: Repository, warnings
     return {key: item for key, item in present.items() if item}
 
 
-def _children(value: Value) -> Iterator[Value]:
+def _children(value: BaseModel) -> Iterator[BaseModel]:
     for child in vars(value).values():
-        yield from (item for item in (child if isinstance(child, list) else [child]) if isinstance(item, Value))
+        yield from (item for item in (child if isinstance(child, list) else [child]) if isinstance(item, BaseModel))
 
 
-def _citing(value: Value) -> Iterator[Any]:
+def _citing(value: BaseModel) -> Iterator[Any]:
     """Each value within that has a list of evidence."""
     if isinstance(vars(value).get("evidence"), list):
         yield value
@@ -60,7 +61,7 @@ def _citing(value: Value) -> Iterator[Any]:
         yield from _citing(child)
 
 
-def _remove(value: Value, identities: set[int]) -> None:
+def _remove(value: BaseModel, identities: set[int]) -> None:
     for name, child in vars(value).items():
         if isinstance(child, list):
             child[:] = [item for item in child if id(item) not in identities]

@@ -3,9 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
-from configs.value import Value
 from nodes.briefs.markdown import render_markdown
 from nodes.briefs.page import page_of
 from nodes.briefs.text import code, inline
@@ -19,13 +18,13 @@ _LIST_LIMIT = 20
 _LINE_LIMIT = 300
 
 
-class FileDigest(Value):
+class FileDigest(BaseModel):
     path: str
     line: int
     role: str
 
 
-class Digest(Value):
+class Digest(BaseModel):
     run_id: str
     status: Status = Field(description="partial: something failed or ran out, and `resume` tries it again.")
     ready_for_architecture: bool | None = Field(description="Null for `scout`, which does not judge that.")
@@ -36,7 +35,7 @@ class Digest(Value):
     full_brief: str | None = Field(description="A JSON file with every quote, match and dependency. It is large.")
 
 
-class CheckDigest(Value):
+class CheckDigest(BaseModel):
     run_id: str
     still_true: bool = Field(description="Nothing has changed or is gone.")
     counts: dict[Standing, int]

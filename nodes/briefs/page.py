@@ -1,10 +1,10 @@
 """Selection: what of a brief belongs on its one page. Markdown, HTML and the terminal all render this."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Literal
 
-from configs.record import field, record
 from nodes.briefs import page_research, page_scout
 from nodes.briefs.page_parts import Item, Section, items_of
 from nodes.briefs.text import code
@@ -16,7 +16,7 @@ _TITLE_LIMIT = 140
 _LINES_AROUND_SECTIONS = 5
 
 
-@record
+@dataclass
 class Page:
     title: str
     summary: str

@@ -1,16 +1,16 @@
 """The parts of which a page is made."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Literal
 
-from configs.record import field, record
 from state.evidence import Statement
 
 FILE_COLUMNS = ("file", "role", "why")
 _CITATIONS_PER_ITEM = 4
 
 
-@record
+@dataclass
 class Item:
     text: str
     """Plain prose with `code spans`, not yet escaped."""
@@ -23,7 +23,7 @@ class Item:
         self.evidence = list(dict.fromkeys(self.evidence))[:_CITATIONS_PER_ITEM]
 
 
-@record
+@dataclass
 class Section:
     title: str
     items: list[Item]

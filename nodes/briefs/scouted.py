@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from configs.options import Options
 from nodes.evidence.ledger import Ledger
-from nodes.repository.git import Git
 from nodes.repository.repository import Repository
 from nodes.scouting.intake import repository_of, take_in
 from nodes.scouting.survey import survey
@@ -16,9 +15,8 @@ if TYPE_CHECKING:
     from state.brief import Brief
 
 
-def scout_alone(text: str, flags: Options, git: Git | None = None) -> "Brief":
-    """`git` is one that has had a head start."""
-    intake = take_in(text, flags, git)
+def scout_alone(text: str, flags: Options) -> "Brief":
+    intake = take_in(text, flags)
     options, scout = intake.settings.options, intake.settings.research.scout
     scout.enabled = True  # Asking for the scout outranks a config file.
     scout.timeout_seconds = min(scout.timeout_seconds, options.time_limit or scout.timeout_seconds)
@@ -26,7 +24,7 @@ def scout_alone(text: str, flags: Options, git: Git | None = None) -> "Brief":
         from nodes.models.embeddings import load_model
 
         load_model(offline=options.offline)
-    repository = repository_of(intake.settings, git)
+    repository = repository_of(intake.settings)
     assert repository
     layout, ledger = Layout(Path(options.state_dir or ".")), Ledger(warnings=intake.warnings)
     report = survey(

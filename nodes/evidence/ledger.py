@@ -1,12 +1,13 @@
 """What a piece of work gathers beside its result."""
 
-from configs.record import field, record
+from dataclasses import dataclass, field
+
 from nodes.evidence.quoting import clip, quote_lines
 from nodes.masking import mask
 from state.evidence import Evidence
 
 
-@record
+@dataclass
 class Ledger:
     """Evidence by key, warnings, and what was not covered. Each `cite` gives a list, ready for an `evidence` field."""
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from configs.value import Value
+from pydantic import BaseModel
+
 from nodes.evidence.ledger import Ledger
 from nodes.judgement.facts import Claim, Facts
 from nodes.judgement.panel import Panel
@@ -20,13 +21,13 @@ _MOST_ITEMS = 2
 _SAME = 0.75
 
 
-class _Items(Value):
+class _Items(BaseModel):
     gaps: list[Claim] = []
     edge_cases: list[Claim] = []
     questions: list[Claim] = []
 
 
-class _Answer(Value):
+class _Answer(BaseModel):
     sentences: list[Claim]
 
 

@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import BeforeValidator
+from pydantic import BaseModel, BeforeValidator
 
 from configs.reading import as_list
-from configs.value import Value
 from nodes.evidence.ledger import Ledger
 from nodes.evidence.quoting import clip
 from nodes.judgement.grounding import LONGEST_SENTENCE, flaw_in, tidied
@@ -34,7 +33,7 @@ def _ids(value: object) -> list[str]:
 Ids = Annotated[list[str], BeforeValidator(_ids)]
 
 
-class Claim(Value):
+class Claim(BaseModel):
     """A sentence as a model wrote it."""
 
     ids: Ids = []

@@ -4,8 +4,9 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pydantic import BaseModel
+
 from configs.agents import Agent, AgentSet
-from configs.value import Value
 from nodes.judgement.grounding import invented_source
 from nodes.judgement.panel import Panel
 from nodes.judgement.situation import known_of, request_of
@@ -29,14 +30,14 @@ _SUBJECT_LIMIT = 50
 logger = logging.getLogger("blueprint")
 
 
-class _Question(Value):
+class _Question(BaseModel):
     question: str
     subject: str = ""
     source: str = ""
     worker: str = ""
 
 
-class _Plan(Value):
+class _Plan(BaseModel):
     questions: list[_Question]
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from configs.value import Value
+from pydantic import BaseModel
+
 from nodes.judgement.desk import Desk
 from nodes.judgement.facts import Facts, Ids
 from nodes.judgement.grounding import invented_in, tidied
@@ -22,13 +23,13 @@ _FAULTS = {"unsupported": "claims more than its quotes show", "off_topic": "does
 _REASON_LIMIT = 240
 
 
-class _Verdict(Value):
+class _Verdict(BaseModel):
     finding: Ids
     verdict: str
     reason: str | None = None
 
 
-class _Review(Value):
+class _Review(BaseModel):
     verdicts: list[_Verdict]
     complete: bool = True
     missing: str | None = None

@@ -3,7 +3,8 @@
 import logging
 import re
 
-from configs.value import Value
+from pydantic import BaseModel
+
 from nodes.evidence.ledger import Ledger
 from nodes.judgement.facts import Facts, Ids
 from nodes.judgement.panel import Panel
@@ -23,11 +24,11 @@ _TERM = re.compile(r"[\w-]{2,30}(?: [\w-]{2,30})?")
 logger = logging.getLogger("blueprint")
 
 
-class _Terms(Value):
+class _Terms(BaseModel):
     terms: list[str]
 
 
-class _Order(Value):
+class _Order(BaseModel):
     files: Ids
 
 

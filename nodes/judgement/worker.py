@@ -5,9 +5,8 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
-from configs.value import Value
 from nodes.judgement.desk import QUERY_LIMIT, REPORT, Desk
 from nodes.judgement.facts import Claim
 from nodes.judgement.panel import Panel
@@ -28,12 +27,12 @@ _SEARCHES_IN_A_TURN = 3
 _SHARE_OF_THE_TIME = 0.6
 
 
-class _Search(Value):
+class _Search(BaseModel):
     tool: str
     query: str | dict[str, Any] = ""
 
 
-class _Move(Value):
+class _Move(BaseModel):
     findings: list[Claim] = []
     searches: list[_Search] = []
 

@@ -4,9 +4,9 @@ import asyncio
 import time
 
 from langsmith import tracing_context
+from pydantic import BaseModel
 
 from configs.errors import BlueprintError
-from configs.value import Value
 from nodes.models.connection import Connection
 from nodes.models.failures import ModelFailure
 from nodes.models.model import Model, Tool
@@ -15,7 +15,7 @@ from nodes.models.providers import choose
 from nodes.models.shapes import record, text
 
 
-class _Word(Value):
+class _Word(BaseModel):
     word: str
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from configs.pattern_cache import own_pattern
 from nodes.repository.kinds import language_of
 
 WHOLE_MODULE = ""
@@ -29,7 +28,7 @@ _Found = Iterator[tuple[int, str, dict[str, str]]]
 
 def _lazily(pattern: str, flags: int = 0) -> Callable[[], re.Pattern[str]]:
     """A run meets few languages, and compiling the patterns of all would take longer than using them."""
-    return partial(own_pattern, pattern, flags)
+    return partial(re.compile, pattern, flags)
 
 
 _PYTHON_STRING = _lazily(r'"""(?>[^"]++|"(?!""))*+(?:"""|\Z)|\'\'\'(?>[^\']++|\'(?!\'\'))*+(?:\'\'\'|\Z)')

@@ -5,11 +5,11 @@ import re
 import stat
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from configs.reading import FileProblem, read_text
-from configs.record import field, record
 from nodes.repository import queries
 from nodes.repository.git import Git
 from state.stores.layout import OWN_PREFIXES
@@ -25,7 +25,7 @@ _CHANGED = "C"
 """The tag with which a file is listed once more, if its content or mode has changed or it is gone."""
 
 
-@record
+@dataclass
 class Listing:
     blobs: dict[str, str | None] = field(default_factory=dict)
     """Each path with its blob id, or None where the work tree may differ from git's index."""

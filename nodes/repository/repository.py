@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
 from configs.errors import InputError
 from configs.reading import MIB, FileProblem
-from configs.record import replace
 from configs.settings import ALWAYS_SKIPPED, DEFAULT_SKIP_DIRS
 from nodes.repository import queries
 from nodes.repository.files import BINARY as BINARY

@@ -1,9 +1,9 @@
 """Choosing where a repository's state is kept."""
 
 import os
+from hashlib import sha256
 from pathlib import Path
 
-from configs.digest import digest_of
 from configs.folders import user_state_folder
 from nodes.repository import queries
 from nodes.repository.git import Git, GitError, git_for
@@ -18,7 +18,7 @@ def state_folder_for(root: Path | None, warnings: list[str], git: Git | None = N
     if root is None:
         return user_state_folder() / "ask"
     own = root / STATE_FOLDER
-    elsewhere = user_state_folder() / f"{safe_name(root.name)}-{digest_of(bytes(root))[:10]}"
+    elsewhere = user_state_folder() / f"{safe_name(root.name)}-{sha256(bytes(root)).hexdigest()[:10]}"
     if planted := _symlink_in(own) or _tracked_store(root, git):
         warnings.append(f"{planted} came with the repository, so it is not used; state is kept in {elsewhere}")
         return elsewhere

@@ -8,7 +8,6 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from configs.pattern_cache import own_pattern
 from nodes.repository.kinds import extension_of, language_of
 
 
@@ -131,4 +130,4 @@ def _pattern(language: str) -> re.Pattern[str] | None:
         re.sub(r"\(\?P<(\w+)>", rf"(?P<\1_{number}>", rule).replace(">N)", f">{_NAME})")
         for number, rule in enumerate(_RULES.get(language, ()))
     ]
-    return own_pattern(f"\n(?:{'|'.join(rules)})") if rules else None
+    return re.compile(f"\n(?:{'|'.join(rules)})") if rules else None

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from filelock import FileLock
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from sqlite_utils import Database, Migrations
 
 from configs.reading import MIB
 from configs.settings import CacheSettings
-from configs.value import Value
 from state.evidence import Evidence
 from state.research import TopicResult
 from state.stores.database import DamagedStore, NewerStore, files_of, open_store
@@ -29,7 +28,7 @@ def create_entries(database: Database) -> None:
     database.table("entries").create(columns, pk="key")
 
 
-class CachedTopic(Value):
+class CachedTopic(BaseModel):
     result: TopicResult
     evidence: dict[str, Evidence]
     warnings: list[str] = []

@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Literal
 
 from filelock import FileLock, Timeout
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from sqlite_utils import Database, Migrations
 
 from configs.errors import BlueprintError
 from configs.options import Options
-from configs.value import Value
 from state.brief import Brief, Status
 from state.research import Sent
 from state.stores.database import DamagedStore, NewerStore, files_of, open_store
@@ -32,7 +31,7 @@ def create_run(database: Database) -> None:
     database.table("run").create({"id": str, "record": str, "brief": str}, pk="id")
 
 
-class RunRecord(Value):
+class RunRecord(BaseModel):
     run_id: str
     request: str
     flags: Options

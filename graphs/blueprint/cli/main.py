@@ -13,11 +13,6 @@ def main() -> NoReturn:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="replace")
     try:
-        if sys.argv[1:2] == ["scout"]:
-            from graphs.blueprint.cli.scouting import plain_arguments, scout
-
-            if given := plain_arguments(sys.argv[2:]):
-                scout(*given)
         from graphs.blueprint.cli.commands import run_command
 
         sys.exit(run_command())

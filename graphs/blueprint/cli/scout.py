@@ -1,9 +1,12 @@
+import sys
 from typing import Any, NoReturn
 
 import click
 
+from graphs.blueprint.cli import streams
 from graphs.blueprint.cli.flags import OUTPUT, PLACE, SCOUTING, with_flags
-from graphs.blueprint.cli.scouting import scout
+
+OVERVIEW = "Give an overview of the architecture"
 
 
 @click.command("scout")
@@ -20,4 +23,9 @@ def command(question: tuple[str, ...], **flags: Any) -> NoReturn:
       blueprint scout "Where is VAT rounded?" --mode trace
       blueprint scout --format recon
     """
-    scout(question, flags)
+    from nodes.briefs.scouted import scout_alone
+
+    streams.check_output(flags)
+    brief = scout_alone(streams.request_from(question, flags, OVERVIEW), streams.options_from(flags))
+    streams.tell_warnings(brief.partial_because + brief.warnings)
+    sys.exit(streams.print_brief(brief, flags))

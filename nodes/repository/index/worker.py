@@ -4,13 +4,10 @@ import marshal
 import os
 import sys
 
-from configs.quick_start import start_quickly
-
 _BATCH = 40
 
 
 def serve(root: str) -> None:
-    patterns = start_quickly()
     from pathlib import Path
 
     from nodes.forking import write_message
@@ -25,5 +22,4 @@ def serve(root: str) -> None:
     for start in range(0, len(paths), _BATCH):
         documents = (read_document(repository, path, tokenizer, may_postpone) for path in paths[start : start + _BATCH])
         write_message(sys.stdout.buffer, marshal.dumps(list(map(tuple, documents))))
-    patterns.save()
     os._exit(0)  # Freeing all that the tokenizer has learnt would keep the index waiting.

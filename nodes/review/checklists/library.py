@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from configs.data_files import DATA
-from configs.value import Value
 from state.project import Ecosystem
 
 FOLDER = DATA / "checklists"
 
 
-class _Entry(Value):
+class _Entry(BaseModel):
     model_config = Value.model_config | ConfigDict(extra="forbid")
 
 

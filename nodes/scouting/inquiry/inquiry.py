@@ -1,8 +1,8 @@
 """What every strategy and mode works with, and what it gives back."""
 
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from configs.record import field, record
 from nodes.scouting.inquiry.question import Question
 from nodes.scouting.reading.folders import FolderOrder
 from nodes.scouting.reading.reader import Reader
@@ -31,7 +31,7 @@ class Inquiry(NamedTuple):
         return sorted(self.best_first(paths), key=lambda path: self.reader.kind_of(path) != "source")
 
 
-@record
+@dataclass
 class Answer:
     stop_reason: str = ""
     answered: bool = False

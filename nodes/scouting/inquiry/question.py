@@ -1,9 +1,9 @@
 """Reading a request: is it a question, which strategy does it sound like, and what is it about?"""
 
 import re
+from dataclasses import dataclass, field
 
 from configs.options import Mode, Options, Strategy
-from configs.record import field, record
 from nodes.repository.repository import Repository
 from nodes.search.terms import STOP_WORDS, words
 from state.request import Request
@@ -59,7 +59,7 @@ _ASKING_WORDS = frozenset(
 _KIND_WORDS = frozenset({"function", "method", "class", "constant", "symbol", "comments"})
 
 
-@record
+@dataclass
 class Question:
     strategy: Strategy = "SURVEY"
     reason: str = "the default"

@@ -1,11 +1,11 @@
 """What a Gem task means for the scout: a shortlist, files to trust or verify, and more terms."""
 
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from configs.gem_task import BUDGETS, GemTask, load_task
 from configs.options import Mode, Options
-from configs.record import field, record
 from nodes.evidence.ledger import Ledger
 from nodes.masking import mask
 from nodes.repository.repository import Repository
@@ -17,7 +17,7 @@ _LINE_SUFFIX = re.compile(r"(?::\d+(?:-\d+)?|#L\d+)$")
 _MOST_QUESTIONS = 8
 
 
-@record
+@dataclass
 class Assignment:
     """The flags, and under them the task."""
 

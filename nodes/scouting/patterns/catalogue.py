@@ -1,16 +1,16 @@
 """The known patterns, kept as data in `configs/data/scout/patterns/`, one file for each family of languages."""
 
+from dataclasses import dataclass, field
 from functools import cache
 
 from configs.data_files import DATA
 from configs.reading import parse_toml
-from configs.record import field, record
 
 _FOLDER = DATA / "scout" / "patterns"
 _FILE_NAMES = {"C#": "dotnet"}
 
 
-@record
+@dataclass
 class KnownPattern:
     """The fields are described in the data's README."""
 

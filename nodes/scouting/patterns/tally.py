@@ -1,9 +1,9 @@
 """Counting the instances of each pattern, and stating those that hold."""
 
 from collections import Counter
+from dataclasses import dataclass, field
 from typing import Literal
 
-from configs.record import field, record
 from nodes.evidence.quoting import line_of
 from nodes.repository.kinds import kind_of
 from nodes.repository.paths import stem_of
@@ -22,7 +22,7 @@ _NAMES_SAMPLED = 300
 _CONFIDENCES = ("HIGH", "MEDIUM", "LOW")
 
 
-@record
+@dataclass
 class _Count:
     known: KnownPattern
     family: str

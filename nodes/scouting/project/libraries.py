@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from configs.catalogue import libraries
-from configs.record import record
 from nodes.ecosystems.providers import ecosystem_of, provider
 from nodes.evidence.ledger import Ledger
 from nodes.evidence.quoting import line_of
@@ -25,7 +25,7 @@ _GENERAL_PIECES = frozenset(
 )
 
 
-@record
+@dataclass
 class _Use:
     library: LibraryUse
     weight: float = 0

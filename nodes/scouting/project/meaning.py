@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from configs.catalogue import rows
-from configs.pattern_cache import own_pattern
 from nodes.ecosystems.files import ProjectFiles
 from nodes.ecosystems.inventory import Inventory
 from nodes.repository.paths import folders_above, is_within, join
@@ -184,7 +183,7 @@ def _task_flags(words: str, parts: list[Meaning], same: list[Meaning], runs: tup
 def _tools() -> list[tuple[re.Pattern[str], Meaning]]:
     return [
         (
-            own_pattern(rf"(?<![^\s/])(?:{expression})(?:@\S+)?(?!\S)"),
+            re.compile(rf"(?<![^\s/])(?:{expression})(?:@\S+)?(?!\S)"),
             Meaning(purpose, frozenset({ecosystem} - {"-"}), frozenset(flags)),
         )
         for purpose, (ecosystem, expression, *flags) in rows("commands.txt", " :: ")

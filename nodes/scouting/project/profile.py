@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterable
+from hashlib import sha256
 from pathlib import Path
 
+from pydantic import BaseModel, Field
+
 from configs.data_files import DATA
-from configs.digest import digest_of
-from configs.value import Field, Value
 from nodes.evidence.ledger import Ledger
 from nodes.repository.repository import Repository
 from state.evidence import Evidence
@@ -22,7 +23,7 @@ _HERE = Path(__file__).parent
 _SOURCES = (_HERE, _HERE.parents[1] / "ecosystems", DATA / "stack")
 
 
-class Candidate(Value):
+class Candidate(BaseModel):
     command: Command
     covers: str = Field("", description="The folder whose files it works on.")
     ecosystems: list[str] = []
@@ -31,13 +32,13 @@ class Candidate(Value):
     rank: int = Field(0, description="The lower, the likelier to be the project's usual command.")
 
 
-class Generated(Value):
+class Generated(BaseModel):
     constraint: Constraint
     command: str
     follows_api: bool = Field(False, description="It is made from the routes, so it changes when they do.")
 
 
-class Profile(Value):
+class Profile(BaseModel):
     format: int = FORMAT
     fingerprint: str = ""
     opened: list[str] = Field([], description="The files that it was made from.")
@@ -79,7 +80,7 @@ def fingerprint(repository: Repository, opened: Iterable[str]) -> str:
     """A hash of the list of files, of those that were read, and of the rules that read them."""
     parts = [*repository.paths, *(version_of(repository, path) for path in opened)]
     parts += [_stamp(f"{source}/{name}") for source in _SOURCES for name in sorted(os.listdir(source)) if "." in name]
-    return digest_of("\0".join(parts).encode("utf-8", "replace"))
+    return sha256("\0".join(parts).encode("utf-8", "replace")).hexdigest()
 
 
 def version_of(repository: Repository, path: str) -> str:

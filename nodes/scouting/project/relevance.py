@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 from functools import cached_property
 
 from configs.catalogue import rows
-from configs.record import record
 from nodes.ecosystems.providers import ecosystem_of
 from nodes.repository.kinds import kind_of, language_of
 from nodes.repository.paths import folders_above, is_within
@@ -28,7 +28,7 @@ _JOB_PATH = re.compile(r"(?i)(?:^|/)(?:jobs?|tasks|queues?|workers?)[/.]")
 _RUNTIME_SPELLINGS = {"dotnet": r"\.NET|dotnet", "go": r"Go|[gG]olang"}
 
 
-@record
+@dataclass
 class Change:
     """A request, with the files and libraries that it is likely to touch."""
 

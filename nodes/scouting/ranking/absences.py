@@ -1,8 +1,8 @@
 """The distinctive things of a request: which occur nowhere, and where the others are."""
 
 import re
+from dataclasses import dataclass, field, replace
 
-from configs.record import field, record, replace
 from nodes.repository.index.index import Index
 from nodes.repository.index.rows import IndexedFile
 from nodes.repository.kinds import extension_of, is_view, language_of
@@ -23,7 +23,7 @@ _QUOTED = re.compile(r'(?<!\S)["“]([^\W\d_]{2,30}(?:[ -][^\W\d_]{1,30}){0,2})[
 _KIND_OF_THING = re.compile(r"\b(\w{3,40}) (?:integration|provider|backend|adapter|driver|plugin|importer)\b", re.I)
 
 
-@record
+@dataclass
 class Things:
     absences: list[Absence] = field(default_factory=list)
     present: dict[str, list[IndexedFile]] = field(default_factory=dict)

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from configs.value import Value
+from pydantic import BaseModel
+
 from nodes.evidence.ledger import Ledger
 from nodes.forking import Forked
 from nodes.repository.index.index import Index, follow_index
@@ -23,7 +24,7 @@ class Asked(NamedTuple):
     semantic: bool
 
 
-class _Answer(Value):
+class _Answer(BaseModel):
     findings: FileFindings
     evidence: dict[str, Evidence]
 

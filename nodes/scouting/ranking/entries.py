@@ -1,9 +1,9 @@
 """One file's entry: its role, a reason that a person can check, and the lines that matter."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from configs.record import record
 from nodes.evidence.ledger import Ledger
 from nodes.repository.index.history import Commit
 from nodes.repository.index.index import Index
@@ -24,7 +24,7 @@ _RECENT_COMMITS = 30
 _SUBJECT_LIMIT = 60
 
 
-@record
+@dataclass
 class Search:
     """One ranked pass, as the parts that report on it need it."""
 

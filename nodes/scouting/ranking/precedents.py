@@ -3,9 +3,9 @@
 import re
 import time
 from collections import Counter
+from dataclasses import dataclass, field
 from itertools import combinations, islice
 
-from configs.record import field, record
 from nodes.repository.index.history import Commit
 from nodes.repository.kinds import is_migration, kind_of
 from nodes.scouting.ranking.entries import Search, quoted_subject
@@ -26,7 +26,7 @@ _REWORKS = re.compile(
 )
 
 
-@record
+@dataclass
 class Precedents:
     commits: list[Commit] = field(default_factory=list)
     agreeing: list[Commit] = field(default_factory=list)

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from configs.record import record, replace
 from nodes.scouting.ranking.vocabulary import related_words
 from nodes.search.terms import STOP_WORDS, stem, without_actor, words
 from state.request import Request
@@ -53,7 +53,7 @@ _PRODUCT = re.compile(r"\b[A-Z][A-Za-z]{0,20}[A-Z][a-z]{0,20}\b")
 _CUE_PATTERNS = {name: re.compile(pattern, re.I) for name, pattern in _CUES.items()}
 
 
-@record
+@dataclass
 class Word:
     """One stem of the request, or one that the request suggests."""
 
@@ -72,7 +72,7 @@ class Word:
     joined: bool = False
 
 
-@record
+@dataclass
 class Query:
     text: str
     title: str

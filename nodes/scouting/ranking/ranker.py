@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 
-from configs.record import record
 from nodes.repository.index.index import Index
 from nodes.repository.repository import Repository
 from nodes.scouting.ranking.model import Features, fitted
@@ -62,7 +62,7 @@ _LATE_NOMINATIONS = {
 """How many files each signal may put forward, for the opening round and for the final one."""
 
 
-@record
+@dataclass
 class Ranking:
     files: dict[str, float]
     """Each finalist's share of the belief, largest first, as are the commits'."""

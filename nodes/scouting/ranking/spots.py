@@ -4,10 +4,10 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import accumulate, count
 from operator import add
 
-from configs.record import field, record
 from nodes.repository.index.index import Index
 from nodes.repository.repository import Repository
 from nodes.repository.symbols import Definition
@@ -25,7 +25,7 @@ _COMMENT = re.compile(r"\s*(?:#|//|/?\*|--|<!--)")
 _REST_OF_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]+")
 
 
-@record
+@dataclass
 class Spot:
     line: int
     """The line that matters most."""

@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter
+from dataclasses import dataclass
 from itertools import compress, repeat
 from operator import rshift
 from typing import NamedTuple
 
-from configs.record import record
 from nodes.repository.index.index import OFFSET_BITS, Field, Index
 from nodes.repository.index.rows import IndexedFile
 from nodes.repository.kinds import RANKED_KINDS
@@ -24,7 +24,7 @@ class Occurrences(NamedTuple):
     """By the id of the file or commit."""
 
 
-@record
+@dataclass
 class Term:
     word: Word
     code: Occurrences

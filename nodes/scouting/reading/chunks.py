@@ -1,8 +1,8 @@
 """Close reading: one ordered pass in chunks, and an overflow pass for what it does not reach."""
 
+from dataclasses import dataclass, field
 from typing import Protocol
 
-from configs.record import field, record
 from nodes.scouting.reading.folders import FolderOrder, across_folders, top_folders
 from nodes.scouting.reading.reader import Reader
 from nodes.wording import counted, listed_as_code
@@ -23,7 +23,7 @@ class Findings(Protocol):
     def merge(self) -> None: ...
 
 
-@record
+@dataclass
 class Pass:
     stop_reason: str = ""
     chunks: int = 0

@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 
 from configs.reading import FileProblem
-from configs.record import field, record
 from nodes.evidence.ledger import Ledger
 from nodes.repository.index.index import Index
 from nodes.repository.kinds import kind_of
@@ -20,7 +20,7 @@ _SPENT = {
 }
 
 
-@record
+@dataclass
 class Budget:
     """Each `take` says whether one more is allowed, and a refusal is remembered as the reason for stopping."""
 

@@ -6,9 +6,8 @@ from typing import Any
 from urllib.parse import quote
 
 from packaging.utils import canonicalize_name
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
-from configs.value import Value
 from nodes.http import Http, HttpFailure, host_of
 from nodes.sources.source import SourceFailure
 from state.project import Ecosystem
@@ -21,17 +20,17 @@ SEVERITIES = ("critical", "high", "moderate", "medium", "low")
 _PURL_TYPES = {"go": "golang"}
 
 
-class _Range(Value):
+class _Range(BaseModel):
     type: str = ""
     events: list[dict[str, str]] = []
 
 
-class _Affected(Value):
+class _Affected(BaseModel):
     package: dict[str, str] = {}
     ranges: list[_Range] = []
 
 
-class Advisory(Value):
+class Advisory(BaseModel):
     id: str
     summary: str = ""
     details: str = ""

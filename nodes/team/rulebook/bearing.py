@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from configs.pattern_cache import own_pattern
 from nodes.search.terms import terms
 from nodes.team.prose import Block, blocks, plain, sentences
 from nodes.team.rulebook.change import Change
@@ -57,7 +56,7 @@ def candidates_in(file: RuleFile, change: Change) -> Iterator[Candidate]:
     for _, group in groupby(prose, lambda block: block.heading_line):
         section = list(group)
         heading = section[0].heading
-        aside = bool(own_pattern(vocabulary()["housekeeping"]).search(heading.lower()))
+        aside = bool(re.compile(vocabulary()["housekeeping"]).search(heading.lower()))
         if not aside and _HOW_TO.search(heading) and (about := distinctive_terms(_HOW_TO.sub("", heading)).keys()):
             if about <= change.added:
                 yield _guide(file, section)

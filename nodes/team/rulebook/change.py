@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from configs.pattern_cache import own_pattern
 from nodes.repository.paths import count_below
 from nodes.repository.repository import Repository
 from nodes.search.library_names import libraries_named
@@ -35,10 +34,10 @@ class Subject(NamedTuple):
     when: str = ""
 
     def is_in(self, lowered: str) -> bool:
-        return any(hint in lowered for hint in self.hints) and bool(own_pattern(self.rule).search(lowered))
+        return any(hint in lowered for hint in self.hints) and bool(re.compile(self.rule).search(lowered))
 
     def points_for(self, lowered: str) -> float:
-        return self.points + 2 * bool(self.best and own_pattern(self.best).search(lowered))
+        return self.points + 2 * bool(self.best and re.compile(self.best).search(lowered))
 
 
 class Change:
@@ -98,7 +97,7 @@ class Change:
             return False
         if subject.when in ("always", "change") or self.phrasing.has_any(subject.request):
             return True
-        if subject.paths and any(own_pattern(subject.paths).search(path) for path in self.paths[:2]):
+        if subject.paths and any(re.compile(subject.paths).search(path) for path in self.paths[:2]):
             return bool(self.added) or (self.is_feature and self.phrasing.has("^ allow|let|show|display|feat"))
         return subject.when == "novelty" and self.is_feature and self._is_novel()
 
