@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from nodes.repository.git import Git
-from nodes.scouting.measuring.cases import request_of
+from nodes.scout.measuring.cases import request_of
 
 CASES = Path(__file__).parent / "cases"
 MINED = ["mined_commits", "mined_plain"]

@@ -9,17 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.corpus import Corpus, read_cases
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
+from nodes.ranking.query import parse_query
+from nodes.ranking.ranker import Ranking, rank
+from nodes.ranking.semantic import semantic_features
+from nodes.ranking.signals.analogues import likeness, shape_of
 from nodes.repository.index import history, store
 from nodes.repository.index.index import Index, open_index
 from nodes.repository.index.log import read_commits
 from nodes.repository.kinds import RANKED_KINDS, kind_of
 from nodes.repository.listing import Listing
 from nodes.repository.snapshot import Snapshot
-from nodes.scouting.ranking.query import parse_query
-from nodes.scouting.ranking.ranker import Ranking, rank
-from nodes.scouting.ranking.semantic import semantic_features
-from nodes.scouting.ranking.signals.analogues import likeness, shape_of
 from state.request import Request
 
 CASES_PER_INDEX = 13

@@ -21,7 +21,7 @@ import numpy as np
 from benchmarks.corpus import HELD_OUT, MINED, Corpus, add_corpus_options
 from benchmarks.dump import dump
 from benchmarks.training import Example, Net, Recipe, fit_ranking, fit_topicality, load, measures
-from nodes.scouting.ranking.model import WEIGHTS
+from nodes.ranking.model import WEIGHTS
 from state.stores.files import write_atomically
 
 SETS = MINED + HELD_OUT

@@ -26,14 +26,14 @@ from configs.options import Options
 from configs.tools import load_tools
 from nodes.briefs.formats import FORMATS, render
 from nodes.briefs.scouted import scout_alone
-from nodes.evidence.ledger import Ledger
-from nodes.masking import mask
+from nodes.common.evidence.ledger import Ledger
+from nodes.common.masking import mask
 from nodes.repository.imports import imports_in
 from nodes.repository.kinds import extension_of, kind_of
 from nodes.repository.repository import Repository
 from nodes.repository.symbols import definitions_in
-from nodes.search.sections.splitting import split_passages
-from nodes.sources.markup import read_html
+from nodes.research.passages.sections.splitting import split_passages
+from nodes.research.sources.markup import read_html
 from nodes.team.context import read_team
 from state.request import Request
 

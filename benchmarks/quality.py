@@ -9,10 +9,10 @@ from statistics import mean
 
 from benchmarks.corpus import HELD_OUT, Corpus, add_corpus_options
 from benchmarks.dump import with_index_folders
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
+from nodes.ranking.findings import find_files
 from nodes.repository.index.index import open_index
 from nodes.repository.snapshot import Snapshot
-from nodes.scouting.ranking.findings import find_files
 from state.ranked import FileFindings
 from state.request import Request
 

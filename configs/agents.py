@@ -21,7 +21,7 @@ _LIMITS: dict[str, tuple[Any, str]] = {
 
 
 class Agent(BaseModel):
-    model_config = Value.model_config | ConfigDict(str_strip_whitespace=True)
+    model_config = ConfigDict(str_strip_whitespace=True)
 
     name: str = Field(min_length=1)
     role: str = ""

@@ -22,7 +22,7 @@ Texts = Annotated[list[str], BeforeValidator(as_list)]
 
 
 class _Entry(BaseModel):
-    model_config = Value.model_config | ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from nodes.http import Http
-from nodes.sources.packages.choice import Wanted
-from nodes.sources.packages.library import Library
-from nodes.sources.packages.release import Release
+from nodes.common.http import Http
+from nodes.research.sources.packages.choice import Wanted
+from nodes.research.sources.packages.library import Library
+from nodes.research.sources.packages.release import Release
 
 FOLDER = Path(__file__).parents[1] / "cases"
 TUNING, HELD_OUT = ("docs", "docs_tuning"), ("docs_held_out",)

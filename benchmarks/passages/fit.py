@@ -13,15 +13,24 @@ import numpy
 
 from benchmarks.passages.cases import TUNING, Case, application_requests, cases_with_releases
 from benchmarks.passages.measure import marks, summary
-from nodes.models.embeddings import similarities
-from nodes.search.answers import JUDGED, RERANKED, Weights, add_similarity, distinct, is_answered, rank, verdict_signals
-from nodes.search.question import Question, read_question
-from nodes.search.signals import Candidate, Signals, candidates
-from nodes.search.vocabulary import FOLDER
-from nodes.sources.packages.release import Release
-from nodes.sources.packages.usage import asking_of, own_names
+from nodes.common.embeddings import similarities
+from nodes.research.passages.answers import (
+    JUDGED,
+    RERANKED,
+    Weights,
+    add_similarity,
+    distinct,
+    is_answered,
+    rank,
+    verdict_signals,
+)
+from nodes.research.passages.question import Question, read_question
+from nodes.research.passages.signals import Candidate, Signals, candidates
+from nodes.research.passages.vocabulary import FOLDER
+from nodes.research.sources.packages.release import Release
+from nodes.research.sources.packages.usage import asking_of, own_names
 
-ABOUT = "Fitted by benchmarks/passages/fit.py. Each model is a weight for each signal of nodes/search/signals.py."
+ABOUT = "Fitted by benchmarks/passages/fit.py. Each model is a weight for each signal of a passage."
 FOLDS = 6
 STRAYS = 2
 KINDS = [

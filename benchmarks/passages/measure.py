@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from benchmarks.passages.cases import HELD_OUT, TUNING, Case, application_requests, cases_with_releases
-from nodes.models.embeddings import similarities
-from nodes.sources.packages.project import Project
-from nodes.sources.packages.release import Release
-from nodes.sources.packages.usage import usage_passages
+from nodes.common.embeddings import similarities
+from nodes.research.sources.packages.project import Project
+from nodes.research.sources.packages.release import Release
+from nodes.research.sources.packages.usage import usage_passages
 
 
 def marks(case: Case, quotes: list[str]) -> dict[str, bool]:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 
-from nodes.models.embeddings import MODEL
-from nodes.search.terms import stem
-from nodes.search.vocabulary import FOLDER
+from nodes.common.embeddings import MODEL
+from nodes.common.words import stem
+from nodes.research.passages.vocabulary import FOLDER
 
 HEADER = """\
 # Stems of common English words, parted by white space. A word of a question that is not here is taken as a name.

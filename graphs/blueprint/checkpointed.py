@@ -11,7 +11,7 @@ from langsmith import tracing_context
 
 from configs.errors import BlueprintError
 from graphs.blueprint.graph import Graph, build_graph
-from nodes.services import Attempt, attempt, release_attempt
+from nodes.steps.services import Attempt, attempt, release_attempt
 from state.brief import Brief
 from state.progress import Progress
 from state.run import RunInput, RunState

@@ -17,8 +17,8 @@ from configs.options import Level, Mode
 from graphs.blueprint import api
 from graphs.blueprint.stored import stores_for
 from nodes.briefs.digest import CheckDigest, Digest, check_digest_of, digest_of
-from nodes.masking import mask
-from nodes.wording import one_line
+from nodes.common.masking import mask
+from nodes.common.wording import one_line
 from state.stores.runs import file_stem
 
 INSTRUCTIONS = (

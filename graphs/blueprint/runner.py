@@ -12,9 +12,9 @@ from typing import Any
 from configs.errors import BlueprintError, InputError
 from configs.options import Options
 from graphs.blueprint.stored import find_run
-from nodes.masking import mask
+from nodes.common.masking import mask
 from nodes.repository.repository import find_root
-from nodes.scouting.intake import anchored, take_in
+from nodes.scout.intake import anchored, take_in
 from state.brief import Brief
 from state.progress import Progress
 from state.research import Sent
@@ -86,7 +86,7 @@ class Run:
     async def _drive(self, listen: Listener) -> Brief:
         await asyncio.to_thread(import_module, "graphs.blueprint.checkpointed")
         from graphs.blueprint.checkpointed import drive
-        from nodes.services import Attempt
+        from nodes.steps.services import Attempt
 
         this = Attempt(self._overrides, self._started, tuple(self.record.sent), self._note_sent)
         path = self.store.path(self.record.run_id)

@@ -10,7 +10,7 @@ from configs.options import Options
 from configs.reading import MIB, FileProblem, read_text
 from nodes.repository.repository import Repository, find_root
 from nodes.repository.state_folder import state_folder_for
-from nodes.scouting.intake import settings_for
+from nodes.scout.intake import settings_for
 from state.brief import Brief
 from state.recheck import Recheck
 from state.stores.briefs import parse_brief

@@ -3,8 +3,8 @@
 from nodes.briefs.formats import render
 from nodes.briefs.page_research import DEFERRED, label
 from nodes.briefs.scout_part import write_recon
+from nodes.common.wording import counted, one_line
 from nodes.research.assignment import ADD_WEB, GO_ONLINE
-from nodes.wording import counted, one_line
 from state.brief import Brief, Coverage
 from state.research import Sent
 from state.run import Notes, RunState, notes_key

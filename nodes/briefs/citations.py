@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from nodes.briefs.page import page_of
+from nodes.common.wording import counted
 from nodes.repository.quotes import verify_local
 from nodes.repository.repository import Repository
-from nodes.wording import counted
 from state.brief import Brief
 from state.evidence import Evidence, Statement
 from state.ranked import FileEntry

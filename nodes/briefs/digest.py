@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from nodes.briefs.markdown import render_markdown
 from nodes.briefs.page import page_of
 from nodes.briefs.text import code, inline
-from nodes.wording import one_line
+from nodes.common.wording import one_line
 from state.brief import Brief, Status
 from state.recheck import Checked, Recheck, Standing
 

@@ -5,7 +5,7 @@ from itertools import zip_longest
 from typing import Any
 
 from nodes.briefs.text import json_text
-from nodes.wording import counted, one_line
+from nodes.common.wording import counted, one_line
 from state.brief import Brief
 from state.evidence import Statement
 from state.scout import ScoutReport

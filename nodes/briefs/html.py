@@ -10,7 +10,7 @@ from nodes.briefs.html_relations import draw_relations
 from nodes.briefs.page import Page, page_of
 from nodes.briefs.page_parts import FILE_COLUMNS, Item, Section
 from nodes.briefs.text import CODE_SPAN
-from nodes.wording import one_line
+from nodes.common.wording import one_line
 from state.brief import Brief
 from state.evidence import QUOTES_ARE_DATA, Evidence
 

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from nodes.wording import printable
+from nodes.common.wording import printable
 
 _VOID = {"meta"}
 _ENDS_A_LINE = {"head", "meta", "header", "section", "h1", "h2", "p", "li", "tr", "figure", "g"}

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from nodes.briefs.html_parts import Html, tag
-from nodes.wording import counted, one_line
+from nodes.common.wording import counted, one_line
 from state.ranked import Precedent
 from state.scout import ScoutReport
 

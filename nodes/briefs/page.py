@@ -8,7 +8,7 @@ from typing import Literal
 from nodes.briefs import page_research, page_scout
 from nodes.briefs.page_parts import Item, Section, items_of
 from nodes.briefs.text import code
-from nodes.wording import counted, one_line
+from nodes.common.wording import counted, one_line
 from state.brief import Brief
 
 LINE_LIMIT = 80

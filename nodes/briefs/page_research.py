@@ -1,7 +1,7 @@
 """The page's lines about what was found outside the repository."""
 
 from nodes.briefs.page_parts import Item, Section, items_of
-from nodes.wording import listed, one_line
+from nodes.common.wording import listed, one_line
 from state.brief import Brief
 from state.research import TopicResult
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from nodes.briefs.page_parts import Item, items_of
 from nodes.briefs.text import code
-from nodes.wording import counted, listed, one_line
+from nodes.common.wording import counted, listed, one_line
 from state.brief import Brief
 from state.project import Command
 from state.ranked import FileEntry

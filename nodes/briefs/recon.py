@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from nodes.briefs.recon_parts import bullets, cited, section, table
 from nodes.briefs.recon_search import confidence_notes, how_it_went
 from nodes.briefs.text import code, fenced, inline, json_text
-from nodes.wording import counted, listed, one_line
+from nodes.common.wording import counted, listed, one_line
 from state.brief import Brief
 from state.project import Constraint, Technology
 from state.scout import ScoutReport

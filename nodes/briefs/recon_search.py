@@ -2,7 +2,7 @@
 
 from nodes.briefs.recon_parts import bullets, section, table
 from nodes.briefs.text import code
-from nodes.wording import counted
+from nodes.common.wording import counted
 from state.brief import Brief
 from state.scout import ScoutReport, SearchRecord, Spending
 

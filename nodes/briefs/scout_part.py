@@ -4,10 +4,10 @@ import time
 
 from nodes.briefs.citations import settle_citations
 from nodes.briefs.formats import render
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
+from nodes.common.wording import printable
 from nodes.repository.repository import Repository
-from nodes.scouting.intake import Intake
-from nodes.wording import printable
+from nodes.scout.intake import Intake
 from state.brief import Brief, Coverage, RepositoryState
 from state.metrics import Metrics, ScoutMetrics
 from state.scout import ScoutReport

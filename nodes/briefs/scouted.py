@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from configs.options import Options
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
 from nodes.repository.repository import Repository
-from nodes.scouting.intake import repository_of, take_in
-from nodes.scouting.survey import survey
+from nodes.scout.intake import repository_of, take_in
+from nodes.scout.survey import survey
 from state.stores.layout import Layout
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def scout_alone(text: str, flags: Options) -> "Brief":
     scout.enabled = True  # Asking for the scout outranks a config file.
     scout.timeout_seconds = min(scout.timeout_seconds, options.time_limit or scout.timeout_seconds)
     if options.semantic:
-        from nodes.models.embeddings import load_model
+        from nodes.common.embeddings import load_model
 
         load_model(offline=options.offline)
     repository = repository_of(intake.settings)

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from nodes.wording import CONTROL, one_line, printable
+from nodes.common.wording import CONTROL, one_line, printable
 
 # `code`, or `` code with a ` in it ``.
 CODE_SPAN = re.compile(r"(?<!`)(?:`` |`)((?<=`` )(?:[^`]|`(?!`))+?(?= ``(?!`))|(?<=`)[^`]+(?=`(?!`)))(?: ``|`)")

@@ -7,7 +7,7 @@ import stat
 from pathlib import Path
 
 from configs.reading import MIB, FileProblem, decode
-from nodes.masking import mask
+from nodes.common.masking import mask
 
 SOURCE_SIZE_LIMIT = MIB
 _DEEPEST_CACHED = 50

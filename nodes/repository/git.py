@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from nodes.forking import widen
+from nodes.common.forking import widen
 
 _SAFE_CONFIG = {
     "core.deltaBaseCacheLimit": "16m",  # A log needs few bases at a time, and fresh memory is slow.
@@ -135,6 +135,6 @@ def git_for(root: Path, started: Git | None) -> Git:
 
 
 def _masked(output: bytes) -> str:
-    from nodes.masking import mask  # Git gets its head start before this is loaded.
+    from nodes.common.masking import mask  # Git gets its head start before this is loaded.
 
     return mask(output.decode("utf-8", "replace"))

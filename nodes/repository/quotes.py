@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from configs.reading import FileProblem
-from nodes.evidence.verifier import Verdict, verify
+from nodes.common.evidence.verifier import Verdict, verify
 from nodes.repository.git import GitError
 from nodes.repository.repository import MANIFEST_SIZE_LIMIT, Repository
 from state.evidence import Evidence

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -132,7 +133,8 @@ class Repository(Files):
             return self
         prefixes = tuple(f"{folder}/" for folder in scope)
         blobs = {path: blob for path, blob in self.listing.blobs.items() if f"{path}/".startswith(prefixes)}
-        view = replace(self, scope=scope, listing=replace(self.listing, blobs=blobs), paths=list(blobs))
+        view = copy(self)
+        view.scope, view.listing, view.paths = scope, replace(self.listing, blobs=blobs), list(blobs)
         view.__dict__.pop("_by_name", None)
         view.__dict__.pop("_all_names", None)
         return view

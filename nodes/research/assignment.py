@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from configs.agents import Agent, AgentSet
 from configs.settings import Settings
-from nodes.search.terms import terms
-from nodes.sources.source import Source
+from nodes.common.words import terms
+from nodes.research.sources.source import Source
 from state.research import GENERAL_WORKER, Topic, TopicResult
 
 FEWEST_SLOTS = 4

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Mapping
 
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
 from nodes.repository.quotes import verify_local
 from nodes.repository.repository import Repository
 from state.evidence import Evidence

@@ -1,8 +1,8 @@
 """Whether to look outside the repository: the first row of the table that holds wins."""
 
 from configs.settings import Settings
+from nodes.project.library_names import libraries_named
 from nodes.research.signals import sign_of_a_bug
-from nodes.search.library_names import libraries_named
 from state.brief import Decision
 from state.request import Request
 from state.scout import ScoutReport

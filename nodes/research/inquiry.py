@@ -10,11 +10,11 @@ from typing import Any
 
 from configs.agents import Agent
 from configs.errors import BlueprintError
-from nodes.evidence.ledger import Ledger
-from nodes.evidence.verifier import verify
-from nodes.masking import mask
+from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence.verifier import verify
+from nodes.common.masking import mask
 from nodes.research.assignment import sources_for
-from nodes.sources.source import Passage, Reply, Source, SourceFailure, SourceUnavailable
+from nodes.research.sources.source import Passage, Reply, Source, SourceFailure, SourceUnavailable
 from state.research import Finding, Topic, TopicResult
 
 MOST_FINDINGS = 5

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import cast, get_args
 
 from configs.errors import InputError
-from nodes.ecosystems.locked import find_locked
-from nodes.ecosystems.model import package_key
+from nodes.common.words import terms
+from nodes.project.ecosystems.locked import find_locked
+from nodes.project.ecosystems.model import package_key
+from nodes.project.library_names import libraries_named
 from nodes.repository.repository import Repository
-from nodes.search.library_names import libraries_named
-from nodes.search.terms import terms
 from state.project import Dependency, Ecosystem, LibraryUse
 from state.research import Topic
 from state.scout import ScoutReport

@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 
-from nodes.evidence.verifier import verify
+from nodes.common.evidence.verifier import verify
+from nodes.common.words import terms
 from nodes.repository.quotes import LOCAL_KINDS, verify_local
 from nodes.repository.repository import Repository
-from nodes.search.terms import terms
-from nodes.sources.source import Source, SourceFailure, SourceUnavailable
+from nodes.research.sources.source import Source, SourceFailure, SourceUnavailable
 from state.evidence import Evidence
 from state.research import Finding, TopicResult
 from state.review import Objection

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from configs.options import Options
-from nodes.ecosystems.locked import find_locked
-from nodes.evidence.ledger import Ledger
-from nodes.evidence.verifier import Verdict, verify
-from nodes.http import Http, HttpFailure
+from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence.verifier import Verdict, verify
+from nodes.common.http import Http, HttpFailure
+from nodes.project.ecosystems.locked import find_locked
+from nodes.project.facts import read_project
 from nodes.repository.git import GitError
 from nodes.repository.index.index import open_index
 from nodes.repository.quotes import verify_local
 from nodes.repository.repository import Repository
-from nodes.scouting.project.facts import read_project
-from nodes.sources.packages.source import PackageSource
-from nodes.sources.source import SourceFailure, SourceUnavailable
-from nodes.sources.web.pages import Pages
+from nodes.research.sources.packages.source import PackageSource
+from nodes.research.sources.source import SourceFailure, SourceUnavailable
+from nodes.research.sources.web.pages import Pages
 from state.brief import Brief
 from state.evidence import QUOTES_ARE_DATA, Evidence
 from state.project import Dependency

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from nodes.common.words import STOP_WORDS, words
 from nodes.research.inquiry import Inquiry
-from nodes.search.terms import STOP_WORDS, words
 from state.research import Finding, TopicResult
 from state.review import Objection
 

@@ -3,9 +3,9 @@
 import asyncio
 from typing import Literal
 
+from nodes.common.wording import counted
 from nodes.review.critic import broken_quotes, objections_by_code
 from nodes.steps.work import Update, Work, logger, working
-from nodes.wording import counted
 from state.review import Objection, Review
 from state.run import RunState
 

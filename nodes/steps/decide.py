@@ -11,9 +11,9 @@ from configs.options import Options
 from configs.settings import Settings
 from nodes.research.libraries import parse_library
 from nodes.research.signals import read_signals
-from nodes.scouting.admission import admitted
-from nodes.scouting.intake import take_in
-from nodes.services import attempt
+from nodes.scout.admission import admitted
+from nodes.scout.intake import take_in
+from nodes.steps.services import attempt
 from nodes.steps.work import Update, working
 from state.run import RunState
 

@@ -2,9 +2,9 @@
 
 import asyncio
 
+from nodes.common.wording import counted
 from nodes.steps.work import Update, working
 from nodes.team.context import read_team
-from nodes.wording import counted
 from state.run import RunState
 
 

@@ -9,7 +9,7 @@ from nodes.research.assignment import assign
 from nodes.research.decision import decide_on_research
 from nodes.research.topics import topics_for_change, topics_for_question
 from nodes.review.checklists.review import package_questions
-from nodes.services import Services
+from nodes.steps.services import Services
 from nodes.steps.work import Update, Work, logger, working
 from state.brief import Decision
 from state.research import Topic, TopicResult

@@ -2,8 +2,8 @@
 
 import asyncio
 
+from nodes.common.wording import counted
 from nodes.steps.work import Update, Work, working
-from nodes.wording import counted
 from state.research import TopicResult
 from state.review import MISSING
 from state.run import RunState

@@ -10,7 +10,7 @@ from nodes.briefs.formats import render
 from nodes.briefs.metrics import metrics_of
 from nodes.repository.fingerprint import fingerprint_of
 from nodes.research.caching import packed
-from nodes.services import release_services
+from nodes.steps.services import release_services
 from nodes.steps.work import Update, Work, announce, working
 from state.brief import Brief
 from state.metrics import ModelUsage

@@ -3,9 +3,9 @@
 import asyncio
 from pathlib import Path
 
+from nodes.common.wording import counted, one_line, printable
 from nodes.research.inquiry import Inquiry
 from nodes.steps.work import Update, working
-from nodes.wording import counted, one_line, printable
 from state.run import Assignment
 from state.stores.files import safe_name, timestamp, write_atomically
 

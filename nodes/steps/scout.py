@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Sequence
 
 from nodes.briefs.scout_part import scout_shortfall, state_of, write_scout_log
+from nodes.common.wording import counted
 from nodes.repository.fingerprint import fingerprint_of
 from nodes.repository.repository import Repository
 from nodes.research.signals import on_greenfield
-from nodes.scouting.survey import survey
+from nodes.scout.survey import survey
 from nodes.steps.work import Update, Work, working
-from nodes.wording import counted
 from state.run import RunState
 from state.scout import ScoutReport
 

@@ -3,10 +3,10 @@
 import asyncio
 from typing import Any
 
+from nodes.common.wording import counted
 from nodes.review.checklists.review import review_spec
 from nodes.review.critic import without_disqualified
 from nodes.steps.work import Update, Work, working
-from nodes.wording import counted
 from state.review import SpecFindings
 from state.run import RunState
 

@@ -10,8 +10,8 @@ from typing import Any
 from langgraph.config import get_stream_writer
 from pydantic_core import to_jsonable_python
 
-from nodes.evidence.ledger import Ledger
-from nodes.services import Services, release_services, services_for
+from nodes.common.evidence.ledger import Ledger
+from nodes.steps.services import Services, release_services, services_for
 from state.metrics import ModelUsage
 from state.progress import Progress
 from state.run import Assignment, Notes, RunState, Visit, notes_key

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 
 from configs.reading import FileProblem
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
 from nodes.repository.repository import Repository
 from nodes.team.documents import Document, read_yaml
 from nodes.team.hooks import Hook, hooks_in

@@ -1,6 +1,6 @@
 """The toolbox, lessons and skills for one request."""
 
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
 from nodes.repository.repository import Repository
 from nodes.team.agents_file import AgentsFile, read_agents_file
 from nodes.team.lessons import StackNames, find_lessons

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from configs.reading import FileProblem, as_list, parse_yaml
-from nodes.evidence.ledger import Ledger
-from nodes.evidence.quoting import line_of
-from nodes.masking import MASK
+from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence.quoting import line_of
+from nodes.common.masking import MASK
 from nodes.team.prose import split_front_matter
 
 _PLAIN_VALUE = re.compile(r"^([\w-]+:[ \t]++)([^\s\"'\[{>|&].*|\[REDACTED\].*)$", re.M)

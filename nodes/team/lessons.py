@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from datetime import date
 
 from configs.reading import FileProblem
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
+from nodes.common.wording import one_line
+from nodes.common.words import terms
 from nodes.repository.repository import Repository
-from nodes.search.terms import terms
 from nodes.team.documents import Document, read_front_matter
 from nodes.team.prose import Block, blocks, plain, sentences, title_of
 from nodes.team.vocabulary import distinctive_terms
-from nodes.wording import one_line
 from state.ranked import FileEntry
 from state.request import Request
 from state.team import Lesson

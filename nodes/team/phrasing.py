@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from nodes.search.terms import words
+from nodes.common.words import words
 
 GAP = 5
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from configs.reading import read_text
-from nodes.masking import mask
+from nodes.common.masking import mask
 from nodes.repository.repository import Repository
 
 

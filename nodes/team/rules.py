@@ -1,8 +1,8 @@
 """The team's written rules that bear on one change."""
 
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
+from nodes.common.words import terms
 from nodes.repository.repository import Repository
-from nodes.search.terms import terms
 from nodes.team.rulebook.bearing import ENOUGH, Candidate, candidates_in
 from nodes.team.rulebook.change import Change
 from nodes.team.rulebook.files import rule_files

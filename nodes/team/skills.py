@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from configs.reading import MIB, FileProblem
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
 from nodes.repository.repository import Repository
 from nodes.team.documents import Document, read_front_matter
 from nodes.team.plugins import Folder

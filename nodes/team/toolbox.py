@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from configs.data_files import DATA
 from configs.reading import FileProblem
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
 from nodes.team.agents_file import AgentsFile
 from nodes.team.documents import Document, read_yaml
 from nodes.team.hooks import Hook, fire, hooks_in

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from configs.data_files import DATA
-from nodes.search.terms import STOP_WORDS, stem, words
+from nodes.common.words import STOP_WORDS, stem, words
 from nodes.team.phrasing import Phrasing
 
 _LOOKING = re.compile(

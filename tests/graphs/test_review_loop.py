@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from nodes.judgement.judgement import Judgement
-from nodes.services import Services
-from nodes.sources.source import Passage, Reply
+from nodes.readers.judgement import Judgement
+from nodes.research.sources.source import Passage, Reply
+from nodes.steps.services import Services
 from state.evidence import Evidence
 from state.review import Objection
 from tests.support.cli import REQUEST

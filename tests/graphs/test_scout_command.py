@@ -1,8 +1,9 @@
+import json
 import subprocess
 
 import pytest
 
-from tests.support.cli import PROGRAM, SHOP, blueprint, brief_of, start
+from tests.support.cli import PROGRAM, SHOP, blueprint, brief_of
 
 
 def test_a_reader_that_leaves_early_gets_no_complaint(git_repo):
@@ -33,7 +34,3 @@ def test_uncommitted_work_is_told(git_repo, change, dirty):
     told = json.loads(blueprint("scout", "refund", "--json", cwd=git_repo.path).stdout)["repository"]
 
     assert (told["commit"], told["dirty"]) == (head, dirty)
-
-
-@pytest.fixture
-def importing(tmp_path, monkeypatch):

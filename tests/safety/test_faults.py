@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from nodes.http import Http
+from nodes.common.http import Http
 from tests.support.cli import REQUEST, publish_shop_libraries
 from tests.support.faults import FAULTS, faults
 from tests.support.running import resume, run, statuses

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from nodes.http import Http
+from nodes.common.http import Http
 from nodes.repository.repository import Repository
-from nodes.sources.packages.source import PackageSource
+from nodes.research.sources.packages.source import PackageSource
 from state.research import Topic
 
 README = """\

@@ -1,11 +1,11 @@
 """Reading a small project as the scout does."""
 
-from nodes.ecosystems.files import ProjectFiles
-from nodes.ecosystems.inventory import read_inventory
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
+from nodes.project.ecosystems.files import ProjectFiles
+from nodes.project.ecosystems.inventory import read_inventory
+from nodes.project.facts import read_project
 from nodes.repository.index.index import open_index
 from nodes.repository.repository import Repository
-from nodes.scouting.project.facts import read_project
 from state.ranked import FileEntry
 from state.request import Request
 

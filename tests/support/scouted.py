@@ -3,9 +3,9 @@
 from configs.options import Options
 from configs.settings import ResearchSettings, ScoutSettings, Settings
 from nodes.briefs.scouted import scout_alone
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
 from nodes.repository.repository import Repository
-from nodes.scouting.survey import survey
+from nodes.scout.survey import survey
 from state.request import Request
 
 CHECKOUT = {

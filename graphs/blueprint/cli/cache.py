@@ -21,8 +21,8 @@ def command(action: str, **flags: Any) -> None:
       blueprint cache clear
       blueprint cache clear --packages
     """
-    from nodes.scouting.intake import settings_for
-    from nodes.wording import counted, one_line
+    from nodes.common.wording import counted, one_line
+    from nodes.scout.intake import settings_for
     from state.stores.cache import ResearchCache
     from state.stores.layout import Layout
 
@@ -50,8 +50,8 @@ def command(action: str, **flags: Any) -> None:
 
 def _packages(action: str, flags: dict[str, Any]) -> None:
     from configs.reading import MIB
-    from nodes.sources.packages.shelf import Shelf
-    from nodes.wording import counted
+    from nodes.common.wording import counted
+    from nodes.research.sources.packages.shelf import Shelf
 
     shelf = Shelf()
     if action == "clear":

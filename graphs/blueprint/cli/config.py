@@ -34,8 +34,8 @@ def command(**flags: Any) -> None:
     """
     from configs.config_file import fields_of
     from configs.roster import roster
-    from nodes.scouting.intake import settings_for
-    from nodes.wording import one_line
+    from nodes.common.wording import one_line
+    from nodes.scout.intake import settings_for
 
     warnings: list[str] = []
     settings = settings_for(options_from(flags), {}, warnings)

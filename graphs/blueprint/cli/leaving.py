@@ -21,8 +21,8 @@ def explain(error: Exception) -> str:
 
 
 def fail(message: str, exit_code: int, error: Exception | None = None) -> NoReturn:
-    from nodes.masking import mask
-    from nodes.wording import one_line, printable
+    from nodes.common.masking import mask
+    from nodes.common.wording import one_line, printable
 
     if error and "--debug" in sys.argv:
         import traceback

@@ -33,8 +33,8 @@ def command(commits: int, misses: bool, **flags: Any) -> int:
       blueprint measure --commits 100 --misses
     """
     from nodes.repository.repository import Repository
-    from nodes.scouting.intake import take_in
-    from nodes.scouting.measuring.replay import measure
+    from nodes.scout.intake import take_in
+    from nodes.scout.measuring.replay import measure
     from state.stores.layout import Layout
 
     check_output(flags)
@@ -58,7 +58,7 @@ def _progress(number: int, total: int) -> None:
 
 
 def _as_text(result: "Measurement", misses: bool) -> str:
-    from nodes.wording import counted, one_line
+    from nodes.common.wording import counted, one_line
 
     lines = [f"{counted(result.commits, 'recent commit')}, each asked for by its message:"]
     lines += [f"  {name:<7}{value:4.0f}%  {_MEANINGS[name]}" for name, value in result.measures.items()]

@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 from graphs.blueprint.cli.leaving import INTERRUPTED, leave_now
 from graphs.blueprint.cli.streams import is_terminal, print_brief, tell, tell_warnings
 from graphs.blueprint.runner import Listener, Run
-from nodes.masking import mask
-from nodes.wording import printable
+from nodes.common.masking import mask
+from nodes.common.wording import printable
 from state.brief import Brief
 from state.progress import Progress
 

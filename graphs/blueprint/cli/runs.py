@@ -27,7 +27,7 @@ def command(action: str, older_than: float, keep: int, unfinished: bool, **flags
       blueprint runs prune --older-than 7 --keep 10
     """
     from graphs.blueprint.stored import prune, runs_in, stores_for
-    from nodes.wording import counted, one_line
+    from nodes.common.wording import counted, one_line
 
     stores = stores_for(options_from(flags), tell_warning)
     if action == "prune":

@@ -98,7 +98,7 @@ def print_data(data: Any, text: str, flags: dict[str, Any]) -> None:
 
 
 def table_text(rows: Sequence[tuple[str, ...]]) -> str:
-    from nodes.wording import one_line
+    from nodes.common.wording import one_line
 
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -108,7 +108,7 @@ def table_text(rows: Sequence[tuple[str, ...]]) -> str:
 
 def tell(text: str) -> None:
     """One line on stderr."""
-    from nodes.wording import one_line
+    from nodes.common.wording import one_line
 
     print(one_line(text), file=sys.stderr, flush=True)
 

@@ -40,7 +40,7 @@ def command(port: int, no_browser: bool, **flags: Any) -> None:
     """
     from configs.hosting import OPTIONS_VARIABLE
     from nodes.repository.repository import find_root
-    from nodes.scouting.intake import anchored
+    from nodes.scout.intake import anchored
 
     if not (find_spec("langgraph_cli") and find_spec("langgraph_api")):
         raise InputError("Studio needs the `studio` extra; in Blueprint's folder: pip install '.[studio]'")

@@ -14,7 +14,7 @@ from rich.text import Text
 from nodes.briefs.page import page_of
 from nodes.briefs.page_parts import Item, Section
 from nodes.briefs.text import CODE_SPAN
-from nodes.wording import one_line, printable
+from nodes.common.wording import one_line, printable
 from state.brief import Brief
 from state.evidence import QUOTES_ARE_DATA
 from state.progress import Progress

@@ -10,8 +10,8 @@ from configs.options import Options
 from graphs.blueprint.health.check import Check
 from graphs.blueprint.health.machine import check_embeddings, check_folder, check_git, check_sqlite
 from graphs.blueprint.health.sources import check_sources
-from nodes.masking import mask
-from nodes.scouting.intake import settings_for
+from nodes.common.masking import mask
+from nodes.scout.intake import settings_for
 
 
 def examine(flags: Options) -> list[Check]:
@@ -38,7 +38,7 @@ def _check_model(options: Options) -> Check:
         return Check("off", "model", "the rules do every step; add --model PROVIDER:NAME, or set BLUEPRINT_MODEL")
     if options.offline:
         return Check("off", "model", "not asked, because of --offline")
-    from nodes.models.probe import probe
+    from nodes.readers.models.probe import probe
 
     try:
         return Check("ok", "model", probe(options.model))

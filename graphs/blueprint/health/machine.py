@@ -12,7 +12,7 @@ from pathlib import Path
 from configs.errors import BlueprintError
 from configs.options import Options
 from graphs.blueprint.health.check import Check
-from nodes.models.embeddings import load_model
+from nodes.common.embeddings import load_model
 from nodes.repository.git import Git, GitError
 
 # Older versions ignore GIT_CONFIG_COUNT, through which a repository's hooks and filters are turned off.

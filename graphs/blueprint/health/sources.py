@@ -10,17 +10,17 @@ from configs.folders import user_config_folder
 from configs.options import Options, SourceName
 from configs.tools import ToolSet, load_tools
 from graphs.blueprint.health.check import Check
-from nodes.http import Http, HttpFailure
-from nodes.sources.documents import Quoter
-from nodes.sources.packages.indexes.index import Index
-from nodes.sources.packages.indexes.npm import NpmIndex
-from nodes.sources.packages.indexes.pypi import PythonIndex
-from nodes.sources.source import SourceFailure, SourceUnavailable
-from nodes.sources.tools.http_client import ToolFailure
-from nodes.sources.tools.source import ToolSource
-from nodes.sources.tools.user_tools import UserTools
-from nodes.sources.web.osv import advisories_for
-from nodes.sources.web.providers import Provider, how_to_set_up, providers_set_up
+from nodes.common.http import Http, HttpFailure
+from nodes.research.sources.documents import Quoter
+from nodes.research.sources.packages.indexes.index import Index
+from nodes.research.sources.packages.indexes.npm import NpmIndex
+from nodes.research.sources.packages.indexes.pypi import PythonIndex
+from nodes.research.sources.source import SourceFailure, SourceUnavailable
+from nodes.research.sources.tools.http_client import ToolFailure
+from nodes.research.sources.tools.source import ToolSource
+from nodes.research.sources.tools.user_tools import UserTools
+from nodes.research.sources.web.osv import advisories_for
+from nodes.research.sources.web.providers import Provider, how_to_set_up, providers_set_up
 
 TIMEOUT = 20
 QUERY = "documentation"

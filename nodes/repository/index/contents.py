@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import NamedTuple
 
-from nodes.forking import usable_cores
+from nodes.common.forking import usable_cores
 from nodes.repository.files import Files
 from nodes.repository.index.documents import Document, read_document
 from nodes.repository.index.rows import IndexedFile, add_rows, rows_after

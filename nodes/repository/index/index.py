@@ -11,7 +11,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
+from nodes.common.words import fts_quote
 from nodes.repository.index import history, store
 from nodes.repository.index.contents import UNREADABLE
 from nodes.repository.index.documents import DOCUMENT_KINDS, KINDS_WITH_SYMBOLS, listing_of
@@ -25,7 +26,6 @@ from nodes.repository.index.view import View
 from nodes.repository.kinds import RANKED_KINDS
 from nodes.repository.repository import Repository
 from nodes.repository.symbols import Definition, definitions_in, has_definitions
-from nodes.search.terms import fts_quote
 
 Field = Literal["code", "paths", "names", "messages"]
 """The words of source and configuration; of paths; of defined names; of commit messages."""

@@ -6,15 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from nodes.background import Background
-from nodes.evidence.ledger import Ledger
+from nodes.common.background import Background
+from nodes.common.evidence.ledger import Ledger
+from nodes.common.wording import listed
 from nodes.repository.git import Git, GitError
 from nodes.repository.index import history, store
 from nodes.repository.index.contents import UNREADABLE, refresh_contents
 from nodes.repository.index.history import Ancestry
 from nodes.repository.index.view import PATIENCE, View
 from nodes.repository.repository import Repository
-from nodes.wording import listed
 
 _MOST_READINGS = 10
 """Reading the postponed documents this often takes about as long as indexing them, which is then done."""

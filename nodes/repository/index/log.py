@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from nodes.masking import mask
+from nodes.common.masking import mask
 from nodes.repository.git import Git, GitError
 
 SWEEPING = 80

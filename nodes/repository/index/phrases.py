@@ -9,8 +9,8 @@ import re
 from collections.abc import Callable
 from itertools import product
 
+from nodes.common.words import fts_quote, root_of, stem
 from nodes.repository.index.tokens import split_humps
-from nodes.search.terms import fts_quote, root_of, stem
 
 _WORD = re.compile(r"[^\W_]+")
 _MOST_FORMS = 32

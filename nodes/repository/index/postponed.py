@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from configs.reading import FileProblem, decode
+from nodes.common.words import mentions, root_of, words
 from nodes.repository.repository import SOURCE_SIZE_LIMIT, Repository
-from nodes.search.terms import mentions, root_of, words
 
 _USUAL_SIZE = 65_536
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)

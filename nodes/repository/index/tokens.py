@@ -1,4 +1,4 @@
-"""Text as the index holds it: the stems of `nodes.search.terms.words`, at the speed that a whole repository needs."""
+"""Text as the index holds it: the stems of `nodes.common.words.words`, at the speed that a whole repository needs."""
 
 import re
 from itertools import pairwise
@@ -7,7 +7,7 @@ from operator import itemgetter
 import Stemmer
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
-from nodes.search.terms import words
+from nodes.common.words import words
 
 _WORD_BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _PART = re.compile(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")

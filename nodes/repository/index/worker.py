@@ -10,7 +10,7 @@ _BATCH = 40
 def serve(root: str) -> None:
     from pathlib import Path
 
-    from nodes.forking import write_message
+    from nodes.common.forking import write_message
     from nodes.repository.files import Files
     from nodes.repository.index.documents import read_document
     from nodes.repository.index.tokens import Tokenizer

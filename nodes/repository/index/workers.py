@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 from queue import Queue
 
-from nodes.background import Background
-from nodes.forking import read_message, widen
+from nodes.common.background import Background
+from nodes.common.forking import read_message, widen
 from nodes.repository.index import worker
 from nodes.repository.index.documents import Document
 

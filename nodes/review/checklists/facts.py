@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
+from nodes.common.wording import in_words
 from nodes.repository.index.history import Commit
 from nodes.repository.index.index import Index
 from nodes.repository.kinds import kind_of
@@ -13,7 +14,6 @@ from nodes.repository.paths import nearness
 from nodes.repository.repository import Repository
 from nodes.review.checklists.habits import commit_about, companion
 from nodes.review.checklists.library import Probe
-from nodes.wording import in_words
 from state.project import Constraint
 from state.ranked import Absence
 from state.scout import ScoutReport

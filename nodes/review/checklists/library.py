@@ -14,7 +14,7 @@ FOLDER = DATA / "checklists"
 
 
 class _Entry(BaseModel):
-    model_config = Value.model_config | ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid")
 
 
 class Probe(_Entry):

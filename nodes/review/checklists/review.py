@@ -1,7 +1,7 @@
 """The spec review by rules: what this repository makes worth asking about this request."""
 
-from nodes.ecosystems.locked import find_locked
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
+from nodes.project.ecosystems.locked import find_locked
 from nodes.repository.index.index import Index
 from nodes.repository.repository import Repository
 from nodes.review.checklists.facts import Facts

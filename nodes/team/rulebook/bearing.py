@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from nodes.search.terms import terms
+from nodes.common.wording import one_line
+from nodes.common.words import terms
 from nodes.team.prose import Block, blocks, plain, sentences
 from nodes.team.rulebook.change import Change
 from nodes.team.rulebook.files import RuleFile
 from nodes.team.rulebook.globs import covers
 from nodes.team.vocabulary import distinctive_terms, stems_of, vocabulary
-from nodes.wording import one_line
 
 ENOUGH = 4
 TEXT_LIMIT = 260

@@ -6,7 +6,7 @@ the request must ask, in so many words, for all that the rule forbids.
 
 import re
 
-from nodes.search.terms import STOP_WORDS, stem, terms, words
+from nodes.common.words import STOP_WORDS, stem, terms, words
 from nodes.team.prose import Block
 
 _ACTIVE = re.compile(

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from nodes.common.words import terms
+from nodes.project.library_names import libraries_named
 from nodes.repository.paths import count_below
 from nodes.repository.repository import Repository
-from nodes.search.library_names import libraries_named
-from nodes.search.terms import terms
 from nodes.team.phrasing import Phrasing
 from nodes.team.vocabulary import distinctive_terms, is_repair, only_looks, vocabulary
 from state.ranked import FileEntry

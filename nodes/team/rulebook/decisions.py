@@ -2,14 +2,14 @@
 
 import re
 
-from nodes.search.terms import terms
+from nodes.common.wording import one_line
+from nodes.common.words import terms
 from nodes.team.prose import Block, blocks, plain, sentences, title_of
 from nodes.team.rulebook.bearing import TEXT_LIMIT, Candidate
 from nodes.team.rulebook.blockers import forbids
 from nodes.team.rulebook.change import Change
 from nodes.team.rulebook.files import RuleFile
 from nodes.team.vocabulary import distinctive_terms, stems_of
-from nodes.wording import one_line
 
 _STATUS = re.compile(
     r"\bstatus\b\W{1,20}(accepted|approved|adopted|proposed|draft|rejected|declined|superseded|superceded|deprecated|obsolete)",

@@ -6,7 +6,7 @@ from posixpath import dirname, join, normpath
 from typing import NamedTuple
 
 from configs.reading import MIB, FileProblem
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
 from nodes.repository.kinds import kind_of
 from nodes.repository.paths import folders_above
 from nodes.repository.repository import Repository

@@ -2,7 +2,7 @@
 
 import re
 
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
 from nodes.repository.repository import Repository
 from nodes.team.rulebook.globs import covers
 from state.project import Rule

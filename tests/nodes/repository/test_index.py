@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
+from nodes.common.words import stem, words
 from nodes.repository.index import contents, store, workers
 from nodes.repository.index.index import open_index
 from nodes.repository.index.rows import rows_after
 from nodes.repository.index.tokens import Tokenizer, split_humps
 from nodes.repository.repository import Repository
-from nodes.search.terms import stem, words
 
 FILES = {
     "shop/limits.py": "class RateLimiter:\n    pass\n",
@@ -296,7 +296,7 @@ def test_workers_give_the_same_index_and_their_failure_costs_nothing(
 ASK = """
 import sys
 from pathlib import Path
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
 from nodes.repository.index.index import open_index
 from nodes.repository.repository import Repository
 print("ready", flush=True)

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
 from nodes.repository.index import contents
 from nodes.repository.index.index import open_index
 from nodes.repository.repository import Repository

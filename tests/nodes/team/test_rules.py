@@ -1,6 +1,6 @@
 import pytest
 
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
 from nodes.repository.repository import Repository
 from nodes.team.rulebook.globs import covers
 from nodes.team.rules import find_rules

@@ -3,12 +3,12 @@ from dataclasses import dataclass
 import pytest
 
 from configs.options import Options
-from nodes.evidence.ledger import Ledger
+from nodes.common.evidence.ledger import Ledger
 from nodes.repository.index.index import open_index
 from nodes.repository.repository import Repository
 from nodes.review.checklists.review import package_questions, review_spec
-from nodes.scouting.intake import settings_for
-from nodes.scouting.survey import survey
+from nodes.scout.intake import settings_for
+from nodes.scout.survey import survey
 from state.request import Request
 
 

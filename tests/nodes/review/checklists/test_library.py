@@ -7,8 +7,8 @@ from string import Formatter
 
 import pytest
 
+from nodes.common.words import words
 from nodes.review.checklists.library import FOLDER, load_library
-from nodes.search.terms import words
 
 LIBRARY = load_library()
 each_checklist = pytest.mark.parametrize("checklist", LIBRARY.checklists, ids=lambda checklist: checklist.name)

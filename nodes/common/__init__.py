@@ -1,0 +1,1 @@
+"""What every layer shares: text, versions, HTTP, masking and evidence."""

@@ -1,0 +1,265 @@
+"""One run's HTTP: retries, size limits, redirects, the private-address guard, and a record of what was sent."""
+
+import asyncio
+import ipaddress
+import json
+import socket
+import zlib
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx
+
+from configs.reading import MIB
+from nodes.common.masking import mask
+from state.research import Sent
+
+REPLY_LIMIT = 10 * MIB
+REDIRECT_LIMIT = 5
+RETRIES = 3
+LONGEST_WAIT = 120
+_PUBLIC_HEADERS = {"accept", "accept-encoding", "user-agent"}
+
+Resolver = Callable[[str], Awaitable[list[str]]]
+
+
+class HttpFailure(Exception):
+    """A request that failed for good. The message is masked, and names the host and the cause."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(mask(message))
+        self.status = status
+
+
+class Offline(HttpFailure):
+    pass
+
+
+class PrivateAddress(HttpFailure):
+    pass
+
+
+class _Passing(Exception):
+    """A failure that is worth another try."""
+
+    def __init__(self, cause: str, status: int | None = None, wait: float | None = None) -> None:
+        super().__init__(cause)
+        self.status, self.wait = status, wait
+
+
+@dataclass(frozen=True)
+class Response:
+    url: str
+    status: int
+    headers: httpx.Headers
+    body: bytes
+
+    def json(self) -> Any:
+        try:
+            return json.loads(self.body)
+        except (ValueError, RecursionError) as error:
+            raise HttpFailure(f"{host_of(self.url)} did not answer with valid JSON") from error
+
+
+def host_of(url: str | httpx.URL) -> str:
+    return httpx.URL(url).netloc.decode()
+
+
+async def resolve_with_system(host: str) -> list[str]:
+    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return [str(address[4][0]) for address in found]
+
+
+class Http:
+    def __init__(
+        self,
+        *,
+        offline: bool = False,
+        allowed_hosts: Iterable[str] = (),
+        transport: httpx.AsyncBaseTransport | None = None,
+        resolve: Resolver = resolve_with_system,
+        timeout: float = 30,
+        backoff: float = 0.25,
+        on_sent: Callable[[Sent], None] | None = None,
+    ) -> None:
+        self.offline = offline
+        self.allowed_hosts = {host.lower() for host in allowed_hosts}
+        self.sent: list[Sent] = []
+        self._transport, self._resolve, self._timeout, self._backoff = transport, resolve, timeout, backoff
+        self._on_sent = on_sent
+        self._down: dict[str, str] = {}
+        self._client: httpx.AsyncClient | None = None
+        self._opening = asyncio.Lock()
+
+    async def get(self, url: str, *, what: str, **options: Any) -> Response:
+        """Like `request`, but any status other than 2xx fails."""
+        response = await self.request("GET", url, what=what, **options)
+        if not 200 <= response.status < 300:
+            raise HttpFailure(f"{host_of(response.url)} answered {response.status}", response.status)
+        return response
+
+    async def request(
+        self,
+        method: str,
+        url: str,
+        *,
+        what: str,
+        headers: Mapping[str, str] | None = None,
+        params: Mapping[str, Any] | None = None,
+        body: Any = None,
+        limit: int = REPLY_LIMIT,
+        untrusted: bool = False,
+        trusted_host: str | None = None,
+    ) -> Response:
+        """Send one request, with `body` as JSON. `what` names the kind of data in it, for `coverage.sent`.
+
+        Set `untrusted` for a URL that came from a page, a package or a model; `trusted_host` is then the one host
+        that the user named. Time-outs, 429, 5xx and broken connections are retried and then raise `HttpFailure`;
+        other statuses are returned.
+        """
+        try:
+            target = httpx.URL(url).copy_merge_params(params) if params else httpx.URL(url)
+            sending = {"user-agent": "blueprint-research", "accept-encoding": "gzip"}
+            sending |= {name.lower(): value for name, value in (headers or {}).items()}
+            for _ in range(REDIRECT_LIMIT + 1):
+                guarded = untrusted and host_of(target) != trusted_host
+                response = await self._with_retries(method, target, sending, body, what, limit, guarded)
+                if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
+                    return response
+                previous, target = target, target.join(response.headers["location"])
+                if (target.scheme, target.netloc) != (previous.scheme, previous.netloc):
+                    sending = {name: value for name, value in sending.items() if name in _PUBLIC_HEADERS}
+                    if body is not None and response.status in (307, 308):
+                        raise HttpFailure(f"{host_of(previous)} redirected the request's body to another host")
+                if response.status < 307:
+                    method, body = "GET", None
+        except (httpx.InvalidURL, UnicodeError) as error:
+            raise HttpFailure(f"not a valid URL or header ({error})") from error
+        raise HttpFailure(f"{host_of(url)} redirected more than {REDIRECT_LIMIT} times, the limit")
+
+    def record(self, host: str, what: str) -> None:
+        """Note that `host` got data, also for clients that do not go through here."""
+        if (entry := Sent(host=host, what=what)) not in self.sent:
+            self.sent.append(entry)
+            if self._on_sent:
+                self._on_sent(entry)
+
+    async def close(self) -> None:
+        if self._client:
+            await self._client.aclose()
+            self._client = None
+
+    async def _with_retries(
+        self, method: str, url: httpx.URL, headers: dict[str, str], body: Any, what: str, limit: int, untrusted: bool
+    ) -> Response:
+        host = host_of(url)
+        if url.scheme not in ("http", "https") or not url.host:
+            raise HttpFailure(f"only http and https addresses are fetched, not {url.scheme or 'this one'}")
+        if self.offline:
+            raise Offline(f"{host} was not asked, since the run is offline")
+        address = await self._public_address(url) if untrusted else None
+        for attempt in range(RETRIES + 1):
+            if host in self._down:
+                raise HttpFailure(self._down[host])
+            self.record(host, what)
+            try:
+                return await self._once(method, url, address, headers, body, limit)
+            except _Passing as failure:
+                if attempt == RETRIES or (failure.wait or 0) > LONGEST_WAIT:
+                    if failure.status is None:
+                        self._down[host] = f"{host} {failure}"
+                    raise HttpFailure(f"{host} {failure}", failure.status) from failure
+                await asyncio.sleep(self._backoff * 2**attempt if failure.wait is None else failure.wait)
+        raise AssertionError("the last attempt returns or raises")
+
+    async def _once(
+        self, method: str, url: httpx.URL, address: str | None, headers: dict[str, str], body: Any, limit: int
+    ) -> Response:
+        client = await self._open()
+        # Connecting to the address that was checked leaves a second look-up no chance to give another.
+        target = url.copy_with(host=address) if address else url
+        pinned = {"host": host_of(url), "connection": "close"} if address else {}
+        extensions = {"sni_hostname": url.host} if address else {}
+        try:
+            async with (
+                asyncio.timeout(self._timeout * max(2, limit / REPLY_LIMIT)),
+                client.stream(method, target, headers=headers | pinned, json=body, extensions=extensions) as reply,
+            ):
+                if reply.status_code == 429 or reply.status_code >= 500:
+                    wait = _retry_after(reply.headers.get("retry-after"))
+                    asked = f" and asked to wait {wait:.0f} s" if wait else ""
+                    raise _Passing(f"answered {reply.status_code}{asked}", reply.status_code, wait)
+                return Response(str(url), reply.status_code, reply.headers, await _read(reply, host_of(url), limit))
+        except (TimeoutError, httpx.TimeoutException) as error:
+            raise _Passing("did not answer in time") from error
+        except httpx.ConnectError as error:
+            raise _Passing(f"could not be reached ({error or 'connection failed'})") from error
+        except httpx.LocalProtocolError as error:
+            raise HttpFailure(f"the request to {host_of(url)} has an invalid header") from error
+        except httpx.TransportError as error:
+            raise _Passing(f"broke the connection ({error or type(error).__name__})") from error
+
+    async def _open(self) -> httpx.AsyncClient:
+        async with self._opening:
+            if self._client is None:
+                # Loading the certificates reads files, which must not block the event loop.
+                self._client = await asyncio.to_thread(
+                    httpx.AsyncClient, transport=self._transport, timeout=self._timeout
+                )
+        return self._client
+
+    async def _public_address(self, url: httpx.URL) -> str | None:
+        if url.host.lower() in self.allowed_hosts or host_of(url).lower() in self.allowed_hosts:
+            return None
+        try:
+            addresses = [ipaddress.ip_address(url.host)]
+        except ValueError:
+            try:
+                addresses = [ipaddress.ip_address(found) for found in await self._resolve(url.host)]
+            except OSError as error:
+                raise HttpFailure(f"{url.host} could not be resolved") from error
+        if not addresses or not all(map(_is_public, addresses)):
+            raise PrivateAddress(f"{url.host} is a private address and was not fetched; allow it with --allow-host")
+        return str(min(addresses, key=lambda address: address.version))
+
+
+def _is_public(address: ipaddress.IPv4Address | ipaddress.IPv6Address) -> bool:
+    if isinstance(address, ipaddress.IPv6Address):
+        translated = address in ipaddress.ip_network("64:ff9b::/96")
+        inner = ipaddress.IPv4Address(address.packed[-4:]) if translated else address.ipv4_mapped or address.sixtofour
+        address = inner or address
+    return address.is_global and not address.is_multicast
+
+
+async def _read(reply: httpx.Response, host: str, limit: int) -> bytes:
+    """The decoded body. It is inflated here, in bounded steps, so that a small reply cannot fill the memory."""
+    too_large = HttpFailure(f"{host} sent more than the limit of {limit // MIB} MiB")
+    declared = reply.headers.get("content-length", "")
+    if (declared.isdigit() and int(declared) > limit) or (reply.is_stream_consumed and len(reply.content) > limit):
+        raise too_large
+    if reply.is_stream_consumed:
+        return reply.content
+    compressed = reply.headers.get("content-encoding", "").lower() in ("gzip", "deflate")
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
+    body = bytearray()
+    async for chunk in reply.aiter_raw():
+        try:
+            body += inflater.decompress(chunk, limit + 1 - len(body)) if compressed else chunk
+        except zlib.error as error:
+            raise _Passing("sent a damaged body") from error
+        if len(body) > limit:
+            raise too_large
+    return bytes(body)
+
+
+def _retry_after(value: str | None) -> float | None:
+    if not value:
+        return None
+    try:
+        seconds = int(value) if value.isdigit() else (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
+    except (TypeError, ValueError):
+        return None
+    return max(seconds, 0)

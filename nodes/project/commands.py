@@ -1,0 +1,191 @@
+"""How a project tests, lints, builds, migrates and generates: from CI first, then task runners, then custom."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import cast, get_args
+
+from nodes.common.masking import MASK, mask
+from nodes.project.ci import read_jobs
+from nodes.project.ci_job import Job
+from nodes.project.ecosystems.files import ProjectFiles
+from nodes.project.ecosystems.inventory import Inventory
+from nodes.project.meaning import HEAVY, Interpreter, Meaning, purpose_by_name
+from nodes.project.profile import Candidate
+from nodes.project.shell import Step
+from nodes.project.tasks import Task
+from nodes.project.toolchains import Toolchains, from_root
+from nodes.repository.paths import join
+from state.project import Command, Purpose
+
+_PURPOSES = get_args(Purpose)
+_MOST_STEPS = 200
+_MOST_BEFORE = 6
+_DEMOTIONS = {"heavy": 30, "narrowed": 30, "opaque": 10, "rewrites": 10, "gate": 8, "minor": 8}
+_NARROWED = re.compile(
+    r"go test.* -(?:run|bench|fuzz)\b|pytest.* -k |cargo .* (?:-p|--package|--doc|--bench\w*)\b"
+    r"|--selenium|--target\b| -Dtest=| test(?::(?!ci\b|unit\b)[\w-]+){2}(?!:ci)|mvnw? .* (?:-pl "
+    r"|--projects (?!.?!))|dotnet test.*(?:proj\b|--filter(?!.*!))"
+)
+_ONLY_FOR_CI = re.compile(
+    r"""\s(?:--shard|--partition)[ =]\S+|\s(?:--?[\w-]+[ =])?(?<=[ =])"[^"]*\$\{\{[^"]*"(?<!\s")"""
+    r"""|\s\S*\$\{\{[^{}]*\}\}\S*"""
+)
+_UNSET = re.compile(
+    r"\s/(?:etc|usr|opt|home|var)/|\$\{\{|\$\{?(?:GITHUB|RUNNER|CI|CIRCLE|TRAVIS)_|<< ?(?:parameters"
+    r"|pipeline)|\$\((?:Build|System|Agent)\."
+)
+_TELLING_VARIABLE = re.compile(
+    r"(?!GITHUB_|GH_|UV_|PIP_|CARGO_|NX_|CODECOV|COVERALLS)(?:\w+_)?(?:DB|DATABASE|\w*SQL|PG\w*|POSTGRES|REDIS|MONGO\w*"
+    r"|(?<!TOX_)ENV|SETTINGS|CONFIG\w*|SECRET|UR[LI]|HOST|PORT|KEY|PASSWORD|DRIVER|TZ|PYTHONPATH)(?:_\w+)?",
+    re.A,
+)
+_SYSTEM_SERVICE = re.compile(r"sudo (?:systemctl start (\w+)|service (\w+) start|/etc/init\.d/(\w+) start)")
+_SIDE_JOB = re.compile(
+    r"(?i)release|deploy|publish|nightly|codeql|docs?\b|bench|docker|schedule|bump|label|translat|pages"
+    r"|preview|copilot|scorecard"
+)
+_MAIN_JOB = re.compile(r"(?i)test|\bci\b|check|main|build|lint")
+
+
+def find_commands(
+    files: ProjectFiles, inventory: Inventory, tasks: list[Task], interpreter: Interpreter
+) -> list[Candidate]:
+    """Every command that was found, the likeliest to be the project's usual one first."""
+    toolchains = Toolchains(files, inventory)
+    found = [candidate for job in read_jobs(files) for candidate in _from_job(files, job, interpreter, toolchains)]
+    found += _from_tasks(files, tasks, interpreter, toolchains)
+    found += toolchains.usual_commands(found)
+    unique: dict[tuple[str, str], Candidate] = {}
+    for candidate in sorted(found, key=lambda candidate: candidate.rank):
+        plain = re.sub(r"^(?:\w+=\S+ )+|(?<=npm )run |(?<=yarn )run ", "", candidate.command.command)
+        unique.setdefault((plain, candidate.command.cwd), candidate)
+    return list(unique.values())
+
+
+def _from_job(files: ProjectFiles, job: Job, interpreter: Interpreter, toolchains: Toolchains) -> Iterator[Candidate]:
+    earlier: list[tuple[Step, Meaning]] = []
+    services = job.services + ["".join(found) for step in job.steps for found in _SYSTEM_SERVICE.findall(step.command)]
+    label = f"{job.path.rpartition('/')[2]} {job.name}"
+    is_side = _SIDE_JOB.search(job.name if re.search("test|lint|typecheck", job.name) and "doc" not in label else label)
+    rank = 45 if not job.checks_changes or is_side else 0 if _MAIN_JOB.search(label) else 4
+    rank += 12 * (not job.on_linux) + 4 * ("cover" in label)
+    for step in job.steps[:_MOST_STEPS]:
+        step = replace(step, command=_portable(files, step))
+        if step.conditional or _UNSET.search(step.command) or not toolchains.is_folder(step.cwd):
+            continue
+        meaning = interpreter.of_command(step.command, step.cwd)
+        if meaning.purpose == "test" and HEAVY.search(label):
+            meaning = replace(meaning, flags=meaning.flags | {"heavy"})
+        if meaning.purpose in _PURPOSES:
+            command = _prepared(step, meaning, [] if "gate" in meaning.flags else _needed(earlier, meaning), toolchains)
+            command.services = list(map(mask, services)) if meaning.purpose in ("test", "migrate") else []
+            command.evidence = files.cite(step.path, step.line, step.line + step.span)
+            yield _candidate(command, meaning, rank + min(len(command.before) + len(services), 3))
+        earlier.append((step, meaning))
+
+
+def _prepared(step: Step, meaning: Meaning, needed: list[tuple[Step, Meaning]], toolchains: Toolchains) -> Command:
+    """Variables stand in the command, or are exported first if the steps before it need them too."""
+    assignments, names = _variables(step, meaning)
+    installed = {
+        name for _, each in needed if "install" in each.flags for name in each.ecosystems or meaning.ecosystems
+    }
+    before = toolchains.installs(meaning.ecosystems - installed, step.cwd, step.command)
+    before += [from_root(mask(each.command), each.cwd) for each, _ in needed]
+    if assignments and any(each.purpose in ("migrate", "") and _variables(other, meaning)[0] for other, each in needed):
+        before, assignments = [f"export {' '.join(assignments)}", *before], []
+    return Command(
+        purpose=cast(Purpose, meaning.purpose),
+        command=mask(" ".join([*assignments, step.command])),
+        cwd=step.cwd or ".",
+        before=before,
+        variables=names,
+        origin="ci",
+    )
+
+
+def _from_tasks(
+    files: ProjectFiles, tasks: list[Task], interpreter: Interpreter, toolchains: Toolchains
+) -> Iterator[Candidate]:
+    for task in tasks:
+        if task.runner == "script" and (not purpose_by_name(task.name) or "docker" in task.name):
+            continue
+        meaning = interpreter.of_task(task)
+        if meaning.purpose in _PURPOSES and not re.match(r"(?:pre|post)(?:test|build|lint|pack|install)|_", task.name):
+            needs_environment = (
+                task.runner in ("script", "poe") and meaning.ecosystems == {"pypi"} and " run " not in task.body
+            )
+            text = toolchains.in_environment("pypi", task.folder, task.command) if needs_environment else task.command
+            is_script = task.runner == "script"
+            command = Command(
+                purpose=cast(Purpose, meaning.purpose),
+                command=text,
+                cwd=task.folder or ".",
+                before=[] if "install" in meaning.flags else toolchains.installs(meaning.ecosystems, task.folder, text),
+                origin=task.path.rpartition("/")[2] if not is_script else "script",
+                evidence=files.cite(
+                    task.path, task.line, task.line + (12 if is_script else task.runner in ("make", "just"))
+                ),
+            )
+            plain_name = task.name.replace("-", "") == meaning.purpose
+            depth = min(task.folder.count("/") + bool(task.folder), 3)
+            yield _candidate(command, meaning, 20 + 4 * (not plain_name) + 2 * is_script + depth)
+
+
+def _candidate(command: Command, meaning: Meaning, rank: int) -> Candidate:
+    flags = {*meaning.flags}
+    if _NARROWED.search(command.command):
+        flags.add("narrowed")
+    if not meaning.ecosystems and command.purpose == "test":
+        flags.add("opaque")
+    home = "" if command.cwd == "." else command.cwd
+    return Candidate(
+        command=command,
+        covers=home if meaning.covers is None else meaning.covers,
+        ecosystems=sorted(meaning.ecosystems),
+        gate="gate" in flags,
+        typechecks="typechecks" in flags,
+        rank=rank + sum(_DEMOTIONS.get(flag, 0) for flag in flags),
+    )
+
+
+def _portable(files: ProjectFiles, step: Step) -> str:
+    """The command with CI's own variables filled in, and without what only CI has: arguments, and tools' folders."""
+    command = re.sub(r"\$\{?(\w+)\}?", lambda match: step.variables.get(match[1], match[0]), step.command)
+    program = command.partition(" ")[0]
+    is_download = "go.mod" in files.repository and join(step.cwd, program) not in files.repository
+    if is_download and re.match(r"(?:\./|~/|\$HOME/)?(?:go/)?bin/", program):
+        command = program.rpartition("/")[2] + command.removeprefix(program)
+    trimmed = _ONLY_FOR_CI.sub("", command)
+    is_whole = not re.search(r"\s(?:run|-e|-s|-p|-f|--filter|--target|--features|--project|--python)(?: -|$)", trimmed)
+    return trimmed if trimmed != command and is_whole and "${{" not in program else command
+
+
+def _needed(earlier: list[tuple[Step, Meaning]], meaning: Meaning) -> list[tuple[Step, Meaning]]:
+    """The steps of the job that prepare for this one. Checks that merely came first are not among them."""
+    prepares = {"setup", "generate", "migrate", "build", ""} if meaning.purpose == "test" else {"setup", "generate"}
+    needed = list(
+        {(step.cwd, step.command): (step, each) for step, each in earlier if each.purpose in prepares}.values()
+    )
+    if len(needed) > _MOST_BEFORE:
+        needed = [pair for pair in needed if pair[1].purpose]
+    return needed[: 2 * _MOST_BEFORE]
+
+
+def _variables(step: Step, meaning: Meaning) -> tuple[list[str], list[str]]:
+    """A few short variables go into the command. Of more, or of secret ones, only the names are given."""
+    if meaning.purpose not in ("test", "migrate"):
+        return [], []
+    wanted = {name: value for name, value in step.variables.items() if _TELLING_VARIABLE.fullmatch(name[:80])}
+    assignments = {
+        name: f"{name}={shlex.quote(value)}" for name, value in wanted.items() if re.fullmatch(r"[^/$][^$]*", value)
+    }
+    inline = {
+        name: text
+        for name, text in assignments.items()
+        if MASK not in text + mask(text) and not re.search("SECRET|KEY|PASS|PWD|TOKEN|AUTH", name)
+    }
+    inline = inline if len(" ".join(inline.values())) <= 140 else {}
+    return list(inline.values()), [name for name, value in wanted.items() if value and name not in inline][:8]

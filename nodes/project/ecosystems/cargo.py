@@ -1,0 +1,81 @@
+"""Rust: Cargo.toml, with what it inherits from its workspace, and Cargo.lock."""
+
+import re
+from functools import partial
+from typing import Any
+
+from configs.reading import string, strings, table
+from nodes.project.ecosystems.files import Lines, ProjectFiles
+from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated
+from nodes.project.ecosystems.ranges import fits_range
+from nodes.project.ecosystems.toml_locks import locked_packages
+from nodes.repository.paths import join
+from state.project import Origin
+
+_SECTIONS = ("dependencies", "build-dependencies", "dev-dependencies")
+
+
+def read_crate(files: ProjectFiles, path: str) -> Manifest:
+    document, lines = files.toml(path), Lines(files.text(path))
+    package = table(document, "package")
+    manifest = Manifest("cargo", path, string(package.get("name")) or None, is_package=bool(package))
+    roots = (files.optional(root) for root in files.above(path, "Cargo.toml"))
+    root = next((candidate for candidate in roots if "workspace" in candidate), document)
+    inherited = table(root, "workspace", "dependencies")
+    patches = {name: table(patch) for source in table(root, "patch").values() for name, patch in table(source).items()}
+    enabled = [feature for listed in table(document, "features").values() for feature in strings(listed)]
+    for holder in (document, *table(document, "target").values()):
+        for section in _SECTIONS:
+            for name, value in table(holder, section).items():
+                entry = _declared(name, _details(value), _details(inherited.get(name)), patches.get(name, {}))
+                entry.line = lines.of(name, lines.of(section)) or lines.of(f"{section}.{name}")
+                entry.development = section != "dependencies"
+                entry.features += tuple(f.partition("/")[2] for f in enabled if f.startswith((f"{name}/", f"{name}?/")))
+                manifest.dependencies.append(entry)
+    if version := string(package.get("rust-version") or table(document, "workspace", "package").get("rust-version")):
+        manifest.runtimes.append(Stated("rust", version, lines.of("rust-version")))
+    if "workspace" in document:
+        workspace = table(document, "workspace")
+        declared = [*table(workspace, "dependencies").values(), *table(document, "dependencies").values()]
+        by_path = [join("", string(table(value).get("path"))) for value in declared if table(value).get("path")]
+        manifest.members = strings(workspace.get("members")) + by_path
+        manifest.members += [f"!{folder}/**" for folder in strings(workspace.get("exclude"))]
+        manifest.workspace_tool = "cargo"
+    return manifest
+
+
+def read_lock(files: ProjectFiles, path: str) -> Lock:
+    lock = Lock(path)
+    for package, hashes in locked_packages(files, path):
+        source = string(package.get("source"))
+        origin: Origin = "git" if source.startswith("git+") else "registry" if source else "path"
+        name, version = string(package.get("name")), string(package.get("version")) or None
+        lock.add("cargo", Locked(name, version, origin, hashes=hashes))
+    return lock
+
+
+def _details(value: Any) -> dict[str, Any]:
+    return table(value) or {"version": value}
+
+
+def _declared(name: str, own: dict[str, Any], inherited: dict[str, Any], patch: dict[str, Any]) -> Declared:
+    details = inherited | own if own.get("workspace") else own
+    declared = string(details.get("version"))
+    exact = re.fullmatch(r"=\s*(\d+\.\d+\.\d+\S*)", declared)
+    entry = Declared(string(details.get("package")) or name, declared, None, exact[1] if exact else None, bool(exact))
+    entry.alias = name if entry.name != name else None
+    entry.optional = bool(details.get("optional"))
+    entry.features = (
+        *strings(own.get("features")),
+        *strings(inherited.get("features") if own.get("workspace") else []),
+    )
+    if "path" in details or "path" in patch:
+        entry.origin = "path"
+    elif "git" in details or "git" in patch:
+        entry.origin = "git"
+    elif index := string(details.get("registry")):
+        entry.origin, entry.index = "other index", index
+    return entry
+
+
+CARGO = Reader("cargo", {"Cargo.toml": read_crate}, {"Cargo.lock": read_lock}, partial(fits_range, bare="^"))

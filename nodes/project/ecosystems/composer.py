@@ -1,0 +1,43 @@
+"""PHP: composer.json and composer.lock."""
+
+import re
+
+from configs.reading import string, table, tables
+from nodes.project.ecosystems.files import Lines, ProjectFiles
+from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated
+from state.project import Origin
+
+
+def read_package(files: ProjectFiles, path: str) -> Manifest:
+    document, lines = files.json(path), Lines(files.text(path))
+    manifest = Manifest("composer", path, string(document.get("name")) or None)
+    for section in ("require", "require-dev"):
+        for name, value in table(document, section).items():
+            declared, line = string(value), lines.of(name, lines.of(section))
+            exact = re.fullmatch(r"=?v?(\d+\.\d+\.\d+[\w.-]*)", declared)
+            if name == "php":
+                manifest.runtimes.append(Stated("php", declared, line))
+            elif "/" in name:
+                version = exact[1] if exact else None
+                manifest.dependencies.append(Declared(name, declared, line, version, bool(exact), section != "require"))
+    repositories = tables(list(table(document, "repositories").values()) or document.get("repositories"))
+    manifest.members = [string(each.get("url")) for each in repositories if each.get("type") == "path"]
+    manifest.workspace_tool = "composer" if manifest.members else None
+    return manifest
+
+
+def read_lock(files: ProjectFiles, path: str) -> Lock:
+    lock, document = Lock(path), files.json(path)
+    for package in tables(document.get("packages")) + tables(document.get("packages-dev")):
+        # An index asks to be told of installs; a package taken straight from a repository has no such address.
+        origin: Origin = "git" if "source" in package and "notification-url" not in package else "registry"
+        if table(package, "dist").get("type") == "path":
+            origin = "path"
+        digest = string(table(package, "dist").get("shasum"))
+        version = re.sub(r"^v(?=\d)", "", string(package.get("version"))) or None
+        hashes = (f"sha1:{digest}",) if digest else ()
+        lock.add("composer", Locked(string(package.get("name")), version, origin, hashes=hashes))
+    return lock
+
+
+COMPOSER = Reader("composer", {"composer.json": read_package}, {"composer.lock": read_lock})

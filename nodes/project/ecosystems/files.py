@@ -1,0 +1,150 @@
+"""Reading a project's manifests and settings, and remembering which were read."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from typing import Any, TypeVar
+
+from configs.reading import FileProblem, decode, parse_json, parse_toml, parse_yaml, refuse_conflicts
+from nodes.common.evidence.ledger import Ledger
+from nodes.common.masking import mask
+from nodes.project.ecosystems.aside import is_foreign
+from nodes.repository.paths import folders_above
+from nodes.repository.repository import BINARY, MANIFEST_SIZE_LIMIT, SOURCE_SIZE_LIMIT, Repository
+
+Parser = TypeVar("Parser")
+
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
+
+
+class ProjectFiles:
+    """`text` and the parsed forms are unmasked, since a mask could break the syntax: mask what you keep of them."""
+
+    def __init__(self, repository: Repository, ledger: Ledger) -> None:
+        self.repository = repository
+        self.ledger = ledger
+        self.opened: set[str] = set()
+        self._texts: dict[str, str] = {}
+        self._rows: dict[str, list[str]] = {}
+        self._parsed: dict[str, Any] = {}
+
+    def text(self, path: str) -> str:
+        """Raises `FileProblem`."""
+        if path not in self._texts:
+            self.opened.add(path)
+            text = decode(self.repository.raw(path, MANIFEST_SIZE_LIMIT))
+            if text is None:
+                raise FileProblem(path, BINARY)
+            refuse_conflicts(text, path)
+            text = _SURROGATE.sub(r"\\ufffd", text)  # Half of a pair could never be written out again.
+            self._texts[path] = text if "\n" in text else text.replace("\r", "\n")
+        return self._texts[path]
+
+    def read(self, path: str) -> str:
+        """The masked text of an ordinary file, or nothing if it is missing or cannot be read."""
+        if path not in self.repository:
+            return ""
+        self.opened.add(path)
+        return self.repository.read(path) or ""
+
+    def json(self, path: str) -> dict[str, Any]:
+        return self._table(path, parse_json)
+
+    def toml(self, path: str) -> dict[str, Any]:
+        return self._table(path, parse_toml)
+
+    def yaml(self, path: str) -> dict[str, Any]:
+        return self._table(path, _parse_small_yaml)
+
+    def optional(self, path: str | None) -> dict[str, Any]:
+        """A file that another leans on, parsed by its extension. If broken it is a warning, and counts as empty."""
+        if path and path in self.repository:
+            parse = {".json": self.json, ".toml": self.toml}.get(posixpath.splitext(path)[1], self.yaml)
+            with self.tolerating():
+                return parse(path)
+        return {}
+
+    def matching(self, parsers: Mapping[str, Parser]) -> dict[str, Parser]:
+        """The repository's own files that fit one of the globs, each with the parser of the first that it fits."""
+        named = self.repository.named(*(glob for glob in parsers if "/" not in glob))
+        found: dict[str, Parser] = {}
+        for glob, parser in parsers.items():
+            folder, name = posixpath.split(glob)
+            for path in self._in_folders_called(folder) if folder else named:
+                if fnmatchcase(posixpath.basename(path), name) and not is_foreign(path):
+                    found.setdefault(path, parser)
+        return found
+
+    def above(self, path: str, name: str) -> Iterator[str]:
+        """The files called `name` beside `path` and in the folders above it, the nearest first."""
+        for folder in folders_above(path):
+            if (candidate := posixpath.join(folder, name)) in self.repository:
+                yield candidate
+
+    def cite(self, path: str, first: int | None, last: int | None = None) -> list[str]:
+        first = first or 1
+        if text := self.read(path):
+            return self.ledger.cite(path, text, first, last)
+        if path not in self._rows:  # It is too large to be masked whole.
+            self._rows[path] = self._texts.get(path, "").split("\n")
+        quoted = "\n".join(self._rows[path][first - 1 : last or first])
+        return self.ledger.cite(path, "\n" * (first - 1) + mask(quoted[:20_000]), first, last)
+
+    @contextmanager
+    def tolerating(self) -> Iterator[None]:
+        """Turn a file's problem into a warning."""
+        try:
+            yield
+        except FileProblem as problem:
+            self.ledger.warn(problem)
+
+    def _in_folders_called(self, name: str) -> list[str]:
+        paths = [path for path in self.repository.paths if f"{name}/" in path]
+        return [path for path in paths if posixpath.basename(posixpath.dirname(path)) == name]
+
+    def _table(self, path: str, parse: Any) -> dict[str, Any]:
+        if path not in self._parsed:
+            value = parse(self.text(path), path)
+            if value is not None and not isinstance(value, dict):
+                raise FileProblem(path, "does not hold keys and values", 1)
+            self._parsed[path] = value or {}
+        parsed: dict[str, Any] = self._parsed[path]
+        return parsed
+
+
+class Lines:
+    """Finds the line on which a parsed name stands, since the parsers do not say. One pass serves all look-ups."""
+
+    _NAME = re.compile(r"[\w@][\w@./-]*")
+
+    def __init__(self, text: str) -> None:
+        self._lines: dict[str, list[int]] = {}
+        for number, line in enumerate(text.split("\n"), 1):
+            if not line.lstrip().startswith(("#", "//")):
+                for name in self._NAME.findall(line):
+                    self._lines.setdefault(name, []).append(number)
+
+    def of(self, name: str, after: int | None = None) -> int | None:
+        """The first line with `name`, from line `after` on if there is one."""
+        lines = self._lines.get(name) or self._lines.get(f"{name}.workspace") or []
+        return next((line for line in lines if line >= (after or 0)), lines[0] if lines else None)
+
+
+def fit_to_keep(value: str) -> str:
+    """A value from an unmasked file: masked, short and on one line."""
+    return " ".join((mask(value[:5000]) if len(value) > 14 else value).split())[:300]
+
+
+def project_folder(path: str) -> str:
+    """The folder of the project that a manifest or lock file serves: `api` for `api/requirements/base.txt`."""
+    folder = posixpath.dirname(path)
+    return posixpath.dirname(folder) if posixpath.basename(folder) == "requirements" else folder
+
+
+def _parse_small_yaml(text: str, name: str) -> Any:
+    if len(text) > SOURCE_SIZE_LIMIT:
+        raise FileProblem(name, "is larger than the limit of 1 MiB")
+    # Tags such as GitLab's !reference and Compose's !reset mean something only to their own tool.
+    return parse_yaml(re.sub(r"(?<=[:-] )![a-z]+(?=\s)", "", text), name)

@@ -1,0 +1,128 @@
+"""All of a repository's manifests, with each dependency at its locked version."""
+
+import posixpath
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from nodes.project.ecosystems.aside import is_aside
+from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
+from nodes.project.ecosystems.locks import Locks
+from nodes.project.ecosystems.model import Declared, Locked, Manifest, Reader, package_key
+from nodes.project.ecosystems.readers import READERS
+from nodes.repository.paths import glob_depths, join
+from state.project import Dependency, Ecosystem
+
+MANIFEST_LIMIT = 3000
+
+_SUPPORTING = re.compile(r"(?:docs?|tests?|e2e)/(?:requirements/)?[^/]+", re.I)
+
+
+@dataclass
+class Inventory:
+    manifests: list[Manifest]
+    members: dict[str, list[Manifest]]
+    """The packages of each workspace, by the path of the file that declares it."""
+
+    def main(self) -> list[Manifest]:
+        return [manifest for manifest in self.manifests if not manifest.aside]
+
+    def dependencies(self) -> list[Dependency]:
+        """One entry for each package and version; what the product needs comes before what development needs."""
+        pairs = [(manifest, entry) for manifest in self.manifests for entry in manifest.dependencies]
+        pairs.sort(key=lambda pair: (pair[0].aside, pair[1].development, pair[1].version is None))
+        found: dict[tuple[str, str, str | None], Dependency] = {}
+        names: set[tuple[str, str]] = set()
+        for manifest, entry in pairs:
+            name = manifest.ecosystem, package_key(manifest.ecosystem, entry.name)
+            if (*name, entry.version) not in found and (entry.version or name not in names):
+                found[*name, entry.version] = _as_dependency(manifest, entry)
+                names.add(name)
+        return list(found.values())
+
+
+def read_inventory(files: ProjectFiles, only: Ecosystem | None = None) -> Inventory:
+    inventory = Inventory([], {})
+    for reader in READERS:
+        if only in (None, reader.ecosystem):
+            manifests, members = _read_ecosystem(files, reader)
+            inventory.manifests += manifests
+            inventory.members |= members
+    inventory.manifests.sort(key=lambda manifest: manifest.path.count("/"))
+    return inventory
+
+
+def _as_dependency(manifest: Manifest, entry: Declared) -> Dependency:
+    return Dependency(
+        ecosystem=manifest.ecosystem,
+        name=fit_to_keep(entry.name),
+        version=entry.version and fit_to_keep(entry.version),
+        declared=fit_to_keep(entry.declared),
+        manifest=manifest.path,
+        line=entry.line,
+        development=entry.development or manifest.aside,
+        origin=entry.origin,
+        index=entry.index and fit_to_keep(entry.index),
+    )
+
+
+def _read_ecosystem(files: ProjectFiles, reader: Reader) -> tuple[list[Manifest], dict[str, list[Manifest]]]:
+    """Shallow files come first, so that a workspace is known before its packages are met."""
+    found = sorted(files.matching(reader.manifests).items(), key=lambda pair: (is_aside(pair[0]), pair[0].count("/")))
+    if len(found) > MANIFEST_LIMIT:
+        files.ledger.leave_out(
+            f"{len(found) - MANIFEST_LIMIT} {reader.ecosystem} manifests past the limit of {MANIFEST_LIMIT}"
+        )
+    manifests: list[Manifest] = []
+    workspaces: dict[str, Callable[[str], bool]] = {}
+    for path, parse in found[:MANIFEST_LIMIT]:
+        aside = is_aside(path)
+        if aside and not _SUPPORTING.fullmatch(path) and not any(holds(path) for holds in workspaces.values()):
+            continue
+        with files.tolerating():
+            if manifest := parse(files, path):
+                manifest.aside = aside
+                manifests.append(manifest)
+                if manifest.members and not aside:
+                    workspaces[path] = _membership(manifest)
+    members = {
+        root: [each for each in manifests if each.is_package and holds(each.path)] for root, holds in workspaces.items()
+    }
+    _settle(manifests, Locks(files, reader), {each.path for packages in members.values() for each in packages})
+    return manifests, members
+
+
+def _membership(root: Manifest) -> Callable[[str], bool]:
+    def parts(glob: str) -> list[str]:
+        return join(root.folder, glob.lstrip("!").rstrip("/")).split("/")
+
+    def fits(globs: list[list[str]], path: str) -> bool:
+        names = posixpath.dirname(path).split("/")
+        return any(len(names) in glob_depths(glob, names) for glob in globs)
+
+    wanted = [parts(glob) for glob in root.members if not glob.startswith("!")]
+    unwanted = [parts(glob) for glob in root.members if glob.startswith("!")]
+
+    return lambda path: fits(wanted, path) and not fits(unwanted, path)
+
+
+def _settle(manifests: list[Manifest], locks: Locks, shared: set[str]) -> None:
+    """Give each dependency its locked version and its true origin."""
+    own = {package_key(each.ecosystem, each.name) for each in manifests if each.name and each.path in shared}
+    for manifest in manifests:
+        for entry in manifest.dependencies:
+            locked = locks.resolve(manifest, entry, manifest.path in shared)
+            is_own = package_key(manifest.ecosystem, entry.name) in own
+            if locked:
+                entry.version = locked.version or entry.version
+                if _lock_knows_origin(manifest, entry, locked):
+                    entry.origin, entry.index = locked.origin, locked.index
+            if is_own and (entry.origin == "path" or not locked):
+                entry.origin = "workspace"
+
+
+def _lock_knows_origin(manifest: Manifest, entry: Declared, locked: Locked) -> bool:
+    """A Python manifest may only offer another index; a lock with hashes shows which one the package came from."""
+    if entry.origin == "other index" and manifest.ecosystem == "pypi" and locked.hashes:
+        return True
+    return locked.origin != "registry" and entry.origin in ("registry", "other index")

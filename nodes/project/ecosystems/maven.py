@@ -1,0 +1,85 @@
+"""The JVM: Maven's pom.xml with its parents in this repository, and Gradle's files."""
+
+import re
+
+from nodes.project.ecosystems.files import ProjectFiles
+from nodes.project.ecosystems.gradle import coordinate, read_build, read_gradle_lock, read_settings
+from nodes.project.ecosystems.model import Declared, Manifest, Reader, Stated
+from nodes.project.ecosystems.xml_tree import Element, expand, parse_xml
+from nodes.repository.paths import join
+
+_PROPERTY = re.compile(r"\$\{([^{}]+)\}")
+_JAVA_PROPERTIES = ("java.version", "maven.compiler.release", "maven.compiler.source", "maven.compiler.target")
+
+
+def read_pom(files: ProjectFiles, path: str) -> Manifest:
+    family = _with_parents(files, path)
+    project = family[0]
+    properties = {each.tag: each.text.strip() for pom in family[::-1] for each in pom.all("properties", "*")}
+    for key in ("groupId", "artifactId", "version"):
+        properties[f"project.{key}"] = project.value(key) or project.value("parent", key)
+        properties[f"project.parent.{key}"] = project.value("parent", key)
+
+    def name_of(element: Element) -> str:
+        group = element.value("groupId") or "org.apache.maven.plugins"
+        return expand(f"{group}:{element.value('artifactId')}", properties, _PROPERTY)
+
+    managing = [each for pom in family[::-1] for each in pom.all("dependencyManagement", "dependencies", "dependency")]
+    managed = {name_of(each): each.value("version") for each in managing}
+
+    def declared(element: Element, development: bool = False) -> Declared:
+        version = expand(element.value("version") or managed.get(name_of(element), ""), properties, _PROPERTY)
+        entry = coordinate(name_of(element), version, next((e.line for e in element.all("artifactId")), element.line))
+        entry.development = development or element.value("scope") == "test"
+        entry.optional = element.value("optional") == "true"
+        entry.origin = "path" if element.value("scope") == "system" else "registry"
+        return entry
+
+    manifest = Manifest("maven", path, expand("${project.groupId}:${project.artifactId}", properties, _PROPERTY))
+    imports = [
+        each
+        for each in project.all("dependencyManagement", "dependencies", "dependency")
+        if each.value("scope") == "import"
+    ]
+    needed = [
+        *project.all("dependencies", "dependency"),
+        *project.all("profiles", "profile", "dependencies", "dependency"),
+    ]
+    manifest.dependencies = [
+        declared(each) for each in (*(project.all("parent") if len(family) == 1 else []), *imports, *needed)
+    ]
+    for plugin in project.walk("plugin"):
+        manifest.dependencies += [declared(each, True) for each in (plugin, *plugin.all("dependencies", "dependency"))]
+    stated = [each for name in _JAVA_PROPERTIES for each in project.all("properties", name)]
+    manifest.runtimes = [
+        Stated("java", expand(each.text.strip(), properties, _PROPERTY), each.line) for each in stated[:1]
+    ]
+    manifest.members = [module.text.strip() for modules in project.walk("modules") for module in modules.all("module")]
+    manifest.workspace_tool = "maven" if manifest.members else None
+    manifest.is_package = not manifest.members
+    return manifest
+
+
+def _with_parents(files: ProjectFiles, path: str) -> list[Element]:
+    family = [parse_xml(files.text(path), path)]
+    while len(family) < 10 and (wanted := family[-1].value("parent", "artifactId")):
+        path = join(path.rpartition("/")[0], family[-1].value("parent", "relativePath") or "..")
+        path = path if path.endswith(".xml") else join(path, "pom.xml")
+        known = len(family)
+        if path in files.repository:
+            with files.tolerating():
+                family += [pom for pom in [parse_xml(files.text(path), path)] if pom.value("artifactId") == wanted]
+        if len(family) == known:
+            break
+    return family
+
+
+MAVEN = Reader(
+    "maven",
+    manifests={
+        "pom.xml": read_pom,
+        **dict.fromkeys(("settings.gradle", "settings.gradle.kts"), read_settings),
+        **dict.fromkeys(("*.gradle", "*.gradle.kts"), read_build),
+    },
+    locks={"gradle.lockfile": read_gradle_lock},
+)

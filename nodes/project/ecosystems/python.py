@@ -1,0 +1,154 @@
+"""Python: pyproject.toml and Pipfile, and which reader serves each of its other files."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from configs.reading import string, strings, table, tables
+from nodes.project.ecosystems.files import Lines, ProjectFiles
+from nodes.project.ecosystems.model import Declared, Manifest, Reader, Stated, package_key
+from nodes.project.ecosystems.origins import index_origin
+from nodes.project.ecosystems.python_locks import read_pipenv_lock, read_toml_lock, source_origin
+from nodes.project.ecosystems.python_requirements import (
+    declared_as_extras,
+    declared_in,
+    read_pins,
+    read_requirements,
+)
+from nodes.project.ecosystems.python_setuptools import read_setup_cfg, read_setup_py
+
+
+def read_pyproject(files: ProjectFiles, path: str) -> Manifest:
+    document, lines = files.toml(path), Lines(files.text(path))
+    project, poetry, uv = table(document, "project"), table(document, "tool", "poetry"), table(document, "tool", "uv")
+    manifest = Manifest("pypi", path, string(project.get("name") or poetry.get("name")) or None)
+    manifest.is_package = bool(project or poetry)
+    if not isinstance(project.get("dependencies", []), list | str):
+        files.ledger.warn(f"{path}:{lines.of('dependencies')}: `dependencies` is not a list")
+    found = declared_in(project.get("dependencies"), lines, lines.of("dependencies"))
+    found += declared_as_extras(
+        table(project, "optional-dependencies"), lines, lines.of("project.optional-dependencies")
+    )
+    groups = [
+        *table(document, "dependency-groups").items(),
+        *table(document, "tool", "pdm", "dev-dependencies").items(),
+    ]
+    for group, listed in [*groups, ("dev-dependencies", uv.get("dev-dependencies"))]:
+        is_product = re.fullmatch(r"main|default|base|core|runtime|prod\w*", group)
+        found += declared_in(listed, lines, lines.of(group, lines.of("dependency-groups")), development=not is_product)
+    found += _poetry_dependencies(poetry, lines)
+    own = package_key("pypi", manifest.name or "")
+    manifest.dependencies = [entry for entry in found if package_key("pypi", entry.name) not in (own, "python")]
+    _apply_sources(files, manifest)
+    if version := string(project.get("requires-python")):
+        manifest.runtimes.append(Stated("python", version, lines.of("requires-python")))
+    elif version := string(table(poetry, "dependencies").get("python")):
+        manifest.runtimes.append(Stated("python", version, lines.of("python", lines.of("tool.poetry.dependencies"))))
+    if workspace := table(uv, "workspace"):
+        manifest.workspace_tool = "uv"
+        manifest.members = strings(workspace.get("members"))
+        manifest.members += [f"!{glob}" for glob in strings(workspace.get("exclude"))]
+    return manifest
+
+
+def read_pipfile(files: ProjectFiles, path: str) -> Manifest:
+    document, lines = files.toml(path), Lines(files.text(path))
+    indexes = _indexes(document.get("source"))
+    manifest = Manifest("pypi", path)
+    first_index = next(iter(indexes.values()), None)
+    for section in ("packages", "dev-packages"):
+        for entry in _keyed(table(document, section), lines, lines.of(section), indexes, first_index):
+            entry.development = section != "packages"
+            manifest.dependencies.append(entry)
+    if version := string(table(document, "requires").get("python_version")):
+        manifest.runtimes.append(Stated("python", version, lines.of("python_version")))
+    return manifest
+
+
+def fits(version: str, declared: str) -> bool:
+    from packaging.specifiers import SpecifierSet
+
+    try:
+        return SpecifierSet(declared).contains(version, prereleases=True)
+    except ValueError:
+        return True
+
+
+def _poetry_dependencies(poetry: dict[str, Any], lines: Lines) -> Iterator[Declared]:
+    sections = {"dependencies": table(poetry, "dependencies"), "dev-dependencies": table(poetry, "dev-dependencies")}
+    sections |= {
+        f"group.{name}.dependencies": table(group, "dependencies") for name, group in table(poetry, "group").items()
+    }
+    sources = tables(poetry.get("source"))
+    general = _indexes([source for source in sources if source.get("priority") != "explicit"]).values()
+    for section, entries in sections.items():
+        for entry in _keyed(entries, lines, lines.of(f"tool.poetry.{section}"), _indexes(sources), _private(general)):
+            entry.development = section != "dependencies" and not re.search(r"\.(?:main|prod\w*)\.", section)
+            yield entry
+
+
+def _keyed(
+    entries: dict[str, Any], lines: Lines, start: int | None, indexes: dict[str, str], default: str | None
+) -> Iterator[Declared]:
+    """Poetry's and Pipenv's form: a name, with a range or a table."""
+    for name, value in entries.items():
+        details = next(iter(tables(value)), {"version": value})
+        declared = string(details.get("version"))
+        exact = re.fullmatch(r"={0,2}\s*(\d[\w.!+-]*)", declared)
+        entry = Declared(name, declared, lines.of(name, start), exact[1] if exact else None, bool(exact))
+        entry.optional, entry.features = bool(details.get("optional")), tuple(strings(details.get("extras")))
+        entry.origin = source_origin(details)
+        if entry.origin == "registry":
+            entry.origin, entry.index = index_origin(
+                indexes.get(string(details.get("source") or details.get("index")), default)
+            )
+        yield entry
+
+
+def _apply_sources(files: ProjectFiles, manifest: Manifest) -> None:
+    """uv's and PDM's settings, here or at the workspace's root, tie packages to a path, a repository or an index."""
+    tools = [table(files.optional(path), "tool") for path in files.above(manifest.path, "pyproject.toml")]
+    settings = [table(tool, "uv") for tool in tools]
+    settings += map(files.optional, files.above(manifest.path, "uv.toml"))
+    indexes = [index for uv in settings for index in tables(uv.get("index"))]
+    indexes += [index for tool in tools for index in tables(table(tool, "pdm").get("source"))]
+    general = [string(index.get("url")) for index in indexes if not index.get("explicit")]
+    general += [url for uv in settings for key in ("index-url", "extra-index-url") for url in strings(uv.get(key))]
+    sources = {
+        package_key("pypi", name): value for uv in settings[::-1] for name, value in table(uv, "sources").items()
+    }
+    for entry in manifest.dependencies:
+        source = next(iter(tables(sources.get(package_key("pypi", entry.name)))), {})
+        if entry.origin == "registry":
+            entry.origin = source_origin(source)
+        if entry.origin == "registry":
+            named = string(source.get("index"))
+            entry.origin, entry.index = index_origin(_indexes(indexes).get(named, named) or _private(general))
+
+
+def _indexes(value: Any) -> dict[str, str]:
+    return {string(index.get("name")): string(index.get("url")) for index in tables(value)}
+
+
+def _private(addresses: Iterable[str]) -> str | None:
+    return next((address for address in addresses if index_origin(address)[1]), None)
+
+
+_REQUIREMENTS = ("requirements*.txt", "*[-_.]requirements.txt", "requirements/*.txt")
+
+PYTHON = Reader(
+    "pypi",
+    manifests={
+        "pyproject.toml": read_pyproject,
+        "setup.cfg": read_setup_cfg,
+        "setup.py": read_setup_py,
+        "Pipfile": read_pipfile,
+        **dict.fromkeys((*_REQUIREMENTS, *(glob.replace(".txt", ".in") for glob in _REQUIREMENTS)), read_requirements),
+    },
+    locks={
+        **dict.fromkeys(("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "pylock.*.toml"), read_toml_lock),
+        "Pipfile.lock": read_pipenv_lock,
+        **dict.fromkeys((*_REQUIREMENTS, "constraints.txt", "requirements*.lock"), read_pins),
+    },
+    fits=fits,
+)

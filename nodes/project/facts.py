@@ -1,0 +1,59 @@
+"""What the scout learns about the project as a whole, and which of it bears on the request."""
+
+from pathlib import Path
+
+from nodes.common.evidence.ledger import Ledger
+from nodes.project.libraries import find_libraries
+from nodes.project.notices import find_notice
+from nodes.project.profile import Profile
+from nodes.project.refreshing import ComingProfile
+from nodes.project.relevance import Change, choose_commands, choose_constraints
+from nodes.repository.index.index import Index
+from nodes.repository.repository import Repository
+from state.project import ProjectFacts
+from state.ranked import FileEntry
+from state.request import Request
+
+
+def read_project(
+    request: Request, repository: Repository, index: Index, files: list[FileEntry], folder: Path, ledger: Ledger
+) -> ProjectFacts:
+    """`folder` holds the cached profile."""
+    return facts_from(ComingProfile(repository, folder, ledger).finish(index), request, repository, files, ledger)
+
+
+def facts_from(
+    profile: Profile, request: Request, repository: Repository, files: list[FileEntry], ledger: Ledger
+) -> ProjectFacts:
+    """Also sets `generated_by` on those of `files` that are generated."""
+    stack = profile.stack
+    libraries, unknowns = find_libraries(request, repository, stack, files, ledger)
+    change = Change(request, files, libraries)
+    facts = ProjectFacts(
+        kind="greenfield" if not stack.languages else "monorepo" if stack.workspace.packages else "project",
+        stack=stack,
+        commands=choose_commands(profile, change),
+        constraints=choose_constraints(profile, change),
+        libraries=libraries,
+        research_needed=unknowns,
+    )
+    for entry in files:
+        entry.generated_by = _generator(profile, repository, entry.path) or entry.generated_by
+    for items in (stack.frameworks, stack.databases, stack.tools, stack.runtimes, facts.commands, facts.constraints):
+        ledger.evidence |= {
+            key: profile.evidence[key] for item in items for key in item.evidence if key in profile.evidence
+        }
+    return facts
+
+
+def _generator(profile: Profile, repository: Repository, path: str) -> str | None:
+    for generated in profile.generated:
+        if generated.command and any(f"{path}/".startswith(f"{each}/") for each in generated.constraint.paths):
+            return generated.command
+    notice = find_notice(repository.read(path) or "")
+    if not notice:
+        return None
+    return (
+        next((each.command for each in profile.generated if each.constraint.subject == notice.tool), notice.tool)
+        or "a tool that it does not name"
+    )

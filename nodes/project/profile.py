@@ -1,0 +1,95 @@
+"""All that is known of a project whatever the request, and its cache."""
+
+import os
+from collections.abc import Iterable
+from hashlib import sha256
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from configs.data_files import DATA
+from nodes.common.evidence.ledger import Ledger
+from nodes.repository.repository import Repository
+from state.evidence import Evidence
+from state.project import Command, Constraint, Stack
+from state.stores.files import write_atomically
+
+FORMAT = 1
+FILE_NAME = "project.json"
+USUAL_RANKS = 30
+"""A command of this rank or more is no everyday one: it is slow, narrow, or only for a release."""
+
+_HERE = Path(__file__).parent
+_SOURCES = (_HERE, _HERE / "ecosystems", DATA / "stack")
+
+
+class Candidate(BaseModel):
+    command: Command
+    covers: str = Field("", description="The folder whose files it works on.")
+    ecosystems: list[str] = []
+    gate: bool = Field(False, description="It judges the tests that ran before it, as a coverage threshold does.")
+    typechecks: bool = Field(False, description="Whatever its purpose, it runs the type checker too.")
+    rank: int = Field(0, description="The lower, the likelier to be the project's usual command.")
+
+
+class Generated(BaseModel):
+    constraint: Constraint
+    command: str
+    follows_api: bool = Field(False, description="It is made from the routes, so it changes when they do.")
+
+
+class Profile(BaseModel):
+    format: int = FORMAT
+    fingerprint: str = ""
+    opened: list[str] = Field([], description="The files that it was made from.")
+    route_files: dict[str, str] = Field({}, description="The files searched for routes, each with its version.")
+    suspects: list[str] = Field([], description="The files that the index took for generated ones.")
+    stack: Stack = Field(default_factory=Stack)
+    commands: list[Candidate] = []
+    constraints: list[Constraint] = []
+    generated: list[Generated] = []
+    evidence: dict[str, Evidence] = {}
+    warnings: list[str] = []
+    not_covered: list[str] = []
+
+
+def load_profile(repository: Repository, folder: Path, ledger: Ledger) -> Profile | None:
+    """The stored profile, if nothing that it was made from has changed."""
+    path = folder / FILE_NAME
+    if path.is_symlink() or not path.exists():
+        return None
+    try:
+        profile: Profile | None = Profile.model_validate_json(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        profile = None
+    if not profile or profile.format > FORMAT:
+        ledger.warn(f"the stored project profile {path} is damaged or from a newer Blueprint, so it is rebuilt")
+        return None
+    return profile if profile.fingerprint == fingerprint(repository, profile.opened) else None
+
+
+def save_profile(profile: Profile, folder: Path, ledger: Ledger) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / FILE_NAME, profile.model_dump_json(), durable=False)
+    except OSError as error:
+        ledger.warn(f"the project profile cannot be stored in {folder} ({error.strerror})")
+
+
+def fingerprint(repository: Repository, opened: Iterable[str]) -> str:
+    """A hash of the list of files, of those that were read, and of the rules that read them."""
+    parts = [*repository.paths, *(version_of(repository, path) for path in opened)]
+    parts += [_stamp(f"{source}/{name}") for source in _SOURCES for name in sorted(os.listdir(source)) if "." in name]
+    return sha256("\0".join(parts).encode("utf-8", "replace")).hexdigest()
+
+
+def version_of(repository: Repository, path: str) -> str:
+    return repository.listing.blobs.get(path) or _stamp(f"{repository.root}/{path}")
+
+
+def _stamp(path: str) -> str:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return "missing"
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"

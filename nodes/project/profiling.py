@@ -1,0 +1,89 @@
+"""Reading a project from its files. This is the slow part, and is done again only when they change."""
+
+from collections.abc import Callable
+
+from nodes.common.evidence.ledger import Ledger
+from nodes.project.commands import find_commands
+from nodes.project.contracts import contract_constraints
+from nodes.project.deployment import deployment_constraints
+from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
+from nodes.project.ecosystems.inventory import Inventory, read_inventory
+from nodes.project.generated import find_generated, likely_generated
+from nodes.project.languages import measure_languages
+from nodes.project.marks import find_technologies
+from nodes.project.meaning import Interpreter
+from nodes.project.profile import Profile
+from nodes.project.routes import read_routes, route_files
+from nodes.project.runtimes import find_runtimes
+from nodes.project.settings import settings_constraints
+from nodes.project.stack import frameworks, tools, workspace
+from nodes.project.storage import databases, find_schema, storage_constraints
+from nodes.project.tasks import read_tasks
+from nodes.repository.repository import Repository
+from state.project import Constraint, Stack
+
+_PINS = 400
+
+
+Draft = Callable[[list[str]], Profile]
+"""A profile that lacks only the generated files. It takes those that the index suspects, and gives the whole."""
+
+
+def draft_profile(repository: Repository) -> Draft:
+    ledger = Ledger()
+    files = ProjectFiles(repository, ledger)
+    inventory = read_inventory(files)
+    found = find_technologies(files, inventory)
+    schema = find_schema(files, [each.name for each in found if each.category == "orm"])
+    runtimes, runtime_constraints = find_runtimes(files, inventory)
+    tasks = read_tasks(files, inventory)
+    interpreter = Interpreter(files, inventory, tasks)
+    profile = Profile(
+        stack=Stack(
+            languages=measure_languages(repository),
+            frameworks=frameworks(files, found),
+            databases=databases(files, found, schema),
+            tools=tools(files, found),
+            runtimes=runtimes,
+            dependencies=inventory.dependencies(),
+            workspace=workspace(inventory, found),
+        ),
+        commands=find_commands(files, inventory, tasks, interpreter),
+        constraints=[
+            *deployment_constraints(files, found),
+            *storage_constraints(files, schema),
+            *contract_constraints(files),
+            *settings_constraints(files),
+            *runtime_constraints,
+            *_pins(files, inventory).values(),
+        ],
+    )
+    read_routes(profile, repository, route_files(repository))
+    candidates = likely_generated(repository)
+
+    def complete(suspects: list[str]) -> Profile:
+        profile.suspects = suspects
+        profile.generated = find_generated(files, set(suspects), candidates, tasks, interpreter)
+        profile.opened, profile.evidence = sorted(files.opened), ledger.evidence | profile.evidence
+        profile.warnings, profile.not_covered = ledger.warnings, ledger.not_covered
+        return profile
+
+    return complete
+
+
+def _pins(files: ProjectFiles, inventory: Inventory) -> dict[str, Constraint]:
+    pins: dict[str, Constraint] = {}
+    for manifest in inventory.main():
+        for entry in manifest.dependencies:
+            name = fit_to_keep(entry.name)
+            if entry.pinned and name not in pins and len(pins) < _PINS:
+                place = f"{manifest.path}:{entry.line or 1}"
+                pins[name] = Constraint(
+                    kind="pin",
+                    subject=name,
+                    text=f"`{name}` is pinned to `{fit_to_keep(entry.declared)}` (`{place}`).",
+                    paths=[manifest.path],
+                    environment="development" if entry.development else "everywhere",
+                    evidence=files.cite(manifest.path, entry.line),
+                )
+    return pins

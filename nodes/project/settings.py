@@ -1,0 +1,98 @@
+"""A project's config files, and the names of the variables that it reads. Values are never kept."""
+
+import re
+from collections.abc import Iterator
+
+from nodes.common.evidence.quoting import line_of
+from nodes.common.wording import listed_as_code
+from nodes.project.compose import COMPOSE_FILES
+from nodes.project.ecosystems.files import ProjectFiles
+from nodes.project.statements import own_files, statements
+from nodes.repository.kinds import kind_of
+from state.project import Constraint
+
+_CONFIG_FILES = (
+    "settings.py local_settings.py config.py env.[mjt]*s config.[jt]s environment.ts config.go config.rs settings.rs"
+    " application.rb application.properties application.y*ml appsettings.json config.php services.yaml config.y*ml"
+)
+_EXAMPLE_FILES = (".env*.example", ".env*.sample", ".env*.template", ".env.dist", "example.env", "env.example")
+_NAMES_SHOWN = 6
+_NAME = r"([A-Z][A-Z0-9_]{2,80}+)"
+_EXAMPLE = re.compile(rf"^(?:export )?{_NAME} ?=", re.M)
+_REQUIRED = re.compile(
+    rf"""environ\[["']{_NAME}["']\](?! ?=)|ENV\.fetch\(["']{_NAME}["']\)(?! ?[{{d])|\$\{{{_NAME}:?\?"""
+    rf"""|^ +{_NAME}: z\.(?![^\n]*(?:optional|default|nullish))[^\n]*,$""",
+    re.M,
+)
+_READ = re.compile(
+    rf"""(?:(?i:env(?:iron)?(?:\w{{0,8}}|\.get|\.fetch|::var|\.\w{{3,5}})|EnvironmentVariable)[(\[]["']"""
+    rf"""|(?:process|meta)\.env\.|[=:] ?\$\{{){_NAME}"""
+)
+_SETTINGS_CLASS = re.compile(r"^class \w+\(\w*BaseSettings\):((?>\n(?:[ \t][^\n]*+)?)*+)", re.M)
+_FIELD = re.compile(r"^ {4}([A-Za-z]\w*+): ([^\n]*+)", re.M)
+
+
+def settings_constraints(files: ProjectFiles) -> list[Constraint]:
+    return [*_config_files(files), *_example_files(files), *_compose_files(files)]
+
+
+def _config_files(files: ProjectFiles) -> Iterator[Constraint]:
+    paths = [path for path in own_files(files, *_CONFIG_FILES.split()) if kind_of(path) in ("source", "config")]
+    paths += own_files(files, "settings/base.py", "settings/common.py", "settings/__init__.py")
+    read = {path: list(_variables(files, path)) for path in paths}
+    for path in sorted(paths, key=lambda path: -len(read[path]))[:5]:
+        names = list(dict.fromkeys(name for _, name, _ in read[path]))
+        required = list(dict.fromkeys(name for _, name, needed in read[path] if needed))
+        if len(names) < 3 and not required and not _is_the_frameworks(files, path):
+            continue
+        detail = f", which reads {listed_as_code(names, 4)}" if names else ""
+        if required:
+            detail = f"; it requires {listed_as_code(required, _NAMES_SHOWN)}"
+        first = next((line for line, _, needed in read[path] if needed or not required), 1)
+        text, evidence = f"Settings are in `{path}`{detail}.", files.cite(path, first, first + 2)
+        yield Constraint(
+            kind="config", subject=path, text=text, paths=[path], environment="everywhere", evidence=evidence
+        )
+
+
+def _example_files(files: ProjectFiles) -> Iterator[Constraint]:
+    for path in own_files(files, *_EXAMPLE_FILES)[:5]:
+        yield from _to_set(files, path, _EXAMPLE, "`{path}` lists the variables to set: {names}.", "development")
+
+
+def _compose_files(files: ProjectFiles) -> Iterator[Constraint]:
+    for path in sorted(own_files(files, *COMPOSE_FILES), key=len)[:2]:
+        yield from _to_set(files, path, _REQUIRED, "Compose does not start without {names} (`{path}`).", "Compose")
+
+
+def _to_set(
+    files: ProjectFiles, path: str, pattern: re.Pattern[str], sentence: str, environment: str
+) -> Iterator[Constraint]:
+    if found := list(statements(files, path, pattern)):
+        names = list(dict.fromkeys(match[match.lastindex or 0] for _, match in found))
+        yield Constraint(
+            kind="variables",
+            subject=path,
+            text=sentence.format(path=path, names=listed_as_code(names, _NAMES_SHOWN)),
+            paths=[path],
+            environment=environment,
+            evidence=files.cite(path, found[0][0]),
+        )
+
+
+def _is_the_frameworks(files: ProjectFiles, path: str) -> bool:
+    return bool(re.search(r"(?:application\.\w+|appsettings\.json)$", path)) or "INSTALLED_APPS" in files.read(path)
+
+
+def _variables(files: ProjectFiles, path: str) -> Iterator[tuple[int, str, bool]]:
+    """Each variable's line and name, and whether it has no default."""
+    for pattern in (_REQUIRED, _READ):
+        yield from (
+            (line, match[match.lastindex or 0], pattern is _REQUIRED)
+            for line, match in statements(files, path, pattern)
+        )
+    text = files.read(path)
+    for settings in _SETTINGS_CLASS.finditer(text):
+        for field in _FIELD.finditer(text, *settings.span(1)):
+            has_default = "=" in field[2] or field[2].endswith(("[", "("))
+            yield line_of(text, field.start()), field[1].upper(), not has_default

@@ -1,0 +1,144 @@
+"""Where a project's data is defined: its databases, schema and migrations."""
+
+import re
+from dataclasses import dataclass
+
+from configs.catalogue import KnownTechnology, rows
+from nodes.common.wording import listed_as_code
+from nodes.project.ecosystems.aside import is_aside
+from nodes.project.ecosystems.files import ProjectFiles
+from nodes.project.marks import Found
+from nodes.project.statements import first_line, own_files, statements
+from nodes.repository.paths import common_folder
+from state.project import Constraint, Database
+
+_CANDIDATES = 250
+_MIGRATION = re.compile(
+    r"(.*?(?:^|/)(?:[\w-]*[Mm]igrations?|migrate|drizzle|changelog|DoctrineMigrations|alembic)(?:/versions)?)/"
+    r"(?:[\w-]+/)?(?:\d|[Vv]\d|Version\d|[0-9a-f]{12}_|changelog-\d).*\.(?:py|rb|sql|[cm]?[jt]s|php|cs|go|xml|rs|exs)"
+)
+_MAY_BE_A_MIGRATION = re.compile("igrat|drizzle|changelog|alembic")
+_MIGRATION_START = re.compile(r"(?im)^[^\n]{0,12}?\b(?:class|revision|create|alter|up)\b")
+_OUT_OF_USE = re.compile(r"\.Designer\.|old|archive|legacy")
+
+
+@dataclass(frozen=True)
+class Schema:
+    orm: str | None
+    paths: list[str]
+    line: int
+
+    @property
+    def place(self) -> str:
+        """The folder that is given over to it, or else its main file."""
+        folder = common_folder(self.paths)
+        return (
+            f"{folder}/"
+            if len(self.paths) > 1 and re.search(r"(?i)(?:model|entit|schema)\w*$", folder)
+            else self.paths[0]
+        )
+
+
+def find_schema(files: ProjectFiles, orms: list[str]) -> Schema | None:
+    table = [cells for _, cells in rows("schemas.txt", "::")]
+    for orm, where, content in [row for name in (*orms, "*") for row in table if row[0] == name]:
+        candidates = filter(re.compile(where).search, files.repository.paths)
+        paths = [path for path in candidates if not is_aside(path) and not _MIGRATION.fullmatch(path)]
+        paths.sort(key=lambda path: not re.search(r"(?i)model|entit|domain", path))
+        found = {
+            path: lines
+            for path in paths[:_CANDIDATES]
+            if (lines := [n for n, _ in statements(files, path, re.compile(content, re.M))])
+        }
+        if found:
+            ranked = sorted(found, key=lambda path: (-len(found[path]), len(path)))
+            return Schema(None if orm == "*" else orm, ranked, found[ranked[0]][0])
+    return None
+
+
+def databases(files: ProjectFiles, found: Found, schema: Schema | None) -> list[Database]:
+    """The best attested come first: a setting says more than a driver, and that more than a container."""
+    orms = sorted(
+        (each for each in found if each.category == "orm"), key=lambda orm: not schema or orm.name != schema.orm
+    )
+    stores = [each for each in found if each.category == "database"]
+    stores.sort(key=lambda store: (not store.flags, -len({mark.kind for mark in found[store]})))
+    result = []
+    for store in stores:
+        marks = sorted(found[store], key=lambda mark: mark.kind != "engine")
+        orm = next((orm.name for orm in orms if _serves(orm, store)), None)
+        holds_schema = (
+            schema and (schema.orm == orm or (not schema.orm and "relational" in store.flags)) and store.flags
+        )
+        evidence = files.cite(marks[0].path, marks[0].line)
+        result.append(
+            Database(
+                name=store.name,
+                orm=orm,
+                schema_path=schema.place if schema and holds_schema else None,
+                evidence=evidence,
+            )
+        )
+    return result
+
+
+def storage_constraints(files: ProjectFiles, schema: Schema | None) -> list[Constraint]:
+    migrations = _migration_folders(files) or _appended_migrations(files) or _hand_written_tables(files, schema)
+    if not schema:
+        return migrations
+    with_orm = f" with {schema.orm}" if schema.orm else ""
+    defined = Constraint(
+        kind="schema",
+        subject=schema.orm or "SQL",
+        text=f"The database schema is defined{with_orm} in {listed_as_code(schema.paths, 2)}.",
+        paths=schema.paths,
+        environment="database",
+        evidence=files.cite(schema.paths[0], schema.line),
+    )
+    return [defined, *migrations]
+
+
+def _migration_folders(files: ProjectFiles) -> list[Constraint]:
+    folders: dict[str, list[str]] = {}
+    for path in filter(_MAY_BE_A_MIGRATION.search, files.repository.paths):
+        match = _MIGRATION.fullmatch(path[-400:])
+        if match and not is_aside(path) and not _OUT_OF_USE.search(match[1].rpartition("/")[2] + path[-12:]):
+            folders.setdefault(match[1], []).append(path)
+    constraints = []
+    for folder, paths in sorted(folders.items(), key=lambda pair: -len(pair[1]))[:60]:
+        text = f"A schema change needs a new migration in `{folder}/`; the existing ones are not to be edited."
+        line = first_line(files, paths[-1], _MIGRATION_START) or 1
+        constraints.append(_migrations(folder, text, [folder], files.cite(paths[-1], line, line + 1)))
+    return constraints
+
+
+def _appended_migrations(files: ProjectFiles) -> list[Constraint]:
+    """Some projects keep all their migrations, one after another, in one source file."""
+    for path in own_files(files, "migrations.*", "migrate.*", "migration.*"):
+        lines = [line for line, _ in statements(files, path, re.compile(r"(?i)\b(?:alter|create) table\b"))]
+        if len(lines) >= 3:
+            rule = "a new one is appended, and the earlier ones are not edited"
+            text = f"Migrations stand one after another in `{path}`: {rule}."
+            return [_migrations(path, text, [path], files.cite(path, lines[-1]))]
+    return []
+
+
+def _hand_written_tables(files: ProjectFiles, schema: Schema | None) -> list[Constraint]:
+    scripts = find_schema(files, []) if schema and schema.orm else None
+    if not scripts:
+        return []
+    named = listed_as_code(sorted(scripts.paths), 3)
+    text = f"No migrations were found: the tables are made by {named}, which must follow the models."
+    return [_migrations("SQL", text, scripts.paths, files.cite(scripts.paths[0], scripts.line))]
+
+
+def _migrations(subject: str, text: str, paths: list[str], evidence: list[str]) -> Constraint:
+    return Constraint(
+        kind="migrations", subject=subject, text=text, paths=paths, environment="database", evidence=evidence
+    )
+
+
+def _serves(orm: KnownTechnology, store: KnownTechnology) -> bool:
+    return ("documents" if "documents" in orm.flags else "relational") in store.flags or (
+        orm.name == "Prisma" and bool(store.flags)
+    )

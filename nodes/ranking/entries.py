@@ -1,0 +1,169 @@
+"""One file's entry: its role, a reason that a person can check, and the lines that matter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from nodes.common.evidence.ledger import Ledger
+from nodes.common.words import stem, words
+from nodes.ranking.query import Query, Word
+from nodes.ranking.ranker import Ranking
+from nodes.ranking.roles import role_of
+from nodes.ranking.spots import Spot
+from nodes.ranking.vocabulary import plain_stems
+from nodes.ranking.weighing import Term
+from nodes.repository.index.history import Commit
+from nodes.repository.index.index import Index
+from nodes.repository.kinds import is_migration
+from nodes.repository.repository import Repository
+from nodes.repository.symbols import Definition
+from state.ranked import FileEntry
+
+_QUOTED_LINES = 3
+_RECENT_COMMITS = 30
+_SUBJECT_LIMIT = 60
+
+
+@dataclass
+class Search:
+    """One ranked pass, as the parts that report on it need it."""
+
+    query: Query
+    ranking: Ranking
+    repository: Repository
+    index: Index
+    ledger: Ledger
+    shortlist: Sequence[str] = ()
+
+    @property
+    def is_grounded(self) -> bool:
+        """Whether anything in the request ties it to a file. Otherwise the ranking would only list the busiest."""
+        ranking = self.ranking
+        found = (t.code.counts or t.paths.counts or t.word.stem not in plain_stems() for t in ranking.terms)
+        return bool(ranking.mentions.frames) or any(found)
+
+    def cite(self, path: str, line: int, lines: int = 1) -> list[str]:
+        return self.ledger.cite(path, self.repository.read(path) or "", line, line + lines - 1)
+
+    def cite_commit(self, commit: Commit) -> list[str]:
+        return self.ledger.cite_commit(commit.sha, commit.subject)
+
+
+class Reason(NamedTuple):
+    """Why a file is listed, where a rule and not the ranking knows best."""
+
+    text: str
+    line: int | None = None
+
+
+def describe(path: str, search: Search, leader: str, given: Reason | None = None) -> FileEntry | None:
+    """None for a file with no reason to give, or nothing to quote."""
+    index, text = search.index, search.repository.read(path) or ""
+    spot = search.ranking.spots[path]
+    reason = given if given and given.line else _from_request(path, search) or _from_words(path, spot, search)
+    role = role_of(path, index.by_path[path].kind, text)
+    line = reason.line or spot.line
+    if role == "route" and not reason.line and line > 1 and text.split("\n", line)[line - 2].lstrip().startswith("@"):
+        line -= 1  # The decorator holds the address.
+    evidence = search.cite(path, line, _QUOTED_LINES)
+    if not evidence and text.strip():
+        line = text.count("\n", 0, len(text) - len(text.lstrip())) + 1
+        evidence = search.cite(path, line, _QUOTED_LINES)
+    past, commit = (
+        (given.text, None) if given and not given.line else _from_history(path, leader, not reason.text, search)
+    )
+    if not (reason.text or past or path in search.shortlist):
+        return None
+    if commit := commit or (None if evidence else next(iter(index.history.touching.get(path, [])), None)):
+        evidence += search.cite_commit(commit)
+    if not evidence:
+        return None
+    caution = "an existing migration, not to be edited" if is_migration(path) and path in index.history.touching else ""
+    symbols = [found.name for found in [*_named_here(path, search), *spot.named]]
+    return FileEntry(
+        path=path,
+        line=line,
+        role=role,
+        why="; ".join(filter(None, [reason.text, past, caution])) or "it is on the task's shortlist",
+        score=round(search.ranking.files.get(path, 0), 4),
+        symbols=list(dict.fromkeys(symbols))[:5],
+        evidence=evidence,
+    )
+
+
+def quoted_subject(sha: str, subject: str) -> str:
+    subject = subject.replace("`", "")
+    if len(subject) > _SUBJECT_LIMIT:
+        subject = subject[:_SUBJECT_LIMIT].rpartition(" ")[0] + "…"
+    return f'`{sha[:8]}` ("{subject}")'
+
+
+def _from_request(path: str, search: Search) -> Reason | None:
+    mentions = search.ranking.mentions
+    own = [frame for frame in mentions.frames if frame.path]
+    if frame := next((frame for frame in own if frame.path == path), None):
+        where = "the innermost of this project's frames in the trace" if frame is own[0] else "in the stack trace"
+        return Reason(where, frame.line or None)
+    if named := _named_here(path, search):
+        names = list(dict.fromkeys(f"`{found.name}`" for found in named))
+        return Reason(f"defines {' and '.join(names[:2])}", named[0].line)
+    return Reason("the request names it") if path in mentions.paths or path in mentions.modules else None
+
+
+def _named_here(path: str, search: Search) -> list[Definition]:
+    """The definitions that the request names as code: those of its title first, then the rarer."""
+    names, definitions = search.query.names, search.ranking.mentions.definitions
+    sure = [name for name, found in definitions.items() if names[name] >= 1 and len(found) <= 2 * names[name] ** 2]
+    sure.sort(key=lambda name: (-names[name], len(definitions[name])))
+    return [found for name in sure for found in definitions[name] if found.path == path]
+
+
+def _from_words(path: str, spot: Spot, search: Search) -> Reason:
+    if spot.named:
+        verb = "styles" if spot.named[0].kind == "selector" else "defines"
+        return Reason(f"{verb} `{spot.named[0].name}`")
+    path_stems = search.index.stems(path)
+    in_path = [term for term in search.ranking.terms if term.word.stem in path_stems]
+    parts = [f"its path has {_said(in_path)}"] if in_path else []
+    if more := [term for term in spot.terms if term not in in_path]:
+        holder = f"`{spot.inside.name}`" if spot.inside else f"line {spot.line}"
+        parts.append(f"{holder} mentions {_said(more)}")
+    return Reason(", and ".join(parts))
+
+
+def _said(terms: list[Term]) -> str:
+    found = {term.word.stem for term in terms}
+    own = [f'"{_as_found(term.word, found)}"' for term in terms if not term.word.suggested_by]
+    suggested = [f'"{term.word.written}" (for "{term.word.suggested_by}")' for term in terms if term.word.suggested_by]
+    return ", ".join(list(dict.fromkeys(own))[:3] or suggested[:1])
+
+
+def _as_found(word: Word, found: set[str]) -> str:
+    """A file that has only "open" does not mention "OpenTelemetry"."""
+    parts = {stem(part): part for part in words(word.written)}
+    return parts[word.stem] if word.stem in parts and not found.issuperset(parts) else word.written
+
+
+def _from_history(path: str, leader: str, needed: bool, search: Search) -> tuple[str, Commit | None]:
+    """History is told only where it is a strong reason, or the only one."""
+    history, ranking = search.index.history, search.ranking
+    commits = history.touching.get(path, [])
+    if not commits:
+        return "", None
+    if leader != path:
+        of_leader = history.touching.get(leader, [])
+        together = sum(path in commit.changed or path in commit.added for commit in of_leader)
+        if together >= (2 if needed else max(4, len(of_leader) / 2)):
+            name = leader.rpartition("/")[2]
+            name = leader if path.endswith(f"/{name}") else name
+            return f"changed in {together} of the {len(of_leader)} latest commits to `{name}`", None
+    if not needed:
+        return "", None
+    alike = max(commits, key=lambda commit: ranking.messages.get(commit.id, 0))
+    if ranking.messages.get(alike.id, 0) >= 0.3 and len(alike.changed) <= 8:
+        return f"changed by {quoted_subject(alike.sha, alike.subject)}", alike
+    if (lately := sum(commit.age < _RECENT_COMMITS for commit in commits)) > 1:
+        return f"changed in {lately} of the last {min(_RECENT_COMMITS, len(history.commits))} commits", None
+    if commits[0].age >= _RECENT_COMMITS or not commits[0].changed:
+        return "", None
+    return f"last changed by {quoted_subject(commits[0].sha, commits[0].subject)}", commits[0]

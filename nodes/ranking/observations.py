@@ -1,0 +1,115 @@
+"""What exists, in a few sentences."""
+
+from nodes.common.wording import counted
+from nodes.ranking.absences import Things
+from nodes.ranking.entries import Search, quoted_subject
+from nodes.ranking.signals.text import name_of
+from nodes.ranking.vocabulary import plain_stems
+from nodes.repository.git import GitError
+from state.evidence import Statement
+from state.ranked import FileEntry
+
+_MOST_NAMES = 2
+_LEADS = 0.15
+_COMMON = 8
+"""A proper name in more source files than this is no news."""
+
+_BLAME_SECONDS = 10
+_LEADING_FILES = 5
+
+
+def observe(search: Search, entries: list[FileEntry], things: Things, swept: str) -> list[Statement]:
+    statements = [*_innermost_frame(search), *_named_definitions(entries, search)]
+    statements = statements or _leading_file(entries, search) or _building_blocks(entries, search)
+    statements += _present_things(things, entries, swept, search)
+    return [statement for statement in statements if statement.evidence]
+
+
+def _innermost_frame(search: Search) -> list[Statement]:
+    frame = next((frame for frame in search.ranking.mentions.frames if frame.path and frame.line), None)
+    if not frame or not frame.path:
+        return []
+    text = f"The trace's innermost frame in this project is `{frame.path}:{frame.line}`"
+    evidence = search.cite(frame.path, frame.line)
+    if evidence and (blamed := _last_commit_of(frame.path, frame.line, search)):
+        text += f", last changed by {blamed[0]}"
+        evidence += blamed[1]
+    return [Statement(text=f"{text}.", evidence=evidence)]
+
+
+def _last_commit_of(path: str, line: int, search: Search) -> tuple[str, list[str]] | None:
+    git = search.repository.git
+    if not git or not search.repository.is_work_tree:
+        return None
+    try:
+        flags = ["--porcelain", "--ignore-revs-file=", f"-L{line},{line}"]
+        sha = git.text("blame", *flags, "--", path, timeout=_BLAME_SECONDS).partition(" ")[0]
+        subject = git.text("log", "-1", "--format=%B", sha, "--").strip().partition("\n")[0]
+    except GitError:  # The line is not committed yet, or this copy lacks the file's past.
+        return None
+    return quoted_subject(sha, subject), search.ledger.cite_commit(sha, subject)
+
+
+def _named_definitions(entries: list[FileEntry], search: Search) -> list[Statement]:
+    """An ordinary word, such as a piece of `order.paid`, is taken for a name only if its file is listed."""
+    statements, listed = [], {entry.path for entry in entries}
+    for name, found in search.ranking.mentions.definitions.items():
+        is_ordinary = name.isalpha() and name.islower() and f"`{name}`" not in search.query.title
+        if search.query.names[name] >= 2 and not (is_ordinary and listed.isdisjoint(each.path for each in found)):
+            first = max(found, key=lambda definition: search.ranking.files.get(definition.path, 0))
+            others = len({definition.path for definition in found}) - 1
+            more = f", and in {counted(others, 'more file')}" if others else ""
+            text = f"`{name}` is defined at `{first.path}:{first.line}`{more}."
+            statements.append(Statement(text=text, evidence=search.cite(first.path, first.line)))
+    return statements[:_MOST_NAMES]
+
+
+def _leading_file(entries: list[FileEntry], search: Search) -> list[Statement]:
+    """As in "The login route is …", where the request has the whole of the file's name."""
+    if not entries or entries[0].score < _LEADS or entries[0].role in ("logic", "config", "file"):
+        return []
+    entry = entries[0]
+    own = {word.stem: word.written for word in search.query.words.values() if not word.suggested_by}
+    stems = [stem for stem in search.index.stems(name_of(entry.path)) if stem != search.index.stems(entry.role)[0]]
+    if not stems or not all(stem in own for stem in stems):
+        return []
+    subject = " ".join(dict.fromkeys(own[stem] for stem in stems))
+    verb = "are in" if entry.role in ("settings", "docs") else "is"
+    text = f"The {subject} {entry.role} {verb} `{entry.path}:{entry.line}`."
+    return [Statement(text=text, evidence=entry.evidence[:1])]
+
+
+def _present_things(things: Things, entries: list[FileEntry], swept: str, search: Search) -> list[Statement]:
+    statements, index = [], search.index
+    for name, files in things.present.items():
+        is_stressed = name in things.features or f'"{name}"' in search.query.title
+        if (
+            (not is_stressed and (len(files) > _COMMON or name.isupper()))
+            or name in search.ranking.mentions.definitions
+            or name in index.by_path
+            or name == swept
+        ):
+            continue
+        path = max(files, key=lambda file: search.ranking.files.get(file.path, 0)).path
+        root, wanted = index.stems(name)[0][:-1], f" {' '.join(index.stems(name))} "
+        lines = enumerate((search.repository.read(path) or "").split("\n"), 1)
+        holding = [n for n, line in lines if root in line.lower() and wanted in f" {' '.join(index.stems(line))} "]
+        chosen = next((entry.line for entry in entries if entry.path == path), 0)
+        if line := min(holding, key=lambda number: abs(number - chosen), default=0):
+            extent = "one source file:" if len(files) == 1 else f"{len(files)} source files, such as"
+            text = f'"{name}" occurs in {extent} `{path}:{line}`.'
+            statements.append(Statement(text=text, evidence=search.cite(path, line)))
+    return statements[:_MOST_NAMES]
+
+
+def _building_blocks(entries: list[FileEntry], search: Search) -> list[Statement]:
+    """A definition whose whole name, of two words or more, is in the request may do part of the work already."""
+    words = search.query.words.values()
+    said = {word.stem for word in words if word.suggested_by.replace(" ", "") in ("", word.written)} - plain_stems()
+    for entry in entries[:_LEADING_FILES]:
+        for found in search.index.symbols(entry.path):
+            stems = set(search.index.stems(found.name))
+            if found.kind in ("function", "class") and len(stems) > 1 and stems <= said:
+                text = f"`{found.name}` is defined at `{entry.path}:{found.line}`."
+                return [Statement(text=text, evidence=search.cite(entry.path, found.line))]
+    return []

@@ -1,0 +1,134 @@
+"""Earlier commits that made the same kind of change, what they share, and what has changed since."""
+
+import re
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import combinations, islice
+
+from nodes.ranking.entries import Search, quoted_subject
+from nodes.ranking.signals.analogues import adds_source, likeness, shape_of
+from nodes.repository.index.history import Commit
+from nodes.repository.kinds import is_migration, kind_of
+from state.evidence import Statement
+from state.ranked import Precedent
+
+MOST = 3
+_AGREEMENT = 0.4
+_LISTED, _LEADERS, _LATEST, _SMALL = 10, 3, 5, 6
+_SERIES, _LIKELY, _SAME_WORDS = 0.2, 0.03, 0.2
+"""The least that counts: as one of a series of additions, as a like change, and as a message on the same subject."""
+
+_KIND_ORDER = ("source", "config", "generated", "test", "doc")
+_TIDIES = re.compile(r"(?>:\w+:|\W)*+(?:refactor|rename|remove|move|clean|simplify|format|chore|style)", re.I)
+_REWORKS = re.compile(
+    r"\b(?:refactor\w*|mov(?:e|ed|es|ing)|split|extract\w*|rewrit\w+|rework\w*|reorgani\w+|unif\w+)\b", re.I
+)
+
+
+@dataclass
+class Precedents:
+    commits: list[Commit] = field(default_factory=list)
+    agreeing: list[Commit] = field(default_factory=list)
+    """Those that share most of their files, if two or more do."""
+
+    shared: list[str] = field(default_factory=list)
+
+    @property
+    def are_additions(self) -> bool:
+        return bool(self.agreeing) and all(map(adds_source, self.agreeing))
+
+
+def choose_precedents(search: Search) -> Precedents:
+    """The likeliest commits that bear on the request in a way that a reader can see."""
+    history, ranking = search.index.history, search.ranking
+    beliefs = ranking.patterns if search.query.asks_for_more else ranking.commits
+    fitting = [commit for number in beliefs if _bears(commit := history.commits[number], beliefs[number], search)]
+    commits = [commit for commit in fitting[:MOST] if beliefs[commit.id] >= beliefs[fitting[0].id] / 10]
+    namesake = (
+        None if any(ranking.commit_features[c.id]["series_asked"] >= _SERIES for c in commits) else _namesake(search)
+    )
+    if namesake and all(ranking.messages.get(c.id, 0) < 0.5 for c in commits):
+        commits = [*commits[: MOST - 1], namesake]
+    shapes = {commit.id: shape_of(commit.changed, commit.added) for commit in commits}
+    alike = [pair for pair in combinations(commits, 2) if likeness(*(shapes[c.id] for c in pair)) >= _AGREEMENT]
+    agreeing = [commit for commit in commits if any(commit in pair for pair in alike)]
+    counts = Counter(path for commit in commits for path in commit.changed if path in search.repository)
+    shared = [path for path, count in counts.items() if count == len(commits) > 1]
+    return Precedents(commits, agreeing, _in_reading_order(shared))
+
+
+def with_joint_change(precedents: Precedents, listed: list[str], search: Search) -> Precedents:
+    """If there is room, the latest small change to the first file together with another leader."""
+    first, *others = listed[:_LEADERS]
+    if len(precedents.commits) >= MOST or precedents.agreeing or not search.query.asks_for_more:
+        return precedents
+    for commit in search.index.history.touching.get(first, [])[:_LATEST]:
+        if commit in precedents.commits:
+            break
+        is_small = len(commit.changed) + len(commit.added) <= _SMALL
+        if is_small and not set(commit.changed).isdisjoint(others) and not _TIDIES.match(commit.subject):
+            shared = [path for path in precedents.shared if path in commit.changed]
+            return Precedents([commit, *precedents.commits], shared=shared)
+    return precedents
+
+
+def as_values(precedents: Precedents, search: Search) -> list[Precedent]:
+    return [
+        Precedent(
+            commit=commit.sha,
+            subject=commit.subject,
+            date=time.strftime("%Y-%m-%d", time.gmtime(min(max(commit.time, 0), 2**33))),
+            files=_in_reading_order(commit.added + commit.changed),
+            evidence=search.cite_commit(commit),
+        )
+        for commit in precedents.commits
+    ]
+
+
+def later_change(precedents: Precedents, search: Search) -> Statement | None:
+    """A commit after all the precedents that moved or reworked their files."""
+    if not precedents.are_additions:
+        return None
+    history, newest = search.index.history, min(commit.age for commit in precedents.agreeing)
+    shared = {path for path in precedents.shared if kind_of(path) == "source"}
+    added = {
+        path for c in precedents.agreeing for path in c.added if kind_of(path) == "source" and not is_migration(path)
+    }
+    for commit in list(history.commits.values())[:newest]:
+        moved = (shared | added).intersection(history.moved.get(commit.id, ()))
+        reworked = added.intersection(commit.changed) if _REWORKS.search(commit.subject) else set()
+        for verb, paths in (("moved", moved), ("reworked", reworked)):
+            # A tidy-up across the whole project changes no pattern.
+            if len(paths) > 1 and (verb == "moved" or shared.intersection(commit.changed)):
+                later = quoted_subject(commit.sha, commit.subject)
+                text = f"Since then {later} {verb} {len(paths)} of their files, such as `{min(paths)}`."
+                return Statement(text=text, evidence=search.cite_commit(commit))
+    return None
+
+
+def _namesake(search: Search) -> Commit | None:
+    """The commit whose message fits best of all, if it touched the first file."""
+    first = next(iter(search.ranking.files), "")
+    best = (search.index.history.commits[number] for number in islice(search.ranking.messages, 1))
+    return next((commit for commit in best if first in commit.changed + commit.added), None)
+
+
+def _bears(commit: Commit, belief: float, search: Search) -> bool:
+    ranking, touched = search.ranking, {*commit.changed, *commit.added}
+    listed = list(islice(ranking.files, _LISTED))
+    if not commit.subject or touched.isdisjoint(listed):
+        return False
+    if search.query.asks_for_more and _TIDIES.match(commit.subject):
+        return False
+    if search.query.asks_for_more and ranking.commit_features[commit.id]["series_asked"] >= _SERIES:
+        return True
+    leading = [path for path in listed[:3] if ranking.files[path] >= ranking.files[listed[0]] / 2]
+    if touched.isdisjoint(leading):
+        return False
+    is_alike = search.query.asks_for_more and belief >= _LIKELY and len(touched.intersection(listed)) > 2
+    return is_alike or ranking.messages.get(commit.id, 0) >= _SAME_WORDS
+
+
+def _in_reading_order(paths: list[str]) -> list[str]:
+    return sorted(paths, key=lambda path: (*_KIND_ORDER, kind_of(path)).index(kind_of(path)))

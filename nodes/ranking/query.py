@@ -1,0 +1,180 @@
+"""A request, taken apart into what can be searched for."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from nodes.common.words import STOP_WORDS, stem, without_actor, words
+from nodes.ranking.vocabulary import related_words
+from state.request import Request
+
+_READ_AT_MOST = 20_000
+_TITLE_LIMIT = 400
+_COMMENT = re.compile(r"<!--.{0,3000}?-->", re.S)
+_URL = re.compile(r"https?://\S+")
+_NAME = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]{1,80}+")
+_LOOKS_LIKE_CODE = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}")
+_USED_AS_CODE = re.compile(r"(?:\w\.|::|->|#|@|`)([A-Za-z_]\w{1,80}+)|(?<!\w)([A-Za-z_]\w{1,80}+)(?:\(|\.\w|::|`)")
+_QUOTED = re.compile(
+    r"""["“`]([^"”`\n]{5,200})["”`]|(?<!\w)'([^'\n]{5,200})'"""
+    r"""|(?:Error|Exception|Warning): (.{8,200})"""
+)
+_FLAG = re.compile(r"(?<![\w-])-{0,2}[A-Za-z]{2,30}(?:-[A-Za-z]{2,30}){1,6}")
+_NOUN = re.compile(r"\b(?:the|an?|my|our|their|its|each|every) (\w+(?: \w+)?)", re.I)
+_ASIDE = re.compile(r"\b(?:with|without|when|if|after|before|while|using|like) ([^,.;]{1,60})", re.I)
+_PURPOSE = re.compile(r"\b(?:so|because|since|instead|rather|to avoid|to prevent) ([^,.;]{1,80})", re.I)
+_CUES = {
+    "adds": r"\b(?:add(?:s|ed|ing)?|new|another"
+    r"|implement\w*|support|introduc\w+|allow|let|offer|give|want|need|like)\b",
+    "fixes": r"\b(?:fix\w*|bug|crash\w*|error|fail\w*|wrong\w*|broken?|breaks?|incorrect\w*|\w+n't|cannot"
+    r"|regression)\b",
+    "looks": r"\b(?:css|styl\w+|colou?rs?|dark|theme|fonts?|align\w*|margin|padding|spacing|width|height|size|looks?"
+    r"|layout|overflow\w*|mobile|phones?|screens?|responsive|borders?|background|scroll\w*|icons?)\b",
+    "shows": r"\b(?:pages?|buttons?|show\w*|display\w*|see|links?|forms?|menus?|dialog|modal|ui|text|label|click\w*"
+    r"|templates?|views?|word\w*|explain|hide|tabs?)\b",
+    "configures": r"\b(?:ci|docker\w*|workflows?|build\w*|compose|ya?ml|json|toml|makefile|actions|release|deploy\w*"
+    r"|upgrade|version|packag\w+)\b",
+    "serves": r"\b(?:endpoints?|api|backend|server[ -]side|middleware|webhooks?|handlers?|controllers?|cron|cli|sql"
+    r"|quer(?:y|ies)|database|http|headers?)\b",
+    "stores": r"\b(?:migrations?|columns?|schema|database|db|tables?|index(?:es)?|fields?|stor(?:e|ing)|remember)\b",
+    "offers_option": r"\b(?:options?|optional\w*|settings?|config\w*|preferences?|flags?|choose"
+    r"|customi[sz]\w+|disable)\b",
+}
+_WISH = re.compile(
+    r"(?:^|\b(?=(?:i|we)\b))(?:feat|add|let|allow|give|offer|support|implement|(?:i|we)(?: want| need|'d| would))", re.I
+)
+_MENDS = re.compile(
+    r"\b(?:should|not|never|no longer|too|slow\w*|remove\w*|rename\w*|refactor\w*|mov(?:e|ed)|avoid|prevent|is|are)\b",
+    re.I,
+)
+_PRODUCT = re.compile(r"\b[A-Z][A-Za-z]{0,20}[A-Z][a-z]{0,20}\b")
+_CUE_PATTERNS = {name: re.compile(pattern, re.I) for name, pattern in _CUES.items()}
+
+
+@dataclass
+class Word:
+    """One stem of the request, or one that the request suggests."""
+
+    stem: str
+    written: str
+    position: int
+    count: int = 1
+    in_title: bool = False
+    in_prose: bool = False
+    in_name: bool = False
+    capitalised: bool = False
+    is_noun: bool = False
+    is_aside: bool = False
+    is_purpose: bool = False
+    suggested_by: str = ""
+    joined: bool = False
+
+
+@dataclass
+class Query:
+    text: str
+    title: str
+    words: dict[str, Word]
+    pairs: dict[tuple[str, str], bool]
+    """Stems that stand side by side, and whether they do so in the title."""
+
+    names: dict[str, float]
+    """Words that may be the names of definitions, with how surely they are meant as such."""
+
+    phrases: list[str]
+    """Identifiers of several words, quotations and error messages, to be found word for word."""
+
+    cues: dict[str, float]
+
+    @property
+    def asks_for_more(self) -> bool:
+        """Whether it reads as a new feature and not as a fault or a tidy-up."""
+        return bool(_WISH.search(self.title)) or not (self.cues["fixes"] or _MENDS.search(self.title))
+
+
+def parse_query(request: Request, extra_terms: Sequence[str] = ()) -> Query:
+    request = Request.of(without_actor(request.searched)) if request.searched else request
+    whole = _COMMENT.sub(" ", request.searched)
+    if len(whole) > _READ_AT_MOST:  # A long trace or log has its point at the end.
+        whole = f"{whole[: _READ_AT_MOST // 2]}\n{whole[-_READ_AT_MOST // 2 :]}"
+    title = " ".join([_URL.sub(" ", request.title)[:_TITLE_LIMIT], *extra_terms])
+    text = " ".join([_URL.sub(" ", whole), *extra_terms])
+    prose = Request.of(whole).prose
+    names = _names(text, title)
+    found = _words(text, title, prose, names)
+    for word in _suggestions(title if len(prose) > 2 * _TITLE_LIMIT else f"{title}\n{prose}", found):
+        found.setdefault(word.stem, word)
+    pairs = dict.fromkeys(_pairs(text), False) | dict.fromkeys(_pairs(title), True)
+    cues = {name: min(len(pattern.findall(title)), 2) / 2 for name, pattern in _CUE_PATTERNS.items()}
+    return Query(whole, title, found, pairs, names, _phrases(text, names), cues)
+
+
+def _words(text: str, title: str, prose: str, names: dict[str, float]) -> dict[str, Word]:
+    in_title, in_prose = set(words(title)), set(words(prose))
+    in_names = set(words(" ".join(name for name, sureness in names.items() if sureness >= 1)))
+    capitalised = set(words(" ".join(re.findall(r"(?<=[a-z,] )[A-Z]\w*", f"{title}\n{prose}"))))
+    nouns, asides, purposes = (set(words(" ".join(pattern.findall(title)))) for pattern in (_NOUN, _ASIDE, _PURPOSE))
+    found: dict[str, Word] = {}
+    for written, count in Counter(words(text)).items():
+        if (
+            written in STOP_WORDS
+            or len(written) < 2
+            or (written.isdigit() and (len(written) < 3 or written not in in_title))
+        ):
+            continue
+        word = found.setdefault(stem(written), Word(stem(written), written, len(found), 0))
+        word.count += count
+        word.in_title |= written in in_title
+        word.in_prose |= written in in_prose
+        word.in_name |= written in in_names
+        word.capitalised |= written in capitalised
+        word.is_noun |= written in nouns
+        word.is_aside |= written in asides
+        word.is_purpose |= written in purposes
+    for product in _PRODUCT.findall(title):  # Code writes GitHub and SQLite as one word more often than as two.
+        parts = [found[stem(part)] for part in words(product) if stem(part) in found]
+        if len(words(product)) == 2 and parts:
+            for part in parts:
+                part.written = product
+            whole = stem(product.lower())
+            found.setdefault(whole, replace(parts[-1], stem=whole))
+    return found
+
+
+def _suggestions(text: str, found: dict[str, Word]) -> Iterator[Word]:
+    said = words(text)
+    stems = [stem(word) for word in said]
+    for start in range(len(said)):
+        for size in (3, 2, 1):
+            source = " ".join(said[start : start + size])
+            for written in related_words().get(tuple(stems[start : start + size]), []):
+                yield Word(stem(written), written, start, suggested_by=source)
+    for position, (first, second) in enumerate(pairwise(said)):
+        if (stem(first) in found or stem(second) in found) and min(len(first), len(second)) > 1:
+            yield Word(stem(first + second), first + second, position, suggested_by=f"{first} {second}", joined=True)
+
+
+def _pairs(text: str) -> Iterator[tuple[str, str]]:
+    for line in text.split("\n"):
+        yield from pairwise(stem(word) for word in words(line) if word not in STOP_WORDS)
+
+
+def _names(text: str, title: str) -> dict[str, float]:
+    as_code = {name for match in _USED_AS_CODE.findall(text) for name in match}
+    in_title = set(_NAME.findall(title))
+    names = {}
+    for name in _NAME.findall(text):
+        if name in as_code or _LOOKS_LIKE_CODE.search(name):
+            names[name] = 2.0 if name in in_title else 1.0
+        elif name in in_title and name.lower() not in STOP_WORDS:
+            names[name] = 0.5
+    return dict(sorted(names.items(), key=lambda item: -(item[1] if item[1] >= 1 else 1.5))[:60])
+
+
+def _phrases(text: str, names: dict[str, float]) -> list[str]:
+    quoted = [piece for match in _QUOTED.findall(text) for piece in match if piece]
+    pieces = [part for piece in quoted for part in re.split(r"""['"][^'"]*['"]|\d+""", piece)]
+    phrases = [phrase.strip() for phrase in [*list(names)[:30], *_FLAG.findall(text)[:8], *pieces[:15]]]
+    return [phrase for phrase in dict.fromkeys(phrases) if len(words(phrase)) > 1]

@@ -1,0 +1,57 @@
+"""The part that a file plays, in a word."""
+
+import re
+from functools import cache
+
+from nodes.common.words import stem, words
+from nodes.ranking.vocabulary import data_lines
+from nodes.repository.kinds import extension_of, is_migration, language_of
+
+_ENTRY_POINT = re.compile(r"(?:^|/)(?:main|__main__|Program|manage|wsgi|asgi|[A-Z]\w+Application)\.\w+$")
+_ROUTE = re.compile(
+    r"\n[ \t]*+(?:@\w{1,40}\.(?:route|get|post|put|patch|delete)\([\"'\n]"
+    r"|@(?:Get|Post|Request)Mapping|\[Http(?:Get|Post)"
+    r"|(?:app|router)\.(?:get|post|put|delete)\([\"'`]/|#\[(?:get|post)\(|Route::"
+    r"|export async function (?:GET|POST)\b)"
+)
+_HANDLERS = ("(c echo.Context) error {", "(c *gin.Context) {", "(c *fiber.Ctx) error {", "r *http.Request) {\n")
+_BY_LANGUAGE = {"CSS": "style", "HTML": "template", "Shell": "script", "SQL": "SQL"}
+_BY_KIND = {"doc": "docs", "other": "file"}
+_SUBJECTS = ("integration", "settings", "page", "job")
+"""These may be what a file is about and not what it is: `model/page.go` is a model."""
+
+_COMPONENTS = ("vue", "svelte", "jsx", "tsx", "astro")
+
+
+def role_of(path: str, kind: str, text: str) -> str:
+    if is_migration(path):
+        return "migration"
+    if kind != "source":
+        return _BY_KIND.get(kind, kind)
+    language = language_of(path)
+    if path.endswith(".blade.php"):
+        return "template"
+    if language is None:
+        return "infrastructure" if extension_of(path) == "tf" else "schema"
+    if language in _BY_LANGUAGE:
+        return _BY_LANGUAGE[language]
+    if _ENTRY_POINT.search(path):
+        return "entry point"
+    if "middleware" not in path.lower() and (any(sign in text for sign in _HANDLERS) or _ROUTE.search(text)):
+        return "route"
+    if extension_of(path) in _COMPONENTS:
+        return "page" if re.search(r"(?:^|/)(?:pages|routes|views)/|/page\.", path) else "component"
+    return _by_words(path) or "logic"
+
+
+def _by_words(path: str) -> str | None:
+    *folders, name = path.split("/")
+    last_words = [stem((words(part) or [""])[-1]) for part in [name.partition(".")[0], *folders[:-4:-1]]]
+    roles = [_roles()[word] for word in last_words if word in _roles()]
+    return min(roles, key=lambda role: role in _SUBJECTS, default=None)
+
+
+@cache
+def _roles() -> dict[str, str]:
+    lines = [line.partition(":") for line in data_lines("roles.txt")]
+    return {stem(word): role for role, _, listed in reversed(lines) for word in listed.split()}

@@ -1,0 +1,143 @@
+"""Which files make the list: the ranking's order, and the rules that know better for some requests."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from nodes.common.wording import counted
+from nodes.ranking import middleware
+from nodes.ranking.entries import Reason, Search
+from nodes.ranking.precedents import Precedents
+from nodes.ranking.sweeps import Sweep
+from nodes.ranking.upgrades import Upgrade
+from nodes.ranking.vocabulary import plain_stems, stop_stems
+from nodes.repository.kinds import RANKED_KINDS, is_migration, kind_of
+
+MOST_FILES = 10
+_LEAST_BELIEF = 0.001
+_OF_AN_ASKED_KIND = 4
+_SHORT = 8
+_BEFORE_MIGRATIONS = 7
+_KINDS_ASKED = {
+    "test": re.compile(
+        r"^(?:add|write|fix|update|improve|speed up|port|skip)(?: (?!for|to|in|when"
+        r"|of)[\w`.-]+){0,3}? (?:tests?|specs?)"
+        r"(?: (?:for|of|that|to|in|on|cases?|suite|coverage)\b|\.?$)|\bflaky\b|^tests?[:(]",
+        re.I,
+    ),
+    "doc": re.compile(
+        r"^docs?[:(]|^document\b|\b(?:the|in|our|update|fix) (?:readme|docs|documentation|changelog)\b", re.I
+    ),
+    "translation": re.compile(r"^translate\b|\b(?:fix|update|correct|complete)(?: \w+){0,2} translations?\b", re.I),
+    "example": re.compile(r"^(?:add|fix|update)(?: \w+){0,3} (?:examples?|benchmarks?)\b", re.I),
+}
+Choice = dict[str, Reason | None]
+
+
+def select(
+    search: Search, precedents: Precedents, sweep: Sweep | None, upgrade: Upgrade | None, needs_middleware: bool
+) -> Choice:
+    """Paths in order, with a few to spare, each with the reason of the rule that placed it."""
+    ranking = search.ranking
+    ranked = [path for path, belief in ranking.files.items() if belief >= _LEAST_BELIEF] if search.is_grounded else []
+    ranked = _definer_first(ranked, search)
+    open_to_edits = [path for path in ranked if not is_migration(path) or path in ranking.mentions.paths]
+    order, reasons = list(dict.fromkeys([*open_to_edits[:_BEFORE_MIGRATIONS], *ranked])), dict[str, Reason]()
+    if precedents.are_additions and search.query.asks_for_more:
+        shared = [path for path in precedents.shared if kind_of(path) == "source"]
+        reasons |= dict.fromkeys(precedents.shared, Reason("every precedent changed it"))
+        order = _with_room_for(order, shared[: MOST_FILES - 2])
+    if needs_middleware and middleware.wraps_everything(search):
+        places = middleware.places_to_set_up(search)
+        order, reasons = list(places) or order, reasons | places
+    elif needs_middleware and (wiring := middleware.wiring(search)):
+        reasons |= wiring
+        order = [*order[:1], *middleware.wrapped_work(order[:1], search), *wiring, *order[1:]]
+    order = _with_room_for(
+        list(dict.fromkeys(order)), [path for path in search.shortlist if path in search.index.by_path][:5]
+    )
+    order = [*_asked_for(search), *_innermost(search, order), *order]
+    if upgrade:
+        reasons |= upgrade.used | upgrade.declared
+        order = [
+            *upgrade.declared,
+            *upgrade.used,
+            *([] if upgrade.used else filter(upgrade.naming.__contains__, order)),
+        ]
+    if sweep:
+        swept = _swept(sweep, search)
+        order, reasons = [*swept, *([] if sweep.is_rename else order)], reasons | swept
+    if not search.is_grounded:
+        order += _best_of_kinds(search, ("doc", "test", "example", "translation", "other", "generated"))
+    return {path: reasons.get(path) for path in order}
+
+
+def _definer_first(ranked: list[str], search: Search) -> list[str]:
+    """If the leader only uses what a short request spells out, the close rival that defines it goes before."""
+    ranking, index = search.ranking, search.index
+    said = set(index.stems(search.query.text)) - stop_stems()
+    if not ranked or len(said) > _SHORT or ranking.spots[ranked[0]].named:
+        return ranked
+    text = search.repository.read(ranked[0]) or ""
+    for rival in [path for path in ranked[1:4] if ranking.files[path] >= ranking.files[ranked[0]] / 3]:
+        for found in ranking.spots[rival].named[:1]:
+            if len(stems := index.stems(found.name)) > 1 and said.issuperset(stems) and found.name in text:
+                return list(dict.fromkeys([rival, *ranked]))
+    return ranked
+
+
+def _with_room_for(order: list[str], needed: list[str]) -> list[str]:
+    """The same order, but that all of `needed` are among the first ten."""
+    others = [path for path in order if path not in needed][: MOST_FILES - len(needed)]
+    return list(dict.fromkeys([*(path for path in order if path in needed or path in others), *needed, *order]))
+
+
+def _innermost(search: Search, order: list[str]) -> list[str]:
+    """The project's own frames come before other files, unless the ranking is sure of another."""
+    frames = [frame.path for frame in search.ranking.mentions.frames if frame.path]
+    if not frames:
+        return []
+    sure = [path for path in order[:2] if search.ranking.files.get(path, 0) >= 0.2]
+    return [*sure, *[path for path in order if path in frames][:3], *[p for p in frames[:1] if kind_of(p) == "source"]]
+
+
+def _asked_for(search: Search) -> list[str]:
+    """Tests, documents and the like are not ranked, so they are listed only if the title asks for them."""
+    title, files = search.query.title, search.index.by_path
+    named = [
+        path
+        for path, share in search.ranking.mentions.paths.items()
+        if files[path].kind not in RANKED_KINDS and share == 1 and path.rpartition("/")[2] in title
+    ]
+    return named + _best_of_kinds(search, [kind for kind, asks in _KINDS_ASKED.items() if asks.search(title)])
+
+
+def _best_of_kinds(search: Search, kinds: Sequence[str]) -> list[str]:
+    if not kinds:
+        return []
+    index, scores = search.index, Counter[str]()
+    words = [word for word in search.query.words.values() if not word.suggested_by and word.stem not in plain_stems()]
+    for word in words[:20]:
+        for found, weight in ((index.unranked_with(word.written), 100), (index.having("paths", [word.stem]), 250)):
+            holders = [file for file in found if file.kind in kinds and file.length]
+            for file in holders:
+                scores[file.path] += round(100 * weight / (len(holders) + 2) ** 0.5 / (1 + file.length / 20_000))
+    best = sorted(scores, key=lambda path: (-scores[path], path))[:_OF_AN_ASKED_KIND]
+    return [path for path in best if 2 * scores[path] >= scores[best[0]]]
+
+
+def _swept(sweep: Sweep, search: Search) -> dict[str, Reason]:
+    """The files with a match: where it is defined, then as ranked, then by their number of matches."""
+    defined = {found.path: found.line for found in reversed(search.index.definitions(sweep.name))}
+    beliefs = search.ranking.files
+    matches = [match for match in sweep.matches if kind_of(match.path) in RANKED_KINDS] or sweep.matches
+    reasons = {}
+    for match in sorted(matches, key=lambda m: (-beliefs.get(m.path, 0) - 0.2 * (m.path in defined), -len(m.lines))):
+        count = counted(len(match.lines), "line")
+        text = (
+            f"defines `{sweep.name}`, and has it on {count}"
+            if match.path in defined
+            else f"has `{sweep.name}` on {count}"
+        )
+        reasons[match.path] = Reason(text, defined.get(match.path, match.lines[0]))
+    return reasons

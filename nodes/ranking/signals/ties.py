@@ -1,0 +1,62 @@
+"""Signals from a file's ties to the files that lead after the opening round."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from nodes.ranking.signals.past import files_of
+from nodes.ranking.signals.table import Signals
+from nodes.ranking.signals.text import name_of
+from nodes.ranking.weighing import Pool
+from nodes.repository.index.index import Index
+from nodes.repository.kinds import extension_of
+
+LEADERS = 6
+_COMMITS_PER_LEADER = 60
+
+
+def tie_signals(opening: dict[str, float], index: Index, pool: Pool) -> Signals:
+    """These can bring in a file that shares no word with the request."""
+    together: dict[str, float] = defaultdict(float)
+    follows: dict[str, float] = defaultdict(float)
+    users: dict[str, float] = defaultdict(float)
+    for leader, belief in list(opening.items())[:LEADERS]:
+        commits = index.history.touching.get(leader, [])[:_COMMITS_PER_LEADER]
+        weights = [1 / (1 + commit.age / 300) for commit in commits]
+        total = sum(weights) + 0.5
+        for commit, weight in zip(commits, weights, strict=True):
+            paths = files_of(commit, pool)
+            for path in paths:
+                if path != leader:
+                    together[path] += belief * weight / total / (1 + len(paths) / 10)
+                    follows[path] += belief / (2 + len(index.history.touching[path])) / (1 + len(paths) / 10)
+        holders = _files_naming(leader, index, pool)
+        for number in holders:
+            users[pool.files[number].path] += belief / len(holders) ** 0.5
+    return {"changes_with_leaders": _roots(together), "follows_leaders": _roots(follows), "uses_leaders": _roots(users)}
+
+
+def kinship_signals(paths: Iterable[str], opening: dict[str, float], index: Index, pool: Pool) -> Signals:
+    leaders = list(opening.items())[:LEADERS]
+    stems = {leader: set(index.stems(name_of(leader))) for leader, _ in leaders}
+    signals: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for path in paths:
+        own, holders = set(index.stems(name_of(path))), _files_naming(path, index, pool)
+        signals["widely_named"][path] = (len(holders) / len(pool.files)) ** 0.5
+        for leader, belief in leaders:
+            if leader != path:
+                signals["beside_leaders"][path] += belief * (path.rpartition("/")[0] == leader.rpartition("/")[0])
+                signals["named_like_leaders"][path] += (
+                    belief * len(own & stems[leader]) / (len(own | stems[leader]) or 1)
+                )
+                signals["language_of_leaders"][path] += belief * (extension_of(path) == extension_of(leader))
+                if pool.by_path[leader].id in holders:
+                    signals["used_by_leaders"][path] += belief / len(holders) ** 0.5
+    return {name: _roots(signal) for name, signal in signals.items()}
+
+
+def _files_naming(path: str, index: Index, pool: Pool) -> set[int]:
+    return (pool.files.keys() & index.ids_with("code", index.stems(name_of(path)))) - {pool.by_path[path].id}
+
+
+def _roots(signal: dict[str, float]) -> dict[str, float]:
+    return {path: value**0.5 for path, value in signal.items()}

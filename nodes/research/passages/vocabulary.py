@@ -1,0 +1,54 @@
+"""General programming vocabulary: which words may stand for one another, and which are ordinary English."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+from configs.data_files import DATA
+from nodes.common.words import stem, words
+
+Phrase = tuple[str, ...]
+"""The stems of one or more words."""
+
+SAME, RELATED = 0.8, 0.55
+FOLDER = DATA / "passages"
+
+
+def phrase_of(text: str) -> Phrase:
+    return tuple(map(stem, words(text)))
+
+
+@cache
+def alternatives() -> dict[Phrase, dict[Phrase, float]]:
+    """For a phrase of a question, what documentation may say instead, and how far that counts as the same."""
+    table: defaultdict[Phrase, dict[Phrase, float]] = defaultdict(dict)
+    for line in _lines("related_words.txt"):
+        same, _, related = ([phrase_of(one) for one in side.split(",") if one.strip()] for side in line.partition(">"))
+        for phrase in same:
+            for others, strength in ((related, RELATED), (same, SAME)):
+                for other in others:
+                    table[phrase][other] = max(strength, table[phrase].get(other, 0))
+    return dict(table)
+
+
+@cache
+def filler() -> frozenset[str]:
+    """Words that frame a request without saying what it is about."""
+    return frozenset(word for line in _lines("filler_words.txt") for word in line.split())
+
+
+@cache
+def ordinary_stems() -> frozenset[str]:
+    return frozenset(word for line in _lines("ordinary_stems.txt") for word in line.split())
+
+
+@cache
+def features() -> frozenset[Phrase]:
+    """Names of whole features. A text that never names one does not offer it."""
+    return frozenset(
+        phrase_of(name) for line in _lines("feature_names.txt") for name in line.split(",") if name.strip()
+    )
+
+
+def _lines(name: str) -> Iterator[str]:
+    return (line for line in (FOLDER / name).read_text("utf-8").splitlines() if line and not line.startswith("#"))

@@ -1,0 +1,143 @@
+"""Checking a published archive and reading it in place. No member is ever written to disk."""
+
+import base64
+import binascii
+import gzip
+import hashlib
+import io
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import IO
+from urllib.parse import unquote, urlsplit
+
+from configs.reading import MIB
+from nodes.research.sources.packages.selection import FILE_SIZE_LIMIT, choose, role_of, text_of
+from nodes.research.sources.source import SourceFailure
+
+ARCHIVE_LIMIT = 200 * MIB
+UNPACKED_LIMIT = 1024 * MIB
+MEMBER_LIMIT = 100_000
+_ALGORITHMS = ("sha512", "sha384", "sha256", "sha1", "md5")
+_HELD_LIMIT = 64 * MIB
+_HEADER_LIMIT = FILE_SIZE_LIMIT + MIB
+
+Hashes = list[tuple[str, str]]
+"""Algorithms with their hex digests."""
+
+_Member = tuple[str, int, Callable[[], bytes]]
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
+
+
+def digests_of(data: bytes) -> dict[str, str]:
+    return {name: hashlib.new(name, data, usedforsecurity=False).hexdigest() for name in _ALGORITHMS}
+
+
+def parse_hashes(written: Iterable[str]) -> Hashes:
+    """The algorithm and hex digest of each `sha256:<hex>` or `sha512-<base64>`. Other forms are passed over."""
+    hashes = []
+    for word in " ".join(written).split():
+        if match := re.fullmatch(rf"({'|'.join(_ALGORITHMS)})([:=-])([\w+/=]+)", word):
+            try:
+                hashes.append((match[1], base64.b64decode(match[3]).hex() if match[2] == "-" else match[3].lower()))
+            except (binascii.Error, ValueError):
+                hashes.append((match[1], match[3]))
+    return hashes
+
+
+def agrees(digests: Mapping[str, str], hashes: Hashes) -> bool:
+    """Whether an archive has one of the hashes of the strongest kind given. No hashes at all agree with anything."""
+    strongest = min((name for name, _ in hashes), key=_ALGORITHMS.index, default=None)
+    return strongest is None or (strongest, digests.get(strongest)) in hashes
+
+
+def read_archive(data: bytes, label: str) -> tuple[dict[str, str], int]:
+    """The masked text of the files worth reading, by path without the top folder, and how many did not fit."""
+    try:
+        sizes: dict[str, int] = {}
+        held: dict[str, bytes] = {}
+        room = _HELD_LIMIT
+        for path, size, read in _within_limits(_members(data), label):
+            sizes[path] = size
+            if size <= min(room, FILE_SIZE_LIMIT) and role_of(path):
+                held[path], room = read(), room - size
+        chosen, left_out = choose(sizes)
+        if missing := set(chosen) - held.keys():
+            held |= {path: read() for path, size, read in _members(data) if path in missing and size == sizes[path]}
+    except _DAMAGE as error:
+        raise SourceFailure(f"the archive of {label} cannot be read ({error})") from error
+    return {path: text for path in chosen if (text := text_of(path, held[path]))}, left_out
+
+
+def read_metadata(data: bytes, url: str, label: str) -> dict[str, str]:
+    """Just the core metadata, from an archive or from the file that an index serves beside a wheel."""
+    filename = unquote(urlsplit(url).path.rpartition("/")[2])
+    if filename.endswith(".metadata"):
+        files = {"-".join(filename.split("-")[:2]) + ".dist-info/METADATA": data}
+    else:
+        try:
+            members = _within_limits(_members(data), label)
+            files = {
+                path: read() for path, size, read in members if role_of(path) == "manifest" and size < FILE_SIZE_LIMIT
+            }
+        except _DAMAGE as error:
+            raise SourceFailure(f"the archive of {label} cannot be read ({error})") from error
+    return {path: text for path, content in files.items() if (text := text_of(path, content))}
+
+
+def _within_limits(members: Iterator[_Member], label: str) -> Iterator[_Member]:
+    unpacked = 0
+    for count, (path, size, read) in enumerate(members, 1):
+        unpacked += size
+        if count > MEMBER_LIMIT:
+            raise SourceFailure(f"the archive of {label} has more than the limit of {MEMBER_LIMIT:,} members")
+        if unpacked > UNPACKED_LIMIT:
+            raise SourceFailure(f"the archive of {label} unpacks to more than the limit of 1 GiB")
+        if path and not {"", "..", "."} & set(path.split("/")):
+            yield path, size, read
+
+
+def _members(data: bytes) -> Iterator[_Member]:
+    """Every member. One that is not a plain file has no path."""
+    return _zip_members(data) if data[:2] == b"PK" else _tar_members(data)
+
+
+def _zip_members(data: bytes) -> Iterator[_Member]:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        is_wheel = any(name.partition("/")[0].endswith(".dist-info") for name in archive.namelist())
+        for entry in archive.infolist():
+
+            def read(entry: zipfile.ZipInfo = entry) -> bytes:
+                with archive.open(entry) as file:
+                    return file.read(FILE_SIZE_LIMIT)
+
+            yield (entry.filename if is_wheel else _below_top(entry.filename)), entry.file_size, read
+
+
+class _BoundedStream(gzip.GzipFile):
+    """tarfile reads an extended header whole, whatever size it claims, and it counts as no member."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or not 0 <= size <= _HEADER_LIMIT or self.tell() > 2 * UNPACKED_LIMIT:
+            raise tarfile.ReadError("a header is larger than the limit")
+        return super().read(size)
+
+
+def _tar_members(data: bytes) -> Iterator[_Member]:
+    stream: IO[bytes] | gzip.GzipFile = io.BytesIO(data)
+    if data[:2] == b"\x1f\x8b":
+        stream = _BoundedStream(fileobj=io.BytesIO(data))
+    with tarfile.open(fileobj=stream, mode="r:") as archive:
+        for entry in archive:
+
+            def read(entry: tarfile.TarInfo = entry) -> bytes:
+                file = archive.extractfile(entry)
+                return file.read() if file else b""
+
+            yield (_below_top(entry.name) if entry.isfile() else ""), max(entry.size, 0), read
+
+
+def _below_top(name: str) -> str:
+    return name.removeprefix("./").partition("/")[2].removeprefix("./")

@@ -1,0 +1,115 @@
+"""Ranges that a release breaks or that shut it out: the runtime, its peers, and those who have it as a peer."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from nodes.common.evidence.quoting import line_of
+from nodes.research.passages.sections.section import indent_of
+from nodes.research.sources.packages.project import Project
+from nodes.research.sources.packages.release import Release
+from nodes.research.sources.packages.runtimes import RUNTIME_NAMES, excluded
+from nodes.research.sources.packages.versions import allows, numbers
+from nodes.research.sources.source import Passage
+from state.evidence import Evidence
+from state.project import Runtime
+
+_NPM_LOCKS = ("pnpm-lock.yaml", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock")
+_LOCK_ENTRY = re.compile(r"""['"/]*(?:.*node_modules/)?((?:@[\w.-]+/)?[\w.-]+)(?:[@/](\d[\w.+-]*?))?(?:[_(@'":]|$)""")
+_MOST_NAMED = 4
+_LONGEST_ENTRY = 400
+
+
+@dataclass(frozen=True)
+class Excluder:
+    """A package of the project whose range leaves the target out."""
+
+    name: str
+    version: str
+    range: str
+    evidence: tuple[Evidence, ...]
+
+
+def runtime_conflict(release: Release, project: Project) -> list[Passage]:
+    needed, at = release.manifest.runtime, release.coordinates
+    unfit = excluded(at.ecosystem, needed.value, project.runtimes) if needed else []
+    if not needed or not unfit or not (evidence := release.cite(release.manifest.path, needed.line)):
+        return []
+    runtime, named = RUNTIME_NAMES[at.ecosystem], unfit[:_MOST_NAMED]
+    places = ", ".join(dict.fromkeys(f"`{one.path}` has {runtime} {one.version.lstrip('v')}" for one in named))
+    support = tuple(filter(None, (_runtime_evidence(one, project) for one in named)))
+    return [Passage(evidence, f"{at} needs {runtime} `{needed.value}`, but {places}.", support, blocker=True)]
+
+
+def _runtime_evidence(runtime: Runtime, project: Project) -> Evidence | None:
+    text, number = project.read(runtime.path), ".".join(map(str, numbers(runtime.version)))
+    lines = [line_of(text, found.start()) for found in re.finditer(rf"(?<![\d.]){re.escape(number)}(?!\d)", text)][:50]
+    cited = list(filter(None, (project.cite(runtime.path, line) for line in lines)))
+    by_key = (evidence for evidence in cited if evidence.key in runtime.evidence)
+    by_name = (evidence for evidence in cited if runtime.name in evidence.quote.lower())
+    return next(by_key, None) or next(by_name, None) or next(iter(cited), None)
+
+
+def peer_conflicts(release: Release, project: Project) -> list[Passage]:
+    """The project's own dependencies that are too old or too new for the release. Indirect ones are resolved anew."""
+    at, unmet = release.coordinates, []
+    for name, needed in release.manifest.needs.items():
+        own = project.dependency(at.ecosystem, name)
+        if own and own.version and allows(at.ecosystem, needed.value, own.version) is False:
+            unmet.append((own, needed.value, release.cite(release.manifest.path, needed.line)))
+    unmet = unmet[:_MOST_NAMED]
+    cited = [evidence for _, _, evidence in unmet if evidence]
+    if not cited:
+        return []
+    cited += filter(None, (project.cite(own.manifest, own.line) for own, _, _ in unmet if own.line))
+    needs = "; ".join(f"{own.name} `{needed}`, but the project has {own.version}" for own, needed, _ in unmet)
+    return [Passage(cited[0], f"{at} needs {needs}.", tuple(cited[1:]), blocker=True)]
+
+
+def exclusion_passages(release: Release, excluders: list[Excluder], project: Project) -> list[Passage]:
+    """One passage for all, the project's direct dependencies first."""
+    at = release.coordinates
+    distinct = list({(one.name, one.version): one for one in excluders}.values())
+    distinct.sort(key=lambda one: (project.dependency(at.ecosystem, one.name) is None, one.name))
+    named, rest = distinct[:_MOST_NAMED], len(distinct) - _MOST_NAMED
+    if not named:
+        return []
+    ranges = "; ".join(f"{one.name} {one.version}".strip() + f" accepts only {at.name} `{one.range}`" for one in named)
+    kind = "peer range" if at.ecosystem == "npm" else "range"
+    claim = f"{at} is outside the {kind} of {len(distinct)} of the project's packages: {ranges}"
+    claim = claim if len(distinct) > 1 else f"{at} is outside a {kind}: {ranges}"
+    evidence = [item for one in named for item in one.evidence]
+    return [
+        Passage(evidence[0], claim + (f"; and {rest} more." if rest > 0 else "."), tuple(evidence[1:]), blocker=True)
+    ]
+
+
+def excluders_in_locks(release: Release, project: Project) -> list[Excluder] | None:
+    """None if no lock file records peer ranges, as with Yarn 1 and Python."""
+    locks = project.lock_files(_NPM_LOCKS) if release.coordinates.ecosystem == "npm" else {}
+    locks = {path: text for path, text in locks.items() if "peerDependencies" in text}
+    return (
+        [one for path, text in locks.items() for one in _locked_peers(path, text, release, project)] if locks else None
+    )
+
+
+def _locked_peers(path: str, text: str, release: Release, project: Project) -> Iterator[Excluder]:
+    """The three formats nest alike: an entry, `peerDependencies` within it, and a line for each peer."""
+    at, lines = release.coordinates, text.split("\n")
+    peer = re.compile(rf"""\s+['"]?{re.escape(at.name)}['"]?: +['"]?([^'"]+?)['"]?,?""")
+    for number, line in enumerate(lines):
+        found = peer.fullmatch(line[:400]) if at.name in line else None
+        block = _parent(lines, number) if found else None
+        if not found or block is None or lines[block].strip(" \"':{") != "peerDependencies":
+            continue
+        entry = _parent(lines, block)
+        owner = _LOCK_ENTRY.match(lines[entry].strip()[:400]) if entry is not None else None
+        if entry is not None and owner and allows(at.ecosystem, found[1], at.version) is False:
+            stated = re.search(r"""^\s+"?version"?: "?([\w.+-]+)""", "\n".join(lines[entry:block]), re.M)
+            cited = (project.cite(path, block + 1, number + 1, text), project.cite(path, entry + 1, text=text))
+            yield Excluder(owner[1], owner[2] or (stated[1] if stated else ""), found[1], tuple(filter(None, cited)))
+
+
+def _parent(lines: list[str], number: int) -> int | None:
+    above = range(number - 1, max(number - _LONGEST_ENTRY, -1), -1)
+    return next((n for n in above if lines[n].strip() and indent_of(lines[n]) < indent_of(lines[number])), None)

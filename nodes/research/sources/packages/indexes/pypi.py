@@ -1,0 +1,105 @@
+"""Python package indexes, through the simple API in its JSON or HTML form."""
+
+import asyncio
+import re
+from typing import TYPE_CHECKING
+
+from packaging.utils import canonicalize_name
+
+from configs.reading import MIB
+from nodes.common.http import Http, HttpFailure, Response, host_of
+from nodes.research.sources.packages.indexes.index import (
+    LISTING_LIMIT,
+    WHAT_IS_SENT,
+    Archive,
+    Published,
+    same_origin,
+    split_credentials,
+)
+from nodes.research.sources.packages.indexes.pip_settings import netrc_authorization, pip_indexes
+from nodes.research.sources.source import SourceFailure, SourceUnavailable
+
+if TYPE_CHECKING:
+    from pypi_simple import DistributionPackage
+
+_ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
+_LARGE_SOURCE_ARCHIVE = 40 * MIB
+
+
+class PythonIndex:
+    def __init__(self, http: Http) -> None:
+        self._http = http
+
+    def origin(self, name: str) -> str:
+        return "pypi " + " ".join(split_credentials(url)[0].rstrip("/") for url in pip_indexes()[:1])
+
+    async def releases(self, name: str, dated: bool, alone: bool) -> list[Published]:
+        """As with pip, the extra indexes add their releases to the main one's."""
+        indexes = await asyncio.to_thread(_usable_indexes, alone)
+        found: dict[str, Published] = {}
+        failures = []
+        for url, authorization in indexes:
+            page = f"{url.rstrip('/')}/{canonicalize_name(name)}/"
+            headers = {"accept": _ACCEPT} | authorization
+            try:
+                reply = await self._http.get(page, what=WHAT_IS_SENT, headers=headers, limit=LISTING_LIMIT)
+            except HttpFailure as failure:
+                failures += [failure] if failure.status != 404 else []
+                continue
+            for release in await asyncio.to_thread(_parse, reply, name, url, authorization):
+                found.setdefault(release.version, release)
+        if not found:
+            raise failures[0] if failures else SourceFailure(f"{host_of(indexes[0][0])} has no package named {name}")
+        return list(found.values())
+
+
+def _usable_indexes(alone: bool) -> list[tuple[str, dict[str, str]]]:
+    from pypi_simple import PYPI_SIMPLE_ENDPOINT
+
+    addresses = [url or PYPI_SIMPLE_ENDPOINT for url in dict.fromkeys(pip_indexes()[: 1 if alone else None])]
+    indexes = [split_credentials(url) for url in addresses if url.lower().startswith(("http://", "https://"))]
+    if not indexes:
+        raise SourceUnavailable("pip is set to no HTTP index; install the package, or set PIP_INDEX_URL")
+    return [(url, authorization or netrc_authorization(url)) for url, authorization in indexes]
+
+
+def _parse(reply: Response, name: str, index: str, authorization: dict[str, str]) -> list[Published]:
+    from pypi_simple import ProjectPage, UnsupportedRepoVersionError
+
+    try:
+        if reply.body.lstrip().startswith(b"{"):
+            page = ProjectPage.from_json_data({"meta": {"api-version": "1.0"}, "name": name} | reply.json(), reply.url)
+        else:
+            page = ProjectPage.from_html(name, reply.body, reply.url)
+    except (ValueError, TypeError, UnsupportedRepoVersionError) as error:
+        raise SourceFailure(f"{host_of(index)} did not answer with a list of releases for {name}") from error
+    releases: dict[str, Published] = {}
+    for file in sorted(page.packages, key=_preference):
+        if file.version and file.filename.endswith((".tar.gz", ".tgz", ".zip", ".whl")):
+            url, own = split_credentials(file.url)
+            archive = Archive(
+                url, _hashes(file.digests), file.size, own or (authorization if same_origin(url, index) else {})
+            )
+            date = file.upload_time.date().isoformat() if file.upload_time else ""
+            withdrawn = (file.yanked_reason or "yanked") if file.is_yanked else ""
+            release = releases.setdefault(
+                file.version, Published(file.version, [], file.requires_python or "", date, withdrawn)
+            )
+            release.archives.append(archive)
+            if file.filename.endswith(".whl") and release.metadata is None:
+                alone = Archive(f"{url}.metadata", _hashes(file.metadata_digests or {}), None, archive.headers)
+                release.metadata = alone if file.has_metadata else archive
+    return list(releases.values())
+
+
+def _hashes(digests: dict[str, str]) -> list[str]:
+    return [f"{algorithm}:{digest}" for algorithm, digest in digests.items()]
+
+
+def _preference(file: "DistributionPackage") -> tuple[bool, int, int, str]:
+    """The source archive has the docs. Where it is large or missing, a pure wheel, and then the smallest."""
+    if not file.filename.endswith(".whl"):
+        rank = 0 if (file.size or 0) <= _LARGE_SOURCE_ARCHIVE else 2
+    else:
+        rank = 1 if re.search(r"-none-any\.whl$", file.filename) else 2
+    return file.is_yanked, rank, file.size or 0, file.filename

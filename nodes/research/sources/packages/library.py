@@ -1,0 +1,211 @@
+"""Getting a release: from the installed copy, the user's cache, or the package index, in that order."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from configs.reading import MIB
+from nodes.common.http import Http, HttpFailure, Offline
+from nodes.project.ecosystems.locked import find_locked, lock_hashes
+from nodes.repository.repository import Repository
+from nodes.research.sources.packages.archives import (
+    ARCHIVE_LIMIT,
+    Hashes,
+    agrees,
+    digests_of,
+    parse_hashes,
+    read_metadata,
+)
+from nodes.research.sources.packages.choice import Wanted
+from nodes.research.sources.packages.indexes.index import WHAT_IS_SENT, Archive, Index, Published, same_host
+from nodes.research.sources.packages.indexes.npm import NpmIndex
+from nodes.research.sources.packages.indexes.pypi import PythonIndex
+from nodes.research.sources.packages.installed import Copy, Place, installed_copies
+from nodes.research.sources.packages.keeping import Keeper
+from nodes.research.sources.packages.release import Coordinates, Release
+from nodes.research.sources.packages.shelf import METADATA, Shelf
+from nodes.research.sources.source import SourceFailure, SourceUnavailable
+from state.project import Ecosystem
+
+_PACKAGE_NAME = re.compile(r"(?:@\w[\w.~-]{0,100}/)?\w[\w.~-]{0,213}", re.A)
+_METADATA_LIMIT = 20 * MIB
+_INSTALL_COMMANDS = {
+    "go": "go mod download",
+    "cargo": "cargo fetch",
+    "gem": "bundle install",
+    "composer": "composer install",
+}
+
+
+class NoSuchRelease(SourceFailure):
+    """The index has the package, but not that version."""
+
+
+class Library:
+    """The releases of one run. Each is read once, however many topics ask for it."""
+
+    def __init__(self, http: Http, repository: Repository | None, project_folders: list[str]) -> None:
+        self.warnings: list[str] = []
+        self._http, self._repository, self._keeper = http, repository, Keeper(self.warnings)
+        root = repository.root if repository else None
+        self._projects = [Place(root / folder, root) for folder in project_folders] if root else []
+        self._indexes: dict[str, Index] = {"pypi": PythonIndex(http), "npm": NpmIndex(http, root)}
+        self._releases: dict[tuple[Coordinates, Copy | None], Release] = {}
+        self._listings: dict[tuple[str, str, bool], list[Published]] = {}
+        self._private: set[str] = set()
+        self._turns: defaultdict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    def take_warnings(self) -> list[str]:
+        taken = [self.warnings.pop(0) for _ in range(len(self.warnings))]
+        return list(dict.fromkeys(taken))
+
+    async def release(self, wanted: Wanted) -> Release:
+        return await self.installed(wanted) or await self.published(wanted)
+
+    async def installed(self, wanted: Wanted) -> Release | None:
+        if not (found := await self._copy(wanted)):
+            return None
+        async with self._turns[wanted.ecosystem, wanted.name]:
+            if found not in self._releases:
+                self._releases[found] = await asyncio.to_thread(self._keeper.from_copy, *found)
+        return self._releases[found]
+
+    async def published(self, wanted: Wanted) -> Release:
+        async with self._asking(wanted) as origin:
+            at = Coordinates(wanted.ecosystem, wanted.name, await self._version(wanted, origin))
+            if (at, None) not in self._releases:
+                self._releases[at, None] = await self._cached_or_downloaded(at, origin)
+            return self._releases[at, None]
+
+    async def installed_manifest(self, wanted: Wanted) -> Release | None:
+        """The installed copy with no file but its manifest."""
+        found = await self._copy(wanted)
+        return Release.unindexed(found[0], await asyncio.to_thread(found[1].manifest)) if found else None
+
+    async def published_metadata(self, wanted: Wanted) -> Release:
+        """A Python release with no file but its wheel's metadata, which an old source archive does not have."""
+        async with self._asking(wanted) as origin:
+            at = Coordinates(wanted.ecosystem, wanted.name, await self._version(wanted, origin))
+            if kept := await asyncio.to_thread(self._keeper.kept, at, origin, METADATA):
+                return kept
+            entry = await self._entry(at)
+            archive = entry.metadata or entry.archives[0]
+            data, _ = await self._download(at, archive, [], _METADATA_LIMIT)
+            release = Release.unindexed(at, await asyncio.to_thread(read_metadata, data, archive.url, str(at)))
+            return await asyncio.to_thread(self._keeper.keep, release, origin, METADATA)
+
+    async def entry(self, wanted: Wanted) -> Published:
+        """What the index says of the release."""
+        async with self._asking(wanted):
+            return _choose(wanted, await self._listing(wanted.ecosystem, wanted.name, dated=False))
+
+    async def history(self, at: Coordinates) -> list[Published]:
+        """Every release with its date; none if the index cannot be asked, since the release itself is at hand."""
+        try:
+            async with self._asking(Wanted(at.ecosystem, at.name)):
+                return await self._listing(at.ecosystem, at.name, dated=True)
+        except (SourceFailure, SourceUnavailable):
+            return []
+
+    async def _copy(self, wanted: Wanted) -> tuple[Coordinates, Copy] | None:
+        if not (wanted.is_exact or wanted.takes_any_installed):
+            return None
+        for copy in await asyncio.to_thread(installed_copies, wanted.ecosystem, wanted.name, self._projects):
+            if wanted.accepts(copy.version):
+                version = wanted.version if wanted.is_exact and wanted.version else copy.version
+                return Coordinates(wanted.ecosystem, wanted.name, version), copy
+        return None
+
+    @asynccontextmanager
+    async def _asking(self, wanted: Wanted) -> AsyncIterator[str]:
+        """The one way to an index. It gives the index's origin, and turns failures into a source's."""
+        label = f"{wanted.name} {wanted.version or ''}".strip()
+        if wanted.ecosystem not in self._indexes:
+            command = _INSTALL_COMMANDS.get(wanted.ecosystem)
+            raise SourceUnavailable(f"{label} is not installed" + (f"; run `{command}`" if command else ""))
+        if not _PACKAGE_NAME.fullmatch(wanted.name):
+            raise SourceUnavailable(f"{wanted.name!r} is not a package name")
+        try:
+            async with self._turns[wanted.ecosystem, wanted.name]:
+                origin = await asyncio.to_thread(self._indexes[wanted.ecosystem].origin, wanted.name)
+                if not wanted.public:
+                    await asyncio.to_thread(self._require_own_index, wanted, origin, label)
+                yield origin
+        except Offline as failure:
+            raise SourceUnavailable(f"{label} is neither installed nor cached; run without --offline") from failure
+        except HttpFailure as failure:
+            raise SourceFailure(f"{wanted.name} could not be fetched: {failure}") from failure
+        except ValueError as error:
+            # The text of the error may hold the address, and with it a password.
+            raise SourceFailure(f"{wanted.name} could not be fetched: an address of its index is not valid") from error
+
+    def _require_own_index(self, wanted: Wanted, origin: str, label: str) -> None:
+        """A package that the lock file ties to another index is asked of it only if that is the user's main one."""
+        ecosystem: Ecosystem = "npm" if wanted.ecosystem == "npm" else "pypi"
+        locked = find_locked(self._repository, ecosystem, wanted.name) if self._repository else None
+        if not (locked and locked.origin == "other index" and same_host(locked.index or "", origin.partition(" ")[2])):
+            raise SourceUnavailable(f"{label} does not come from the package index and is not installed; install it")
+        self._private.add(wanted.name)
+
+    async def _listing(self, ecosystem: str, name: str, dated: bool) -> list[Published]:
+        if self._http.offline:
+            raise Offline("the run is offline")
+        key = (ecosystem, name, dated or ecosystem == "pypi" or (ecosystem, name, True) in self._listings)
+        if key not in self._listings:
+            self._listings[key] = await self._indexes[ecosystem].releases(name, dated, alone=name in self._private)
+        return self._listings[key]
+
+    async def _version(self, wanted: Wanted, origin: str) -> str:
+        if wanted.is_exact and wanted.version:
+            return wanted.version if wanted.locked else wanted.version.removeprefix("v")
+        if self._http.offline:
+            kept = await asyncio.to_thread(lambda: Shelf().versions(origin, wanted.name))
+            if chosen := wanted.among([Published(version, []) for version in kept]):
+                self.warnings.append(f"Offline, so {wanted.name} {chosen.version} is only the newest in the cache.")
+                return chosen.version
+        return _choose(wanted, await self._listing(wanted.ecosystem, wanted.name, dated=True)).version
+
+    async def _entry(self, at: Coordinates) -> Published:
+        wanted = Wanted(at.ecosystem, at.name, at.version, locked=True)
+        return _choose(wanted, await self._listing(at.ecosystem, at.name, dated=False))
+
+    async def _cached_or_downloaded(self, at: Coordinates, origin: str) -> Release:
+        locked = await asyncio.to_thread(self._locked_hashes, at)
+        if cached := await asyncio.to_thread(self._keeper.from_cache, at, origin, locked):
+            return cached
+        archives = (await self._entry(at)).archives
+        archive = next((one for one in archives if set(parse_hashes(one.hashes)) & set(locked)), archives[0])
+        data, digests = await self._download(at, archive, locked, ARCHIVE_LIMIT)
+        return await asyncio.to_thread(self._keeper.from_download, at, origin, data, digests)
+
+    async def _download(
+        self, at: Coordinates, archive: Archive, locked: Hashes, limit: int
+    ) -> tuple[bytes, dict[str, str]]:
+        if (archive.size or 0) > limit:
+            raise SourceFailure(f"the archive of {at} is larger than the limit of {limit // MIB} MiB")
+        headers = {"accept-encoding": "identity"} | archive.headers
+        data = (await self._http.get(archive.url, what=WHAT_IS_SENT, headers=headers, limit=limit)).body
+        digests = await asyncio.to_thread(digests_of, data)
+        for hashes, whose in ((parse_hashes(archive.hashes), "the index"), (locked, "the lock file")):
+            if not agrees(digests, hashes):
+                raise SourceFailure(f"the archive of {at} does not have the hash that {whose} gives")
+        return data, digests
+
+    def _locked_hashes(self, at: Coordinates) -> Hashes:
+        if self._repository is None:
+            return []
+        return parse_hashes(
+            lock_hashes(self._repository, "npm" if at.ecosystem == "npm" else "pypi", at.name, at.version)
+        )
+
+
+def _choose(wanted: Wanted, releases: list[Published]) -> Published:
+    if chosen := wanted.among(releases):
+        return chosen
+    latest = Wanted(wanted.ecosystem, wanted.name).among(releases)
+    hint = f"; its newest is {latest.version}" if latest else ""
+    if "+" in (wanted.version or ""):
+        raise SourceUnavailable(f"{wanted.name} {wanted.version} is a local build that the index lacks; install it")
+    raise NoSuchRelease(f"the index has no release {wanted.version or wanted.declared} of {wanted.name}{hint}")

@@ -1,0 +1,102 @@
+"""One round: the strategy reads until its own stop, and then the mode does its listing or its hops."""
+
+from configs.options import Mode
+from nodes.common.wording import counted, listed_as_code
+from nodes.ranking.roles import role_of
+from nodes.scout.inquiry.convention import find_convention
+from nodes.scout.inquiry.following import impact, trace
+from nodes.scout.inquiry.inquiry import Answer, Inquiry
+from nodes.scout.inquiry.listing import list_matches
+from nodes.scout.inquiry.needle import find_needle
+from nodes.scout.inquiry.question import Question, subject_of
+from nodes.scout.relations.neighbours import focus_of
+from nodes.scout.relations.outline import Symbol
+from state.evidence import Statement
+from state.ranked import FileEntry, Match
+
+MOST_FILES, FOCUSED_FILES = 10, 3
+_STARTS = 3
+_FILES_WITH_AN_ANSWER = 5
+
+
+def answer_round(inquiry: Inquiry, mode: Mode, wider: bool) -> Answer:
+    answer = _by_strategy(inquiry, mode, wider)
+    follows_uses = inquiry.question.asks_uses and inquiry.question.strategy != "EXHAUSTIVE" and bool(answer.places)
+    if (mode in ("trace", "deep") or follows_uses) and (starts := _starts(inquiry, answer)):
+        followed = trace(inquiry, starts) if mode == "trace" else impact(inquiry, starts, 1 if mode != "deep" else None)
+        answer.hops, answer.answered = followed.hops, answer.answered or followed.answered
+        answer.observations = answer.observations[:_STARTS] + followed.observations
+        answer.stop_reason = "; ".join(filter(None, [answer.stop_reason, followed.stop_reason]))
+    if mode == "question":
+        answer.observations = answer.observations[: 2 if answer.hops else 1]
+    return answer
+
+
+def answer_aside(text: str, inquiry: Inquiry) -> Statement | None:
+    """The best place for one of a task's further questions."""
+    names, words = subject_of(text[:400])
+    asked = inquiry._replace(question=Question("NEEDLE", is_question=True, names=names, words=words))
+    best = find_needle(asked, wider=False).observations[:1]
+    return Statement(text=f'On "{" ".join(text.split())}": {best[0].text}', evidence=best[0].evidence) if best else None
+
+
+def files_for(answer: Answer, inquiry: Inquiry, mode: Mode) -> list[FileEntry]:
+    """For a question, the files that answer it come first, and the ranked ones after."""
+    leads = [(p.path, p.line, f"defines `{p.label}`" if p.name else "has the name asked for") for p in answer.places]
+    for hop in sorted(answer.hops, key=lambda hop: (hop.in_test, hop.depth)):
+        what = f"`{hop.symbol}`" if hop.symbol else "it"
+        leads.append((hop.path, hop.line, f"{what} is a {hop.relation}, {counted(hop.depth, 'hop')} away"))
+    listed = [match for match in answer.matches if match.lines][:MOST_FILES]
+    leads += [(match.path, match.lines[0], _matched(match, answer.noun, inquiry)) for match in listed]
+    ranked, chosen = {entry.path: entry for entry in inquiry.files}, dict[str, FileEntry]()
+    for path, line, why in leads:
+        if path not in chosen and len(chosen) < MOST_FILES:
+            role = role_of(path, inquiry.reader.kind_of(path), inquiry.reader.repository.read(path) or "")
+            known = ranked.get(path) or FileEntry(path=path, role=role, why="")
+            evidence = inquiry.reader.cite(path, line) or inquiry.reader.cite(path, line, line + 5)
+            symbols = [place.name for place in answer.places if place.path == path and place.name] or known.symbols
+            chosen[path] = known.model_copy(update={"line": line, "why": why, "evidence": evidence, "symbols": symbols})
+    if mode == "question":
+        return list((chosen or ranked).values())[:FOCUSED_FILES]
+    is_listing = mode == "audit" or inquiry.question.strategy in ("EXHAUSTIVE", "BOUNDED", "PATTERN")
+    is_open_ended = inquiry.question.strategy == "SURVEY" and not inquiry.question.names and not is_listing
+    room = (
+        MOST_FILES if is_open_ended or not chosen else 0 if is_listing else max(_FILES_WITH_AN_ANSWER - len(chosen), 0)
+    )
+    return [*chosen.values(), *[entry for entry in inquiry.files if entry.path not in chosen][:room]]
+
+
+def _matched(match: Match, noun: str, inquiry: Inquiry) -> str:
+    """How many lines of a file match, and the definitions that hold them."""
+    count = counted(len(match.lines), noun)
+    if match.path not in inquiry.reader.budget.files | inquiry.reader.budget.swept or noun == "definition":
+        return count
+    outline = inquiry.code.outline(match.path)
+    holders = list(dict.fromkeys(symbol.label for line in match.lines[:200] if (symbol := outline.around(line))))
+    return f"{count}, in {listed_as_code(holders, 4)}" if holders else count
+
+
+def _by_strategy(inquiry: Inquiry, mode: Mode, wider: bool) -> Answer:
+    question = inquiry.question
+    has_subject = bool(question.names or question.words)
+    is_bounded_listing = question.strategy == "BOUNDED" and question.is_question and mode not in ("trace", "deep")
+    if mode == "audit" or question.strategy == "EXHAUSTIVE" or is_bounded_listing:
+        return list_matches(inquiry, wider)
+    if question.strategy == "PATTERN" and has_subject:
+        return find_convention(inquiry, wider)
+    if question.strategy == "NEEDLE" or (question.is_question and has_subject):
+        return find_needle(inquiry, wider)
+    return Answer()
+
+
+def _starts(inquiry: Inquiry, answer: Answer) -> list[Symbol]:
+    """What the answer names, else what the request names in its best files, else their best definition."""
+    if answer.starts:
+        return answer.starts[:_STARTS]
+    if inquiry.question.is_question and inquiry.question.names and not answer.answered:
+        return []
+    sources = [entry for entry in inquiry.files if inquiry.reader.kind_of(entry.path) == "source"]
+    names = [name.rpartition(".")[2] for name in inquiry.question.names or inquiry.question.words]
+    named = (inquiry.code.outline(entry.path).named(name) for name in names for entry in sources[:FOCUSED_FILES])
+    focused = (symbol for entry in sources for symbol in focus_of(entry, inquiry.code))
+    return [symbol for symbol in named if symbol][:_STARTS] or list(filter(None, [next(focused, None)]))

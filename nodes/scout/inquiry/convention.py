@@ -1,0 +1,106 @@
+"""PATTERN: collect examples, state the pattern, show five."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from nodes.common.wording import counted, listed_as_code
+from nodes.repository.kinds import is_migration, language_of
+from nodes.scout.inquiry.inquiry import Answer, Inquiry
+from nodes.scout.inquiry.subjects import Subject, counterpart_of, subjects_of
+from nodes.scout.reading.folders import across_folders
+from nodes.scout.relations.outline import is_comment
+from state.evidence import Statement
+from state.ranked import Match
+
+MOST_EXAMPLES, FEWEST_EXAMPLES, AGREEING_PERCENT = 20, 5, 80
+_SHOWN = 5
+_SEVERAL_FILES = 3
+
+
+@dataclass(frozen=True)
+class _Example:
+    path: str
+    line: int
+    shape: str
+
+
+def find_convention(inquiry: Inquiry, wider: bool) -> Answer:
+    for subject in subjects_of(inquiry.question, inquiry.reader, wider):
+        examples, stop_reason = _collect(_examples(subject, inquiry))
+        if examples:
+            return _stated(subject, examples, stop_reason, inquiry)
+    return Answer("there is no example")
+
+
+def _examples(subject: Subject, inquiry: Inquiry) -> Iterator[_Example]:
+    """One from each folder and file before a second from any, so that a local habit is not taken for the project's.
+
+    Where several files have examples, none gives more than two.
+    """
+    reader, later, files = inquiry.reader, [], 0
+    code = [path for path in subject.paths if language_of(path) and not is_migration(path)]
+    sources = [path for path in code if reader.kind_of(path) == "source"]
+    for path in across_folders(inquiry.best_first(sources or code)):
+        if not reader.budget.take_swept(path):
+            break
+        if any(subject.lines(reader.scan(path))):
+            lines = (found for found in subject.lines(reader.read(path)) if not is_comment(found[1]))
+            found = [_Example(path, number, shape) for number, line in lines if (shape := subject.shape(line))]
+            counts = Counter(example.shape for example in found)
+            found.sort(key=lambda example: -counts[example.shape])
+            files += bool(found)
+            yield from found[:1]
+            later += list(enumerate(found[1:MOST_EXAMPLES]))
+    later.sort(key=lambda pair: pair[0])
+    yield from (example for turn, example in later if not turn or files < _SEVERAL_FILES)
+
+
+def _collect(candidates: Iterator[_Example]) -> tuple[list[_Example], str]:
+    examples: list[_Example] = []
+    for example in candidates:
+        examples.append(example)
+        agreeing = max(Counter(example.shape for example in examples).values())
+        if len(examples) >= FEWEST_EXAMPLES and 100 * agreeing >= AGREEING_PERCENT * len(examples):
+            return examples, f"{agreeing} of {len(examples)} examples agree"
+        if len(examples) == MOST_EXAMPLES:
+            return examples, f"{MOST_EXAMPLES} examples were collected"
+    return examples, "there are no more examples"
+
+
+def _stated(subject: Subject, examples: list[_Example], stop_reason: str, inquiry: Inquiry) -> Answer:
+    counts = Counter(example.shape for example in examples)
+    (usual, agreeing), *others = counts.most_common(4)
+    shown = _from_each_file_first(sorted(examples, key=lambda example: -counts[example.shape]))[:_SHOWN]
+    lead = "the usual way is" if 2 * agreeing > len(examples) else "no one way prevails; the commonest is"
+    rest = "; others use " + ", ".join(f"`{shape}` ({count})" for shape, count in others) if others else ""
+    text = f"For {subject.label}, {lead} `{usual}`: {agreeing} of {counted(len(examples), 'example')}{rest}."
+    observations = [Statement(text=text, evidence=inquiry.reader.cite(shown[0].path, shown[0].line))]
+    holders = [inquiry.code.outline(example.path).around(example.line) for example in shown]
+    for example, holder in zip(shown, holders, strict=True):
+        inside = f", in `{holder.label}`" if holder else ""
+        text = f"Example: `{example.shape}` at `{example.path}:{example.line}`{inside}."
+        observations.append(Statement(text=text, evidence=inquiry.reader.cite(example.path, example.line)))
+    observations += _counterpart_told(subject, inquiry)
+    paths = dict.fromkeys(example.path for example in examples)
+    matches = [Match(path=path, lines=sorted(e.line for e in examples if e.path == path)) for path in paths]
+    return Answer(
+        stop_reason, True, observations, matches, noun="example", starts=[holder for holder in holders if holder][:1]
+    )
+
+
+def _from_each_file_first(examples: list[_Example]) -> list[_Example]:
+    firsts = {example.path: example for example in reversed(examples)}
+    return sorted(examples, key=lambda example: example != firsts[example.path])
+
+
+def _counterpart_told(subject: Subject, inquiry: Inquiry) -> list[Statement]:
+    other = counterpart_of(subject, inquiry.reader)
+    if not other:
+        return []
+    firsts = {example.path: example for example in reversed(list(islice(_examples(other, inquiry), MOST_EXAMPLES)))}
+    found = sorted(firsts.values(), key=lambda example: example.path)
+    places = listed_as_code([f"{example.path}:{example.line}" for example in found], _SHOWN)
+    evidence = [key for example in found[:2] for key in inquiry.reader.cite(example.path, example.line)]
+    return [Statement(text=f"The {other.label} are at {places}.", evidence=evidence)] if found else []

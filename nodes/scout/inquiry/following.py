@@ -1,0 +1,202 @@
+"""`trace` and `deep`: following definitions, calls and imports, hop by hop."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from nodes.common.wording import counted, listed, listed_as_code
+from nodes.common.words import terms
+from nodes.repository.kinds import kind_of
+from nodes.scout.inquiry.inquiry import Answer, Inquiry
+from nodes.scout.relations.code_map import Link
+from nodes.scout.relations.neighbours import callee_hop, caller_hop, verb_of
+from nodes.scout.relations.outline import Symbol
+from state.evidence import Statement
+from state.scout import Hop
+
+TRACE_DEPTH, IMPACT_DEPTH = 6, 2
+_BRANCHES = 3
+_WIDTH = 25
+_FILES_TRIED = 60
+_NAMED = 5
+
+Step = tuple[Symbol, Link]
+"""A definition, and one use in its body."""
+
+
+def trace(inquiry: Inquiry, starts: list[Symbol]) -> Answer:
+    """One chain: from the first symbol to the second if two are named, else down its calls, else up its callers."""
+    start, depth = starts[0], inquiry.reader.budget.limits.get("max_depth", TRACE_DEPTH)
+    goal = starts[1] if starts[1:] and len(inquiry.question.names) > 1 else None
+    joined = (_path_between(inquiry, start, goal, depth) or _path_between(inquiry, goal, start, depth)) if goal else []
+    goes_up = inquiry.question.asks_uses or start.is_type
+    down = joined or ([] if goes_up else _chain_down(inquiry, start, depth))
+    steps = down or _chain_up(inquiry, start, depth) or (_chain_down(inquiry, start, depth) if goes_up else [])
+    if not steps:
+        return Answer(f"`{start.label}` has no caller or callee in the repository")
+    is_down = steps[0][0] == start or bool(joined)
+    make = callee_hop if is_down else caller_hop
+    hops = [make(*step, number, inquiry.code) for number, step in enumerate(steps, 1)]
+    inquiry.reader.budget.depth = max(inquiry.reader.budget.depth, len(hops))
+    in_order = steps if is_down else steps[::-1]
+    chain = " → ".join(f"`{symbol.label}`" for symbol in [in_order[0][0], *(link.target for _, link in in_order)])
+    lead = f"No chain of calls was found from `{start.label}` to `{goal.label}`. " if goal and not joined else ""
+    summary = Statement(text=f"{lead}The chain: {chain}.", evidence=list(hops[0].evidence))
+    told = [Statement(text=f"Hop {hop.depth}: {hop.text}", evidence=list(hop.evidence)) for hop in hops]
+    reason = "the chain reaches its goal" if joined else "the chain ends" if len(hops) < depth else f"{depth} hops made"
+    return Answer(reason, True, [summary, *told], hops=hops)
+
+
+def impact(inquiry: Inquiry, starts: list[Symbol], depth: int | None = None) -> Answer:
+    """Callers, and theirs in turn; with no `depth` given, also callees and the files that import the start's."""
+    budget, answer = inquiry.reader.budget, Answer("callers, callees and dependents were followed")
+    for start in starts:
+        levels = depth or budget.limits.get("max_depth", IMPACT_DEPTH)
+        hops = _spread(inquiry, start, levels, upward=True, notes_limit=not depth)
+        if not depth:
+            hops += _spread(inquiry, start, levels, upward=False, notes_limit=True)
+            hops += [] if any(hop.relation == "dependent" for hop in answer.hops) else _dependents(inquiry, start.path)
+        answer.hops += hops
+        answer.observations += _impact_told(start, hops)
+    budget.depth = max([budget.depth, *(hop.depth for hop in answer.hops)])
+    answer.answered = bool(answer.hops)
+    return answer
+
+
+def _is_test(symbol: Symbol) -> bool:
+    return symbol.is_test or kind_of(symbol.path) == "test"
+
+
+def _callees(inquiry: Inquiry, symbol: Symbol) -> list[Step]:
+    return [(symbol, link) for link in inquiry.code.callees(symbol)]
+
+
+def _callers(inquiry: Inquiry, symbol: Symbol) -> Iterator[Step]:
+    code, seen = inquiry.code, {symbol}
+    paths = sorted(code.mentioning(symbol), key=lambda path: kind_of(path) != "source")
+    for path in [symbol.path, *paths[:_FILES_TRIED]]:
+        for link in code.uses_of(symbol, path):
+            caller = code.outline(path).around(link.line) or Symbol("", path, 1)
+            if caller not in seen:
+                seen.add(caller)
+                yield caller, link
+    if paths[_FILES_TRIED:]:
+        inquiry.reader.ledger.leave_out(
+            f"{counted(len(paths) - _FILES_TRIED, 'more file')} with the name `{symbol.name}`"
+        )
+
+
+def _chain_down(inquiry: Inquiry, start: Symbol, depth: int) -> list[Step]:
+    """At a fork, the call that the question's words name, or else one that leads further."""
+    asked = set(terms(" ".join([*inquiry.question.names, *inquiry.question.words])))
+    chain: list[Step] = []
+    seen = {start}
+
+    def calls(symbol: Symbol) -> list[Step]:
+        steps = _callees(inquiry, symbol)
+        return [(user, link) for user, link in steps if verb_of(link) == "calls" and link.target not in seen]
+
+    def promise(step: Step) -> tuple[int, bool, int]:
+        target = step[1].target
+        length = inquiry.code.outline(target.path).last_line(target.line) - target.line
+        return len(asked & set(terms(target.name))), target.path != step[0].path, length
+
+    while options := sorted(calls(chain[-1][1].target if chain else start), key=promise, reverse=True)[:_BRANCHES]:
+        if _is_too_deep(inquiry, len(chain), depth):
+            break
+        may_look_ahead = not promise(options[0])[0] and not inquiry.reader.budget.limits.keys() - {"max_depth"}
+        chain.append(next((step for step in options if may_look_ahead and calls(step[1].target)), options[0]))
+        seen.add(chain[-1][1].target)
+    return chain
+
+
+def _chain_up(inquiry: Inquiry, start: Symbol, depth: int) -> list[Step]:
+    chain: list[Step] = []
+    current, seen = start, {start}
+    while current.name:
+        steps = (step for step in _callers(inquiry, current) if step[0] not in seen and not _is_test(step[0]))
+        step = min(islice(steps, _BRANCHES), key=lambda step: (not step[1].called, not step[0].name), default=None)
+        if not step or _is_too_deep(inquiry, len(chain), depth):
+            break
+        chain.append(step)
+        seen.add(current := step[0])
+    return chain
+
+
+def _path_between(inquiry: Inquiry, start: Symbol, goal: Symbol, depth: int) -> list[Step]:
+    paths: dict[Symbol, list[Step]] = {start: []}
+    level = [start]
+    for _ in range(depth):
+        reached = []
+        for user, link in (step for symbol in level[: 4 * _WIDTH] for step in _callees(inquiry, symbol)):
+            if link.target not in paths:
+                paths[link.target] = [*paths[user], (user, link)]
+                reached += [] if link.target.is_type else [link.target]
+            if link.target.place == goal.place:
+                return paths[link.target]
+        level = reached
+    return []
+
+
+def _is_too_deep(inquiry: Inquiry, made: int, depth: int) -> bool:
+    """Asked only when there is a further hop to make."""
+    if made >= depth and "max_depth" in inquiry.reader.budget.limits:
+        inquiry.reader.budget.refuse("max_depth")
+    return made >= depth
+
+
+def _spread(inquiry: Inquiry, start: Symbol, depth: int, upward: bool, notes_limit: bool) -> list[Hop]:
+    hops: list[Hop] = []
+    level, seen = [start], {start}
+    for made in range(depth + (notes_limit and "max_depth" in inquiry.reader.budget.limits)):
+        reached = []
+        for symbol in level[:_WIDTH]:
+            for user, link in _callers(inquiry, symbol) if upward else _callees(inquiry, symbol):
+                if (far := user if upward else link.target) in seen:
+                    continue
+                if _is_too_deep(inquiry, made, depth):
+                    return hops
+                seen.add(far)
+                hops.append((caller_hop if upward else callee_hop)(user, link, made + 1, inquiry.code))
+                reached += [far] if far.name and not far.is_type and not _is_test(far) else []
+        if level[_WIDTH:]:
+            what = "callers" if upward else "callees"
+            inquiry.reader.ledger.leave_out(
+                f"the {what} of {counted(len(level) - _WIDTH, 'more definition')}, at hop {made + 1}"
+            )
+        level = reached
+    return hops
+
+
+def _dependents(inquiry: Inquiry, path: str) -> list[Hop]:
+    hops = []
+    candidates = inquiry.code.importing(path)
+    for user in candidates[: 4 * _FILES_TRIED]:
+        if line := inquiry.code.resolver.import_line(user, path):
+            text, evidence = f"`{user}:{line}` imports `{path}`.", inquiry.reader.cite(user, line)
+            hops.append(Hop(text=text, evidence=evidence, relation="dependent", depth=1, path=user, line=line))
+    if left := candidates[4 * _FILES_TRIED :]:
+        inquiry.reader.ledger.leave_out(f"{counted(len(left), 'more file')} that may import `{path}`")
+    return hops
+
+
+def _impact_told(start: Symbol, hops: list[Hop]) -> list[Statement]:
+    callers = [hop for hop in hops if hop.relation == "caller" and not hop.in_test]
+    callees = [hop for hop in hops if hop.relation == "callee"]
+    groups = {
+        f"`{start.label}` is used by": [hop for hop in callers if hop.depth == 1],
+        "Through those, a change reaches": [hop for hop in callers if hop.depth > 1],
+        f"`{start.label}` relies on": [hop for hop in callees if hop.depth == 1],
+        "Those rely on": [hop for hop in callees if hop.depth > 1],
+        f"`{start.path}` is imported by": [hop for hop in hops if hop.relation == "dependent"],
+    }
+    told = [_group_told(lead, group) for lead, group in groups.items() if group]
+    if tests := [hop for hop in hops if hop.relation == "caller" and hop.in_test]:
+        paths = listed_as_code(list(dict.fromkeys(hop.path for hop in tests)), _NAMED)
+        told.append(Statement(text=f"Tests that reach `{start.label}`: {paths}.", evidence=list(tests[0].evidence)))
+    return told
+
+
+def _group_told(lead: str, hops: list[Hop]) -> Statement:
+    named = [f"`{hop.symbol}` (`{hop.path}:{hop.line}`)" if hop.symbol else f"`{hop.path}:{hop.line}`" for hop in hops]
+    evidence = [key for hop in hops[:2] for key in hop.evidence]
+    return Statement(text=f"{lead} {listed(named, _NAMED)}.", evidence=evidence)

@@ -1,0 +1,51 @@
+"""What every strategy and mode works with, and what it gives back."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from nodes.scout.inquiry.question import Question
+from nodes.scout.reading.folders import FolderOrder
+from nodes.scout.reading.reader import Reader
+from nodes.scout.relations.code_map import CodeMap
+from nodes.scout.relations.outline import Symbol
+from state.evidence import Statement
+from state.ranked import FileEntry, Match
+from state.scout import Hop
+
+
+class Inquiry(NamedTuple):
+    question: Question
+    files: list[FileEntry]
+    order: FolderOrder
+    code: CodeMap
+
+    @property
+    def reader(self) -> Reader:
+        return self.code.reader
+
+    def best_first(self, paths: list[str]) -> list[str]:
+        ranks = {entry.path: place for place, entry in enumerate(self.files)}
+        return sorted(paths, key=lambda path: (ranks.get(path, len(ranks)), -self.order.score_of(path), path))
+
+    def source_first(self, paths: list[str]) -> list[str]:
+        return sorted(self.best_first(paths), key=lambda path: self.reader.kind_of(path) != "source")
+
+
+@dataclass
+class Answer:
+    stop_reason: str = ""
+    answered: bool = False
+    observations: list[Statement] = field(default_factory=list)
+    matches: list[Match] = field(default_factory=list)
+    matches_command: str | None = None
+
+    noun: str = "matching line"
+    """What each line in `matches` is."""
+
+    places: list[Symbol] = field(default_factory=list)
+    """Definitions or files that the question names exactly; they lead the list of files."""
+
+    starts: list[Symbol] = field(default_factory=list)
+    """Where a trace or an impact analysis begins."""
+
+    hops: list[Hop] = field(default_factory=list)

@@ -1,0 +1,176 @@
+"""NEEDLE: an exact file name or symbol, then near names, then content."""
+
+import re
+from difflib import SequenceMatcher
+
+from nodes.common.wording import listed
+from nodes.common.words import terms, words
+from nodes.repository.kinds import language_of
+from nodes.repository.paths import stem_of
+from nodes.scout.inquiry.inquiry import Answer, Inquiry
+from nodes.scout.inquiry.subjects import Subject, subjects_of
+from nodes.scout.relations.outline import Symbol, is_import
+from state.evidence import Statement
+from state.ranked import Match
+
+_SHOWN = 3
+_FILES_TRIED = 5
+_NEAR_SPELLING = 0.8
+_NEAR_WORDS = 0.25
+_THIN_BODY = 5
+
+
+def find_needle(inquiry: Inquiry, wider: bool) -> Answer:
+    if not wider and (exact := find_exact(inquiry)).answered:
+        return exact
+    near = None if wider else _near_names(inquiry)
+    if near and not inquiry.question.names:
+        return near
+    # A name that stands in the code just as it was asked for is no misspelling of another.
+    return _in_content(inquiry, wider) or near or Answer("no name and no line matches")
+
+
+def find_exact(inquiry: Inquiry) -> Answer:
+    question = inquiry.question
+    answer = Answer("a match of quality 0.9 or more: an exact name or definition")
+    for spellings in [[name] for name in question.names] or [_spellings(question.words)]:
+        if not spellings or not inquiry.reader.budget.take_search(f"the name {spellings[0]}"):
+            continue
+        defined = [symbol for name in spellings for symbol in _defined_as(name, inquiry)]
+        files = [Symbol("", path, 1) for path in _files_called(spellings, inquiry)]
+        found = _best_first(defined or files, inquiry)
+        answer.observations += [_located(symbol, inquiry) for symbol in found[:_SHOWN]]
+        answer.places += found[:_SHOWN]
+        answer.starts += [symbol for symbol in found[: 1 if question.names[1:] else _SHOWN] if symbol.name]
+        answer.matches += _as_matches(found)
+    answer.answered = bool(answer.places)
+    return answer
+
+
+def _spellings(parts: list[str]) -> list[str]:
+    lower = [part.lower() for part in parts]
+    camel = "".join(map(str.title, lower))
+    styles = ["_".join(parts), "_".join(lower), camel, camel[:1].lower() + camel[1:], "_".join(lower).upper()]
+    return [] if not parts else styles[:1] if styles[0].istitle() and not parts[1:] else list(dict.fromkeys(styles))
+
+
+def _defined_as(written: str, inquiry: Inquiry) -> list[Symbol]:
+    *qualifiers, name = re.split(r"\.|::|#|->", written)
+    if qualifiers and language_of(written):
+        return []
+    reader = inquiry.reader
+    places = [
+        found for found in reader.index.definitions(name) if found.name == name and found.path in reader.repository
+    ]
+    if not qualifiers:
+        return [Symbol(name, found.path, found.line) for found in places]
+    knowing = set(reader.index.paths_with(qualifiers[-1]))
+    symbols = [
+        inquiry.code.outline(found.path).symbol(name, found.line)
+        for found in places
+        if found.path in knowing or qualifiers[-1] in found.path
+    ]
+    owned = [symbol for symbol in symbols if symbol.owner == qualifiers[-1]]
+    return owned or [symbol for symbol in symbols if qualifiers[-1] in re.split(r"[/.]", symbol.path)]
+
+
+def _files_called(spellings: list[str], inquiry: Inquiry) -> list[str]:
+    wanted = {name.lower() for name in spellings} | {name.lower().replace("_", "-") for name in spellings}
+    endings = tuple(f"/{name.removeprefix('./')}" for name in wanted)
+    paths = inquiry.reader.repository.paths
+    whole = [path for path in paths if f"/{path.lower()}".endswith(endings)]
+    return whole or [
+        path for path in paths if stem_of(path).lower() in wanted and inquiry.reader.kind_of(path) == "source"
+    ]
+
+
+def _best_first(symbols: list[Symbol], inquiry: Inquiry) -> list[Symbol]:
+    """Source before tests. Those that are shown are opened, to learn their class and put mere wrappers last."""
+    ranks = {path: place for place, path in enumerate(inquiry.source_first([symbol.path for symbol in symbols]))}
+    ordered = sorted(symbols, key=lambda symbol: (ranks[symbol.path], symbol.line))
+    shown = [inquiry.code.outline(s.path).symbol(s.name, s.line) if s.name else s for s in ordered[:_SHOWN]]
+    shown.sort(key=lambda symbol: (inquiry.reader.kind_of(symbol.path) != "source", _is_thin(symbol, inquiry)))
+    return shown + ordered[_SHOWN:]
+
+
+def _is_thin(symbol: Symbol, inquiry: Inquiry) -> bool:
+    return bool(symbol.name) and inquiry.code.outline(symbol.path).last_line(symbol.line) - symbol.line < _THIN_BODY
+
+
+def _located(symbol: Symbol, inquiry: Inquiry) -> Statement:
+    if not symbol.name:
+        return Statement(text=f"The file is `{symbol.path}`.", evidence=inquiry.reader.cite(symbol.path, 1, 3))
+    text = f"`{symbol.label}` is defined at `{symbol.place}`."
+    return Statement(text=text, evidence=inquiry.reader.cite(symbol.path, symbol.line))
+
+
+def _near_names(inquiry: Inquiry) -> Answer | None:
+    """Definitions in the best files whose names are spelt nearly so, or hold the question's words."""
+    question, scored = inquiry.question, []
+    if not inquiry.reader.budget.take_search(f"names near {question.subject}"):
+        return None
+    for place, entry in enumerate(inquiry.files[:_FILES_TRIED]):
+        outline = inquiry.code.outline(entry.path)
+        for line, name in outline.definitions:
+            quality = _nearness(name, entry.path, question.names, question.words)
+            if quality >= _NEAR_WORDS and not (symbol := outline.symbol(name, line)).is_test:
+                scored.append((-quality, place, line, symbol))
+    found = [item[-1] for item in sorted(scored, key=lambda item: item[:3])][:_SHOWN]
+    if not found:
+        return None
+    observations = [_located(symbol, inquiry) for symbol in found]
+    if question.names:
+        observations[0].text = f"No definition is named {question.subject}, but {observations[0].text}"
+    return Answer(
+        "no exact name; these are the nearest", True, observations, _as_matches(found), places=found, starts=found[:1]
+    )
+
+
+def _nearness(name: str, path: str, names: list[str], asked: list[str]) -> float:
+    if names:
+        ratio = max(SequenceMatcher(None, "".join(words(name)), "".join(words(other))).ratio() for other in names)
+        return ratio if ratio >= _NEAR_SPELLING else 0
+    wanted, own = set(terms(" ".join(asked))), set(terms(name))
+    return len(wanted & own) / len(wanted | own) if wanted & own and wanted <= own | set(terms(path)) else 0
+
+
+def _in_content(inquiry: Inquiry, wider: bool) -> Answer | None:
+    for subject in subjects_of(inquiry.question, inquiry.reader, wider):
+        if matches := _first_matches(subject, inquiry):
+            holders = [inquiry.code.outline(match.path).around(match.lines[0]) for match in matches]
+            observations = [_seen(subject, *pair, inquiry) for pair in zip(matches, holders, strict=True)]
+            starts = [symbol for symbol in holders if symbol][:1]
+            return Answer("no name matches; these lines do", True, observations, matches, starts=starts)
+    return None
+
+
+def _first_matches(subject: Subject, inquiry: Inquiry) -> list[Match]:
+    """An import only leads to where something is done, so imports count only if no other line matches."""
+    matches: list[Match] = []
+    imports: list[Match] = []
+    for path in inquiry.source_first(subject.paths)[: 4 * _FILES_TRIED]:
+        outline = inquiry.code.outline(path)
+        found = [(number, line) for number, line in subject.lines(outline.text) if number < outline.tests_from]
+        if lines := [number for number, line in found if not is_import(line)]:
+            matches.append(Match(path=path, lines=lines))
+        elif found:
+            imports.append(Match(path=path, lines=[number for number, _ in found]))
+        if len(matches) == _SHOWN:
+            break
+    return matches or imports[:_SHOWN]
+
+
+def _seen(subject: Subject, match: Match, holder: Symbol | None, inquiry: Inquiry) -> Statement:
+    inside = f", in `{holder.label}`," if holder else ""
+    later = [str(line) for line in match.lines[1:]]
+    also = f", as do lines {listed(later, 3)}" if later[1:] else ""
+    verb = "mentions" if subject.phrases else "has"
+    text = f"`{match.path}:{match.lines[0]}`{inside} {verb} {subject.label}{also}."
+    return Statement(text=text, evidence=inquiry.reader.cite(match.path, match.lines[0]))
+
+
+def _as_matches(symbols: list[Symbol]) -> list[Match]:
+    lines: dict[str, list[int]] = {}
+    for symbol in symbols:
+        lines.setdefault(symbol.path, []).append(symbol.line)
+    return [Match(path=path, lines=numbers) for path, numbers in lines.items()]

@@ -1,0 +1,158 @@
+"""Reading a request: is it a question, which strategy does it sound like, and what is it about?"""
+
+import re
+from dataclasses import dataclass, field
+
+from configs.options import Mode, Options, Strategy
+from nodes.common.words import STOP_WORDS, words
+from nodes.repository.repository import Repository
+from state.request import Request
+
+_LENGTH_LIMIT = 400
+_AUXILIARY = r"(?:is|are|was|were|does|do|did|can|could|should|would|will|has|have)"
+_ASKING = re.compile(
+    rf"""(?:please\W+)?(?:in\ \S+\ (?:\w+,\ )?)?(?:
+    (?:where|when|why)(?:'s|\ {_AUXILIARY}\b|\ in\b) | (?:which|what|who|how)(?:'s)?\ (?!about\b|if\b)
+    | (?:explain|describe|summari[sz]e)\ (?:th(?:e|is)\ )?(?:how|wh\w+|architecture|project|repo|code|\S+$)
+    | locate\  | (?:show|tell|give)\ me\b
+    | find\ (?:(?:all|every\w*|the|where|uses|usages|callers)\b|\S+$) | list\ (?:all|every)\b(?!.*\ (?:on|in)\ the\ )
+    | trace\ (?:how|the\ (?:call|flow|path)|from|\S+(?:\ in\ \S+)?$)
+    | (?:give\ )?(?:an?\ |the\ )?(?:(?:project|repo\w*|code\w*)\ )?(?:overview|architecture)(?:\ of\b|\ overview|\W*$)
+    | (?:the\ )?(?:[\w-]+\ )?(?:conventions?|patterns?)\ for\b(?<!add\ pattern\ for)
+    | (?:every|all)\ (?:the\ )?(?:use|usage|call|caller|place|reference|occurrence)s?\b )""",
+    re.I | re.X,
+)
+_POLITE_ORDER = re.compile(
+    r"(?:(?:can|could|would|will|shall|should) (?:you|we|i)|how about|what about|why not) "
+    r"(?!(?:please )?(?:find|locate|tell|explain|show me|list all)\b)",
+    re.I,
+)
+# These are compiled only for a question.
+_CUES: list[tuple[Strategy, str]] = [
+    ("EXHAUSTIVE", r"\b(?:(?:find|list|show me|locate|are) all|every(?:where)?)\b|^all\b"),
+    ("NEEDLE", r"\b(?:where(?:'s| is| are| do| does| can)|locate|(?:which|what) files?)\b|^find\b"),
+    ("SURVEY", r"\b(?:architecture|overview)\b"),
+    (
+        "PATTERN",
+        (
+            r"\b(?:how (?:does|do|is|are)\b.*\bhandled?|how do we|conventions?|patterns? for"
+            r"|how (?:is|are)\b.*\b(?:done|written|logged|named|raised|reported|tested|validated|declared))\b"
+        ),
+    ),
+]
+_ASKS_USES = r"\b(?:(?:who|what|which \w+) (?:calls?|uses?|imports?|depends?)|called|callers?|used)\b"
+_IN_FOLDER = (
+    r"(?<!logged )(?<!signed )(?<!built )\b(?:in|under|inside|within) (?P<article>the )?(?P<tick>[`'\"])?"
+    r"(?P<folder>(?(tick)[^`'\"]++|[\w@./-]*[\w/]))[`'\"]?"
+    r"(?P<noun> (?:folder|directory|dir|package|module)\b)?(?= (?P<next>\w+)|)"
+)
+_NAME = re.compile(r"""`([^`\n]{1,100})`|"([^"\n]{2,100})"|([\w$@/-]++(?>(?:\.|::|#)[\w$/-]++)*+)(\(\))?""")
+_LOOKS_LIKE_CODE = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|\w\w\.\w|::|#|/")
+_ASKING_WORDS = frozenset(
+    """find locate list show tell give explain describe summarize summarise trace inventory survey audit every
+    everywhere everything anything file files folder directory code codebase repo repository project defined definition
+    declared implemented located live lives handle handles handled convention conventions pattern patterns use uses used
+    usage usages call calls called caller callers reference references occurrence occurrences mention mentions place
+    places work works happen happens get gets exist exists architecture overview structure structured
+    organised organized layout stack depend depends""".split()  # noqa: SIM905
+)
+_KIND_WORDS = frozenset({"function", "method", "class", "constant", "symbol", "comments"})
+
+
+@dataclass
+class Question:
+    strategy: Strategy = "SURVEY"
+    reason: str = "the default"
+
+    is_question: bool = False
+    """False for a change request, whose ranking no strategy alters."""
+
+    scope: list[str] = field(default_factory=list)
+
+    names: list[str] = field(default_factory=list)
+    """Identifiers, file names and quoted text, as written."""
+
+    words: list[str] = field(default_factory=list)
+    """The rest of its subject, without the words that only ask."""
+
+    asks_uses: bool = False
+
+    @property
+    def is_overview(self) -> bool:
+        return self.is_question and not self.names and not self.words
+
+    @property
+    def seeks_a_place(self) -> bool:
+        """It asks where something is, so what bears on changing it is beside the point."""
+        return self.is_question and (self.strategy in ("NEEDLE", "EXHAUSTIVE") or bool(self.names))
+
+    @property
+    def subject(self) -> str:
+        return ", ".join(f"`{name}`" for name in self.names) or f'"{" ".join(self.words)}"'
+
+
+def read_question(request: Request, options: Options, repository: Repository) -> Question:
+    text = " ".join(request.title[:_LENGTH_LIMIT].split()).replace("’", "'")
+    question = Question(
+        is_question=_is_question(request, text, options.mode), scope=[path for path in options.paths if path != "."]
+    )
+    if not question.is_question:
+        question.reason = "a change request"
+    else:
+        text, folders = _without_scope(text, repository)
+        question.scope = folders or question.scope
+        question.asks_uses = bool(re.search(_ASKS_USES, text, re.I))
+    prose = re.sub("`[^`]*`", "", text)
+    cues = _CUES if question.is_question else []
+    cue = next(((name, match[0]) for name, cue in cues if (match := re.search(cue, prose, re.I))), None)
+    if options.strategy:
+        question.strategy, question.reason = options.strategy, "set with --strategy"
+    elif cue:
+        question.strategy, question.reason = cue[0], f'the question says "{cue[1].lower()}"'
+    elif question.scope:
+        question.strategy, question.reason = "BOUNDED", "a folder is named"
+    question.names, question.words = subject_of(text)
+    return question
+
+
+def subject_of(text: str) -> tuple[list[str], list[str]]:
+    names: list[str] = []
+    plain: list[str] = []
+    for place, match in enumerate(_NAME.finditer(text)):
+        token = (match[1] or match[2] or match[3]).removesuffix("()")
+        is_proper = place > 0 and token.istitle() and token.isalpha() and token.lower() not in STOP_WORDS
+        if not match[3] or match[4] or _LOOKS_LIKE_CODE.search(token):
+            names.append(token)
+        else:
+            plain += [token] if is_proper else words(token)
+    meaningful = [word for word in plain if word.lower() not in STOP_WORDS]
+    about = [word for word in meaningful if word not in _ASKING_WORDS]
+    kept = [word for word in about if word not in _KIND_WORDS] or ([] if names else about)
+    return list(dict.fromkeys(names))[:4], list(dict.fromkeys(kept))[:8]
+
+
+def _is_question(request: Request, title: str, mode: Mode | None) -> bool:
+    """A long text whose title is a question is a bug report, and so a change request."""
+    if len(request.searched) > _LENGTH_LIMIT or _POLITE_ORDER.match(title):
+        return False
+    names_its_mode = mode in ("trace", "audit") and title.lower().startswith(f"{mode} ")
+    return not title or names_its_mode or title.endswith("?") or bool(_ASKING.match(title))
+
+
+def _without_scope(text: str, repository: Repository) -> tuple[str, list[str]]:
+    for match in re.finditer(_IN_FOLDER, text, re.I):
+        name = match["folder"].removeprefix("./").strip("/")
+        is_marked = bool(match["tick"] or match["noun"] or "/" in match["folder"])
+        if not is_marked and (match["article"] or (match["next"] and match["next"].lower() not in STOP_WORDS)):
+            continue
+        if folders := _folders_called(name, repository, anywhere=is_marked):
+            return text[: match.start()].rstrip() + text[match.end() :], folders
+    return text, []
+
+
+def _folders_called(name: str, repository: Repository, anywhere: bool) -> list[str]:
+    if name in repository or any(path.startswith(f"{name}/") for path in repository.paths):
+        return [name]
+    inner = f"/{name}/"
+    found = {path[: path.index(inner) + len(inner) - 1] for path in repository.paths if anywhere and inner in path}
+    return sorted(found)

@@ -1,0 +1,56 @@
+"""Measuring the list of files on a repository's own commits, each asked for against its parent."""
+
+import tempfile
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+
+from configs.errors import InputError
+from nodes.common.evidence.ledger import Ledger
+from nodes.ranking.findings import find_files
+from nodes.repository.git import Git, GitError
+from nodes.repository.index.index import open_index
+from nodes.repository.repository import Repository
+from nodes.repository.snapshot import Snapshot
+from nodes.scout.measuring.cases import Case, cases_before
+from state.measurement import Measurement, Replay
+from state.request import Request
+
+_COMMITS_PER_CASE = 20
+
+
+def measure(
+    repository: Repository, count: int, scratch: Path, *, semantic: bool, tell: Callable[[int, int], None]
+) -> Measurement:
+    """Files are read from git's objects, into an index of their own under `scratch` that is removed afterwards."""
+    git, head = repository.git, repository.head
+    if not git or not head:
+        raise InputError(f"{repository.root} has no git history to measure on")
+    try:
+        usable = (case for case in cases_before(git, head, count * _COMMITS_PER_CASE) if _is_visible(case, repository))
+        cases = list(islice(usable, count))
+        if not cases:
+            raise InputError(
+                "no recent commit can be replayed: one needs a parent, three words, and 1 to 6 source files"
+            )
+        replays = []
+        with tempfile.TemporaryDirectory(prefix="measure-", dir=scratch) as folder:
+            for number, case in enumerate(cases, 1):
+                tell(number, len(cases))
+                replays.append(_replay(case, git, repository, Path(folder), semantic))
+    except GitError as error:
+        raise InputError(f"the history cannot be read ({error})") from error
+    return Measurement.of(replays)
+
+
+def _is_visible(case: Case, repository: Repository) -> bool:
+    return len(repository.admitted(list(case.files))) == len(case.files)
+
+
+def _replay(case: Case, git: Git, repository: Repository, folder: Path, semantic: bool) -> Replay:
+    request, ledger = Request.of(case.request), Ledger()
+    with Snapshot(git, case.base, repository.skip_dirs, repository.scope) as before:  # noqa: SIM117
+        with open_index(before, folder, ledger) as index:
+            found = find_files(request, before, index, ledger, semantic=semantic)
+    listed = [entry.path for entry in found.files]
+    return Replay(commit=case.commit, title=request.title, changed=case.files, listed=listed, confident=found.confident)

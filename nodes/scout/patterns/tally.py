@@ -1,0 +1,165 @@
+"""Counting the instances of each pattern, and stating those that hold."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Literal
+
+from nodes.common.evidence.quoting import line_of
+from nodes.common.wording import counted
+from nodes.common.words import mentions
+from nodes.repository.kinds import kind_of
+from nodes.repository.paths import stem_of
+from nodes.scout.patterns.catalogue import KnownPattern, patterns_for
+from nodes.scout.patterns.naming import usual_style
+from nodes.scout.reading.reader import Reader
+from nodes.scout.relations.modules import family_of
+from state.project import Pattern, Stack
+from state.ranked import FileEntry
+
+EXAMPLES, MOST_PATTERNS, MOST_RELEVANT = 3, 20, 3
+_LEADING_FILES = 2
+_NAMES_SAMPLED = 300
+_CONFIDENCES = ("HIGH", "MEDIUM", "LOW")
+
+
+@dataclass
+class _Count:
+    known: KnownPattern
+    family: str
+    instances: int = 0
+    places: list[tuple[str, int]] = field(default_factory=list)
+
+    def fits(self, path: str) -> bool:
+        return not self.known.paths or any(mark in f"/{path}$" for mark in self.known.paths)
+
+
+class Tally:
+    def __init__(self, reader: Reader, stack: Stack, paths: list[str]) -> None:
+        self._reader, self._seen = reader, set[str]()
+        self._groups = _grouped(paths, reader)
+        sizes = Counter({family: len(group) for (family, kind), group in self._groups.items() if kind == "source"})
+        used = {item.name.lower() for item in stack.frameworks + stack.tools}
+        used |= {item.name.lower() for item in stack.dependencies}
+        self._families = [family for family, size in sizes.most_common(4) if 10 * size >= sizes.total()]
+        self._counts = [
+            _Count(known, family)
+            for family in self._families
+            for known in patterns_for(family)
+            if not known.needs or used.intersection(known.needs)
+        ]
+
+    @property
+    def instances(self) -> int:
+        return sum(count.instances for count in self._counts)
+
+    def see(self, path: str, text: str) -> set[str]:
+        """Count the patterns of one file, and give their names."""
+        found, family, kind, lines = set(), family_of(path), kind_of(path), f"\n{text}"
+        for count in self._counts:
+            if count.family == family and count.known.kind == kind and count.known.contains and count.fits(path):
+                offset = next((at for mark in count.known.contains if (at := lines.find(mark)) >= 0), None)
+                if offset is not None:
+                    found.add(count.known.text)
+                    count.instances += path not in self._seen
+                    if all(path != other for other, _ in count.places):
+                        count.places.append((path, line_of(text, offset)))
+        self._seen.add(path)
+        return found
+
+    def named_among(self, paths: list[str]) -> set[str]:
+        listing = "$\n/".join(["", *paths, ""])
+        by_name = (count.known for count in self._counts if not count.known.contains)
+        return {known.text for known in by_name if any(mark in listing for mark in known.paths)}
+
+    def merge(self) -> None:
+        """A pattern stands for its instances: their number and a few examples are kept."""
+        for count in self._counts:
+            del count.places[2 * EXAMPLES :]
+
+    def patterns(self, request: str, files: list[FileEntry]) -> list[Pattern]:
+        """The surest first. `request` is empty for a question, to which none is marked as relevant."""
+        for count in self._counts:
+            if not count.known.contains:
+                self._count_by_name(count, files)
+        holding = [(count, confidence) for count in self._counts if (confidence := self._confidence(count))]
+        leading = [entry.path for entry in files[:_LEADING_FILES]] if request else []
+        bearing = [count for count, confidence in holding if confidence != "LOW" and _bears(count, request, leading)]
+        relevant = {id(count) for count in bearing[:MOST_RELEVANT]}
+        holding.sort(key=lambda pair: (id(pair[0]) not in relevant, _CONFIDENCES.index(pair[1])))
+        stated = [self._stated(*pair, id(pair[0]) in relevant) for pair in holding[:MOST_PATTERNS]]
+        return stated + [pattern for family in self._families[:2] if (pattern := self._naming(family))]
+
+    def _count_by_name(self, count: _Count, files: list[FileEntry]) -> None:
+        group = self._groups.get((count.family, count.known.kind), [])
+        marked = {path for mark in count.known.paths for path in group if mark in f"/{path}$"}
+        first = [entry.path for entry in files if entry.path in marked] + [path for path in group if path in marked]
+        count.instances, count.places = len(marked), [(path, 0) for path in dict.fromkeys(first[: 2 * EXAMPLES])]
+
+    def _rivals(self, count: _Count) -> list[_Count]:
+        alike = (
+            other for other in self._counts if (other.family, other.known.name) == (count.family, count.known.name)
+        )
+        return [other for other in alike if other.known.exclusive] if count.known.exclusive else [count]
+
+    def _confidence(self, count: _Count) -> Literal["HIGH", "MEDIUM", "LOW"] | None:
+        """None for a pattern that is not there, or that a rival outnumbers."""
+        rivals = self._rivals(count)
+        if not count.instances or max(rivals, key=lambda rival: rival.instances) is not count:
+            return None
+        return _confidence(count.instances, sum(rival.instances for rival in rivals))
+
+    def _stated(self, count: _Count, confidence: Literal["HIGH", "MEDIUM", "LOW"], relevant: bool) -> Pattern:
+        places, total = count.places[:EXAMPLES], sum(rival.instances for rival in self._rivals(count))
+        examples = [f"{path}:{line}" if line else path for path, line in places]
+        share = f"{count.instances} of {total} files" if total > count.instances else counted(total, "file")
+        extent = f", as in `{examples[0]}`" if relevant else f" ({share}{' read' if count.known.contains else ''})"
+        return Pattern(
+            name=count.known.name,
+            text=f"{count.known.text}{extent}.",
+            confidence=confidence,
+            examples=examples,
+            relevant=relevant,
+            evidence=self._cite(*places[0]),
+        )
+
+    def _naming(self, family: str) -> Pattern | None:
+        paths = self._groups[family, "source"][:_NAMES_SAMPLED]
+        style, examples, total = usual_style((stem_of(path), path) for path in paths)
+        if 2 * len(examples) <= total or len(examples) < 2:
+            return None
+        shown = sorted(examples, key=lambda path: path not in self._seen)[:EXAMPLES]
+        endings = "/".join(sorted({f"`.{path.rpartition('.')[2]}`" for path in examples}))
+        text = f"The {endings} files are named in {style} ({len(examples)} of {total} names of several words)."
+        confidence = _confidence(len(examples), total)
+        return Pattern(
+            name="naming", text=text, confidence=confidence, examples=shown, evidence=self._cite(shown[0], 0)
+        )
+
+    def _cite(self, path: str, line: int) -> list[str]:
+        """A pattern that is known by a file's name is shown by the file's first definition."""
+        line = line or next((found.line for found in self._reader.index.symbols(path)), 0)
+        return self._reader.cite(path, line) if line else self._reader.cite(path, 1, 3)
+
+
+def _grouped(paths: list[str], reader: Reader) -> dict[tuple[str, str], list[str]]:
+    by_path, families = reader.index.by_path, dict[str, str]()
+    groups: dict[tuple[str, str], list[str]] = {}
+    for path in paths:
+        ending = path[path.rfind(".") :]
+        family = families.get(ending) or families.setdefault(ending, family_of(path))
+        if family not in ("HTML", "CSS", "SQL", "Shell"):
+            groups.setdefault((family, by_path[path].kind), []).append(path)
+    return groups
+
+
+def _confidence(instances: int, total: int) -> Literal["HIGH", "MEDIUM", "LOW"]:
+    if instances >= 5 and 100 * instances >= 80 * total:
+        return "HIGH"
+    return "MEDIUM" if instances >= 2 and 100 * instances >= 60 * total else "LOW"
+
+
+def _bears(count: _Count, request: str, leading: list[str]) -> bool:
+    """One of the first files follows it, and either the request is about it or no change there can ignore it."""
+    if not any(path in leading for path, _ in count.places):
+        return False
+    return count.known.always or any(mentions(request, word) for word in count.known.words)

@@ -1,0 +1,147 @@
+"""Searching and reading within the scout's budgets and its time."""
+
+import time
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from configs.reading import FileProblem
+from nodes.common.evidence.ledger import Ledger
+from nodes.repository.index.index import Index
+from nodes.repository.kinds import kind_of
+from nodes.repository.repository import Repository
+from state.scout import Spending
+
+_SPENT = {
+    "max_searches": "the budget of searches is spent",
+    "max_files_to_read": "the budget of files to read is spent",
+    "max_depth": "the budget of hops is spent",
+    "max_files_analyzed": "`scout.max_files_analyzed` is reached",
+    "characters": "the budget of characters is spent",
+}
+
+
+@dataclass
+class Budget:
+    """Each `take` says whether one more is allowed, and a refusal is remembered as the reason for stopping."""
+
+    deadline: float
+    limits: dict[str, int] = field(default_factory=dict)
+    max_files_analyzed: int = 1000
+    searches: set[str] = field(default_factory=set)
+    files: set[str] = field(default_factory=set)
+    swept: set[str] = field(default_factory=set)
+    depth: int = 0
+    characters: int = 0
+    spent: list[str] = field(default_factory=list)
+    timed_out: bool = False
+
+    def in_time(self) -> bool:
+        self.timed_out = self.timed_out or time.monotonic() > self.deadline
+        return not self.timed_out
+
+    def take_search(self, query: str) -> bool:
+        return self._take(query, self.searches, "max_searches")
+
+    def take_file(self, path: str) -> bool:
+        if path not in self.files and len(self.files) >= self.max_files_analyzed:
+            return self.refuse("max_files_analyzed")
+        return self._take(path, self.files, "max_files_to_read")
+
+    def take_swept(self, path: str) -> bool:
+        """A file that is only searched for lines is not read closely, so only the caller's own limit counts it."""
+        allowed = self.take_file(path) if "max_files_to_read" in self.limits else self.in_time()
+        self.swept.update([path] if allowed else [])
+        return allowed
+
+    def refuse(self, name: str) -> bool:
+        if name not in self.spent:
+            self.spent.append(name)
+        return False
+
+    @property
+    def out_of_files(self) -> bool:
+        return self.timed_out or "max_files_to_read" in self.spent or "max_files_analyzed" in self.spent
+
+    @property
+    def cut_short(self) -> str:
+        """Why some work was refused; empty if none was."""
+        return "the time ran out" if self.timed_out else " and ".join(_SPENT[name] for name in self.spent)
+
+    def spending(self) -> Spending:
+        return Spending(
+            searches=len(self.searches),
+            files_read=len(self.files | self.swept),
+            depth_hops=self.depth,
+            characters=self.characters,
+            limits=self.limits,
+            exhausted=bool(self.spent),
+        )
+
+    def _take(self, item: str, taken: set[str], name: str) -> bool:
+        if item in taken:
+            return True
+        if name in self.limits and len(taken) >= self.limits[name]:
+            return self.refuse(name)
+        if self.in_time():
+            taken.add(item)
+        return item in taken
+
+
+class Reader:
+    """The repository and its index, behind the budget. What is refused or unreadable comes back empty."""
+
+    def __init__(
+        self, repository: Repository, index: Index, budget: Budget, ledger: Ledger, trusted: Collection[str] = ()
+    ) -> None:
+        self.repository, self.index, self.budget, self.ledger = repository, index, budget, ledger
+        self.trusted = trusted
+        self._skimmed: dict[str, str] = {}
+        self._ahead: dict[str, str] = {}
+        self._found: dict[str, list[str]] = {}
+
+    def search(self, phrase: str) -> list[str]:
+        if phrase not in self._found and self.budget.take_search(phrase):
+            self._found[phrase] = [path for path in self.index.paths_with(phrase) if path in self.repository]
+        return self._found.get(phrase, [])
+
+    def search_code(self, phrase: str, *, in_tests: bool = True) -> list[str]:
+        return self.code_with(phrase, in_tests=in_tests) if self.budget.take_search(phrase) else []
+
+    def code_with(self, phrase: str, *, in_tests: bool = True) -> list[str]:
+        """No documents, and outside the budget."""
+        if not in_tests:
+            return sorted([file.path for file in self.index.having("code", self.index.stems(phrase))])
+        return self.index.code_with(phrase)
+
+    def kind_of(self, path: str) -> str:
+        """The index knows it already, and knows generated files by their content too."""
+        file = self.index.by_path.get(path)
+        return file.kind if file else kind_of(path)
+
+    def read(self, path: str) -> str:
+        """Masked text. A trusted file is looked up for free, since the caller has read it already."""
+        return (self.repository.read(path) or "") if self._may_open(path) else ""
+
+    def skim(self, path: str) -> str:
+        """Unmasked text, to find lines by: masking costs more than the search. None of it may reach a report."""
+        if path not in self._skimmed and self._may_open(path):
+            self._skimmed[path] = self._ahead.pop(path, "") or self.scan(path)
+        return self._skimmed.get(path, "")
+
+    def read_ahead(self, paths: Iterable[str]) -> None:
+        """For a process that would otherwise wait. A file counts when it is skimmed."""
+        self._ahead |= {path: self.scan(path) for path in paths}
+
+    def scan(self, path: str) -> str:
+        """As `skim`, but neither counted nor kept: for one search that goes through many files."""
+        try:
+            return self.repository.unmasked(path)
+        except FileProblem:
+            return ""  # The index has already named the files that cannot be read.
+
+    def cite(self, path: str, first: int, last: int | None = None) -> list[str]:
+        """Quoting lines that were already found reads nothing new, and so is outside the budget."""
+        return self.ledger.cite(path, self.repository.read(path) or "", first, last)
+
+    def _may_open(self, path: str) -> bool:
+        return path in self.trusted or self.budget.take_file(path)

@@ -1,0 +1,165 @@
+"""Filling the scout's report, around what the ranked pass finds."""
+
+import time
+
+from configs.catalogue import libraries
+from configs.options import Strategy
+from nodes.common.wording import counted, listed_as_code
+from nodes.common.words import terms
+from nodes.project.facts import facts_from
+from nodes.project.profile import Profile
+from nodes.repository.repository import Repository
+from nodes.scout.exploring import answer_request, progress_of, read_closely, relate_files
+from nodes.scout.inquiry.confidence import confidence
+from nodes.scout.inquiry.inquiry import Answer, Inquiry
+from nodes.scout.inquiry.question import Question
+from nodes.scout.inquiry.task import Assignment
+from nodes.scout.patterns.tally import Tally
+from nodes.scout.reading.chunks import CloseReading, Pass
+from nodes.scout.reading.compression import key_files, tree_of
+from nodes.scout.reading.folders import FolderOrder, top_folders
+from nodes.scout.reading.reader import Reader
+from nodes.scout.relations.code_map import CodeMap
+from nodes.team.rules import find_rules
+from nodes.team.vocabulary import vocabulary
+from state.evidence import Statement
+from state.ranked import FileFindings
+from state.request import Request
+from state.scout import ScoutReport, SearchRecord
+
+SECONDS: dict[Strategy, int] = {"NEEDLE": 30, "SURVEY": 90, "PATTERN": 60, "BOUNDED": 45, "EXHAUSTIVE": 120}
+_FOLDERS_SHOWN = 10
+_ABOUT_A_CHANGE = ("precedents", "precedents_agree", "shared_files", "pattern_changed", "already_exists")
+
+
+class Reporting:
+    """Making it does all that does not depend on the ranked files."""
+
+    def __init__(
+        self,
+        question: Question,
+        assignment: Assignment,
+        reader: Reader,
+        profile: Profile,
+        more_terms: list[str],
+        depth_limit: int,
+    ) -> None:
+        self._question, self._assignment, self._reader, self._profile = question, assignment, reader, profile
+        self._order = FolderOrder(reader.index, terms(" ".join([*question.names, *question.words, *more_terms])))
+        self._key_files = key_files(reader.repository, reader.index, self._order)
+        self._tree = tree_of(reader.repository.paths, self._order.sources, depth_limit)
+        self._tally = Tally(reader, profile.stack, self._order.paths)
+        self._reading = CloseReading(reader, self._order, self._tally, depth_limit)
+        self._samples = self._reading.first_samples() if question.strategy == "SURVEY" else []
+        self._code = CodeMap(reader)
+        for load_data in (libraries, vocabulary):
+            load_data()
+
+    def read_ahead(self, leaders: list[str]) -> None:
+        """Fill the caches from which `report` will most likely read. It changes no result."""
+        reader = self._reader
+        if not leaders or reader.budget.limits:
+            return
+        tests = [test for path in leaders for test in self._code.named_tests.tests_of(path)[:1]]
+        reader.read_ahead([*leaders, *tests, *self._samples])
+        for path in leaders:
+            reader.repository.read(path)
+
+    def report(self, found: FileFindings, request: Request, whole: Repository) -> ScoutReport:
+        question, reader, ledger = self._question, self._reader, self._reader.ledger
+        reader.budget.deadline = min(reader.budget.deadline, time.monotonic() + SECONDS[question.strategy])
+        report = _report_of(found, question, self._assignment)
+        report.key_files, report.tree = self._key_files, self._tree
+        if question.is_overview and not report.files:
+            from nodes.scout.inquiry.overview import overview_files
+
+            report.files = overview_files(report.key_files, reader)
+        for name, value in facts_from(self._profile, request, whole, report.files, ledger):
+            setattr(report, name, value)
+        _say_migrations_once(report)
+        if not question.seeks_a_place:
+            report.rules = find_rules(request, whole, report.files, ledger)
+        inquiry = Inquiry(question, report.files, self._order, self._code)
+        self._explore(report, inquiry, request)
+        report.files_scanned, report.files_total = reader.index.files_searched, len(reader.repository.paths)
+        report.root, report.has_git = whole.root.name, whole.git is not None
+        if report.kind == "greenfield":
+            report.observations.insert(0, _greenfield(report))
+        return report
+
+    def _explore(self, report: ScoutReport, inquiry: Inquiry, request: Request) -> None:
+        """What answers the request comes first, so that a small budget is spent on it."""
+        answer = answer_request(report, inquiry, self._assignment)
+        self._assignment.verify(inquiry.reader)
+        relate_files(report, inquiry)
+        done = read_closely(report, inquiry, self._reading, self._tally, request.title)
+        if inquiry.question.is_overview and not answer.observations:
+            from nodes.scout.inquiry.overview import overview_observations
+
+            report.observations = overview_observations(inquiry.order, report.patterns, inquiry.reader)
+        _record(report, inquiry, answer, done)
+        _tell_shortfall(report, inquiry, done)
+
+
+def _say_migrations_once(report: ScoutReport) -> None:
+    """The ranked pass knows from the history how they are added, so its sentence is the one for the page."""
+    if not report.search.is_question and any(" migrations " in said.text for said in report.observations):
+        for constraint in report.constraints:
+            constraint.relevant &= constraint.kind != "migrations" or constraint.subject == "SQL"
+
+
+def _greenfield(report: ScoutReport) -> Statement:
+    git = "git is set up" if report.has_git else "git is not set up"
+    return Statement(
+        text=f"There is no source code yet: the folder has {counted(report.files_total, 'file')}, and {git}."
+    )
+
+
+def _report_of(found: FileFindings, question: Question, assignment: Assignment) -> ScoutReport:
+    left_out = _ABOUT_A_CHANGE if question.seeks_a_place else _ABOUT_A_CHANGE[-1:] if question.is_question else ()
+    kept = {name: value for name, value in found if name not in left_out}
+    search = SearchRecord(
+        is_question=question.is_question,
+        strategy_reason=question.reason,
+        scope=question.scope,
+        terms=[*question.names, *question.words],
+    )
+    return ScoutReport(**kept, strategy=question.strategy, mode=assignment.mode, task=assignment.echo, search=search)
+
+
+def _record(report: ScoutReport, inquiry: Inquiry, answer: Answer, done: Pass) -> None:
+    record, budget = report.search, inquiry.reader.budget
+    progress = progress_of(report, inquiry, answer)
+    points, record.confidence_notes = confidence(report.mode, progress)
+    record.confidence, record.answered = points / 100, progress.answered
+    reasons = [answer.stop_reason, done.stop_reason] if not budget.cut_short else [budget.cut_short]
+    record.stop_reason = "; ".join(filter(None, reasons)) or "the question names nothing to look for"
+    record.folders, record.overflow = inquiry.order.best(_FOLDERS_SHOWN), done.overflow
+    record.chunks, record.chunks_read, record.merges = done.chunks, done.chunks_read, done.merges
+    record.budget = budget.spending()
+    record.findings_kept = len(report.key_files) + len(report.patterns)
+    kept = [*report.tree, *(file.path for file in report.key_files), *(pattern.text for pattern in report.patterns)]
+    record.characters_kept = sum(map(len, kept))
+
+
+def _tell_shortfall(report: ScoutReport, inquiry: Inquiry, done: Pass) -> None:
+    reader = inquiry.reader
+    repository, budget, ledger = reader.repository, reader.budget, reader.ledger
+    if done.unreached:
+        folders = listed_as_code(list(top_folders(done.unreached)), 3)
+        cause = budget.cut_short or "past the budget for close reading"
+        ledger.leave_out(f"close reading of {counted(len(done.unreached), 'file')} in {folders} ({cause})")
+    elif budget.cut_short and not any(budget.cut_short in entry for entry in ledger.not_covered):
+        ledger.leave_out(f"further searches and hops ({budget.cut_short})")
+    within = tuple(f"{folder}/" for folder in repository.scope)
+    closed = [f"{folder.rstrip('/')}/" for folder in repository.listing.unreadable_folders]
+    closed = [f for f in closed if f.startswith(within or "") and not repository.skip_dirs.intersection(f.split("/"))]
+    if closed:
+        ledger.leave_out(f"{listed_as_code(closed, 3)} (cannot be read; inspect by hand)")
+    report.timed_out = budget.timed_out
+    report.partial, report.inspect_by_hand = report.timed_out or bool(closed), closed
+    if report.timed_out:
+        unindexed = [path for path in repository.paths if path not in reader.index.by_path]
+        unseen = sorted(unindexed + done.unreached, key=lambda path: -inquiry.order.score_of(path))
+        places = list(top_folders(unseen))[:_FOLDERS_SHOWN] or [entry.path for entry in report.files[:3]]
+        report.inspect_by_hand += places

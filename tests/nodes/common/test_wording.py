@@ -1,0 +1,11 @@
+import pytest
+
+from nodes.common.wording import listed
+
+
+@pytest.mark.parametrize(
+    ("items", "limit", "text"),
+    [("", None, ""), ("a", 2, "a"), ("ab", 2, "a and b"), ("abc", None, "a, b and c"), ("abcde", 2, "a, b and 3 more")],
+)
+def test_a_list_ends_in_and_and_counts_what_it_leaves_out(items, limit, text):
+    assert listed(list(items), limit) == text

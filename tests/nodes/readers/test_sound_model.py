@@ -1,0 +1,161 @@
+"""Whole runs with a model that behaves."""
+
+import pytest
+from blockbuster import blockbuster_ctx
+
+from tests.support.cli import readme
+from tests.support.model_server import Call, at, sensible
+from tests.support.package_index import PackageIndex
+from tests.support.running import run
+from tests.support.server import Answer
+
+CLAIM = "Pass `max_retries` to the client; the backoff doubles."
+REPORT = {"findings": [{"ids": ["P1"], "text": CLAIM}]}
+
+
+def reports(asked):
+    return Call("report_findings", REPORT) if asked.tools else REPORT
+
+
+def citing(words, text):
+    """A claim on whichever fact holds these words."""
+    return lambda asked: [{"ids": [name], "text": text} for name, fact in asked.shown.items() if words in fact][:1]
+
+
+def test_each_step_is_done_by_the_model_and_cites_real_evidence(research, model, each_model):
+    sentence = citing("README.md", "The client can retry by itself, through `max_retries`.")
+    question = citing("shop/refunds.py", "May `refund` in `shop/refunds.py` be sent twice for one charge?")
+    reply = at(
+        research=reports,
+        answer=lambda asked: {"sentences": sentence(asked)},
+        spec_review=lambda asked: {"questions": question(asked)},
+    )
+
+    brief = research(reply, model=each_model)
+
+    assert (brief.status, brief.warnings, brief.review.verdict) == ("complete", [], "approved")
+    assert model.steps == ["search terms", "rerank", "plan", "research", "critic", "spec review", "answer"]
+    [finding], [answer] = brief.research[0].findings, brief.answer
+    assert (finding.text, answer.text) == (CLAIM, "The client can retry by itself, through `max_retries`.")
+    assert answer.evidence == finding.evidence
+    assert brief.evidence[finding.evidence[0]].quote in readme("payclient")
+    asked = brief.spec_findings.questions[-1]
+    assert asked.text == "May `refund` in `shop/refunds.py` be sent twice for one charge?"
+    assert brief.evidence[asked.evidence[0]].path == "shop/refunds.py"
+    usage = brief.research_metrics.model
+    assert (usage.calls, usage.tokens_in, usage.tokens_out) == (7, *map(sum, zip(*model.tokens, strict=True)))
+    sent = {entry.host: entry.what for entry in brief.coverage.sent}
+    assert sent[model.server.host] == "the request, excerpts of the repository, and passages"
+
+
+def test_tokens_are_estimated_where_the_server_counts_none(research, model, each_model):
+    model.reports_usage = False
+    usage = research(sensible, model=each_model).research_metrics.model
+    assert 0.8 < (usage.tokens_in + usage.tokens_out) / sum(map(sum, model.tokens)) < 1.25
+
+
+def test_the_models_terms_find_a_file_that_the_requests_words_miss(shop, model):
+    shop.commit({"shop/wishlist.py": "def add_to_wishlist(product):\n    return product\n"})
+    model.reply = at(search_terms={"terms": ["wishlist", "../../etc/passwd"]})
+    brief = run("Merkzettel begrenzen", shop, model="ollama:stand-in", sources=[])
+    assert brief.scout.files[0].path == "shop/wishlist.py"
+
+
+def test_the_model_reorders_the_shortlist_but_adds_and_loses_no_file(shop, model):
+    shop.commit({f"shop/{name}.py": "def send_parcel(parcel):\n    return parcel\n" for name in ("air", "rail", "sea")})
+    by_rules = [file.path for file in run("Log each parcel sent", shop, sources=[]).scout.files]
+    model.reply = at(rerank={"files": ["F3", "F99", "shop/invented.py"]})
+
+    brief = run("Log each parcel sent", shop, model="ollama:stand-in", sources=[])
+
+    assert [file.path for file in brief.scout.files] == [by_rules[2], *by_rules[:2], *by_rules[3:]]
+
+
+def test_the_lead_can_ask_a_locked_library_but_no_name_of_its_own(research, server):
+    questions = [
+        {"question": "How does a job retry with backoff?", "source": "library jobqueue", "subject": "job retries"},
+        {"question": "How long may a sonnet be?", "source": "library ledgerlib"},
+        {"question": "What does leftpadder say on refunds?", "source": "library leftpadder"},
+    ]
+    brief = research(at(plan={"questions": questions}))
+    asked = [(each.package, each.version, each.status) for each in brief.research if each.kind == "question"]
+    assert asked == [("jobqueue", "2.0.0", "answered"), (None, None, "deferred")]
+    assert not any("leftpadder" in path for path in server.paths)
+
+
+@pytest.mark.parametrize("tools", ["called", "refused", "ignored"])
+def test_a_worker_searches_again_by_tool_call_or_else_by_structured_output(research, model, each_model, tools):
+    def worker(asked):
+        if asked.tools and tools != "called":
+            return (
+                Answer({"error": "this model does not support tools"}, 400) if tools == "refused" else "Let me think."
+            )
+        if "packages: install it with pip" not in asked.prompt:
+            search = {"query": "install it with pip"}
+            return Call("packages", search) if asked.tools else {"searches": [search | {"tool": "packages"}]}
+        return reports(asked)
+
+    brief = research(at(research=worker), model=each_model)
+
+    assert brief.research[0].queries == [
+        "packages: Retry a failed refund with backoff",
+        "packages: install it with pip",
+    ]
+    assert ([finding.text for finding in brief.research[0].findings], brief.warnings) == ([CLAIM], [])
+    offered = [bool(asked.tools) for asked in model.asked if asked.step == "research"]
+    assert offered == {"called": [True] * 2, "refused": [True, False, False], "ignored": [True, False] * 2}[tools]
+
+
+def test_a_server_that_takes_no_schema_is_asked_for_json_in_words(research, model):
+    def reply(asked):
+        if asked.schema:
+            return Answer({"error": {"message": "response_format is not supported"}}, 400)
+        return (
+            '<think>{"sentences": 1}</think>Here:\n```json\n{"sentences": []}\n```'
+            if asked.step == "answer"
+            else sensible(asked)
+        )
+
+    brief = research(reply, model="openai:stand-in")
+
+    assert (brief.status, brief.warnings) == ("complete", [])
+    assert sum(bool(asked.schema) for asked in model.asked) == 1
+
+
+def test_a_model_may_admit_a_gap(research):
+    brief = research(at(research=Call("report_findings", {"findings": []})))
+    assert (brief.status, brief.research[0].status) == ("complete", "gap")
+
+
+def test_a_blocker_survives_a_model_that_would_drop_it(git_repo, server, model, monkeypatch):
+    index = PackageIndex(server).use(monkeypatch)
+    for version, python in (("1.2.0", ">=3.8"), ("2.0.0", ">=3.12")):
+        index.publish_pypi("payclient", version, {"README.md": readme("payclient")}, requires_python=python)
+    git_repo.commit(
+        {"requirements.txt": "payclient==1.2.0\n", ".python-version": "3.9\n", "pay.py": "import payclient\n"}
+    )
+    verdicts = [{"finding": f"F{number}", "verdict": "unsupported"} for number in range(1, 6)]
+    model.reply = at(research={"findings": []}, critic={"verdicts": verdicts}, refine={"findings": []})
+
+    brief = run("Upgrade payclient to 2.0.0", git_repo, model="ollama:stand-in")
+
+    [blocker] = [finding.text for finding in brief.research[0].findings if finding.blocker]
+    assert "3.12" in blocker
+    assert blocker in brief.not_ready_because
+
+
+def test_a_cached_topic_costs_no_research_and_no_review(research, model):
+    research(at(research=reports))
+    model.asked.clear()
+    brief = research(at())
+    assert (brief.research[0].cached, brief.research[0].findings[0].text) == (True, CLAIM)
+    assert {"research", "critic"}.isdisjoint(model.steps)
+
+
+def test_nothing_blocks_the_event_loop(research, each_model, monkeypatch):
+    # The runner stores each host at once, by design. A server, which minds blocking, has no runner.
+    monkeypatch.setattr("graphs.blueprint.runner.Run._note_sent", lambda self, entry: None)
+    research(sensible, model=each_model)  # Imports are very slow while they are watched.
+    with blockbuster_ctx(scanned_modules=["nodes.readers", "nodes.readers.models"]):
+        brief = research(sensible, model=each_model, fresh=True)
+    assert (brief.status, brief.warnings) == ("complete", [])

@@ -1,0 +1,75 @@
+import pytest
+
+from configs.data_files import DATA
+from nodes.scout.patterns.catalogue import patterns_for
+from nodes.scout.patterns.naming import style_of
+from tests.support.scouted import scouted
+
+
+def patterns(git_repo, text):
+    return {pattern.name: pattern for pattern in scouted(git_repo, text).scout.patterns}
+
+
+@pytest.mark.parametrize("family", [path.stem for path in (DATA / "scout" / "patterns").glob("*.toml")])
+def test_every_pattern_has_something_to_look_for(family):
+    known = patterns_for(family)
+
+    assert known
+    assert all((pattern.paths or pattern.contains) and pattern.kind in ("source", "test") for pattern in known)
+
+
+@pytest.mark.parametrize(
+    ("plain", "classes", "text", "confidence"),
+    [
+        (8, 2, "Tests are plain pytest functions (8 of 10 files read).", "HIGH"),
+        (1, 3, "Tests are methods of `TestCase` classes (3 of 4 files read).", "MEDIUM"),
+        (1, 0, "Tests are plain pytest functions (1 file read).", "LOW"),
+    ],
+)
+def test_of_rival_patterns_the_commonest_is_stated_with_its_share(git_repo, plain, classes, text, confidence):
+    files = {f"tests/test_p{n}.py": "def test_it(): ...\n" for n in range(plain)}
+    git_repo.commit(
+        files | {f"tests/test_c{n}.py": "class T(TestCase): ...\n" for n in range(classes)} | {"a.py": "x = 1\n"}
+    )
+
+    found = patterns(git_repo, "overview")["test style"]
+
+    assert (found.text, found.confidence, len(found.examples)) == (text, confidence, min(max(plain, classes), 3))
+
+
+def test_a_folder_name_is_not_a_framework(git_repo):
+    git_repo.commit(
+        {"src/app/page.tsx": "export default function Page() {}\n", "package.json": '{"dependencies": {"vue": "3"}}'}
+    )
+    assert "router" not in patterns(git_repo, "overview")
+
+    git_repo.commit({"package.json": '{"dependencies": {"next": "15"}}'})
+    assert patterns(git_repo, "overview")["router"].examples == ["src/app/page.tsx"]
+
+
+def test_a_pattern_is_relevant_only_to_a_request_about_it_in_a_file_that_follows_it(git_repo):
+    logged = "import logging\nlog = logging.getLogger(__name__)\n\n\ndef {0}():\n    pass\n"
+    git_repo.commit(
+        {f"shop/{name}.py": logged.format(name) for name in ("refund", "invoice")}
+        | {"shop/zebra.py": "def zebra(): ...\n"}
+    )
+
+    assert (
+        patterns(git_repo, "Log each refund")["logging"].text
+        == "Each module has a logger of its own, as in `shop/refund.py:2`."
+    )
+    assert not patterns(git_repo, "Speed up each refund")["logging"].relevant
+
+
+@pytest.mark.parametrize(
+    ("name", "style"),
+    [
+        ("user_card", "snake_case"),
+        ("user-card", "kebab-case"),
+        ("userCard", "camelCase"),
+        ("UserCard", "PascalCase"),
+        ("user", None),
+    ],
+)
+def test_naming_styles(name, style):
+    assert style_of(name) == style
