@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, Field
 
+from state.change import Candidate, NewFile, Sibling, Subject, Tie
 from state.evidence import Statement
 
 
@@ -11,6 +12,8 @@ class FileEntry(BaseModel):
     role: str
     why: str
     score: float = 0
+    sure: bool = Field(False, description="It will almost certainly change.")
+    chosen: bool = Field(False, description="A reader chose it, and `why` is the reader's sentence.")
     symbols: list[str] = Field([], description="Its definitions that match the request, best first.")
     tests: list[str] = []
     callers: list[str] = Field([], description="Each as path:line.")
@@ -40,6 +43,13 @@ class FileFindings(BaseModel):
     """What the ranked pass over the index gives."""
 
     files: list[FileEntry] = Field([], description="Ten at most, likeliest to change first.")
+    candidates: list[Candidate] = Field([], description="Forty at most, beginning with `files`.")
+    located: bool = Field(True, description="The request was tied to this repository's code.")
+    unmatched: list[str] = Field([], description="The request's phrases that could be tied to nothing.")
+    subjects: list[Subject] = []
+    siblings: list[Sibling] = Field([], description="Three at most, the best to copy first.")
+    new_files: list[NewFile] = Field([], description="Five at most.")
+    ties: list[Tie] = Field([], description="What else reads, writes, calls or extends the subjects.")
     confident: bool = Field(False, description="The best files stand clearly above the rest.")
     likely_files: int = Field(0, description="How many files the change probably touches.")
     matches: list[Match] = []
