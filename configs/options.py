@@ -18,6 +18,9 @@ class Options(BaseModel):
     run_id: str | None = Field(None, description="A name for the run.")
     ask: bool = Field(False, description="Answer a question without reading a repository.")
     decided: list[str] = Field([], description="Decisions already made, such as answers to open questions.")
+    terms: list[str] = Field([], description="Words that the code probably uses for this, to steer the search.")
+    like: list[str] = Field([], description="Existing things that the change resembles, as names or paths.")
+    questions: list[str] = Field([], description="What to ask of the libraries.")
     tech_stack: list[str] = Field([], description="The stack for toolbox and lessons, instead of the detected one.")
 
     skip_research: bool = Field(False, description="End the run before anything is read.")

@@ -28,6 +28,9 @@ INSTRUCTIONS = (
 
 Repo = Annotated[str | None, Field(description="The repository's folder. Default: the server's working directory.")]
 Paths = Annotated[list[str] | None, Field(description="Look only in these folders of the repository.")]
+Terms = Annotated[list[str] | None, Field(description="About six words that the code probably uses for this.")]
+Like = Annotated[list[str] | None, Field(description="Existing things that the change resembles: names or paths.")]
+Questions = Annotated[list[str] | None, Field(description="What to ask of the libraries.")]
 Seconds = Annotated[float | None, Field(gt=0, description="Seconds, after which a partial brief is given.")]
 Listener = Callable[[api.Progress], None]
 
@@ -41,6 +44,9 @@ class Tools:
         context: Context[Any, Any],
         request: Annotated[str, Field(description="The change, in the user's words or as the issue's whole text.")],
         repo: Repo = None,
+        terms: Terms = None,
+        like: Like = None,
+        questions: Questions = None,
         decided: Annotated[list[str] | None, Field(description="Decisions made, as on open questions.")] = None,
         libraries: Annotated[list[str] | None, Field(description="Read these too: [ECOSYSTEM:]NAME[@VERSION].")] = None,
         paths: Paths = None,
@@ -50,8 +56,9 @@ class Tools:
     ) -> Annotated[CallToolResult, Digest]:
         """Research a change before planning it: the files to touch, the team's rules, how it was done before, what
         the libraries do at the locked versions, how to verify, and open questions. It changes no code."""
+        hints = {"terms": terms, "like": like, "questions": questions}
         options = self._options(
-            repo, time_limit, decided=decided, libraries=libraries, paths=paths, risk=risk, fresh=fresh
+            repo, time_limit, decided=decided, libraries=libraries, paths=paths, risk=risk, fresh=fresh, **hints
         )
         return await _run(context, options, lambda listen: api.aresearch(request, options=options, on_progress=listen))
 
@@ -59,13 +66,17 @@ class Tools:
         self,
         request: Annotated[str, Field(description="A question about the code, or a change to locate.")],
         repo: Repo = None,
+        terms: Terms = None,
+        like: Like = None,
+        questions: Questions = None,
         mode: Annotated[Mode | None, Field(description="trace follows calls; audit lists every match.")] = None,
         paths: Paths = None,
     ) -> Annotated[CallToolResult, Digest]:
         """Find where something is, or which files a change would touch, with their tests, callers and earlier
         commits. It reads only the repository, and is much quicker than `research`."""
+        options = self._options(repo, mode=mode, paths=paths, terms=terms, like=like, questions=questions)
         with _as_tool_errors():
-            return _result(digest_of(await api.ascout(request, options=self._options(repo, mode=mode, paths=paths))))
+            return _result(digest_of(await api.ascout(request, options=options)))
 
     async def check(
         self,
@@ -102,7 +113,8 @@ def build_server(options: api.Options) -> MCPServer[Any]:
     tools = Tools(options)
     for tool in (tools.research, tools.scout, tools.check, tools.resume):
         goes_out = tool != tools.scout and not options.offline
-        hints = ToolAnnotations(read_only_hint=True, open_world_hint=goes_out)
+        # No tool changes the user's files, but each writes to the state folder, so none claims to be read-only.
+        hints = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=goes_out)
         server.add_tool(tool, description=" ".join((tool.__doc__ or "").split()), annotations=hints)
     return server
 

@@ -17,6 +17,8 @@ from nodes.repository.state_folder import state_folder_for
 from state.request import Request
 
 REQUEST_LIMIT = 100_000
+HINT_COUNT_LIMIT = 50
+HINT_LENGTH_LIMIT = 500
 
 
 class Intake(NamedTuple):
@@ -65,9 +67,17 @@ def anchored(flags: Options) -> Options:
     absolute = {name: os.path.abspath(os.path.expanduser(path)) for name, path in paths.items() if path}
     if (folder := absolute.get("state_dir")) and os.path.exists(folder) and not os.path.isdir(folder):
         raise InputError(f"--state-dir: {folder} is not a folder")
-    return flags.model_copy(
-        update={**absolute, "decided": [clean_request(text) for text in flags.decided if text.strip()]}
-    )
+    hints = {name: clean_hints(name, getattr(flags, name)) for name in ("terms", "like", "questions")}
+    decided = [clean_request(text) for text in flags.decided if text.strip()]
+    return flags.model_copy(update={**absolute, **hints, "decided": decided})
+
+
+def clean_hints(name: str, hints: list[str]) -> list[str]:
+    """Mask a reader's `terms`, `like` or `questions`, and put each on one line. Blanks and repeats are left out."""
+    if len(hints) > HINT_COUNT_LIMIT or any(len(hint) > HINT_LENGTH_LIMIT for hint in hints):
+        raise InputError(f"`{name}` takes at most {HINT_COUNT_LIMIT} entries of {HINT_LENGTH_LIMIT} characters each")
+    lines = (" ".join(mask(hint.encode("utf-8", "replace").decode().replace("\0", "")).split()) for hint in hints)
+    return list(dict.fromkeys(line[:HINT_LENGTH_LIMIT] for line in lines if line))
 
 
 def new_run_id() -> str:

@@ -90,14 +90,21 @@ def test_a_cancelled_call_stops_its_run_and_resume_finishes_it(shop, server, arc
 def test_no_tool_takes_a_command_an_endpoint_or_a_key(shop):
     tools = talk(in_process(shop), lambda client: client.list_tools()).tools
 
+    hints = ["terms", "like", "questions"]
     assert {tool.name: list(tool.input_schema["properties"]) for tool in tools} == {
-        "research": ["request", "repo", "decided", "libraries", "paths", "risk", "fresh", "time_limit"],
-        "scout": ["request", "repo", "mode", "paths"],
+        "research": ["request", "repo", *hints, "decided", "libraries", "paths", "risk", "fresh", "time_limit"],
+        "scout": ["request", "repo", *hints, "mode", "paths"],
         "check": ["run_id", "repo"],
         "resume": ["run_id", "repo", "time_limit"],
     }
     assert [tool.input_schema.get("required", []) for tool in tools] == [["request"], ["request"], [], []]
     assert all("run_id" in tool.output_schema["properties"] for tool in tools)
+
+
+def test_no_tool_claims_to_be_read_only_since_each_writes_the_state_folder(shop):
+    tools = talk(in_process(shop), lambda client: client.list_tools()).tools
+
+    assert {(tool.annotations.read_only_hint, tool.annotations.destructive_hint) for tool in tools} == {(False, False)}
 
 
 def test_options_that_are_not_offered_have_no_effect(shop, server, archives, tmp_path):

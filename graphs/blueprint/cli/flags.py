@@ -41,6 +41,9 @@ _FLAGS = {
     "strict": _switch("--strict", "Exit 3 unless the brief is ready for architecture."),
     "run_id": _value("--run-id", "ID", "Name the run."),
     "decided": _value("--decided", "TEXT", "A decision already made; repeatable.", multiple=True),
+    "terms": _value("--term", "WORD", "A word that the code probably uses; repeatable.", "terms", multiple=True),
+    "like": _value("--like", "NAME", "An existing thing or file that the change resembles; repeatable.", multiple=True),
+    "questions": _value("--question", "TEXT", "What to ask of the libraries; repeatable.", "questions", multiple=True),
     "tech_stack": _value("--tech-stack", "LIST", "The stack for toolbox and lessons, such as python,react."),
     "skip_research": _switch("--skip-research", "End the run before anything is read."),
     "fresh": _switch("--fresh", "Do not read cached findings; replace them."),
@@ -88,6 +91,7 @@ PLACE = ("repo", "state_dir")
 OUTPUT = ("format", "as_json", "out")
 DATA = ("data_format", "as_json", "out")
 STEERING = ("skip_research", "fresh", "deep", "research_only", "risk", "familiarity", "intent", "uncertainty")
+HINTS = ("terms", "like", "questions")
 SCOUTING = ("strategy", "mode", "paths", "max_searches", "max_files_to_read", "max_depth", "task")
 SOURCES = ("sources", "web", "offline", "allow_hosts", "semantic", "model", "agents", "tools")
 BUDGETS = ("time_limit", "max_tokens")

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from graphs.blueprint.cli.flags import BUDGETS, OUTPUT, PLACE, SCOUTING, SOURCES, STEERING, with_flags
+from graphs.blueprint.cli.flags import BUDGETS, HINTS, OUTPUT, PLACE, SCOUTING, SOURCES, STEERING, with_flags
 from graphs.blueprint.cli.streams import check_output, options_from, request_from, tell_warning
 
 
@@ -15,6 +15,7 @@ from graphs.blueprint.cli.streams import check_output, options_from, request_fro
     "strict",
     "run_id",
     "decided",
+    *HINTS,
     "tech_stack",
     "libraries",
     *SOURCES,
@@ -29,6 +30,7 @@ def command(request: tuple[str, ...], **flags: Any) -> None:
     Examples:
       blueprint "Rate-limit the login endpoint"
       blueprint "Rate-limit the login endpoint" --decided "Counters live in PostgreSQL"
+      blueprint "Add Gotify alerts" --term transport --term notify --like Pushover
       blueprint run --request-file issue.md --repo ../shop --json --strict
     """
     from graphs.blueprint.cli.running import see_through

@@ -4,14 +4,14 @@ from typing import Any, NoReturn
 import click
 
 from graphs.blueprint.cli import streams
-from graphs.blueprint.cli.flags import OUTPUT, PLACE, SCOUTING, with_flags
+from graphs.blueprint.cli.flags import HINTS, OUTPUT, PLACE, SCOUTING, with_flags
 
 OVERVIEW = "Give an overview of the architecture"
 
 
 @click.command("scout")
 @click.argument("question", nargs=-1)
-@with_flags(*PLACE, "request_file", *OUTPUT, *SCOUTING, "deep", "semantic", "offline", "run_id", "time_limit")
+@with_flags(*PLACE, "request_file", *OUTPUT, *HINTS, *SCOUTING, "deep", "semantic", "offline", "run_id", "time_limit")
 def command(question: tuple[str, ...], **flags: Any) -> NoReturn:
     """Read the repository for a request or a question: no graph, no checkpoint, no network.
 
