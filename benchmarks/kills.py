@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import signal
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -9,6 +10,8 @@ from pathlib import Path
 from benchmarks.isolation import isolate
 from tests.support.kills import Killings
 from tests.support.server import Server
+
+SIGNALS = [signal.SIGKILL] * 8 + [signal.SIGINT, signal.SIGTERM]
 
 
 def main() -> None:
@@ -20,7 +23,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         isolate(Path(folder))
         killings = Killings(Path(folder), Server())
-        hit = Counter(killings.trial(seeded) for _ in range(arguments.times))
+        hit = Counter(killings.trial(seeded, seeded.choice(SIGNALS)) for _ in range(arguments.times))
     print(f"{arguments.times} kills: each resumed to the same brief, with no finished step or topic repeated.")
     print("Killed during: " + ", ".join(f"{step} {count}" for step, count in hit.most_common()))
 

@@ -1,13 +1,22 @@
 """Running the real program, and a small project and package index to run it on."""
 
+import contextlib
+import io
 import json
+import logging
+import os
 import subprocess
 import sys
 import time
+from unittest import mock
 
+import pytest
+
+from graphs.blueprint.cli.main import main
 from tests.support.package_index import PackageIndex
 
 PROGRAM = [sys.executable, "-P", "-m", "graphs.blueprint"]
+_TEST_PROCESS, _EXIT = os.getpid(), os._exit
 
 REQUEST = "Retry a failed refund with backoff"
 LIBRARIES = ["--library", "pypi:payclient", "--library", "pypi:jobqueue", "--library", "pypi:ledgerlib"]
@@ -50,10 +59,33 @@ def start(*arguments, cwd=None, **options):
     )
 
 
-def blueprint(*arguments, cwd=None, stdin="", **options):
-    return subprocess.run(
-        [*PROGRAM, *map(str, arguments)], cwd=cwd, input=stdin, capture_output=True, text=True, timeout=300, **options
-    )
+def blueprint(*arguments, cwd=None, stdin="", process=False, **options):
+    """Run a command in this process. `process=True`, or any option of `subprocess.run`, gives it one of its own."""
+    words = [*map(str, arguments)]
+    if process or options:
+        return subprocess.run(
+            [*PROGRAM, *words], cwd=cwd, input=stdin, capture_output=True, text=True, timeout=300, **options
+        )
+    streams = {"stdin": _stream(stdin), "stdout": _stream(), "stderr": _stream()}
+    with (
+        contextlib.chdir(cwd or "."),
+        mock.patch.multiple(sys, argv=["blueprint", *words], **streams),
+        mock.patch.multiple(logging.getLogger("blueprint"), handlers=[], propagate=True),
+        mock.patch("os._exit", _exit_only_children),
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    logging.getLogger("blueprint").setLevel(logging.NOTSET)
+    stdout, stderr = (streams[name].buffer.getvalue().decode() for name in ("stdout", "stderr"))
+    return subprocess.CompletedProcess(words, ended.value.code or 0, stdout, stderr)
+
+
+def _stream(text=""):
+    return io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", write_through=True)
+
+
+def _exit_only_children(code):
+    (sys.exit if os.getpid() == _TEST_PROCESS else _EXIT)(code)
 
 
 def brief_of(*arguments, cwd=None, **options):

@@ -67,7 +67,7 @@ def test_studio_starts_in_one_step_from_a_folder_of_its_own(shop, archives, tmp_
 def test_a_port_in_use_is_refused_in_one_line(shop):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        done = blueprint("studio", "--no-browser", "--port", port, cwd=shop.path)
+        done = blueprint("studio", "--no-browser", "--port", port, cwd=shop.path, process=True)
 
     assert done.returncode == 2
     assert done.stderr == f"blueprint: port {port} cannot be used (Address already in use); choose one with --port\n"
