@@ -196,3 +196,8 @@ def looks_generated(text: str) -> bool:
     if len(text) > 5000 and text.count("\n") * 500 < len(text):
         return True
     return "enerated" in text[:600] and bool(_GENERATED_NOTICE.search(text, 0, 600))
+
+
+def is_markup(path: str) -> bool:
+    """A template, or a component whose code stands between tags."""
+    return language_of(path) in ("HTML", "Vue", "Svelte", "Astro") or path.endswith(".blade.php")

@@ -1,0 +1,100 @@
+"""The tree-sitter grammars and their queries. Each is loaded when a file first needs it."""
+
+import re
+import time
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import Literal
+
+from tree_sitter import Language, Node, Parser, Query, QueryCursor, Tree
+
+from configs.data_files import DATA
+from nodes.repository.kinds import extension_of
+
+Section = Literal["definitions", "bases", "imports", "strings"]
+"""A query file's parts are compiled one by one, since most files are asked only for their definitions."""
+
+_SECTION_HEADING = re.compile(r"^;;; (\w+)$", re.M)
+_DEEPEST_MATCH = 120
+_SECONDS_PER_STEP = 2
+"""Text that is not code can keep the parser or a query busy for minutes. A megabyte of code takes a tenth of this."""
+
+_CHUNK = 1024
+
+
+@dataclass(frozen=True)
+class Match:
+    captures: dict[str, Node]
+    settings: dict[str, str | None]
+    pattern: int
+    """The pattern's place in the query. Where two capture one name, the earlier one decides."""
+
+
+@dataclass(frozen=True, eq=False)
+class Grammar:
+    extensions: list[str]
+    package: str
+    queries: list[str]
+    function: str = "language"
+    script: str = ""
+
+    def parse(self, text: str) -> Tree | None:
+        """None if the parser takes too long."""
+        source = (self._scripts_in(text) if self.script else text).encode("utf-8", "replace")
+
+        def read(offset: int, _point: object) -> bytes:
+            return source[offset : offset + _CHUNK]
+
+        return Parser(_language(self)).parse(read, progress_callback=_time_limit())
+
+    def matches(self, section: Section, tree: Tree) -> list[Match]:
+        query = _query(self, section)
+        cursor = QueryCursor(query)
+        cursor.set_max_start_depth(_DEEPEST_MATCH)
+        settings = [query.pattern_settings(pattern) for pattern in range(query.pattern_count)]
+        return [
+            Match({name: nodes[0] for name, nodes in captures.items()}, settings[pattern], pattern)
+            for pattern, captures in cursor.matches(tree.root_node, progress_callback=_time_limit())
+        ]
+
+    def _scripts_in(self, text: str) -> str:
+        """The script blocks alone, each at its own lines."""
+        pieces, position = [], 0
+        for block in re.finditer(self.script, text):
+            start, end = block.span(block.lastindex or 0)
+            pieces += ["\n" * text.count("\n", position, start), text[start:end]]
+            position = end
+        return "".join(pieces)
+
+
+def grammar_for(path: str) -> Grammar | None:
+    return _grammars().get(extension_of(path))
+
+
+def _time_limit() -> Callable[..., bool]:
+    deadline = time.thread_time() + _SECONDS_PER_STEP
+    return lambda *_: time.thread_time() > deadline
+
+
+@cache
+def _grammars() -> dict[str, Grammar]:
+    entries = tomllib.loads((DATA / "code" / "grammars.toml").read_text(encoding="utf-8"))
+    grammars = [Grammar(**entry) for entry in entries.values()]
+    return {extension: grammar for grammar in grammars for extension in grammar.extensions}
+
+
+@cache
+def _language(grammar: Grammar) -> Language:
+    return Language(getattr(import_module(grammar.package), grammar.function)())
+
+
+@cache
+def _query(grammar: Grammar, section: Section) -> Query:
+    patterns = []
+    for name in grammar.queries:
+        _, *parts = _SECTION_HEADING.split((DATA / "code" / "queries" / f"{name}.scm").read_text(encoding="utf-8"))
+        patterns.append(dict(zip(parts[::2], parts[1::2], strict=True)).get(section, ""))
+    return Query(_language(grammar), "\n".join(patterns))

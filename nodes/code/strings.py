@@ -1,0 +1,106 @@
+"""Strings that tie files together: routes, the names of templates and the ids of messages."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Literal
+
+from tree_sitter import Node
+
+from configs.data_files import DATA
+from nodes.code.grammars import Match
+from nodes.code.syntax import first_line_of, text_of
+from nodes.common.evidence.quoting import numbered
+from nodes.common.masking import mask
+
+KeyKind = Literal["route", "template", "message"]
+
+_QUOTED = re.compile(r"""[a-zA-Z@$]{0,2}(["'`])([^\n]{1,200})\1""")
+_METHOD_OR_ANCHOR = re.compile(r"^(?:[A-Z]+ |\^)")
+_LEVELS_TO_THE_ARGUMENTS = 3
+_FILE_ROUTE = re.compile(
+    r"(?:^|/)(?:app(/.*)/route|pages(/api/.*?)(?:/index)?|routes(/.*)/\+server"
+    r"|server(/api/.*?)(?:\.(?:get|post|put|patch|delete))?)\.[jt]s$"
+)
+
+
+@dataclass(frozen=True)
+class Key:
+    kind: KeyKind
+    text: str
+    line: int
+
+
+@dataclass(frozen=True)
+class _Argument:
+    callee: str
+    label: str
+    is_first: bool
+
+
+@dataclass(frozen=True)
+class _Rule:
+    """An entry of configs/data/code/strings.toml."""
+
+    kind: KeyKind
+    callee: str = ""
+    label: str = ""
+    value: str = ""
+    extensions: list[str] = field(default_factory=list)
+    anywhere: bool = False
+
+    def fits(self, value: str, argument: _Argument | None) -> bool:
+        if not re.match(self.value, value):
+            return False
+        if self.anywhere or not argument:
+            return self.anywhere
+        is_called = argument.is_first and re.search(f"(?:{self.callee})$", argument.callee)
+        return bool(is_called and re.fullmatch(self.label, argument.label))
+
+
+def keys_from(matches: list[Match], extension: str) -> Iterator[Key]:
+    rules = [rule for rule in _rules() if not rule.extensions or extension in rule.extensions]
+    for node in (match.captures["string"] for match in matches):
+        if quoted := _QUOTED.fullmatch(text_of(node)):
+            value, argument = quoted[2], _as_argument(node)
+            if kind := next((rule.kind for rule in rules if rule.fits(value, argument)), None):
+                text = _METHOD_OR_ANCHOR.sub("", value) if kind == "route" else value
+                yield Key(kind, mask(text), first_line_of(node))
+
+
+def keys_in_markup(text: str) -> Iterator[Key]:
+    for kind, patterns in _data()["markup"].items():
+        for pattern in patterns:
+            yield from (Key(kind, mask(match[1]), line) for line, match in numbered(re.compile(pattern), text))
+
+
+def route_by_path(path: str) -> str | None:
+    """The route that a framework derives from where the file stands."""
+    match = _FILE_ROUTE.search(path)
+    return re.sub(r"/\([^/]*\)", "", match[match.lastindex or 0]) if match else None
+
+
+def _as_argument(string: Node) -> _Argument | None:
+    argument = string
+    for _ in range(_LEVELS_TO_THE_ARGUMENTS):
+        if not (arguments := argument.parent):
+            break
+        if arguments.type.endswith(("arguments", "argument_list", "token_tree")) and (call := arguments.parent):
+            callee = (call.text or b"")[: arguments.start_byte - call.start_byte].decode("utf-8", "replace")
+            callee = f"@{callee}" if call.parent and call.parent.type in ("decorator", "annotation") else callee
+            label = (argument.text or b"")[: string.start_byte - argument.start_byte].decode("utf-8", "replace")
+            return _Argument(callee.strip()[-80:], label.strip(" :={["), arguments.named_child(0) == argument)
+        argument = arguments
+    return None
+
+
+@cache
+def _rules() -> list[_Rule]:
+    return [_Rule(**entry) for entry in _data()["string"]]
+
+
+@cache
+def _data() -> dict[str, Any]:
+    return tomllib.loads((DATA / "code" / "strings.toml").read_text(encoding="utf-8"))
