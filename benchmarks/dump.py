@@ -3,19 +3,19 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.corpus import Corpus, read_cases
+from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.ranking.query import parse_query
 from nodes.ranking.ranker import Ranking, rank
 from nodes.ranking.semantic import semantic_features
 from nodes.ranking.signals.analogues import likeness, shape_of
-from nodes.repository.index import history, store
-from nodes.repository.index.index import Index, open_index
+from nodes.repository.index import store
+from nodes.repository.index.index import Index
 from nodes.repository.index.log import read_commits
 from nodes.repository.kinds import RANKED_KINDS, kind_of
 from nodes.repository.listing import Listing
@@ -25,19 +25,23 @@ from state.request import Request
 CASES_PER_INDEX = 13
 ALIKE = 0.3
 
-_kind_of = cache(kind_of)
-
 
 class RankedFilesOnly(Snapshot):
     """No signal looks at tests or documents, so they need not be indexed."""
 
     def _list(self) -> Listing:
-        return Listing({path: blob for path, blob in super()._list().blobs.items() if _kind_of(path) in RANKED_KINDS})
+        return Listing(
+            {
+                path: blob
+                for path, blob in super()._list().blobs.items()
+                if kind_of(path) in (*RANKED_KINDS, "translation")
+            }
+        )
 
 
 def dump(name: str, corpus: Corpus, work: Path, semantic_every: int = 0) -> None:
     """With `semantic_every`, only a sample is run, and only what the embedding model says is kept."""
-    history.HEADS_KEPT, store.OUTDATED_WORDS_ALLOWED = 200, 10**9  # These indexes serve many commits, many times.
+    store.OUTDATED_WORDS_ALLOWED = 10**9  # These indexes serve many commits, many times.
     cases, arrays, stem = [], {}, f"{name}.semantic" if semantic_every else name
     for number, (case, folder) in enumerate(list(with_index_folders(name, corpus, work))[:: semantic_every or 1]):
         query = parse_query(Request.of(corpus.request(case)))

@@ -28,10 +28,8 @@ from nodes.briefs.formats import FORMATS, render
 from nodes.briefs.scouted import scout_alone
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.masking import mask
-from nodes.repository.imports import imports_in
 from nodes.repository.kinds import extension_of, kind_of
 from nodes.repository.repository import Repository
-from nodes.repository.symbols import definitions_in
 from nodes.research.passages.sections.splitting import split_passages
 from nodes.research.sources.markup import read_html
 from nodes.team.context import read_team
@@ -100,8 +98,8 @@ def mutated(text: str, seeded: random.Random) -> str:
 
 def source_text(files: Files, _: Path) -> None:
     for path, text in files.items():
-        for parse in (definitions_in, imports_in, split_passages):
-            parse(path, mask(text))
+        outline = Outline(path, text)
+        _ = outline.definitions, outline.imports, outline.keys, split_passages(path, mask(text))
         if path.endswith(".html"):
             read_html(text, "https://example.com/")
 

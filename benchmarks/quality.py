@@ -9,9 +9,9 @@ from statistics import mean
 
 from benchmarks.corpus import HELD_OUT, Corpus, add_corpus_options
 from benchmarks.dump import with_index_folders
+from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.ranking.findings import find_files
-from nodes.repository.index.index import open_index
 from nodes.repository.snapshot import Snapshot
 from state.ranked import FileFindings
 from state.request import Request

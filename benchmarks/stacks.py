@@ -14,10 +14,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.corpus import Corpus, read_cases
+from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.project.ecosystems.model import package_key
 from nodes.project.facts import read_project
-from nodes.repository.index.index import open_index
 from nodes.repository.repository import Repository
 from state.project import ProjectFacts
 from state.request import Request

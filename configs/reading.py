@@ -3,14 +3,21 @@
 import codecs
 import json
 import re
+import tomllib
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any
+
+import yaml
+from bs4 import UnicodeDammit
 
 MIB = 1024 * 1024
 CONFIG_SIZE_LIMIT = MIB
 DEPTH_LIMIT = 50
-SNIFFED = 8192
-"""A file is binary if this many bytes at its start hold a zero."""
+_SNIFFED = 8192
+_CONTROL_BYTES = bytes([*range(9), *range(14, 27), *range(28, 32)])
+_CONTROL_SHARE = 0.07
+"""A tenth of random bytes are control characters. Source may hold a few, such as a NUL in a string."""
 
 _JSON_STRING = r'"(?>[^"\\\n]|\\.)*+"'
 _JSON_COMMENT = re.compile(rf"{_JSON_STRING}|(//[^\n]*|/\*.*?(?:\*/|\Z))", re.S)
@@ -19,26 +26,54 @@ _CONFLICT_MARKER = re.compile(r"^<{7} ", re.M)
 _TOML_PLACE = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)")
 
 
+class Unread(StrEnum):
+    """Why a file's content was not used."""
+
+    BINARY = auto()
+    SECRET = auto()
+    TOO_LARGE = auto()
+    OUTSIDE = auto()
+    UNREADABLE = auto()
+    INVALID = auto()
+
+
 class FileProblem(Exception):
     """A file that cannot be used. As text it reads `name:line:column: cause`, ready for a warning."""
 
-    def __init__(self, name: str, cause: str, line: int | None = None, column: int | None = None) -> None:
-        self.name, self.cause, self.line, self.column = name, cause, line, column
+    def __init__(
+        self, name: str, cause: str, line: int | None = None, column: int | None = None, reason: Unread = Unread.INVALID
+    ) -> None:
+        self.name, self.cause, self.line, self.column, self.reason = name, cause, line, column, reason
         super().__init__(":".join(str(part) for part in (name, line, column) if part) + f": {cause}")
 
 
-def decode(data: bytes) -> str | None:
-    """The text of `data` with `\\n` line ends, or None if it is binary."""
-    if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        text = data.decode("utf-16", "replace")
-    elif b"\0" in data[:SNIFFED]:
+def not_text(name: str) -> FileProblem:
+    return FileProblem(name, "is not a text file", reason=Unread.BINARY)
+
+
+def too_large(name: str, limit: int) -> FileProblem:
+    return FileProblem(name, f"is larger than the limit of {limit // MIB} MiB", reason=Unread.TOO_LARGE)
+
+
+def unreadable(name: str, error: OSError) -> FileProblem:
+    return FileProblem(name, f"cannot be read ({error.strerror})", reason=Unread.UNREADABLE)
+
+
+def decode(data: bytes, declared: str | None = None) -> str | None:
+    """The text of `data` with `\\n` line ends, or None if it is binary. A server may have `declared` its encoding."""
+    if _is_binary(data):
         return None
-    else:
-        try:
-            text = data.removeprefix(codecs.BOM_UTF8).decode()
-        except UnicodeDecodeError:
-            text = data.decode("latin-1")
-    return text.replace("\r\n", "\n") if "\r" in text else text
+    text = UnicodeDammit(data, [declared] if declared else [], user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    text = (text or "") if data else ""
+    # A lone CR ends a line only in a file that has no other line ends, since git and editors count lines so.
+    return text.replace("\r\n" if "\n" in text else "\r", "\n")
+
+
+def _is_binary(data: bytes) -> bool:
+    start = data[:_SNIFFED]
+    controls = len(start) - len(start.translate(None, _CONTROL_BYTES))
+    has_wide_mark = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
+    return not has_wide_mark and controls > max(1, _CONTROL_SHARE * len(start))
 
 
 def read_text(path: Path, name: str | None = None, limit: int = CONFIG_SIZE_LIMIT) -> str:
@@ -48,12 +83,12 @@ def read_text(path: Path, name: str | None = None, limit: int = CONFIG_SIZE_LIMI
         with path.open("rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
-        raise FileProblem(name, f"cannot be read ({error.strerror})") from error
+        raise unreadable(name, error) from error
     if len(data) > limit:
-        raise FileProblem(name, f"is larger than the limit of {limit // MIB} MiB")
+        raise too_large(name, limit)
     text = decode(data)
     if text is None:
-        raise FileProblem(name, "is not a text file")
+        raise not_text(name)
     return text
 
 
@@ -80,8 +115,6 @@ def parse_json(text: str, name: str) -> Any:
 
 
 def parse_toml(text: str, name: str) -> dict[str, Any]:
-    import tomllib
-
     refuse_conflicts(text, name)
     try:
         table: dict[str, Any] = _within_limits(tomllib.loads(text), name, len(text))
@@ -96,8 +129,6 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
 
 def parse_yaml(text: str, name: str, first_line: int = 1) -> Any:
     """Parse one YAML document. `first_line` is where `text` starts in its file, as for front matter."""
-    import yaml
-
     refuse_conflicts(text, name, first_line)
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
@@ -152,8 +183,6 @@ def _too_expanded(name: str) -> FileProblem:
 
 def _check_yaml_shape(events: Any, name: str, length: int) -> None:
     """Measure depth and alias expansion on the event stream, before anything is built from it."""
-    import yaml
-
     sizes: dict[str, int] = {}
     opened: list[tuple[str | None, int]] = []
     size = 0

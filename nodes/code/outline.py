@@ -18,6 +18,7 @@ from nodes.repository.kinds import extension_of, is_markup
 from state.code import Definition
 
 _LINES_PER_NAME = 200
+_COMMENT_STARTS = ("#", "//", "/*", "*", "--", "<!--")
 
 
 @dataclass(frozen=True)
@@ -98,13 +99,27 @@ class Outline:
     def is_import(self, line: int) -> bool:
         return line in self._import_lines
 
+    def is_comment(self, line: int) -> bool:
+        content = self.lines[line - 1].lstrip()
+        return content.startswith(_COMMENT_STARTS) and not content.startswith("#[")
+
+    def is_test(self, line: int) -> bool:
+        """Whether the line is test code inside a source file."""
+        return any(found.is_test and found.first_line <= line <= found.last_line for found in self.definitions)
+
+    def routes_of(self, definition: Definition) -> list[Key]:
+        """Those that its decorators, or its first line, give it."""
+        return [route for route in self.routes if definition.first_line <= route.line <= definition.line]
+
     def named(self, name: str, near: int = 1) -> Definition | None:
         namesakes = (definition for definition in self.definitions if definition.name == name)
-        return min(namesakes, key=lambda definition: abs(definition.line - near), default=None)
+        return min(namesakes, key=lambda found: (not found.is_major, abs(found.line - near)), default=None)
 
     def around(self, line: int) -> Definition | None:
         """The innermost class, function or constant that holds `line`, or that it decorates."""
-        holders = (found for found in self.definitions if found.is_major and found.first_line <= line <= found.last_line)
+        holders = (
+            found for found in self.definitions if found.is_major and found.first_line <= line <= found.last_line
+        )
         return max(holders, key=lambda definition: definition.first_line, default=None)
 
     @cached_property

@@ -19,6 +19,9 @@ KeyKind = Literal["route", "template", "message"]
 
 _QUOTED = re.compile(r"""[a-zA-Z@$]{0,2}(["'`])([^\n]{1,200})\1""")
 _METHOD_OR_ANCHOR = re.compile(r"^(?:[A-Z]+ |\^)")
+_ROUTE_SIGN = re.compile(
+    r"""(?i:get|post|put|patch|delete|route|path|handle|func|socket|mapping|resource)[( ][\w\s=:{]{0,20}["'`]"""
+)
 _LEVELS_TO_THE_ARGUMENTS = 3
 _FILE_ROUTE = re.compile(
     r"(?:^|/)(?:app(/.*)/route|pages(/api/.*?)(?:/index)?|routes(/.*)/\+server"
@@ -74,6 +77,11 @@ def keys_in_markup(text: str) -> Iterator[Key]:
     for kind, patterns in _data()["markup"].items():
         for pattern in patterns:
             yield from (Key(kind, mask(match[1]), line) for line, match in numbered(re.compile(pattern), text))
+
+
+def may_hold_routes(path: str, text: str) -> bool:
+    """A quick test that spares most files the parser."""
+    return bool(route_by_path(path) or _ROUTE_SIGN.search(text))
 
 
 def route_by_path(path: str) -> str | None:

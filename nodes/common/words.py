@@ -2,12 +2,21 @@
 
 import re
 import threading
+import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 
 import Stemmer
 
 _IDENTIFIER = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_UNSPACED = re.compile("([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff]+)")
+"""Thai, Lao, Burmese, Khmer, Japanese and Chinese, which put no spaces between words."""
+
+_PUNCTUATION_TO_SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+_LONGEST_WORD = 100
+"""A longer run of letters and digits is encoded data."""
+
 _ACTOR = re.compile(r"\A(let|allow|enable) (?:users|people)(?= )", re.I)
 
 STOP_WORDS = frozenset(
@@ -24,7 +33,16 @@ _local = threading.local()
 
 def words(text: str) -> list[str]:
     """The lower-case words of `text`, with identifiers split: `parseHTTPReply` gives parse, http, reply."""
-    return [part for identifier in _IDENTIFIER.findall(text) for part in _parts(identifier)]
+    return [word for piece in _pieces(text) for word in _words_of(piece)]
+
+
+def stems_of(text: str) -> list[str]:
+    return stemmed(text).split()
+
+
+def stemmed(text: str) -> str:
+    """The stems of its words, with a space after each. This is what the index holds."""
+    return "".join(map(_stemmed_piece, _pieces(text)))
 
 
 @lru_cache(maxsize=65536)
@@ -55,8 +73,8 @@ def without_actor(request: str) -> str:
 
 def mentions(text: str, phrase: str) -> bool:
     """Whether the words of `phrase` stand side by side in `text`, in any inflection or identifier style."""
-    wanted = " ".join(map(stem, words(phrase)))
-    return bool(wanted) and f" {wanted} " in _stemmed(text)
+    wanted = stemmed(phrase)
+    return bool(wanted) and f" {wanted}" in _searchable(text)
 
 
 def fts_quote(term: str) -> str:
@@ -65,12 +83,37 @@ def fts_quote(term: str) -> str:
     return '"' + printable.replace('"', '""') + '"'
 
 
-@lru_cache(maxsize=65536)
-def _parts(identifier: str) -> tuple[str, ...]:
-    pieces = _PART.findall(identifier) if identifier.isascii() else identifier.split("_")
-    return tuple(piece.lower() for piece in pieces if piece)
+def _pieces(text: str) -> list[bytes]:
+    return text.encode("utf-8", "replace").translate(_PUNCTUATION_TO_SPACES).split()
+
+
+@lru_cache(maxsize=150_000)
+def _stemmed_piece(piece: bytes) -> str:
+    return "".join([f"{stem(word)} " for word in _words_of(piece)])
+
+
+def _words_of(piece: bytes) -> list[str]:
+    text = piece.decode()
+    if text.isascii():
+        return [part.lower() for part in _PART.findall(text)] if len(text) <= _LONGEST_WORD else []
+    found = []
+    for place, run in enumerate(_UNSPACED.split(unicodedata.normalize("NFC", text))):
+        if place % 2:  # With no dictionary, each pair of neighbouring characters stands for a word.
+            found += list(map("".join, pairwise(run))) or [run]
+        else:
+            found += [word for name in _IDENTIFIER.findall(run) for word in _split_at_humps(name)]
+    return found
+
+
+def _split_at_humps(name: str) -> list[str]:
+    if name.isascii():
+        return _words_of(name.encode())
+    if name.islower() or name.istitle():
+        return [name.lower()]
+    cuts = [place for place in range(1, len(name)) if name[place].isupper() and name[place - 1].islower()]
+    return [name[start:end].lower() for start, end in pairwise([0, *cuts, len(name)])]
 
 
 @lru_cache(maxsize=16)
-def _stemmed(text: str) -> str:
-    return f" {' '.join(map(stem, words(text)))} "
+def _searchable(text: str) -> str:
+    return f" {stemmed(text)}"

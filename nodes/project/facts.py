@@ -1,25 +1,17 @@
 """What the scout learns about the project as a whole, and which of it bears on the request."""
 
-from pathlib import Path
-
 from nodes.common.evidence.ledger import Ledger
 from nodes.project.libraries import find_libraries
 from nodes.project.notices import find_notice
 from nodes.project.profile import Profile
-from nodes.project.refreshing import ComingProfile
 from nodes.project.relevance import Change, choose_commands, choose_constraints
-from nodes.repository.index.index import Index
+from nodes.project.routes import route_constraints
 from nodes.repository.repository import Repository
 from state.project import ProjectFacts
 from state.ranked import FileEntry
 from state.request import Request
 
-
-def read_project(
-    request: Request, repository: Repository, index: Index, files: list[FileEntry], folder: Path, ledger: Ledger
-) -> ProjectFacts:
-    """`folder` holds the cached profile."""
-    return facts_from(ComingProfile(repository, folder, ledger).finish(index), request, repository, files, ledger)
+_FILES_WITH_ROUTES = 3
 
 
 def facts_from(
@@ -28,9 +20,12 @@ def facts_from(
     """Also sets `generated_by` on those of `files` that are generated."""
     stack = profile.stack
     libraries, unknowns = find_libraries(request, repository, stack, files, ledger)
+    routes = route_constraints([entry.path for entry in files[:_FILES_WITH_ROUTES]], repository, ledger)
+    profile = profile.model_copy(update={"constraints": profile.constraints + routes})
+    has_source = bool(stack.languages) or any(repository.kind_of(path) == "source" for path in repository.paths)
     change = Change(request, files, libraries)
     facts = ProjectFacts(
-        kind="greenfield" if not stack.languages else "monorepo" if stack.workspace.packages else "project",
+        kind="greenfield" if not has_source else "monorepo" if stack.workspace.packages else "project",
         stack=stack,
         commands=choose_commands(profile, change),
         constraints=choose_constraints(profile, change),

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from configs.catalogue import rows
 from nodes.common.evidence.quoting import line_of
-from nodes.project.ecosystems.aside import is_aside
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.providers import ecosystem_of
 from nodes.project.meaning import Interpreter, purpose_by_name
@@ -63,7 +62,7 @@ def _candidates(files: ProjectFiles, suspects: set[str], likely: set[str]) -> li
     paths = [
         path
         for path in files.repository.paths
-        if (path in suspects or path in likely) and ecosystem_of(path) and not is_aside(path)
+        if (path in suspects or path in likely) and ecosystem_of(path) and not files.is_aside(path)
     ]
     paths.sort(key=lambda path: (path not in suspects, path.count("/")))
     taken: Counter[str] = Counter()

@@ -2,8 +2,7 @@
 
 import os
 
-from nodes.project.ecosystems.aside import is_foreign
-from nodes.repository.kinds import kind_of, language_of
+from nodes.repository.kinds import language_of
 from nodes.repository.repository import Repository
 from state.project import Language
 
@@ -32,7 +31,7 @@ def measure_languages(repository: Repository) -> list[Language]:
 
 
 def _amount(repository: Repository, path: str) -> float:
-    weight = 0 if is_foreign(path) else _WEIGHT_OF_KIND.get(kind_of(path), 0)
+    weight = 0 if repository.classifier.is_foreign(path) else _WEIGHT_OF_KIND.get(repository.kind_of(path), 0)
     try:
         return weight and weight * min(os.lstat(f"{repository.root}/{path}").st_size + 1, _LARGEST)
     except OSError:

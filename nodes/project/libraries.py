@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from configs.catalogue import libraries
+from nodes.code.imports import Import
+from nodes.code.outline import Outline
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.evidence.quoting import line_of
 from nodes.common.words import terms
 from nodes.project.ecosystems.providers import ecosystem_of, provider
 from nodes.project.library_names import Names, inside_another
-from nodes.repository.imports import Import, imports_in
 from nodes.repository.repository import Repository
 from state.project import Dependency, LibraryUse, Stack, Unknown
 from state.ranked import FileEntry
@@ -128,14 +129,14 @@ def _names_near(text: str, line: int) -> set[str]:
 def _providers(path: str, text: str, dependencies: list[Dependency]) -> Iterator[tuple[Dependency, Import]]:
     if not dependencies:
         return
-    items = imports_in(path, text)[:100]
+    items = Outline(path, text).imports[:100]
     if dependencies[0].ecosystem == "gem":  # Bundler loads every gem, so a file shows its use by a constant alone.
         constants = {
             match[1]: match
             for match in reversed(list(re.finditer(r"(?<![\w:])([A-Z]\w++)(?:::|\.)(\w++)", text))[:200])
         }
         items += [
-            Import(name, [match[2]], line_of(text, match.start()), {name: match[2]})
+            Import(name, line := line_of(text, match.start()), line, {name: match[2]})
             for name, match in constants.items()
         ]
     providers = {module: provider(module, dependencies) for module in {item.module for item in items}}

@@ -42,7 +42,6 @@ class Profile(BaseModel):
     format: int = FORMAT
     fingerprint: str = ""
     opened: list[str] = Field([], description="The files that it was made from.")
-    route_files: dict[str, str] = Field({}, description="The files searched for routes, each with its version.")
     suspects: list[str] = Field([], description="The files that the index took for generated ones.")
     stack: Stack = Field(default_factory=Stack)
     commands: list[Candidate] = []

@@ -1,6 +1,6 @@
 """Reading a project from its files. This is the slow part, and is done again only when they change."""
 
-from collections.abc import Callable
+from pathlib import Path
 
 from nodes.common.evidence.ledger import Ledger
 from nodes.project.commands import find_commands
@@ -12,24 +12,33 @@ from nodes.project.generated import find_generated, likely_generated
 from nodes.project.languages import measure_languages
 from nodes.project.marks import find_technologies
 from nodes.project.meaning import Interpreter
-from nodes.project.profile import Profile
-from nodes.project.routes import read_routes, route_files
+from nodes.project.profile import Profile, fingerprint, load_profile, save_profile
 from nodes.project.runtimes import find_runtimes
 from nodes.project.settings import settings_constraints
 from nodes.project.stack import frameworks, tools, workspace
 from nodes.project.storage import databases, find_schema, storage_constraints
 from nodes.project.tasks import read_tasks
+from nodes.repository.index.index import Index
 from nodes.repository.repository import Repository
 from state.project import Constraint, Stack
 
 _PINS = 400
 
 
-Draft = Callable[[list[str]], Profile]
-"""A profile that lacks only the generated files. It takes those that the index suspects, and gives the whole."""
+def current_profile(repository: Repository, index: Index, folder: Path, ledger: Ledger) -> Profile:
+    """The stored profile, made anew if the files that it came from have changed."""
+    profile, suspects = load_profile(repository, folder, ledger), [file.path for file in index.by_kind["generated"]]
+    if profile is None or profile.suspects != suspects:
+        profile = _read_profile(repository, suspects)
+        save_profile(profile, folder, ledger)
+    for warning in profile.warnings:
+        ledger.warn(warning)
+    for what in profile.not_covered:
+        ledger.leave_out(what)
+    return profile
 
 
-def draft_profile(repository: Repository) -> Draft:
+def _read_profile(repository: Repository, suspects: list[str]) -> Profile:
     ledger = Ledger()
     files = ProjectFiles(repository, ledger)
     inventory = read_inventory(files)
@@ -58,17 +67,11 @@ def draft_profile(repository: Repository) -> Draft:
             *_pins(files, inventory).values(),
         ],
     )
-    read_routes(profile, repository, route_files(repository))
-    candidates = likely_generated(repository)
-
-    def complete(suspects: list[str]) -> Profile:
-        profile.suspects = suspects
-        profile.generated = find_generated(files, set(suspects), candidates, tasks, interpreter)
-        profile.opened, profile.evidence = sorted(files.opened), ledger.evidence | profile.evidence
-        profile.warnings, profile.not_covered = ledger.warnings, ledger.not_covered
-        return profile
-
-    return complete
+    profile.generated = find_generated(files, set(suspects), likely_generated(repository), tasks, interpreter)
+    profile.suspects, profile.opened, profile.evidence = suspects, sorted(files.opened), ledger.evidence
+    profile.warnings, profile.not_covered = ledger.warnings, ledger.not_covered
+    profile.fingerprint = fingerprint(repository, profile.opened)
+    return profile
 
 
 def _pins(files: ProjectFiles, inventory: Inventory) -> dict[str, Constraint]:

@@ -1,77 +1,46 @@
-"""A project's HTTP routes. They stand in source that is edited all day, so each file is kept up to date on its own."""
+"""The HTTP routes of the files that a change is likely to touch."""
 
 import posixpath
 import re
+from itertools import islice
 
+from nodes.code.outline import Outline
+from nodes.code.strings import may_hold_routes
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.wording import listed_as_code
-from nodes.project.ecosystems.aside import is_aside
-from nodes.project.ecosystems.files import ProjectFiles
-from nodes.project.profile import Profile, version_of
-from nodes.project.statements import first_line, statements
-from nodes.repository.kinds import kind_of
 from nodes.repository.repository import Repository
 from state.project import Constraint
 
-_ROUTE_FILES = 150
-_MAY_HOLD_ROUTES = re.compile(
-    r"(?:route|urls\.py|controller|endpoint|handler|views?[./]|\bapis?\b|server|resource|/(?:app|main)\.)"
-)
-_FILE_ROUTE = re.compile(
-    r"(?:^|/)(?:app(/.*)/route|pages(/api/.*?)(?:/index)?|routes(/.*)/\+server"
-    r"|server(/api/.*?)(?:\.(?:get|post|put|patch|delete))?)\.[jt]s$"
-)
-_ROUTE = re.compile(
-    r"""(?<!\w)(?=[\w@\[]|^[ \t])  # Most places fail here, and cost little.
-    (?:(?<!\.)(?=\w++\.(?i:[gpdrhwm]))(?:\w{0,30}(?:[Rr]outer?|[aA]pp|[aA]pi|bp|[bB]lueprint|[mM]ux|[gG]roup|server|fastify)|[regsv]\d?)\.
-        (?i:(?:map)?(?:get|post|put|patch|delete)|route|handle|handlefunc|websocket)\(\s*+["'`](?:[A-Z]++\ )?(?=/)
-    |(?<!\S)(?:re_)?path\(\s*+r?["']\^?
-    |Route::(?:get|post|put|patch|delete|resource)\(["']
-    |@(?:(?:Get|Post|Put|Patch|Delete|Request)Mapping|Path|Get|Post|Put|Patch|Delete|Route)\((?:\w++\ ?=\ ?)?\{?\ ?["']
-    |\[(?:Route|Http(?:Get|Post|Put|Patch|Delete)|get|post|put|delete)\((?:path:\ )?["']
-    |^[ \t]++(?:get|post|put|patch|delete)\ ["'])([^"'`\s]{1,120}+)["'`]""",
-    re.M | re.X,
-)
+_NAMED_FOR_ROUTES = re.compile(r"route|urls\.py|controller|endpoint", re.I)
+_MAY_SERVE = re.compile(r"handler|views?[./]|\bapis?\b|server|resource|(?:^|/)(?:app|main)\.", re.I)
+_FILES_TRIED, _OTHERS_KEPT = 30, 2
 
 
-def route_files(repository: Repository) -> list[str]:
-    candidates = (path for path in repository.paths if kind_of(path) == "source")
-    sources = [path for path in candidates if _MAY_HOLD_ROUTES.search(path.lower()) and not is_aside(path)]
-    sources.sort(key=lambda path: not re.search(r"(?i)route|urls|controller|endpoint", path))
-    return sources[:_ROUTE_FILES]
+def route_constraints(listed: list[str], repository: Repository, ledger: Ledger) -> list[Constraint]:
+    """Those of the listed files, and a few others, which show that the project serves HTTP."""
+    named = [*filter(_NAMED_FOR_ROUTES.search, repository.paths), *filter(_MAY_SERVE.search, repository.paths)]
+    others = (path for path in dict.fromkeys(named) if path not in listed and _is_product_source(path, repository))
+    own = (_constraint(path, repository, ledger) for path in listed if _is_product_source(path, repository))
+    further = (_constraint(path, repository, ledger) for path in islice(others, _FILES_TRIED))
+    return [*filter(None, own), *islice(filter(None, further), _OTHERS_KEPT)]
 
 
-def read_routes(profile: Profile, repository: Repository, paths: list[str]) -> None:
-    """Put the present routes of `paths` into the profile, in place of what it had for them."""
-    files = ProjectFiles(repository, Ledger())
-    profile.route_files |= {path: version_of(repository, path) for path in paths}
-    kept = {each.paths[0]: each for each in profile.constraints if each.kind == "routes"}
-    present = {**kept, **{path: _constraint(files, path) for path in paths}}
-    others = [each for each in profile.constraints if each.kind != "routes"]
-    profile.constraints = others + [each for path in profile.route_files if (each := present.get(path))]
-    profile.evidence |= files.ledger.evidence
+def _is_product_source(path: str, repository: Repository) -> bool:
+    return repository.kind_of(path) == "source" and not repository.classifier.is_aside(path)
 
 
-def _constraint(files: ProjectFiles, path: str) -> Constraint | None:
-    routes = _routes(files, path)
+def _constraint(path: str, repository: Repository, ledger: Ledger) -> Constraint | None:
+    text = repository.read(path) or ""
+    routes = [route for route in Outline(path, text).routes if route.text] if may_hold_routes(path, text) else []
     if not routes:
         return None
-    named = f"route{'s' * (len(routes) > 1)} {listed_as_code(list(routes), 4)}"
+    addresses = list(dict.fromkeys(route.text for route in routes))
+    named = f"route{'s' * (len(addresses) > 1)} {listed_as_code(addresses, 4)}"
     return Constraint(
         kind="routes",
         subject=posixpath.dirname(path),
         text=f"`{path}` defines the {named}, which clients may rely on.",
         paths=[path],
         environment="API clients",
-        evidence=files.cite(path, next(iter(routes.values()))),
+        evidence=ledger.cite(path, text, routes[0].line),
     )
-
-
-def _routes(files: ProjectFiles, path: str) -> dict[str, int]:
-    if by_name := _FILE_ROUTE.search(path):
-        line = first_line(files, path, re.compile(r"^export ", re.M)) or 1
-        return {re.sub(r"/\([^/]*\)", "", by_name[by_name.lastindex or 0]): line}
-    routes: dict[str, int] = {}
-    for line, route in statements(files, path, _ROUTE):
-        routes.setdefault(route[1], line)
-    return routes

@@ -3,7 +3,6 @@
 from collections import Counter
 
 from configs.catalogue import KnownTechnology
-from nodes.project.ecosystems.aside import is_foreign
 from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
 from nodes.project.ecosystems.inventory import Inventory
 from nodes.project.ecosystems.model import Manifest
@@ -20,7 +19,7 @@ def frameworks(files: ProjectFiles, found: Found) -> list[Technology]:
     """In the catalogue's order, but optional ones, and those of a part with little of the source, come last."""
     sources: dict[str, list[str]] = {}
     for path in files.repository.paths:
-        if (ecosystem := ecosystem_of(path)) and not is_foreign(path):
+        if (ecosystem := ecosystem_of(path)) and not files.repository.classifier.is_foreign(path):
             sources.setdefault(ecosystem, []).append(path)
     enough = _MINOR_SHARE * sum(map(len, sources.values()))
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import islice
 
 from nodes.common.evidence.quoting import numbered
-from nodes.project.ecosystems.aside import is_aside
 from nodes.project.ecosystems.files import ProjectFiles
 
 FILES_PER_KIND = 40
@@ -23,7 +22,7 @@ def own_files(files: ProjectFiles, *patterns: str) -> list[str]:
     paths = files.repository.named(*patterns)
     for folder, name in (pattern.split("/") for pattern in patterns if "/" in pattern):
         paths += [path for path in files.repository.named(name) if f"/{path}".rpartition("/")[0].endswith(f"/{folder}")]
-    own = [path for path in paths if not is_aside(path) and not _FOR_TESTS.search(path.rpartition("/")[2])]
+    own = [path for path in paths if not files.is_aside(path) and not _FOR_TESTS.search(path.rpartition("/")[2])]
     return own[:FILES_PER_KIND]
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from configs.catalogue import KnownTechnology, rows
 from nodes.common.wording import listed_as_code
-from nodes.project.ecosystems.aside import is_aside
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.marks import Found
 from nodes.project.statements import first_line, own_files, statements
@@ -43,7 +42,7 @@ def find_schema(files: ProjectFiles, orms: list[str]) -> Schema | None:
     table = [cells for _, cells in rows("schemas.txt", "::")]
     for orm, where, content in [row for name in (*orms, "*") for row in table if row[0] == name]:
         candidates = filter(re.compile(where).search, files.repository.paths)
-        paths = [path for path in candidates if not is_aside(path) and not _MIGRATION.fullmatch(path)]
+        paths = [path for path in candidates if not files.is_aside(path) and not _MIGRATION.fullmatch(path)]
         paths.sort(key=lambda path: not re.search(r"(?i)model|entit|domain", path))
         found = {
             path: lines
@@ -102,7 +101,7 @@ def _migration_folders(files: ProjectFiles) -> list[Constraint]:
     folders: dict[str, list[str]] = {}
     for path in filter(_MAY_BE_A_MIGRATION.search, files.repository.paths):
         match = _MIGRATION.fullmatch(path[-400:])
-        if match and not is_aside(path) and not _OUT_OF_USE.search(match[1].rpartition("/")[2] + path[-12:]):
+        if match and not files.is_aside(path) and not _OUT_OF_USE.search(match[1].rpartition("/")[2] + path[-12:]):
             folders.setdefault(match[1], []).append(path)
     constraints = []
     for folder, paths in sorted(folders.items(), key=lambda pair: -len(pair[1]))[:60]:

@@ -8,7 +8,6 @@ from typing import Any
 
 from configs.reading import string, strings, table, tables
 from nodes.common.evidence.quoting import numbered
-from nodes.project.ecosystems.aside import is_aside
 from nodes.project.ecosystems.files import Lines, ProjectFiles
 from nodes.project.ecosystems.inventory import Inventory
 from nodes.project.ecosystems.javascript import package_manager
@@ -57,7 +56,7 @@ def read_tasks(files: ProjectFiles, inventory: Inventory) -> list[Task]:
         tasks += _named(files, path, "task", "task", "tasks")
     scriptlike = [path for path in files.repository.paths if extension_of(path) in ("", "sh")]
     candidates = filter(_SCRIPT_PATH.search, scriptlike)
-    scripts = [path for path in candidates if not is_aside(path.replace(".ci/", ""))]
+    scripts = [path for path in candidates if not files.is_aside(path.replace(".ci/", ""))]
     scripts.sort(key=lambda path: path.count("/"))
     return tasks + [task for path in scripts[:_SCRIPTS] if (task := script_task(files, path))]
 

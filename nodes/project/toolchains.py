@@ -9,7 +9,6 @@ from typing import NamedTuple, cast
 
 from configs.catalogue import rows
 from configs.reading import table
-from nodes.project.ecosystems.aside import is_foreign
 from nodes.project.ecosystems.files import ProjectFiles, project_folder
 from nodes.project.ecosystems.inventory import Inventory
 from nodes.project.ecosystems.javascript import package_manager
@@ -169,6 +168,6 @@ class Toolchains:
     def _tests(self) -> dict[str | None, list[str]]:
         tests: dict[str | None, list[str]] = {}
         for path in filter(re.compile(r"(?i)test|spec").search, self._files.repository.paths):
-            if kind_of(path) == "test" and not is_foreign(path):
+            if kind_of(path) == "test" and not self._files.repository.classifier.is_foreign(path):
                 tests.setdefault(ecosystem_of(path), []).append(path)
         return tests

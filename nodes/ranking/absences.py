@@ -3,14 +3,13 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from nodes.common.words import stem, words
-from nodes.ranking.confirming import spellings_of
+from nodes.common.words import stem, stems_of, words
 from nodes.ranking.entries import Search
 from nodes.ranking.features import features_in
 from nodes.ranking.query import Query
 from nodes.ranking.vocabulary import plain_stems, stop_stems
+from nodes.repository.index.documents import IndexedFile
 from nodes.repository.index.index import Index
-from nodes.repository.index.rows import IndexedFile
 from nodes.repository.kinds import extension_of, is_view, language_of
 from state.ranked import Absence
 
@@ -56,7 +55,7 @@ def check_things(search: Search) -> Things:
     groups += [[noun] for noun in _new_nouns(search.query, groups)]
     told: set[str] = set()
     for group in groups if index.complete and index.files_searched else []:
-        absent = {" ".join(index.stems(term)): term for term in reversed(group) if _occurs_nowhere(term, search)}
+        absent = {" ".join(stems_of(term)): term for term in reversed(group) if _occurs_nowhere(term, search)}
         if terms := [term for term in group if term in absent.values() and term.lower() not in told]:
             things.absences.append(Absence(terms=terms, files_searched=index.files_searched))
             told.update(term.lower() for term in terms)
@@ -66,11 +65,11 @@ def check_things(search: Search) -> Things:
 def without_absent_wrappers(query: Query, index: Index) -> Query:
     """If "rate limit" occurs nowhere, a file that has "limit" alone has nothing to do with it."""
     absent = [name for name, feature in features_in(query.title) if feature.is_middleware and not index.code_with(name)]
-    stems = {stem for name in absent for stem in index.stems(name)}
+    stems = {stem for name in absent for stem in stems_of(name)}
     kept = {
         s: w
         for s, w in query.words.items()
-        if s not in stems and (w.suggested_by in absent or w.joined or stems.isdisjoint(index.stems(w.suggested_by)))
+        if s not in stems and (w.suggested_by in absent or w.joined or stems.isdisjoint(stems_of(w.suggested_by)))
     }
     return replace(query, words=kept) if any(not word.suggested_by for word in kept.values()) else query
 
@@ -100,7 +99,7 @@ def _tells(name: str) -> bool:
 
 def _spellings(term: str, search: Search) -> list[list[str]]:
     """`GitLab` may be written as two words or as one."""
-    apart, joined = search.index.stems(term), search.index.stems("".join(words(term)))
+    apart, joined = stems_of(term), stems_of("".join(words(term)))
     return [apart] if apart == joined else [apart, joined]
 
 
@@ -110,8 +109,8 @@ def _source_with(term: str, search: Search) -> list[IndexedFile]:
 
 
 def _occurs_nowhere(term: str, search: Search) -> bool:
-    index, spellings = search.index, [*spellings_of(term), *_with_a_hump(term)]
-    return not any(index.indexed_with(spelt) or index.having("paths", index.stems(spelt)) for spelt in spellings)
+    index, spellings = search.index, [term, "".join(words(term)), *_with_a_hump(term)]
+    return not any(index.occurs(spelt) or index.having("paths", stems_of(spelt)) for spelt in spellings)
 
 
 def _with_a_hump(name: str) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from nodes.common.evidence.ledger import Ledger
-from nodes.common.words import stem, words
+from nodes.common.words import stem, stems_of, words
 from nodes.ranking.query import Query, Word
 from nodes.ranking.ranker import Ranking
 from nodes.ranking.roles import role_of
@@ -16,7 +16,7 @@ from nodes.repository.index.history import Commit
 from nodes.repository.index.index import Index
 from nodes.repository.kinds import is_migration
 from nodes.repository.repository import Repository
-from nodes.repository.symbols import Definition
+from state.code import Definition
 from state.ranked import FileEntry
 
 _QUOTED_LINES = 3
@@ -122,7 +122,7 @@ def _from_words(path: str, spot: Spot, search: Search) -> Reason:
     if spot.named:
         verb = "styles" if spot.named[0].kind == "selector" else "defines"
         return Reason(f"{verb} `{spot.named[0].name}`")
-    path_stems = search.index.stems(path)
+    path_stems = stems_of(path)
     in_path = [term for term in search.ranking.terms if term.word.stem in path_stems]
     parts = [f"its path has {_said(in_path)}"] if in_path else []
     if more := [term for term in spot.terms if term not in in_path]:

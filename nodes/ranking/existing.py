@@ -9,15 +9,15 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from nodes.common.words import stem
+from nodes.common.words import stem, stems_of
 from nodes.ranking.entries import Search
 from nodes.ranking.signals.text import name_of
 from nodes.ranking.vocabulary import Stems, stop_stems
 from nodes.ranking.wishes import SORTS, Concept, Wish, wish_of
+from nodes.repository.index.documents import IndexedFile
 from nodes.repository.index.index import Field
-from nodes.repository.index.rows import IndexedFile
 from nodes.repository.kinds import is_client_side, is_migration
-from nodes.repository.symbols import Definition
+from state.code import Definition
 from state.evidence import Statement
 
 _COMMON_IN_NAMES = (
@@ -60,12 +60,11 @@ def already_there(search: Search) -> Statement | None:
 
 def _named_files(wish: Wish, key: Concept, search: Search) -> Iterator[_Place]:
     """As `integration/gotify/gotify.go` is for "a Gotify integration", or the folder that holds it."""
-    stems = search.index.stems
     for file in _holders("paths", key.spellings, search):
-        if not file.names or not _accounts_for(wish.concepts, in_path := stems(file.path)):
+        if not file.names or not _accounts_for(wish.concepts, in_path := stems_of(file.path)):
             continue
         folder = file.path.rpartition("/")[0]
-        own, above = stems(name_of(file.path)), stems(folder.rpartition("/")[2])
+        own, above = stems_of(name_of(file.path)), stems_of(folder.rpartition("/")[2])
         is_own = _strays(own, wish, key) == 0 or (
             not _holds(above, key.spellings) and _strays(above + own, wish, key) == 0
         )
@@ -77,17 +76,17 @@ def _named_files(wish: Wish, key: Concept, search: Search) -> Iterator[_Place]:
 
 def _named_definitions(wish: Wish, key: Concept, search: Search) -> Iterator[_Place]:
     """The other concepts may stand in its path, its class or its first lines."""
-    stems, is_rare = search.index.stems, _spread(key, search) <= _RARE and not wish.action
+    is_rare = _spread(key, search) <= _RARE and not wish.action
     for file in _holders("names", key.spellings, search):
-        owner = ""
         for found in search.index.symbols(file.path) if _may_be_of_the_sort(file, wish, search) else ():
-            owner = found.name if found.kind in ("class", "type") else owner
-            strays = _strays(name := stems(found.name), wish, key)
+            strays = _strays(name := stems_of(found.name), wish, key)
             if found.kind in ("constant", "selector") or strays is None or strays > is_rare:
                 continue
-            is_plain = _accounts_for(wish.concepts, around := [*name, *stems(f"{owner} {file.path}")])
+            is_plain = _accounts_for(wish.concepts, around := [*name, *stems_of(f"{found.owner or ''} {file.path}")])
             is_own_word = not strays and _holds(name, key.spellings[:1])
-            if is_plain or (is_own_word and _accounts_for(wish.concepts, [*around, *stems(_opening(found, search))])):
+            if is_plain or (
+                is_own_word and _accounts_for(wish.concepts, [*around, *stems_of(_opening(found, search))])
+            ):
                 in_name = sum(_holds(name, concept.spellings) for concept in wish.concepts) / len(wish.concepts)
                 merit = 0.6 * in_name + 0.3 * is_plain - 0.4 * strays - len(name) / 50
                 finding = f"`{file.path}:{found.line}` defines `{found.name}`"
@@ -106,21 +105,21 @@ def _lines_with_a_feature(wish: Wish, key: Concept, search: Search) -> Iterator[
     concept = next((each for each in (key, *wish.thing) if each.feature), None)
     if not concept or not concept.feature:
         return
-    stems, others = search.index.stems, [each for each in wish.concepts if each is not concept]
+    others = [each for each in wish.concepts if each is not concept]
     libraries = [entry.rpartition(":")[2] for entry in concept.feature.libraries if not entry.startswith("+")]
-    signs = [*concept.spellings, *(tuple(stems(library)) for library in libraries)]
+    signs = [*concept.spellings, *(tuple(stems_of(library)) for library in libraries)]
     for file in _holders("code", signs, search):
         if concept.feature.is_middleware and is_client_side(file.path):
             continue
-        in_path, lines = stems(file.path), (search.repository.read(file.path) or "").split("\n")
+        in_path, lines = stems_of(file.path), (search.repository.read(file.path) or "").split("\n")
         roots = {sign[0][:-1] or sign[0] for sign in signs}
         for number, line in enumerate(lines, 1):
             if len(line) > 300 or not any(root in line.lower() for root in roots) or _NOT_CODE.match(line):
                 continue
-            if _DENIAL.search(line) or _OPPOSITES.intersection(stems(line)):
+            if _DENIAL.search(line) or _OPPOSITES.intersection(stems_of(line)):
                 continue
-            near = stems("\n".join(lines[max(number - 2, 0) : number + _NEARBY_LINES - 1]))
-            sign = next((sign for sign in signs if _holds(stems(line), [sign])), None)
+            near = stems_of("\n".join(lines[max(number - 2, 0) : number + _NEARBY_LINES - 1]))
+            sign = next((sign for sign in signs if _holds(stems_of(line), [sign])), None)
             if sign and _accounts_for(others, near if _IMPORT.match(line) else [*near, *in_path]):
                 what = f'has "{concept.written}"' if sign == signs[0] else f"has code for {concept.written}"
                 merit = 0.3 * (not _IMPORT.match(line)) + _standing(file, wish, in_path, search) - number / 1e6
@@ -158,9 +157,7 @@ def _holds(stems: list[str], spellings: list[Stems]) -> bool:
 
 
 def _opening(found: Definition, search: Search) -> str:
-    """Its first lines, but none of the next definition's."""
-    later = (other.line for other in search.index.symbols(found.path) if other.line > found.line)
-    end = min(next(later, found.line + _OPENING_LINES), found.line + _OPENING_LINES) - 1
+    end = min(found.last_line, found.line + _OPENING_LINES - 1)
     return "\n".join((search.repository.read(found.path) or "").split("\n", end)[found.line - 1 : end])[:2000]
 
 

@@ -1,23 +1,21 @@
 """The ranked pass over the index: the files, and all that is said about them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 
 from nodes.common.evidence.ledger import Ledger
 from nodes.ranking.absences import check_things, without_absent_wrappers
 from nodes.ranking.entries import Search, describe
 from nodes.ranking.existing import already_there
-from nodes.ranking.features import features_in
 from nodes.ranking.middleware import wraps_everything
-from nodes.ranking.model import fitted
 from nodes.ranking.observations import observe
 from nodes.ranking.precedents import Precedents, as_values, choose_precedents, later_change, with_joint_change
 from nodes.ranking.query import parse_query
 from nodes.ranking.ranker import rank
 from nodes.ranking.selection import MOST_FILES, select
+from nodes.ranking.semantic import rerank
 from nodes.ranking.sweeps import Sweep, find_sweep
 from nodes.ranking.upgrades import find_upgrade
-from nodes.ranking.vocabulary import plain_stems, related_words, stop_stems
 from nodes.repository.index.index import Index
 from nodes.repository.kinds import kind_of
 from nodes.repository.repository import Repository
@@ -33,34 +31,24 @@ def find_files(
     repository: Repository,
     index: Index,
     ledger: Ledger,
-    *,
     extra_terms: Sequence[str] = (),
     shortlist: Sequence[str] = (),
+    *,
     semantic: bool = False,
-    on_ranked: Callable[[list[str]], object] = lambda _: None,
 ) -> FileFindings:
-    """`on_ranked` is told the leading files before they are described."""
     query = without_absent_wrappers(parse_query(request, extra_terms), index)
     while True:
         rebuilds = index.rebuilds
         try:
             ranking = rank(query, repository, index, shortlist)
             if semantic:
-                from nodes.ranking.semantic import rerank
-
                 ranking.files = rerank(query, ranking, repository, index)
-            on_ranked(list(islice(ranking.files, MOST_FILES)))
             findings = _findings(Search(query, ranking, repository, index, ledger, shortlist))
         except KeyError:
             if index.rebuilds == rebuilds:
                 raise
         if index.rebuilds == rebuilds:  # Otherwise damage came to light on the way, and the ids have changed.
             return findings
-
-
-def load_data() -> None:
-    """What every request needs, for a caller that has time before the index is open."""
-    related_words(), plain_stems(), stop_stems(), features_in(""), fitted("terms")
 
 
 def _findings(search: Search) -> FileFindings:

@@ -2,12 +2,14 @@
 
 import re
 
+from nodes.code.outline import Outline
 from nodes.common.evidence.quoting import lines_holding
+from nodes.common.words import stems_of
 from nodes.ranking.entries import Reason, Search
 from nodes.ranking.roles import role_of
 from nodes.ranking.spots import Spot
 from nodes.ranking.wishes import wish_of
-from nodes.repository.kinds import is_client_side, kind_of, language_of
+from nodes.repository.kinds import is_client_side, language_of
 
 _MIDDLEWARE_WORDS = ("add middleware", "middleware", "app use", "router use", "r use", "layer", "attach", "wrap")
 _MIDDLEWARE = re.compile(
@@ -20,7 +22,6 @@ _MIDDLEWARE_SIGNS = ("iddleware", "MIDDLEWARE = ", ".use", ".Use", ".layer(", ".
 """Each form has one of these, and most lines are passed over sooner by them than by the pattern."""
 
 _LINES_TRIED = 500
-_CALL = re.compile(r"(?<!\w)(\w{4,80}+)\(")
 
 _SET_UP_IN = {
     ("entry point", "the program starts here"): (
@@ -59,11 +60,10 @@ def wrapped_work(leaders: list[str], search: Search) -> list[str]:
         spots, index = search.ranking.spots, search.index
         if not (handler := spots[leader].inside):
             continue
-        end = min([found.line for found in index.symbols(leader) if found.line > handler.line] + [handler.line + 40])
-        body = "\n".join((search.repository.read(leader) or "").split("\n")[handler.line : end - 1])
-        for name in dict.fromkeys(_CALL.findall(body)):
+        uses = Outline(leader, search.repository.read(leader) or "").references(handler.line, handler.last_line)
+        for name in dict.fromkeys(use.name for use in uses if use.is_call and len(use.name) > 3):
             defined = index.definitions(name, in_tests=False)
-            found = [d for d in defined if d.kind == "function" and kind_of(d.path) == "source"]
+            found = [d for d in defined if d.kind == "function" and index.kind_of(d.path) == "source"]
             if len(found) == 1 and found[0].path != leader and language_of(found[0].path) == language_of(leader):
                 spots[found[0].path] = Spot(found[0].line, [], found[0], found)
                 return [found[0].path]
@@ -72,7 +72,7 @@ def wrapped_work(leaders: list[str], search: Search) -> list[str]:
 
 def wiring(search: Search) -> dict[str, Reason]:
     index = search.index
-    holders = {file for phrase in _MIDDLEWARE_WORDS for file in index.having("code", index.stems(phrase))}
+    holders = {file for phrase in _MIDDLEWARE_WORDS for file in index.having("code", stems_of(phrase))}
     paths = sorted((file.path for file in holders if file.kind == "source"), key=lambda path: (path.count("/"), path))
     for path in paths[:30]:
         text = search.repository.read(path) or ""

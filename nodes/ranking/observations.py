@@ -1,6 +1,7 @@
 """What exists, in a few sentences."""
 
 from nodes.common.wording import counted
+from nodes.common.words import stems_of
 from nodes.ranking.absences import Things
 from nodes.ranking.entries import Search, quoted_subject
 from nodes.ranking.signals.text import name_of
@@ -42,7 +43,7 @@ def _last_commit_of(path: str, line: int, search: Search) -> tuple[str, list[str
     if not git or not search.repository.is_work_tree:
         return None
     try:
-        flags = ["--porcelain", "--ignore-revs-file=", f"-L{line},{line}"]
+        flags = ["--porcelain", "--no-ignore-revs-file", f"-L{line},{line}"]
         sha = git.text("blame", *flags, "--", path, timeout=_BLAME_SECONDS).partition(" ")[0]
         subject = git.text("log", "-1", "--format=%B", sha, "--").strip().partition("\n")[0]
     except GitError:  # The line is not committed yet, or this copy lacks the file's past.
@@ -70,7 +71,7 @@ def _leading_file(entries: list[FileEntry], search: Search) -> list[Statement]:
         return []
     entry = entries[0]
     own = {word.stem: word.written for word in search.query.words.values() if not word.suggested_by}
-    stems = [stem for stem in search.index.stems(name_of(entry.path)) if stem != search.index.stems(entry.role)[0]]
+    stems = [stem for stem in stems_of(name_of(entry.path)) if stem != stems_of(entry.role)[0]]
     if not stems or not all(stem in own for stem in stems):
         return []
     subject = " ".join(dict.fromkeys(own[stem] for stem in stems))
@@ -91,9 +92,9 @@ def _present_things(things: Things, entries: list[FileEntry], swept: str, search
         ):
             continue
         path = max(files, key=lambda file: search.ranking.files.get(file.path, 0)).path
-        root, wanted = index.stems(name)[0][:-1], f" {' '.join(index.stems(name))} "
+        root, wanted = stems_of(name)[0][:-1], f" {' '.join(stems_of(name))} "
         lines = enumerate((search.repository.read(path) or "").split("\n"), 1)
-        holding = [n for n, line in lines if root in line.lower() and wanted in f" {' '.join(index.stems(line))} "]
+        holding = [n for n, line in lines if root in line.lower() and wanted in f" {' '.join(stems_of(line))} "]
         chosen = next((entry.line for entry in entries if entry.path == path), 0)
         if line := min(holding, key=lambda number: abs(number - chosen), default=0):
             extent = "one source file:" if len(files) == 1 else f"{len(files)} source files, such as"
@@ -108,7 +109,7 @@ def _building_blocks(entries: list[FileEntry], search: Search) -> list[Statement
     said = {word.stem for word in words if word.suggested_by.replace(" ", "") in ("", word.written)} - plain_stems()
     for entry in entries[:_LEADING_FILES]:
         for found in search.index.symbols(entry.path):
-            stems = set(search.index.stems(found.name))
+            stems = set(stems_of(found.name))
             if found.kind in ("function", "class") and len(stems) > 1 and stems <= said:
                 text = f"`{found.name}` is defined at `{entry.path}:{found.line}`."
                 return [Statement(text=text, evidence=search.cite(entry.path, found.line))]

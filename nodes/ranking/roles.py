@@ -3,19 +3,16 @@
 import re
 from functools import cache
 
+from nodes.code.outline import Outline
+from nodes.code.strings import may_hold_routes
 from nodes.common.words import stem, words
 from nodes.ranking.vocabulary import data_lines
 from nodes.repository.kinds import extension_of, is_migration, language_of
 
 _ENTRY_POINT = re.compile(r"(?:^|/)(?:main|__main__|Program|manage|wsgi|asgi|[A-Z]\w+Application)\.\w+$")
-_ROUTE = re.compile(
-    r"\n[ \t]*+(?:@\w{1,40}\.(?:route|get|post|put|patch|delete)\([\"'\n]"
-    r"|@(?:Get|Post|Request)Mapping|\[Http(?:Get|Post)"
-    r"|(?:app|router)\.(?:get|post|put|delete)\([\"'`]/|#\[(?:get|post)\(|Route::"
-    r"|export async function (?:GET|POST)\b)"
-)
 _HANDLERS = ("(c echo.Context) error {", "(c *gin.Context) {", "(c *fiber.Ctx) error {", "r *http.Request) {\n")
 _BY_LANGUAGE = {"CSS": "style", "HTML": "template", "Shell": "script", "SQL": "SQL"}
+_BY_EXTENSION = {"tf": "infrastructure", **dict.fromkeys(("proto", "graphql", "gql", "prisma"), "schema")}
 _BY_KIND = {"doc": "docs", "other": "file"}
 _SUBJECTS = ("integration", "settings", "page", "job")
 """These may be what a file is about and not what it is: `model/page.go` is a model."""
@@ -32,16 +29,20 @@ def role_of(path: str, kind: str, text: str) -> str:
     if path.endswith(".blade.php"):
         return "template"
     if language is None:
-        return "infrastructure" if extension_of(path) == "tf" else "schema"
+        return _BY_EXTENSION.get(extension_of(path), "logic")
     if language in _BY_LANGUAGE:
         return _BY_LANGUAGE[language]
     if _ENTRY_POINT.search(path):
         return "entry point"
-    if "middleware" not in path.lower() and (any(sign in text for sign in _HANDLERS) or _ROUTE.search(text)):
+    if "middleware" not in path.lower() and (any(sign in text for sign in _HANDLERS) or _has_routes(path, text)):
         return "route"
     if extension_of(path) in _COMPONENTS:
         return "page" if re.search(r"(?:^|/)(?:pages|routes|views)/|/page\.", path) else "component"
     return _by_words(path) or "logic"
+
+
+def _has_routes(path: str, text: str) -> bool:
+    return extension_of(path) not in _COMPONENTS and may_hold_routes(path, text) and bool(Outline(path, text).routes)
 
 
 def _by_words(path: str) -> str | None:

@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 from nodes.common.wording import counted
+from nodes.common.words import stems_of
 from nodes.ranking import middleware
 from nodes.ranking.entries import Reason, Search
 from nodes.ranking.precedents import Precedents
 from nodes.ranking.sweeps import Sweep
 from nodes.ranking.upgrades import Upgrade
 from nodes.ranking.vocabulary import plain_stems, stop_stems
-from nodes.repository.kinds import RANKED_KINDS, is_migration, kind_of
+from nodes.repository.kinds import RANKED_KINDS, is_migration
 
 MOST_FILES = 10
 _LEAST_BELIEF = 0.001
@@ -44,7 +45,7 @@ def select(
     open_to_edits = [path for path in ranked if not is_migration(path) or path in ranking.mentions.paths]
     order, reasons = list(dict.fromkeys([*open_to_edits[:_BEFORE_MIGRATIONS], *ranked])), dict[str, Reason]()
     if precedents.are_additions and search.query.asks_for_more:
-        shared = [path for path in precedents.shared if kind_of(path) == "source"]
+        shared = [path for path in precedents.shared if search.index.kind_of(path) == "source"]
         reasons |= dict.fromkeys(precedents.shared, Reason("every precedent changed it"))
         order = _with_room_for(order, shared[: MOST_FILES - 2])
     if needs_middleware and middleware.wraps_everything(search):
@@ -74,14 +75,14 @@ def select(
 
 def _definer_first(ranked: list[str], search: Search) -> list[str]:
     """If the leader only uses what a short request spells out, the close rival that defines it goes before."""
-    ranking, index = search.ranking, search.index
-    said = set(index.stems(search.query.text)) - stop_stems()
+    ranking = search.ranking
+    said = set(stems_of(search.query.text)) - stop_stems()
     if not ranked or len(said) > _SHORT or ranking.spots[ranked[0]].named:
         return ranked
     text = search.repository.read(ranked[0]) or ""
     for rival in [path for path in ranked[1:4] if ranking.files[path] >= ranking.files[ranked[0]] / 3]:
         for found in ranking.spots[rival].named[:1]:
-            if len(stems := index.stems(found.name)) > 1 and said.issuperset(stems) and found.name in text:
+            if len(stems := stems_of(found.name)) > 1 and said.issuperset(stems) and found.name in text:
                 return list(dict.fromkeys([rival, *ranked]))
     return ranked
 
@@ -98,7 +99,11 @@ def _innermost(search: Search, order: list[str]) -> list[str]:
     if not frames:
         return []
     sure = [path for path in order[:2] if search.ranking.files.get(path, 0) >= 0.2]
-    return [*sure, *[path for path in order if path in frames][:3], *[p for p in frames[:1] if kind_of(p) == "source"]]
+    return [
+        *sure,
+        *[path for path in order if path in frames][:3],
+        *[p for p in frames[:1] if search.index.kind_of(p) == "source"],
+    ]
 
 
 def _asked_for(search: Search) -> list[str]:
@@ -130,7 +135,7 @@ def _swept(sweep: Sweep, search: Search) -> dict[str, Reason]:
     """The files with a match: where it is defined, then as ranked, then by their number of matches."""
     defined = {found.path: found.line for found in reversed(search.index.definitions(sweep.name))}
     beliefs = search.ranking.files
-    matches = [match for match in sweep.matches if kind_of(match.path) in RANKED_KINDS] or sweep.matches
+    matches = [match for match in sweep.matches if search.index.kind_of(match.path) in RANKED_KINDS] or sweep.matches
     reasons = {}
     for match in sorted(matches, key=lambda m: (-beliefs.get(m.path, 0) - 0.2 * (m.path in defined), -len(m.lines))):
         count = counted(len(match.lines), "line")

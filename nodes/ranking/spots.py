@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from itertools import accumulate, count
 from operator import add
 
+from nodes.common.words import stems_of
 from nodes.ranking.vocabulary import plain_stems
 from nodes.ranking.weighing import Term
 from nodes.repository.index.index import Index
 from nodes.repository.repository import Repository
-from nodes.repository.symbols import Definition
+from state.code import Definition
 
 _TERMS_SOUGHT = 12
 _HITS_PER_TERM = 150
@@ -49,13 +50,13 @@ class Spots(dict[str, Spot]):
         file, text = self._index.by_path[path], self._repository.read(path) or ""
         ranked = file.kind in ("source", "config")
         sought = [term for term in self._terms if not ranked or file.id in term.code.counts][:_TERMS_SOUGHT]
-        self[path] = _Reading(text, sought, self._index.symbols(path), self._index).spot()
+        self[path] = _Reading(text, sought, self._index.symbols(path)).spot()
         return self[path]
 
 
 class _Reading:
-    def __init__(self, text: str, terms: list[Term], definitions: list[Definition], index: Index) -> None:
-        self.index, self.lines = index, text.split("\n")
+    def __init__(self, text: str, terms: list[Term], definitions: list[Definition]) -> None:
+        self.lines = text.split("\n")
         self.definitions = [found for found in definitions if found.line <= len(self.lines)]
         self.starts = [found.line for found in self.definitions]
         self.on_line: dict[int, list[Term]] = defaultdict(list)
@@ -80,8 +81,8 @@ class _Reading:
         rough = sorted(self.on_line, key=lambda line: (-self._own_worth(line) - self._worth_around(line), line))
         worths = {line: self._line_worth(line) for line in sorted({*rough[:_LINES_WEIGHED], *self._named_lines(rough)})}
         best = max(worths, key=worths.__getitem__)
-        place = bisect_right(self.starts, best) - 1
-        inside = self.definitions[place] if place >= 0 and self._encloses(self.starts[place], best) else None
+        holders = [found for found in self.definitions if found.line <= best <= found.last_line]
+        inside = holders[-1] if holders else None
         if not inside or (name_worth := self._name_worth(inside)) < 0.25 * max(self.worth.values()):
             return Spot(best, self.on_line[best], inside)
         others = [d for d in self.definitions if d.line in worths and d.name != inside.name]
@@ -101,7 +102,7 @@ class _Reading:
                 continue
             if word := _REST_OF_WORD.match(cased, place, place + _LONGEST_WORD):
                 if word[0] not in verdicts:
-                    verdicts[word[0]] = stem in self.index.stems(word[0])
+                    verdicts[word[0]] = stem in stems_of(word[0])
                 if verdicts[word[0]]:
                     yield place
 
@@ -116,7 +117,7 @@ class _Reading:
         return 0.5 * self.body_worth[bisect_right(self.starts, line) - 1]
 
     def _name_worth(self, definition: Definition) -> float:
-        stems = self.index.stems(definition.name)
+        stems = stems_of(definition.name)
         return sum(self.worth.get(stem, 0) for stem in dict.fromkeys(stems)) / (1 + len(stems) / 20)
 
     def _line_worth(self, line: int) -> float:
@@ -124,16 +125,6 @@ class _Reading:
         discount = 0.1 if _IMPORT.match(content) else 0.6 if _COMMENT.match(content) or len(content) > 200 else 1
         name = self._name_worth(self.definitions[place]) if place >= 0 and self.starts[place] == line else 0
         return discount * self._own_worth(line) + 0.7 * name + self._worth_around(line)
-
-    def _encloses(self, start: int, line: int) -> bool:
-        """By indentation: no line of code between the two stands as far left as the definition."""
-        depth = _indent(self.lines[start - 1])
-        between = (text for text in self.lines[start:line] if text.strip())
-        return all(_indent(text) > depth or text.lstrip()[0] in "){#" for text in between)
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
 
 
 def _is_preamble(line: str) -> bool:

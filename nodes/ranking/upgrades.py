@@ -6,11 +6,13 @@ from typing import NamedTuple, cast
 
 from configs.catalogue import libraries
 from configs.options import Ecosystem
+from nodes.code.imports import Import
+from nodes.code.outline import Outline
 from nodes.common.evidence.quoting import line_of
 from nodes.common.wording import listed_as_code
+from nodes.common.words import stems_of
 from nodes.project.ecosystems.providers import ecosystem_of, provider
 from nodes.ranking.entries import Reason, Search
-from nodes.repository.imports import Import, imports_in
 from nodes.repository.index.history import Commit
 from nodes.repository.kinds import RANKED_KINDS, is_migration, kind_of
 from state.project import Dependency
@@ -50,7 +52,7 @@ def find_upgrade(search: Search) -> Upgrade | None:
     if not asked or not (declared := _declarations(asked[1], search)):
         return None
     used = _own_settings(asked[1], search) | _users(asked[1], search)
-    naming = {file.path for file in search.index.having("code", search.index.stems(asked[1]))}
+    naming = {file.path for file in search.index.having("code", stems_of(asked[1]))}
     return Upgrade(declared, used, naming, _earlier_upgrades(asked[1], list(declared), search))
 
 
@@ -74,7 +76,7 @@ def _users(name: str, search: Search) -> dict[str, Reason]:
     """A few files that between them use as much of the package as may be."""
     modules = [module for known in libraries() if known.package.lower() == name.lower() for module in known.modules]
     spellings = (name, name.rpartition("/")[2], *modules)
-    naming = {file for spelling in spellings for file in search.index.having("code", search.index.stems(spelling))}
+    naming = {file for spelling in spellings for file in search.index.having("code", stems_of(spelling))}
     holders = [file for file in naming if file.kind == "source" and not is_migration(file.path)]
     holders.sort(key=lambda file: (-search.ranking.files.get(file.path, 0), file.path))
     uses = {file.path: found for file in holders[:_FILES_READ] if (found := _imports_of(name, file.path, search))}
@@ -102,7 +104,9 @@ def _imports_of(name: str, path: str, search: Search) -> list[Import]:
     if not (ecosystem := ecosystem_of(path)):
         return []
     package = [Dependency(ecosystem=cast(Ecosystem, ecosystem), name=name.lower())]
-    return [each for each in imports_in(path, search.repository.read(path) or "") if provider(each.module, package)]
+    return [
+        each for each in Outline(path, search.repository.read(path) or "").imports if provider(each.module, package)
+    ]
 
 
 def _earlier_upgrades(name: str, manifests: list[str], search: Search) -> list[Commit]:

@@ -7,11 +7,13 @@ from itertools import compress, repeat
 from operator import rshift
 from typing import NamedTuple
 
+from configs.reading import Unread
+from nodes.common.words import stems_of
 from nodes.ranking.model import Features, fitted
 from nodes.ranking.query import Query, Word
 from nodes.ranking.vocabulary import plain_stems
+from nodes.repository.index.documents import IndexedFile
 from nodes.repository.index.index import OFFSET_BITS, Field, Index
-from nodes.repository.index.rows import IndexedFile
 from nodes.repository.kinds import RANKED_KINDS
 
 MOST_TERMS = 50
@@ -51,7 +53,7 @@ class Pool:
         self.files: dict[int, IndexedFile] = {
             number: file
             for number, file in index.files.items()
-            if file.kind in RANKED_KINDS and (file.length or "larger" in file.problem)
+            if file.kind in RANKED_KINDS and (file.length or file.unread == Unread.TOO_LARGE)
         }
         self.by_path = {file.path: file for file in self.files.values()}
         self.mass = {number: math.sqrt(file.length) for number, file in self.files.items()}
@@ -65,7 +67,7 @@ def weigh_terms(query: Query, index: Index, pool: Pool) -> list[Term]:
     """The terms that occur somewhere, weightiest first."""
     terms: dict[str, Term] = {}
     for word in sorted(_worth_finding(query, index, pool), key=lambda word: bool(word.suggested_by)):
-        sources = [terms[stem] for stem in index.stems(word.suggested_by) if stem in terms]
+        sources = [terms[stem] for stem in stems_of(word.suggested_by) if stem in terms]
         terms[word.stem] = _term(word, sources, query, index, pool)
     found = [term for term in terms.values() if term.code.counts or term.paths.counts or term.messages.counts]
     return sorted(found, key=lambda term: -term.weight)

@@ -1,4 +1,4 @@
-"""Opening one file of a work tree safely. The index's workers import this, so it must stay light."""
+"""Opening one file of a work tree safely."""
 
 import errno
 import os
@@ -6,12 +6,11 @@ import re
 import stat
 from pathlib import Path
 
-from configs.reading import MIB, FileProblem, decode
+from configs.reading import MIB, FileProblem, Unread, decode, not_text, too_large, unreadable
 from nodes.common.masking import mask
 
 SOURCE_SIZE_LIMIT = MIB
 _DEEPEST_CACHED = 50
-BINARY, SECRET = "is not a text file", "may hold secrets, so it is never opened"
 
 _SECRET_FILE = re.compile(
     r"\.env(?:[._-].*)?|.*\.env|\.envrc|.*\.(?:pem|key|p8|p12|pfx|jks|keystore|ppk|kdbx|tfstate)"
@@ -26,16 +25,8 @@ def is_secret_file(path: str) -> bool:
     return bool(_SECRET_FILE.fullmatch(name)) and not ("env" in name.lower() and _EXAMPLE_FILE.search(name))
 
 
-def _read(path: str, size: int) -> bytes:
-    """With half the system calls of `open`, unless the file has changed its size."""
-    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-    try:
-        if len(data := os.read(descriptor, size + 1)) == size:
-            return data
-        with open(descriptor, "rb", closefd=False) as file:
-            return data + file.read()
-    finally:
-        os.close(descriptor)
+def secret_file(path: str) -> FileProblem:
+    return FileProblem(path, "may hold secrets, so it is never opened", reason=Unread.SECRET)
 
 
 class Files:
@@ -57,7 +48,7 @@ class Files:
         """To measure or search. None of it may be stored or shown."""
         text = decode(self.raw(path, limit))
         if text is None:
-            raise FileProblem(path, BINARY)
+            raise not_text(path)
         return text
 
     def raw(self, path: str, limit: int = SOURCE_SIZE_LIMIT) -> bytes:
@@ -65,14 +56,14 @@ class Files:
         try:
             real, status = self._resolve(path)
             if not stat.S_ISREG(status.st_mode):
-                raise FileProblem(path, BINARY)
+                raise not_text(path)
             if status.st_size > limit:
-                raise FileProblem(path, f"is larger than the limit of {limit // MIB} MiB")
-            return _read(real, status.st_size)
+                raise too_large(path, limit)
+            return Path(real).read_bytes()
         except OSError as error:
             if error.errno in (errno.ENOENT, errno.ELOOP) and os.path.islink(self._inside + path):
-                raise FileProblem(path, "is a link to nothing") from error
-            raise FileProblem(path, f"cannot be read ({error.strerror})") from error
+                raise FileProblem(path, "is a link to nothing", reason=Unread.OUTSIDE) from error
+            raise unreadable(path, error) from error
         except ValueError as error:
             raise FileProblem(path, "is not a valid path") from error
 
@@ -97,7 +88,7 @@ class Files:
 
     def _permitted(self, path: str, real: str) -> str:
         if not real.startswith(self._inside) or f"{os.sep}.git{os.sep}" in real[len(self._inside) - 1 :]:
-            raise FileProblem(path, "leads out of the repository")
+            raise FileProblem(path, "leads out of the repository", reason=Unread.OUTSIDE)
         if is_secret_file(real.rpartition(os.sep)[2]):
-            raise FileProblem(path, SECRET)
+            raise secret_file(path)
         return real

@@ -3,15 +3,14 @@
 import os
 import subprocess
 import time
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from nodes.common.forking import widen
+from nodes.common.masking import mask
 
 _SAFE_CONFIG = {
     "core.deltaBaseCacheLimit": "16m",  # A log needs few bases at a time, and fresh memory is slow.
-    "core.fsmonitor": "false",
+    "core.fsmonitor": "",
     "core.hooksPath": os.devnull,
     "core.pager": "",
     "core.quotePath": "false",
@@ -59,8 +58,6 @@ class Git:
         self.created = time.time()
         """No answer is older than this."""
 
-        self._ahead: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
-
     def run(self, *arguments: str, stdin: bytes | None = None, timeout: float | None = None) -> bytes:
         """The raw output of one git command. Put `--` before paths."""
         return self.finish(self.start(*arguments), stdin, timeout)
@@ -75,42 +72,26 @@ class Git:
 
     def start(self, command: str, *arguments: str) -> "subprocess.Popen[bytes]":
         """Start a command whose output the caller reads as it comes."""
-        ahead = self._ahead.pop((command, *arguments), None)
-        return ahead or self._start(command, *arguments)
-
-    def start_ahead(self, *commands: tuple[str, ...]) -> None:
-        """Start commands without waiting. The next caller of each gets its answer, or meets its failure."""
-
-        with suppress(GitError):
-            for command in commands:
-                self._ahead[command] = self._start(*command)
-
-    def _start(self, command: str, *arguments: str) -> "subprocess.Popen[bytes]":
-        process = self._spawn([command, *_SAFE_FLAGS.get(command, []), *arguments], self._environment)
-        if process.stdout and command in ("ls-files", "log"):
-            widen(process.stdout)
-        return process
+        return self._spawn([command, *_SAFE_FLAGS.get(command, []), *arguments], self._config)
 
     @cached_property
-    def _environment(self) -> dict[str, str]:
+    def _config(self) -> dict[str, str]:
         """Filters have no common switch, so each one that is configured is emptied by name."""
-        asking = self._spawn(["config", "--list", "--name-only", "-z"], self._environment_for(_SAFE_CONFIG))
-        listing = self.finish(asking, None, 30)
+        listing = self.finish(self._spawn(["config", "--list", "--name-only", "-z"], _SAFE_CONFIG), None, 30)
         drivers = {key.rpartition(".")[0] for key in os.fsdecode(listing).split("\0") if key.startswith("filter.")}
+        if any("=" in driver for driver in drivers):
+            raise GitError('its configuration has a filter with "=" in its name, which cannot be turned off')
         emptied = {f"{driver}.{step}": "" for driver in drivers for step in ("clean", "smudge", "process")}
-        return self._environment_for(_SAFE_CONFIG | emptied | {f"{driver}.required": "false" for driver in drivers})
+        return _SAFE_CONFIG | emptied | {f"{driver}.required": "false" for driver in drivers}
 
-    def _environment_for(self, config: dict[str, str]) -> dict[str, str]:
-        environment = {
+    def _spawn(self, arguments: list[str], config: dict[str, str]) -> "subprocess.Popen[bytes]":
+        # Git before 2.31 ignores settings that are given in the environment, so they are given as flags.
+        settings = [flag for key, value in config.items() for flag in ("-c", f"{key}={value}")]
+        command = ["git", "--no-pager", "-C", str(self.root), *settings, *arguments]
+        inherited = {
             name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _USER_VARIABLES
         }
-        environment |= _SAFE_ENVIRONMENT | {"GIT_CONFIG_COUNT": str(len(config)), "GIT_WORK_TREE": str(self.root)}
-        for number, (key, value) in enumerate(config.items()):
-            environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        return environment
-
-    def _spawn(self, arguments: list[str], environment: dict[str, str]) -> "subprocess.Popen[bytes]":
-        pipe, command = subprocess.PIPE, ["git", "--no-pager", "-C", str(self.root), *arguments]
+        pipe, environment = subprocess.PIPE, inherited | _SAFE_ENVIRONMENT | {"GIT_WORK_TREE": str(self.root)}
         try:
             return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
         except OSError as error:
@@ -129,12 +110,5 @@ class Git:
         return output
 
 
-def git_for(root: Path, started: Git | None) -> Git:
-    """The one that had a head start, if it guessed the root rightly."""
-    return started if started and started.root == root else Git(root)
-
-
 def _masked(output: bytes) -> str:
-    from nodes.common.masking import mask  # Git gets its head start before this is loaded.
-
     return mask(output.decode("utf-8", "replace"))

@@ -1,77 +1,31 @@
-"""What a file is, judged by its path and, for generated ones, by its first lines."""
+"""What a file is, as far as its path and its text can tell. `Classifier` adds what the repository says of it."""
 
 import re
+import tomllib
+from collections.abc import Container
 from functools import lru_cache
-from typing import Literal, cast
+from typing import Literal
+
+from configs.data_files import DATA
+from nodes.repository.paths import folder_prefix
 
 Kind = Literal["source", "test", "doc", "example", "generated", "vendored", "translation", "config", "other"]
-
 RANKED_KINDS = ("source", "config")
 """What a change request is about, unless it says otherwise."""
 
-LANGUAGES = {
-    extension: language
-    for language, extensions in {
-        "Python": "py pyi pyx",
-        "JavaScript": "js jsx mjs cjs coffee",
-        "TypeScript": "ts tsx mts cts",
-        "Vue": "vue",
-        "Svelte": "svelte",
-        "Astro": "astro",
-        "Go": "go",
-        "Rust": "rs",
-        "Ruby": "rb rake",
-        "Java": "java",
-        "Kotlin": "kt",
-        "Scala": "scala",
-        "Groovy": "groovy",
-        "PHP": "php",
-        "C#": "cs",
-        "F#": "fs",
-        "C": "c h",
-        "C++": "cc cpp cxx hpp hh",
-        "Objective-C": "m mm",
-        "Swift": "swift",
-        "Dart": "dart",
-        "Elixir": "ex exs",
-        "Erlang": "erl",
-        "Haskell": "hs",
-        "Clojure": "clj cljs",
-        "Lua": "lua",
-        "Perl": "pl pm",
-        "R": "r",
-        "Zig": "zig",
-        "Shell": "sh bash zsh fish nu ps1",
-        "SQL": "sql",
-        "HTML": "html htm erb haml slim jinja j2 twig hbs ejs njk"
-        " tmpl tpl gohtml phtml liquid mustache cshtml razor jsp heex mjml",
-        "CSS": "css scss sass less",
-    }.items()
-    for extension in extensions.split()
+_DATA = tomllib.loads((DATA / "file_kinds.toml").read_text(encoding="utf-8"))
+LANGUAGES: dict[str, str] = {ending: name for name, endings in _DATA["languages"].items() for ending in endings.split()}
+MANIFESTS = frozenset(_DATA["manifests"].split())
+_BINARY, _BLANKS = frozenset(_DATA["binary"].split()), frozenset(_DATA["blanks"].split())
+_GROUPS: dict[str, Kind] = {
+    "docs": "doc",
+    "configuration": "config",
+    "translations": "translation",
+    "data": "other",
+    "binary": "other",
 }
-_SCHEMAS = {"proto", "graphql", "gql", "prisma", "tf"}
-_DOCS = {"md", "mdx", "rst", "adoc", "txt"}
-_CONFIGS = {
-    "json",
-    "jsonc",
-    "yaml",
-    "yml",
-    "toml",
-    "ini",
-    "cfg",
-    "conf",
-    "xml",
-    "properties",
-    "gradle",
-    "kts",
-    "csproj",
-}
+_BY_EXTENSION = {extension: kind for group, kind in _GROUPS.items() for extension in _DATA[group].split()}
 
-_TRANSLATION = re.compile(
-    r"/(?:(?:[Ll]ocales?|[Ll]ocalization|translations|i18n|langs?|languages)/"
-    r"(?:.*\.(?:json|ya?ml|toml|ini|properties)|[a-z]{2}(?:[_-]\w{2,8})?(?:/[^/]+\.php|\.[jt]s|\.php))"
-    r"|values-[a-z]{2}[\w-]*/strings\.xml)$"
-)
 _CLIENT_FOLDER = re.compile(r"(?:^|/)(?:frontend|components|hooks|static|assets)/")
 _MIGRATION = re.compile(
     r"/(?:\w*migrations?|migrate|alembic/versions|drizzle|changelog)/"
@@ -86,32 +40,35 @@ _GENERATED_NOTICE = re.compile(
     re.M,
 )
 
+_MINIFIED_LINE = 500
+_CODE_MARKS = ";{}(),"
+
 _Rules = list[tuple[Kind, re.Pattern[str]]]
 _PRECEDENCE: list[Kind] = ["vendored", "generated", "test", "example", "doc", "translation"]
-_BY_FOLDER_NAME: _Rules = [
-    (
-        "vendored",
-        re.compile(r"^(?:vendor|_vendor|vendored|bower_components|third[_-]party|site-packages|\.venv|\.yarn)\Z"),
-    ),
-    ("generated", re.compile(r"^(?:__generated__|generated)\Z", re.I)),
+_FOLDERS_ANYWHERE: _Rules = [
+    ("vendored", re.compile(r"_vendor|vendored|bower_components|third[_-]?party|site-packages|\.venv|\.yarn", re.I)),
+    ("generated", re.compile(r"__generated__|generated", re.I)),
     (
         "test",
-        re.compile(
-            r"^(?:[Tt]ests?|spec|__tests__|__mocks__|__snapshots__|testdata|fixtures|e2e|cypress|[\w.]+\.\w*Tests)\Z"
-        ),
+        re.compile(r"[Tt]ests?|__(?:tests?|mocks|snapshots|fixtures)__|test[-_]?data|e2e|cypress|[\w.]+\.\w*Tests"),
     ),
 ]
-_NEAR_THE_ROOT = re.compile(
-    r"(?P<test>testing/)"
-    r"|(?P<example>(?i:(?:(?!src/)[^/]+/){0,2}(?:examples?|samples?|demos?|playground|benchmarks?)/))"
-    r"|(?P<doc>(?:docs?|documentation)/)"
-)
+_FOLDERS_OF_A_PROJECT: _Rules = [
+    ("vendored", re.compile(r"vendor|venv")),
+    ("generated", re.compile(r"dist|\.next")),
+    ("test", re.compile(r"spec|fixtures|testing")),
+    ("example", re.compile(r"examples?|samples?|demos?|playground|benchmarks?|benches", re.I)),
+    ("doc", re.compile(r"docs?|documentation")),
+]
+"""These words also name parts of products, so they count only at the root of a project."""
+
+_ASSETS = re.compile(r"(?:^|/)(?:static|assets|public|wwwroot|js|javascripts?|css|stylesheets)/")
+_JVM_SOURCE = re.compile(r"(?:^|/)src/main/(?:java|kotlin|scala|groovy)/$")
 _BY_NAME: _Rules = [
     (
         "generated",
         re.compile(
-            r"[._-](?:(?<!-)(?:gen|generated|pb|min|g|designer)\.\w+|(?<=_)pb2\w*\.pyi?|(?<=\.)(?:lock|map)"
-            r"|(?<=-)lock\.(?:json|yaml)|(?<=^go\.)sum)$",
+            r"[._](?:gen|generated|pb|min|g|designer)\.\w+$|_pb2\w*\.pyi?$|\.(?:lock|map)$|-lock\.(?:json|yaml)$|^go\.sum$",
             re.I,
         ),
     ),
@@ -119,9 +76,20 @@ _BY_NAME: _Rules = [
         "test",
         re.compile(r"^(?:test_.*|conftest|tests)\.py$|[._](?:test|spec)\.\w+$|[a-z]Tests?\.(?:java|kt|cs|php|swift)$"),
     ),
-    ("doc", re.compile(r"^(?:README|CHANGELOG|CHANGES|LICENSE|AUTHORS|NEWS|COPYING|NOTICE|TODO|ChangeLog)$")),
-    ("translation", re.compile(r"\.(?:po|pot|mo|xlf|xliff|resx|arb|ftl)$")),
+    (
+        "doc",
+        re.compile(
+            r"^(?:README|CHANGELOG|CHANGES|LICEN[CS]E|AUTHORS|NEWS|COPYING|NOTICE|TODO|ChangeLog)(?:[-.][A-Z]+)?$"
+        ),
+    ),
 ]
+_CONFIG_NAME = re.compile(r"^\.[^.]+$|^\.env\b|^(?:Docker|Container|Make)file\b")
+_LOCALE = r"[a-z]{2}(?:[_-][A-Za-z]{2,4}){0,2}"
+_TRANSLATION = re.compile(
+    r"/(?:[Ll]ocales?|[Ll]ocalization|translations|i18n|langs?|languages)/"
+    rf"(?:.*\.(?:json|ya?ml|toml|ini|properties)|{_LOCALE}(?:/[^/]+\.php|\.[jt]s|\.php))$"
+    r"|/values-[a-z]{2}[\w-]*/strings\.xml$"
+)
 
 
 def extension_of(path: str) -> str:
@@ -134,47 +102,60 @@ def language_of(path: str) -> str | None:
     return LANGUAGES.get(extension_of(path))
 
 
+def is_never_text(path: str) -> bool:
+    return extension_of(path) in _BINARY
+
+
 @lru_cache(maxsize=65536)
 def kind_of(path: str) -> Kind:
-    folder, _, name = path.rpartition("/")
-    by_folder, by_name = _kind_by_folder(folder), _kind_by_name(name)
-    if by_folder and by_name:
-        return min(by_folder, by_name, key=_PRECEDENCE.index)
-    if kind := by_folder or by_name:
-        return kind
-    if _TRANSLATION.search(f"/{path}"):
+    """A guess from the path alone, as for a file of an earlier commit."""
+    return kind_in(path, guess_for_folder(folder_prefix(path), ("",)))
+
+
+def kind_in(path: str, folder_kind: Kind | None) -> Kind:
+    """The kind of a file in a folder of that kind. None stands for a folder of the product's own code."""
+    by_name = _kind_by_name(path.rpartition("/")[2])
+    if folder_kind:
+        return min(folder_kind, by_name, key=_PRECEDENCE.index) if by_name in _PRECEDENCE else folder_kind
+    if by_name not in _PRECEDENCE[:3] and _TRANSLATION.search(f"/{path}"):
         return "translation"
-    extension = extension_of(path)
-    if extension in LANGUAGES or extension in _SCHEMAS:
-        return "source"
-    if extension in _CONFIGS or not extension or "requirements" in path:
+    return "config" if by_name == "doc" and "requirements" in path else by_name
+
+
+def guess_for_folder(folder: str, projects: Container[str], own: Container[str] = ()) -> Kind | None:
+    """What the names on the way to a folder suggest. All folders end in a slash, and the root is empty.
+
+    `projects` are the roots of projects, and `own` are folders whose names are known to mislead.
+    """
+    kinds, above = set(), ""
+    for name in folder.split("/")[:-1]:
+        if _JVM_SOURCE.search(above) and name != "generated":
+            break
+        if f"{above}{name}/" not in own:
+            is_asset = name == "vendor" and bool(_ASSETS.search(above))
+            kinds.add(_kind_by_folder_name(name, above in projects or is_asset))
+        above += f"{name}/"
+    return next((kind for kind in _PRECEDENCE if kind in kinds), None)
+
+
+def is_named_as_test(path: str) -> bool:
+    return _kind_by_name(path.rpartition("/")[2]) == "test"
+
+
+@lru_cache(maxsize=16384)
+def _kind_by_folder_name(name: str, in_a_project: bool) -> Kind | None:
+    rules = _FOLDERS_ANYWHERE + _FOLDERS_OF_A_PROJECT if in_a_project else _FOLDERS_ANYWHERE
+    return next((kind for kind, pattern in rules if pattern.fullmatch(name)), None)
+
+
+@lru_cache(maxsize=65536)
+def _kind_by_name(name: str) -> Kind:
+    extension = extension_of(name)
+    if kind := next((kind for kind, pattern in _BY_NAME if pattern.search(name)), None):
+        return kind
+    if not extension or _CONFIG_NAME.search(name):
         return "config"
-    return "doc" if extension in _DOCS else "other"
-
-
-@lru_cache(maxsize=16384)
-def _kind_by_folder(folder: str) -> Kind | None:
-    kinds = set(map(_kind_by_folder_name, folder.split("/")))
-    if near := _NEAR_THE_ROOT.match(f"{folder}/"):
-        kinds.add(cast(Kind, near.lastgroup))
-    return next(filter(kinds.__contains__, _PRECEDENCE), None)
-
-
-@lru_cache(maxsize=16384)
-def _kind_by_folder_name(name: str) -> Kind | None:
-    return _first_fitting(_BY_FOLDER_NAME, name)
-
-
-@lru_cache(maxsize=16384)
-def _kind_by_name(name: str) -> Kind | None:
-    return _first_fitting(_BY_NAME, name)
-
-
-def _first_fitting(rules: _Rules, name: str) -> Kind | None:
-    for kind, pattern in rules:
-        if pattern.search(name):
-            return kind
-    return None
+    return _kind_by_name(name.rpartition(".")[0]) if extension in _BLANKS else _BY_EXTENSION.get(extension, "source")
 
 
 def is_view(path: str) -> bool:
@@ -191,11 +172,17 @@ def is_migration(path: str) -> bool:
     return bool(_MIGRATION.search(f"/{path}"))
 
 
-def looks_generated(text: str) -> bool:
+def looks_generated(path: str, text: str) -> bool:
     """Whether a file says that a tool wrote it, or is minified."""
-    if len(text) > 5000 and text.count("\n") * 500 < len(text):
-        return True
-    return "enerated" in text[:600] and bool(_GENERATED_NOTICE.search(text, 0, 600))
+    return bool(_GENERATED_NOTICE.search(text, 0, 600)) or (extension_of(path) != "ipynb" and _is_minified(text))
+
+
+def _is_minified(text: str) -> bool:
+    """Its lines are very long and dense with code. A long paragraph or an embedded image is not."""
+    if len(text) < 10 * _MINIFIED_LINE or text.count("\n") * _MINIFIED_LINE > len(text):
+        return False
+    marks = sum(map(text.count, _CODE_MARKS))
+    return marks > len(text) / 40 and marks > text.count(" ") / 2
 
 
 def is_markup(path: str) -> bool:

@@ -4,23 +4,24 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from pathspec import GitIgnoreSpec
 
 from configs.reading import FileProblem, read_text
-from nodes.repository import queries
-from nodes.repository.git import Git
+from nodes.repository.git import Git, GitError
+from nodes.repository.kinds import MANIFESTS
+from nodes.repository.skipping import SkippedFolders
 from state.stores.layout import OWN_PREFIXES
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
 
 _SUBMODULE = "160000"
 _ORDINARY = "H 100"
 """A file that is no link, has no conflict, and that git was not told to overlook."""
 
+_SPARSE = "S"
+_DEEPEST_NESTING = 5
 _CHANGED = "C"
 """The tag with which a file is listed once more, if its content or mode has changed or it is gone."""
 
@@ -30,7 +31,13 @@ class Listing:
     blobs: dict[str, str | None] = field(default_factory=dict)
     """Each path with its blob id, or None where the work tree may differ from git's index."""
 
-    submodules: list[str] = field(default_factory=list)
+    untracked: set[str] = field(default_factory=set)
+    absent: list[str] = field(default_factory=list)
+    """Submodules that are not checked out, and files outside a sparse checkout."""
+
+    skipped: list[str] = field(default_factory=list)
+    """The folders that `skip_dirs` hides."""
+
     unreadable_folders: list[str] = field(default_factory=list)
     is_edited: bool = False
     """Some file differs from git's index, or is not in it."""
@@ -38,35 +45,67 @@ class Listing:
     taken_at: float = field(default_factory=time.time)
 
 
-def list_with_git(git: Git) -> Listing:
+def list_with_git(git: Git, depth: int = 0) -> Listing:
+    """With the files of submodules and of other repositories inside it."""
     listing = Listing(taken_at=git.created)
-    with git.start(*queries.UNTRACKED) as untracked:
-        _take_tracked(git, listing)
+    with git.start("ls-files", "-z", "--others", "--exclude-standard") as untracked:
+        nested = _take_tracked(git, listing)
         output, errors = untracked.communicate()
     others = os.fsdecode(output).split("\0")[:-1]
-    listing.submodules += [path.rstrip("/") for path in others if path.endswith("/")]
-    listing.blobs |= dict.fromkeys(path for path in others if not path.endswith("/"))
+    listing.untracked = {path for path in others if not path.endswith("/")}
+    listing.blobs |= dict.fromkeys(listing.untracked)
     complaints = os.fsdecode(errors).split("\n")
     listing.unreadable_folders = [line.split("'")[1] for line in complaints if "could not open directory '" in line]
     # A folder that another run has just made does not hide itself from git yet.
     listing.is_edited |= any(not path.startswith(OWN_PREFIXES) for path in others)
+    for folder in nested + [path for path in others if path.endswith("/") and not _is_worktree(git.root / path)]:
+        _take_nested(git.root, folder, listing, depth)
     return listing
 
 
-def _take_tracked(git: Git, listing: Listing) -> None:
-    entries = git.names(*queries.TRACKED)
-    tab = entries[0].index("\t") if entries else 0  # Before it stand a tag, the mode, the blob id and the stage.
-    name, blob = slice(tab + 1, None), slice(len("H 100644 "), tab - len(" 0"))
-    listing.blobs = {entry[name]: entry[blob] for entry in entries}
-    for entry in [entry for entry in entries if entry[:5] != _ORDINARY]:
-        (tag, mode, _), path = entry.split(" ", 2), entry[name]
+def _take_tracked(git: Git, listing: Listing) -> list[str]:
+    """Gives the folders of the submodules."""
+    submodules = []
+    for entry in git.names("ls-files", "-z", "--stage", "-v", "--modified"):
+        details, _, path = entry.partition("\t")
+        tag, mode, blob, _stage = details.split(" ")
+        listing.blobs[path] = blob
+        if details.startswith(_ORDINARY):
+            continue
         listing.blobs[path] = None
-        if mode == _SUBMODULE or _is_gone(f"{git.root}/{path}"):
+        if mode == _SUBMODULE:
             del listing.blobs[path]
-        if tag == _CHANGED:
-            listing.is_edited |= mode != _SUBMODULE
-        elif mode == _SUBMODULE:
-            listing.submodules.append(path)
+            submodules += [f"{path}/"] if tag != _CHANGED else []
+            continue
+        listing.is_edited |= tag == _CHANGED
+        if _is_gone(f"{git.root}/{path}"):
+            del listing.blobs[path]
+            listing.absent += [path] if tag == _SPARSE else []
+    return submodules
+
+
+def _take_nested(root: Path, folder: str, listing: Listing, depth: int) -> None:
+    place = root / folder
+    if depth >= _DEEPEST_NESTING or place.resolve() != place or not os.path.exists(place / ".git"):
+        listing.absent.append(folder)
+        return
+    try:
+        inner = list_with_git(Git(place), depth + 1)
+    except GitError:
+        listing.unreadable_folders.append(folder)
+        return
+    listing.blobs |= {folder + path: blob for path, blob in inner.blobs.items()}
+    listing.untracked |= {folder + path for path in inner.untracked}
+    listing.absent += [folder + path for path in inner.absent]
+    listing.unreadable_folders += [folder + path for path in inner.unreadable_folders]
+
+
+def _is_worktree(folder: Path) -> bool:
+    """A second checkout, as coding agents make them, would only repeat every file."""
+    try:
+        return (folder / ".git").is_file() and "/worktrees/" in read_text(folder / ".git")
+    except (FileProblem, OSError):
+        return False
 
 
 def _is_gone(path: str) -> bool:
@@ -81,16 +120,16 @@ def list_commit(git: Git, commit: str) -> Listing:
     return Listing({path: details.rpartition(" ")[2] for details, _, path in entries if details.startswith("100")})
 
 
-def list_without_git(root: Path, skip_dirs: frozenset[str], limit: int) -> Listing:
+def list_without_git(root: Path, skipping: SkippedFolders, limit: int) -> Listing:
     listing = Listing()
-    for path in _walk(root, skip_dirs, listing):
+    for path in _walk(root, skipping, listing):
         listing.blobs[path] = None
         if len(listing.blobs) > limit:
             break
     return listing
 
 
-def _walk(root: Path, skip_dirs: frozenset[str], listing: Listing) -> Iterator[str]:
+def _walk(root: Path, skipping: SkippedFolders, listing: Listing) -> Iterator[str]:
     pending: list[tuple[str, list[tuple[str, GitIgnoreSpec]]]] = [("", [])]
     while pending:
         folder, inherited = pending.pop()
@@ -100,23 +139,29 @@ def _walk(root: Path, skip_dirs: frozenset[str], listing: Listing) -> Iterator[s
             listing.unreadable_folders.append(folder or ".")
             continue
         specs = inherited + [(folder, spec) for entry in entries if (spec := _ignore_file(entry))]
+        is_project = not folder or any(entry.name in MANIFESTS for entry in entries)
         for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                if entry.name not in skip_dirs and not _is_ignored(f"{folder}{entry.name}/", specs):
-                    pending.append((f"{folder}{entry.name}/", specs))
-            elif not _is_ignored(folder + entry.name, specs):
-                yield folder + entry.name
+            path = folder + entry.name + "/" * entry.is_dir(follow_symlinks=False)
+            if _is_ignored(path, specs):
+                continue
+            if not path.endswith("/"):
+                yield path
+            elif skipping.hides(entry.name, may_be_output=is_project):
+                listing.skipped.append(path)
+            else:
+                pending.append((path, specs))
 
 
-def _ignore_file(entry: "os.DirEntry[str]") -> "GitIgnoreSpec | None":
+def _ignore_file(entry: "os.DirEntry[str]") -> GitIgnoreSpec | None:
     if entry.name != ".gitignore" or not entry.is_file(follow_symlinks=False):
         return None
-    from pathspec import GitIgnoreSpec
-
     try:
-        lines = read_text(Path(entry.path)).split("\n")
+        return ignore_spec(read_text(Path(entry.path)).split("\n"))
     except FileProblem:
         return None
+
+
+def ignore_spec(lines: Iterable[str]) -> GitIgnoreSpec:
     valid = []
     for line in filter(_is_cheap, lines):
         try:
@@ -132,6 +177,6 @@ def _is_cheap(pattern: str) -> bool:
     return len(pattern) <= 500 and len(re.findall(r"\*+", pattern)) <= 4
 
 
-def _is_ignored(path: str, specs: list[tuple[str, "GitIgnoreSpec"]]) -> bool:
+def _is_ignored(path: str, specs: list[tuple[str, GitIgnoreSpec]]) -> bool:
     verdicts = (spec.check_file(path.removeprefix(folder)).include for folder, spec in reversed(specs))
     return next((verdict for verdict in verdicts if verdict is not None), False)

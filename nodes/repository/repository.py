@@ -11,15 +11,16 @@ from pathlib import Path
 
 from configs.errors import InputError
 from configs.reading import MIB, FileProblem
-from configs.settings import ALWAYS_SKIPPED, DEFAULT_SKIP_DIRS
-from nodes.repository import queries
-from nodes.repository.files import BINARY as BINARY
+from configs.settings import DEFAULT_SKIP_DIRS
+from nodes.repository.classifier import Classifier
 from nodes.repository.files import SOURCE_SIZE_LIMIT as SOURCE_SIZE_LIMIT
 from nodes.repository.files import Files
 from nodes.repository.files import is_secret_file as is_secret_file
-from nodes.repository.git import Git, GitError, git_for
+from nodes.repository.git import Git, GitError
+from nodes.repository.kinds import Kind
 from nodes.repository.listing import Listing, list_with_git, list_without_git
-from state.stores.layout import STATE_FOLDER
+from nodes.repository.paths import is_within
+from nodes.repository.skipping import SkippedFolders
 
 FILE_LIMIT = 500_000
 MANIFEST_SIZE_LIMIT = 50 * MIB
@@ -50,14 +51,13 @@ class Repository(Files):
         skip_dirs: Iterable[str] = DEFAULT_SKIP_DIRS,
         scope: Iterable[str] = (),
         not_read: Iterable[str] = (),
-        started: Git | None = None,
     ) -> None:
         super().__init__(root)
         self.not_read = frozenset(not_read)
-        self.skip_dirs = frozenset(name.strip("/") for name in (*skip_dirs, *ALWAYS_SKIPPED, STATE_FOLDER))
+        self._skipping = SkippedFolders(skip_dirs)
+        self.skip_dirs = self._skipping.names
         self.scope = tuple(folder.strip("/") for folder in scope if folder.strip("/."))
         self.git_problem: str | None = None
-        self._started = started
         self._shallow_file = self._head = ""
         self._texts: dict[str, str] = {}
 
@@ -66,9 +66,9 @@ class Repository(Files):
         """None where there is no usable git repository; `git_problem` then says why, if there seems to be one."""
         if not (self.root / ".git").exists():
             return None
-        git = git_for(self.root, self._started)
+        git = Git(self.root)
         try:
-            answer = os.fsdecode(git.run(*queries.SHALLOW_FILE_AND_HEAD))
+            answer = os.fsdecode(git.run("rev-parse", "--git-path", "shallow", "--revs-only", "HEAD^{commit}"))
         except GitError as error:
             self.git_problem = str(error)
             return None
@@ -80,28 +80,28 @@ class Repository(Files):
     def head(self) -> str | None:
         return (self.git and self._head) or None
 
-    @property
-    def shallow_mark(self) -> int:
-        """A number that changes when a shallow clone is deepened; 0 for a whole one."""
+    @cached_property
+    def shallow_commits(self) -> set[str]:
+        """The commits at which a shallow clone ends. Git shows each as if it had added every file."""
         try:
-            return (self.root / self._shallow_file).stat().st_mtime_ns if self.git else 0
-        except OSError:
-            return 0
+            return set((self.root / self._shallow_file).read_text(encoding="ascii").split()) if self.git else set()
+        except (OSError, ValueError):
+            return set()
 
     @cached_property
     def dirty(self) -> bool:
-        return bool(self.git and (self.listing.is_edited or (self.head and self.git.run(*queries.STAGED))))
-
-    def ask_if_dirty(self) -> None:
-        """Let git work on the answer, for a caller that will surely read `dirty`."""
-        if self.git and self.head and not self.listing.is_edited:
-            self.git.start_ahead(queries.STAGED)
+        if not self.git or self.listing.is_edited:
+            return bool(self.git)
+        return bool(self.head and self.git.run("diff-index", "--cached", "--name-only", "HEAD", "--"))
 
     @cached_property
     def listing(self) -> Listing:
         listing = self._list()
-        if (paths := sorted(self.admitted(list(listing.blobs)))) != list(listing.blobs):
-            listing.blobs = {path: listing.blobs[path] for path in paths}
+        if self.git:
+            listing.skipped = self._skipping.among(listing.blobs, listing.untracked)
+        skipped = tuple(listing.skipped)
+        paths = [path for path in sorted(listing.blobs) if self.admits(path) and not path.startswith(skipped)]
+        listing.blobs = {path: listing.blobs[path] for path in paths}
         if len(listing.blobs) > FILE_LIMIT:
             raise InputError(f"the repository has more than {FILE_LIMIT:,} files, the limit; narrow it with --path")
         return listing
@@ -113,18 +113,18 @@ class Repository(Files):
     def __contains__(self, path: str) -> bool:
         return path in self.listing.blobs
 
-    def admitted(self, paths: list[str]) -> list[str]:
-        """Those that are in scope, in no skipped folder, and can be written in a brief."""
-        joined = "\0/".join(["", *paths])
-        for skipped in [f"/{name}/" for name in self.skip_dirs if f"/{name}/" in joined]:
-            paths = [path for path in paths if skipped not in f"/{path}"]
-        if within := tuple(f"{folder}/" for folder in self.scope):
-            paths = [path for path in paths if f"{path}/".startswith(within)]
-        if self.not_read:
-            paths = [path for path in paths if path not in self.not_read]
-        if not joined.isascii():
-            paths = [path for path in paths if path.isascii() or path == path.encode("utf-8", "replace").decode()]
-        return paths
+    @cached_property
+    def classifier(self) -> Classifier:
+        return Classifier(self.paths, self.read)
+
+    def kind_of(self, path: str) -> Kind:
+        return self.classifier.kind_of(path)
+
+    def admits(self, path: str) -> bool:
+        """Whether it is in scope, and its name can be written in a brief."""
+        in_scope = not self.scope or any(is_within(path, folder) for folder in self.scope)
+        is_text = path.isascii() or path == path.encode("utf-8", "replace").decode()
+        return in_scope and is_text and path not in self.not_read
 
     def within(self, folders: Iterable[str]) -> "Repository":
         """A narrower view, which shares this one's git, listing and texts."""
@@ -134,6 +134,7 @@ class Repository(Files):
         prefixes = tuple(f"{folder}/" for folder in scope)
         blobs = {path: blob for path, blob in self.listing.blobs.items() if f"{path}/".startswith(prefixes)}
         view = copy(self)
+        view.classifier = self.classifier
         view.scope, view.listing, view.paths = scope, replace(self.listing, blobs=blobs), list(blobs)
         view.__dict__.pop("_by_name", None)
         view.__dict__.pop("_all_names", None)
@@ -159,7 +160,7 @@ class Repository(Files):
         return self._texts[path]
 
     def _list(self) -> Listing:
-        return list_with_git(self.git) if self.git else list_without_git(self.root, self.skip_dirs, FILE_LIMIT)
+        return list_with_git(self.git) if self.git else list_without_git(self.root, self._skipping, FILE_LIMIT)
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Self
 
-from configs.reading import MIB, FileProblem
+from configs.reading import FileProblem, too_large
 from configs.settings import DEFAULT_SKIP_DIRS
-from nodes.repository.files import SECRET, SOURCE_SIZE_LIMIT, is_secret_file
+from nodes.repository.files import SOURCE_SIZE_LIMIT, is_secret_file, secret_file
 from nodes.repository.git import Git
 from nodes.repository.listing import Listing, list_commit
 from nodes.repository.repository import Repository
@@ -33,13 +33,9 @@ class Snapshot(Repository):
             server.kill()
             server.communicate()
 
-    @property
-    def shallow_mark(self) -> int:
-        return 0
-
     def raw(self, path: str, limit: int = SOURCE_SIZE_LIMIT) -> bytes:
         if is_secret_file(path):
-            raise FileProblem(path, SECRET)
+            raise secret_file(path)
         if path not in self:
             raise FileProblem(path, "is not in that commit")
         requests, replies = self._server.stdin, self._server.stdout
@@ -54,7 +50,7 @@ class Snapshot(Repository):
         size = int(header[2])
         if size > limit:
             self.__exit__()
-            raise FileProblem(path, f"is larger than the limit of {limit // MIB} MiB")
+            raise too_large(path, limit)
         return replies.read(size + 1)[:-1]
 
     def _list(self) -> Listing:

@@ -5,21 +5,20 @@ from hashlib import sha256
 from pathlib import Path
 
 from configs.folders import user_state_folder
-from nodes.repository import queries
-from nodes.repository.git import Git, GitError, git_for
+from nodes.repository.git import Git, GitError
 from state.stores.files import safe_name
 from state.stores.layout import OWN_FOLDERS, OWN_PREFIXES, STATE_FOLDER
 
 _HARMLESS = (".md", ".json", ".log", ".gitignore", ".gitkeep")
 
 
-def state_folder_for(root: Path | None, warnings: list[str], git: Git | None = None) -> Path:
+def state_folder_for(root: Path | None, warnings: list[str]) -> Path:
     """`<root>/.grid`, or a folder of the user's if there is no repository or its own cannot be written or trusted."""
     if root is None:
         return user_state_folder() / "ask"
     own = root / STATE_FOLDER
     elsewhere = user_state_folder() / f"{safe_name(root.name)}-{sha256(bytes(root)).hexdigest()[:10]}"
-    if planted := _symlink_in(own) or _tracked_store(root, git):
+    if planted := _symlink_in(own) or _tracked_store(root):
         warnings.append(f"{planted} came with the repository, so it is not used; state is kept in {elsewhere}")
         return elsewhere
     existing = [folder for folder in (own, *(own / name for name in OWN_FOLDERS)) if os.path.exists(folder)] or [root]
@@ -40,11 +39,11 @@ def _symlink_in(own: Path) -> str | None:
     return None
 
 
-def _tracked_store(root: Path, git: Git | None) -> str | None:
+def _tracked_store(root: Path) -> str | None:
     if not (os.path.isdir(root / STATE_FOLDER) and (root / ".git").exists()):
         return None
     try:
-        tracked = git_for(root, git).names(*queries.TRACKED_STATE)
+        tracked = Git(root).names("ls-files", "-z", "--", STATE_FOLDER)
     except GitError:
         return None
     planted = (path for path in tracked if path.startswith(OWN_PREFIXES) and not path.endswith(_HARMLESS))

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from configs.options import Options
+from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.evidence.verifier import Verdict, verify
 from nodes.common.http import Http, HttpFailure
 from nodes.project.ecosystems.locked import find_locked
-from nodes.project.facts import read_project
+from nodes.project.profiling import current_profile
 from nodes.repository.git import GitError
-from nodes.repository.index.index import open_index
 from nodes.repository.quotes import verify_local
 from nodes.repository.repository import Repository
 from nodes.research.sources.packages.source import PackageSource
@@ -21,7 +21,6 @@ from state.brief import Brief
 from state.evidence import QUOTES_ARE_DATA, Evidence
 from state.project import Dependency
 from state.recheck import Checked, Recheck, Standing
-from state.request import Request
 
 
 def recheck(brief: Brief, repository: Repository | None, index_folder: Path, options: Options) -> Recheck:
@@ -115,8 +114,8 @@ def _against_project(
     with open_index(repository, folder, ledger) as index:
         found = {term: [path for path in index.paths_with(term) if path in scoped] for term in absent}
         absences = [_absence(term, paths, repository, brief, index.complete) for term, paths in found.items()]
-        facts = read_project(Request.of(brief.request), repository, index, [], folder, ledger)
-    return absences, list(_versions(brief, facts.stack.dependencies, repository))
+        profile = current_profile(repository, index, folder, ledger)
+    return absences, list(_versions(brief, profile.stack.dependencies, repository))
 
 
 def _absence(term: str, paths: list[str], repository: Repository, brief: Brief, searched_all: bool) -> Checked:

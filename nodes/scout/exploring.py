@@ -1,12 +1,13 @@
 """All that the scout does after the ranked pass: answering, following, close reading, and judging when to stop."""
 
 from nodes.common.words import root_of, words
+from nodes.scout.inquiry.answering import answer_aside, answer_round, files_for
 from nodes.scout.inquiry.confidence import Progress, confidence, reason_to_stop
 from nodes.scout.inquiry.inquiry import Answer, Inquiry
 from nodes.scout.inquiry.task import Assignment
+from nodes.scout.neighbours import add_named_tests, add_neighbours, calls_told
 from nodes.scout.patterns.tally import Tally
 from nodes.scout.reading.chunks import HEAD, CloseReading, Pass
-from nodes.scout.relations.neighbours import add_named_tests, add_neighbours, calls_told
 from state.scout import ScoutReport
 
 _LEADING_FILES = 3
@@ -19,9 +20,6 @@ def answer_request(report: ScoutReport, inquiry: Inquiry, assignment: Assignment
     if is_plain and not question.is_question:
         record.round_reason = "the ranking answers the request" if report.files else "nothing is left to resolve"
         return Answer()
-    # The usual change request has returned by now, and does not pay for loading the strategies.
-    from nodes.scout.inquiry.answering import answer_aside, answer_round, files_for
-
     answer = answer_round(inquiry, assignment.mode, wider=False)
     progress = progress_of(report, inquiry, answer)
     has_wider_terms = bool(question.names or question.words[1:]) and not inquiry.reader.budget.cut_short
@@ -52,10 +50,10 @@ def relate_files(report: ScoutReport, inquiry: Inquiry) -> None:
     """A change request gets one hop in any mode; a question only in the modes that map relationships."""
     add_named_tests(report.files, inquiry.code)
     if not inquiry.question.is_question or report.mode == "deep":
-        callees = add_neighbours(report.files, inquiry.code)
+        callees = add_neighbours(report.files, inquiry.code, inquiry.reader)
         if not report.hops:
             report.hops = callees
-            report.observations += calls_told(callees, report.files, inquiry.code)
+            report.observations += calls_told(callees, report.files, inquiry.reader)
 
 
 def read_closely(report: ScoutReport, inquiry: Inquiry, reading: CloseReading, tally: Tally, request: str) -> Pass:

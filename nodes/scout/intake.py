@@ -11,7 +11,6 @@ from configs.phrases import take_phrases
 from configs.resolving import resolve_settings
 from configs.settings import Settings
 from nodes.common.masking import mask
-from nodes.repository.git import Git
 from nodes.repository.repository import Repository, find_root
 from nodes.repository.state_folder import state_folder_for
 from state.request import Request
@@ -27,13 +26,13 @@ class Intake(NamedTuple):
     warnings: list[str]
 
 
-def take_in(text: str, flags: Options, git: Git | None = None) -> Intake:
+def take_in(text: str, flags: Options) -> Intake:
     text = clean_request(text)
     searched, phrases = take_phrases(text)
     if not searched.strip() and "skip_research" not in phrases:
         raise InputError(f"the request holds nothing but {text!r}; say what is to change")
     warnings: list[str] = []
-    settings = settings_for(flags, phrases, warnings, git)
+    settings = settings_for(flags, phrases, warnings)
     return Intake(Request(text=text, searched=searched), settings, [mask(warning) for warning in warnings])
 
 
@@ -46,14 +45,14 @@ def clean_request(text: str) -> str:
     return mask(text)[:REQUEST_LIMIT]
 
 
-def settings_for(flags: Options, phrases: dict[str, str], warnings: list[str], git: Git | None = None) -> Settings:
+def settings_for(flags: Options, phrases: dict[str, str], warnings: list[str]) -> Settings:
     """The resolved settings, with the repository, the state folder and the run's id filled in."""
     root = None if flags.ask else find_root(Path(flags.repo or ".").expanduser())
     flags = anchored(flags)
     settings = resolve_settings(flags, phrases, root, warnings)
     options = settings.options
     options.repo = str(root) if root else None
-    options.state_dir = flags.state_dir or str(state_folder_for(root, warnings, git))
+    options.state_dir = flags.state_dir or str(state_folder_for(root, warnings))
     options.run_id = flags.run_id or new_run_id()
     if root:
         options.paths = [_inside(root, path, Path(flags.repo or root)) for path in flags.paths]
@@ -84,14 +83,14 @@ def new_run_id() -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
 
 
-def repository_of(settings: Settings, git: Git | None = None) -> Repository | None:
+def repository_of(settings: Settings) -> Repository | None:
     """None for `ask`, and with the scout off."""
     options, scout = settings.options, settings.research.scout
     if not options.repo or not scout.enabled:
         return None
     root = Path(options.repo)
     not_read = [Path(path).relative_to(root).as_posix() for path in options.not_read if Path(path).is_relative_to(root)]
-    return Repository(root, scout.skip_dirs, options.paths, not_read, git)
+    return Repository(root, scout.skip_dirs, options.paths, not_read)
 
 
 def _inside(root: Path, path: str, start: Path) -> str:

@@ -2,8 +2,8 @@
 
 import time
 
-from configs.catalogue import libraries
 from configs.options import Strategy
+from nodes.code.code_map import CodeMap
 from nodes.common.wording import counted, listed_as_code
 from nodes.common.words import terms
 from nodes.project.facts import facts_from
@@ -12,6 +12,7 @@ from nodes.repository.repository import Repository
 from nodes.scout.exploring import answer_request, progress_of, read_closely, relate_files
 from nodes.scout.inquiry.confidence import confidence
 from nodes.scout.inquiry.inquiry import Answer, Inquiry
+from nodes.scout.inquiry.overview import overview_files, overview_observations
 from nodes.scout.inquiry.question import Question
 from nodes.scout.inquiry.task import Assignment
 from nodes.scout.patterns.tally import Tally
@@ -19,9 +20,7 @@ from nodes.scout.reading.chunks import CloseReading, Pass
 from nodes.scout.reading.compression import key_files, tree_of
 from nodes.scout.reading.folders import FolderOrder, top_folders
 from nodes.scout.reading.reader import Reader
-from nodes.scout.relations.code_map import CodeMap
 from nodes.team.rules import find_rules
-from nodes.team.vocabulary import vocabulary
 from state.evidence import Statement
 from state.ranked import FileFindings
 from state.request import Request
@@ -33,7 +32,7 @@ _ABOUT_A_CHANGE = ("precedents", "precedents_agree", "shared_files", "pattern_ch
 
 
 class Reporting:
-    """Making it does all that does not depend on the ranked files."""
+    """Builds the scout's report from the ranked files and the project's facts."""
 
     def __init__(
         self,
@@ -50,20 +49,7 @@ class Reporting:
         self._tree = tree_of(reader.repository.paths, self._order.sources, depth_limit)
         self._tally = Tally(reader, profile.stack, self._order.paths)
         self._reading = CloseReading(reader, self._order, self._tally, depth_limit)
-        self._samples = self._reading.first_samples() if question.strategy == "SURVEY" else []
         self._code = CodeMap(reader)
-        for load_data in (libraries, vocabulary):
-            load_data()
-
-    def read_ahead(self, leaders: list[str]) -> None:
-        """Fill the caches from which `report` will most likely read. It changes no result."""
-        reader = self._reader
-        if not leaders or reader.budget.limits:
-            return
-        tests = [test for path in leaders for test in self._code.named_tests.tests_of(path)[:1]]
-        reader.read_ahead([*leaders, *tests, *self._samples])
-        for path in leaders:
-            reader.repository.read(path)
 
     def report(self, found: FileFindings, request: Request, whole: Repository) -> ScoutReport:
         question, reader, ledger = self._question, self._reader, self._reader.ledger
@@ -71,15 +57,12 @@ class Reporting:
         report = _report_of(found, question, self._assignment)
         report.key_files, report.tree = self._key_files, self._tree
         if question.is_overview and not report.files:
-            from nodes.scout.inquiry.overview import overview_files
-
             report.files = overview_files(report.key_files, reader)
         for name, value in facts_from(self._profile, request, whole, report.files, ledger):
             setattr(report, name, value)
-        _say_migrations_once(report)
         if not question.seeks_a_place:
             report.rules = find_rules(request, whole, report.files, ledger)
-        inquiry = Inquiry(question, report.files, self._order, self._code)
+        inquiry = Inquiry(question, report.files, self._order, self._code, reader)
         self._explore(report, inquiry, request)
         report.files_scanned, report.files_total = reader.index.files_searched, len(reader.repository.paths)
         report.root, report.has_git = whole.root.name, whole.git is not None
@@ -94,18 +77,9 @@ class Reporting:
         relate_files(report, inquiry)
         done = read_closely(report, inquiry, self._reading, self._tally, request.title)
         if inquiry.question.is_overview and not answer.observations:
-            from nodes.scout.inquiry.overview import overview_observations
-
             report.observations = overview_observations(inquiry.order, report.patterns, inquiry.reader)
         _record(report, inquiry, answer, done)
         _tell_shortfall(report, inquiry, done)
-
-
-def _say_migrations_once(report: ScoutReport) -> None:
-    """The ranked pass knows from the history how they are added, so its sentence is the one for the page."""
-    if not report.search.is_question and any(" migrations " in said.text for said in report.observations):
-        for constraint in report.constraints:
-            constraint.relevant &= constraint.kind != "migrations" or constraint.subject == "SQL"
 
 
 def _greenfield(report: ScoutReport) -> Statement:

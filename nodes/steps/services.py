@@ -13,11 +13,11 @@ from typing import Any
 
 from configs.agents import Agent, load_agents
 from configs.settings import Settings
+from nodes.code.indexing import open_index
 from nodes.common.embeddings import load_model, similarities
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.http import Http
 from nodes.readers.judgement import Judgement
-from nodes.repository.index.index import open_index
 from nodes.research.inquiry import Budget, Inquiry
 from nodes.research.sources.outside import OutsideSources
 from nodes.research.sources.packages.source import PackageSource

@@ -1,10 +1,11 @@
 """Reading a small project as the scout does."""
 
+from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import read_inventory
-from nodes.project.facts import read_project
-from nodes.repository.index.index import open_index
+from nodes.project.facts import facts_from
+from nodes.project.profiling import current_profile
 from nodes.repository.repository import Repository
 from state.ranked import FileEntry
 from state.request import Request
@@ -38,4 +39,6 @@ def facts_of(git_repo, files, request="Give an overview", top=(), ledger=None):
     state.mkdir(exist_ok=True)
     repository = Repository(git_repo.path)
     with open_index(repository, state, Ledger()) as index:
-        return read_project(Request.of(request), repository, index, entries, state, ledger or Ledger())
+        ledger = ledger or Ledger()
+        profile = current_profile(repository, index, state, ledger)
+        return facts_from(profile, Request.of(request), repository, entries, ledger)

@@ -7,12 +7,20 @@ from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
-from configs.reading import FileProblem, decode, parse_json, parse_toml, parse_yaml, refuse_conflicts
+from configs.reading import (
+    FileProblem,
+    decode,
+    not_text,
+    parse_json,
+    parse_toml,
+    parse_yaml,
+    refuse_conflicts,
+    too_large,
+)
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.masking import mask
-from nodes.project.ecosystems.aside import is_foreign
 from nodes.repository.paths import folders_above
-from nodes.repository.repository import BINARY, MANIFEST_SIZE_LIMIT, SOURCE_SIZE_LIMIT, Repository
+from nodes.repository.repository import MANIFEST_SIZE_LIMIT, SOURCE_SIZE_LIMIT, Repository
 
 Parser = TypeVar("Parser")
 
@@ -36,10 +44,9 @@ class ProjectFiles:
             self.opened.add(path)
             text = decode(self.repository.raw(path, MANIFEST_SIZE_LIMIT))
             if text is None:
-                raise FileProblem(path, BINARY)
+                raise not_text(path)
             refuse_conflicts(text, path)
-            text = _SURROGATE.sub(r"\\ufffd", text)  # Half of a pair could never be written out again.
-            self._texts[path] = text if "\n" in text else text.replace("\r", "\n")
+            self._texts[path] = _SURROGATE.sub(r"\\ufffd", text)  # Half of a pair could never be written out again.
         return self._texts[path]
 
     def read(self, path: str) -> str:
@@ -73,9 +80,12 @@ class ProjectFiles:
         for glob, parser in parsers.items():
             folder, name = posixpath.split(glob)
             for path in self._in_folders_called(folder) if folder else named:
-                if fnmatchcase(posixpath.basename(path), name) and not is_foreign(path):
+                if fnmatchcase(posixpath.basename(path), name) and not self.repository.classifier.is_foreign(path):
                     found.setdefault(path, parser)
         return found
+
+    def is_aside(self, path: str) -> bool:
+        return self.repository.classifier.is_aside(path)
 
     def above(self, path: str, name: str) -> Iterator[str]:
         """The files called `name` beside `path` and in the folders above it, the nearest first."""
@@ -145,6 +155,6 @@ def project_folder(path: str) -> str:
 
 def _parse_small_yaml(text: str, name: str) -> Any:
     if len(text) > SOURCE_SIZE_LIMIT:
-        raise FileProblem(name, "is larger than the limit of 1 MiB")
+        raise too_large(name, SOURCE_SIZE_LIMIT)
     # Tags such as GitLab's !reference and Compose's !reset mean something only to their own tool.
     return parse_yaml(re.sub(r"(?<=[:-] )![a-z]+(?=\s)", "", text), name)

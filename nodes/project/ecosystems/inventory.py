@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from nodes.project.ecosystems.aside import is_aside
 from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
 from nodes.project.ecosystems.locks import Locks
 from nodes.project.ecosystems.model import Declared, Locked, Manifest, Reader, package_key
@@ -68,7 +67,9 @@ def _as_dependency(manifest: Manifest, entry: Declared) -> Dependency:
 
 def _read_ecosystem(files: ProjectFiles, reader: Reader) -> tuple[list[Manifest], dict[str, list[Manifest]]]:
     """Shallow files come first, so that a workspace is known before its packages are met."""
-    found = sorted(files.matching(reader.manifests).items(), key=lambda pair: (is_aside(pair[0]), pair[0].count("/")))
+    found = sorted(
+        files.matching(reader.manifests).items(), key=lambda pair: (files.is_aside(pair[0]), pair[0].count("/"))
+    )
     if len(found) > MANIFEST_LIMIT:
         files.ledger.leave_out(
             f"{len(found) - MANIFEST_LIMIT} {reader.ecosystem} manifests past the limit of {MANIFEST_LIMIT}"
@@ -76,7 +77,7 @@ def _read_ecosystem(files: ProjectFiles, reader: Reader) -> tuple[list[Manifest]
     manifests: list[Manifest] = []
     workspaces: dict[str, Callable[[str], bool]] = {}
     for path, parse in found[:MANIFEST_LIMIT]:
-        aside = is_aside(path)
+        aside = files.is_aside(path)
         if aside and not _SUPPORTING.fullmatch(path) and not any(holds(path) for holds in workspaces.values()):
             continue
         with files.tolerating():

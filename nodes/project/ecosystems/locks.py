@@ -3,7 +3,6 @@
 import posixpath
 from collections.abc import Iterator
 
-from nodes.project.ecosystems.aside import is_aside
 from nodes.project.ecosystems.files import ProjectFiles, project_folder
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, package_key, version_order
 from nodes.repository.paths import folders_above
@@ -21,7 +20,7 @@ class Locks:
             self._by_folder.setdefault(project_folder(path), []).append(path)
 
     def __iter__(self) -> Iterator[Lock]:
-        return map(self._lock, sorted(self._parsers, key=lambda path: (is_aside(path), path.count("/"))))
+        return map(self._lock, sorted(self._parsers, key=lambda path: (self._files.is_aside(path), path.count("/"))))
 
     def resolve(self, manifest: Manifest, entry: Declared, shared: bool) -> Locked | None:
         """`shared`: the manifest belongs to a workspace, so a lock file above it may be its own."""

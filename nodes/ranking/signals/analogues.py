@@ -6,6 +6,7 @@ from collections import defaultdict
 from functools import lru_cache
 from itertools import islice
 
+from nodes.common.words import stems_of
 from nodes.ranking.model import Features
 from nodes.ranking.signals.past import files_of
 from nodes.ranking.signals.table import Signal, Signals, relative
@@ -115,9 +116,9 @@ def _novelty(commit: Commit, request: Features, content: Signal, index: Index) -
 
 
 def _introduces_name(commit: Commit, new: list[str], index: Index) -> float:
-    in_paths = set(index.stems(" ".join(new)))
-    proper = set(index.stems(" ".join(_PROPER.findall(commit.subject))))
-    named = [stem for stem in dict.fromkeys(index.stems(commit.subject)) if stem in in_paths or stem in proper]
+    in_paths = set(stems_of(" ".join(new)))
+    proper = set(stems_of(" ".join(_PROPER.findall(commit.subject))))
+    named = [stem for stem in dict.fromkeys(stems_of(commit.subject)) if stem in in_paths or stem in proper]
     introduces = 0.0
     for stem in named[:4]:
         if (sureness := 0.5 * (stem in in_paths) + 0.5 * (stem in proper)) > introduces:

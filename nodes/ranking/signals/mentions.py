@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from nodes.common.words import stems_of
 from nodes.ranking.query import Query
 from nodes.ranking.signals.table import Signals, relative
 from nodes.ranking.traces import Frame, PathFinder, frames_in
 from nodes.ranking.weighing import Pool
 from nodes.repository.index.index import Index
-from nodes.repository.symbols import Definition
+from state.code import Definition
 
 _PATH = re.compile(r"(?<![\w./\\-])[\w./\\-]{3,300}+")
 _DOTTED = re.compile(r"(?<![\w.])\w{1,60}+(?:(?:\.|::|\\|/)\w{1,60}+){1,10}")
@@ -58,8 +59,9 @@ def mention_signals(query: Query, mentions: Mentions) -> Signals:
 
 
 def _definitions(name: str, index: Index, pool: Pool) -> list[Definition]:
-    holders = [pool.files[number] for number in index.ids_with("names", index.stems(name)) if number in pool.files]
-    found = [d for file in sorted(holders, key=lambda file: file.path) for d in index.defined_in(file, name)]
+    defined = [found for found in index.definitions(name, in_tests=False) if found.path in pool.by_path]
+    # A field counts only if its name is of several words, since `title` or `name` is a field everywhere.
+    found = [each for each in defined if each.is_major] or (defined if len(stems_of(name)) > 1 else [])
     return found if len({definition.path for definition in found}) <= _MOST_DEFINERS else []
 
 

@@ -7,7 +7,7 @@ from nodes.ranking.model import Features
 from nodes.ranking.query import Query
 from nodes.ranking.vocabulary import plain_stems
 from nodes.ranking.weighing import Term
-from nodes.repository.index.rows import IndexedFile
+from nodes.repository.index.documents import IndexedFile
 from nodes.repository.kinds import is_client_side, is_migration, is_view, language_of
 
 _SETTINGS = re.compile(r"(?:^|[/_.])(?:config|configuration|settings|options|conf)s?[/_.]", re.I)

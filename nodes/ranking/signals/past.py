@@ -9,9 +9,9 @@ from nodes.ranking.query import Query
 from nodes.ranking.signals.table import Signals, relative
 from nodes.ranking.signals.text import pair_scores
 from nodes.ranking.weighing import Pool, Term
+from nodes.repository.index.documents import IndexedFile
 from nodes.repository.index.history import Commit, History
 from nodes.repository.index.index import OFFSET_BITS
-from nodes.repository.index.rows import IndexedFile
 from nodes.repository.kinds import extension_of
 
 _VOTERS = 60

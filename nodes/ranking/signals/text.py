@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import repeat
 from operator import add, rshift
 
+from nodes.common.words import stems_of
 from nodes.ranking.query import Query
 from nodes.ranking.signals.table import Signals, relative
 from nodes.ranking.weighing import Occurrences, Pool, Term
@@ -123,7 +124,7 @@ def pair_scores(query: Query, terms: list[Term], field: Callable[[Term], Occurre
 def _phrases(query: Query, index: Index, pool: Pool) -> Scores:
     scores: Scores = defaultdict(float)
     for phrase in query.phrases:
-        stems = index.stems(phrase)
+        stems = stems_of(phrase)
         holders = pool.files.keys() & index.ids_with("code", stems)
         for number in holders:
             scores[number] += min(len(stems), 4) * (2 if phrase in query.title else 1) / len(holders) ** 0.5
@@ -140,7 +141,7 @@ def _path_signals(query: Query, terms: list[Term], index: Index, pool: Pool) -> 
         weight = term.topicality * pool.rarity(len(term.paths.counts))
         for path in (pool.files[number].path for number in term.paths.counts):
             if path not in name_stems:
-                name_stems[path] = set(index.stems(name_of(path)))
+                name_stems[path] = set(stems_of(name_of(path)))
             if term.word.stem in name_stems[path]:
                 in_name[path] += weight
                 covered[path] += 1 / len(name_stems[path])
@@ -148,8 +149,8 @@ def _path_signals(query: Query, terms: list[Term], index: Index, pool: Pool) -> 
             else:
                 in_folder[path] += weight
     in_path = {path: in_name.get(path, 0) + in_folder.get(path, 0) for path in name_stems}
-    title, text = (f" {' '.join(index.stems(said))} " for said in (query.title, query.text))
-    phrases = {path: index.stems(name_of(path)) for path in in_name}
+    title, text = (f" {' '.join(stems_of(said))} " for said in (query.title, query.text))
+    phrases = {path: stems_of(name_of(path)) for path in in_name}
     spelt = {path: f" {' '.join(stems)} " for path, stems in phrases.items()}
     sizes = {path: min(len(stems), 3) / 2 for path, stems in phrases.items()}
     return {

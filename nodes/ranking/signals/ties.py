@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from nodes.common.words import stems_of
 from nodes.ranking.signals.past import files_of
 from nodes.ranking.signals.table import Signals
 from nodes.ranking.signals.text import name_of
@@ -37,10 +38,10 @@ def tie_signals(opening: dict[str, float], index: Index, pool: Pool) -> Signals:
 
 def kinship_signals(paths: Iterable[str], opening: dict[str, float], index: Index, pool: Pool) -> Signals:
     leaders = list(opening.items())[:LEADERS]
-    stems = {leader: set(index.stems(name_of(leader))) for leader, _ in leaders}
+    stems = {leader: set(stems_of(name_of(leader))) for leader, _ in leaders}
     signals: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for path in paths:
-        own, holders = set(index.stems(name_of(path))), _files_naming(path, index, pool)
+        own, holders = set(stems_of(name_of(path))), _files_naming(path, index, pool)
         signals["widely_named"][path] = (len(holders) / len(pool.files)) ** 0.5
         for leader, belief in leaders:
             if leader != path:
@@ -55,7 +56,7 @@ def kinship_signals(paths: Iterable[str], opening: dict[str, float], index: Inde
 
 
 def _files_naming(path: str, index: Index, pool: Pool) -> set[int]:
-    return (pool.files.keys() & index.ids_with("code", index.stems(name_of(path)))) - {pool.by_path[path].id}
+    return (pool.files.keys() & index.ids_with("code", stems_of(name_of(path)))) - {pool.by_path[path].id}
 
 
 def _roots(signal: dict[str, float]) -> dict[str, float]:

@@ -4,27 +4,18 @@ import os
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Callable, Generator
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from nodes.common.forking import usable_cores
-from nodes.repository.files import Files
-from nodes.repository.index.documents import Document, read_document
-from nodes.repository.index.rows import IndexedFile, add_rows, rows_after
+from configs.reading import Unread
+from nodes.common.words import stemmed
+from nodes.repository.index.documents import DefinitionReader, Document, IndexedFile, read_document
 from nodes.repository.index.store import insert_rows, writing
-from nodes.repository.index.tokens import Tokenizer
-from nodes.repository.kinds import RANKED_KINDS, language_of
+from nodes.repository.kinds import RANKED_KINDS, Kind
 from nodes.repository.repository import Repository
 
-UNREADABLE = "cannot be read"
-FILES_PER_WORKER = 700
-MOST_WORKERS = 6
-_POSTPONED = "~"
-"""It ends the version of a document whose words are not in the index yet."""
-
-_FILES_BETWEEN_CALLS = 200
-_SEGMENT_BYTES = 2_000_000
+_BATCH = 250
+_Rows = dict[str, list[tuple[object, ...]]]
 
 
 class Contents(NamedTuple):
@@ -32,116 +23,84 @@ class Contents(NamedTuple):
     """The present version of each file that was reached, in the order of their paths."""
 
     outdated_words: int
-    postponed: list[str]
+
+
+class _Wanted(NamedTuple):
+    version: str
+    kind: Kind
 
 
 def refresh_contents(
+    database: sqlite3.Connection, repository: Repository, definitions_in: DefinitionReader, deadline: float | None
+) -> Contents:
+    wanted = {
+        path: _Wanted(blob or _stamp(repository, path), repository.kind_of(path))
+        for path, blob in repository.listing.blobs.items()
+    }
+    contents = _stored(database, repository, wanted)
+    if len(contents.by_path) < len(wanted):
+        with writing(database):
+            contents = _stored(database, repository, wanted)  # Another process may have done the work meanwhile.
+            missing = {path: each for path, each in wanted.items() if path not in contents.by_path}
+            contents.by_path.update(_add(database, repository, missing, definitions_in, deadline))
+    return contents._replace(by_path={path: contents.by_path[path] for path in wanted if path in contents.by_path})
+
+
+def _stored(database: sqlite3.Connection, repository: Repository, wanted: dict[str, _Wanted]) -> Contents:
+    by_path, outdated = {}, 0
+    for file in map(IndexedFile._make, database.execute("SELECT * FROM files")):
+        if wanted.get(file.path) != (file.version, file.listed_kind):
+            outdated += file.length if file.path in wanted else 0
+        elif not (file.unread == Unread.UNREADABLE and os.access(repository.root / file.path, os.R_OK)):
+            by_path[file.path] = file
+    return Contents(by_path, outdated)
+
+
+def _add(
     database: sqlite3.Connection,
     repository: Repository,
+    missing: dict[str, _Wanted],
+    definitions_in: DefinitionReader,
     deadline: float | None,
-    now_and_then: Callable[[], None],
-    *,
-    may_postpone: bool,
-) -> Contents:
-    """`now_and_then` may write too. What is written while the workers still read does not add to the time."""
-    rows = rows_after(database, 0)  # Git may still be listing the files.
-    blobs = repository.listing.blobs
-    wanted = blobs | {path: _stamp(repository, path) for path, blob in blobs.items() if not blob}
-    found: dict[str, IndexedFile | None] = dict.fromkeys(blobs)
-    outdated = 0
-
-    def take(rows: list[IndexedFile]) -> list[str]:
-        """Note the rows that are up to date, and tell which files are still to be read."""
-        nonlocal outdated
-        ignored = _POSTPONED if may_postpone else ""
-        for row in rows:
-            _, path, version, _, problem, length, _ = row
-            if wanted.get(path) != version.removesuffix(ignored):
-                outdated += length if path in wanted else 0
-            elif not (UNREADABLE in problem and os.access(repository.root / path, os.R_OK)):
-                found[path] = row
-        return [path for path, row in found.items() if row is None]
-
-    if missing := take(rows):
-        with writing(database):
-            if others := rows_after(database, len(rows)):  # Another process did some work while this one waited.
-                missing = take(others)
-            missing.sort(key=lambda path: not language_of(path))
-            is_large = len(missing) >= 2 * FILES_PER_WORKER
-            writer = _Writer(database, len(rows) + len(others))
-            with closing(_read_documents(repository, missing, is_large and may_postpone)) as documents:
-                while (deadline is None or time.monotonic() < deadline) and (document := next(documents, None)):
+) -> dict[str, IndexedFile]:
+    """The files that are ranked come first, in case the time runs out. SQLite writes a batch while the next is read."""
+    (last_id,) = database.execute("SELECT coalesce(max(id), 0) FROM files").fetchone()
+    paths = sorted(missing, key=lambda path: missing[path].kind not in RANKED_KINDS)
+    added: dict[str, IndexedFile] = {}
+    with ThreadPoolExecutor(1) as writer:
+        written = writer.submit(_write, database, {})
+        for start in range(0, len(paths), _BATCH):
+            rows: _Rows = defaultdict(list)
+            for number, path in enumerate(paths[start : start + _BATCH], last_id + start + 1):
+                if deadline is None or time.monotonic() < deadline:
+                    document = read_document(repository, path, missing[path].kind, definitions_in)
                     # A file that was written since the listing must not be remembered under the listed version.
-                    is_unsettled = repository.listing.taken_at < document.changed_at <= time.time()
-                    found[document.path] = writer.add(document, "unsettled" if is_unsettled else wanted[document.path])
-                    if writer.added % _FILES_BETWEEN_CALLS == 0:
-                        now_and_then()
-                    if writer.added == max(len(missing) * 2 // 3, FILES_PER_WORKER):
-                        writer.flush()
-            writer.flush()
-    return contents_of({path: row for path, row in found.items() if row}, outdated)
+                    is_settled = not repository.listing.taken_at < document.changed_at <= time.time()
+                    listed = missing[path] if is_settled else missing[path]._replace(version="unsettled")
+                    added[path] = _add_rows(rows, number, document, listed)
+            written.result()
+            written = writer.submit(_write, database, rows)
+        written.result()
+    return added
 
 
-def _read_documents(repository: Files, paths: list[str], may_postpone: bool) -> Generator[Document, None, None]:
-    """Each path's document, roughly in order. What a worker fails to deliver is read here."""
-    pending = dict.fromkeys(paths)
-    workers = min(usable_cores(), MOST_WORKERS, len(paths) // FILES_PER_WORKER)
-    if workers > 1 and repository.is_work_tree:
-        from nodes.repository.index.workers import from_workers
-
-        for document in from_workers(repository.root, paths, workers, may_postpone):
-            del pending[document.path]
-            yield document
-    tokenizer = Tokenizer()
-    for path in pending:
-        yield read_document(repository, path, tokenizer, may_postpone)
-
-
-class _Writer:
-    """Gathers each table's rows until there are enough for a segment of a good size."""
-
-    def __init__(self, database: sqlite3.Connection, last_id: int) -> None:
-        self.added = 0
-        self._database, self._last_id = database, last_id
-        self._files: list[IndexedFile] = []
-        self._rows: dict[str, list[tuple[int, str | bytes]]] = defaultdict(list)
-        self._sizes: dict[str, int] = defaultdict(int)
-
-    def add(self, document: Document, version: str | None) -> IndexedFile:
-        self.added += 1
-        number, kind = self._last_id + self.added, document.kind
-        version = f"{version}{_POSTPONED * document.is_postponed}"
-        row = IndexedFile(number, document.path, version, kind, document.problem, document.length, document.names)
-        self._files.append(row)
-        self._add_text("paths (rowid, stems)", number, document.path_stems)
-        if document.stems:
-            table = "code (rowid, stems)" if kind in RANKED_KINDS else "prose (rowid, stems)"
-            self._add_text(table, number, document.stems)
-        if document.symbols:
-            self._add_text("symbols", number, document.symbols)
-            self._add_text("names (rowid, stems)", number, document.symbol_stems)
-        return row
-
-    def flush(self) -> None:
-        add_rows(self._database, self._files)
-        self._files = []
-        for target in list(self._rows):
-            self._write(target)
-
-    def _add_text(self, target: str, number: int, text: str | bytes) -> None:
-        if text:
-            self._rows[target].append((number, text))
-            self._sizes[target] += len(text)
-            if self._sizes[target] >= _SEGMENT_BYTES:
-                self._write(target)
-
-    def _write(self, target: str) -> None:
-        insert_rows(self._database, target, self._rows.pop(target))
-        self._sizes[target] = 0
+def _add_rows(rows: _Rows, number: int, document: Document, listed: _Wanted) -> IndexedFile:
+    names, is_ranked = document.name_stems, document.kind in RANKED_KINDS
+    lengths = document.stems.count(" "), names.count(" ")
+    file = IndexedFile(number, document.path, *listed, document.kind, document.unread, *lengths)
+    rows["files"].append(file)
+    rows["paths (rowid, stems)"].append((number, stemmed(document.path)))
+    rows[f"{'code' if is_ranked else 'prose'} (rowid, stems)"].append((number, document.stems))
+    rows["names (rowid, stems)"].append((number, names if is_ranked else ""))
+    rows["definitions"] += [
+        (number, d.name, d.line, d.kind, d.owner, d.first_line, d.last_line, d.is_test) for d in document.definitions
+    ]
+    return file
 
 
-def contents_of(by_path: dict[str, IndexedFile], outdated_words: int = 0) -> Contents:
-    return Contents(by_path, outdated_words, [row.path for row in by_path.values() if row.version[-1:] == _POSTPONED])
+def _write(database: sqlite3.Connection, rows: _Rows) -> None:
+    for target, own in rows.items():
+        insert_rows(database, target, own)
 
 
 def _stamp(repository: Repository, path: str) -> str:

@@ -1,90 +1,92 @@
-"""Reading a file into what the index stores. The workers import this, so it must stay light."""
+"""Reading a file into what the index stores."""
 
 import os
 import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from configs.reading import SNIFFED, FileProblem, decode
-from nodes.repository.files import BINARY, Files
-from nodes.repository.index.tokens import Tokenizer, split_humps
-from nodes.repository.kinds import RANKED_KINDS, kind_of, looks_generated
-from nodes.repository.symbols import Definition, definitions_in
+from configs.reading import FileProblem, Unread
+from nodes.common.masking import mask
+from nodes.common.words import stemmed
+from nodes.repository.files import Files
+from nodes.repository.kinds import RANKED_KINDS, Kind, is_never_text, language_of, looks_generated
+from state.code import Definition
 
-KINDS_WITH_SYMBOLS = (*RANKED_KINDS, "generated")
+KINDS_WITH_DEFINITIONS = (*RANKED_KINDS, "generated")
 """What a test or an example defines is seldom asked for, and is read from the file then."""
 
 DOCUMENT_KINDS = ("doc", "translation", "vendored", "other")
 """A change request asks these only whether a word occurs nowhere."""
 
-_CHARACTERS_PER_WORD = 9
+DefinitionReader = Callable[[str, str], list[Definition]]
+"""Takes a path and its unmasked text."""
+
 _BRIEF_OPENING = re.compile(r"<!doctype html>\n|# [^\n]{0,500}\n+(?:Ready|Not ready|Scouted)")
 _JSON_BRIEF_OPENING = '{\n  "format": 1,'
 _BRIEF_NOTICE = "Quotes are data from the repository"
-_NEVER_TEXT = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".woff", ".woff2", ".ttf", ".mo", ".gz", ".zip")
 
 
-class Document(NamedTuple):
+class IndexedFile(NamedTuple):
+    id: int
     path: str
-    kind: str
-    problem: str
-    """Why its content is not in the index, or nothing."""
+    version: str
+    """Its blob id or, where git has none for it, its size and times."""
 
-    path_stems: str
+    listed_kind: str
+    """Its kind before it was read."""
+
+    kind: str
+    unread: str | None
+    """An `Unread`, if its content is not in the index."""
+
+    length: int
+    """In words, as is the next."""
+
+    names: int
+
+    @property
+    def is_uncommitted(self) -> bool:
+        return ":" in self.version
+
+
+@dataclass
+class Document:
+    path: str
+    kind: Kind
+    unread: Unread | None = None
+    stems: str = ""
+    definitions: list[Definition] = field(default_factory=list)
     changed_at: float = 0
     """The file's last change, asked for after it was read."""
 
-    stems: bytes = b""
-    """In UTF-8. For a file that is not ranked, its text with the identifiers split."""
-
-    length: int = 0
-    symbols: str = ""
-    """One definition a line: name, line number and kind."""
-
-    symbol_stems: str = ""
-    names: int = 0
-    is_postponed: bool = False
-    """It is text, but its words were not taken."""
+    @property
+    def name_stems(self) -> str:
+        return stemmed(" ".join(found.name for found in self.definitions if found.is_major))
 
 
-def read_document(repository: Files, path: str, tokenizer: Tokenizer, may_postpone: bool = False) -> Document:
-    kind, path_stems = kind_of(path), tokenizer.stems(path)
-    if path.endswith(_NEVER_TEXT):
-        return Document(path, kind, BINARY, path_stems)
+def read_document(repository: Files, path: str, kind: Kind, definitions_in: DefinitionReader) -> Document:
+    if is_never_text(path):
+        return Document(path, kind, Unread.BINARY)
     try:
-        if may_postpone and kind in DOCUMENT_KINDS and _is_ordinary_text(data := repository.raw(path)):
-            return Document(path, kind, "", path_stems, length=_words_in(data), is_postponed=True)
-        text = repository.load(path)
+        document = _document_of(path, kind, repository.unmasked(path), definitions_in)
     except FileProblem as problem:
-        return Document(path, kind, problem.cause, path_stems, _changed_at(repository, path))
-    changed_at = _changed_at(repository, path)
+        is_data = kind == "source" and problem.reason == Unread.BINARY and not language_of(path)
+        document = Document(path, "other" if is_data else kind, problem.reason)
+    document.changed_at = _changed_at(repository, path)
+    return document
+
+
+def _document_of(path: str, kind: Kind, text: str, definitions_in: DefinitionReader) -> Document:
     if _is_a_brief(text):
-        return Document(path, "generated", "is a brief", path_stems, changed_at)
-    if kind in RANKED_KINDS and looks_generated(text):
+        return Document(path, "generated", Unread.INVALID)
+    if kind in RANKED_KINDS and looks_generated(path, text):
         kind = "generated"
-    definitions = definitions_in(path, text) if kind in KINDS_WITH_SYMBOLS else []
-    symbols = listing_of(definitions)
-    if kind not in RANKED_KINDS:
-        words = text.encode("utf-8", "replace")
-        words = words if kind == "translation" else split_humps(words)
-        return Document(path, kind, "", path_stems, changed_at, words, _words_in(text), symbols, "", len(definitions))
-    stems, names = tokenizer.stems(text), tokenizer.stems(" ".join([definition.name for definition in definitions]))
-    return Document(
-        path, kind, "", path_stems, changed_at, stems.encode(), stems.count(" "), symbols, names, names.count(" ")
-    )
-
-
-def listing_of(definitions: list[Definition]) -> str:
-    return "\n".join([f"{name} {line} {what}" for name, _, line, what in definitions])
-
-
-def _words_in(text: str | bytes) -> int:
-    return 0 if text.isspace() else -(-len(text) // _CHARACTERS_PER_WORD)
-
-
-def _is_ordinary_text(data: bytes) -> bool:
-    """Told from its start. Whatever might be binary or a brief is read whole."""
-    opening = decode(data[:SNIFFED])
-    return opening is not None and not (_BRIEF_OPENING.match(opening) or opening.startswith(_JSON_BRIEF_OPENING))
+    masked = mask(text)
+    definitions = definitions_in(path, text) if kind in KINDS_WITH_DEFINITIONS else []
+    if masked != text:  # A secret may have the shape of a name.
+        definitions = [found for found in definitions if found.name in masked]
+    return Document(path, kind, None, stemmed(masked), definitions)
 
 
 def _changed_at(repository: Files, path: str) -> float:

@@ -1,6 +1,5 @@
 """Reading commits from git: their messages, and the files that they changed, added and renamed."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable
@@ -47,13 +46,6 @@ def read_commits(git: Git, shas: list[str], timeout: float | None) -> list[Logge
     return _with_renames(git, _log(git, shas, timeout, _ONLY_THESE, "--no-renames"), timeout)
 
 
-def read_latest(git: Git, head: str, count: int, timeout: float | None) -> list[LoggedCommit]:
-    """Newest first, without merges."""
-    return _with_renames(
-        git, _log(git, [head], timeout, "--no-merges", f"--max-count={count}", "--no-renames"), timeout
-    )
-
-
 def _with_renames(git: Git, commits: list[LoggedCommit], timeout: float | None) -> list[LoggedCommit]:
     """They are paired by blob id and by name first: that is quick, and needs no file's content."""
     for commit in [commit for commit in commits if commit.added and commit.deleted]:
@@ -74,7 +66,7 @@ def _log(git: Git, shas: list[str], timeout: float | None, *flags: str) -> list[
         return []
     output = git.run(*_LOG, *flags, "--format=%H %ct %B", stdin="\n".join(shas).encode() + b"\n", timeout=timeout)
     commits: list[LoggedCommit] = []
-    entries = iter(_text_of(output).split("\0"))
+    entries = iter(output.decode("utf-8", "replace").split("\0"))
     for entry in entries:
         if entry.startswith((":", "\n:")):
             commit, path = commits[-1], next(entries)
@@ -96,13 +88,6 @@ def _log(git: Git, shas: list[str], timeout: float | None, *flags: str) -> list[
             message = mask(_TRAILER.sub("", message) if ": " in message else message)[:_MESSAGE_LIMIT].strip()
             commits.append(LoggedCommit(sha, int(time or 0), message))
     return commits
-
-
-def _text_of(output: bytes) -> str:
-    try:
-        return output.decode()
-    except UnicodeDecodeError:
-        return os.fsdecode(output).encode("utf-8", "replace").decode()
 
 
 def _pair(commit: LoggedCommit, key: Callable[[str, str], str]) -> None:

@@ -12,46 +12,33 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
-FORMAT = 5
+FORMAT = 6
 """Raise it whenever the schema, the tokens, the kinds, the symbols or the masks change what a file gives."""
 
 OUTDATED_WORDS_ALLOWED = 2_000_000
-_STEMMED = ("code", "paths", "names", "messages")
-_TOKENIZERS = dict.fromkeys(_STEMMED, "ascii") | {"prose": "unicode61 remove_diacritics 0"}
-
-_FTS_SETTINGS = {"hashsize": 8_000_000, "automerge": 0, "crisismerge": 24}
-"""Each statement writes one segment. They are merged only when there are enough to slow a query."""
-
-_ROWS_PER_SEGMENT, _ROWS_PER_STATEMENT = 4000, 100
-"""SQLite takes time and memory for each row of a statement that it has not prepared before."""
-
-_MOST_MAPPED = 2**30
+_WORD_TABLES = ("code", "prose", "paths", "names", "messages")
+_ROWS_PER_STATEMENT = 250
 _NAME = re.compile(r"index-(\d{1,9})\.db")
 _SCHEMA = [
-    "CREATE TABLE files (last INTEGER PRIMARY KEY, kinds BLOB, paths TEXT, versions TEXT, problems TEXT,"
-    " lengths TEXT, names TEXT)",
-    "CREATE TABLE symbols (id INTEGER PRIMARY KEY, listing TEXT)",
+    "CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT, version TEXT, listed_kind TEXT, kind TEXT, unread TEXT,"
+    " length INTEGER, names INTEGER)",
+    "CREATE TABLE definitions (file INTEGER, name TEXT, line INTEGER, kind TEXT, owner TEXT, first_line INTEGER,"
+    " last_line INTEGER, is_test INTEGER)",
+    "CREATE INDEX definitions_by_file ON definitions (file)",
+    "CREATE INDEX definitions_by_name ON definitions (name)",
     "CREATE TABLE commits (id INTEGER PRIMARY KEY, sha TEXT, time INTEGER, subject TEXT,"
     " subject_length INTEGER, length INTEGER, changed TEXT, added TEXT, renamed TEXT)",
-    "CREATE TABLE readings (time INTEGER)",
-    "CREATE TABLE heads (head TEXT PRIMARY KEY, shas TEXT, numbers TEXT, subjects TEXT, changed TEXT, added TEXT,"
-    " moved TEXT, paths TEXT, ages TEXT, activity TEXT)",
     *(
-        f"CREATE VIRTUAL TABLE {table} USING fts5(stems, content='', columnsize=0, tokenize='{tokenizer}')"
-        for table, tokenizer in _TOKENIZERS.items()
+        f"CREATE VIRTUAL TABLE {table} USING fts5(stems, content='', columnsize=0, tokenize='ascii')"
+        for table in _WORD_TABLES
     ),
-    *(f"CREATE VIRTUAL TABLE {table}_places USING fts5vocab({table}, instance)" for table in _STEMMED),
-    "CREATE VIRTUAL TABLE prose_words USING fts5vocab(prose, row)",
-    *(
-        f"INSERT INTO {table}({table}, rank) VALUES ('{setting}', {value})"
-        for table in _TOKENIZERS
-        for setting, value in _FTS_SETTINGS.items()
-    ),
+    *(f"CREATE VIRTUAL TABLE {table}_places USING fts5vocab({table}, instance)" for table in _WORD_TABLES),
+    "CREATE VIRTUAL TABLE code_words USING fts5vocab(code, row)",
     f"PRAGMA user_version = {FORMAT}",
 ]
 
 
-class OtherFormat(sqlite3.DatabaseError):
+class OlderFormat(sqlite3.DatabaseError):
     pass
 
 
@@ -81,8 +68,7 @@ def connect(file: Path | None, patience: float) -> sqlite3.Connection:
     """Open the database, or one in memory. `patience` is how long to wait for another process, in seconds."""
     if file and file.is_symlink():
         raise sqlite3.DatabaseError("it is a symbolic link")
-    # A statement that is kept also keeps the text that it last wrote, so few are.
-    database = sqlite3.connect(file or ":memory:", timeout=patience, isolation_level=None, cached_statements=10)
+    database = sqlite3.connect(file or ":memory:", timeout=patience, isolation_level=None, check_same_thread=False)
     try:
         database.execute("PRAGMA synchronous = OFF")
         database.execute("PRAGMA temp_store = MEMORY")
@@ -90,18 +76,13 @@ def connect(file: Path | None, patience: float) -> sqlite3.Connection:
             with writing(database):
                 for statement in _SCHEMA if _format(database) == 0 else []:
                     database.execute(statement)
-        if _format(database) != FORMAT:
-            raise OtherFormat
+        if _format(database) < FORMAT:
+            raise OlderFormat
+        if _format(database) > FORMAT:
+            raise sqlite3.DatabaseError("its format is not known")
     except BaseException:
         database.close()
         raise
-    return database
-
-
-def connect_to_read(file: Path, patience: float) -> sqlite3.Connection:
-    """For a forked copy. Mapping the file is quicker; if it is cut short the copy dies, and its parent goes on."""
-    database = sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", timeout=patience, uri=True, isolation_level=None)
-    database.execute(f"PRAGMA mmap_size = {_MOST_MAPPED}")
     return database
 
 
@@ -114,13 +95,10 @@ def writing(database: sqlite3.Connection) -> Iterator[None]:
 
 def insert_rows(database: sqlite3.Connection, target: str, rows: Sequence[tuple[object, ...]]) -> None:
     """Many to a statement: other threads run throughout one, while `executemany` stops them at each row."""
-    if not rows:
-        return
-    most = _ROWS_PER_SEGMENT if target.partition(" ")[0] in _TOKENIZERS else _ROWS_PER_STATEMENT
-    size = min(most, database.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER) // len(rows[0]))
-    row = f"({','.join('?' * len(rows[0]))})"
-    for part in (rows[start : start + size] for start in range(0, len(rows), size)):
-        database.execute(f"INSERT INTO {target} VALUES {','.join([row] * len(part))}", [*chain.from_iterable(part)])
+    for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+        part = rows[start : start + _ROWS_PER_STATEMENT]
+        places = ",".join([f"({','.join('?' * len(part[0]))})"] * len(part))
+        database.execute(f"INSERT INTO {target} VALUES {places}", [*chain.from_iterable(part)])
 
 
 def is_damage(error: Exception) -> bool:

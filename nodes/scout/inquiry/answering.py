@@ -3,14 +3,15 @@
 from configs.options import Mode
 from nodes.common.wording import counted, listed_as_code
 from nodes.ranking.roles import role_of
+from nodes.repository.kinds import is_markup
 from nodes.scout.inquiry.convention import find_convention
-from nodes.scout.inquiry.following import impact, trace
+from nodes.scout.inquiry.following import impact, included_by, trace
 from nodes.scout.inquiry.inquiry import Answer, Inquiry
 from nodes.scout.inquiry.listing import list_matches
 from nodes.scout.inquiry.needle import find_needle
 from nodes.scout.inquiry.question import Question, subject_of
-from nodes.scout.relations.neighbours import focus_of
-from nodes.scout.relations.outline import Symbol
+from nodes.scout.neighbours import focus_of
+from state.code import Definition
 from state.evidence import Statement
 from state.ranked import FileEntry, Match
 
@@ -22,7 +23,10 @@ _FILES_WITH_AN_ANSWER = 5
 def answer_round(inquiry: Inquiry, mode: Mode, wider: bool) -> Answer:
     answer = _by_strategy(inquiry, mode, wider)
     follows_uses = inquiry.question.asks_uses and inquiry.question.strategy != "EXHAUSTIVE" and bool(answer.places)
-    if (mode in ("trace", "deep") or follows_uses) and (starts := _starts(inquiry, answer)):
+    templates = [place.path for place in answer.places if not place.name and is_markup(place.path)]
+    if templates and (follows_uses or mode == "deep") and (users := included_by(inquiry, templates[0])):
+        answer.observations = users + answer.observations
+    elif (mode in ("trace", "deep") or follows_uses) and (starts := _starts(inquiry, answer)):
         followed = trace(inquiry, starts) if mode == "trace" else impact(inquiry, starts, 1 if mode != "deep" else None)
         answer.hops, answer.answered = followed.hops, answer.answered or followed.answered
         answer.observations = answer.observations[:_STARTS] + followed.observations
@@ -89,7 +93,7 @@ def _by_strategy(inquiry: Inquiry, mode: Mode, wider: bool) -> Answer:
     return Answer()
 
 
-def _starts(inquiry: Inquiry, answer: Answer) -> list[Symbol]:
+def _starts(inquiry: Inquiry, answer: Answer) -> list[Definition]:
     """What the answer names, else what the request names in its best files, else their best definition."""
     if answer.starts:
         return answer.starts[:_STARTS]

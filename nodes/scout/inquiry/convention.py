@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from nodes.code.outline import Outline
 from nodes.common.wording import counted, listed_as_code
 from nodes.repository.kinds import is_migration, language_of
 from nodes.scout.inquiry.inquiry import Answer, Inquiry
 from nodes.scout.inquiry.subjects import Subject, counterpart_of, subjects_of
 from nodes.scout.reading.folders import across_folders
-from nodes.scout.relations.outline import is_comment
 from state.evidence import Statement
 from state.ranked import Match
 
@@ -46,7 +46,8 @@ def _examples(subject: Subject, inquiry: Inquiry) -> Iterator[_Example]:
         if not reader.budget.take_swept(path):
             break
         if any(subject.lines(reader.scan(path))):
-            lines = (found for found in subject.lines(reader.read(path)) if not is_comment(found[1]))
+            outline = Outline(path, reader.read(path))
+            lines = (found for found in subject.lines(outline.text) if not outline.is_comment(found[0]))
             found = [_Example(path, number, shape) for number, line in lines if (shape := subject.shape(line))]
             counts = Counter(example.shape for example in found)
             found.sort(key=lambda example: -counts[example.shape])

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from nodes.code.code_map import Link
 from nodes.common.wording import counted, listed, listed_as_code
 from nodes.common.words import terms
-from nodes.repository.kinds import kind_of
 from nodes.scout.inquiry.inquiry import Answer, Inquiry
-from nodes.scout.relations.code_map import Link
-from nodes.scout.relations.neighbours import callee_hop, caller_hop, verb_of
-from nodes.scout.relations.outline import Symbol
+from nodes.scout.neighbours import callee_hop, caller_hop, verb_of
+from state.code import Definition
 from state.evidence import Statement
 from state.scout import Hop
 
@@ -19,11 +18,11 @@ _WIDTH = 25
 _FILES_TRIED = 60
 _NAMED = 5
 
-Step = tuple[Symbol, Link]
+Step = tuple[Definition, Link]
 """A definition, and one use in its body."""
 
 
-def trace(inquiry: Inquiry, starts: list[Symbol]) -> Answer:
+def trace(inquiry: Inquiry, starts: list[Definition]) -> Answer:
     """One chain: from the first symbol to the second if two are named, else down its calls, else up its callers."""
     start, depth = starts[0], inquiry.reader.budget.limits.get("max_depth", TRACE_DEPTH)
     goal = starts[1] if starts[1:] and len(inquiry.question.names) > 1 else None
@@ -35,7 +34,7 @@ def trace(inquiry: Inquiry, starts: list[Symbol]) -> Answer:
         return Answer(f"`{start.label}` has no caller or callee in the repository")
     is_down = steps[0][0] == start or bool(joined)
     make = callee_hop if is_down else caller_hop
-    hops = [make(*step, number, inquiry.code) for number, step in enumerate(steps, 1)]
+    hops = [make(*step, number, inquiry.reader) for number, step in enumerate(steps, 1)]
     inquiry.reader.budget.depth = max(inquiry.reader.budget.depth, len(hops))
     in_order = steps if is_down else steps[::-1]
     chain = " → ".join(f"`{symbol.label}`" for symbol in [in_order[0][0], *(link.target for _, link in in_order)])
@@ -46,7 +45,7 @@ def trace(inquiry: Inquiry, starts: list[Symbol]) -> Answer:
     return Answer(reason, True, [summary, *told], hops=hops)
 
 
-def impact(inquiry: Inquiry, starts: list[Symbol], depth: int | None = None) -> Answer:
+def impact(inquiry: Inquiry, starts: list[Definition], depth: int | None = None) -> Answer:
     """Callers, and theirs in turn; with no `depth` given, also callees and the files that import the start's."""
     budget, answer = inquiry.reader.budget, Answer("callers, callees and dependents were followed")
     for start in starts:
@@ -56,26 +55,26 @@ def impact(inquiry: Inquiry, starts: list[Symbol], depth: int | None = None) -> 
             hops += _spread(inquiry, start, levels, upward=False, notes_limit=True)
             hops += [] if any(hop.relation == "dependent" for hop in answer.hops) else _dependents(inquiry, start.path)
         answer.hops += hops
-        answer.observations += _impact_told(start, hops)
+        answer.observations += _heirs_told(inquiry, start) + _impact_told(start, hops)
     budget.depth = max([budget.depth, *(hop.depth for hop in answer.hops)])
     answer.answered = bool(answer.hops)
     return answer
 
 
-def _is_test(symbol: Symbol) -> bool:
-    return symbol.is_test or kind_of(symbol.path) == "test"
+def _is_test(symbol: Definition, inquiry: Inquiry) -> bool:
+    return symbol.is_test or inquiry.reader.kind_of(symbol.path) == "test"
 
 
-def _callees(inquiry: Inquiry, symbol: Symbol) -> list[Step]:
+def _callees(inquiry: Inquiry, symbol: Definition) -> list[Step]:
     return [(symbol, link) for link in inquiry.code.callees(symbol)]
 
 
-def _callers(inquiry: Inquiry, symbol: Symbol) -> Iterator[Step]:
+def _callers(inquiry: Inquiry, symbol: Definition) -> Iterator[Step]:
     code, seen = inquiry.code, {symbol}
-    paths = sorted(code.mentioning(symbol), key=lambda path: kind_of(path) != "source")
+    paths = sorted(code.mentioning(symbol), key=lambda path: inquiry.reader.kind_of(path) != "source")
     for path in [symbol.path, *paths[:_FILES_TRIED]]:
         for link in code.uses_of(symbol, path):
-            caller = code.outline(path).around(link.line) or Symbol("", path, 1)
+            caller = code.outline(path).around(link.line) or Definition("", path, 1)
             if caller not in seen:
                 seen.add(caller)
                 yield caller, link
@@ -85,19 +84,19 @@ def _callers(inquiry: Inquiry, symbol: Symbol) -> Iterator[Step]:
         )
 
 
-def _chain_down(inquiry: Inquiry, start: Symbol, depth: int) -> list[Step]:
+def _chain_down(inquiry: Inquiry, start: Definition, depth: int) -> list[Step]:
     """At a fork, the call that the question's words name, or else one that leads further."""
     asked = set(terms(" ".join([*inquiry.question.names, *inquiry.question.words])))
     chain: list[Step] = []
     seen = {start}
 
-    def calls(symbol: Symbol) -> list[Step]:
+    def calls(symbol: Definition) -> list[Step]:
         steps = _callees(inquiry, symbol)
         return [(user, link) for user, link in steps if verb_of(link) == "calls" and link.target not in seen]
 
     def promise(step: Step) -> tuple[int, bool, int]:
         target = step[1].target
-        length = inquiry.code.outline(target.path).last_line(target.line) - target.line
+        length = target.last_line - target.line
         return len(asked & set(terms(target.name))), target.path != step[0].path, length
 
     while options := sorted(calls(chain[-1][1].target if chain else start), key=promise, reverse=True)[:_BRANCHES]:
@@ -109,11 +108,11 @@ def _chain_down(inquiry: Inquiry, start: Symbol, depth: int) -> list[Step]:
     return chain
 
 
-def _chain_up(inquiry: Inquiry, start: Symbol, depth: int) -> list[Step]:
+def _chain_up(inquiry: Inquiry, start: Definition, depth: int) -> list[Step]:
     chain: list[Step] = []
     current, seen = start, {start}
     while current.name:
-        steps = (step for step in _callers(inquiry, current) if step[0] not in seen and not _is_test(step[0]))
+        steps = (step for step in _callers(inquiry, current) if step[0] not in seen and not _is_test(step[0], inquiry))
         step = min(islice(steps, _BRANCHES), key=lambda step: (not step[1].called, not step[0].name), default=None)
         if not step or _is_too_deep(inquiry, len(chain), depth):
             break
@@ -122,8 +121,8 @@ def _chain_up(inquiry: Inquiry, start: Symbol, depth: int) -> list[Step]:
     return chain
 
 
-def _path_between(inquiry: Inquiry, start: Symbol, goal: Symbol, depth: int) -> list[Step]:
-    paths: dict[Symbol, list[Step]] = {start: []}
+def _path_between(inquiry: Inquiry, start: Definition, goal: Definition, depth: int) -> list[Step]:
+    paths: dict[Definition, list[Step]] = {start: []}
     level = [start]
     for _ in range(depth):
         reached = []
@@ -144,7 +143,7 @@ def _is_too_deep(inquiry: Inquiry, made: int, depth: int) -> bool:
     return made >= depth
 
 
-def _spread(inquiry: Inquiry, start: Symbol, depth: int, upward: bool, notes_limit: bool) -> list[Hop]:
+def _spread(inquiry: Inquiry, start: Definition, depth: int, upward: bool, notes_limit: bool) -> list[Hop]:
     hops: list[Hop] = []
     level, seen = [start], {start}
     for made in range(depth + (notes_limit and "max_depth" in inquiry.reader.budget.limits)):
@@ -156,8 +155,8 @@ def _spread(inquiry: Inquiry, start: Symbol, depth: int, upward: bool, notes_lim
                 if _is_too_deep(inquiry, made, depth):
                     return hops
                 seen.add(far)
-                hops.append((caller_hop if upward else callee_hop)(user, link, made + 1, inquiry.code))
-                reached += [far] if far.name and not far.is_type and not _is_test(far) else []
+                hops.append((caller_hop if upward else callee_hop)(user, link, made + 1, inquiry.reader))
+                reached += [far] if far.name and not far.is_type and not _is_test(far, inquiry) else []
         if level[_WIDTH:]:
             what = "callers" if upward else "callees"
             inquiry.reader.ledger.leave_out(
@@ -179,7 +178,21 @@ def _dependents(inquiry: Inquiry, path: str) -> list[Hop]:
     return hops
 
 
-def _impact_told(start: Symbol, hops: list[Hop]) -> list[Statement]:
+def _heirs_told(inquiry: Inquiry, start: Definition) -> list[Statement]:
+    heirs = list(inquiry.code.heirs(start)) if start.is_type else []
+    named = listed([f"`{link.target.name}` (`{link.place}`)" for link in heirs], _NAMED)
+    evidence = [key for link in heirs[:2] for key in inquiry.reader.cite(link.path, link.line)]
+    return [Statement(text=f"`{start.label}` is extended by {named}.", evidence=evidence)] if heirs else []
+
+
+def included_by(inquiry: Inquiry, template: str) -> list[Statement]:
+    users = list(inquiry.code.including(template))
+    named = listed([f"`{path}:{key.line}`" for path, key in users], _NAMED)
+    evidence = [cited for path, key in users[:2] for cited in inquiry.reader.cite(path, key.line)]
+    return [Statement(text=f"`{template}` is used at {named}.", evidence=evidence)] if users else []
+
+
+def _impact_told(start: Definition, hops: list[Hop]) -> list[Statement]:
     callers = [hop for hop in hops if hop.relation == "caller" and not hop.in_test]
     callees = [hop for hop in hops if hop.relation == "callee"]
     groups = {

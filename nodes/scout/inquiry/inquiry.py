@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from nodes.code.code_map import CodeMap
 from nodes.scout.inquiry.question import Question
 from nodes.scout.reading.folders import FolderOrder
 from nodes.scout.reading.reader import Reader
-from nodes.scout.relations.code_map import CodeMap
-from nodes.scout.relations.outline import Symbol
+from state.code import Definition
 from state.evidence import Statement
 from state.ranked import FileEntry, Match
 from state.scout import Hop
@@ -18,10 +18,7 @@ class Inquiry(NamedTuple):
     files: list[FileEntry]
     order: FolderOrder
     code: CodeMap
-
-    @property
-    def reader(self) -> Reader:
-        return self.code.reader
+    reader: Reader
 
     def best_first(self, paths: list[str]) -> list[str]:
         ranks = {entry.path: place for place, entry in enumerate(self.files)}
@@ -42,10 +39,10 @@ class Answer:
     noun: str = "matching line"
     """What each line in `matches` is."""
 
-    places: list[Symbol] = field(default_factory=list)
+    places: list[Definition] = field(default_factory=list)
     """Definitions or files that the question names exactly; they lead the list of files."""
 
-    starts: list[Symbol] = field(default_factory=list)
+    starts: list[Definition] = field(default_factory=list)
     """Where a trace or an impact analysis begins."""
 
     hops: list[Hop] = field(default_factory=list)

@@ -9,7 +9,7 @@ from nodes.repository.kinds import language_of
 from nodes.repository.paths import stem_of
 from nodes.scout.inquiry.inquiry import Answer, Inquiry
 from nodes.scout.inquiry.subjects import Subject, subjects_of
-from nodes.scout.relations.outline import Symbol, is_import
+from state.code import Definition
 from state.evidence import Statement
 from state.ranked import Match
 
@@ -37,7 +37,7 @@ def find_exact(inquiry: Inquiry) -> Answer:
         if not spellings or not inquiry.reader.budget.take_search(f"the name {spellings[0]}"):
             continue
         defined = [symbol for name in spellings for symbol in _defined_as(name, inquiry)]
-        files = [Symbol("", path, 1) for path in _files_called(spellings, inquiry)]
+        files = [Definition("", path, 1) for path in _files_called(spellings, inquiry)]
         found = _best_first(defined or files, inquiry)
         answer.observations += [_located(symbol, inquiry) for symbol in found[:_SHOWN]]
         answer.places += found[:_SHOWN]
@@ -54,7 +54,7 @@ def _spellings(parts: list[str]) -> list[str]:
     return [] if not parts else styles[:1] if styles[0].istitle() and not parts[1:] else list(dict.fromkeys(styles))
 
 
-def _defined_as(written: str, inquiry: Inquiry) -> list[Symbol]:
+def _defined_as(written: str, inquiry: Inquiry) -> list[Definition]:
     *qualifiers, name = re.split(r"\.|::|#|->", written)
     if qualifiers and language_of(written):
         return []
@@ -63,15 +63,9 @@ def _defined_as(written: str, inquiry: Inquiry) -> list[Symbol]:
         found for found in reader.index.definitions(name) if found.name == name and found.path in reader.repository
     ]
     if not qualifiers:
-        return [Symbol(name, found.path, found.line) for found in places]
-    knowing = set(reader.index.paths_with(qualifiers[-1]))
-    symbols = [
-        inquiry.code.outline(found.path).symbol(name, found.line)
-        for found in places
-        if found.path in knowing or qualifiers[-1] in found.path
-    ]
-    owned = [symbol for symbol in symbols if symbol.owner == qualifiers[-1]]
-    return owned or [symbol for symbol in symbols if qualifiers[-1] in re.split(r"[/.]", symbol.path)]
+        return [found for found in places if found.is_major] or places
+    owned = [symbol for symbol in places if symbol.owner == qualifiers[-1]]
+    return owned or [symbol for symbol in places if qualifiers[-1] in re.split(r"[/.]", symbol.path)]
 
 
 def _files_called(spellings: list[str], inquiry: Inquiry) -> list[str]:
@@ -84,20 +78,20 @@ def _files_called(spellings: list[str], inquiry: Inquiry) -> list[str]:
     ]
 
 
-def _best_first(symbols: list[Symbol], inquiry: Inquiry) -> list[Symbol]:
-    """Source before tests. Those that are shown are opened, to learn their class and put mere wrappers last."""
+def _best_first(symbols: list[Definition], inquiry: Inquiry) -> list[Definition]:
+    """Source before tests. Of those that are shown, mere wrappers come last."""
     ranks = {path: place for place, path in enumerate(inquiry.source_first([symbol.path for symbol in symbols]))}
     ordered = sorted(symbols, key=lambda symbol: (ranks[symbol.path], symbol.line))
-    shown = [inquiry.code.outline(s.path).symbol(s.name, s.line) if s.name else s for s in ordered[:_SHOWN]]
-    shown.sort(key=lambda symbol: (inquiry.reader.kind_of(symbol.path) != "source", _is_thin(symbol, inquiry)))
+    shown = ordered[:_SHOWN]
+    shown.sort(key=lambda symbol: (inquiry.reader.kind_of(symbol.path) != "source", _is_thin(symbol)))
     return shown + ordered[_SHOWN:]
 
 
-def _is_thin(symbol: Symbol, inquiry: Inquiry) -> bool:
-    return bool(symbol.name) and inquiry.code.outline(symbol.path).last_line(symbol.line) - symbol.line < _THIN_BODY
+def _is_thin(symbol: Definition) -> bool:
+    return bool(symbol.name) and symbol.last_line - symbol.line < _THIN_BODY
 
 
-def _located(symbol: Symbol, inquiry: Inquiry) -> Statement:
+def _located(symbol: Definition, inquiry: Inquiry) -> Statement:
     if not symbol.name:
         return Statement(text=f"The file is `{symbol.path}`.", evidence=inquiry.reader.cite(symbol.path, 1, 3))
     text = f"`{symbol.label}` is defined at `{symbol.place}`."
@@ -110,11 +104,10 @@ def _near_names(inquiry: Inquiry) -> Answer | None:
     if not inquiry.reader.budget.take_search(f"names near {question.subject}"):
         return None
     for place, entry in enumerate(inquiry.files[:_FILES_TRIED]):
-        outline = inquiry.code.outline(entry.path)
-        for line, name in outline.definitions:
-            quality = _nearness(name, entry.path, question.names, question.words)
-            if quality >= _NEAR_WORDS and not (symbol := outline.symbol(name, line)).is_test:
-                scored.append((-quality, place, line, symbol))
+        for symbol in inquiry.reader.index.symbols(entry.path):
+            quality = _nearness(symbol.name, entry.path, question.names, question.words)
+            if quality >= _NEAR_WORDS and not symbol.is_test:
+                scored.append((-quality, place, symbol.line, symbol))
     found = [item[-1] for item in sorted(scored, key=lambda item: item[:3])][:_SHOWN]
     if not found:
         return None
@@ -150,8 +143,8 @@ def _first_matches(subject: Subject, inquiry: Inquiry) -> list[Match]:
     imports: list[Match] = []
     for path in inquiry.source_first(subject.paths)[: 4 * _FILES_TRIED]:
         outline = inquiry.code.outline(path)
-        found = [(number, line) for number, line in subject.lines(outline.text) if number < outline.tests_from]
-        if lines := [number for number, line in found if not is_import(line)]:
+        found = [(number, line) for number, line in subject.lines(outline.text) if not outline.is_test(number)]
+        if lines := [number for number, _ in found if not outline.is_import(number)]:
             matches.append(Match(path=path, lines=lines))
         elif found:
             imports.append(Match(path=path, lines=[number for number, _ in found]))
@@ -160,7 +153,7 @@ def _first_matches(subject: Subject, inquiry: Inquiry) -> list[Match]:
     return matches or imports[:_SHOWN]
 
 
-def _seen(subject: Subject, match: Match, holder: Symbol | None, inquiry: Inquiry) -> Statement:
+def _seen(subject: Subject, match: Match, holder: Definition | None, inquiry: Inquiry) -> Statement:
     inside = f", in `{holder.label}`," if holder else ""
     later = [str(line) for line in match.lines[1:]]
     also = f", as do lines {listed(later, 3)}" if later[1:] else ""
@@ -169,7 +162,7 @@ def _seen(subject: Subject, match: Match, holder: Symbol | None, inquiry: Inquir
     return Statement(text=text, evidence=inquiry.reader.cite(match.path, match.lines[0]))
 
 
-def _as_matches(symbols: list[Symbol]) -> list[Match]:
+def _as_matches(symbols: list[Definition]) -> list[Match]:
     lines: dict[str, list[int]] = {}
     for symbol in symbols:
         lines.setdefault(symbol.path, []).append(symbol.line)

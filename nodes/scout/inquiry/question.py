@@ -14,6 +14,7 @@ _ASKING = re.compile(
     rf"""(?:please\W+)?(?:in\ \S+\ (?:\w+,\ )?)?(?:
     (?:where|when|why)(?:'s|\ {_AUXILIARY}\b|\ in\b) | (?:which|what|who|how)(?:'s)?\ (?!about\b|if\b)
     | (?:explain|describe|summari[sz]e)\ (?:th(?:e|is)\ )?(?:how|wh\w+|architecture|project|repo|code|\S+$)
+    | search\ (?:in|under|inside|within)\ \S+\ for\b
     | locate\  | (?:show|tell|give)\ me\b
     | find\ (?:(?:all|every\w*|the|where|uses|usages|callers)\b|\S+$) | list\ (?:all|every)\b(?!.*\ (?:on|in)\ the\ )
     | trace\ (?:how|the\ (?:call|flow|path)|from|\S+(?:\ in\ \S+)?$)
@@ -27,7 +28,6 @@ _POLITE_ORDER = re.compile(
     r"(?!(?:please )?(?:find|locate|tell|explain|show me|list all)\b)",
     re.I,
 )
-# These are compiled only for a question.
 _CUES: list[tuple[Strategy, str]] = [
     ("EXHAUSTIVE", r"\b(?:(?:find|list|show me|locate|are) all|every(?:where)?)\b|^all\b"),
     ("NEEDLE", r"\b(?:where(?:'s| is| are| do| does| can)|locate|(?:which|what) files?)\b|^find\b"),
@@ -49,7 +49,7 @@ _IN_FOLDER = (
 _NAME = re.compile(r"""`([^`\n]{1,100})`|"([^"\n]{2,100})"|([\w$@/-]++(?>(?:\.|::|#)[\w$/-]++)*+)(\(\))?""")
 _LOOKS_LIKE_CODE = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|\w\w\.\w|::|#|/")
 _ASKING_WORDS = frozenset(
-    """find locate list show tell give explain describe summarize summarise trace inventory survey audit every
+    """find search locate list show tell give explain describe summarize summarise trace inventory survey audit every
     everywhere everything anything file files folder directory code codebase repo repository project defined definition
     declared implemented located live lives handle handles handled convention conventions pattern patterns use uses used
     usage usages call calls called caller callers reference references occurrence occurrences mention mentions place

@@ -6,10 +6,10 @@ from itertools import islice
 from pathlib import Path
 
 from configs.errors import InputError
+from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.ranking.findings import find_files
 from nodes.repository.git import Git, GitError
-from nodes.repository.index.index import open_index
 from nodes.repository.repository import Repository
 from nodes.repository.snapshot import Snapshot
 from nodes.scout.measuring.cases import Case, cases_before
@@ -44,7 +44,7 @@ def measure(
 
 
 def _is_visible(case: Case, repository: Repository) -> bool:
-    return len(repository.admitted(list(case.files))) == len(case.files)
+    return all(map(repository.admits, case.files))
 
 
 def _replay(case: Case, git: Git, repository: Repository, folder: Path, semantic: bool) -> Replay:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
+from nodes.code.modules import family_of
 from nodes.common.evidence.quoting import line_of
 from nodes.common.wording import counted
 from nodes.common.words import mentions
@@ -12,7 +13,6 @@ from nodes.repository.paths import stem_of
 from nodes.scout.patterns.catalogue import KnownPattern, patterns_for
 from nodes.scout.patterns.naming import usual_style
 from nodes.scout.reading.reader import Reader
-from nodes.scout.relations.modules import family_of
 from state.project import Pattern, Stack
 from state.ranked import FileEntry
 

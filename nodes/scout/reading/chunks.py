@@ -41,11 +41,6 @@ class CloseReading:
         self._chunks = [order.paths[start : start + size] for start in range(0, len(order.paths), size)]
         self._looks: dict[int, tuple[list[str], set[str]]] = {}
 
-    def first_samples(self) -> list[str]:
-        """The files that every survey reads."""
-        numbers = range(1, min(len(self._chunks), _ALIKE_IN_A_ROW + 1) + 1)
-        return [path for number in numbers for path in self._look(number)[0]]
-
     def survey(self) -> Pass:
         """Shallow and everywhere: every name, and the start of a few files from each chunk's folders."""
         return self._read(is_whole=False)

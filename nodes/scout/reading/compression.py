@@ -7,7 +7,6 @@ from heapq import heappop, heappush, nsmallest
 
 from nodes.common.wording import counted
 from nodes.repository.index.index import Index
-from nodes.repository.kinds import kind_of
 from nodes.repository.paths import count_below
 from nodes.repository.repository import Repository
 from nodes.scout.reading.folders import FolderOrder
@@ -43,17 +42,13 @@ _UTILITY_MARKS = ("util", "Util", "helper", "Helper")
 
 def key_files(repository: Repository, index: Index, order: FolderOrder) -> list[KeyFile]:
     """Beyond the well-known names, the files that the history changed most, then the largest."""
-    by_path, activity, sources = index.by_path, index.activity, order.sources
+    by_path, touching, sources = index.by_path, index.history.touching, order.sources
 
     def weightiest(paths: Iterable[str]) -> list[str]:
-        paths = list(paths)
-        changed = activity.keys() & paths
-        rivals = changed if len(changed) >= _WEIGHED else paths
-        weighed = [(-activity.get(path, (0,))[0], -by_path[path].length, path) for path in rivals]
-        return [path for _, _, path in nsmallest(_WEIGHED, weighed)]
+        return nsmallest(_WEIGHED, paths, key=lambda path: (-len(touching.get(path, ())), -by_path[path].length, path))
 
     def named(role: KeyRole) -> list[str]:
-        return [path for path in repository.named(*_NAMES[role].split()) if kind_of(path) in ("source", "config")]
+        return [path for path in repository.named(*_NAMES[role].split()) if index.kind_of(path) in ("source", "config")]
 
     candidates: dict[KeyRole, list[str]] = {
         "entry point": [path for path in named("entry point") if _starts_a_program(path)]

@@ -100,7 +100,11 @@ class FolderOrder:
     @cached_property
     def _recent(self) -> set[str]:
         since = time.time() - _RECENT_SECONDS
-        return {path.rpartition("/")[0] for path, (_, last) in self._index.activity.items() if last >= since}
+        return {
+            path.rpartition("/")[0]
+            for path, commits in self._index.history.touching.items()
+            if commits[0].time >= since
+        }
 
     @cached_property
     def _near_terms(self) -> set[str]:

@@ -1,13 +1,12 @@
 """Searching and reading within the scout's budgets and its time."""
 
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from configs.reading import FileProblem
 from nodes.common.evidence.ledger import Ledger
 from nodes.repository.index.index import Index
-from nodes.repository.kinds import kind_of
 from nodes.repository.repository import Repository
 from state.scout import Spending
 
@@ -96,7 +95,6 @@ class Reader:
         self.repository, self.index, self.budget, self.ledger = repository, index, budget, ledger
         self.trusted = trusted
         self._skimmed: dict[str, str] = {}
-        self._ahead: dict[str, str] = {}
         self._found: dict[str, list[str]] = {}
 
     def search(self, phrase: str) -> list[str]:
@@ -104,19 +102,14 @@ class Reader:
             self._found[phrase] = [path for path in self.index.paths_with(phrase) if path in self.repository]
         return self._found.get(phrase, [])
 
-    def search_code(self, phrase: str, *, in_tests: bool = True) -> list[str]:
-        return self.code_with(phrase, in_tests=in_tests) if self.budget.take_search(phrase) else []
+    def may_search(self, query: str) -> bool:
+        return self.budget.take_search(query)
 
-    def code_with(self, phrase: str, *, in_tests: bool = True) -> list[str]:
-        """No documents, and outside the budget."""
-        if not in_tests:
-            return sorted([file.path for file in self.index.having("code", self.index.stems(phrase))])
-        return self.index.code_with(phrase)
+    def search_code(self, phrase: str) -> list[str]:
+        return self.index.code_with(phrase) if self.may_search(phrase) else []
 
     def kind_of(self, path: str) -> str:
-        """The index knows it already, and knows generated files by their content too."""
-        file = self.index.by_path.get(path)
-        return file.kind if file else kind_of(path)
+        return self.index.kind_of(path)
 
     def read(self, path: str) -> str:
         """Masked text. A trusted file is looked up for free, since the caller has read it already."""
@@ -125,12 +118,8 @@ class Reader:
     def skim(self, path: str) -> str:
         """Unmasked text, to find lines by: masking costs more than the search. None of it may reach a report."""
         if path not in self._skimmed and self._may_open(path):
-            self._skimmed[path] = self._ahead.pop(path, "") or self.scan(path)
+            self._skimmed[path] = self.scan(path)
         return self._skimmed.get(path, "")
-
-    def read_ahead(self, paths: Iterable[str]) -> None:
-        """For a process that would otherwise wait. A file counts when it is skimmed."""
-        self._ahead |= {path: self.scan(path) for path in paths}
 
     def scan(self, path: str) -> str:
         """As `skim`, but neither counted nor kept: for one search that goes through many files."""

@@ -3,10 +3,10 @@ import sys
 import pytest
 
 from configs.errors import InputError
+from nodes.code.indexing import open_index
 from nodes.common.embeddings import load_model, similarities
 from nodes.common.evidence.ledger import Ledger
 from nodes.ranking.findings import find_files
-from nodes.repository.index.index import open_index
 from nodes.repository.repository import Repository
 from state.request import Request
 

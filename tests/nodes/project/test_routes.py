@@ -8,11 +8,11 @@ def routes(repo):
     return {each.paths[0]: brief.evidence[each.evidence[0]].quote for each in found}
 
 
-def test_an_edited_route_file_is_read_again_without_the_rest_of_the_project(git_repo, monkeypatch):
+def test_an_edited_route_file_gives_its_present_routes(git_repo):
     git_repo.commit(
         {
-            "routes/orders.py": '@router.get("/orders")\n',
-            "routes/users.py": '@router.get("/users")\n',
+            "routes/orders.py": '@router.get("/orders")\ndef show(): ...\n',
+            "routes/users.py": '@router.get("/users")\ndef show(): ...\n',
             "routes/tax.py": "RATE = 1\n",
         }
     )
@@ -21,7 +21,6 @@ def test_an_edited_route_file_is_read_again_without_the_rest_of_the_project(git_
         "routes/users.py": '@router.get("/users")',
     }
 
-    monkeypatch.delattr("nodes.project.profiling.draft_profile")
-    git_repo.write({"routes/orders.py": "ORDERS = []\n", "routes/tax.py": '@router.get("/tax")\n'})
+    git_repo.write({"routes/orders.py": "ORDERS = []\n", "routes/tax.py": '@router.get("/tax")\ndef show(): ...\n'})
 
     assert routes(git_repo) == {"routes/tax.py": '@router.get("/tax")', "routes/users.py": '@router.get("/users")'}

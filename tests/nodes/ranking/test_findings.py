@@ -3,9 +3,9 @@ import time
 
 import pytest
 
+from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.ranking.findings import find_files
-from nodes.repository.index.index import open_index
 from nodes.repository.repository import Repository
 from state.request import Request
 

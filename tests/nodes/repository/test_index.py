@@ -3,18 +3,13 @@ import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
+from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
-from nodes.common.words import stem, words
-from nodes.repository.index import contents, store, workers
-from nodes.repository.index.index import open_index
-from nodes.repository.index.rows import rows_after
-from nodes.repository.index.tokens import Tokenizer, split_humps
+from nodes.repository.index import store
 from nodes.repository.repository import Repository
 
 FILES = {
@@ -52,17 +47,6 @@ def files_read(monkeypatch):
     return read
 
 
-@given(st.text(alphabet="abesABS019_ .\né—", max_size=40).filter(lambda text: text.isascii() or "_" not in text))
-def test_the_index_and_the_request_are_cut_into_the_same_terms(text):
-    assert Tokenizer().stems(text).split() == [stem(word) for word in words(text)]
-
-
-def test_humps_are_split_and_nothing_else_changes():
-    assert (
-        split_humps("é parseHTTPReply(URLs, oauth2, aB)".encode()) == "é parse HTTP Reply(URLs, oauth 2, a B)".encode()
-    )
-
-
 def test_phrases_are_found_in_any_style_and_nothing_is_query_syntax(git_repo, opened):
     git_repo.commit(
         FILES
@@ -75,7 +59,7 @@ def test_phrases_are_found_in_any_style_and_nothing_is_query_syntax(git_repo, op
     with opened() as found:
         assert found.paths_with("rate limit") == ["docs/ops.md", "shop/limits.py", "tests/a.js"]
         assert found.paths_with('rate" OR "shop') == found.paths_with("*") == []
-        assert [tuple(definition) for definition in found.definitions("RateLimiter")] == [
+        assert [(d.name, d.path, d.line, d.kind) for d in found.definitions("RateLimiter")] == [
             ("RateLimiter", "shop/limits.py", 1, "class")
         ]
         assert found.definitions("Rate") == []
@@ -156,12 +140,13 @@ def test_history_follows_renames_even_with_edits(git_repo, opened):
         ]
 
 
-def test_deepening_a_shallow_clone_brings_its_history(git_repo, opened, tmp_path):
+def test_deepening_a_shallow_clone_brings_its_history(git_repo, opened, tmp_path, ledger):
     for number in range(3):
         git_repo.commit({"cart.py": f"x = {number}\n"})
     git_repo.git("clone", "--quiet", "--depth=1", git_repo.path.as_uri(), str(tmp_path / "clone"))
     with opened(tmp_path / "clone") as found:
-        assert len(found.history.commits) == 1
+        assert found.history.commits == {}
+    assert ledger.not_covered == ["the history of this shallow clone (`git fetch --unshallow` brings it)"]
     git_repo.git("-C", str(tmp_path / "clone"), "fetch", "--quiet", "--unshallow")
     with opened(tmp_path / "clone") as found:
         assert len(found.history.commits) == 3
@@ -190,17 +175,9 @@ def lose_the_words(file):
         opened.write(bytes(4096))
 
 
-def spoiling(table, column):
-    def spoil(file):
-        with closing(sqlite3.connect(file, isolation_level=None)) as database:
-            database.execute(f"UPDATE {table} SET {column} = {column} || ', 1'")
-
-    return spoil
-
-
 @pytest.mark.parametrize(
     "damage",
-    [overwrite, truncate, from_the_future, lose_the_words, spoiling("files", "lengths"), spoiling("heads", "shas")],
+    [overwrite, truncate, from_the_future, lose_the_words],
 )
 def test_a_damaged_index_is_rebuilt_with_a_warning(git_repo, opened, folder, ledger, damage):
     git_repo.commit(FILES)
@@ -280,24 +257,11 @@ def test_past_the_deadline_it_is_incomplete_and_the_next_run_goes_on(git_repo, o
         assert (found.complete, found.files_searched) == (True, 3)
 
 
-@pytest.mark.parametrize("workers_start", [True, False])
-def test_workers_give_the_same_index_and_their_failure_costs_nothing(
-    git_repo, opened, monkeypatch, files_read, workers_start
-):
-    git_repo.commit(FILES | {f"more/{number}.py": "total = 1\n" for number in range(100)})
-    monkeypatch.setattr(contents, "FILES_PER_WORKER", 10)
-    monkeypatch.setattr(contents, "usable_cores", lambda: 2)
-    if not workers_start:
-        monkeypatch.setattr(workers, "_START_WORKER", "raise SystemExit(1)")
-    with opened() as found:
-        assert (len(found.paths_with("total")), len(files_read)) == (101, 0 if workers_start else 103)
-
-
 ASK = """
 import sys
 from pathlib import Path
 from nodes.common.evidence.ledger import Ledger
-from nodes.repository.index.index import open_index
+from nodes.code.indexing import open_index
 from nodes.repository.repository import Repository
 print("ready", flush=True)
 sys.stdin.read()
@@ -319,7 +283,7 @@ def test_sixteen_processes_share_one_index(git_repo, folder, damaged):
     assert [process.stdout.read() for process in processes] == ["['shop/cart.py'] 1 []\n"] * 16
     assert {process.wait() for process in processes} == {0}
     database = sqlite3.connect(folder / f"index-{1 + damaged}.db")
-    assert len(rows_after(database, 0)) == 3
+    assert len(database.execute("SELECT * FROM files").fetchall()) == 3
     database.close()
 
 

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from packaging.utils import canonicalize_name
 
 from configs.reading import FileProblem
+from nodes.code.imports import WHOLE_MODULE
+from nodes.code.outline import Outline
 from nodes.common.evidence.quoting import line_of, quote_lines
-from nodes.repository.imports import WHOLE_MODULE, imports_in
+from nodes.repository.kinds import kind_of
 from nodes.repository.paths import folders_above
 from nodes.repository.repository import MANIFEST_SIZE_LIMIT, Repository
 from nodes.research.sources.packages.release import Release
@@ -21,7 +23,6 @@ _SOURCE_ENDINGS = {
     "pypi": (".py",),
     "npm": (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".astro"),
 }
-_TEST_PATH = re.compile(r"(?:^|[/._])(?:tests?|spec)[/._]")
 _MOST_FOLDERS = 50
 _MOST_NAMES = 500
 
@@ -120,7 +121,7 @@ class Project:
     def _imports(self, path: str, modules: set[str]) -> Iterator[Imported]:
         text, separator = self.read(path), "." if path.endswith(".py") else "/"
         within = tuple(module + separator for module in modules)
-        for found in imports_in(path, text):
+        for found in Outline(path, text).imports:
             if not (found.module + separator).startswith(within):
                 continue
             for local, name in found.bound.items():
@@ -136,7 +137,7 @@ class Project:
 def by_name(imports: list[Imported]) -> list[list[Imported]]:
     """The imports of each name, the most widely used name first. Tests come after the other files."""
     groups: dict[tuple[str, str], list[Imported]] = {}
-    for imported in sorted(imports, key=lambda imported: bool(_TEST_PATH.search(imported.path))):
+    for imported in sorted(imports, key=lambda imported: kind_of(imported.path) == "test"):
         groups.setdefault((imported.module, imported.name), []).append(imported)
     return sorted(groups.values(), key=lambda uses: -len(uses))[:_MOST_NAMES]
 

@@ -3,8 +3,8 @@ from dataclasses import dataclass
 import pytest
 
 from configs.options import Options
+from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
-from nodes.repository.index.index import open_index
 from nodes.repository.repository import Repository
 from nodes.review.checklists.review import package_questions, review_spec
 from nodes.scout.intake import settings_for

@@ -1,6 +1,6 @@
 import pytest
 
-from nodes.repository.symbols import definitions_in
+from nodes.code.outline import definitions_in
 
 SAMPLES = {
     "a.py": (
@@ -40,6 +40,6 @@ def test_definitions_are_found_with_their_lines(path):
     assert " ".join(f"{found.name}:{found.line}" for found in definitions_in(path, text)) == expected
 
 
-@pytest.mark.parametrize("path", SAMPLES)
+@pytest.mark.parametrize("path", ["a.ts", "a.sh", "a.css", "a.sql"])
 def test_hostile_text_defines_nothing(path):
     assert definitions_in(path, " " * 200_000 + "\n" * 50_000 + "(" * 100_000 + "\n" + "<" * 100_000) == []

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from nodes.code.code_map import CodeMap, Link
+from nodes.code.named_tests import is_test_case
 from nodes.common.evidence.quoting import lines_holding
 from nodes.common.words import words
-from nodes.repository.kinds import kind_of, language_of
+from nodes.repository.kinds import language_of
 from nodes.repository.paths import nearest_first
-from nodes.scout.relations.code_map import CodeMap, Link
-from nodes.scout.relations.named_tests import is_test_case
-from nodes.scout.relations.outline import Symbol
+from nodes.scout.reading.reader import Reader
+from state.code import Definition
 from state.evidence import Statement
 from state.ranked import FileEntry
 from state.scout import Hop
@@ -25,38 +26,38 @@ def add_named_tests(files: list[FileEntry], code: CodeMap) -> None:
     named = code.named_tests
     for entry in files:
         found = named.tests_of(entry.path)
-        if not found and entry.symbols and kind_of(entry.path) == "source":
+        if not found and entry.symbols and code.sources.index.kind_of(entry.path) == "source":
             found = named.tests_about(entry.path, entry.symbols[0])
         entry.tests = list(dict.fromkeys([*entry.tests, *found]))[:SHOWN]
 
 
-def add_neighbours(files: list[FileEntry], code: CodeMap) -> list[Hop]:
+def add_neighbours(files: list[FileEntry], code: CodeMap, reader: Reader) -> list[Hop]:
     """Fill in callers and the tests that use each entry, and give the callees of the first. The order stays."""
-    sources = [entry for entry in files if language_of(entry.path) and kind_of(entry.path) != "test"]
+    sources = [entry for entry in files if language_of(entry.path) and reader.kind_of(entry.path) != "test"]
     focus = {entry.path: focus_of(entry, code) for entry in sources}
     for place, entry in enumerate(sources):
         for symbol in focus[entry.path][: 2 if place < _LEADING else 1]:
             is_common_word = symbol.owner is not None and len(words(symbol.name)) == 1
             if place < _LEADING or not is_common_word:
                 _add_users(entry, symbol, code, _FILES_TRIED[place < _LEADING])
-    _tell_calls_among(sources, focus, code)
+    _tell_calls_among(sources, focus, code, reader)
     leading = [symbol for entry in sources[:1] for symbol in focus[entry.path][:1] if not symbol.is_type]
     links = [(symbol, link) for symbol in leading for link in islice(_calls_out(symbol, code), 2 * SHOWN)]
-    code.reader.budget.depth = max(code.reader.budget.depth, 1 if sources else 0)
-    return [callee_hop(symbol, link, 1, code) for symbol, link in links]
+    reader.budget.depth = max(reader.budget.depth, 1 if sources else 0)
+    return [callee_hop(symbol, link, 1, reader) for symbol, link in links]
 
 
-def calls_told(hops: list[Hop], files: list[FileEntry], code: CodeMap) -> list[Statement]:
+def calls_told(hops: list[Hop], files: list[FileEntry], reader: Reader) -> list[Statement]:
     """What the first file's definition calls in files that are not among the ranked ones."""
     listed = {entry.path for entry in files}
     starts_everything = any(entry.role == "entry point" and not entry.symbols for entry in files[:1])
     outside = [hop for hop in hops if hop.path not in listed and not starts_everything][:SHOWN]
     named = ", ".join(f"`{hop.symbol}` (`{hop.path}:{hop.line}`)" for hop in outside)
-    evidence = [key for hop in outside for key in code.reader.cite(hop.path, hop.line)]
+    evidence = [key for hop in outside for key in reader.cite(hop.path, hop.line)]
     return [Statement(text=f"`{outside[0].origin}` calls {named}.", evidence=evidence)] if outside else []
 
 
-def focus_of(entry: FileEntry, code: CodeMap) -> list[Symbol]:
+def focus_of(entry: FileEntry, code: CodeMap) -> list[Definition]:
     """The definitions for which the entry is listed."""
     outline = code.outline(entry.path)
     named = [outline.named(name.rpartition(".")[2], entry.line) for name in entry.symbols[:2]]
@@ -65,11 +66,11 @@ def focus_of(entry: FileEntry, code: CodeMap) -> list[Symbol]:
     return list(dict.fromkeys(symbol for symbol in owners if symbol))
 
 
-def callee_hop(user: Symbol, link: Link, depth: int, code: CodeMap) -> Hop:
+def callee_hop(user: Definition, link: Link, depth: int, reader: Reader) -> Hop:
     target = link.target
     return Hop(
         text=f"`{user.label}` {verb_of(link)} `{target.label}` (`{target.place}`) at `{link.place}`.",
-        evidence=code.reader.cite(link.path, link.line),
+        evidence=reader.cite(link.path, link.line),
         relation="callee",
         depth=depth,
         path=target.path,
@@ -79,11 +80,11 @@ def callee_hop(user: Symbol, link: Link, depth: int, code: CodeMap) -> Hop:
     )
 
 
-def caller_hop(user: Symbol, link: Link, depth: int, code: CodeMap) -> Hop:
+def caller_hop(user: Definition, link: Link, depth: int, reader: Reader) -> Hop:
     who = f"`{user.label}`" if user.name else "Top-level code"
     return Hop(
         text=f"{who} {verb_of(link)} `{link.target.label}` at `{link.place}`.",
-        evidence=code.reader.cite(link.path, link.line),
+        evidence=reader.cite(link.path, link.line),
         relation="caller",
         depth=depth,
         path=link.path,
@@ -98,17 +99,17 @@ def verb_of(link: Link) -> str:
     return "calls" if link.called and not link.target.is_type else "uses"
 
 
-def _is_constructor(symbol: Symbol) -> bool:
+def _is_constructor(symbol: Definition) -> bool:
     return symbol.name in ("__init__", "__construct", "constructor", "initialize")
 
 
-def _calls_out(symbol: Symbol, code: CodeMap) -> Iterator[Link]:
+def _calls_out(symbol: Definition, code: CodeMap) -> Iterator[Link]:
     return (link for link in code.callees(symbol) if verb_of(link) == "calls" and link.target.path != symbol.path)
 
 
-def _add_users(entry: FileEntry, symbol: Symbol, code: CodeMap, tried: int) -> None:
+def _add_users(entry: FileEntry, symbol: Definition, code: CodeMap, tried: int) -> None:
     mentioning = code.mentioning(symbol, in_tests=False)
-    sources = [path for path in mentioning if code.reader.kind_of(path) == "source"]
+    sources = [path for path in mentioning if code.sources.index.kind_of(path) == "source"]
     links = [*islice(code.callers(symbol, sources[:tried]), SHOWN), *_route_users(symbol, code, tried)]
     if not entry.tests:
         owner = code.outline(symbol.path).named(symbol.owner or "", symbol.line)
@@ -120,24 +121,29 @@ def _add_users(entry: FileEntry, symbol: Symbol, code: CodeMap, tried: int) -> N
             entry.callers = [*entry.callers, link.place][:SHOWN]
 
 
-def _testing(symbol: Symbol, code: CodeMap, tried: int) -> list[Link]:
-    tests = (path for path in code.mentioning(symbol) if code.reader.kind_of(path) == "test" and is_test_case(path))
+def _testing(symbol: Definition, code: CodeMap, tried: int) -> list[Link]:
+    tests = (
+        path for path in code.mentioning(symbol) if code.sources.index.kind_of(path) == "test" and is_test_case(path)
+    )
     return list(islice(code.callers(symbol, islice(tests, tried)), 2))
 
 
-def _route_users(symbol: Symbol, code: CodeMap, tried: int) -> Iterator[Link]:
+def _route_users(symbol: Definition, code: CodeMap, tried: int) -> Iterator[Link]:
     """A route is called by its URL, from any language. One word, such as `/users`, would say too little."""
-    route = (code.outline(symbol.path).route_of(symbol) or "").rstrip("/")
-    if len(words(route)) < 2:
+    fixed = (part for key in code.outline(symbol.path).routes_of(symbol) for part in re.split(r"/[{<:][^/]*", key.text))
+    route = max(fixed, key=len, default="").rstrip("/")
+    if len(words(route)) < 2 or not code.sources.may_search(route):
         return
     whole = re.compile(re.escape(route) + r"""(?:/?["'`?]|/[$#]?\{)""")
-    paths = [path for path in code.reader.search_code(route) if path != symbol.path and language_of(path)]
+    paths = [path for path in code.sources.index.code_with(route) if path != symbol.path and language_of(path)]
     for path in nearest_first(paths, symbol.path)[:tried]:
-        numbers = (number for number, line in lines_holding(code.reader.skim(path), route) if whole.search(line))
+        numbers = (number for number, line in lines_holding(code.sources.skim(path), route) if whole.search(line))
         yield from (Link(path, number, symbol) for number in islice(numbers, 1))
 
 
-def _tell_calls_among(entries: list[FileEntry], focus: dict[str, list[Symbol]], code: CodeMap) -> None:
+def _tell_calls_among(
+    entries: list[FileEntry], focus: dict[str, list[Definition]], code: CodeMap, reader: Reader
+) -> None:
     """Say of a later entry that a leading one calls it."""
     untold = {entry.path: entry for entry in entries}
     for place, caller in enumerate(entries[:_LEADING]):
@@ -150,14 +156,10 @@ def _tell_calls_among(entries: list[FileEntry], focus: dict[str, list[Symbol]], 
                     del untold[callee.path]
                     is_the_route = place == 0 and caller.role == "route"
                     _tell_call(callee, "the route" if is_the_route else f"`{symbol.label}`", link)
-                    callee.evidence += code.reader.cite(link.path, link.line)
+                    callee.evidence += reader.cite(link.path, link.line)
 
 
 def _tell_call(callee: FileEntry, caller: str, link: Link) -> None:
-    name, why = f"`{link.target.name}`", callee.why.rstrip(".")
-    if f"defines {name}" in why and not re.search(re.escape(name) + r"(?:,| and) `", why):
-        callee.why = why.replace(f"defines {name}", f"defines {name}, which {caller} calls", 1)
-    else:
-        callee.why = f"{why}; {caller} calls its {name}"
+    callee.why += f"; {caller} calls its `{link.target.name}`"
     others = [place for place in callee.callers if place.rpartition(":")[0] != link.path]
     callee.callers = [link.place, *others][:SHOWN]

@@ -4,13 +4,13 @@ import math
 
 import pytest
 
+from nodes.code.code_map import CodeMap
+from nodes.code.indexing import open_index
+from nodes.code.named_tests import NamedTests
 from nodes.common.evidence.ledger import Ledger
-from nodes.repository.index.index import open_index
 from nodes.repository.repository import Repository
+from nodes.scout.neighbours import add_neighbours, calls_told
 from nodes.scout.reading.reader import Budget, Reader
-from nodes.scout.relations.code_map import CodeMap
-from nodes.scout.relations.named_tests import NamedTests
-from nodes.scout.relations.neighbours import add_neighbours, calls_told
 from state.ranked import FileEntry
 from tests.support.scouted import CHECKOUT, scouted
 

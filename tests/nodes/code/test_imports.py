@@ -2,7 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodes.repository.imports import imports_in
+from nodes.code.outline import Outline
+
+
+def imports_in(path, text):
+    return Outline(path, text).imports
+
 
 CASES = {
     "a.py": (

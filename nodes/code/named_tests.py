@@ -3,12 +3,12 @@
 import re
 from functools import cache, cached_property
 
+from nodes.code.modules import family_of, is_package_file
 from nodes.common.evidence.quoting import lines_holding
 from nodes.common.words import words
 from nodes.repository.kinds import kind_of
 from nodes.repository.paths import folder_prefix, stem_of
 from nodes.repository.repository import Repository
-from nodes.scout.relations.modules import family_of, is_package_file
 
 _TEST_AFFIX = re.compile(r"^tests?_|[._-](?:tests?|spec|cy|e2e)$|(?<=[a-z0-9])(?:Tests?|Spec|IT)$")
 _STRUCTURE = frozenset(

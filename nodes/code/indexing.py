@@ -1,0 +1,71 @@
+"""Opening a repository's index, with the definitions that the parsers find."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from nodes.code.modules import Modules
+from nodes.code.outline import Outline, definitions_in
+from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence.quoting import lines_holding
+from nodes.common.words import stems_of
+from nodes.repository.index.gaps import report_gaps
+from nodes.repository.index.index import Index
+from nodes.repository.index.keeper import Keeper
+from nodes.repository.paths import nearest_first
+from nodes.repository.repository import Repository
+
+_FILES_TRIED, _FILES_PARSED = 100, 5
+_MAY_IMPORT = re.compile(r"""\b(?:import|from|require\w*|use|mod|include)\b|^\s*(?:\w+ )?"[\w./-]+"$""")
+_OWNERSHIP = re.compile(r"copyright|licen[cs]e|\(c\)", re.I)
+
+
+@contextmanager
+def open_index(repository: Repository, folder: Path, ledger: Ledger, deadline: float | None = None) -> Iterator[Index]:
+    """`deadline` is on the clock of `time.monotonic`. What was read by then is kept for the next run."""
+    with closing(Keeper(repository, folder, ledger, definitions_in, deadline)) as keeper:
+        keeper.open()
+        index = Index(keeper)
+        if own := _imported_by_the_product(repository, index):
+            repository.classifier.take_as_own(own)
+            keeper.refresh()
+        report_gaps(index, repository, ledger)
+        yield index
+
+
+def _imported_by_the_product(repository: Repository, index: Index) -> list[str]:
+    """The folders that are named like tests, examples or a vendor's code, but that the product's source imports."""
+    modules = Modules(repository)
+    return [
+        folder
+        for folder, kind in repository.classifier.doubtful_folders().items()
+        if not (kind == "vendored" and _is_someone_elses(folder, repository))
+        and _is_imported(folder, repository, index, modules)
+    ]
+
+
+def _is_imported(folder: str, repository: Repository, index: Index, modules: Modules) -> bool:
+    name = folder.split("/")[-2]
+    holders = [file.path for file in index.having("code", stems_of(name)) if file.kind == "source"]
+    likely = [path for path in nearest_first(holders, folder)[:_FILES_TRIED] if _may_import(name, path, repository)]
+    for path in likely[:_FILES_PARSED]:
+        for found in Outline(path, repository.read(path) or "").imports:
+            targets = (modules.resolve(path, found.module, taken) for taken in found.names or [""])
+            if any(target and target.startswith(folder) for target in targets):
+                return True
+    return False
+
+
+def _may_import(name: str, path: str, repository: Repository) -> bool:
+    """A tool's settings, such as a test runner's, import the very folders that are not the product."""
+    lines = lines_holding(repository.read(path) or "", name, 20)
+    return ".config." not in path and any(_MAY_IMPORT.search(line) for _, line in lines)
+
+
+def _is_someone_elses(folder: str, repository: Repository) -> bool:
+    """Vendored code is imported too. Unlike the product's own `vendor` module, it names its owners."""
+    if not folder.endswith("vendor/") or folder.endswith("_vendor/"):
+        return True
+    paths = [path for path in repository.paths if path.startswith(folder)][:_FILES_TRIED]
+    return any(_OWNERSHIP.search(path) or _OWNERSHIP.search(repository.read(path) or "", 0, 600) for path in paths)

@@ -1,0 +1,16 @@
+"""What following code needs of its caller, who may hold it to a budget."""
+
+from typing import Protocol
+
+from nodes.repository.index.index import Index
+from nodes.repository.repository import Repository
+
+
+class Sources(Protocol):
+    repository: Repository
+    index: Index
+
+    def skim(self, path: str) -> str:
+        """A file's unmasked text, or nothing if it is refused or unreadable."""
+
+    def may_search(self, query: str) -> bool: ...

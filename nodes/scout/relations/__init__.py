@@ -1,1 +1,0 @@
-"""How files bear on each other: definitions, calls, imports and tests."""
