@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import logging
 import re
 import tomllib
 from enum import StrEnum, auto
@@ -24,6 +25,8 @@ _JSON_COMMENT = re.compile(rf"{_JSON_STRING}|(//[^\n]*|/\*.*?(?:\*/|\Z))", re.S)
 _JSON_TRAILING_COMMA = re.compile(rf"{_JSON_STRING}|(,)(?=\s*+[}}\]])")
 _CONFLICT_MARKER = re.compile(r"^<{7} ", re.M)
 _TOML_PLACE = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)")
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # It takes an empty file for one that it cannot decode.
 
 
 class Unread(StrEnum):
@@ -61,10 +64,10 @@ def unreadable(name: str, error: OSError) -> FileProblem:
 
 def decode(data: bytes, declared: str | None = None) -> str | None:
     """The text of `data` with `\\n` line ends, or None if it is binary. A server may have `declared` its encoding."""
-    if _is_binary(data):
-        return None
-    text = UnicodeDammit(data, [declared] if declared else [], user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    text = (text or "") if data else ""
+    if not data or _is_binary(data):
+        return None if data else ""
+    decoded = UnicodeDammit(data, [declared] if declared else [], user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
     # A lone CR ends a line only in a file that has no other line ends, since git and editors count lines so.
     return text.replace("\r\n" if "\n" in text else "\r", "\n")
 
