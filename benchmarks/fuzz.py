@@ -26,8 +26,8 @@ from configs.options import Options
 from configs.tools import load_tools
 from nodes.briefs.formats import FORMATS, render
 from nodes.briefs.scouted import scout_alone
-from nodes.common.evidence.ledger import Ledger
 from nodes.code.outline import Outline
+from nodes.common.evidence.ledger import Ledger
 from nodes.common.masking import mask
 from nodes.repository.kinds import extension_of, kind_of
 from nodes.repository.repository import Repository

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from nodes.code.modules import Modules
-from nodes.code.outline import Outline, definitions_in
+from nodes.code.outline import definitions_in, outline_of
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.evidence.quoting import lines_holding
 from nodes.common.words import stems_of
@@ -50,7 +50,7 @@ def _is_imported(folder: str, repository: Repository, index: Index, modules: Mod
     holders = [file.path for file in index.having("code", stems_of(name)) if file.kind == "source"]
     likely = [path for path in nearest_first(holders, folder)[:_FILES_TRIED] if _may_import(name, path, repository)]
     for path in likely[:_FILES_PARSED]:
-        for found in Outline(path, repository.read(path) or "").imports:
+        for found in outline_of(path, repository.read(path) or "").imports:
             targets = (modules.resolve(path, found.module, taken) for taken in found.names or [""])
             if any(target and target.startswith(folder) for target in targets):
                 return True

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from tree_sitter import Tree
 
@@ -11,7 +11,7 @@ from nodes.code.grammars import Match, Section, grammar_for
 from nodes.code.imports import Import, imports_from
 from nodes.code.line_patterns import patterns_for
 from nodes.code.references import Reference, references_among, tokens_of_line, tokens_of_tree
-from nodes.code.strings import Key, keys_from, keys_in_markup, route_by_path
+from nodes.code.strings import Key, keys_from, keys_in_markup, may_hold_routes, route_by_path
 from nodes.code.syntax import contains, first_line_of, name_of
 from nodes.common.evidence.quoting import lines_holding
 from nodes.repository.kinds import extension_of, is_markup
@@ -32,6 +32,12 @@ class Base:
 
 def definitions_in(path: str, text: str) -> list[Definition]:
     return Outline(path, text).definitions
+
+
+@lru_cache(maxsize=64)
+def outline_of(path: str, text: str) -> "Outline":
+    """One outline for all who ask about the same text, so that it is parsed once."""
+    return Outline(path, text)
 
 
 class Outline:
@@ -80,7 +86,7 @@ class Outline:
 
     @property
     def routes(self) -> list[Key]:
-        return [key for key in self.keys if key.kind == "route"]
+        return [key for key in self.keys if key.kind == "route"] if may_hold_routes(self.path, self.text) else []
 
     def references(self, first: int, last: int) -> list[Reference]:
         """The names that those lines use. A definition's own name, and the names in an import, are no uses."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nodes.code.imports import WHOLE_MODULE, Import
 from nodes.code.modules import Modules, brings_in, family_of, is_package_file
-from nodes.code.outline import Outline
+from nodes.code.outline import Outline, outline_of
 from nodes.code.references import Reference
 from nodes.code.sources import Sources
 from nodes.common.words import words
@@ -42,7 +42,7 @@ class Resolver:
 
     def outline(self, path: str) -> Outline:
         if path not in self._outlines:
-            self._outlines[path] = Outline(path, self.sources.skim(path))
+            self._outlines[path] = outline_of(path, self.sources.skim(path))
         return self._outlines[path]
 
     def import_line(self, user: str, path: str) -> int | None:

@@ -20,7 +20,8 @@ KeyKind = Literal["route", "template", "message"]
 _QUOTED = re.compile(r"""[a-zA-Z@$]{0,2}(["'`])([^\n]{1,200})\1""")
 _METHOD_OR_ANCHOR = re.compile(r"^(?:[A-Z]+ |\^)")
 _ROUTE_SIGN = re.compile(
-    r"""(?i:get|post|put|patch|delete|route|path|handle|func|socket|mapping|resource)[( ][\w\s=:{]{0,20}["'`]"""
+    r"""["'`](?:[A-Z]+ )?/[\w{:<"'`]|path\(\s*r?["']|Route|Mapping\(|\[Http|@(?:Path|Get|Post|Put|Patch|Delete)\("""
+    r"""|\n[ \t]*(?:get|post|put|patch|delete)[( ]["']"""
 )
 _LEVELS_TO_THE_ARGUMENTS = 3
 _FILE_ROUTE = re.compile(

@@ -28,6 +28,20 @@ STOP_WORDS = frozenset(
     without would you your s t d ll ve re m don doesn isn""".split()  # noqa: SIM905
 )
 
+_MOST_REMEMBERED = 200_000
+
+
+class _Stems(dict[bytes, str]):
+    """Each piece of text with its stems, so that a word is cut and stemmed once and not at each occurrence."""
+
+    def __missing__(self, piece: bytes) -> str:
+        if len(self) > _MOST_REMEMBERED:
+            self.clear()
+        self[piece] = stems = "".join([f"{stem(word)} " for word in _words_of(piece)])
+        return stems
+
+
+_stems = _Stems()
 _local = threading.local()
 
 
@@ -42,11 +56,13 @@ def stems_of(text: str) -> list[str]:
 
 def stemmed(text: str) -> str:
     """The stems of its words, with a space after each. This is what the index holds."""
-    return "".join(map(_stemmed_piece, _pieces(text)))
+    return "".join(map(_stems.__getitem__, _pieces(text)))
 
 
 @lru_cache(maxsize=65536)
 def stem(word: str) -> str:
+    if not word.isascii():
+        return word
     if not hasattr(_local, "stemmer"):
         _local.stemmer = Stemmer.Stemmer("english", 0)
     return str(_local.stemmer.stemWord(word))
@@ -85,11 +101,6 @@ def fts_quote(term: str) -> str:
 
 def _pieces(text: str) -> list[bytes]:
     return text.encode("utf-8", "replace").translate(_PUNCTUATION_TO_SPACES).split()
-
-
-@lru_cache(maxsize=150_000)
-def _stemmed_piece(piece: bytes) -> str:
-    return "".join([f"{stem(word)} " for word in _words_of(piece)])
 
 
 def _words_of(piece: bytes) -> list[str]:

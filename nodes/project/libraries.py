@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from configs.catalogue import libraries
 from nodes.code.imports import Import
-from nodes.code.outline import Outline
+from nodes.code.outline import outline_of
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.evidence.quoting import line_of
 from nodes.common.words import terms
@@ -129,7 +129,7 @@ def _names_near(text: str, line: int) -> set[str]:
 def _providers(path: str, text: str, dependencies: list[Dependency]) -> Iterator[tuple[Dependency, Import]]:
     if not dependencies:
         return
-    items = Outline(path, text).imports[:100]
+    items = outline_of(path, text).imports[:100]
     if dependencies[0].ecosystem == "gem":  # Bundler loads every gem, so a file shows its use by a constant alone.
         constants = {
             match[1]: match

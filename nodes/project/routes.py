@@ -4,8 +4,7 @@ import posixpath
 import re
 from itertools import islice
 
-from nodes.code.outline import Outline
-from nodes.code.strings import may_hold_routes
+from nodes.code.outline import outline_of
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.wording import listed_as_code
 from nodes.repository.repository import Repository
@@ -31,7 +30,7 @@ def _is_product_source(path: str, repository: Repository) -> bool:
 
 def _constraint(path: str, repository: Repository, ledger: Ledger) -> Constraint | None:
     text = repository.read(path) or ""
-    routes = [route for route in Outline(path, text).routes if route.text] if may_hold_routes(path, text) else []
+    routes = [route for route in outline_of(path, text).routes if route.text]
     if not routes:
         return None
     addresses = list(dict.fromkeys(route.text for route in routes))

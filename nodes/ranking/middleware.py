@@ -2,7 +2,7 @@
 
 import re
 
-from nodes.code.outline import Outline
+from nodes.code.outline import outline_of
 from nodes.common.evidence.quoting import lines_holding
 from nodes.common.words import stems_of
 from nodes.ranking.entries import Reason, Search
@@ -60,7 +60,7 @@ def wrapped_work(leaders: list[str], search: Search) -> list[str]:
         spots, index = search.ranking.spots, search.index
         if not (handler := spots[leader].inside):
             continue
-        uses = Outline(leader, search.repository.read(leader) or "").references(handler.line, handler.last_line)
+        uses = outline_of(leader, search.repository.read(leader) or "").references(handler.line, handler.last_line)
         for name in dict.fromkeys(use.name for use in uses if use.is_call and len(use.name) > 3):
             defined = index.definitions(name, in_tests=False)
             found = [d for d in defined if d.kind == "function" and index.kind_of(d.path) == "source"]

@@ -3,8 +3,7 @@
 import re
 from functools import cache
 
-from nodes.code.outline import Outline
-from nodes.code.strings import may_hold_routes
+from nodes.code.outline import outline_of
 from nodes.common.words import stem, words
 from nodes.ranking.vocabulary import data_lines
 from nodes.repository.kinds import extension_of, is_migration, language_of
@@ -42,7 +41,7 @@ def role_of(path: str, kind: str, text: str) -> str:
 
 
 def _has_routes(path: str, text: str) -> bool:
-    return extension_of(path) not in _COMPONENTS and may_hold_routes(path, text) and bool(Outline(path, text).routes)
+    return extension_of(path) not in _COMPONENTS and bool(outline_of(path, text).routes)
 
 
 def _by_words(path: str) -> str | None:

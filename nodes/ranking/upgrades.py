@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 from configs.catalogue import libraries
 from configs.options import Ecosystem
 from nodes.code.imports import Import
-from nodes.code.outline import Outline
+from nodes.code.outline import outline_of
 from nodes.common.evidence.quoting import line_of
 from nodes.common.wording import listed_as_code
 from nodes.common.words import stems_of
@@ -105,7 +105,7 @@ def _imports_of(name: str, path: str, search: Search) -> list[Import]:
         return []
     package = [Dependency(ecosystem=cast(Ecosystem, ecosystem), name=name.lower())]
     return [
-        each for each in Outline(path, search.repository.read(path) or "").imports if provider(each.module, package)
+        each for each in outline_of(path, search.repository.read(path) or "").imports if provider(each.module, package)
     ]
 
 

@@ -46,7 +46,7 @@ class Classifier:
             self.take_as_own(self.doubtful_folders())  # In a repository of examples, the examples are the product.
 
     def kind_of(self, path: str) -> Kind:
-        marked, cleared = self._marks_of(path)
+        marked, cleared = self._marks_of(path) if self._marks else (None, [])
         if marked:
             return marked
         guess = self._guess(folder_prefix(path))

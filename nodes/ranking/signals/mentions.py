@@ -60,8 +60,8 @@ def mention_signals(query: Query, mentions: Mentions) -> Signals:
 
 def _definitions(name: str, index: Index, pool: Pool) -> list[Definition]:
     defined = [found for found in index.definitions(name, in_tests=False) if found.path in pool.by_path]
-    # A field counts only if its name is of several words, since `title` or `name` is a field everywhere.
-    found = [each for each in defined if each.is_major] or (defined if len(stems_of(name)) > 1 else [])
+    # A field counts only if it has no namesake and several words, since `title` or `max_length` is one everywhere.
+    found = [each for each in defined if each.is_major] or (defined if len(stems_of(name)) > len(defined) == 1 else [])
     return found if len({definition.path for definition in found}) <= _MOST_DEFINERS else []
 
 

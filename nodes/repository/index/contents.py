@@ -4,17 +4,20 @@ import os
 import sqlite3
 import time
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from functools import partial
 from typing import NamedTuple
 
 from configs.reading import Unread
 from nodes.common.words import stemmed
+from nodes.repository.files import Files
 from nodes.repository.index.documents import DefinitionReader, Document, IndexedFile, read_document
 from nodes.repository.index.store import insert_rows, writing
 from nodes.repository.kinds import RANKED_KINDS, Kind
 from nodes.repository.repository import Repository
 
-_BATCH = 250
+_BATCH = 100
 _Rows = dict[str, list[tuple[object, ...]]]
 
 
@@ -31,7 +34,11 @@ class _Wanted(NamedTuple):
 
 
 def refresh_contents(
-    database: sqlite3.Connection, repository: Repository, definitions_in: DefinitionReader, deadline: float | None
+    database: sqlite3.Connection,
+    repository: Repository,
+    definitions_in: DefinitionReader,
+    pool: Executor,
+    deadline: float | None,
 ) -> Contents:
     wanted = {
         path: _Wanted(blob or _stamp(repository, path), repository.kind_of(path))
@@ -42,7 +49,8 @@ def refresh_contents(
         with writing(database):
             contents = _stored(database, repository, wanted)  # Another process may have done the work meanwhile.
             missing = {path: each for path, each in wanted.items() if path not in contents.by_path}
-            contents.by_path.update(_add(database, repository, missing, definitions_in, deadline))
+            for batch in _read(repository, missing, definitions_in, pool, deadline):
+                contents.by_path.update(_add(database, batch, missing, repository.listing.taken_at))
     return contents._replace(by_path={path: contents.by_path[path] for path in wanted if path in contents.by_path})
 
 
@@ -56,31 +64,41 @@ def _stored(database: sqlite3.Connection, repository: Repository, wanted: dict[s
     return Contents(by_path, outdated)
 
 
-def _add(
-    database: sqlite3.Connection,
+def _read(
     repository: Repository,
     missing: dict[str, _Wanted],
     definitions_in: DefinitionReader,
+    pool: Executor,
     deadline: float | None,
+) -> Iterator[list[Document]]:
+    """The files that are ranked come first, in case the time runs out."""
+    files = sorted(((path, each.kind) for path, each in missing.items()), key=lambda file: file[1] not in RANKED_KINDS)
+    batches = [files[start : start + _BATCH] for start in range(0, len(files), _BATCH)]
+    if not repository.is_work_tree:  # One git process serves a snapshot's files, one at a time.
+        return map(partial(_read_batch, repository, definitions_in, deadline), batches)
+    return pool.map(partial(_read_batch, Files(repository.root), definitions_in, deadline), batches)
+
+
+def _read_batch(
+    files: Files, definitions_in: DefinitionReader, deadline: float | None, batch: list[tuple[str, Kind]]
+) -> list[Document]:
+    in_time = (file for file in batch if deadline is None or time.monotonic() < deadline)
+    return [read_document(files, path, kind, definitions_in) for path, kind in in_time]
+
+
+def _add(
+    database: sqlite3.Connection, documents: list[Document], wanted: dict[str, _Wanted], listed_at: float
 ) -> dict[str, IndexedFile]:
-    """The files that are ranked come first, in case the time runs out. SQLite writes a batch while the next is read."""
     (last_id,) = database.execute("SELECT coalesce(max(id), 0) FROM files").fetchone()
-    paths = sorted(missing, key=lambda path: missing[path].kind not in RANKED_KINDS)
-    added: dict[str, IndexedFile] = {}
-    with ThreadPoolExecutor(1) as writer:
-        written = writer.submit(_write, database, {})
-        for start in range(0, len(paths), _BATCH):
-            rows: _Rows = defaultdict(list)
-            for number, path in enumerate(paths[start : start + _BATCH], last_id + start + 1):
-                if deadline is None or time.monotonic() < deadline:
-                    document = read_document(repository, path, missing[path].kind, definitions_in)
-                    # A file that was written since the listing must not be remembered under the listed version.
-                    is_settled = not repository.listing.taken_at < document.changed_at <= time.time()
-                    listed = missing[path] if is_settled else missing[path]._replace(version="unsettled")
-                    added[path] = _add_rows(rows, number, document, listed)
-            written.result()
-            written = writer.submit(_write, database, rows)
-        written.result()
+    rows: _Rows = defaultdict(list)
+    added = {}
+    for number, document in enumerate(documents, last_id + 1):
+        listed = wanted[document.path]
+        if listed_at < document.changed_at <= time.time():  # It must not be remembered under the listed version.
+            listed = listed._replace(version="unsettled")
+        added[document.path] = _add_rows(rows, number, document, listed)
+    for target, own in rows.items():
+        insert_rows(database, target, own)
     return added
 
 
@@ -96,11 +114,6 @@ def _add_rows(rows: _Rows, number: int, document: Document, listed: _Wanted) -> 
         (number, d.name, d.line, d.kind, d.owner, d.first_line, d.last_line, d.is_test) for d in document.definitions
     ]
     return file
-
-
-def _write(database: sqlite3.Connection, rows: _Rows) -> None:
-    for target, own in rows.items():
-        insert_rows(database, target, own)
 
 
 def _stamp(repository: Repository, path: str) -> str:

@@ -3,7 +3,6 @@
 import sqlite3
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,9 +11,11 @@ from nodes.repository.git import GitError
 from nodes.repository.index import history, store
 from nodes.repository.index.contents import Contents, refresh_contents
 from nodes.repository.index.documents import DefinitionReader
+from nodes.repository.index.pool import reading_pool
 from nodes.repository.repository import Repository
 
 _PATIENCE = 600.0
+_MANY_FILES = 1000
 _T = TypeVar("_T")
 
 
@@ -44,8 +45,7 @@ class Keeper:
 
     def refresh(self) -> None:
         """Take in the files whose kind has changed since it was opened."""
-        self.contents = self.ask(self._fresh_contents)
-        self.on_change()
+        self.ask(self._update)
 
     def close(self) -> None:
         self.database.close()
@@ -78,25 +78,25 @@ class Keeper:
         self.database.close()
         self._file = file
         self.database = store.connect(file, self._time_left() or _PATIENCE)
-        _ = self.repository.listing  # Made here, before two threads can ask for it.
-        with ThreadPoolExecutor(1) as pool:
-            reading = pool.submit(self._read_ancestry, history.stored_commits(self.database))
-            self.contents = self._fresh_contents(self.database)
-        self.ancestors, unstored = reading.result()
-        history.store_commits(self.database, unstored)
-        self.on_change()
+        self._update(self.database)
 
-    def _fresh_contents(self, database: sqlite3.Connection) -> Contents:
-        return refresh_contents(database, self.repository, self.definitions_in, self._deadline)
-
-    def _read_ancestry(self, stored: set[str]) -> history.Ancestry:
-        git, head = self.repository.git, self.repository.head
-        try:
+    def _update(self, database: sqlite3.Connection) -> None:
+        repository, git, head = self.repository, self.repository.git, self.repository.head
+        (indexed,) = database.execute("SELECT count(*) FROM files").fetchone()
+        with reading_pool(much_to_read=len(repository.paths) - indexed > _MANY_FILES) as pool:
+            log = None
             if git and head:
-                return history.read_ancestry(git, head, stored, self.repository.shallow_commits, self._time_left())
-        except GitError as error:
-            self._ledger.leave_out(f"the history ({error})")
-        return history.Ancestry([], [])
+                stored = history.stored_commits(database)
+                log = pool.submit(
+                    history.read_ancestry, git, head, stored, repository.shallow_commits, self._time_left()
+                )
+            self.contents = refresh_contents(database, repository, self.definitions_in, pool, self._deadline)
+            try:
+                self.ancestors, unstored = log.result() if log else ([], [])
+                history.store_commits(database, unstored)
+            except GitError as error:
+                self._ledger.leave_out(f"the history ({error})")
+        self.on_change()
 
     def _time_left(self) -> float | None:
         return None if self._deadline is None else max(self._deadline - time.monotonic(), 0.05)

@@ -68,7 +68,7 @@ def connect(file: Path | None, patience: float) -> sqlite3.Connection:
     """Open the database, or one in memory. `patience` is how long to wait for another process, in seconds."""
     if file and file.is_symlink():
         raise sqlite3.DatabaseError("it is a symbolic link")
-    database = sqlite3.connect(file or ":memory:", timeout=patience, isolation_level=None, check_same_thread=False)
+    database = sqlite3.connect(file or ":memory:", timeout=patience, isolation_level=None)
     try:
         database.execute("PRAGMA synchronous = OFF")
         database.execute("PRAGMA temp_store = MEMORY")

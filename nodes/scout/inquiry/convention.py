@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from nodes.code.outline import Outline
+from nodes.code.outline import outline_of
 from nodes.common.wording import counted, listed_as_code
 from nodes.repository.kinds import is_migration, language_of
 from nodes.scout.inquiry.inquiry import Answer, Inquiry
@@ -46,7 +46,7 @@ def _examples(subject: Subject, inquiry: Inquiry) -> Iterator[_Example]:
         if not reader.budget.take_swept(path):
             break
         if any(subject.lines(reader.scan(path))):
-            outline = Outline(path, reader.read(path))
+            outline = outline_of(path, reader.read(path))
             lines = (found for found in subject.lines(outline.text) if not outline.is_comment(found[0]))
             found = [_Example(path, number, shape) for number, line in lines if (shape := subject.shape(line))]
             counts = Counter(example.shape for example in found)

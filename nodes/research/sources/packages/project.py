@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 from configs.reading import FileProblem
 from nodes.code.imports import WHOLE_MODULE
-from nodes.code.outline import Outline
+from nodes.code.outline import outline_of
 from nodes.common.evidence.quoting import line_of, quote_lines
 from nodes.repository.kinds import kind_of
 from nodes.repository.paths import folders_above
@@ -121,7 +121,7 @@ class Project:
     def _imports(self, path: str, modules: set[str]) -> Iterator[Imported]:
         text, separator = self.read(path), "." if path.endswith(".py") else "/"
         within = tuple(module + separator for module in modules)
-        for found in Outline(path, text).imports:
+        for found in outline_of(path, text).imports:
             if not (found.module + separator).startswith(within):
                 continue
             for local, name in found.bound.items():
