@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks.corpus import Corpus, read_cases
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.request_parser import parse_request
 from nodes.ranking.query import parse_query
 from nodes.ranking.ranker import Ranking, rank
 from nodes.ranking.semantic import semantic_features
@@ -20,7 +21,6 @@ from nodes.repository.index.log import read_commits
 from nodes.repository.kinds import RANKED_KINDS, kind_of
 from nodes.repository.listing import Listing
 from nodes.repository.snapshot import Snapshot
-from state.request import Request
 
 CASES_PER_INDEX = 13
 ALIKE = 0.3
@@ -44,7 +44,7 @@ def dump(name: str, corpus: Corpus, work: Path, semantic_every: int = 0) -> None
     store.OUTDATED_WORDS_ALLOWED = 10**9  # These indexes serve many commits, many times.
     cases, arrays, stem = [], {}, f"{name}.semantic" if semantic_every else name
     for number, (case, folder) in enumerate(list(with_index_folders(name, corpus, work))[:: semantic_every or 1]):
-        query = parse_query(Request.of(corpus.request(case)))
+        query = parse_query(parse_request(corpus.request(case)))
         with (
             RankedFilesOnly(corpus.git(case["repo"]), case["base"]) as before,
             open_index(before, folder, Ledger()) as index,

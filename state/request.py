@@ -19,7 +19,10 @@ class Request(BaseModel):
     """As the user wrote it, masked."""
 
     searched: str
-    """The text without Blueprint's own phrases, such as "fresh research"."""
+    """What it asks for, the title first: without an issue template's words, and phrases such as "fresh research"."""
+
+    ruled_out: list[str] = []
+    """The things that it says are not to be touched or used."""
 
     @classmethod
     def of(cls, text: str) -> "Request":

@@ -84,6 +84,8 @@ def _obstacles(brief: Brief, research_only: bool) -> list[str]:
     rules = brief.scout.rules if brief.scout else []
     obstacles = [rule.text for rule in rules if rule.blocker]
     obstacles += [finding.text for result in brief.research for finding in result.findings if finding.blocker]
+    if brief.scout and not brief.scout.located and not brief.scout.search.is_question:
+        obstacles.append("nothing in the code matches the request (name a file, or give the code's words with --term)")
     if brief.status == "partial":
         obstacles.append(
             f"the run is partial (`blueprint resume {brief.run_id}` tries again): {brief.partial_because[0]}"

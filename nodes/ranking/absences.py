@@ -1,5 +1,6 @@
 """The distinctive things of a request: which occur nowhere, and where the others are."""
 
+import os
 import re
 from dataclasses import dataclass, field, replace
 
@@ -7,16 +8,19 @@ from nodes.common.words import stem, stems_of, words
 from nodes.ranking.entries import Search
 from nodes.ranking.features import features_in
 from nodes.ranking.query import Query
+from nodes.ranking.traces import PathFinder
 from nodes.ranking.vocabulary import plain_stems, stop_stems
 from nodes.repository.index.documents import IndexedFile
 from nodes.repository.index.index import Index
-from nodes.repository.kinds import extension_of, is_view, language_of
+from nodes.repository.kinds import extension_of, is_view, kind_of, language_of
 from state.ranked import Absence
+from state.request import Request
 
 _MOST_NAMES, _MOST_NOUNS, _LONGEST_NAME = 4, 2, 14
 _INTRODUCED = re.compile(r"(?:^[Aa]dd(?: an?)?|\ban?) ([a-z]{3,30})(?= (?:to|on|for|in|of|when|that|and)\b|[.,]|$)")
 _PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z\d]{1,40}+(?: [A-Z][A-Za-z\d]{1,40}+){0,2}(?!\w)")
 _CODE = re.compile(r"(?<![\w./-])(?:--)?[A-Za-z_][\w.-]{2,60}(?<![.-])")
+_PATH = re.compile(r"(?<![\w./\\@-])(?:\./)?(?:[\w-]{1,60}[/\\]){0,12}[\w.-]{2,80}\.[a-z]{2,6}(?![\w(/-])")
 _SURELY_CODE = re.compile(r"^--|_|[a-z][A-Z]|[a-z]{2}\.[a-z]{3}")
 _QUOTED = re.compile(r'(?<!\S)["“]([^\W\d_]{2,30}(?:[ -][^\W\d_]{1,30}){0,2})["”]')
 _KIND_OF_THING = re.compile(r"\b(\w{3,40}) (?:integration|provider|backend|adapter|driver|plugin|importer)\b", re.I)
@@ -62,6 +66,26 @@ def check_things(search: Search) -> Things:
     return things
 
 
+def missing_paths(search: Search) -> list[str]:
+    """The files that the request names in its own words, and that do not exist."""
+    finder, traced = PathFinder(search.repository.paths), {frame.written for frame in search.ranking.mentions.frames}
+    own_words = Request.of(
+        search.query.text.replace("`", " ") if "```" not in search.query.text else search.query.text
+    ).prose
+    written = (
+        path.replace("\\", "/").removeprefix("./") for path in _PATH.findall(f"{search.query.title} {own_words}")
+    )
+    missing = []
+    for path in dict.fromkeys(written):
+        found, shared = finder.best(path)
+        is_a_file = language_of(path) or ("/" in path and kind_of(path) in ("config", "doc"))
+        is_a_product = "/" not in path and path.endswith(".js")
+        exists = (found and shared > path.count("/")) or os.path.lexists(search.repository.root / path)
+        if is_a_file and not (is_a_product or exists or path in traced or search.repository.scope):
+            missing.append(path)
+    return missing[:_MOST_NAMES]
+
+
 def without_absent_wrappers(query: Query, index: Index) -> Query:
     """If "rate limit" occurs nowhere, a file that has "limit" alone has nothing to do with it."""
     absent = [name for name, feature in features_in(query.title) if feature.is_middleware and not index.code_with(name)]
@@ -89,7 +113,11 @@ def _new_nouns(query: Query, groups: list[list[str]]) -> list[str]:
         [word for phrase in _INTRODUCED.findall(query.title) for word in words(phrase)] if query.asks_for_more else []
     )
     suggesting = {part for word in query.words.values() if not word.joined for part in word.suggested_by.split()}
-    new = [noun for noun in nouns if len(noun) > 3 and _tells(noun) and stem(noun) not in checked]
+    new = [
+        noun
+        for noun in nouns
+        if len(noun) > 3 and noun not in query.typos and _tells(noun) and stem(noun) not in checked
+    ]
     return [noun for noun in dict.fromkeys(new) if noun not in suggesting][:_MOST_NOUNS]
 
 

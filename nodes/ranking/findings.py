@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from nodes.common.evidence.ledger import Ledger
-from nodes.ranking.absences import check_things, without_absent_wrappers
+from nodes.ranking.absences import check_things, missing_paths, without_absent_wrappers
 from nodes.ranking.entries import Search, describe
 from nodes.ranking.existing import already_there
 from nodes.ranking.middleware import wraps_everything
@@ -14,6 +14,7 @@ from nodes.ranking.query import parse_query
 from nodes.ranking.ranker import rank
 from nodes.ranking.selection import MOST_FILES, select
 from nodes.ranking.semantic import rerank
+from nodes.ranking.spelling import with_typos_mended
 from nodes.ranking.sweeps import Sweep, find_sweep
 from nodes.ranking.upgrades import find_upgrade
 from nodes.repository.index.index import Index
@@ -36,7 +37,7 @@ def find_files(
     *,
     semantic: bool = False,
 ) -> FileFindings:
-    query = without_absent_wrappers(parse_query(request, extra_terms), index)
+    query = without_absent_wrappers(with_typos_mended(parse_query(request, extra_terms), index), index)
     while True:
         rebuilds = index.rebuilds
         try:
@@ -66,6 +67,8 @@ def _findings(search: Search) -> FileFindings:
     confident = bool(entries) and (bool(sweep) or entries[0].score >= CONFIDENT)
     return FileFindings(
         files=entries,
+        located=bool(entries),
+        unmatched=missing_paths(search),
         confident=confident,
         likely_files=_likely_files(search, entries, precedents, sweep),
         matches=sweep.matches if sweep else [],

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from nodes.common.intent import Purpose, intent_of
+from nodes.common.request_parser import REQUEST_WORDS
 from nodes.common.words import STOP_WORDS, stem, without_actor, words
-from nodes.ranking.vocabulary import related_words
+from nodes.ranking.vocabulary import plain_stems, related_words
 from state.request import Request
 
 _READ_AT_MOST = 20_000
 _TITLE_LIMIT = 400
-_COMMENT = re.compile(r"<!--.{0,3000}?-->", re.S)
 _URL = re.compile(r"https?://\S+")
 _NAME = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]{1,80}+")
 _LOOKS_LIKE_CODE = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}")
@@ -42,13 +43,6 @@ _CUES = {
     "offers_option": r"\b(?:options?|optional\w*|settings?|config\w*|preferences?|flags?|choose"
     r"|customi[sz]\w+|disable)\b",
 }
-_WISH = re.compile(
-    r"(?:^|\b(?=(?:i|we)\b))(?:feat|add|let|allow|give|offer|support|implement|(?:i|we)(?: want| need|'d| would))", re.I
-)
-_MENDS = re.compile(
-    r"\b(?:should|not|never|no longer|too|slow\w*|remove\w*|rename\w*|refactor\w*|mov(?:e|ed)|avoid|prevent|is|are)\b",
-    re.I,
-)
 _PRODUCT = re.compile(r"\b[A-Z][A-Za-z]{0,20}[A-Z][a-z]{0,20}\b")
 _CUE_PATTERNS = {name: re.compile(pattern, re.I) for name, pattern in _CUES.items()}
 
@@ -87,16 +81,17 @@ class Query:
     """Identifiers of several words, quotations and error messages, to be found word for word."""
 
     cues: dict[str, float]
+    asks_for_more: bool
+    """Whether it reads as a new feature and not as a fault or a tidy-up."""
 
-    @property
-    def asks_for_more(self) -> bool:
-        """Whether it reads as a new feature and not as a fault or a tidy-up."""
-        return bool(_WISH.search(self.title)) or not (self.cues["fixes"] or _MENDS.search(self.title))
+    ruled_out: list[str]
+    typos: Sequence[str] = ()
 
 
 def parse_query(request: Request, extra_terms: Sequence[str] = ()) -> Query:
+    is_feature, ruled_out = intent_of(request).purpose == Purpose.FEATURE, request.ruled_out
     request = Request.of(without_actor(request.searched)) if request.searched else request
-    whole = _COMMENT.sub(" ", request.searched)
+    whole = request.searched
     if len(whole) > _READ_AT_MOST:  # A long trace or log has its point at the end.
         whole = f"{whole[: _READ_AT_MOST // 2]}\n{whole[-_READ_AT_MOST // 2 :]}"
     title = " ".join([_URL.sub(" ", request.title)[:_TITLE_LIMIT], *extra_terms])
@@ -108,7 +103,7 @@ def parse_query(request: Request, extra_terms: Sequence[str] = ()) -> Query:
         found.setdefault(word.stem, word)
     pairs = dict.fromkeys(_pairs(text), False) | dict.fromkeys(_pairs(title), True)
     cues = {name: min(len(pattern.findall(title)), 2) / 2 for name, pattern in _CUE_PATTERNS.items()}
-    return Query(whole, title, found, pairs, names, _phrases(text, names), cues)
+    return Query(whole, title, found, pairs, names, _phrases(text, names), cues, is_feature, ruled_out)
 
 
 def _words(text: str, title: str, prose: str, names: dict[str, float]) -> dict[str, Word]:
@@ -117,9 +112,10 @@ def _words(text: str, title: str, prose: str, names: dict[str, float]) -> dict[s
     capitalised = set(words(" ".join(re.findall(r"(?<=[a-z,] )[A-Z]\w*", f"{title}\n{prose}"))))
     nouns, asides, purposes = (set(words(" ".join(pattern.findall(title)))) for pattern in (_NOUN, _ASIDE, _PURPOSE))
     found: dict[str, Word] = {}
+    small_words = STOP_WORDS | _foreign_small_words(f"{title} {prose}")
     for written, count in Counter(words(text)).items():
         if (
-            written in STOP_WORDS
+            written in small_words
             or len(written) < 2
             or (written.isdigit() and (len(written) < 3 or written not in in_title))
         ):
@@ -141,6 +137,14 @@ def _words(text: str, title: str, prose: str, names: dict[str, float]) -> dict[s
             whole = stem(product.lower())
             found.setdefault(whole, replace(parts[-1], stem=whole))
     return found
+
+
+def _foreign_small_words(text: str) -> set[str]:
+    """None in an English request, where "de" is a locale and "die" a verb."""
+    small = {word for listed in REQUEST_WORDS["small_words"].values() for word in listed.split()}
+    said = [word for word in words(text) if not (word in small and word in STOP_WORDS) and len(word) > 1]
+    english = sum(word in STOP_WORDS or stem(word) in plain_stems() for word in said)
+    return small if sum(word in small for word in said) > english else set()
 
 
 def _suggestions(text: str, found: dict[str, Word]) -> Iterator[Word]:

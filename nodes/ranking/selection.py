@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from nodes.common.wording import counted
-from nodes.common.words import stems_of
+from nodes.common.words import stems_of, terms
 from nodes.ranking import middleware
 from nodes.ranking.entries import Reason, Search
 from nodes.ranking.precedents import Precedents
@@ -19,6 +19,7 @@ _LEAST_BELIEF = 0.001
 _OF_AN_ASKED_KIND = 4
 _SHORT = 8
 _BEFORE_MIGRATIONS = 7
+_NAMES_A_PART = frozenset(terms("code file folder directory module package logic flow layer system existing anything"))
 _KINDS_ASKED = {
     "test": re.compile(
         r"^(?:add|write|fix|update|improve|speed up|port|skip)(?: (?!for|to|in|when"
@@ -70,7 +71,17 @@ def select(
         order, reasons = [*swept, *([] if sweep.is_rename else order)], reasons | swept
     if not search.is_grounded:
         order += _best_of_kinds(search, ("doc", "test", "example", "translation", "other", "generated"))
-    return {path: reasons.get(path) for path in order}
+    return {path: reasons.get(path) for path in order if not _is_ruled_out(path, search)}
+
+
+def _is_ruled_out(path: str, search: Search) -> bool:
+    """The file is named for something that the request says not to touch, and for nothing that it asks for."""
+    in_path, asked = set(stems_of(path)), set(stems_of(search.query.text))
+    for thing in search.query.ruled_out:
+        named = set(terms(thing)) - _NAMES_A_PART
+        if named and named <= in_path and not named <= asked:
+            return True
+    return False
 
 
 def _definer_first(ranked: list[str], search: Search) -> list[str]:

@@ -4,6 +4,7 @@ import re
 import shlex
 from typing import NamedTuple
 
+from nodes.common.words import words
 from nodes.ranking.entries import Search
 from nodes.repository.kinds import RANKED_KINDS
 from state.ranked import Match
@@ -56,14 +57,18 @@ def find_sweep(search: Search) -> Sweep | None:
 
 def _sweep(name: str, search: Search, *, exact: bool) -> Sweep | None:
     index, repository = search.index, search.repository
-    pattern = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)") if exact else re.compile(re.escape(name), re.I)
-    paths = {*index.paths_with(name), *([] if exact else index.paths_with(name.lower()))}
+    # A name of several words is also spelt `getMemo`, `get_memo` and `GET_MEMO` by the layers around it.
+    has_spellings = exact and name.isidentifier() and len(words(name)) > 1
+    spelt = "[_-]?".join(words(name)) if has_spellings else re.escape(name)
+    pattern = re.compile(rf"(?<!\w){spelt}(?!\w)" if exact else spelt, re.I if has_spellings or not exact else 0)
+    paths = {*index.paths_with(name), *index.paths_with(name.lower())}
     matches = []
     for path in sorted(paths, key=lambda path: (index.by_path[path].kind not in RANKED_KINDS, path)):
         lines = (repository.read(path) or "").split("\n")
-        numbers = [n for n, line in enumerate(lines, 1) if (not exact or name in line) and pattern.search(line)]
+        numbers = [n for n, line in enumerate(lines, 1) if pattern.search(line)]
         if numbers:
             matches.append(Match(path=path, lines=numbers))
     program = ["git", "grep", "--untracked"] if repository.git else ["grep", "-r"]
-    command = [*program, "-nIwF" if exact else "-nIiF", "-e", name, "--", *(repository.scope or ["."])]
+    sought = ["-nIiwE", "-e", spelt] if has_spellings else ["-nIwF" if exact else "-nIiF", "-e", name]
+    command = [*program, *sought, "--", *(repository.scope or ["."])]
     return Sweep(name, matches, shlex.join(command)) if matches else None

@@ -16,7 +16,8 @@ _MOST_FACTS = 24
 
 def request_of(state: RunState) -> str:
     """Of a long request both ends, since a trace has its point at the end."""
-    text, half = state.parsed.searched.strip(), _REQUEST_LIMIT // 2
+    ruled_out = f"\nRuled out: {'; '.join(state.parsed.ruled_out)}" if state.parsed.ruled_out else ""
+    text, half = state.parsed.searched.strip() + ruled_out, _REQUEST_LIMIT // 2
     return text if len(text) <= _REQUEST_LIMIT else f"{text[:half]}\n…\n{text[-half:]}"
 
 

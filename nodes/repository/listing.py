@@ -1,7 +1,6 @@
 """Which files a repository has: what git sees, or what it would see."""
 
 import os
-import re
 import stat
 import time
 from collections.abc import Iterable, Iterator
@@ -12,6 +11,7 @@ from pathspec import GitIgnoreSpec
 
 from configs.reading import FileProblem, read_text
 from nodes.repository.git import Git, GitError
+from nodes.repository.globs import is_cheap
 from nodes.repository.kinds import MANIFESTS
 from nodes.repository.skipping import SkippedFolders
 from state.stores.layout import OWN_PREFIXES
@@ -163,18 +163,13 @@ def _ignore_file(entry: "os.DirEntry[str]") -> GitIgnoreSpec | None:
 
 def ignore_spec(lines: Iterable[str]) -> GitIgnoreSpec:
     valid = []
-    for line in filter(_is_cheap, lines):
+    for line in filter(is_cheap, lines):
         try:
             GitIgnoreSpec.from_lines([line])
         except ValueError:
             continue  # Git passes over a malformed pattern too.
         valid.append(line)
     return GitIgnoreSpec.from_lines(valid)
-
-
-def _is_cheap(pattern: str) -> bool:
-    """pathspec matches by backtracking, which takes a power of the name's length for each further wildcard."""
-    return len(pattern) <= 500 and len(re.findall(r"\*+", pattern)) <= 4
 
 
 def _is_ignored(path: str, specs: list[tuple[str, GitIgnoreSpec]]) -> bool:

@@ -3,7 +3,6 @@
 import posixpath
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from fnmatch import fnmatchcase
 
 
 def folders_above(path: str) -> Iterator[str]:
@@ -58,16 +57,3 @@ def nearest_first(paths: list[str], origin: str) -> list[str]:
     for folder in prefixes_above(origin):
         ordered.update(dict.fromkeys([path for path in paths if path.startswith(folder)]))
     return list(ordered)
-
-
-def glob_depths(parts: list[str], names: list[str], anchored: bool = True) -> set[int]:
-    """After how many of a path's `names` a glob's `parts` can end. Found without backtracking; empty if none fits."""
-    reached = {0} if anchored else set(range(len(names)))
-    for part in parts:
-        if part == "**":
-            reached = set(range(min(reached), len(names) + 1))
-        else:
-            reached = {n + 1 for n in reached if n < len(names) and (names[n] == part or fnmatchcase(names[n], part))}
-        if not reached:
-            break
-    return reached

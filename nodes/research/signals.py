@@ -1,4 +1,4 @@
-"""Reading the four signals, and the kind of request, from flags and the request's prose."""
+"""Reading the four signals from flags and the request's prose."""
 
 import re
 
@@ -41,21 +41,6 @@ _OPEN_CHOICE = re.compile(
     r"|\b(best way|not sure (?:how|which|whether))\b",
     re.I | re.M,
 )
-_BUILDS = re.compile(
-    r"\W*(?:please\s+)?(?:add|build|create|implement|introduce|write|support|show|allow|let|enable"
-    r"|upgrade|bump|migrate|update|refactor|rename|move|replace|run)\b",
-    re.I,
-)
-_MENDS = re.compile(
-    r"(?:^|[.!?;:,]\s+|\b(?:please|and|to|me|you)\s+)(fix(?:es)?|debug|repair|diagnose|troubleshoot)\b"
-    r"(?! (?:page|mode|flag|log|logs|logging|output|panel|toolbar|level|endpoint)\b)",
-    re.I | re.M,
-)
-_FAULT = _any_of(
-    r"bug(?! reports?| tracker)|bugfix|crash(?:es|ed|ing)|regression|(?:is|are) broken|stopped working",
-    r"(?:does not|doesn't) work|(?-i:[A-Z]\w+(?:Error|Exception)) when",
-)
-_TRACE = re.compile(r"^(?:Traceback \(most recent call last\)|[ \t]+at \S.{0,300}:\d+|goroutine \d+ \[)", re.M)
 
 
 def read_signals(request: Request, options: Options) -> Signals:
@@ -82,12 +67,3 @@ def on_greenfield(signals: Signals) -> Signals:
         return signals
     because = signals.because | {"uncertainty_level": "greenfield"}
     return signals.model_copy(update={"uncertainty_level": "high", "because": because})
-
-
-def sign_of_a_bug(request: Request) -> str | None:
-    """What shows that the request is to debug or fix something, if it is."""
-    if _BUILDS.match(request.title):
-        return None
-    if found := _MENDS.search(request.prose) or _FAULT.search(request.prose):
-        return f'"{found[found.lastindex or 0].lower()}"'
-    return "a stack trace" if _TRACE.search(request.searched) else None

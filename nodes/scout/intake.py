@@ -11,6 +11,7 @@ from configs.phrases import take_phrases
 from configs.resolving import resolve_settings
 from configs.settings import Settings
 from nodes.common.masking import mask
+from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository, find_root
 from nodes.repository.state_folder import state_folder_for
 from state.request import Request
@@ -33,7 +34,7 @@ def take_in(text: str, flags: Options) -> Intake:
         raise InputError(f"the request holds nothing but {text!r}; say what is to change")
     warnings: list[str] = []
     settings = settings_for(flags, phrases, warnings)
-    return Intake(Request(text=text, searched=searched), settings, [mask(warning) for warning in warnings])
+    return Intake(parse_request(text, searched), settings, [mask(warning) for warning in warnings])
 
 
 def clean_request(text: str) -> str:

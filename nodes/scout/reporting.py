@@ -66,6 +66,10 @@ class Reporting:
         self._explore(report, inquiry, request)
         report.files_scanned, report.files_total = reader.index.files_searched, len(reader.repository.paths)
         report.root, report.has_git = whole.root.name, whole.git is not None
+        report.open_questions += [
+            f"The request names `{path}`, which does not exist: is it a new file?" for path in report.unmatched
+        ]
+        report.located = bool(report.files) or report.kind == "greenfield"
         if report.kind == "greenfield":
             report.observations.insert(0, _greenfield(report))
         return report

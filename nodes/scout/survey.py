@@ -35,7 +35,7 @@ def survey(
     question = read_question(request, options, repository)
     scoped, whole = repository.within(question.scope), _whole(repository)
     assignment = assignment_for(options, scoped, ledger)
-    terms = [*extra_terms, *assignment.extra_terms]
+    terms = [*options.terms, *extra_terms, *assignment.extra_terms]
     with open_index(scoped, folder, ledger, deadline) as index:
         profile = current_profile(whole, index, folder, ledger)
         found = FileFindings()

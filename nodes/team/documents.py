@@ -7,9 +7,10 @@ from typing import Any
 from configs.reading import FileProblem, as_list, parse_yaml
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.evidence.quoting import line_of
+from nodes.common.markdown import split_front_matter
 from nodes.common.masking import MASK
-from nodes.team.prose import split_front_matter
 
+_TIGHT_COLON = re.compile(r"^([\w-]+:)(?=[^\s/])", re.M)
 _PLAIN_VALUE = re.compile(r"^([\w-]+:[ \t]++)([^\s\"'\[{>|&].*|\[REDACTED\].*)$", re.M)
 
 
@@ -54,17 +55,18 @@ def read_yaml(name: str, text: str, ledger: Ledger) -> Document:
 def read_front_matter(name: str, text: str, ledger: Ledger) -> Document:
     """A file with no front matter has no fields. Raises `FileProblem`."""
     matter, _ = split_front_matter(text)
-    if matter is None and text.partition("\n")[0].rstrip() == "---":
+    if matter is None and text.lstrip().partition("\n")[0].rstrip() == "---":
         raise FileProblem(name, "has front matter with no closing ---", 1)
-    return Document(name, text, _fields(matter or "", name, 2), ledger)
+    fields = _fields((matter or "").expandtabs(2), name, 2)
+    return Document(name, text, {str(key).lower().replace(" ", "_"): value for key, value in fields.items()}, ledger)
 
 
 def _fields(text: str, name: str, first_line: int) -> dict[str, Any]:
     try:
-        fields = parse_yaml(text, name, first_line)
+        fields = parse_yaml(_TIGHT_COLON.sub(r"\1 ", text), name, first_line)
     except FileProblem as problem:
         try:
-            fields = parse_yaml(_PLAIN_VALUE.sub(_quoted, text), name, first_line)
+            fields = parse_yaml(_PLAIN_VALUE.sub(_quoted, _TIGHT_COLON.sub(r"\1 ", text)), name, first_line)
         except FileProblem:
             raise problem from None
     if fields is not None and not isinstance(fields, dict):

@@ -8,11 +8,12 @@ from datetime import date
 
 from configs.reading import FileProblem
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.sentences import sentences
 from nodes.common.wording import one_line
 from nodes.common.words import terms
 from nodes.repository.repository import Repository
 from nodes.team.documents import Document, read_front_matter
-from nodes.team.prose import Block, blocks, plain, sentences, title_of
+from nodes.team.prose import Block, blocks, plain, title_of
 from nodes.team.vocabulary import distinctive_terms
 from state.ranked import FileEntry
 from state.request import Request

@@ -5,6 +5,7 @@ from nodes.common.words import terms
 from nodes.repository.repository import Repository
 from nodes.team.rulebook.bearing import ENOUGH, Candidate, candidates_in
 from nodes.team.rulebook.change import Change
+from nodes.team.rulebook.decisions import decision_in
 from nodes.team.rulebook.files import rule_files
 from nodes.team.rulebook.owners import owner_rules
 from state.project import Rule
@@ -22,8 +23,6 @@ def find_rules(request: Request, repository: Repository, files: list[FileEntry],
         if not file.decision:
             found += candidates_in(file, change)
             continue
-        from nodes.team.rulebook.decisions import decision_in
-
         if (decision := decision_in(file, change)) and decision.points >= ENOUGH:
             found.append(decision)
     owners = [] if change.is_question else owner_rules(repository, change.paths[:3], ledger)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from configs.reading import MIB, FileProblem
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.markdown import split_front_matter
 from nodes.repository.repository import Repository
 from nodes.team.documents import Document, read_front_matter
 from nodes.team.plugins import Folder
-from nodes.team.prose import split_front_matter
 
 ROOTS = (".agents/skills", ".claude/skills")
 CONTENT_LIMIT = MIB

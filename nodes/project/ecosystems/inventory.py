@@ -9,7 +9,8 @@ from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
 from nodes.project.ecosystems.locks import Locks
 from nodes.project.ecosystems.model import Declared, Locked, Manifest, Reader, package_key
 from nodes.project.ecosystems.readers import READERS
-from nodes.repository.paths import glob_depths, join
+from nodes.repository.globs import fits
+from nodes.repository.paths import join
 from state.project import Dependency, Ecosystem
 
 MANIFEST_LIMIT = 3000
@@ -94,17 +95,12 @@ def _read_ecosystem(files: ProjectFiles, reader: Reader) -> tuple[list[Manifest]
 
 
 def _membership(root: Manifest) -> Callable[[str], bool]:
-    def parts(glob: str) -> list[str]:
-        return join(root.folder, glob.lstrip("!").rstrip("/")).split("/")
+    def names(globs: list[str], path: str) -> bool:
+        return any(fits(join(root.folder, glob.lstrip("!").rstrip("/")), posixpath.dirname(path)) for glob in globs)
 
-    def fits(globs: list[list[str]], path: str) -> bool:
-        names = posixpath.dirname(path).split("/")
-        return any(len(names) in glob_depths(glob, names) for glob in globs)
-
-    wanted = [parts(glob) for glob in root.members if not glob.startswith("!")]
-    unwanted = [parts(glob) for glob in root.members if glob.startswith("!")]
-
-    return lambda path: fits(wanted, path) and not fits(unwanted, path)
+    wanted = [glob for glob in root.members if not glob.startswith("!")]
+    unwanted = [glob for glob in root.members if glob.startswith("!")]
+    return lambda path: names(wanted, path) and not names(unwanted, path)
 
 
 def _settle(manifests: list[Manifest], locks: Locks, shared: set[str]) -> None:

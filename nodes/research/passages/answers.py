@@ -14,7 +14,7 @@ from nodes.common.words import without_actor, words
 from nodes.research.passages.corpus import Corpus
 from nodes.research.passages.question import Idea, Question, read_question
 from nodes.research.passages.sections.section import Section
-from nodes.research.passages.sentences import sentences
+from nodes.research.passages.sentences import sentences_of
 from nodes.research.passages.signals import Candidate, Signals, candidates
 from nodes.research.passages.vocabulary import FOLDER
 
@@ -100,7 +100,7 @@ def _gist(candidate: Candidate) -> str:
     """A short text embeds faster than the whole passage, and says its point more clearly."""
     section = candidate.section
     heading = " ".join(words(" ".join(re.split(r" > |\.", section.title)[-2:])))
-    said = " ".join(dict.fromkeys([*sentences(section)[:1], candidate.sentence]))
+    said = " ".join(dict.fromkeys([*sentences_of(section)[:1], candidate.sentence]))
     said = said if len(said) < _GIST_LENGTH else candidate.sentence
     return f"{heading}: {said or ' '.join(words(section.text))}"[:_GIST_LENGTH]
 

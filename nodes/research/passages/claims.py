@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from nodes.common.wording import one_line
 from nodes.research.passages.sections.section import TRAIL, Section
-from nodes.research.passages.sentences import sentences
+from nodes.research.passages.sentences import sentences_of
 
 _LONGEST_CLAIM = 240
 _DEFAULT = re.compile(r"\bdefaults?(?: to| is|:| value)", re.I)
@@ -28,7 +28,7 @@ def claim_of(section: Section, sentence: str = "", names: Sequence[str] = ()) ->
 
 def _gist(section: Section, sentence: str) -> str:
     """A named thing is introduced by its first sentence, and a setting ends with its default."""
-    said = sentences(section)
+    said = sentences_of(section)
     chosen = [said[0]] if said and (section.name or not sentence) else []
     chosen += [sentence] if sentence and sentence not in chosen else []
     if len(" ".join(chosen)) > _LONGEST_CLAIM:

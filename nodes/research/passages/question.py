@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from configs.word_lists import ordinary_stems
 from nodes.common.words import STOP_WORDS, stem, words
 from nodes.research.passages import vocabulary
 from nodes.research.passages.corpus import Corpus, without_addresses
@@ -94,7 +95,7 @@ def _phrases(tokens: list[str]) -> Iterator[tuple[Phrase, bool]]:
 def _words(token: str) -> list[str]:
     """`GraphQL` and `OAuth` are one word; `maxRetries` is two."""
     is_name = token.isalpha() and token[0].isupper() and len(parts := words(token)) == 2
-    return [token.lower()] if is_name and not set(map(stem, parts)) <= vocabulary.ordinary_stems() else words(token)
+    return [token.lower()] if is_name and not set(map(stem, parts)) <= ordinary_stems() else words(token)
 
 
 def _is_specific(word: str, token: str, opens: bool) -> bool:
@@ -112,7 +113,7 @@ def _is_specific(word: str, token: str, opens: bool) -> bool:
 def _is_ordinary(term: str) -> bool:
     """A common word, or one made from it, such as `readable` or `unpaid`."""
     bases = {term, _american(term), stem(_AFFIX.sub("", term)), stem(_AFFIX.sub("", term) + "e")}
-    return any(len(base) > 2 and base in vocabulary.ordinary_stems() for base in bases)
+    return any(len(base) > 2 and base in ordinary_stems() for base in bases)
 
 
 def _american(term: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from nodes.common.sentences import sentences
 from nodes.research.passages.sections.section import Section, indent_of
 
 _COMMENT = re.compile(r"\s*(?:/\*+|\*+/|\*(?= |$)|//[/!]?|#:?(?= |$))")
@@ -19,18 +20,17 @@ _PARAMETER_MARK = re.compile(
 )
 _LINK = re.compile(r"!?\[([^\[\]]{0,200})\](?:\((?:[^()]|\(\)){0,400}\)|\[[^\[\]]{0,100}\])|\{@link +([^{}]{1,200})\}")
 _ROLE = re.compile(r"(?::\w{1,10}){1,2}:`[~.!]*([^`<]{1,200})(?:<[^<>`]{1,200}>)?`|`([^`<]{1,200}) <[^<>`]{1,300}>`_+")
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<! vs\.) +(?=[A-Z`*(\[])")
 _SOURCE_FILE = re.compile(r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|rb|php)$")
 _FEWEST_WORDS = 3
 
 
-def sentences(section: Section) -> list[str]:
+def sentences_of(section: Section) -> list[str]:
     if _SOURCE_FILE.search(section.path) and "://" not in section.path:
         lines = _python_text(section) if section.path.endswith((".py", ".pyi")) else _comment_text(section)
     else:
         is_commented = section.kind == "option" and section.text.lstrip().startswith(("//", "#", "/*"))
         lines = _comment_text(section) if is_commented else section.text.split("\n")
-    pieces = (piece for paragraph in _paragraphs(lines) for piece in _SENTENCE_END.split(_plain(paragraph)))
+    pieces = (piece for paragraph in _paragraphs(lines) for piece in sentences(_plain(paragraph)))
     return [piece for piece in pieces if piece.count(" ") >= _FEWEST_WORDS - 1]
 
 

@@ -12,7 +12,7 @@ from operator import attrgetter
 from nodes.research.passages.corpus import NOT_INDEXED, Corpus, identifiers, stems
 from nodes.research.passages.question import Question
 from nodes.research.passages.sections.section import TRAIL, Section
-from nodes.research.passages.sentences import sentences
+from nodes.research.passages.sentences import sentences_of
 
 SHORTLIST = 150
 _EXTRA = 15
@@ -128,7 +128,7 @@ def _measured(section: Section, matcher: Matcher, corpus: Corpus) -> Candidate:
     heading = name or stems(section.title.rpartition(" > ")[2])
     in_body, in_heading = matcher.hits(body), matcher.hits(heading)
     in_title = [(-1 - position, number, share) for position, number, share in matcher.hits(title)]
-    said = sentences(section)
+    said = sentences_of(section)
     by_sentence = [matcher.hits(stems(sentence)) for sentence in said]
     coverages = [matcher.coverage(hits) for hits in by_sentence]
     best = coverages.index(max(coverages)) if said else None

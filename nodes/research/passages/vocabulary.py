@@ -38,11 +38,6 @@ def filler() -> frozenset[str]:
 
 
 @cache
-def ordinary_stems() -> frozenset[str]:
-    return frozenset(word for line in _lines("ordinary_stems.txt") for word in line.split())
-
-
-@cache
 def features() -> frozenset[Phrase]:
     """Names of whole features. A text that never names one does not offer it."""
     return frozenset(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from configs.reading import MIB
+from nodes.common.sentences import sentences
 from nodes.common.wording import one_line
 from nodes.common.words import terms
 from nodes.research.passages.answers import Asking, Rerank, find_answers
@@ -24,7 +25,7 @@ MEMORY_LIMIT = 32 * MIB
 
 _SIGNATURE_TAIL = re.compile(r"(?<=\w)\(.*")
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.S)
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\.\.\.)\s+(?![a-z])|\n\n|\n(?=[\w.]+: |\|)")
+_NEXT_FIELD = re.compile(r"\n(?=[\w.]+: |\|)")
 _LINE_END = re.compile(r"(?<![.:;,!?\n])\n+(?=[\w.]+: )")
 
 
@@ -97,11 +98,11 @@ def key_sentence(query: str, passage: str) -> str:
     body = "\n".join(line for line in prose if not line.startswith("#")).strip() or passage.replace("```", "")
     if len(body) <= CLAIM_LIMIT:
         return one_line(_LINE_END.sub("; ", body.strip()), CLAIM_LIMIT)
-    sentences = [sentence for sentence in _SENTENCE_END.split(body) if sentence.strip()]
+    said = [sentence for field in _NEXT_FIELD.split(body) for sentence in sentences(field) if sentence]
 
     def worth(sentence: str) -> tuple[bool, float]:
         """A statement is worth more than a question or a fragment, and one that names code more than one without."""
         is_statement = len(sentence.split()) > 4 and not sentence.endswith(("?", "|"))
         return is_statement, len(wanted.intersection(terms(sentence))) + 1.5 * ("`" in sentence)
 
-    return one_line(max(sentences, key=worth), CLAIM_LIMIT).removesuffix(":")
+    return one_line(max(said, key=worth), CLAIM_LIMIT).removesuffix(":")

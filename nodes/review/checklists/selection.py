@@ -3,17 +3,18 @@
 import re
 from dataclasses import dataclass
 
+from nodes.common.intent import intent_of
+from nodes.common.phrasing import Phrasing
+from nodes.common.sentences import sentences
 from nodes.review.checklists.facts import Fact, Facts
 from nodes.review.checklists.library import Checklist, Item
-from nodes.team.phrasing import Phrasing
-from nodes.team.vocabulary import distinctive_terms, is_repair, only_looks
+from nodes.team.vocabulary import distinctive_terms
 from state.request import Request
 
 SHORT_REQUEST = 60
 """In a request of more words than this, one passing mention does not make a kind of change."""
 
 _OPEN = re.compile(r"\?\s*$|\b(?:tbd|undecided|not sure|unsure|don't know)\b", re.I)
-_SENTENCE_BREAK = re.compile(r"(?<=[.?!])\s+|\n")
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,16 @@ class Applied:
 
 def applicable(request: Request, decided: list[str], checklists: list[Checklist], facts: Facts) -> list[Applied]:
     """The most pressing first. Of items with one id, the first that applies stands for them all."""
-    if only_looks(request.title):
+    if intent_of(request).only_looks:
         return []
     title, prose = Phrasing(request.title), Phrasing(request.prose)
     whole = Phrasing("\n".join([request.title, request.prose, *decided]))
     # "Should the counters be in Redis?" names Redis and answers nothing.
-    stated = Phrasing(" ".join(part for part in _SENTENCE_BREAK.split(request.searched) if not _OPEN.search(part)))
+    said = (part for line in request.searched.split("\n") for part in sentences(line))
+    stated = Phrasing(" ".join(part for part in said if not _OPEN.search(part)))
     decisions = [Phrasing(decision) for decision in decided]
     fitting = [(fit, checklist) for checklist in checklists if (fit := _fit(checklist, title, prose))]
-    repair = is_repair(title)
+    repair = intent_of(request).is_repair
     chosen: dict[str, Applied | None] = {}
     for fit, checklist in sorted(fitting, key=lambda entry: -entry[0]):
         for item in checklist.items:

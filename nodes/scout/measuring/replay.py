@@ -8,13 +8,13 @@ from pathlib import Path
 from configs.errors import InputError
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.request_parser import parse_request
 from nodes.ranking.findings import find_files
 from nodes.repository.git import Git, GitError
 from nodes.repository.repository import Repository
 from nodes.repository.snapshot import Snapshot
 from nodes.scout.measuring.cases import Case, cases_before
 from state.measurement import Measurement, Replay
-from state.request import Request
 
 _COMMITS_PER_CASE = 20
 
@@ -48,7 +48,7 @@ def _is_visible(case: Case, repository: Repository) -> bool:
 
 
 def _replay(case: Case, git: Git, repository: Repository, folder: Path, semantic: bool) -> Replay:
-    request, ledger = Request.of(case.request), Ledger()
+    request, ledger = parse_request(case.request), Ledger()
     with Snapshot(git, case.base, repository.skip_dirs, repository.scope) as before:  # noqa: SIM117
         with open_index(before, folder, ledger) as index:
             found = find_files(request, before, index, ledger, semantic=semantic)

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from nodes.common.sentences import sentences
 from nodes.common.wording import one_line
 from nodes.common.words import terms
-from nodes.team.prose import Block, blocks, plain, sentences
+from nodes.repository.globs import covers
+from nodes.team.prose import Block, blocks, plain
+from nodes.team.rulebook.blockers import discourages, forbids
 from nodes.team.rulebook.change import Change
 from nodes.team.rulebook.files import RuleFile
-from nodes.team.rulebook.globs import covers
-from nodes.team.vocabulary import distinctive_terms, stems_of, vocabulary
+from nodes.team.vocabulary import distinctive_terms, listed_stems, vocabulary
 
 ENOUGH = 4
 TEXT_LIMIT = 260
@@ -91,7 +93,7 @@ class _Judge:
 
     def _weight(self, term: str) -> float:
         """The longer a file and the request are, the likelier one shared word is chance."""
-        if term in stems_of("ambiguous"):
+        if term in listed_stems("ambiguous"):
             return 1
         return 3 if term in self.change.central or (self.is_short and len(self.change.terms) <= 4) else 2
 
@@ -113,17 +115,20 @@ class _Judge:
         lowered = sentence.lower()
         says_so = bool(_FIRM.search(lowered))
         firm = says_so or bool(refusal)
-        if sentence.endswith("?") or not (firm or _ADVISES.search(lowered)):
+        is_run_into = discourages(sentence, block, change.all_terms)
+        if sentence.endswith("?") or not (firm or is_run_into or _ADVISES.search(lowered)):
             return None
         subject = next((subject for subject in change.subjects if subject.is_in(lowered)), None)
-        if aside and not (subject and (firm or subject.is_in(block.heading.lower()))):
+        if aside and not is_run_into and not (subject and (firm or subject.is_in(block.heading.lower()))):
             return None
         points = self._points(sentence, in_heading) + (subject.points_for(lowered) if subject else 0) + firm
         topic, most = (subject.name, subject.most) if subject else ("", 0)
         points += 1.5 * file.narrow
         if points < ENOUGH and firm and self.is_local and not lowered.startswith(("if ", "when ")):
             points, topic, most = ENOUGH, file.path, 2
-        if blocker := firm and file.binding and not change.is_question and _forbids(sentence, block, change):
+        points = max(points, ENOUGH * is_run_into)
+        may_block = (firm or is_run_into) and file.binding and not change.is_question
+        if blocker := may_block and any(forbids(sentence, block, wish) for wish in change.wishes):
             subject, topic = None, ""
         elif points < ENOUGH or (not subject and re.search(vocabulary()["etiquette"], lowered)):
             return None
@@ -139,15 +144,6 @@ class _Judge:
         points += 3 * any(f"`{symbol}" in sentence for symbol in self.change.symbols)
         named = (word.strip("`'\",:;()").rstrip(".`") for word in said.split() if "/" in word or "." in word[:-1])
         return points + max((_path_points(path, self.change) for path in named), default=0)
-
-
-def _forbids(sentence: str, block: Block, change: Change) -> bool:
-    """Most requests share no word with any prohibition, and so never load the grammar for them."""
-    if not (change.terms.keys() or change.title_terms) & set(terms(sentence)):
-        return False
-    from nodes.team.rulebook.blockers import forbids
-
-    return forbids(sentence, block, change.title)
 
 
 def _path_points(named: str, change: Change) -> float:

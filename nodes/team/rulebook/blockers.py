@@ -30,6 +30,14 @@ _ALL_FILES = re.compile(
     r"(?:(?:anything|any files?|(?:the )?(?:files|code)) (?:in|under|inside) |the )?`([^`]+)`(?: \w+)?"
 )
 _AS_THINGS_STAND = re.compile(r"\w (?:do not|don't) (?:support|implement|include)\b", re.I)
+_ONE_AND_NOT_ANOTHER = re.compile(
+    r"(?:always |only |we )?use [^,;]{2,60}?(?:[,;] (?:and )?(?:not|never)| instead of| rather than) (.+)", re.I
+)
+_DISCOURAGED = re.compile(
+    r"\b(?:avoid(?: using)?|stay away from|(?:should not|shouldn't|no longer|stopped) us(?:e|ing)|moved away from"
+    r"|prefer .{2,60}? (?:over|to)) (.+)|^[❌🚫⛔✗] ?(.+)|^(.{2,40}?) (?:is|are) (?:deprecated|discouraged|off.limits|not used)",
+    re.I,
+)
 _BARE = re.compile(r"no ([^,;:.]{2,40})(?:$|[.;:!])", re.I)
 _CLAUSE_END = re.compile(r"[;:!(—–]|\.(?: |$)| - |, (?:use|prefer|it|we|they)\b|,? (?:because|since|as|so) ", re.I)
 _CONDITION = re.compile(
@@ -41,6 +49,12 @@ _CONDITION = re.compile(
 _NEUTRAL_HEADING = re.compile(
     r"rule|convention|guideline|guidance|constraint|polic|principle|decision|don'?t|do not|never|forbid|prohibit|avoid"
     r"|non.goal|scope|dependenc|architect|general|important|boundar|stack|security|contribut|agent|claude|instruction",
+    re.I,
+)
+_NARROWING_HEADING = re.compile(
+    r"^(?:when|if|for|in|inside|while|during|on)\b|[/`]|\b(?:front.?end|back.?end|client|server|browser|mobile|ios|android"
+    r"|desktop|cli|scripts?|ci|docs|legacy"
+    r"|local\w*|develop\w*|staging|plugins?|workers?|edge|lambda|migrations?)\b",
     re.I,
 )
 _PROPER_NAME = re.compile(r"[A-Z`]")
@@ -64,9 +78,11 @@ _FILLER = frozenset(
 def forbids(sentence: str, block: Block, title: str) -> bool:
     """Whether `sentence`, which stands in `block`, forbids the request whose first line is `title`."""
     prohibition = _prohibition(sentence.replace("’", "'"), block)
-    if not prohibition or _CONDITION.search(f"{block.lead_in} {block.text}") or not _holds_everywhere(block, title):
+    if not prohibition or _CONDITION.search(f"{block.lead_in} {block.text}"):
         return False
     verb, things = prohibition
+    if not _holds_everywhere(block, title, bans_a_product=stem(verb.lower()) in _ADOPTS and things[:1].isupper()):
+        return False
     if stem(verb.lower()) in _EDITS and (place := _ALL_FILES.fullmatch(things.strip())):
         return _edits_below(place[1].strip("/*"), title)
     first, *others = re.split(r",? (?:or|nor) |, ", things)
@@ -79,6 +95,21 @@ def forbids(sentence: str, block: Block, title: str) -> bool:
     return any(_asks_for(stem(verb.lower()), thing, title) for thing in choices)
 
 
+def discourages(sentence: str, block: Block, asked: set[str]) -> bool:
+    """Whether the sentence speaks against a named thing that is among the terms of the request, wherever in it."""
+    sentence = sentence.replace("’", "'")
+    soft = _DISCOURAGED.search(sentence)
+    verb, things = _prohibition(sentence, block) or (
+        "use",
+        _CLAUSE_END.split(soft[soft.lastindex or 0])[0] if soft else "",
+    )
+    heads = (
+        re.split(r" (?:for|in|on|to|from|with|as) ", thing)[0] for thing in re.split(r",? (?:or|nor|and) |, ", things)
+    )
+    named = [set(terms(head)) - _FILLER for head in heads if _PROPER_NAME.search(head) or head.isalnum()]
+    return stem(verb.lower()) in _ADOPTS and any(thing and thing <= asked for thing in named)
+
+
 def _prohibition(sentence: str, block: Block) -> tuple[str, str] | None:
     if _AS_THINGS_STAND.search(sentence):
         return None
@@ -88,8 +119,16 @@ def _prohibition(sentence: str, block: Block) -> tuple[str, str] | None:
         return match[1], _CLAUSE_END.split(match[2])[0]
     if match := _PASSIVE.match(sentence):
         return "use", match[2]
+    if match := _ONE_AND_NOT_ANOTHER.match(sentence):
+        return "use", _CLAUSE_END.split(match[1])[0]
     if match := _BARE.match(sentence):
         return "use", match[1]
+    if re.fullmatch(
+        r"\W*(?:(?:forbidden|banned|prohibited)(?: \w+)?|(?:never|do not|don't) use)\W*",
+        block.lead_in or block.heading,
+        re.I,
+    ):
+        return "use", _CLAUSE_END.split(sentence)[0]
     if re.fullmatch(r"\W*(?:please )?(?:never|do not|don't)\W*", block.lead_in or block.heading, re.I):
         verb, _, things = sentence.partition(" ")
         return verb, _CLAUSE_END.split(things)[0]
@@ -103,7 +142,7 @@ def _edits_below(place: str, title: str) -> bool:
     return bool(re.match(pattern, title, re.I))
 
 
-def _holds_everywhere(block: Block, title: str) -> bool:
+def _holds_everywhere(block: Block, title: str, *, bans_a_product: bool) -> bool:
     """Under "Testing", "do not use Redis" is about tests only."""
     asked = set(terms(title))
     below_title = block.headings[1:] if len(block.headings) > 1 or block.heading_line <= 3 else block.headings
@@ -111,9 +150,9 @@ def _holds_everywhere(block: Block, title: str) -> bool:
     narrowed = re.search(
         r"\b(?:test|testing|tests|example|examples|bad|wrong)\b", " ".join([*block.headings, block.lead_in]), re.I
     )
-    return not narrowed and all(
-        not text or _NEUTRAL_HEADING.search(text) or asked & set(terms(text)) for text in contexts
-    )
+    others = [text for text in contexts if text and not _NEUTRAL_HEADING.search(text) and not asked & set(terms(text))]
+    # A heading that only sorts the rules by topic does not lift the ban of a product.
+    return not narrowed and not any(_NARROWING_HEADING.search(text) or not bans_a_product for text in others)
 
 
 def _asks_for(verb: str, thing: str, title: str) -> bool:

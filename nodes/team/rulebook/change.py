@@ -5,17 +5,26 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from nodes.common.intent import Purpose, intent_of
+from nodes.common.phrasing import Phrasing
+from nodes.common.sentences import sentences
 from nodes.common.words import terms
 from nodes.project.library_names import libraries_named
 from nodes.repository.paths import count_below
 from nodes.repository.repository import Repository
-from nodes.team.phrasing import Phrasing
-from nodes.team.vocabulary import distinctive_terms, is_repair, only_looks, vocabulary
+from nodes.team.vocabulary import distinctive_terms, vocabulary
 from state.ranked import FileEntry
 from state.request import Request
 
 LIKELY_FILES = 4
 
+_READ = 4000
+_WISH = re.compile(
+    r"(?:please|let['’]?s|(?:we|i|you|it) (?:should|must|need to|want to|will|would like to)|(?:we|i)['’]d like to"
+    r"|(?:the )?(?:plan|proposal|fix|solution)(?: is to|:)) "
+    r"|(?=(?:add|use|introduce|cache|store|keep|move|switch|put) )",
+    re.I,
+)
 _NAME = re.compile(r"(?<=[a-z] )[A-Z][A-Za-z\d]{2,}\b")
 
 
@@ -47,7 +56,13 @@ class Change:
         self.phrasing = Phrasing(self.title)
         self.terms = distinctive_terms(self.title)
         self.title_terms = set(terms(self.title))
-        self.is_question = only_looks(self.title)
+        self.intent = intent_of(request)
+        self.is_question = self.intent.only_looks
+        body = [part for line in request.prose[:_READ].split("\n") for part in sentences(line.strip("-*# ")) if part]
+        self.all_terms = self.title_terms | set(terms(request.searched[:_READ]))
+        self.wishes = [self.title, *(part[wish.end() :] for part in body if (wish := _WISH.match(part)))]
+        """The title, and the sentences of the body that ask for something."""
+
         named = (word.strip("`'\",.") for word in request.searched[:2000].split() if "/" in word or "." in word)
         ranked = (entry.path for entry in files[:LIKELY_FILES])
         self.paths = list(dict.fromkeys([*filter(repository.__contains__, named), *ranked]))
@@ -56,9 +71,7 @@ class Change:
 
     @cached_property
     def is_feature(self) -> bool:
-        return (
-            not self.is_question and not is_repair(self.phrasing) and not self.phrasing.has_any(vocabulary()["tidying"])
-        )
+        return not self.is_question and self.intent.purpose in (Purpose.FEATURE, Purpose.ADJUSTMENT)
 
     @cached_property
     def added(self) -> set[str]:
@@ -80,7 +93,7 @@ class Change:
     @cached_property
     def clues(self) -> set[str]:
         """A line that holds none of these pieces of text cannot bear on the change, and is not read closely."""
-        clues = {term.rstrip("i") for term in self.terms or self.title_terms}
+        clues = {term.rstrip("i") for term in self.all_terms}
         clues.update(hint for subject in self.subjects for hint in subject.hints)
         for path in self.paths:
             *folders, name = path.lower().split("/")

@@ -2,14 +2,15 @@
 
 import re
 
+from nodes.common.sentences import sentences
 from nodes.common.wording import one_line
 from nodes.common.words import terms
-from nodes.team.prose import Block, blocks, plain, sentences, title_of
+from nodes.team.prose import Block, blocks, plain, title_of
 from nodes.team.rulebook.bearing import TEXT_LIMIT, Candidate
 from nodes.team.rulebook.blockers import forbids
 from nodes.team.rulebook.change import Change
 from nodes.team.rulebook.files import RuleFile
-from nodes.team.vocabulary import distinctive_terms, stems_of
+from nodes.team.vocabulary import distinctive_terms, listed_stems
 
 _STATUS = re.compile(
     r"\bstatus\b\W{1,20}(accepted|approved|adopted|proposed|draft|rejected|declined|superseded|superceded|deprecated|obsolete)",
@@ -23,7 +24,7 @@ _IN_FORCE = ("accepted", "approved", "adopted", "")
 def decision_in(file: RuleFile, change: Change) -> Candidate | None:
     """What a record decided, if it is in force or was turned down. A draft or a replaced one binds nobody."""
     lowered = file.text.lower()
-    if not any(term.rstrip("i") in lowered for term in change.terms):
+    if not any(term.rstrip("i") in lowered for term in change.all_terms):
         return None
     status = match[1].lower() if (match := _STATUS.search(file.text)) else ""
     if status not in (*_IN_FORCE, "rejected", "declined") or _REPLACED.search(file.text):
@@ -37,9 +38,9 @@ def decision_in(file: RuleFile, change: Change) -> Candidate | None:
     if status in _IN_FORCE and not change.is_question and (blocker := _blocker(file, decided, change)):
         return blocker
     about = distinctive_terms(title).keys()
-    in_title = (change.terms.keys() & about) - stems_of("ambiguous")
+    in_title = (change.terms.keys() & about) - listed_stems("ambiguous")
     best = max(decided, key=lambda block: len(change.terms.keys() & set(terms(block.text))))
-    in_text = (change.terms.keys() & set(terms(best.text))) - stems_of("ambiguous")
+    in_text = (change.terms.keys() & set(terms(best.text))) - listed_stems("ambiguous")
     points = (4 if len(about) <= 4 else 3) * len(in_title) + 2 * len(in_text - in_title) + 0.5 * len(in_text)
     said = one_line(" ".join(sentences(plain(best.text))[:2]), 220)
     verdict = "Decided in" if status in _IN_FORCE else "Proposed and rejected in"
@@ -49,6 +50,6 @@ def decision_in(file: RuleFile, change: Change) -> Candidate | None:
 def _blocker(file: RuleFile, decided: list[Block], change: Change) -> Candidate | None:
     for block in decided:
         for sentence in sentences(plain(block.text)):
-            if forbids(sentence, block, change.title):
+            if any(forbids(sentence, block, wish) for wish in change.wishes):
                 return Candidate(file, one_line(sentence, TEXT_LIMIT), block.first, block.last, 10, blocker=True)
     return None

@@ -1,38 +1,33 @@
 """Which rule files hold for the files that are likely to change."""
 
+import os
 import re
+import tomllib
 from collections.abc import Iterator
+from itertools import islice
 from posixpath import dirname, join, normpath
 from typing import NamedTuple
 
+from configs.data_files import DATA
 from configs.reading import MIB, FileProblem
 from nodes.common.evidence.ledger import Ledger
-from nodes.repository.kinds import kind_of
+from nodes.common.markdown import split_front_matter
+from nodes.repository.globs import covers
 from nodes.repository.paths import folders_above
 from nodes.repository.repository import Repository
-from nodes.team.prose import split_front_matter
-from nodes.team.rulebook.globs import covers
 
 MOST_FILES, MOST_TEXT = 200, 2 * MIB
 
-_IN_ANY_FOLDER = ("AGENTS.md", "AGENT.md", "CLAUDE.md", "GEMINI.md", ".cursorrules", ".windsurfrules", ".clinerules")
-_GUIDES = ("CONTRIBUTING", "Contributing", "contributing", "CONVENTIONS", "STYLEGUIDE", "STYLE_GUIDE", "HACKING")
-_GUIDE_NAMES = tuple(guide + ending for guide in _GUIDES for ending in (".md", ".rst", ".adoc", ".txt", ""))
-_AT_THE_ROOT = (
-    ".claude/CLAUDE.md",
-    ".github/copilot-instructions.md",
-    ".junie/guidelines.md",
-    ".rules",
-    *(f"{folder}/{name}" for folder in (".github", "docs", "doc") for name in _GUIDE_NAMES),
-)
-_RULE_FOLDERS = (".cursor/rules/", ".claude/rules/", ".github/instructions/", ".windsurf/rules/", ".clinerules/")
-_DECISION_FOLDERS = ("adr/", "adrs/", "ADR/", "ADRs/", "decisions/", "decision-records/", "decision_records/")
+_PLACES: dict[str, list[str]] = tomllib.loads((DATA / "rule_files.toml").read_text(encoding="utf-8"))
+_GUIDES = [guide + ending for guide in _PLACES["guides"] for ending in (".md", ".rst", ".adoc", ".txt", "")]
+_AT_THE_ROOT = _PLACES["at_the_root"] + [f"{folder}/{name}" for folder in _PLACES["guide_folders"] for name in _GUIDES]
+_DECISION = re.compile(rf"(?:^|[/_-])(?:{'|'.join(_PLACES['decision_folders'])})/")
 _PROSE = (".md", ".mdc", ".rst", ".adoc", ".txt")
-_SCOPE = re.compile(r"^(?:globs|applyTo|paths):(.*(?:\n[ \t]*- .*)*)", re.M)
+_SCOPE = re.compile(r"^(?:globs|applyTo|paths|fileMatchPattern):(.*(?:\n[ \t]*- .*)*)", re.M)
 _GLOB = re.compile(r"(?:\{[^{}\n]*\}|[^\s,\"'\[\]])+")
 _ALWAYS = re.compile(r"^(?:alwaysApply: *true|trigger: *always_on)", re.M | re.I)
-_ON_REQUEST = re.compile(r"^(?:alwaysApply: *false|trigger: *(?:manual|model_decision))", re.M | re.I)
-_INCLUDE = re.compile(r"^@([\w./-]+\.md) *$", re.M)
+_ON_REQUEST = re.compile(r"^(?:alwaysApply: *false|(?:trigger|inclusion): *(?:manual|model_decision))", re.M | re.I)
+_INCLUDE = re.compile(r"(?<!\S)@([\w./-]+\.(?:mdc?|txt))\b", re.M)
 
 
 class RuleFile(NamedTuple):
@@ -67,7 +62,7 @@ def rule_files(repository: Repository, likely: list[str], ledger: Ledger) -> lis
         if file := _in_scope(path, folder, text, likely):
             found.setdefault(text, file)
             for name in _INCLUDE.findall(text) if "@" in text else ():
-                if (included := normpath(join(dirname(path), name))) in repository and included not in seen:
+                if _exists(included := normpath(join(dirname(path), name)), repository) and included not in seen:
                     seen.add(included)
                     pending.append((included, folder))
     return list(found.values())
@@ -78,28 +73,30 @@ def _candidates(repository: Repository, likely: list[str]) -> Iterator[tuple[str
     above = {folder for path in likely for folder in folders_above(path) if folder}
     folders = ["", *(f"{folder}/" for folder in sorted(above))]
     for folder in folders:
-        names = (*_IN_ANY_FOLDER, *_GUIDE_NAMES, *(() if folder else _AT_THE_ROOT))
-        yield from ((folder + name, folder) for name in names if folder + name in repository)
-    listing = "\n" + "\n".join([path for path in repository.paths if path.endswith(_PROSE)]) + "\n"
-    for name in _RULE_FOLDERS:
-        for path in _prose_below(listing, name):
-            if (folder := path.partition(name)[0]) in folders:
-                yield path, folder
-    for name in _DECISION_FOLDERS:
-        for path in _prose_below(listing, name):
+        names = (*_PLACES["in_any_folder"], *_GUIDES, *(() if folder else _AT_THE_ROOT))
+        yield from ((folder + name, folder) for name in names if _exists(folder + name, repository))
+    for folder in folders:
+        for name in _PLACES["folders"]:
+            yield from ((path, folder) for path in _prose_below(folder + name, repository))
+    for path in repository.paths:
+        if path.endswith(_PROSE) and _DECISION.search(path):
             is_index = re.search(r"(?:readme|index|template)[^/]*$", path, re.I)
-            if not is_index and kind_of(path) not in ("test", "vendored", "example"):
+            if not is_index and repository.kind_of(path) not in ("test", "vendored", "example"):
                 yield path, None
 
 
-def _prose_below(listing: str, folder: str) -> Iterator[str]:
-    position = listing.find(folder)
-    while position >= 0:
-        end = listing.find("\n", position)
-        path = listing[listing.rfind("\n", 0, position) + 1 : end]
-        if listing[position - 1] in "\n/-_":
-            yield path
-        position = listing.find(folder, end)
+def _exists(path: str, repository: Repository) -> bool:
+    """By its exact name, also where the file system ignores case."""
+    if path in repository or path in repository.not_read:
+        return path in repository
+    file = repository.root / path
+    return not path.startswith("../") and os.path.isfile(file) and file.name in os.listdir(file.parent)
+
+
+def _prose_below(folder: str, repository: Repository) -> list[str]:
+    found = (os.path.join(inner, name) for inner, _, names in os.walk(repository.root / folder) for name in names)
+    paths = (os.path.relpath(path, repository.root).replace(os.sep, "/") for path in islice(found, 10 * MOST_FILES))
+    return sorted(path for path in paths if path.endswith(_PROSE) and path.isprintable())
 
 
 def _in_scope(path: str, folder: str | None, text: str, likely: list[str]) -> RuleFile | None:

@@ -3,8 +3,8 @@
 import re
 
 from nodes.common.evidence.ledger import Ledger
+from nodes.repository.globs import covers
 from nodes.repository.repository import Repository
-from nodes.team.rulebook.globs import covers
 from state.project import Rule
 
 PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")

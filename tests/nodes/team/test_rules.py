@@ -1,8 +1,8 @@
 import pytest
 
 from nodes.common.evidence.ledger import Ledger
+from nodes.repository.globs import covers
 from nodes.repository.repository import Repository
-from nodes.team.rulebook.globs import covers
 from nodes.team.rules import find_rules
 from state.ranked import FileEntry
 from state.request import Request

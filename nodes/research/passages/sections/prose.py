@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from nodes.common.markdown import Piece, pieces
 from nodes.research.passages.sections.options import option_sections
 from nodes.research.passages.sections.section import TRAIL, Document, Section, Span, looks_like_code
 
-_MARKED_HEADING = re.compile(r"(#{1,6}|={1,6}) +(\S.{0,300})")
 _HTML_HEADING = re.compile(r"<h([1-6])\b[^>]{0,200}>(.{1,300})")
-_UNDERLINE = re.compile(r"([=\-~^\"'*+#`])\1{2,}")
 _DIRECTIVE = re.compile(
     r" {0,8}\.\. (?:\w+:)?(?:auto)?(class|exception|function|method|classmethod|staticmethod|decorator|attribute|data"
     r"|property|option|envvar|confval|setting|describe):: +(\S.{0,200})"
@@ -32,9 +31,10 @@ class _Heading:
 
 
 def prose_sections(document: Document) -> Iterator[Section]:
-    fences = [] if document.path.endswith(".rst") else list(_fences(document.lines))
+    parsed = pieces(document.text)
+    fences = [(piece.first, piece.end) for piece in parsed if piece.kind == "fence"]
     front = _FRONT_TITLE.match(document.text)
-    headings = [_heading(0, 0, front[1] if front else ""), *_headings(document.lines, fences)]
+    headings = [_heading(0, 0, front[1] if front else ""), *_headings(document.lines, parsed, fences)]
     trail: list[_Heading] = []
     long_examples = [span for span in reversed(fences) if document.size(*span) > _LONG_EXAMPLE]
     for heading, end in zip(headings, [*(later.line for later in headings[1:]), len(document.lines)], strict=True):
@@ -54,37 +54,18 @@ def _has_body(document: Document, heading: _Heading, end: int) -> bool:
     return any(re.search(r"\w", line) and not line.startswith(".. _") for line in body)
 
 
-def _fences(lines: list[str]) -> Iterator[Span]:
-    opened, marker = 0, ""
-    for number, line in enumerate(lines):
-        line = line.strip()
-        if marker and line.startswith(marker) and not line.strip(marker[0]):
-            yield opened, number + 1
-            marker = ""
-        elif not marker and line.startswith("```") and "`" not in line.lstrip("`"):
-            underlines_title = number > 0 and len(line) > 4 and line == "`" * len(lines[number - 1])
-            if not underlines_title:
-                opened, marker = number, line[: len(line) - len(line.lstrip("`"))]
-
-
-def _headings(lines: list[str], fences: list[Span]) -> Iterator[_Heading]:
+def _headings(lines: list[str], parsed: list[Piece], fences: list[Span]) -> Iterator[_Heading]:
+    """An HTML heading and a directive that documents a name open a section too."""
     fenced = {number for span in fences for number in range(*span)}
-    styles: dict[tuple[str, bool], int] = {}
+    marked = {piece.first: piece for piece in parsed if piece.kind == "heading" and piece.end - piece.first <= 2}
     for number, line in enumerate(lines):
-        if not line or number in fenced:
-            continue
-        below = lines[number + 1].rstrip() if number + 1 < len(lines) else ""
-        above = lines[number - 1].rstrip() if number else ""
-        if (marked := _MARKED_HEADING.match(line)) and marked[2].strip("= "):
-            yield _heading(number, len(marked[1]), marked[2].rstrip("#= "))
-        elif tagged := _HTML_HEADING.match(line):
+        if piece := marked.get(number):
+            yield _heading(number, piece.level, piece.text[:300])
+        elif number not in fenced and (tagged := _HTML_HEADING.match(line)):
             yield _heading(number, int(tagged[1]), tagged[2])
-        elif directive := _DIRECTIVE.match(line):
+        elif number not in fenced and (directive := _DIRECTIVE.match(line)):
             level = _BELOW_HEADINGS + (directive[1] not in ("class", "exception"))
             yield _heading(number, level, f"`{directive[2].partition('(')[0]}`")
-        elif _UNDERLINE.fullmatch(below) and len(line) < 200 and above in ("", below) and re.search(r"\w", line):
-            level = styles.setdefault((below[0], above == below), len(styles) + 1)
-            yield _heading(number, min(level, _BELOW_HEADINGS - 1), line)
 
 
 def _heading(line: int, level: int, written: str) -> _Heading:

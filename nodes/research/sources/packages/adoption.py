@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 
 from nodes.common.wording import listed, one_line
 from nodes.research.passages.claims import claim_of
-from nodes.research.passages.sentences import sentences
+from nodes.research.passages.sentences import sentences_of
 from nodes.research.sources.packages.choice import Wanted
 from nodes.research.sources.packages.conflicts import peer_conflicts, runtime_conflict
 from nodes.research.sources.packages.indexes.index import Published
@@ -82,6 +82,6 @@ def _dependencies(names: list[str]) -> str:
 def _introduction(release: Release) -> list[Passage]:
     """With no passage on the request, what the library says it is for."""
     for section in release.corpus.sections:
-        if role_of(section.path) in ("readme", "manifest") and sentences(section):
+        if role_of(section.path) in ("readme", "manifest") and sentences_of(section):
             return [Passage(release.evidence(section), claim_of(section))]
     return []

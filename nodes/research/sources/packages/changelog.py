@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from nodes.common.markdown import Piece, pieces
 from nodes.common.wording import one_line
 from nodes.research.passages.claims import claim_of
-from nodes.research.passages.sections.section import TRAIL, Document, Section, Span, indent_of, looks_like_code
-from nodes.research.passages.sentences import sentences
+from nodes.research.passages.sections.section import TRAIL, Document, Section, looks_like_code
+from nodes.research.passages.sentences import sentences_of
 from nodes.research.sources.packages.release import Release
 from nodes.research.sources.packages.selection import role_of
 from nodes.research.sources.packages.versions import padded
@@ -16,8 +17,6 @@ from nodes.research.sources.source import Passage
 
 _VERSION = re.compile(r"(?<![\w.])v?(\d{1,4}\.\d{1,4}(?:\.\d{1,4})?)(?!\d)")
 _VERSION_HEADING = re.compile(r"[\W_]{0,6}(?:[\w@/-]{1,30}[ @:]){0,3}?\[?v?\d{1,4}\.\d")
-_UNDERLINE = re.compile(r"([=\-~^*+#`\"])\1{2,}")
-_BULLET = re.compile(r" {0,4}(?:[-*+]|\d{1,2}\.) +\S")
 _BREAKS = re.compile(r"breaking|backwards?[- ]incompatib|\bremov|\bdrop|no longer|renamed|now requires?|⚠", re.I)
 _DEPRECATES = re.compile(r"deprecat", re.I)
 _HOUSEKEEPING = re.compile(r"\b(?:docs?|documentation|typo|tests?|ci|chore|internal|translations?|readme)\b", re.I)
@@ -59,34 +58,31 @@ def _entries(document: Document) -> Iterator[Entry]:
     """Each list item and paragraph, under the version that a heading above it or the file's name gives."""
     named = _VERSION.search(document.path.rpartition("/")[2].replace("_", " "))
     version, heading = named[1] if named else "", ""
-    for first, end in _blocks(document):
-        line = document.lines[first].strip()
-        is_underlined = end - first > 1 and _UNDERLINE.fullmatch(document.lines[end - 1].strip())
-        title = document.lines[end - 2].strip() if is_underlined else line
-        opens_version = _VERSION_HEADING.match(title) and not _BULLET.match(title)
-        if is_underlined or line.startswith("#") or (opens_version and end - first == 1 and len(line) < 60):
+    for piece in _with_nested_items(pieces(document.text)):
+        title = piece.text.strip()
+        opens_version = _VERSION_HEADING.match(title) and piece.kind != "item"
+        if piece.kind == "heading" or (opens_version and piece.end - piece.first == 1 and len(title) < 60):
             found = _VERSION.search(title) if opens_version and not named else None
-            version, heading = (found[1], "") if found else (version, title.strip("# "))
-        elif version and not line.startswith(("..", "```", "[")) and indent_of(document.lines[first]) < 4:
-            for section in islice(document.cut((first, end), "", "", "prose"), 1):
+            version, heading = (found[1], "") if found else (version, title)
+        elif version and (piece.kind == "item" or (piece.kind == "paragraph" and not title.startswith(("..", "[")))):
+            for section in islice(document.cut((piece.first, piece.end), "", "", "prose"), 1):
                 yield Entry(version, heading, section)
 
 
-def _blocks(document: Document) -> Iterator[Span]:
-    opened, is_item = None, False
-    for number, line in enumerate([*document.lines, ""]):
-        is_nested = is_item and opened is not None and indent_of(line) > indent_of(document.lines[opened])
-        after_heading = opened is not None and (
-            document.lines[number - 1].startswith("#")
-            or (number - opened > 1 and _UNDERLINE.fullmatch(document.lines[number - 1]))
-        )
-        if opened is not None and (
-            not line.strip() or after_heading or line.startswith("#") or (_BULLET.match(line) and not is_nested)
+def _with_nested_items(parsed: list[Piece]) -> list[Piece]:
+    """An item's own items, where they follow it directly, are part of its entry."""
+    entries: list[Piece] = []
+    for piece in parsed:
+        if (
+            entries
+            and piece.kind == entries[-1].kind == "item"
+            and piece.level > entries[-1].level
+            and piece.first == entries[-1].end
         ):
-            yield opened, number
-            opened = None
-        if opened is None and line.strip():
-            opened, is_item = number, bool(_BULLET.match(line))
+            entries[-1] = entries[-1]._replace(end=piece.end)
+        else:
+            entries.append(piece)
+    return entries
 
 
 def _weight(entry: Entry, names: Collection[str]) -> tuple[float, str]:
@@ -100,14 +96,14 @@ def _weight(entry: Entry, names: Collection[str]) -> tuple[float, str]:
     breaking = _BREAKING_HEADING * bool(_BREAKS.search(entry.heading))
     breaking += _BREAKING * bool(_BREAKS.search(text if used else text[:_OPENING]))
     deprecating = _DEPRECATING * bool(_DEPRECATES.search(entry.heading + text))
-    is_minor = _HOUSEKEEPING.search(f"{entry.heading} {text[:_OPENING]}") or not sentences(entry.section)
+    is_minor = _HOUSEKEEPING.search(f"{entry.heading} {text[:_OPENING]}") or not sentences_of(entry.section)
     weight = breaking + deprecating + bool(used) * (_USED if breaking or deprecating else 1)
     opens_major = padded(entry.version)[1:] == (0, 0)
     return -1 if is_minor else weight + 0.4 * bool(in_code) + 0.5 * opens_major, used
 
 
 def _passage(release: Release, entry: Entry, used: str) -> Passage:
-    said = one_line(" ".join(_CREDIT.sub("", one).rstrip(" .,") + "." for one in sentences(entry.section)), 200)
+    said = one_line(" ".join(_CREDIT.sub("", one).rstrip(" .,") + "." for one in sentences_of(entry.section)), 200)
     heading = f" ({entry.heading.replace('`', '')[:50]})" if _BREAKS.search(entry.heading) else ""
     touched = f" This project imports `{used}`." if used else ""
     return Passage(release.evidence(entry.section), f"Changed in {entry.version}{heading}: {said}{touched}")
@@ -118,7 +114,7 @@ def _guide(release: Release) -> list[Passage]:
     for section in release.corpus.sections:
         place = f"{section.path.rpartition('/')[2]} {section.title.rpartition(TRAIL)[2]}"
         is_guide = section.kind == "prose" and _GUIDE.search(f"{section.path} {place}")
-        if is_guide and major.search(place) and sentences(section):
+        if is_guide and major.search(place) and sentences_of(section):
             claim = f"It has a guide to upgrading, in `{section.path}`. {claim_of(section)}"
             return [Passage(release.evidence(section), claim)]
     return []

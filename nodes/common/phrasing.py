@@ -12,7 +12,7 @@ from nodes.common.words import words
 GAP = 5
 
 _WRITTEN_WORD = re.compile(r"[^\W_]+")
-_SENTENCE_BREAK = re.compile(r"[.?!:\]]\s|\n")
+_CLAUSE_BREAK = re.compile(r"[.?!:\]]\s|\n")
 
 
 class Phrasing:
@@ -22,7 +22,7 @@ class Phrasing:
         self.words: list[str] = []
         self._starts: set[int] = set()
         self._spans: dict[str, list[tuple[int, int]]] = {}
-        for sentence in _SENTENCE_BREAK.split(text):
+        for sentence in _CLAUSE_BREAK.split(text):
             start = len(self.words)
             for written in _WRITTEN_WORD.findall(sentence):
                 self._add(words(written))

@@ -1,6 +1,6 @@
 import pytest
 
-from nodes.team.phrasing import Phrasing
+from nodes.common.phrasing import Phrasing
 
 
 @pytest.mark.parametrize(

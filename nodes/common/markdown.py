@@ -1,0 +1,104 @@
+"""The one reader of Markdown. It also reads the headings, lists and paragraphs of reStructuredText and AsciiDoc."""
+
+import re
+from collections.abc import Iterator
+from textwrap import dedent
+from typing import Literal, NamedTuple
+
+from markdown_it import MarkdownIt
+
+PieceKind = Literal["heading", "paragraph", "item", "row", "fence", "code"]
+
+_PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join", "html_block", "reference"])
+_UNDERLINE = re.compile(r"([=\-~^\"'*+#`])\1{2,}")
+_FENCE = re.compile(r"[ \t]*(`{3,}|~{3,})([^`]*)")
+_ASCIIDOC_HEADING = re.compile(r"(={1,6}) +(?=[^=\s])")
+_BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)]) ")
+_DEEPEST_HEADING = 6
+
+
+class Piece(NamedTuple):
+    kind: PieceKind
+    first: int
+    end: int
+    """Lines count from 0, and `end` is the first one after it."""
+
+    text: str
+    """Without the marks of its heading, list or quotation."""
+
+    level: int = 0
+    """Of a heading, its level; of the rest, the number of lists around it."""
+
+
+def split_front_matter(text: str) -> tuple[str | None, int]:
+    """The front matter, and the number of the first line after it. Blank lines may stand before it."""
+    if not text.lstrip().startswith("---"):
+        return None, 1
+    lines = text.split("\n")
+    start = next(number for number, line in enumerate(lines) if line.strip())
+    end = next((number for number in range(start + 1, len(lines)) if lines[number].rstrip() in ("---", "...")), None)
+    if end is None or lines[start].strip() != "---":
+        return None, 1
+    return "\n".join([""] * start + lines[start + 1 : end]), end + 2
+
+
+def pieces(text: str) -> list[Piece]:
+    """In the order of the text, without its front matter and comments."""
+    after_matter = split_front_matter(text)[1] - 1
+    lines = [""] * after_matter + text.replace("\xa0", " ").replace("\r", " ").split("\n")[after_matter:]
+    return list(_parse("\n".join(_as_markdown(lines))))
+
+
+def _parse(text: str, offset: int | None = None) -> Iterator[Piece]:
+    tokens, lists = _PARSER.parse(text), 0
+    for place, token in enumerate(tokens):
+        lists += token.nesting if token.type.startswith("list_item") else 0
+        if not token.map:
+            continue
+        first, end = (line + (offset or 0) for line in token.map)
+        if token.type == "heading_open":
+            yield Piece("heading", first, end, tokens[place + 1].content, int(token.tag[1]))
+        elif token.type == "paragraph_open":
+            opens_item = tokens[place - 1].type == "list_item_open"
+            yield Piece("item" if opens_item else "paragraph", first, end, tokens[place + 1].content, lists)
+        elif token.type == "tr_open" and tokens[place + 1].type == "td_open":
+            close = next(later for later in range(place, len(tokens)) if tokens[later].type == "tr_close")
+            yield Piece("row", first, end, " | ".join(cell.content for cell in tokens[place:close] if cell.content))
+        elif token.type == "code_block" and offset is None and _BULLET.match(token.content):
+            yield from _parse(dedent(token.content), first)  # People indent lists, and mean no code.
+        elif token.type in ("fence", "code_block"):
+            yield Piece("fence" if token.type == "fence" else "code", first, end, token.content, lists)
+
+
+def _as_markdown(lines: list[str]) -> list[str]:
+    """Line for line, with the other formats' headings written as Markdown's, and comments left out."""
+    levels: dict[tuple[str, bool], int] = {}
+    closer = ""
+    for number, line in enumerate(lines):
+        above, below = lines[number - 1].rstrip() if number else "", "".join(lines[number + 1 : number + 2]).rstrip()
+        if closer == "-->" or (not closer and line.lstrip().startswith("<!--")):
+            closer, lines[number] = "" if "-->" in line else "-->", ""
+        elif closer:
+            closer = "" if line.strip().startswith(closer) and not line.strip().strip(closer[0]) else closer
+        elif _is_underlined(line, above, below):
+            level = levels.setdefault((below[0], above == below), min(len(levels) + 1, _DEEPEST_HEADING))
+            lines[number : number + 2] = f"{'#' * level} {line.strip()}", ""
+            lines[number - 1] = "" if number and above == below else lines[number - 1]
+        elif (fence := _FENCE.fullmatch(line)) and not _is_overline(lines, number):
+            closer = fence[1]
+        elif marks := _ASCIIDOC_HEADING.match(line):
+            lines[number] = f"{'#' * len(marks[1])} {line[marks.end() :].rstrip('= ')}"
+        elif line.startswith("• "):
+            lines[number] = f"- {line[2:]}"
+    return lines
+
+
+def _is_overline(lines: list[str], number: int) -> bool:
+    return len(lines[number]) > 4 and lines[number + 2 : number + 3] == [lines[number]]
+
+
+def _is_underlined(line: str, above: str, below: str) -> bool:
+    if not _UNDERLINE.fullmatch(below) or above not in ("", below) or len(line) > 200 or not re.search(r"\w", line):
+        return False
+    could_open_a_fence = below[0] in "`~" and len(below) <= max(4, len(line.rstrip()) - 1)
+    return not could_open_a_fence and not _BULLET.match(line) and not line.startswith("#")
