@@ -52,7 +52,8 @@ _NEUTRAL_HEADING = re.compile(
     re.I,
 )
 _NARROWING_HEADING = re.compile(
-    r"^(?:when|if|for|in|inside|while|during|on)\b|[/`]|\b(?:front.?end|back.?end|client|server|browser|mobile|ios|android"
+    r"^(?:when|if|for|in|inside|while|during|on)\b|[/`]|\b(?:front.?end|back.?end|client|server|browser"
+    r"|mobile|ios|android"
     r"|desktop|cli|scripts?|ci|docs|legacy"
     r"|local\w*|develop\w*|staging|plugins?|workers?|edge|lambda|migrations?)\b",
     re.I,

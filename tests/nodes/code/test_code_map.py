@@ -103,11 +103,14 @@ def test_a_route_is_called_by_its_url_and_a_ranked_callee_is_told_so(git_repo, t
 
     with open_index(repository, tmp_path, ledger) as index:
         code = CodeMap(Reader(repository, index, Budget(math.inf), ledger))
-        hops = add_neighbours([route, logic], code)
-        told = calls_told(hops, [route], code)
+        hops = add_neighbours([route, logic], code, code.sources)
+        told = calls_told(hops, [route], code.sources)
 
     assert route.callers == ["tests/helpers.py:2"]
-    assert (logic.why, logic.callers) == ("defines `place_order`, which the route calls", ["shop/routes.py:8"])
+    assert (logic.why, logic.callers) == (
+        "defines `place_order`; the route calls its `place_order`",
+        ["shop/routes.py:8"],
+    )
     assert [statement.text for statement in told] == ["`checkout` calls `place_order` (`shop/orders.py:4`)."]
 
 

@@ -252,7 +252,7 @@ def test_a_trace_puts_the_own_frame_first_and_names_its_commit_and_libraries(ask
 def test_a_rename_or_removal_lists_every_match_as_its_command_does(ask, git_repo, request_text):
     git_repo.write({"shop/new.py": "full_names = fullName\n\nprint(full_name)\n"})
     found = ask(request_text)
-    expected = ["shop/models.py:2", "shop/new.py:3", "shop/users.py:2", "tests/test_invoices.py:2"]
+    expected = ["shop/models.py:2", "shop/new.py:1", "shop/new.py:3", "shop/users.py:2", "tests/test_invoices.py:2"]
     assert [f"{match.path}:{line}" for match in found.matches for line in match.lines] == expected
     printed = subprocess.run(
         found.matches_command, shell=True, cwd=git_repo.path, capture_output=True, text=True
@@ -371,7 +371,7 @@ def test_the_new_thing_of_a_wish_is_absent_and_its_users_are_no_subject(ask):
 
 
 def test_half_of_a_products_name_is_not_told_as_the_whole(ask, git_repo):
-    git_repo.write({"shop/ledger.py": "books = quick(total)\n", "shop/sums.py": "total = quick\n"})
+    git_repo.write({"shop/ledger.py": "send(books, quick)\n", "shop/sums.py": "print(quick)\n"})
     reasons = {entry.path: entry.why for entry in ask("Send the total to QuickBooks").files}
 
     assert '"QuickBooks"' in reasons["shop/ledger.py"]

@@ -9,6 +9,7 @@ import pytest
 
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
+from nodes.repository.files import Files
 from nodes.repository.index import store
 from nodes.repository.repository import Repository
 
@@ -42,8 +43,8 @@ def opened(git_repo, folder, ledger):
 
 @pytest.fixture
 def files_read(monkeypatch):
-    read, raw = [], Repository.raw
-    monkeypatch.setattr(Repository, "raw", lambda self, path, *rest: read.append(path) or raw(self, path, *rest))
+    read, raw = [], Files.raw
+    monkeypatch.setattr(Files, "raw", lambda self, path, *rest: read.append(path) or raw(self, path, *rest))
     return read
 
 
@@ -298,7 +299,7 @@ def test_tests_and_documents_are_searched_in_any_inflection(git_repo, opened, ph
 
 
 def test_what_a_test_defines_is_read_when_it_is_asked_for(git_repo, opened):
-    git_repo.commit({"tests/support.py": "\ndef make_cart():\n    pass\n"})
+    git_repo.commit(FILES | {"tests/support.py": "\ndef make_cart():\n    pass\n"})
     with opened() as found:
         assert [(each.path, each.line) for each in found.definitions("make_cart")] == [("tests/support.py", 2)]
         assert found.definitions("make_cart", in_tests=False) == []

@@ -22,7 +22,7 @@ def test_needle_stops_at_an_exact_definition_and_reads_little(shop):
     assert said(brief) == ["`round_vat` is defined at `shop/tax.py:1`."]
     assert brief.evidence[brief.scout.observations[0].evidence[0]].quote == "def round_vat(amount):"
     assert (brief.scout.files[0].path, brief.scout.files[0].callers) == ("shop/tax.py", [])
-    assert (brief.scout.search.budget.searches, brief.scout.search.budget.files_read) == (1, 1)
+    assert (brief.scout.search.budget.searches, brief.scout.search.budget.files_read) == (1, 0)
     assert "quality 0.9" in brief.scout.search.stop_reason
 
 
