@@ -24,6 +24,9 @@ _JSON_STRING = r'"(?>[^"\\\n]|\\.)*+"'
 _JSON_COMMENT = re.compile(rf"{_JSON_STRING}|(//[^\n]*|/\*.*?(?:\*/|\Z))", re.S)
 _JSON_TRAILING_COMMA = re.compile(rf"{_JSON_STRING}|(,)(?=\s*+[}}\]])")
 _CONFLICT_MARKER = re.compile(r"^<{7} ", re.M)
+_LONG_TOML_KEY = re.compile(
+    rf"""[\n{{,\[][ \t]*+(?>(?:[\w-]++|"(?>[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){{{DEPTH_LIMIT + 1}}}"""
+)
 _TOML_PLACE = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)")
 
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # It takes an empty file for one that it cannot decode.
@@ -119,6 +122,8 @@ def parse_json(text: str, name: str) -> Any:
 
 def parse_toml(text: str, name: str) -> dict[str, Any]:
     refuse_conflicts(text, name)
+    if _LONG_TOML_KEY.search(f"\n{text}"):  # The parser takes memory by the square of a key's parts.
+        raise _too_deep(name)
     try:
         table: dict[str, Any] = _within_limits(tomllib.loads(text), name, len(text))
     except ValueError as error:
@@ -130,10 +135,13 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
     return table
 
 
-def parse_yaml(text: str, name: str, first_line: int = 1) -> Any:
-    """Parse one YAML document. `first_line` is where `text` starts in its file, as for front matter."""
+def parse_yaml(text: str, name: str, first_line: int = 1, *, as_text: bool = False) -> Any:
+    """Parse one YAML document. `first_line` is where `text` starts in its file, as for front matter.
+
+    With `as_text` every value is a string, so that the version 1.10 does not become 1.1.
+    """
     refuse_conflicts(text, name, first_line)
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader) if as_text else getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
         _check_yaml_shape(yaml.parse(text, loader), name, len(text))
         return _within_limits(yaml.load(text, loader), name, len(text))

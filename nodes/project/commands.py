@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import cast, get_args
 
 from nodes.common.masking import MASK, mask
@@ -14,6 +15,7 @@ from nodes.project.ecosystems.inventory import Inventory
 from nodes.project.meaning import HEAVY, Interpreter, Meaning, purpose_by_name
 from nodes.project.profile import Candidate
 from nodes.project.shell import Step
+from nodes.project.stated_commands import stated_commands
 from nodes.project.tasks import Task
 from nodes.project.toolchains import Toolchains, from_root
 from nodes.repository.paths import join
@@ -22,6 +24,8 @@ from state.project import Command, Purpose
 _PURPOSES = get_args(Purpose)
 _MOST_STEPS = 200
 _MOST_BEFORE = 6
+_RANK_FOR_AGENTS, _RANK_FOR_PEOPLE = -1, 26
+_IN_A_CONTAINER = re.compile(r"^(?:docker|podman)(?:[ -]compose(?: -f \S+)?)? (?:run|exec)(?: -[eu] \S+| -\S+)* \S+ ")
 _DEMOTIONS = {"heavy": 30, "narrowed": 30, "opaque": 10, "rewrites": 10, "gate": 8, "minor": 8}
 _NARROWED = re.compile(
     r"go test.* -(?:run|bench|fuzz)\b|pytest.* -k |cargo .* (?:-p|--package|--doc|--bench\w*)\b"
@@ -56,6 +60,7 @@ def find_commands(
     toolchains = Toolchains(files, inventory)
     found = [candidate for job in read_jobs(files) for candidate in _from_job(files, job, interpreter, toolchains)]
     found += _from_tasks(files, tasks, interpreter, toolchains)
+    found += _from_documents(files, interpreter, toolchains)
     found += toolchains.usual_commands(found)
     unique: dict[tuple[str, str], Candidate] = {}
     for candidate in sorted(found, key=lambda candidate: candidate.rank):
@@ -132,6 +137,23 @@ def _from_tasks(
             plain_name = task.name.replace("-", "") == meaning.purpose
             depth = min(task.folder.count("/") + bool(task.folder), 3)
             yield _candidate(command, meaning, 20 + 4 * (not plain_name) + 2 * is_script + depth)
+
+
+def _from_documents(files: ProjectFiles, interpreter: Interpreter, toolchains: Toolchains) -> Iterator[Candidate]:
+    """What a team tells its agents is how tests are run on a developer's machine, so it comes before CI."""
+    for stated in islice(stated_commands(files), _MOST_STEPS):
+        meaning = interpreter.of_command(_IN_A_CONTAINER.sub("", stated.command), stated.folder)
+        if meaning.purpose == "test" and toolchains.is_folder(stated.folder) and not stated.command.startswith("#"):
+            is_contained = bool(_IN_A_CONTAINER.match(stated.command))
+            command = Command(
+                purpose="test",
+                command=stated.command,
+                cwd=stated.folder or ".",
+                before=[] if is_contained else toolchains.installs(meaning.ecosystems, stated.folder, stated.command),
+                origin=stated.path.rpartition("/")[2],
+                evidence=files.cite(stated.path, stated.line),
+            )
+            yield _candidate(command, meaning, _RANK_FOR_AGENTS if stated.is_for_agents else _RANK_FOR_PEOPLE)
 
 
 def _candidate(command: Command, meaning: Meaning, rank: int) -> Candidate:

@@ -3,6 +3,8 @@
 import re
 
 from configs.catalogue import KnownLibrary, libraries
+from configs.word_lists import ordinary_stems
+from nodes.common.words import stem
 
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _LEADS_TO_A_LIBRARY = re.compile(
@@ -13,6 +15,12 @@ _CALLED_A_LIBRARY = re.compile(
 )
 _VERSION_FOLLOWS = re.compile(r"(?:\s*(?:@|[=>~]=)\s*|\s+(?:to\s+|from\s+)?(?:version\s+|v(?=\d)|(?=\d+\.[\dx])))\d")
 _ENDS_A_PHRASE = re.compile(r"\s*(?:[,.;:)!?](?!\w)|\Z|\n|\s(?:to|for|and|with|instead|in|so|as|from)\b)")
+_IN_A_LIST = re.compile(r"\b(?:with|using|use|via) (?:[\w.@/-]+(?:, and |, | and )){2,6}\Z")
+
+
+def is_plain_word(name: str) -> bool:
+    """Whether a package's name is also an everyday word, as `click` and `requests` are."""
+    return name.isalpha() and stem(name.lower()) in ordinary_stems()
 
 
 def libraries_named(text: str) -> list[KnownLibrary]:
@@ -88,6 +96,8 @@ class Names:
                 and not self._is_title(start)
                 and not re.match(r" [A-Z]", text[end : end + 2])
             )
+        if _IN_A_LIST.search(text, max(start - 120, 0), start) and _ENDS_A_PHRASE.match(text, end):
+            return True
         verb = re.search(r"(?i)\b(?:using|use|via|upgrade|bump|install|adopt|replace|pin) \Z", before)
         return bool(verb and _ENDS_A_PHRASE.match(text, end))
 

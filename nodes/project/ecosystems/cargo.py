@@ -1,14 +1,12 @@
 """Rust: Cargo.toml, with what it inherits from its workspace, and Cargo.lock."""
 
 import re
-from functools import partial
 from typing import Any
 
-from configs.reading import string, strings, table
+from configs.reading import string, strings, table, tables
 from nodes.project.ecosystems.files import Lines, ProjectFiles
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated
-from nodes.project.ecosystems.ranges import fits_range
-from nodes.project.ecosystems.toml_locks import locked_packages
+from nodes.project.ecosystems.toml_locks import hashes_of
 from nodes.repository.paths import join
 from state.project import Origin
 
@@ -46,11 +44,14 @@ def read_crate(files: ProjectFiles, path: str) -> Manifest:
 
 def read_lock(files: ProjectFiles, path: str) -> Lock:
     lock = Lock(path)
-    for package, hashes in locked_packages(files, path):
+    for package in tables(files.toml(path).get("package")):
         source = string(package.get("source"))
         origin: Origin = "git" if source.startswith("git+") else "registry" if source else "path"
         name, version = string(package.get("name")), string(package.get("version")) or None
-        lock.add("cargo", Locked(name, version, origin, hashes=hashes))
+        lock.add("cargo", Locked(name, version, origin, hashes=hashes_of(package)))
+        if not source:
+            taken = (each.split() for each in strings(package.get("dependencies")))
+            lock.used_by[name] = {(words[0], words[1]) for words in taken if len(words) > 1}
     return lock
 
 
@@ -78,4 +79,4 @@ def _declared(name: str, own: dict[str, Any], inherited: dict[str, Any], patch: 
     return entry
 
 
-CARGO = Reader("cargo", {"Cargo.toml": read_crate}, {"Cargo.lock": read_lock}, partial(fits_range, bare="^"))
+CARGO = Reader("cargo", {"Cargo.toml": read_crate}, {"Cargo.lock": read_lock})

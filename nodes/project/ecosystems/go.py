@@ -9,6 +9,9 @@ from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated
 from nodes.project.ecosystems.origins import location_origin
 
+_Directive = tuple[int, str, list[str], str]
+"""Its line, its name, its words and its comment."""
+
 _DIRECTIVE = re.compile("module|go|toolchain|godebug|require|replace|exclude|retract|tool|ignore|use")
 
 
@@ -57,9 +60,11 @@ def _required(files: ProjectFiles, path: str) -> list[Declared]:
             if len(words) != 2:
                 raise FileProblem(path, "is not a valid go.mod (a requirement is a module and a version)", line)
             required[words[0]] = Declared(words[0], words[1], line, words[1], development="indirect" in comment)
-    for _, directive, words, _ in directives:
-        if directive == "replace" and words[0] in required and "=>" in words[:-1]:
-            entry, target = required[words[0]], words[words.index("=>") + 1 :]
+    workspace = [each for source in list(files.above(path, "go.work"))[:1] for each in _directives(files, source)]
+    # A replacement for one version wins over one for all, and the workspace's win over the module's.
+    replacements = _replacements(directives, required) | _replacements(workspace, required)
+    for name, target in replacements.items():
+        if entry := required.get(name):
             entry.version, entry.pinned = (target[1] if len(target) > 1 else None), True
             if target[0] != entry.name:
                 entry.declared = f"=> {' '.join(target)}"
@@ -67,7 +72,13 @@ def _required(files: ProjectFiles, path: str) -> list[Declared]:
     return list(required.values())
 
 
-def _directives(files: ProjectFiles, path: str) -> Iterator[tuple[int, str, list[str], str]]:
+def _replacements(directives: list[_Directive], required: dict[str, Declared]) -> dict[str, list[str]]:
+    stated = [words for _, directive, words, _ in directives if directive == "replace" and "=>" in words[1:-1]]
+    holding = (words for words in stated if words[0] in required and words[1] in ("=>", required[words[0]].declared))
+    return {words[0]: words[words.index("=>") + 1 :] for words in sorted(holding, key=lambda words: words.index("=>"))}
+
+
+def _directives(files: ProjectFiles, path: str) -> Iterator[_Directive]:
     block, opened = "", 0
     for number, line in enumerate(files.text(path).split("\n"), 1):
         code, _, comment = line.partition("//")

@@ -14,17 +14,23 @@ from nodes.project.ecosystems.xml_tree import expand
 
 _COMMENT = re.compile(r"""("[^"\n]*+"|'[^'\n]*+')|//[^\n]*+|/\*(?>[^*]++|\*(?!/))*+(?:\*/)?""")
 _USE = re.compile(
-    r"""(?<![\w.])["']?(\w{0,40}(?:[iI]mplementation|[aA]pi|[oO]nly|[pP]rocessor|[cC]ompile|[rR]untime)|kapt\w*|ksp\w*|classpath
-    |mavenBom|alias)["']?[ (]++(?:(?:platform|enforcedPlatform|testFixtures)[ (]++)?([^\n]{1,400})""",
+    r"""(?<![\w.])["']?(\w{0,40}(?:[iI]mplementation|[aA]pi|[oO]nly|[pP]rocessor|[cC]ompile|[rR]untime)
+    |kapt\w*|ksp\w*|classpath
+    |mavenBom|alias)["']?[ (]++(?:(?:platform|enforcedPlatform|testFixtures)[ (]++)?\s{0,40}+((?>,[ \t]*+\n|[^\n]){1,2000}+)""",
     re.X,
 )
 _COORDINATE = re.compile(r"""["']([\w.-]+:[\w.-]+)(?::((?:\$\{[^{}]*\}|[^"':@])+))?""")
 _NAMED_PARTS = re.compile(r"""(group|name|version)\s*[:=]\s*(?:["']([^"']+)|(\w+))""")
-_PLUGIN = re.compile(r"""\b(id|kotlin)[ (]++["']([\w.-]+)["'][ )]*+(?:version[ (]++["']([^"'\n]+))?""")
+_PLUGIN = re.compile(r"""\b(id|kotlin)[ (]++["']([\w.-]+)["'][ )]*+"""
+ r"""(?:version[ (]++(?:["']([^"'\n]+)|([\w.]+)))?""")
 _VARIABLE = re.compile(
-    r"""(?<!\w)(\w{1,60})(?:["']\s*+[,\]]\s*+=?|[ \t]*+[=:]|\ by\ extra\()[ \t]*+["']([\w.+:-]{1,200})["']"""
+    r"""(?<!\w)(\w{1,60})(?:["']\s*+[,\]]\s*+=?|(?::\ ?String)?[ \t]*+[=:]|\ by\ extra\()"""
+ r"""[ \t]*+["']([\w.+:${}-]{1,200})["']"""
 )
 _REFERENCE = re.compile(r"""\$\{?(?:\w+\.)*(?:property\(["'])?(\w+)(?:["']\))?\}?""")
+_BY_REFERENCE = re.compile(r"(?!projects\.|sourceSets\.)(?:\w+\.)+\w+\)?[ \t]*(?:$|[,{])")
+_BUILD_LOGIC = re.compile(r"(?:^|/)(?:buildSrc|build-logic)/")
+_ARGUMENT = re.compile(r"""(?:"[^"\n]*"|'[^'\n]*'|[^,])+""")
 _JAVA = re.compile(
     r"(?:JavaLanguageVersion\.of\(|jvmToolchain\(|sourceCompatibility[ =]+(?:JavaVersion\.VERSION_|[\"'])?)(\d[\d._]*)"
 )
@@ -54,13 +60,15 @@ def read_build(files: ProjectFiles, path: str) -> Manifest:
     manifest = Manifest("maven", path, is_package=posixpath.basename(path).startswith("build.gradle"))
     for line, plugin in numbered(_PLUGIN, text):
         name = plugin[2] if plugin[1] == "id" else f"org.jetbrains.kotlin.{plugin[2]}"
-        if plugin[3] or (plugin[1] == "id" and name.count(".") > 1):
-            manifest.dependencies.append(
-                coordinate(_plugin_name(name), expand(plugin[3] or "", variables, _REFERENCE), line)
-            )
+        version = plugin[3] or (f"${plugin[4]}" if plugin[4] else "")
+        if version or (plugin[1] == "id" and name.count(".") > 1):
+            manifest.dependencies.append(coordinate(_plugin_name(name), expand(version, variables, _REFERENCE), line))
     for line, use in numbered(_USE, text):
         development = bool(re.search(r"(?i)test|processor|kapt|ksp|classpath|develop|debug", use[1]))
-        for name, version in _coordinates(use[2], catalog, variables):
+        found = _coordinates(use[2], catalog, variables)
+        if not found and _BY_REFERENCE.match(use[2]):
+            files.ledger.leave_out(f"the dependencies that {path} names through its build logic")
+        for name, version in found:
             entry = coordinate(name, expand(version, variables, _REFERENCE), line)
             manifest.dependencies.append(replace(entry, development=development))
     manifest.dependencies = [entry for entry in manifest.dependencies if not _is_own_plugin(entry)]
@@ -79,14 +87,17 @@ def read_gradle_lock(files: ProjectFiles, path: str) -> Lock:
 def _coordinates(
     argument: str, catalog: dict[str, list[tuple[str, str]]], variables: dict[str, str]
 ) -> list[tuple[str, str]]:
-    if literal := _COORDINATE.match(argument):
-        return [(literal[1], literal[2] or "")]
-    if reference := re.match(r"(?:\w+\.)+\w+", argument):
-        name = reference[0].lower().removesuffix(".get")
-        literal = _COORDINATE.match(f"'{variables.get(reference[0].rpartition('.')[2], '')}")
-        return catalog.get(name) or ([(literal[1], literal[2] or "")] if literal else [])
+    """What one call names: literals, references to a catalog or a variable, or the parts of one coordinate."""
     parts = {key: value or f"${variable}" for key, value, variable in _NAMED_PARTS.findall(argument)}
-    return [(f"{parts['group']}:{parts['name']}", parts.get("version", ""))] if {"group", "name"} <= set(parts) else []
+    if {"group", "name"} <= set(parts) and not _COORDINATE.match(argument):
+        return [(f"{parts['group']}:{parts['name']}", parts.get("version", ""))]
+    found: list[tuple[str, str]] = []
+    for each in (part.strip() for part in _ARGUMENT.findall(re.split(r"(?<!\$)\{", argument)[0])):
+        reference = re.match(r"[\w.]*", each)
+        name = reference[0].removesuffix(".get") if reference else ""
+        literal = _COORDINATE.match(each) or _COORDINATE.match(f"'{variables.get(':' + name.rpartition('.')[2], '')}")
+        found += catalog.get(name.lower()) or ([(literal[1], literal[2] or "")] if literal else [])
+    return found
 
 
 def _catalog(files: ProjectFiles, path: str) -> dict[str, list[tuple[str, str]]]:
@@ -132,8 +143,10 @@ def _variables(files: ProjectFiles, path: str) -> dict[str, str]:
     for source in list(files.above(path, "gradle.properties"))[::-1]:
         found |= dict(re.findall(r"(?m)^([\w.]+)[ \t]*=[ \t]*([\w.+-]+)", files.read(source)))
     shared = files.repository.named("dependencies.gradle", "versions.gradle")
+    shared += [each for each in files.repository.named("*.kt", "*.groovy") if _BUILD_LOGIC.search(each)][:50]
     for source in [*shared, *files.above(path, "build.gradle"), *files.above(path, "build.gradle.kts"), path]:
-        found |= dict(_VARIABLE.findall(files.read(source)))
+        # A library and its version often have one name, so a whole coordinate is kept under `:name`.
+        found |= {":" * (":" in value) + name: value for name, value in _VARIABLE.findall(files.read(source))}
     return found
 
 

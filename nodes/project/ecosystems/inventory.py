@@ -5,8 +5,10 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from nodes.common.wording import listed
 from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
 from nodes.project.ecosystems.locks import Locks
+from nodes.project.ecosystems.markers import holds, python_of
 from nodes.project.ecosystems.model import Declared, Locked, Manifest, Reader, package_key
 from nodes.project.ecosystems.readers import READERS
 from nodes.repository.globs import fits
@@ -15,6 +17,9 @@ from state.project import Dependency, Ecosystem
 
 MANIFEST_LIMIT = 3000
 
+_NOT_READ = """mix.exs rebar.config pubspec.yaml Package.swift Podfile build.sbt deps.edn project.clj *.cabal stack.yaml
+    conanfile.* vcpkg.json deno.json deno.jsonc bun.lockb pixi.toml conda-lock.yml MODULE.bazel paket.dependencies
+    ivy.xml Project.toml renv.lock cpanfile *.rockspec shard.yml build.zig.zon *.opam"""
 _SUPPORTING = re.compile(r"(?:docs?|tests?|e2e)/(?:requirements/)?[^/]+", re.I)
 
 
@@ -48,6 +53,8 @@ def read_inventory(files: ProjectFiles, only: Ecosystem | None = None) -> Invent
             manifests, members = _read_ecosystem(files, reader)
             inventory.manifests += manifests
             inventory.members |= members
+    if unread := [path for path in files.repository.named(*_NOT_READ.split()) if not files.is_aside(path)]:
+        files.ledger.leave_out(f"the dependencies in {listed(unread, 3)} (Blueprint does not read that kind of file)")
     inventory.manifests.sort(key=lambda manifest: manifest.path.count("/"))
     return inventory
 
@@ -77,20 +84,25 @@ def _read_ecosystem(files: ProjectFiles, reader: Reader) -> tuple[list[Manifest]
         )
     manifests: list[Manifest] = []
     workspaces: dict[str, Callable[[str], bool]] = {}
-    for path, parse in found[:MANIFEST_LIMIT]:
+    pending = found[:MANIFEST_LIMIT]
+    seen = {path for path, _ in pending}
+    for path, parse in pending:
         aside = files.is_aside(path)
-        if aside and not _SUPPORTING.fullmatch(path) and not any(holds(path) for holds in workspaces.values()):
+        if aside and not _SUPPORTING.fullmatch(path) and not any(has(path) for has in workspaces.values()):
             continue
         with files.tolerating():
             if manifest := parse(files, path):
                 manifest.aside = aside
                 manifests.append(manifest)
+                included = [file for file in manifest.includes if file in files.repository and file not in seen]
+                seen.update(included)
+                pending += [(file, reader.included) for file in included if reader.included]
                 if manifest.members and not aside:
                     workspaces[path] = _membership(manifest)
     members = {
-        root: [each for each in manifests if each.is_package and holds(each.path)] for root, holds in workspaces.items()
+        root: [each for each in manifests if each.is_package and has(each.path)] for root, has in workspaces.items()
     }
-    _settle(manifests, Locks(files, reader), {each.path for packages in members.values() for each in packages})
+    _settle(files, manifests, Locks(files, reader), {each.path for packages in members.values() for each in packages})
     return manifests, members
 
 
@@ -103,11 +115,17 @@ def _membership(root: Manifest) -> Callable[[str], bool]:
     return lambda path: names(wanted, path) and not names(unwanted, path)
 
 
-def _settle(manifests: list[Manifest], locks: Locks, shared: set[str]) -> None:
+def _settle(files: ProjectFiles, manifests: list[Manifest], locks: Locks, shared: set[str]) -> None:
     """Give each dependency its locked version and its true origin."""
-    own = {package_key(each.ecosystem, each.name) for each in manifests if each.name and each.path in shared}
+    own = {package_key(each.ecosystem, each.name) for each in manifests if each.name and not each.aside}
     for manifest in manifests:
+        if any(entry.marker for entry in manifest.dependencies):
+            python = python_of(files, manifest.path)
+            needed = [entry for entry in manifest.dependencies if holds(entry.marker, python)]
+            names = {entry.name for entry in needed}
+            manifest.dependencies = needed + [entry for entry in manifest.dependencies if entry.name not in names]
         for entry in manifest.dependencies:
+            entry.overridden |= bool(entry.marker) and not python_of(files, manifest.path)
             locked = locks.resolve(manifest, entry, manifest.path in shared)
             is_own = package_key(manifest.ecosystem, entry.name) in own
             if locked:

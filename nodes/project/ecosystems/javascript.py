@@ -16,7 +16,6 @@ from nodes.project.ecosystems.javascript_locks import (
 )
 from nodes.project.ecosystems.model import Declared, Manifest, Reader, Stated
 from nodes.project.ecosystems.origins import index_origin
-from nodes.project.ecosystems.ranges import fits_range
 from nodes.repository.paths import folders_above
 
 _SECTIONS = ("dependencies", "optionalDependencies", "peerDependencies", "devDependencies")
@@ -28,6 +27,7 @@ _MANAGERS = {
     "bun.lockb": "bun",
     "yarn.lock": "yarn",
     "package-lock.json": "npm",
+    "npm-shrinkwrap.json": "npm",
 }
 _REGISTRY_SETTING = re.compile(r"""^[ \t]*"?(?:(@[\w.-]+):)?registry"?[ \t=]+["']?([^\s"']+)""", re.M)
 
@@ -36,6 +36,8 @@ def read_package(files: ProjectFiles, path: str) -> Manifest:
     document, lines = files.json(path), Lines(files.text(path))
     manifest = Manifest("npm", path, string(document.get("name")) or None)
     registries, seen = _registries(files, path), dict[str, Declared]()
+    overridden = _overridden(files, path)
+    manifest.own_locks = tuple(name for name, tool in _MANAGERS.items() if tool == _stated_manager(files, path))
     for section in _SECTIONS:
         if not isinstance(document.get(section) or {}, dict):
             files.ledger.warn(f"{path}:{lines.of(section)}: `{section}` does not hold names and versions")
@@ -43,6 +45,7 @@ def read_package(files: ProjectFiles, path: str) -> Manifest:
             entry = _declared(name, _from_catalog(files, path, name, string(value)), registries)
             entry.line, entry.development = lines.of(name, lines.of(section)), section == "devDependencies"
             entry.optional = name in table(document, "peerDependenciesMeta")
+            entry.overridden = name in overridden or section == "peerDependencies"
             seen.setdefault(name, entry)
     manifest.dependencies = list(seen.values())
     for runtime in ("node", "bun"):
@@ -61,14 +64,24 @@ def read_package(files: ProjectFiles, path: str) -> Manifest:
 
 def package_manager(files: ProjectFiles, path: str) -> str:
     """npm, pnpm, yarn or bun: the one that installs the package.json at `path`."""
-    for folder in folders_above(path):
-        stated = string(files.optional(posixpath.join(folder, "package.json")).get("packageManager")).partition("@")[0]
-        if stated in _MANAGERS.values():
+    beside = (posixpath.join(folder, name) for folder in folders_above(path) for name in _MANAGERS)
+    by_files = (_MANAGERS[posixpath.basename(file)] for file in beside if file in files.repository)
+    return _stated_manager(files, path) or next(by_files, "npm")
+
+
+def _stated_manager(files: ProjectFiles, path: str) -> str | None:
+    for document in map(files.optional, files.above(path, "package.json")):
+        engine = table(document, "devEngines", "packageManager").get("name")
+        if (stated := string(document.get("packageManager") or engine).partition("@")[0]) in _MANAGERS.values():
             return stated
-        for name, manager in _MANAGERS.items():
-            if posixpath.join(folder, name) in files.repository:
-                return manager
-    return "npm"
+    return None
+
+
+def _overridden(files: ProjectFiles, path: str) -> set[str]:
+    sources = [*files.above(path, "package.json"), *files.above(path, "pnpm-workspace.yaml")]
+    holders = [holder for each in map(files.optional, sources) for holder in (each, table(each, "pnpm"))]
+    forced = (name for holder in holders for key in ("overrides", "resolutions") for name in table(holder, key))
+    return {split_spec(name.removeprefix("**/").rpartition(">")[2] or name)[0] for name in forced}
 
 
 def _declared(name: str, declared: str, registries: dict[str, str]) -> Declared:
@@ -121,5 +134,4 @@ JAVASCRIPT = Reader(
         "npm-shrinkwrap.json": read_npm_lock,
         "package-lock.json": read_npm_lock,
     },
-    fits=fits_range,
 )

@@ -1,27 +1,18 @@
-"""JavaScript's lock files: npm 1 to 3, pnpm 5 to 9, Yarn 1 and Berry, and Bun's text form.
+"""JavaScript's lock files: npm 1 to 3, pnpm 5 to 9, Yarn 1 and Berry, and Bun's text form."""
 
-Those of pnpm and Yarn are scanned rather than parsed, since a YAML parser needs seconds for a large one.
-"""
-
-import json
 import re
 from typing import Any
 
-from configs.reading import FileProblem, parse_json, parse_yaml, string, strings, table
+from configs.reading import FileProblem, parse_yaml, string, strings, table
 from nodes.common.evidence.quoting import line_of
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.model import Lock, Locked
 from nodes.project.ecosystems.origins import index_origin, location_origin
 from state.project import Origin
 
-_PNPM_SECTION = re.compile(r"\n(?=[A-Za-z])")
-_PNPM_PACKAGE = re.compile(r"\n  ['\"]?/?([^\s'\"][^\n]*)((?>\n    [^\n]*)*+)")
-_PNPM_ODD_LINE = re.compile(r"\n(?:[^\s#-][^\n:]*+(?=\n|\Z)|\t|[^\n{\[]*+[{\[][^\n}\]]*+(?=\n|\Z))")
-_PNPM_KEY = re.compile(r"( *+)['\"]?([^'\"\n]*?)['\"]?:(?: ++['\"]?([^'\"\n]*)['\"]?)?")
 _PNPM_NAME = re.compile(r"(@?[^@/]+(?:/[^@/\d][^@/]*|/[^@/]+(?=[@/]))?)[@/]([^(_'\"]+)")
-_INTEGRITY = re.compile(r"integrity:? \"?(sha\d+-[\w+/=]+)")
+_YARN_FIELD = re.compile(r'\n  "?(version|resolved|integrity)"? "?([^"\n]*)')
 _YARN_ENTRY = re.compile(r"\n([^\s#][^\n]*)((?>\n [^\n]*)*+)")
-_YARN_FIELD = re.compile(r"\n  (version|resolved|resolution):? \"?([^\"\n]*)")
 
 
 def split_spec(spec: str) -> tuple[str, str]:
@@ -39,7 +30,7 @@ def spec_origin(spec: str) -> Origin:
 
 
 def read_npm_lock(files: ProjectFiles, path: str) -> Lock:
-    lock, document = Lock(path), _large_json(files, path)
+    lock, document = Lock(path), files.json(path)
     packages = table(document, "packages") or {
         f"node_modules/{k}": v for k, v in table(document, "dependencies").items()
     }
@@ -59,7 +50,7 @@ def read_npm_lock(files: ProjectFiles, path: str) -> Lock:
 
 
 def read_bun_lock(files: ProjectFiles, path: str) -> Lock:
-    lock, document = Lock(path), _large_json(files, path)
+    lock, document = Lock(path), files.json(path)
     workspaces = table(document, "workspaces").items()
     folders = {string(table(details).get("name")): folder for folder, details in workspaces if folder}
     for key, details in table(document, "packages").items():
@@ -73,18 +64,17 @@ def read_bun_lock(files: ProjectFiles, path: str) -> Lock:
 
 
 def read_yarn_lock(files: ProjectFiles, path: str) -> Lock:
-    lock, text = Lock(path), "\n" + files.text(path)
-    for block in _YARN_ENTRY.finditer(text):
-        fields = dict(_YARN_FIELD.findall(block[2]))
-        if not block[1].rstrip().endswith(":") or "version" not in fields:
-            raise FileProblem(path, "is not a valid Yarn lock file", line_of(text, block.start()))
-        specs = [split_spec(spec.strip(' "')) for spec in block[1].rstrip()[:-1].split(",")]
+    lock, text = Lock(path), files.text(path)
+    entries = _yaml(text, path) if re.search(r'^"?__metadata"?:', text, re.M) else _yarn_1_entries(text, path)
+    for key, details in entries.items():
+        fields = {field: string(value) for field, value in table(details).items()}
+        specs = [split_spec(spec.strip(' "')) for spec in key.split(",")]
         name, source = split_spec(fields["resolution"]) if "resolution" in fields else specs[0]
-        if name == "__metadata" or source.startswith("patch:"):
+        if name == "__metadata" or source.startswith("patch:") or "version" not in fields:
             continue
         if source.startswith("npm:") and "resolution" not in fields:
             name = split_spec(source[4:])[0]
-        entry = _locked(name, fields["version"], fields.get("resolved", ""), _INTEGRITY.findall(block[2]))
+        entry = _locked(name, fields["version"], fields.get("resolved", ""), fields.get("integrity", "").split())
         if (origin := spec_origin(source)) != "registry":
             entry = Locked(name, None if origin == "workspace" else fields["version"], origin)
         lock.add("npm", entry)
@@ -93,40 +83,45 @@ def read_yarn_lock(files: ProjectFiles, path: str) -> Lock:
     return lock
 
 
+def _yarn_1_entries(text: str, path: str) -> dict[str, Any]:
+    """Its format looks like YAML, and is not."""
+    entries = {}
+    for block in _YARN_ENTRY.finditer(text := f"\n{text}"):
+        entries[block[1].rstrip()[:-1]] = fields = dict(_YARN_FIELD.findall(block[2]))
+        if not block[1].rstrip().endswith(":") or "version" not in fields:
+            raise FileProblem(path, "is not a valid Yarn lock file", line_of(text, block.start()))
+    return entries
+
+
 def read_pnpm_lock(files: ProjectFiles, path: str) -> Lock:
     # pnpm may put a document about its own version before the project's.
     lock, whole = Lock(path), files.text(path)
     text = whole.rpartition("\n---\n")[2]
-    if _PNPM_ODD_LINE.search(text) or "lockfileVersion" not in text:
-        skipped = whole.count("\n") - text.count("\n")
-        if not isinstance(parse_yaml(text, path, skipped + 1), dict):
-            raise FileProblem(path, "is not a pnpm lock file", 1)
-    sections = {section.partition(":")[0]: section for section in _PNPM_SECTION.split(text)}
-    for key, body in _PNPM_PACKAGE.findall(sections.get("packages", "")):
-        if named := _PNPM_NAME.match(key.rstrip(":")):
-            address = body.partition("tarball: ")[2].split("\n")[0].rstrip("}")
-            lock.add("npm", _locked(named[1], named[2], address, _INTEGRITY.findall(body)))
-    if "importers" in sections:
-        _read_importers(lock, sections["importers"], 6)
-    else:
-        _read_importers(lock, "\n".join(text for name, text in sections.items() if name.endswith("ependencies")), 2)
+    document = _yaml(text, path, whole.count("\n") - text.count("\n") + 1)
+    archives = {}
+    for key, details in table(document, "packages").items():
+        resolution, named = table(details, "resolution"), _PNPM_NAME.match(key.lstrip("/"))
+        name = string(table(details).get("name")) or (named[1] if named else "")
+        version = string(table(details).get("version")) or (named[2] if named else "")
+        address = string(resolution.get("tarball") or resolution.get("repo"))
+        archives[key] = lock.add("npm", _locked(name, version, address, strings(resolution.get("integrity"))))
+    for folder, importer in (table(document, "importers") or {".": document}).items():
+        for section in ("dependencies", "devDependencies", "optionalDependencies"):
+            for name, details in table(importer, section).items():
+                value = string(table(details).get("version") or details)
+                archive = archives.get(f"{name}@{value.partition('(')[0]}") or archives.get(value)
+                is_located = archive and archive.origin in ("url", "git")
+                lock.chosen["" if folder == "." else folder, name] = (
+                    archive if archive and is_located else _imported(lock, name, value)
+                )
     return lock
 
 
-def _read_importers(lock: Lock, text: str, name_indent: int) -> None:
-    folder = name = section = ""
-    for line in text.split("\n"):
-        if not (match := _PNPM_KEY.fullmatch(line.rstrip()[:2000])):
-            continue
-        indent, key, value = len(match[1]), match[2], match[3]
-        if indent == name_indent - 4:
-            folder = "" if key == "." else key
-        elif indent == name_indent - 2:
-            section = key
-        elif indent == name_indent:
-            name = key
-        if value and section.endswith("ependencies") and (indent == name_indent or key == "version"):
-            lock.chosen[folder, name] = _imported(lock, name, value)
+def _yaml(text: str, path: str, first_line: int = 1) -> dict[str, Any]:
+    document = parse_yaml(text, path, first_line, as_text=True)
+    if not isinstance(document, dict):
+        raise FileProblem(path, "is not a valid lock file", 1)
+    return document
 
 
 def _imported(lock: Lock, name: str, value: str) -> Locked:
@@ -150,12 +145,3 @@ def _locked(name: str, version: str, address: str, hashes: list[str]) -> Locked:
     if origin == "url" and (f"/{name}/" in address or "/-/" in address):
         origin, index = index_origin(address.partition(f"/{name}/")[0])
     return Locked(name, version, origin, index, tuple(hashes))
-
-
-def _large_json(files: ProjectFiles, path: str) -> dict[str, Any]:
-    """Skips the checks of the lenient parser where it can: they cost more than the parsing."""
-    text = files.text(path)
-    try:
-        return table(json.loads(re.sub(r",(?=\n *+[}\]])", "", text) if path.endswith(".lock") else text))
-    except (ValueError, RecursionError):
-        return table(parse_json(text, path))

@@ -4,10 +4,11 @@ import threading
 from weakref import WeakKeyDictionary
 
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.versions import order
 from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
 from nodes.project.ecosystems.inventory import read_inventory
 from nodes.project.ecosystems.locks import Locks
-from nodes.project.ecosystems.model import Lock, package_key, version_order
+from nodes.project.ecosystems.model import Lock, package_key
 from nodes.project.ecosystems.readers import READERS
 from nodes.repository.repository import Repository
 from state.project import Dependency, Ecosystem
@@ -27,7 +28,7 @@ def find_locked(repository: Repository, ecosystem: Ecosystem, name: str) -> Depe
             return dependency.model_copy()
     for lock in locks:
         if entries := [entry for entry in lock.packages.get(key, []) if entry.version]:
-            entry = max(entries, key=lambda candidate: version_order(candidate.version))
+            entry = max(entries, key=lambda candidate: order(candidate.version or ""))
             return Dependency(
                 ecosystem=ecosystem,
                 name=fit_to_keep(entry.name),

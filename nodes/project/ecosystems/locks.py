@@ -1,11 +1,16 @@
 """Finding the lock file that serves a manifest, and the version that it gives each dependency."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 
-from nodes.project.ecosystems.files import ProjectFiles, project_folder
-from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, package_key, version_order
+from nodes.common.versions import allows, order
+from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep, project_folder
+from nodes.project.ecosystems.markers import holds, python_of
+from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, package_key
 from nodes.repository.paths import folders_above
+
+_RANGED = ("npm", "pypi", "cargo", "gem", "composer")
 
 
 class Locks:
@@ -27,10 +32,19 @@ class Locks:
         home = project_folder(manifest.path)
         folders = [home, *folders_above(home)] if shared else [home]
         paths = [path for folder in folders for path in self._by_folder.get(folder, [])]
-        compiled = f"{posixpath.splitext(manifest.path)[0]}.txt"
-        for lock in map(self._lock, sorted(paths, key=lambda path: path != compiled)):
-            if lock.path != manifest.path and (found := self._choose(lock, manifest, entry)):
+        own = [path for path in paths if posixpath.basename(path) in manifest.own_locks]
+        compiled, stale = f"{posixpath.splitext(manifest.path)[0]}.txt", None
+        for lock in map(self._lock, sorted(own or paths, key=lambda path: path != compiled)):
+            if lock.path == manifest.path or not (found := self._choose(lock, manifest, entry)):
+                continue
+            if not _is_ruled_out(found, manifest, entry):
                 return found
+            stale = stale or (None if lock.path.endswith(".txt") else (lock.path, found.version or ""))
+        if stale:
+            self._files.ledger.warn(
+                f"{stale[0]} is out of date: it locks {fit_to_keep(entry.name)} at {fit_to_keep(stale[1])}, "
+                f"and {manifest.path} asks for {fit_to_keep(entry.declared)}"
+            )
         return None
 
     def _choose(self, lock: Lock, manifest: Manifest, entry: Declared) -> Locked | None:
@@ -42,9 +56,17 @@ class Locks:
         candidates = lock.packages.get(package_key(manifest.ecosystem, entry.name), [])
         if entry.version and lock.path.endswith(".txt"):
             candidates = [candidate for candidate in candidates if candidate.version == entry.version]
-        if len(candidates) > 1 and (fits := self._reader.fits):
-            candidates = [each for each in candidates if fits(each.version or "", entry.declared)] or candidates
-        return max(candidates, key=lambda candidate: version_order(candidate.version), default=None)
+        if len(candidates) < 2:
+            return next(iter(candidates), None)
+        python = python_of(self._files, manifest.path) if manifest.ecosystem == "pypi" else None
+        used = lock.used_by.get(manifest.name or "", set())
+
+        def merit(candidate: Locked) -> tuple[object, ...]:
+            is_installed = any(holds(marker, python) for marker in candidate.markers or [""])
+            is_used, fits = (candidate.name, candidate.version) in used, not _is_ruled_out(candidate, manifest, entry)
+            return fits, is_used, is_installed, candidate.origin == entry.origin, order(candidate.version or "")
+
+        return max(candidates, key=merit)
 
     def _lock(self, path: str) -> Lock:
         if path not in self._parsed:
@@ -52,3 +74,12 @@ class Locks:
             with self._files.tolerating():
                 self._parsed[path] = self._parsers[path](self._files, path)
         return self._parsed[path]
+
+
+def _is_ruled_out(locked: Locked, manifest: Manifest, entry: Declared) -> bool:
+    """Whether the manifest's range surely excludes the locked version."""
+    if manifest.ecosystem not in _RANGED or entry.overridden or not locked.version or not entry.declared[:1].strip():
+        return False
+    is_plain = entry.origin in ("registry", "other index") and not order(locked.version).is_prerelease
+    is_a_range = not re.search(r"[:/#]|^[A-Za-z]{2}", entry.declared)
+    return is_plain and is_a_range and allows(manifest.ecosystem, entry.declared, locked.version) is False

@@ -26,6 +26,12 @@ class Declared:
     alias: str | None = None
     """The name under which the project imports it, if that is not the package's own."""
 
+    marker: str = ""
+    """The condition on Python's version or the platform under which it is needed."""
+
+    overridden: bool = False
+    """The project forces another version than the declared one, so the lock file is right to differ."""
+
 
 @dataclass(frozen=True)
 class Stated:
@@ -50,6 +56,12 @@ class Manifest:
     members: list[str] = field(default_factory=list)
     """Glob patterns of the workspace's folders, relative to this file. A leading `!` excludes."""
 
+    includes: list[str] = field(default_factory=list)
+    """Files of requirements that it takes in, whatever their names."""
+
+    own_locks: tuple[str, ...] = ()
+    """The names of its own package manager's lock files, where a stale one of another's may lie beside them."""
+
     aside: bool = False
     """It belongs to an example, a fixture or the docs, so it says nothing of the stack."""
 
@@ -65,6 +77,8 @@ class Locked:
     origin: Origin = "registry"
     index: str | None = None
     hashes: tuple[str, ...] = ()
+    markers: tuple[str, ...] = ()
+    """It is installed where one of these holds, or everywhere if there is none."""
 
 
 @dataclass
@@ -75,6 +89,9 @@ class Lock:
 
     chosen: dict[tuple[str, str], Locked] = field(default_factory=dict)
     """What the lock file picked, by (folder relative to it, name) or by (name, declared range)."""
+
+    used_by: dict[str, set[tuple[str, str]]] = field(default_factory=dict)
+    """For a package of the project's own, the names and versions that it takes where there are several."""
 
     def add(self, ecosystem: Ecosystem, entry: Locked) -> Locked:
         self.packages.setdefault(package_key(ecosystem, entry.name), []).append(entry)
@@ -88,15 +105,10 @@ class Reader:
     ecosystem: Ecosystem
     manifests: Mapping[str, Callable[[ProjectFiles, str], Manifest | None]]
     locks: Mapping[str, Callable[[ProjectFiles, str], Lock]] = field(default_factory=dict)
-    fits: Callable[[str, str], bool] | None = None
-    """Whether a version lies in a declared range, for lock files that hold several versions of a package."""
+    included: Callable[[ProjectFiles, str], Manifest | None] | None = None
+    """The parser of a manifest's `includes`."""
 
 
 def package_key(ecosystem: str, name: str) -> str:
     """One spelling for all the names that the ecosystem takes as the same."""
     return (re.sub(r"[-_.]+", "-", name) if ecosystem in ("pypi", "cargo") else name).lower()
-
-
-def version_order(version: str | None) -> tuple[int, ...]:
-    release = re.match(r"v?([\d.]*)", version or "")
-    return tuple(int(part[:18]) for part in (release[1] if release else "").split(".") if part)

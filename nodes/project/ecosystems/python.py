@@ -5,17 +5,23 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from configs.reading import string, strings, table, tables
+from nodes.project.ecosystems.conda import read_environment
 from nodes.project.ecosystems.files import Lines, ProjectFiles
 from nodes.project.ecosystems.model import Declared, Manifest, Reader, Stated, package_key
 from nodes.project.ecosystems.origins import index_origin
+from nodes.project.ecosystems.pip_indexes import configured_indexes
 from nodes.project.ecosystems.python_locks import read_pipenv_lock, read_toml_lock, source_origin
 from nodes.project.ecosystems.python_requirements import (
     declared_as_extras,
     declared_in,
+    parse_requirement,
     read_pins,
     read_requirements,
 )
 from nodes.project.ecosystems.python_setuptools import read_setup_cfg, read_setup_py
+from nodes.repository.paths import join
+
+_LOCK_OF_TOOL = {"uv": "uv.lock", "poetry": "poetry.lock", "pdm": "pdm.lock"}
 
 
 def read_pyproject(files: ProjectFiles, path: str) -> Manifest:
@@ -40,6 +46,10 @@ def read_pyproject(files: ProjectFiles, path: str) -> Manifest:
     own = package_key("pypi", manifest.name or "")
     manifest.dependencies = [entry for entry in found if package_key("pypi", entry.name) not in (own, "python")]
     _apply_sources(files, manifest)
+    manifest.includes = [join(manifest.folder, name) for name in _dynamic_files(table(document, "tool"))]
+    if "dependencies" in strings(project.get("dynamic")) and not (manifest.includes or poetry):
+        files.ledger.leave_out(f"the dependencies of {path} (its build computes them)")
+    manifest.own_locks = tuple(lock for tool, lock in _LOCK_OF_TOOL.items() if tool in table(document, "tool"))
     if version := string(project.get("requires-python")):
         manifest.runtimes.append(Stated("python", version, lines.of("requires-python")))
     elif version := string(table(poetry, "dependencies").get("python")):
@@ -51,10 +61,20 @@ def read_pyproject(files: ProjectFiles, path: str) -> Manifest:
     return manifest
 
 
+def _dynamic_files(tools: dict[str, Any]) -> list[str]:
+    dynamic, hatch = (
+        table(tools, "setuptools", "dynamic"),
+        table(tools, "hatch", "metadata", "hooks", "requirements_txt"),
+    )
+    sources = [dynamic.get("dependencies"), *table(dynamic, "optional-dependencies").values()]
+    listed = [*(table(source).get("file") for source in sources), hatch.get("files"), hatch.get("filename")]
+    return [name for names in listed for name in strings(names)]
+
+
 def read_pipfile(files: ProjectFiles, path: str) -> Manifest:
     document, lines = files.toml(path), Lines(files.text(path))
     indexes = _indexes(document.get("source"))
-    manifest = Manifest("pypi", path)
+    manifest = Manifest("pypi", path, own_locks=("Pipfile.lock",))
     first_index = next(iter(indexes.values()), None)
     for section in ("packages", "dev-packages"):
         for entry in _keyed(table(document, section), lines, lines.of(section), indexes, first_index):
@@ -63,15 +83,6 @@ def read_pipfile(files: ProjectFiles, path: str) -> Manifest:
     if version := string(table(document, "requires").get("python_version")):
         manifest.runtimes.append(Stated("python", version, lines.of("python_version")))
     return manifest
-
-
-def fits(version: str, declared: str) -> bool:
-    from packaging.specifiers import SpecifierSet
-
-    try:
-        return SpecifierSet(declared).contains(version, prereleases=True)
-    except ValueError:
-        return True
 
 
 def _poetry_dependencies(poetry: dict[str, Any], lines: Lines) -> Iterator[Declared]:
@@ -96,6 +107,7 @@ def _keyed(
         declared = string(details.get("version"))
         exact = re.fullmatch(r"={0,2}\s*(\d[\w.!+-]*)", declared)
         entry = Declared(name, declared, lines.of(name, start), exact[1] if exact else None, bool(exact))
+        entry.overridden = isinstance(value, list)  # Poetry takes one range for each Python or platform.
         entry.optional, entry.features = bool(details.get("optional")), tuple(strings(details.get("extras")))
         entry.origin = source_origin(details)
         if entry.origin == "registry":
@@ -113,11 +125,18 @@ def _apply_sources(files: ProjectFiles, manifest: Manifest) -> None:
     indexes = [index for uv in settings for index in tables(uv.get("index"))]
     indexes += [index for tool in tools for index in tables(table(tool, "pdm").get("source"))]
     general = [string(index.get("url")) for index in indexes if not index.get("explicit")]
-    general += [url for uv in settings for key in ("index-url", "extra-index-url") for url in strings(uv.get(key))]
+    general += [
+        url for uv in settings for key in ("index-url", "extra-index-url", "find-links") for url in strings(uv.get(key))
+    ]
+    general += configured_indexes(files, manifest.path)
+    forced = [text for uv in settings for text in strings(uv.get("override-dependencies"))]
+    forced += [name for tool in tools for name in table(tool, "pdm", "resolution", "overrides")]
+    overridden = {package_key("pypi", entry.name) for entry in filter(None, map(parse_requirement, forced))}
     sources = {
         package_key("pypi", name): value for uv in settings[::-1] for name, value in table(uv, "sources").items()
     }
     for entry in manifest.dependencies:
+        entry.overridden = package_key("pypi", entry.name) in overridden
         source = next(iter(tables(sources.get(package_key("pypi", entry.name)))), {})
         if entry.origin == "registry":
             entry.origin = source_origin(source)
@@ -143,6 +162,7 @@ PYTHON = Reader(
         "setup.cfg": read_setup_cfg,
         "setup.py": read_setup_py,
         "Pipfile": read_pipfile,
+        **dict.fromkeys(("environment*.yml", "environment*.yaml", "conda.yml", "conda.yaml"), read_environment),
         **dict.fromkeys((*_REQUIREMENTS, *(glob.replace(".txt", ".in") for glob in _REQUIREMENTS)), read_requirements),
     },
     locks={
@@ -150,5 +170,5 @@ PYTHON = Reader(
         "Pipfile.lock": read_pipenv_lock,
         **dict.fromkeys((*_REQUIREMENTS, "constraints.txt", "requirements*.lock"), read_pins),
     },
-    fits=fits,
+    included=read_requirements,
 )

@@ -7,7 +7,7 @@ from configs.reading import string, strings, table, tables
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.model import Lock, Locked
 from nodes.project.ecosystems.origins import index_origin
-from nodes.project.ecosystems.toml_locks import locked_packages
+from nodes.project.ecosystems.toml_locks import hashes_of
 from state.project import Origin
 
 _SOURCE_KEYS: dict[str, Origin] = {
@@ -31,9 +31,12 @@ def source_origin(source: dict[str, Any]) -> Origin:
 
 def read_toml_lock(files: ProjectFiles, path: str) -> Lock:
     lock, key = Lock(path), "packages" if posixpath.basename(path).startswith("pylock.") else "package"
-    for package, hashes in locked_packages(files, path, key):
+    for package in tables(files.toml(path).get(key)):
         name, version = string(package.get("name")), string(package.get("version")) or None
-        lock.add("pypi", Locked(name, version, *_locked_origin(package), hashes))
+        markers = [
+            marker for key in ("resolution-markers", "markers", "marker") for marker in strings(package.get(key))
+        ]
+        lock.add("pypi", Locked(name, version, *_locked_origin(package), hashes_of(package), tuple(markers)))
     return lock
 
 

@@ -1,19 +1,25 @@
 """setup.cfg, and the literals of setup.py."""
 
+import ast
+import configparser
+import re
+import warnings
 from typing import Any
 
 from configs.reading import FileProblem, string, strings, table
 from nodes.project.ecosystems.files import Lines, ProjectFiles
 from nodes.project.ecosystems.model import Manifest, Stated
+from nodes.project.ecosystems.pip_indexes import pip_origin
 from nodes.project.ecosystems.python_requirements import (
     declared_as_extras,
     declared_in,
 )
+from nodes.repository.paths import join
+
+_REQUIREMENTS_FILE = re.compile(r"""["']([\w./-]{0,80}(?:req|dep)[\w./-]{0,80}\.(?:txt|in))["']""")
 
 
 def read_setup_cfg(files: ProjectFiles, path: str) -> Manifest | None:
-    import configparser
-
     text, parser = files.text(path), configparser.RawConfigParser(strict=False, inline_comment_prefixes=("#",))
     try:
         parser.read_string(text)
@@ -29,14 +35,16 @@ def read_setup_cfg(files: ProjectFiles, path: str) -> Manifest | None:
         "install_requires": parser.get("options", "install_requires", fallback="").split("\n"),
         "extras_require": {extra: listed.split("\n") for extra, listed in extras.items()},
     }
-    return _setuptools_manifest(path, arguments, Lines(text))
+    manifest = _setuptools_manifest(files, path, arguments)
+    directive, _, names = parser.get("options", "install_requires", fallback="").partition(":")
+    manifest.includes = [
+        join(manifest.folder, name.strip()) for name in names.split(",") if directive.strip() == "file"
+    ]
+    return manifest
 
 
 def read_setup_py(files: ProjectFiles, path: str) -> Manifest | None:
     """Only literals, and names bound to them, are read: the file is never run."""
-    import ast
-    import warnings
-
     text = files.text(path)
     if "setuptools" not in text and "distutils" not in text:
         return None
@@ -68,16 +76,27 @@ def read_setup_py(files: ProjectFiles, path: str) -> Manifest | None:
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
     setups = [call for call in calls if getattr(call.func, "id", getattr(call.func, "attr", "")) == "setup"]
     arguments = {keyword.arg or "": literal(keyword.value) for call in setups for keyword in call.keywords}
-    return _setuptools_manifest(path, arguments, Lines(text))
+    manifest = _setuptools_manifest(files, path, arguments)
+    if "install_requires" in arguments and not arguments["install_requires"] and "install_requires=[]" not in text:
+        named = (join(manifest.folder, name) for name in _REQUIREMENTS_FILE.findall(text))
+        manifest.includes = [file for file in named if file in files.repository]
+        if not manifest.includes:
+            files.ledger.leave_out(f"the dependencies of {path} (its code computes them)")
+    return manifest
 
 
-def _setuptools_manifest(path: str, arguments: dict[str, Any], lines: Lines) -> Manifest:
+def _setuptools_manifest(files: ProjectFiles, path: str, arguments: dict[str, Any]) -> Manifest:
+    lines = Lines(files.text(path))
     manifest = Manifest("pypi", path, string(arguments.get("name")) or None)
     manifest.dependencies = [
         *declared_in(arguments.get("install_requires"), lines, lines.of("install_requires")),
         *declared_as_extras(table(arguments, "extras_require"), lines, None),
         *declared_in(arguments.get("tests_require"), lines, lines.of("tests_require"), development=True),
     ]
+    origin, index = pip_origin(files, path)
+    for entry in manifest.dependencies:
+        if entry.origin == "registry":
+            entry.origin, entry.index = origin, index
     if version := string(arguments.get("python_requires")):
         manifest.runtimes.append(Stated("python", version, lines.of("python_requires")))
     return manifest

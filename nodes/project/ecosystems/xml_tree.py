@@ -1,72 +1,62 @@
-"""XML manifests as small trees that know their lines."""
+"""Reading XML manifests."""
 
+import html
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import lru_cache
 
-from configs.reading import DEPTH_LIMIT, FileProblem
+from lxml import etree
+
+from configs.reading import FileProblem
+
+_HTML_ENTITY = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)[A-Za-z]\w{1,10};")
 
 
-@dataclass(slots=True)
 class Element:
-    tag: str
-    attributes: dict[str, str]
-    line: int
-    text: str = ""
-    children: list["Element"] = field(default_factory=list)
+    """An element whose tags are told without their namespace."""
+
+    def __init__(self, element: "etree._Element", skipped_lines: int) -> None:
+        self._element, self._skipped_lines = element, skipped_lines
+        self.tag = str(element.tag).rpartition("}")[2]
+        self.text, self.line = (element.text or "").strip(), (element.sourceline or 1) + skipped_lines
 
     def all(self, *tags: str) -> list["Element"]:
         """The elements at the end of this path of tags."""
-        level = [self]
-        for tag in tags:
-            level = [child for element in level for child in element.children if tag in ("*", child.tag)]
-        return level
+        found = self._element.iterfind("/".join(f"{{*}}{tag}" for tag in tags))
+        return [Element(each, self._skipped_lines) for each in found]
 
     def value(self, *tags: str) -> str:
         """The text at this path of tags, or the attribute of that name."""
-        return next((element.text.strip() for element in self.all(*tags)), self.attributes.get(tags[0], ""))
+        return next((element.text for element in self.all(*tags)), self._element.get(tags[0], ""))
 
     def walk(self, *tags: str) -> Iterator["Element"]:
-        for child in self.children:
-            if child.tag in tags:
-                yield child
-            yield from child.walk(*tags)
+        found = self._element.iterdescendants(*(f"{{*}}{tag}" for tag in tags))
+        return (Element(each, self._skipped_lines) for each in found)
+
+    def conditions(self) -> list[str]:
+        """MSBuild's, on it and on the elements around it."""
+        return [each.get("Condition", "") for each in (self._element, *self._element.iterancestors())]
 
 
 @lru_cache(maxsize=32)
 def parse_xml(text: str, path: str) -> Element:
     """The root element. Entity declarations are refused, so nothing expands and nothing is fetched."""
-    from xml.parsers import expat
-
-    parser, opened = expat.ParserCreate("utf-8"), [Element("", {}, 0)]
     body = text.lstrip()
     skipped = text.count("\n", 0, len(text) - len(body))
-    pieces: list[list[str]] = [[]]
-
-    def start(tag: str, attributes: dict[str, str]) -> None:
-        if len(opened) > DEPTH_LIMIT:
-            refuse(f"is nested deeper than the limit of {DEPTH_LIMIT} levels")
-        opened[-1].children.append(Element(tag, attributes, parser.CurrentLineNumber + skipped))
-        opened.append(opened[-1].children[-1])
-        pieces.append([])
-
-    def end(_: str) -> None:
-        opened.pop().text = "".join(pieces.pop())
-
-    def refuse(cause: str) -> None:
-        raise FileProblem(path, cause, parser.CurrentLineNumber + skipped)
-
-    parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.CharacterDataHandler = lambda data: pieces[-1].append(data)
-    parser.EntityDeclHandler = lambda *_: refuse("declares an XML entity, which is not read")
-    parser.UseForeignDTD(True)  # Build tools accept names such as &oslash; that no file declares.
+    if (declaration := body.find("<!ENTITY")) >= 0:
+        raise FileProblem(
+            path, "declares an XML entity, which is not read", body.count("\n", 0, declaration) + skipped + 1
+        )
+    # Build tools accept names such as &oslash; that no file declares.
+    body = _HTML_ENTITY.sub(lambda entity: html.escape(html.unescape(entity[0])), body)
+    parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True, remove_comments=True)
     try:
-        parser.Parse(body.encode("utf-8", "replace"), True)
-    except expat.ExpatError as error:
-        cause = f"is not valid XML ({expat.ErrorString(error.code)})"
-        raise FileProblem(path, cause, error.lineno + skipped, error.offset + 1) from error
-    return opened[0].children[0]
+        return Element(etree.fromstring(body.encode("utf-8", "replace"), parser), skipped)
+    except etree.XMLSyntaxError as error:
+        cause = str(error.msg).partition(", line ")[0]
+        raise FileProblem(
+            path, f"is not valid XML ({cause})", (error.lineno or 1) + skipped, error.position[1]
+        ) from error
 
 
 def expand(value: str, properties: Mapping[str, str], reference: re.Pattern[str]) -> str:

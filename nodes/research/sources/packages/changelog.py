@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from itertools import islice
 
 from nodes.common.markdown import Piece, pieces
+from nodes.common.versions import padded
 from nodes.common.wording import one_line
 from nodes.research.passages.claims import claim_of
 from nodes.research.passages.sections.section import TRAIL, Document, Section, looks_like_code
 from nodes.research.passages.sentences import sentences_of
 from nodes.research.sources.packages.release import Release
 from nodes.research.sources.packages.selection import role_of
-from nodes.research.sources.packages.versions import padded
 from nodes.research.sources.source import Passage
 
 _VERSION = re.compile(r"(?<![\w.])v?(\d{1,4}\.\d{1,4}(?:\.\d{1,4})?)(?!\d)")

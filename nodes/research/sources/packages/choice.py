@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from nodes.common.versions import allows, newest, numbers, order, partial_prefix, same_version
 from nodes.research.sources.packages.indexes.index import Published
 from nodes.research.sources.packages.runtimes import excluded
-from nodes.research.sources.packages.versions import allows, newest, numbers, order, partial_prefix, same_version
 from state.project import Runtime
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from nodes.common.evidence.quoting import line_of
+from nodes.common.versions import allows, numbers
 from nodes.research.passages.sections.section import indent_of
 from nodes.research.sources.packages.project import Project
 from nodes.research.sources.packages.release import Release
 from nodes.research.sources.packages.runtimes import RUNTIME_NAMES, excluded
-from nodes.research.sources.packages.versions import allows, numbers
 from nodes.research.sources.source import Passage
 from state.evidence import Evidence
 from state.project import Runtime

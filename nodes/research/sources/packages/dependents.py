@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 
 from configs.reading import FileProblem, parse_toml
+from nodes.common.versions import allows
 from nodes.common.wording import listed
 from nodes.research.sources.packages.choice import Wanted
 from nodes.research.sources.packages.conflicts import Excluder
 from nodes.research.sources.packages.library import Library
 from nodes.research.sources.packages.project import Project, same_name
 from nodes.research.sources.packages.release import Coordinates, Release
-from nodes.research.sources.packages.versions import allows
 from nodes.research.sources.source import SourceFailure, SourceUnavailable
 from state.project import Dependency
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from nodes.research.sources.packages.versions import allows, numbers
+from nodes.common.versions import allows, numbers
 from state.project import Runtime
 
 RUNTIME_NAMES = {"pypi": "Python", "npm": "Node"}

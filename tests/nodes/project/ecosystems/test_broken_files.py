@@ -40,7 +40,7 @@ JAVASCRIPT = {"package.json": '{"dependencies": {"a": "1"}}'}
         ({"setup.cfg": "[options]\nnonsense\n"}, "setup.cfg:2: is not a valid INI file"),
         ({"go.mod": "module a\nrequire (\n  b v1\n"}, "go.mod:2: is not a valid go.mod"),
         ({"Gemfile": "gem 'a'", "Gemfile.lock": "GEM\n{oops\n"}, "Gemfile.lock:2: is not a valid Bundler lock file"),
-        ({"pom.xml": "\n<project>\n<a></project>"}, "pom.xml:3:6: is not valid XML"),
+        ({"pom.xml": "\n<project>\n<a></project>"}, "pom.xml:3:14: is not valid XML"),
         ({"a.csproj": '<!DOCTYPE a [\n<!ENTITY b "c">]><Project/>'}, "a.csproj:2: declares an XML entity"),
     ],
 )

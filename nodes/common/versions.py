@@ -1,7 +1,8 @@
-"""Versions and ranges, as Python and npm write them."""
+"""Versions and ranges, as each ecosystem writes them."""
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import nodesemver
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -23,12 +24,27 @@ def padded(version: str) -> tuple[int, ...]:
     return (*numbers(version), 0, 0, 0)[:3]
 
 
-def order(version: str) -> Version:
-    """A key to sort by. A pre-release comes before its release, however it is spelt."""
+class Order(NamedTuple):
+    """Versions sort by it. A pre-release comes before its release, however it is spelt."""
+
+    release: Version
+    label: tuple[tuple[int, str], ...] = ()
+    """The parts of what follows a hyphen, so that `beta.9` comes before `beta.10`."""
+
+    @property
+    def is_prerelease(self) -> bool:
+        return self.release.is_prerelease
+
+
+def order(version: str) -> Order:
+    release, hyphen, label = version.partition("+")[0].partition("-")
+    parts = tuple(
+        (0, part.zfill(20)) if part.isdecimal() else (1, part) for part in re.findall(r"\d+|[A-Za-z]+", label)
+    )
     try:
-        return Version(version if "-" not in version else f"{version.partition('-')[0]}.dev0")
-    except InvalidVersion:
-        return Version(".".join(map(str, numbers(version) or (0,))) + ".dev0")
+        return Order(Version(f"{release}.dev0" if hyphen else release), parts)
+    except ValueError:
+        return Order(Version(".".join(map(str, numbers(version) or (0,))) + ".dev0"), parts)
 
 
 def same_version(ecosystem: str, one: str, other: str) -> bool:
@@ -53,7 +69,8 @@ def allows(ecosystem: str, declared: str, version: str) -> bool | None:
         return True
     if len(declared) > _LONGEST_RANGE or not numbers(version):
         return None
-    if ecosystem == "pypi":
+    declared = _in_a_known_dialect(ecosystem, declared)
+    if ecosystem in ("pypi", "gem"):
         try:
             return SpecifierSet(declared).contains(Version(version), prereleases=True)
         except (InvalidSpecifier, InvalidVersion):
@@ -64,6 +81,22 @@ def allows(ecosystem: str, declared: str, version: str) -> bool | None:
         return bool(nodesemver.make_range(declared, True).test(nodesemver.make_semver(version, True)))
     except (ValueError, TypeError, AttributeError, IndexError):
         return None
+
+
+def _in_a_known_dialect(ecosystem: str, declared: str) -> str:
+    """Bundler's ranges as Python's, and Cargo's and Composer's as npm's."""
+    if ecosystem == "gem":
+        return re.sub(r"(^|, *)=? *(?=\d)", r"\1==", re.sub(r"~> *(\d+)(?=,|$)", r"~>\1.0", declared)).replace(
+            "~>", "~="
+        )
+    if ecosystem == "cargo":
+        return " ".join(re.sub(r"^(?=\d[^*]*$)", "^", part.strip()) for part in declared.split(","))
+    if ecosystem == "composer":
+        declared = re.sub(
+            r"~(\d+)\.(\d+)(?![.\d])", lambda tilde: f">={tilde[1]}.{tilde[2]} <{int(tilde[1]) + 1}", declared
+        )
+        return re.sub(r"\|+", "||", re.sub(r"@\w+", "", declared)).replace(",", " ")
+    return declared
 
 
 def newest(versions: Iterable[str]) -> str | None:
