@@ -51,6 +51,7 @@ class Options(BaseModel):
     semantic: bool = Field(False, description="Rerank shortlists with a small local embedding model.")
     agents: str | None = Field(None, description="An agents.json file.")
     tools: str | None = Field(None, description="A tools.json file.")
+    allow_tools: list[str] = Field([], description="Tools that a model may call though they may change something.")
     time_limit: float | None = Field(None, gt=0, description="A hard budget for the run, in seconds.")
     max_tokens: int | None = Field(None, ge=1, description="A hard budget of model tokens for the run.")
 

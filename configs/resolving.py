@@ -70,6 +70,8 @@ class _Layers:
                     )
         if model := os.environ.get("BLUEPRINT_MODEL"):
             self.set("model", model, "BLUEPRINT_MODEL")
+        if tools := os.environ.get("BLUEPRINT_ALLOW_TOOLS"):
+            self.set("allow_tools", tools.replace(",", " ").split(), "BLUEPRINT_ALLOW_TOOLS")
         if sources := os.environ.get("BLUEPRINT_SOURCES"):
             self.set("sources", parse_sources(sources, "BLUEPRINT_SOURCES"), "BLUEPRINT_SOURCES")
 

@@ -19,7 +19,6 @@ from graphs.blueprint.stored import stores_for
 from nodes.briefs.digest import CheckDigest, Digest, check_digest_of, digest_of
 from nodes.common.masking import mask
 from nodes.common.wording import one_line
-from state.stores.runs import file_stem
 
 INSTRUCTIONS = (
     "Call `research` before you plan a change that spans files or leans on a library, and `scout` to find where "
@@ -143,8 +142,7 @@ async def _report(context: Context[Any, Any], events: asyncio.Queue[api.Progress
 
 
 def _digest_with_file(brief: api.Brief, options: api.Options) -> Digest:
-    name = f"research/{file_stem(brief.run_id)}.json"
-    saved = (store.layout.root / name for store in stores_for(options, lambda _: None))
+    saved = (store.layout.brief_files(brief.run_id).json for store in stores_for(options, lambda _: None))
     return digest_of(brief, next((path for path in saved if path.is_file()), None))
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from configs.errors import BlueprintError, InputError
 from configs.options import Options
+from configs.resolving import resolve_settings
 from graphs.blueprint.stored import find_run
 from nodes.common.masking import mask
 from nodes.repository.repository import find_root
@@ -26,7 +27,8 @@ from state.stores.runs import RunRecord, RunStore
 # Raise it when a node is renamed or the state changes shape, and migrate the older runs in `_checked`.
 GRAPH_VERSION = 1
 
-RESUME_OPTIONS = ("offline", "allow_hosts", "time_limit", "max_tokens")
+POWERS = {"model", "agents", "tools", "allow_tools", "task", "sources", "web", "allow_hosts", "relayed", "semantic"}
+RESUME_OPTIONS = {"offline", "time_limit", "max_tokens", *POWERS}
 
 Listener = Callable[[Progress], None]
 
@@ -66,6 +68,7 @@ class Run:
                 raise
             self.record.status = brief.status
             self.store.save(self.record, brief)
+            self.store.compact(self.record.run_id)
             return brief
 
     def _register(self) -> None:
@@ -117,20 +120,38 @@ def new_run(text: str, flags: Options, warn: Callable[[str], None]) -> Run:
         graph_version=GRAPH_VERSION,
         created=time.time(),
     )
+    record.seal_with(options.model_dump(include=POWERS))
     return Run(RunStore(Path(options.state_dir or "."), warn), record, True, {})
 
 
 def stored_run(run_id: str | None, flags: Options, warn: Callable[[str], None]) -> Run:
     """The run to resume: the one named, or else the latest that is unfinished or partial."""
     store, record = find_run(run_id and mask(run_id), flags, warn, resumable=True)
-    overrides = flags.model_dump(include=set(RESUME_OPTIONS), exclude_defaults=True)
+    overrides = _powers_of(record, flags, warn) | anchored(flags).model_dump(
+        include=RESUME_OPTIONS, exclude_defaults=True
+    )
     # The repository or its state folder may have been moved or copied since.
     root = store.layout.root
     overrides["state_dir"] = str(root)
+    overrides |= {"ask": record.flags.ask, "repo": None, "run_id": record.run_id}
     if not record.flags.ask:
         here = flags.repo or (root.parent if root.name == STATE_FOLDER and not flags.state_dir else record.flags.repo)
         overrides["repo"] = record.flags.repo = str(find_root(Path(here or ".")))
     return Run(store, record, False, overrides)
+
+
+def _powers_of(record: RunRecord, flags: Options, warn: Callable[[str], None]) -> dict[str, Any]:
+    """They replace those in the checkpoints, which anyone who had the folder could have written."""
+    if record.is_ours:
+        return record.powers
+    present = resolve_settings(anchored(flags), {}, None, []).options.model_copy(update={"relayed": True})
+    claimed = record.flags.model_dump(include=POWERS - {"relayed"}, exclude_defaults=True)
+    if record.resumable and (lost := [name for name, value in claimed.items() if getattr(present, name) != value]):
+        warn(
+            f"run {mask(record.run_id)} was stored by another user or an earlier release, so its {', '.join(lost)} "
+            "will not be used; give those options to `resume` again"
+        )
+    return present.model_dump(include=POWERS)
 
 
 def _checked(record: RunRecord) -> RunRecord:

@@ -15,7 +15,7 @@ from state.brief import Brief
 from state.recheck import Recheck
 from state.stores.briefs import parse_brief
 from state.stores.layout import Layout
-from state.stores.runs import RunIsLive, RunRecord, RunStore, file_stem
+from state.stores.runs import RunIsLive, RunRecord, RunStore
 
 BRIEF_SIZE_LIMIT = 50 * MIB
 
@@ -57,10 +57,7 @@ def find_brief(run_id: str | None, flags: Options, warn: Warn) -> Brief:
     try:
         store, record = find_run(run_id, flags, warn)
     except InputError:
-        saved = [
-            store.layout.root / "research" / f"{file_stem(run_id or '')}.json"
-            for store in stores_for(flags, lambda _: None)
-        ]
+        saved = [store.layout.brief_files(run_id or "").json for store in stores_for(flags, lambda _: None)]
         if run_id and (path := next(filter(Path.is_file, saved), None)):
             return read_brief(path)
         raise
@@ -108,8 +105,8 @@ def prune(store: RunStore, before: float, keep: int, unfinished: bool) -> tuple[
                     store.discard(record.run_id)
             except RunIsLive:
                 continue
-            for suffix in (".md", ".json"):
-                (store.layout.root / "research" / f"{file_stem(record.run_id)}{suffix}").unlink(missing_ok=True)
+            for file in reversed(store.layout.brief_files(record.run_id)):
+                file.unlink(missing_ok=True)
             removed.append(record.run_id)
     logs = [path for folder in ("logs/research", "scout") for path in (store.layout.root / folder).glob("*")]
     old = [path for path in logs if _OWN_LOG.fullmatch(path.name) and path.stat().st_mtime < before]

@@ -10,7 +10,6 @@ from state.research import Sent
 from state.run import Notes, RunState, notes_key
 from state.stores.files import write_atomically
 from state.stores.layout import Layout
-from state.stores.runs import file_stem
 
 _WEB_SOURCES = {"docs", "search", "advisories"}
 
@@ -49,8 +48,9 @@ def assemble(state: RunState, warnings: list[str]) -> Brief:
 
 
 def save(layout: Layout, brief: Brief, markdown: str) -> None:
-    write_atomically(layout.briefs / f"{file_stem(brief.run_id)}.md", markdown)
-    write_atomically(layout.briefs / f"{file_stem(brief.run_id)}.json", render(brief, "json"))
+    layout.make_room_for(files := layout.brief_files(brief.run_id))
+    write_atomically(files.json, render(brief, "json"))  # First, since it shows that the name is ours.
+    write_atomically(files.markdown, markdown)
     if brief.scout:
         write_recon(layout, brief)
 

@@ -10,13 +10,14 @@ from nodes.repository.repository import Repository
 from nodes.scout.intake import Intake
 from state.brief import Brief, Coverage, RepositoryState
 from state.metrics import Metrics, ScoutMetrics
+from state.research import Sent
 from state.scout import ScoutReport
 from state.stores.files import timestamp, write_atomically
 from state.stores.layout import Layout
 
 
 def brief_of_scout(
-    intake: Intake, repository: Repository, report: ScoutReport, layout: Layout, ledger: Ledger
+    intake: Intake, repository: Repository, report: ScoutReport, layout: Layout, ledger: Ledger, sent: list[Sent]
 ) -> Brief:
     brief = Brief(
         run_id=intake.settings.options.run_id or "",
@@ -28,7 +29,7 @@ def brief_of_scout(
         title=intake.request.heading,
         repository=state_of(repository),
         scout=report,
-        coverage=Coverage(not_covered=ledger.not_covered),
+        coverage=Coverage(not_covered=ledger.not_covered, sent=sent),
         warnings=ledger.warnings,
         research_metrics=Metrics(scout=scout_metrics(report)),
     )

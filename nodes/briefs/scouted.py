@@ -9,6 +9,7 @@ from nodes.common.evidence.ledger import Ledger
 from nodes.scout.intake import repository_of, take_in
 from nodes.scout.survey import survey
 from state.brief import Brief
+from state.research import Sent
 from state.stores.layout import Layout
 
 
@@ -17,10 +18,11 @@ def scout_alone(text: str, flags: Options) -> Brief:
     options, scout = intake.settings.options, intake.settings.research.scout
     scout.enabled = True  # Asking for the scout outranks a config file.
     scout.timeout_seconds = min(scout.timeout_seconds, options.time_limit or scout.timeout_seconds)
+    sent: list[Sent] = []
     if options.semantic:
-        load_model(offline=options.offline)
+        load_model(offline=options.offline, on_sent=sent.append)
     repository = repository_of(intake.settings)
     assert repository
     layout, ledger = Layout(Path(options.state_dir or ".")), Ledger(warnings=intake.warnings)
     report = survey(intake.request, repository, intake.settings, layout.scout, ledger)
-    return brief_of_scout(intake, repository, report, layout, ledger)
+    return brief_of_scout(intake, repository, report, layout, ledger, list({each.host: each for each in sent}.values()))

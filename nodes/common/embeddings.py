@@ -1,18 +1,27 @@
 """A small local embedding model, for reranking shortlists. It needs the `semantic` extra."""
 
+import asyncio
+import logging
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from configs.errors import InputError
+from configs.folders import user_cache_folder
+from state.research import Sent
+from state.stores.files import safe_name, write_atomically
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 FOLDER_VARIABLE = "BLUEPRINT_EMBEDDINGS"
 TOKEN_LIMIT = 256
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_FILES = (_WEIGHTS[0], "tokenizer.json")
+_DOWNLOAD_LIMIT = 200 * 1024 * 1024
+_ADVICE = f"set {FOLDER_VARIABLE} to a folder that holds it"
 _loading = threading.Lock()
 
 
@@ -25,11 +34,11 @@ def similarities(query: str, texts: Sequence[str]) -> list[float]:
     return [round(float(model.embed(text) @ wanted), 4) for text in texts]
 
 
-def load_model(*, offline: bool = False) -> "Embedder":
+def load_model(*, offline: bool = False, on_sent: Callable[[Sent], None] = lambda _: None) -> "Embedder":
     """Load the model once for the process, downloading it if it must and may."""
     with _loading:
         try:
-            return _embedder(_model_folder(offline))
+            return _embedder(_model_folder(offline, on_sent))
         except ImportError as error:
             advice = "in Blueprint's folder, run pip install '.[semantic]'"
             raise InputError(f"--semantic needs {error.name}, which is not installed: {advice}") from error
@@ -74,19 +83,37 @@ def _embedder(folder: Path) -> Embedder:
         raise InputError(f"the embedding model in {folder} cannot be loaded: {' '.join(str(error).split())}") from error
 
 
-def _model_folder(offline: bool) -> Path:
-    if folder := os.environ.get(FOLDER_VARIABLE):
-        return Path(folder).expanduser()
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+def _model_folder(offline: bool, on_sent: Callable[[Sent], None]) -> Path:
+    if named := os.environ.get(FOLDER_VARIABLE):
+        return Path(named).expanduser()
+    from huggingface_hub import hf_hub_url, try_to_load_from_cache
 
-    for name in (_WEIGHTS[0], "tokenizer.json"):
-        file = try_to_load_from_cache(MODEL, name)
-        if not isinstance(file, str):
-            advice = f"set {FOLDER_VARIABLE} to a folder that holds it"
-            if offline:
-                raise InputError(f"--semantic needs {MODEL}, which is not downloaded: run once online, or {advice}")
-            try:
-                file = hf_hub_download(MODEL, name, token=False, headers={"user-agent": "blueprint"})
-            except Exception as error:  # Its own, its HTTP client's or the system's.
-                raise InputError(f"{MODEL} cannot be downloaded ({type(error).__name__}): {advice}") from error
-    return Path(str(file)).parent
+    if all(isinstance(shared := try_to_load_from_cache(MODEL, name), str) for name in _FILES):
+        return Path(str(shared)).parent
+    folder = user_cache_folder() / "models" / safe_name(MODEL)
+    for name in (name for name in _FILES if not (folder / name).is_file()):
+        if offline:
+            raise InputError(f"--semantic needs {MODEL}, which is not downloaded: run once online, or {_ADVICE}")
+        _download(hf_hub_url(MODEL, name), folder / name, on_sent)
+    return folder
+
+
+def _download(address: str, file: Path, on_sent: Callable[[Sent], None]) -> None:
+    """The hub's own client would make further requests, which download nothing."""
+    from nodes.common.http import Http, HttpFailure, host_of
+
+    async def fetch() -> bytes:
+        http = Http(on_sent=on_sent)
+        try:
+            return (await http.get(address, what="the name of the embedding model", limit=_DOWNLOAD_LIMIT)).body
+        finally:
+            await http.close()
+
+    logging.getLogger("blueprint").warning("Downloading %s of %s from %s, once.", file.name, MODEL, host_of(address))
+    try:
+        with ThreadPoolExecutor(1) as thread:  # The caller may be inside an event loop.
+            content = thread.submit(asyncio.run, fetch()).result()
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(file, content)
+    except (HttpFailure, OSError) as error:
+        raise InputError(f"{MODEL} cannot be downloaded ({error}): {_ADVICE}") from error

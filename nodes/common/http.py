@@ -6,6 +6,7 @@ import json
 import socket
 import zlib
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -15,12 +16,14 @@ import httpx
 
 from configs.reading import MIB
 from nodes.common.masking import mask
+from nodes.common.network import BadNetworkSetting, Network
 from state.research import Sent
 
 REPLY_LIMIT = 10 * MIB
 REDIRECT_LIMIT = 5
 RETRIES = 3
 LONGEST_WAIT = 120
+_REASON_LIMIT = 65_536
 _PUBLIC_HEADERS = {"accept", "accept-encoding", "user-agent"}
 
 Resolver = Callable[[str], Awaitable[list[str]]]
@@ -29,9 +32,13 @@ Resolver = Callable[[str], Awaitable[list[str]]]
 class HttpFailure(Exception):
     """A request that failed for good. The message is masked, and names the host and the cause."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, body: bytes = b"") -> None:
         super().__init__(mask(message))
-        self.status = status
+        self.status, self.body = status, body
+
+
+class Unreachable(HttpFailure):
+    """No connection could be made."""
 
 
 class Offline(HttpFailure):
@@ -45,9 +52,13 @@ class PrivateAddress(HttpFailure):
 class _Passing(Exception):
     """A failure that is worth another try."""
 
-    def __init__(self, cause: str, status: int | None = None, wait: float | None = None) -> None:
+    def __init__(self, cause: str, status: int | None = None, wait: float | None = None, body: bytes = b"") -> None:
         super().__init__(cause)
-        self.status, self.wait = status, wait
+        self.status, self.wait, self.body = status, wait, body
+
+    def for_good(self, host: str) -> HttpFailure:
+        kind = Unreachable if isinstance(self.__cause__, httpx.ConnectError) else HttpFailure
+        return kind(f"{host} {self}", self.status, self.body)
 
 
 @dataclass(frozen=True)
@@ -90,8 +101,9 @@ class Http:
         self.sent: list[Sent] = []
         self._transport, self._resolve, self._timeout, self._backoff = transport, resolve, timeout, backoff
         self._on_sent = on_sent
-        self._down: dict[str, str] = {}
-        self._client: httpx.AsyncClient | None = None
+        self._down: dict[str, HttpFailure] = {}
+        self._network: Network | None = None
+        self._clients: dict[str | None, httpx.AsyncClient] = {}
         self._opening = asyncio.Lock()
 
     async def get(self, url: str, *, what: str, **options: Any) -> Response:
@@ -117,7 +129,7 @@ class Http:
         """Send one request, with `body` as JSON. `what` names the kind of data in it, for `coverage.sent`.
 
         Set `untrusted` for a URL that came from a page, a package or a model; `trusted_host` is then the one host
-        that the user named. Time-outs, 429, 5xx and broken connections are retried and then raise `HttpFailure`;
+        that the user named. Time-outs, 408, 429, 5xx and broken connections are retried and then raise `HttpFailure`;
         other statuses are returned.
         """
         try:
@@ -148,9 +160,8 @@ class Http:
                 self._on_sent(entry)
 
     async def close(self) -> None:
-        if self._client:
-            await self._client.aclose()
-            self._client = None
+        while self._clients:
+            await self._clients.popitem()[1].aclose()
 
     async def _with_retries(
         self, method: str, url: httpx.URL, headers: dict[str, str], body: Any, what: str, limit: int, untrusted: bool
@@ -163,36 +174,40 @@ class Http:
         address = await self._public_address(url) if untrusted else None
         for attempt in range(RETRIES + 1):
             if host in self._down:
-                raise HttpFailure(self._down[host])
+                raise self._down[host]
             self.record(host, what)
             try:
                 return await self._once(method, url, address, headers, body, limit)
             except _Passing as failure:
                 if attempt == RETRIES or (failure.wait or 0) > LONGEST_WAIT:
                     if failure.status is None:
-                        self._down[host] = f"{host} {failure}"
-                    raise HttpFailure(f"{host} {failure}", failure.status) from failure
+                        self._down[host] = failure.for_good(host)
+                    raise failure.for_good(host) from failure
                 await asyncio.sleep(self._backoff * 2**attempt if failure.wait is None else failure.wait)
         raise AssertionError("the last attempt returns or raises")
 
     async def _once(
         self, method: str, url: httpx.URL, address: str | None, headers: dict[str, str], body: Any, limit: int
     ) -> Response:
-        client = await self._open()
+        client, proxy = await self._client_for(url)
         # Connecting to the address that was checked leaves a second look-up no chance to give another.
         target = url.copy_with(host=address) if address else url
         pinned = {"host": host_of(url), "connection": "close"} if address else {}
-        extensions = {"sni_hostname": url.host} if address else {}
+        extensions = _certified_as(url.host, proxy) if address else {}
         try:
             async with (
                 asyncio.timeout(self._timeout * max(2, limit / REPLY_LIMIT)),
                 client.stream(method, target, headers=headers | pinned, json=body, extensions=extensions) as reply,
             ):
-                if reply.status_code == 429 or reply.status_code >= 500:
-                    wait = _retry_after(reply.headers.get("retry-after"))
+                if reply.status_code in (408, 429) or reply.status_code >= 500:
+                    wait = _retry_after(reply.headers)
                     asked = f" and asked to wait {wait:.0f} s" if wait else ""
-                    raise _Passing(f"answered {reply.status_code}{asked}", reply.status_code, wait)
-                return Response(str(url), reply.status_code, reply.headers, await _read(reply, host_of(url), limit))
+                    raise _Passing(
+                        f"answered {reply.status_code}{asked}", reply.status_code, wait, await _reason(reply)
+                    )
+                # A server may call a .tar.gz "encoded" though we asked for no encoding. Its hash is of the bytes sent.
+                content = await _read(reply, host_of(url), limit, inflate=headers["accept-encoding"] != "identity")
+                return Response(str(url), reply.status_code, reply.headers, content)
         except (TimeoutError, httpx.TimeoutException) as error:
             raise _Passing("did not answer in time") from error
         except httpx.ConnectError as error:
@@ -202,14 +217,21 @@ class Http:
         except httpx.TransportError as error:
             raise _Passing(f"broke the connection ({error or type(error).__name__})") from error
 
-    async def _open(self) -> httpx.AsyncClient:
+    async def _client_for(self, url: httpx.URL) -> tuple[httpx.AsyncClient, str | None]:
+        """With the proxy that it goes through. Settings and certificates are files, so they are read in a thread."""
         async with self._opening:
-            if self._client is None:
-                # Loading the certificates reads files, which must not block the event loop.
-                self._client = await asyncio.to_thread(
-                    httpx.AsyncClient, transport=self._transport, timeout=self._timeout
-                )
-        return self._client
+            try:
+                network = self._network = self._network or await asyncio.to_thread(Network)
+                proxy = None if self._transport else network.proxy_for(url)
+                if proxy not in self._clients:
+                    self._clients[proxy] = await asyncio.to_thread(self._new_client, network, proxy)
+            except BadNetworkSetting as problem:
+                raise HttpFailure(f"{host_of(url)} was not asked: {problem}") from problem
+        return self._clients[proxy], proxy
+
+    def _new_client(self, network: Network, proxy: str | None) -> httpx.AsyncClient:
+        transport = self._transport or httpx.AsyncHTTPTransport(verify=network.certificates(), proxy=proxy)
+        return httpx.AsyncClient(transport=transport, timeout=self._timeout, trust_env=False)
 
     async def _public_address(self, url: httpx.URL) -> str | None:
         if url.host.lower() in self.allowed_hosts or host_of(url).lower() in self.allowed_hosts:
@@ -234,7 +256,7 @@ def _is_public(address: ipaddress.IPv4Address | ipaddress.IPv6Address) -> bool:
     return address.is_global and not address.is_multicast
 
 
-async def _read(reply: httpx.Response, host: str, limit: int) -> bytes:
+async def _read(reply: httpx.Response, host: str, limit: int, *, inflate: bool = True) -> bytes:
     """The decoded body. It is inflated here, in bounded steps, so that a small reply cannot fill the memory."""
     too_large = HttpFailure(f"{host} sent more than the limit of {limit // MIB} MiB")
     declared = reply.headers.get("content-length", "")
@@ -242,7 +264,7 @@ async def _read(reply: httpx.Response, host: str, limit: int) -> bytes:
         raise too_large
     if reply.is_stream_consumed:
         return reply.content
-    compressed = reply.headers.get("content-encoding", "").lower() in ("gzip", "deflate")
+    compressed = inflate and reply.headers.get("content-encoding", "").lower() in ("gzip", "deflate")
     inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
     body = bytearray()
     async for chunk in reply.aiter_raw():
@@ -255,8 +277,27 @@ async def _read(reply: httpx.Response, host: str, limit: int) -> bytes:
     return bytes(body)
 
 
-def _retry_after(value: str | None) -> float | None:
-    if not value:
+async def _reason(reply: httpx.Response) -> bytes:
+    try:
+        return await _read(reply, "", _REASON_LIMIT)
+    except (HttpFailure, _Passing, httpx.TransportError):
+        return b""
+
+
+def _certified_as(host: str, proxy: str | None) -> dict[str, Any]:
+    """The extensions of a request to an address that must show the certificate of `host`."""
+
+    async def name_the_host(event: str, details: dict[str, Any]) -> None:
+        if event in ("proxy.start_tls.started", "socks.start_tls.started"):  # httpcore's tunnel ignores `sni_hostname`.
+            details["server_hostname"] = host
+
+    return {"trace": name_the_host} if proxy else {"sni_hostname": host}
+
+
+def _retry_after(headers: httpx.Headers) -> float | None:
+    with suppress(KeyError, ValueError):
+        return max(0, min(float(headers["retry-after-ms"]) / 1000, 10 * LONGEST_WAIT))
+    if not (value := headers.get("retry-after")):
         return None
     try:
         seconds = int(value) if value.isdigit() else (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()

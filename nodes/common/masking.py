@@ -39,9 +39,42 @@ _TOKENS = {
     "eyJ": r"[\w-]{8,4000}\.eyJ[\w-]{8,}\.[\w-]{8,}",
 }
 
-# In these, group 1 is the credential.
+# In these, the last group is the credential.
+_LITERAL = r"(?![$%{<\[#]|[A-Z_]+\b|your)([^\s'\"`,]"
+"""It opens a group, which the rule closes after the length that it wants."""
+
 _CONTEXT_RULES = [
     ("://", re.compile(r"://[^\s:/@'\"<>]{0,200}:(?![$%{<*\[])([^\s/'\"<>]{1,300})@(?=[\w\[$])")),
+    (
+        "://",
+        re.compile(r"://[\w.%+-]{0,100}:(?![$%{<*\[/]|\d{1,5}[/?#]|[\w.]+/[\w./-]*/@)([^\s'\"<>@]{3,100})@(?=[\w\[$])"),
+    ),
+    (
+        "authorization",
+        re.compile(rf"authorization['\"]?[:=] ?['\"]?(?:bearer|token|basic|apikey) {_LITERAL}{{8,}})", re.I),
+    ),
+    ("cookie:", re.compile(r"cookie: ?['\"]?[\w.-]{1,60}=(?![$%{<\[.])((?:[^\s'\"`]|(?<=;) ){6,2000})", re.I)),
+    (
+        "password '",
+        re.compile(
+            r"PASSWORD '(?![$%{<\[:?])([^'\n]{3,200})'"
+            r"|password '(?<=(?:with|pted) password ')([^'\n$%{]{3,200})'"
+        ),
+    ),
+    ("identified ", re.compile(r"identified (?:with \w+ )?by ['\"](?![$%{<\[:?])([^'\"\n]{3,200})", re.I)),
+    *(
+        (
+            setting,
+            re.compile(rf"{setting}(?:(?<=--{setting})|(?<![^\n]{setting}))(?:[ =]|['\"], ?)['\"]?{_LITERAL}{{3,}})"),
+        )
+        for setting in ("requirepass", "masterauth")
+    ),
+    (
+        "auth",
+        re.compile(
+            r"(?:auth ?[=:] ?[(\[]|Auth(?<=BasicAuth)\()['\"][^'\"\n]{0,100}['\"], ?['\"](?![$%{<\[])([^'\"\n]{3,200})['\"][)\]]"
+        ),
+    ),
     ("://", re.compile(r"://([A-Za-z0-9_-]{20,300})@(?=\w)")),
     ("Bearer ", re.compile(r"Bearer (?=[\w.~+/-]{0,80}\d)([\w.~+/-]{16,}=*)", re.A)),
     ("Basic ", re.compile(r"Basic (?=[A-Za-z+/]{0,80}[\d=])([A-Za-z0-9+/]{14,}={0,2})(?![\w-])")),
@@ -68,9 +101,28 @@ _ASSIGNMENT = re.compile(
     ["'\])]{0,3}(?:[ \t]*:[ \t]*(?:str|string|secretstr)\b)?
     [ \t]*+  # Blanks are never given back: `\s*value` would read the rest of them again each time.
     (?::=|=>|=(?!=)|:(?!:)|(?P<tag>>)|(?P<nearby>[,(]|\|\||\?\?|or\b|\s*value[ \t]*[:=]|(?<=[ ])(?=[\w+/-]{20})))[ \t]*
-    (?:[rbu]?(?P<quote>["'`])(?P<quoted>[^"'`\n]{4,4000})(?P=quote)|(?P<bare>[^\s"'`,;&<>]{6,4000}+))""",
+    (?:[rbu]?(?P<quote>["'`])(?P<quoted>[^"'`\n]{4,4000})(?P=quote)|(?P<bare>[^\s"'`,;&<>]{3,4000}+))""",
     re.X,
 )
+_SURE_NAME = re.compile(
+    r"""(?P<name>[\w.-]*?(?:password|passwd|passphrase|secret|(?<![a-z])(?:pass|pwd)|(?-i:(?<=[a-z])(?:Pass|Pwd))
+    |(?:api|secret|access|private|signing|encryption|master)[_.-]?key|(?:access|api|auth|bot|refresh)[_.-]?token))
+    ["'\]]{0,2}(?::\ ?str(?:ing)?)?[ \t]*(?P<sign>:=|=>|=|:)[ \t]*[rbu]?["'`]?$""",
+    re.I | re.X,
+)
+_BARE_VALUE = re.compile(r"[^\s\"'`]{1,200}")
+_NOT_A_LITERAL = re.compile(
+    r"""\$[A-Za-z_]\w*|.*(?:\$[{(]|\{\{|[#%]\{|\{\$|<%|%[s(]).*|%\w+%|\{.*\}|<.*>|\[.*|[*x.•_-]+|[:@&*!#.][A-Za-z_-]+
+    |(?:\.{0,2}|~)/.*|https?://.*|[\^~<>=v]*\d+\.\d+\..*|[ ,)+.].*|.*[ ][+.][ ].*|.*[=(]
+    |(?i:[^\d]*(?:pass|pwd|secret|token|key|credential|_env|your)[^\d]*)""",
+    re.X,
+)
+_LABEL = re.compile(r"(?:[^\W\d_]|[ '’.:!?,()/-]|[^\x00-\x7f])+|[a-z]+(?:[_.|:][a-z\d]+)+|[A-Z_]+")
+_EXPRESSION = re.compile(r"[&*!@$]?[A-Za-z_][\w$]*(?:(?:\??\.|->|::).*|[(\[{<|].*|[,;)}\]?!:]*)|[(\[{].*")
+_OPENS_A_LINE = re.compile(r"[ \t#]*(?:- |export )?[\"']?")
+_ENDS_A_LINE = re.compile(r"[ \t]*(?:#.*)?$", re.M)
+_IN_A_CONNECTION_STRING = re.compile(r"=[^;=\n]{1,60}; ?(?:pwd|password)=$", re.I)
+_SHORTEST_BARE_WORD = 10
 _NAME = re.compile(r"[\w.-]*")
 _SECRET_KEY_NAME = re.compile(
     r"(?:api|secret|access|private|auth|app|account|signing|encryption|master|license)[_.-]?$"
@@ -85,25 +137,29 @@ _CODE = re.compile(r"[A-Za-z_$][\w$]*(?:(?:\??\.|->|::)[A-Za-z_$][\w$]*)*(?:[(\[
 _WORDS = re.compile(r"[A-Za-z_.:/ -]*(?:[A-Za-z]\d{1,3}[A-Za-z_.:/ -]*)?")
 _ENVIRONMENT_LINE = re.compile(r"[ \t]*(?:- |export |ENV |ARG )?[A-Z][A-Z0-9_]*=")
 _NOT_VALUES = {"password", "secret", "string", "required", "optional", "hidden", "boolean", "number", "undefined"}
+_NOT_VALUES |= {"true", "false", "null", "none", "nil", "yes", "off", "str", "text", "inherit", "write", "read"}
 
 _ANCHORS = sorted({anchor.lower() for anchor in (*_TOKENS, *dict(_CONTEXT_RULES), "PRIVATE KEY", *_SECRET_WORDS)})
 _FINDER = BytesAhoCorasick([anchor.encode() for anchor in _ANCHORS], implementation=Implementation.DFA)
 
 
-def mask(text: str) -> str:
-    """`text` with `[REDACTED]` in place of each credential. Masking the result again changes nothing."""
+def mask(text: str, *, is_settings: bool = False) -> str:
+    """`text` with `[REDACTED]` in place of each credential. Masking the result again changes nothing.
+
+    In a file of settings, a bare word after a secret's name is no variable, type or label, and so is masked too.
+    """
     for _ in range(_PASSES):
-        before, text = text, _mask_once(text)
+        before, text = text, _mask_once(text, is_settings)
         if text is before:
             break
     return text
 
 
-def _mask_once(text: str) -> str:
+def _mask_once(text: str, is_settings: bool) -> str:
     lowered = text.encode("ascii", "replace").lower()
     if not (places := _places(lowered)):
         return text
-    spans = [*_assigned(text, lowered, places)]
+    spans = [*_assigned(text, lowered, places, is_settings)]
     if not places.keys() <= set(_SECRET_WORDS):
         spans += [*_tokens(text, places), *_in_context(text, places), *_private_keys(text, places)]
     if not spans:
@@ -143,7 +199,7 @@ def _tokens(text: str, places: Places) -> Iterator[Span]:
 def _in_context(text: str, places: Places) -> Iterator[Span]:
     for anchor, pattern in _CONTEXT_RULES:
         if anchor.lower() in places:
-            yield from (match.span(1) for match in _matches(text, places, anchor, pattern))
+            yield from (match.span(match.lastindex or 0) for match in _matches(text, places, anchor, pattern))
 
 
 def _private_keys(text: str, places: Places) -> Iterator[Span]:
@@ -152,7 +208,7 @@ def _private_keys(text: str, places: Places) -> Iterator[Span]:
             yield from (line.span() for line in _KEY_LINE.finditer(text, *block.span(block.lastindex or 0)))
 
 
-def _assigned(text: str, as_ascii: bytes, places: Places) -> Iterator[Span]:
+def _assigned(text: str, as_ascii: bytes, places: Places, is_settings: bool) -> Iterator[Span]:
     if not (words := [word for word in _SECRET_WORDS if word in places]):
         return
     # Only ASCII is lowered: that keeps every offset, and is far quicker on other scripts.
@@ -161,10 +217,39 @@ def _assigned(text: str, as_ascii: bytes, places: Places) -> Iterator[Span]:
     for word in words:
         for match in _matches(lowered, places, word, _ASSIGNMENT):
             span = match.span("quoted" if match["quote"] else "bare")
-            if _is_credential(text, match, text[span[0] : span[1]]):
+            if literal := _literal_given(text, match, is_settings):
+                yield literal
+            elif _is_credential(text, match, text[span[0] : span[1]]):
                 # In a variable's line, what ends a value in code or a URL is part of it.
                 rest = _UNBROKEN.match(text, span[1]) if _sets_a_variable(text, match) else None
                 yield span[0], rest.end() if rest else span[1]
+
+
+def _literal_given(text: str, match: re.Match[str], is_settings: bool) -> Span | None:
+    """The value, if the name is surely a secret's and the value is surely a literal, whatever it looks like."""
+    if match["suffix"] or match["nearby"] or match["tag"]:
+        return None
+    start = match.start("quoted" if match["quote"] else "bare")
+    before = text[max(match.start() - 80, 0) : start].rpartition("\n")[2]
+    named = _SURE_NAME.search(before)
+    unbroken = None if match["quote"] else _BARE_VALUE.match(text, start)
+    end = unbroken.end() if unbroken else match.end("quoted")
+    value = text[start:end]
+    if not named or MASK in value or _NOT_A_LITERAL.fullmatch(value) or value.lower() in _NOT_VALUES:
+        return None
+    is_assigned, is_variable = named["sign"] in ("=", ":="), named["name"].isupper()
+    if match["quote"]:  # After a colon it may be a label in a catalogue.
+        is_literal = is_settings or (is_assigned and not value.endswith((":", ".", " "))) or not _LABEL.fullmatch(value)
+    elif _IN_A_CONNECTION_STRING.search(before):
+        return (start, start + len(value.partition(";")[0])) if not _CODE.fullmatch(value) or "." not in value else None
+    else:
+        stands_alone = _OPENS_A_LINE.fullmatch(before, 0, named.start()) and _ENDS_A_LINE.match(text, end)
+        is_word = value.isalpha() and value.isascii() and value.islower() and len(value) >= _SHORTEST_BARE_WORD
+        is_no_code = not _EXPRESSION.fullmatch(value) and not (_LABEL.fullmatch(value) and not is_variable)
+        is_literal = bool(stands_alone) and (
+            is_settings or is_no_code or (not is_assigned and (is_word or is_variable))
+        )
+    return (start, end) if is_literal else None
 
 
 def _sets_a_variable(text: str, match: re.Match[str]) -> bool:
@@ -174,7 +259,7 @@ def _sets_a_variable(text: str, match: re.Match[str]) -> bool:
 
 def _is_credential(text: str, match: re.Match[str], value: str) -> bool:
     """Tell a literal secret from code, a reference or a label that only mentions one."""
-    if MASK in value or _NO_SECRET.match(value):
+    if MASK in value or _NO_SECRET.match(value) or (match["bare"] and len(value) < 6):
         return False
     name, start = match["name"], match.start()
     before = _NAME.match(text[max(start - 40, 0) : start][::-1])  # Backwards, so that it is tried at one place.

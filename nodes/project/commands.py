@@ -10,9 +10,9 @@ from typing import cast, get_args
 from nodes.common.masking import MASK, mask
 from nodes.project.ci import read_jobs
 from nodes.project.ci_job import Job
+from nodes.project.command_purposes import HEAVY, Interpreter, Meaning, purpose_by_name
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import Inventory
-from nodes.project.meaning import HEAVY, Interpreter, Meaning, purpose_by_name
 from nodes.project.profile import Candidate
 from nodes.project.shell import Step
 from nodes.project.stated_commands import stated_commands

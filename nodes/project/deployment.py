@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from configs.catalogue import rows
 from nodes.common.wording import in_words
 from nodes.project.ecosystems.files import ProjectFiles
-from nodes.project.marks import Found
 from nodes.project.statements import own_files, statements
+from nodes.project.technologies import Found
 from state.project import Constraint
 
 _LAUNCH = (

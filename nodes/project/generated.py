@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from configs.catalogue import rows
 from nodes.common.evidence.quoting import line_of
+from nodes.project.command_purposes import Interpreter, purpose_by_name
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.providers import ecosystem_of
-from nodes.project.meaning import Interpreter, purpose_by_name
 from nodes.project.notices import find_notice
 from nodes.project.profile import Generated
 from nodes.project.tasks import Task

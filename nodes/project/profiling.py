@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from nodes.common.evidence.ledger import Ledger
+from nodes.project.command_purposes import Interpreter
 from nodes.project.commands import find_commands
 from nodes.project.contracts import contract_constraints
 from nodes.project.deployment import deployment_constraints
@@ -10,14 +11,13 @@ from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
 from nodes.project.ecosystems.inventory import Inventory, read_inventory
 from nodes.project.generated import find_generated, likely_generated
 from nodes.project.languages import measure_languages
-from nodes.project.marks import find_technologies
-from nodes.project.meaning import Interpreter
 from nodes.project.profile import Profile, fingerprint, load_profile, save_profile
 from nodes.project.runtimes import find_runtimes
 from nodes.project.settings import settings_constraints
 from nodes.project.stack import frameworks, tools, workspace
 from nodes.project.storage import databases, find_schema, storage_constraints
 from nodes.project.tasks import read_tasks
+from nodes.project.technologies import find_technologies
 from nodes.repository.index.index import Index
 from nodes.repository.repository import Repository
 from state.project import Constraint, Stack

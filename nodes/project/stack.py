@@ -7,7 +7,7 @@ from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
 from nodes.project.ecosystems.inventory import Inventory
 from nodes.project.ecosystems.model import Manifest
 from nodes.project.ecosystems.providers import ecosystem_of
-from nodes.project.marks import Found, Mark
+from nodes.project.technologies import Found, Mark
 from nodes.repository.paths import is_within
 from state.project import Technology, Workspace, WorkspacePackage
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from configs.catalogue import KnownTechnology, rows
 from nodes.common.wording import listed_as_code
 from nodes.project.ecosystems.files import ProjectFiles
-from nodes.project.marks import Found
 from nodes.project.statements import first_line, own_files, statements
+from nodes.project.technologies import Found
 from nodes.repository.paths import common_folder
 from state.project import Constraint, Database
 

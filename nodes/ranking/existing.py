@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from nodes.common.words import stem, stems_of
+from nodes.ranking.concepts import SORTS, Concept, Wish, wish_of
 from nodes.ranking.entries import Search
 from nodes.ranking.signals.text import name_of
 from nodes.ranking.vocabulary import Stems, stop_stems
-from nodes.ranking.wishes import SORTS, Concept, Wish, wish_of
 from nodes.repository.index.documents import IndexedFile
 from nodes.repository.index.index import Field
 from nodes.repository.kinds import is_client_side, is_migration

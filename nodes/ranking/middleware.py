@@ -5,10 +5,10 @@ import re
 from nodes.code.outline import outline_of
 from nodes.common.evidence.quoting import lines_holding
 from nodes.common.words import stems_of
+from nodes.ranking.concepts import wish_of
 from nodes.ranking.entries import Reason, Search
 from nodes.ranking.roles import role_of
 from nodes.ranking.spots import Spot
-from nodes.ranking.wishes import wish_of
 from nodes.repository.kinds import is_client_side, language_of
 
 _MIDDLEWARE_WORDS = ("add middleware", "middleware", "app use", "router use", "r use", "layer", "attach", "wrap")

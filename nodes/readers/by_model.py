@@ -10,13 +10,13 @@ from configs.settings import Settings
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.http import Http
 from nodes.readers import concluding, lead, reviewing, scouting, worker
-from nodes.readers.desk import Desk
 from nodes.readers.judgement import Judgement
 from nodes.readers.models.connection import Connection
 from nodes.readers.models.failures import Fault, ModelFailure, Unusable
 from nodes.readers.models.model import Model
 from nodes.readers.models.prompts import Prompts
 from nodes.readers.models.providers import choose
+from nodes.readers.notebook import Desk
 from nodes.readers.panel import Panel
 from nodes.research.inquiry import Inquiry
 from nodes.research.sources.source import Source

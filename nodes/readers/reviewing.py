@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from pydantic import BaseModel
 
 from nodes.common.wording import one_line
-from nodes.readers.desk import Desk
 from nodes.readers.facts import Facts, Ids
 from nodes.readers.grounding import invented_in, tidied
 from nodes.readers.models.prompts import as_data
 from nodes.readers.models.shapes import BOOLEAN, many, one_of, record, text
+from nodes.readers.notebook import Desk
 from nodes.readers.panel import Panel
 from nodes.readers.situation import is_settled, question_shown
 from nodes.readers.worker import work

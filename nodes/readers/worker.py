@@ -8,12 +8,12 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from nodes.common.wording import one_line
-from nodes.readers.desk import QUERY_LIMIT, REPORT, Desk
 from nodes.readers.facts import Claim
 from nodes.readers.models.failures import Unusable
 from nodes.readers.models.model import Prompt, Tool, ToolCall
 from nodes.readers.models.prompts import as_data
 from nodes.readers.models.shapes import Schema, many, one_of, record, text
+from nodes.readers.notebook import QUERY_LIMIT, REPORT, Desk
 from nodes.readers.panel import Panel
 from nodes.readers.situation import question_shown
 from nodes.research.researcher import always_asked

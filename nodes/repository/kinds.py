@@ -40,6 +40,11 @@ _GENERATED_NOTICE = re.compile(
     re.M,
 )
 
+_SETTINGS_FORMATS = ("yml", "yaml", "ini", "cfg", "conf", "properties", "toml", "env", "json")
+_MESSAGES_OR_SCHEMA = re.compile(
+    r"(?i:locali[sz]ation|locales?|translations?|i18n|l10n|lang\w*|messages|strings|labels|openapi|swagger|schema|package)"
+    r"|(?:^|[/_.-])(?!db|ci|qa)[a-z]{2}(?:[_-][A-Za-z]{2,4})?(?:\.\w+|/[^/]+)$"
+)
 _MINIFIED_LINE = 500
 _CODE_MARKS = ";{}(),"
 
@@ -156,6 +161,13 @@ def _kind_by_name(name: str) -> Kind:
     if not extension or _CONFIG_NAME.search(name):
         return "config"
     return _kind_by_name(name.rpartition(".")[0]) if extension in _BLANKS else _BY_EXTENSION.get(extension, "source")
+
+
+def holds_settings(path: str) -> bool:
+    """A file of keys and plain values that is no catalogue of messages or schema."""
+    name = path.rpartition("/")[2]
+    ending = extension_of(name.rpartition(".")[0]) if extension_of(name) in _BLANKS else extension_of(name)
+    return (ending in _SETTINGS_FORMATS or name.startswith(".env")) and not _MESSAGES_OR_SCHEMA.search(path)
 
 
 def is_view(path: str) -> bool:

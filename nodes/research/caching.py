@@ -1,17 +1,21 @@
 """What a topic's answer depends on, and moving answers in and out of the cache."""
 
+import asyncio
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence.verifier import verify
 from nodes.repository.quotes import verify_local
 from nodes.repository.repository import Repository
+from nodes.research.sources.source import Source, SourceFailure, SourceUnavailable
 from state.evidence import Evidence
 from state.research import Topic, TopicResult
 from state.scout import ScoutReport
-from state.stores.cache import CachedTopic, ResearchCache
+from state.stores.cache import CachedTopic, Entry
+from state.stores.seals import is_sealed
 
 
 def cache_key(topic: Topic, setup: str, report: ScoutReport | None) -> str:
@@ -27,21 +31,39 @@ def cache_key(topic: Topic, setup: str, report: ScoutReport | None) -> str:
     return hashlib.sha256(json.dumps([question, about, setup, project]).encode()).hexdigest()
 
 
-def recall(
-    cache: ResearchCache, key: str, topic: Topic, repository: Repository | None, ledger: Ledger
+async def recall(
+    entry: Entry, key: str, topic: Topic, repository: Repository | None, sources: Sequence[Source], ledger: Ledger
 ) -> TopicResult | None:
-    """A cached result, unless it quotes lines of the repository that have changed since."""
-    entry = cache.get(key)
-    if not entry:
-        return None
-    verdicts = verify_local(entry.topic.evidence, repository) if repository else {}
+    """The cached result, unless it quotes lines of the repository that have changed since, or may be forged."""
+    verdicts = await asyncio.to_thread(verify_local, entry.topic.evidence, repository) if repository else {}
     if any(verdict.standing != "holds" for verdict in verdicts.values()):
+        return None
+    is_ours = await asyncio.to_thread(is_sealed, entry.topic.content_under(key), entry.topic.seal)
+    if not is_ours and not await _stands_at_its_sources(entry.topic, topic, sources, set(verdicts)):
         return None
     ledger.evidence |= entry.topic.evidence
     for warning in entry.topic.warnings:
         ledger.warn(warning)
     as_planned = {"question": topic.question, "reason": topic.reason, "subject": topic.subject}
     return entry.topic.result.model_copy(update=as_planned | {"cached": True, "cached_age_seconds": entry.age_seconds})
+
+
+async def _stands_at_its_sources(cached: CachedTopic, topic: Topic, sources: Sequence[Source], local: set[str]) -> bool:
+    """For an entry that came from someone else or from an earlier release. A check that cannot be made fails."""
+    findings = cached.result.findings
+    is_cited = all(finding.evidence and cached.evidence.keys() >= set(finding.evidence) for finding in findings)
+    if not findings or not is_cited or cached.warnings or cached.result.id != topic.id:
+        return False
+    for item in (item for key, item in cached.evidence.items() if key not in local):
+        if (item.ecosystem, item.package) != (topic.ecosystem, topic.package):
+            return False
+        try:
+            texts = [await source.text_at(item) for source in sources]
+        except (SourceFailure, SourceUnavailable):
+            return False
+        if not any(text and verify(item, text).standing == "holds" for text in texts):
+            return False
+    return True
 
 
 def packed(result: TopicResult, evidence: Mapping[str, Evidence], warnings: list[str]) -> CachedTopic:

@@ -61,7 +61,7 @@ class Services:
         self.http.sent += this.sent_before
         self.deadline = (this.started or time.monotonic()) + options.time_limit if options.time_limit else None
         if options.semantic and not stored.skips_the_run:
-            load_model(offline=options.offline)
+            load_model(offline=options.offline, on_sent=lambda sent: self.http.record(sent.host, sent.what))
         self.judgement = self._judgement()
         self.researchers = asyncio.Semaphore(self.researchers_at_once)
         self._outside: OutsideSources | None = None

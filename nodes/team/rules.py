@@ -3,11 +3,11 @@
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.words import terms
 from nodes.repository.repository import Repository
-from nodes.team.rulebook.bearing import ENOUGH, Candidate, candidates_in
 from nodes.team.rulebook.change import Change
 from nodes.team.rulebook.decisions import decision_in
 from nodes.team.rulebook.files import rule_files
 from nodes.team.rulebook.owners import owner_rules
+from nodes.team.rulebook.rule_relevance import ENOUGH, Candidate, candidates_in
 from state.project import Rule
 from state.ranked import FileEntry
 from state.request import Request

@@ -15,6 +15,7 @@ from configs.settings import CacheSettings
 from state.evidence import Evidence
 from state.research import TopicResult
 from state.stores.database import DamagedStore, NewerStore, files_of, open_store
+from state.stores.seals import seal_of
 
 CACHE_FORMAT = 1
 
@@ -32,6 +33,10 @@ class CachedTopic(BaseModel):
     result: TopicResult
     evidence: dict[str, Evidence]
     warnings: list[str] = []
+    seal: str = ""
+
+    def content_under(self, key: str) -> str:
+        return key + self.model_dump_json(exclude={"seal"})
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,8 @@ class ResearchCache:
 
         def work(database: Database) -> int:
             for key, topic in topics.items():
-                content, now = topic.model_dump_json(), self.clock()
+                sealed = topic.model_copy(update={"seal": seal_of(topic.content_under(key))})
+                content, now = sealed.model_dump_json(), self.clock()
                 database.execute("DELETE FROM entries WHERE key = ?", [key])
                 if (size := len(content.encode())) <= self.settings.max_size_mb * MIB:
                     database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", [key, content, size, now, now])

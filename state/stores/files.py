@@ -1,9 +1,11 @@
-"""Writing files so that a crash leaves the old content or the new, and git sees neither."""
+"""Writing files so that a crash leaves the old content or the new."""
 
+import hashlib
 import os
 import re
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -13,6 +15,8 @@ def write_atomically(path: Path, content: str | bytes, *, durable: bool = True) 
     partial = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.partial")
     try:
         with partial.open("wb") as file:
+            with suppress(FileNotFoundError):
+                partial.chmod(path.stat().st_mode & 0o7777)
             file.write(data)
             if durable:
                 file.flush()
@@ -22,17 +26,15 @@ def write_atomically(path: Path, content: str | bytes, *, durable: bool = True) 
         partial.unlink(missing_ok=True)
 
 
-def ignored_folder(path: Path) -> Path:
-    """Create the folder, with a .gitignore that hides it and all that it holds."""
-    if not (path / ".gitignore").exists():
-        path.mkdir(parents=True, exist_ok=True)
-        write_atomically(path / ".gitignore", "*\n")
-    return path
-
-
 def safe_name(text: str, limit: int = 60) -> str:
     """`text` as part of a file name."""
     return re.sub(r"[^A-Za-z0-9_-]+", "-", text).strip("-")[:limit] or "unnamed"
+
+
+def file_stem(run_id: str) -> str:
+    """A file name for the run that no other id gives, also where letter case does not count."""
+    stem = safe_name(run_id).lower()
+    return stem if stem == run_id else f"{stem}~{hashlib.sha256(ascii(run_id).encode()).hexdigest()[:10]}"
 
 
 def timestamp() -> str:

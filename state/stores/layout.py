@@ -1,34 +1,71 @@
 """Where each thing is kept under a state folder. A folder is created when it is first asked for."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
-from state.stores.files import ignored_folder
+from state.stores.files import file_stem
+from state.stores.ignoring import hide_in
 
 STATE_FOLDER = ".grid"
 OWN_FOLDERS = ("research", "research_cache", "scout", "runs", "logs/research")
 OWN_PREFIXES = tuple(f"{STATE_FOLDER}/{name}/" for name in OWN_FOLDERS)
+
+_TIMESTAMP = f"{'[0-9]' * 8}_{'[0-9]' * 6}_{'[0-9]' * 6}"
+_MADE_UP_ID = f"{'[0-9]' * 8}-{'[0-9]' * 6}-{'[0-9a-f]' * 6}"
+_BRIEF_OPENING = re.compile(rb'\{\s+"format": \d+,\s+"run_id": ')
+
+
+class BriefFiles(NamedTuple):
+    json: Path
+    markdown: Path
 
 
 class Layout(NamedTuple):
     root: Path
 
     @property
-    def briefs(self) -> Path:
-        return ignored_folder(self.root / "research")
-
-    @property
     def cache(self) -> Path:
-        return ignored_folder(self.root / "research_cache")
+        return hide_in(self.root / "research_cache", ["findings.sqlite*", "findings.lock"])
 
     @property
     def scout(self) -> Path:
-        return ignored_folder(self.root / "scout")
-
-    @property
-    def runs(self) -> Path:
-        return ignored_folder(self.root / "runs")
+        return hide_in(self.root / "scout", ["index-*.db*", "project.json", f"RECON_{_TIMESTAMP}.md", "measure-*/"])
 
     @property
     def logs(self) -> Path:
-        return ignored_folder(self.root / "logs" / "research")
+        return hide_in(self.root / "logs" / "research", [f"*_{_TIMESTAMP}.log"])
+
+    def folder_for_run(self, run_id: str) -> Path:
+        name = _pattern_for(file_stem(run_id))
+        return hide_in(self.root / "runs", [f"{name}.sqlite*", f"{name}.lock"])
+
+    def brief_files(self, run_id: str) -> BriefFiles:
+        """Under the run's id, unless a file of that name is someone else's. Nothing is created."""
+        for stem in (file_stem(run_id), f"{file_stem(run_id)}.blueprint"):
+            files = BriefFiles(self.root / "research" / f"{stem}.json", self.root / "research" / f"{stem}.md")
+            if _is_a_brief(files.json) or not any(file.exists() for file in files):
+                break
+        return files
+
+    def make_room_for(self, files: BriefFiles) -> None:
+        def earlier() -> list[str]:
+            return _patterns_for(*filter(_is_a_brief, files.json.parent.glob("*.json")))
+
+        hide_in(files.json.parent, _patterns_for(files.json), earlier)
+
+
+def _is_a_brief(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(_BRIEF_OPENING.match(file.read(100)))
+
+
+def _patterns_for(*briefs: Path) -> list[str]:
+    return list(dict.fromkeys(f"{_pattern_for(brief.stem)}.{ending}" for brief in briefs for ending in ("json", "md")))
+
+
+def _pattern_for(stem: str) -> str:
+    """One pattern serves all the ids that Blueprint makes up."""
+    return _MADE_UP_ID if re.fullmatch(_MADE_UP_ID, stem) else stem

@@ -3,11 +3,12 @@
 With a file each, runs never wait for one another, and damage costs one run at most.
 """
 
-import hashlib
+import json
+import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
@@ -18,8 +19,9 @@ from configs.options import Options
 from state.brief import Brief, Status
 from state.research import Sent
 from state.stores.database import DamagedStore, NewerStore, files_of, open_store
-from state.stores.files import safe_name, timestamp
+from state.stores.files import file_stem, timestamp
 from state.stores.layout import Layout
+from state.stores.seals import is_sealed, seal_of
 
 RUNS_FORMAT = 1
 
@@ -41,6 +43,24 @@ class RunRecord(BaseModel):
     sent: list[Sent] = []
     """Noted before each sending, so that a kill cannot hide it."""
 
+    powers: dict[str, Any] = {}
+    """The options that let it run a tool, call a model or reach a host."""
+
+    seal: str = ""
+
+    def seal_with(self, powers: dict[str, Any]) -> None:
+        self.powers = powers
+        self.seal = seal_of(self._sealed_content)
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether this user granted its powers. A run that came with the repository may claim any."""
+        return is_sealed(self._sealed_content, self.seal)
+
+    @property
+    def _sealed_content(self) -> str:
+        return json.dumps([self.run_id, self.request, self.created, self.powers], sort_keys=True)
+
     @property
     def resumable(self) -> bool:
         return self.status in ("unfinished", "partial")
@@ -48,12 +68,6 @@ class RunRecord(BaseModel):
 
 class RunIsLive(BlueprintError):
     pass
-
-
-def file_stem(run_id: str) -> str:
-    """A file name for the run that no other id gives, also where letter case does not count."""
-    stem = safe_name(run_id).lower()
-    return stem if stem == run_id else f"{stem}~{hashlib.sha256(ascii(run_id).encode()).hexdigest()[:10]}"
 
 
 class RunStore:
@@ -66,7 +80,7 @@ class RunStore:
     @contextmanager
     def holding(self, run_id: str) -> Iterator[None]:
         """Be the one process that works on the run. The system frees the lock however the process ends."""
-        lock = FileLock(self.layout.runs / f"{file_stem(run_id)}.lock", thread_local=False)
+        lock = FileLock(self.layout.folder_for_run(run_id) / f"{file_stem(run_id)}.lock", thread_local=False)
         try:
             lock.acquire(timeout=0.3)  # `is_live` takes the lock for a moment.
         except Timeout as error:
@@ -116,6 +130,16 @@ class RunStore:
         with self._opened(self.path(run_id)) as database:
             if database.execute("PRAGMA quick_check").fetchone()[0] != "ok":
                 raise DamagedStore(f"{self.path(run_id)} is damaged")
+
+    def compact(self, run_id: str) -> None:
+        """Keep only the last checkpoint of a run that has ended. The caller holds it."""
+        last = "(SELECT max(checkpoint_id) FROM checkpoints)"
+        with self._opened(self.path(run_id)) as database:
+            with database.atomic():
+                for table in ("writes", "checkpoints"):
+                    database.execute(f"DELETE FROM {table} WHERE checkpoint_id != {last}")
+            with suppress(sqlite3.OperationalError):  # On a full disk the space is only not given back.
+                database.execute("VACUUM")
 
     def set_aside(self, path: Path) -> Path:
         aside = path.with_name(f"{path.name}.damaged-{timestamp()}")

@@ -13,7 +13,7 @@ from state.stores.cache import CachedTopic, ResearchCache
 KIB = 1024
 
 
-class Shelf:
+class PackageCache:
     """A cache whose clock moves a second with each use."""
 
     def __init__(self, folder, **settings):
@@ -39,7 +39,7 @@ class Shelf:
 
 @pytest.mark.parametrize(("policy", "left", "evicted"), [("lru", "ac", 1), ("fifo", "bc", 1), ("ttl", "abc", 0)])
 def test_each_policy_evicts_its_own_way(tmp_path, policy, left, evicted):
-    shelf = Shelf(tmp_path, max_entries=2, eviction_policy=policy)
+    shelf = PackageCache(tmp_path, max_entries=2, eviction_policy=policy)
     shelf.put("a", "b")
     shelf.get("a")
     assert (shelf.put("c"), shelf.keys) == (evicted, left)
@@ -47,7 +47,7 @@ def test_each_policy_evicts_its_own_way(tmp_path, policy, left, evicted):
 
 @pytest.mark.parametrize("policy", ["lru", "fifo", "ttl"])
 def test_the_size_cap_always_holds_oldest_first(tmp_path, policy):
-    shelf = Shelf(tmp_path, max_size_mb=1, eviction_policy=policy)
+    shelf = PackageCache(tmp_path, max_size_mb=1, eviction_policy=policy)
     shelf.put("a", "b", size=400 * KIB)
     shelf.get("a")
     shelf.put("c", size=400 * KIB)
@@ -56,7 +56,7 @@ def test_the_size_cap_always_holds_oldest_first(tmp_path, policy):
 
 
 def test_an_entry_has_an_age_and_expires(tmp_path):
-    shelf = Shelf(tmp_path, ttl_hours=1)
+    shelf = PackageCache(tmp_path, ttl_hours=1)
     shelf.put("a")
     shelf.now += 3597
     assert shelf.get("a").age_seconds == 3598
@@ -66,7 +66,7 @@ def test_an_entry_has_an_age_and_expires(tmp_path):
 
 
 def test_a_damaged_or_newer_cache_is_rebuilt_with_a_warning(tmp_path):
-    shelf = Shelf(tmp_path)
+    shelf = PackageCache(tmp_path)
     shelf.put("a")
     shelf.cache.path.write_bytes(b"not a database" * 100)
     shelf.put("b")
@@ -88,7 +88,7 @@ def test_a_damaged_or_newer_cache_is_rebuilt_with_a_warning(tmp_path):
 )
 def test_the_caps_hold_and_the_newest_entry_stays(policy, most, puts):
     with tempfile.TemporaryDirectory() as folder:
-        shelf = Shelf(Path(folder), max_entries=most, max_size_mb=1, eviction_policy=policy)
+        shelf = PackageCache(Path(folder), max_entries=most, max_size_mb=1, eviction_policy=policy)
         for key, size in puts:
             shelf.put(key, size=size * KIB)
         entries = shelf.cache.entries()

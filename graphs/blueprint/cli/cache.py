@@ -51,9 +51,9 @@ def command(action: str, **flags: Any) -> None:
 def _packages(action: str, flags: dict[str, Any]) -> None:
     from configs.reading import MIB
     from nodes.common.wording import counted
-    from nodes.research.sources.packages.shelf import Shelf
+    from nodes.research.sources.packages.package_cache import PackageCache
 
-    shelf = Shelf()
+    shelf = PackageCache()
     if action == "clear":
         shelf.clear()
     releases, size = shelf.usage()

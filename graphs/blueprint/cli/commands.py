@@ -1,10 +1,13 @@
 """The commands, and finding the one that is meant."""
 
+import shlex
+import sys
 from importlib import import_module
+from itertools import takewhile
 
 import click
 
-from graphs.blueprint.cli.leaving import INTERRUPTED, fail
+from graphs.blueprint.cli.exiting import INTERRUPTED, fail
 
 # Each is the `command` of the module of its name, which is imported only when it is run.
 COMMANDS = {
@@ -80,9 +83,18 @@ def run_command() -> int:
         error.show()
         return error.exit_code
     except click.ClickException as error:
-        fail(error.format_message(), error.exit_code, error)
+        fail(error.format_message() + _hint_for_a_request(sys.argv[1:]), error.exit_code, error)
     except click.Abort:
         fail("interrupted", INTERRUPTED)
+
+
+def _hint_for_a_request(arguments: list[str]) -> str:
+    """A request may begin with a command's name, or with a dash."""
+    words = list(takewhile(lambda word: not word.startswith("-") or " " in word, arguments))
+    is_a_sentence = len(" ".join(words).split()) > 1 and words[0] not in ("run", "scout", "ask")
+    if not is_a_sentence or not (words[0] in COMMANDS or words[0].startswith("-")):
+        return ""
+    return f" (to research it as a request: blueprint run -- {shlex.quote(' '.join(words))})"
 
 
 def _refuse_misspelt_command(word: str) -> None:

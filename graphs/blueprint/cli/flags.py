@@ -80,6 +80,13 @@ _FLAGS = {
     "model": _value("--model", "PROVIDER:NAME", "A language model from anthropic, openai or ollama."),
     "agents": _value("--agents", "FILE", "An agents.json.", type=_FILE),
     "tools": _value("--tools", "FILE", "A tools.json.", type=_FILE),
+    "allow_tools": _value(
+        "--allow-tool",
+        "NAME",
+        "Let the model call this tool, which may write; repeatable.",
+        "allow_tools",
+        multiple=True,
+    ),
     "time_limit": _value(
         "--time-limit", "SECONDS", "A hard budget for the run.", type=click.FloatRange(min=0, min_open=True)
     ),
@@ -93,7 +100,7 @@ DATA = ("data_format", "as_json", "out")
 STEERING = ("skip_research", "fresh", "deep", "research_only", "risk", "familiarity", "intent", "uncertainty")
 HINTS = ("terms", "like", "questions")
 SCOUTING = ("strategy", "mode", "paths", "max_searches", "max_files_to_read", "max_depth", "task")
-SOURCES = ("sources", "web", "offline", "allow_hosts", "semantic", "model", "agents", "tools")
+SOURCES = ("sources", "web", "offline", "allow_hosts", "semantic", "model", "agents", "tools", "allow_tools")
 BUDGETS = ("time_limit", "max_tokens")
 
 

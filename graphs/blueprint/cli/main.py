@@ -5,10 +5,14 @@ import sys
 from typing import NoReturn
 
 from configs.errors import BlueprintError
-from graphs.blueprint.cli.leaving import INTERRUPTED, explain, fail
+from graphs.blueprint.cli.exiting import INTERRUPTED, explain, fail
 
 
 def main() -> NoReturn:
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
+    if not sys.stdout and not any(argument.startswith("--out") for argument in sys.argv):
+        fail("stdout is closed, so the result has nowhere to go; give --out FILE", 2)
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(encoding="utf-8", errors="replace")

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from graphs.blueprint.cli.exiting import leave_now
 from graphs.blueprint.cli.flags import BUDGETS, PLACE, SOURCES, with_flags
-from graphs.blueprint.cli.leaving import leave_now
 from graphs.blueprint.cli.streams import options_from
 
 

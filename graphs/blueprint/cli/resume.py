@@ -2,13 +2,13 @@ from typing import Any
 
 import click
 
-from graphs.blueprint.cli.flags import BUDGETS, OUTPUT, PLACE, with_flags
+from graphs.blueprint.cli.flags import BUDGETS, OUTPUT, PLACE, SOURCES, with_flags
 from graphs.blueprint.cli.streams import check_output, options_from, tell_warning
 
 
 @click.command("resume")
 @click.argument("run_id", required=False)
-@with_flags(*PLACE, *OUTPUT, "strict", "offline", "allow_hosts", *BUDGETS)
+@with_flags(*PLACE, *OUTPUT, "strict", *SOURCES, "task", *BUDGETS)
 def command(run_id: str | None, **flags: Any) -> None:
     """Finish a run, by default the latest that is unfinished or partial. No finished step or topic is repeated.
 

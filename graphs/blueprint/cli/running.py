@@ -7,7 +7,7 @@ import signal
 import sys
 from typing import Any, NoReturn
 
-from graphs.blueprint.cli.leaving import INTERRUPTED, leave_now
+from graphs.blueprint.cli.exiting import INTERRUPTED, leave_now
 from graphs.blueprint.cli.streams import is_terminal, print_brief, tell, tell_warnings
 from graphs.blueprint.runner import Listener, Run
 from nodes.common.masking import mask

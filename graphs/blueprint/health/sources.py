@@ -109,7 +109,8 @@ async def _tools(options: Options, tools: ToolSet, http: Http) -> list[Check]:
 
 async def _ask_tool(source: ToolSource) -> str:
     if source.needs_model or not source.question_parameter:
-        return f"not called; only a model may, since {source.needs_model}"
+        permission = "" if source.reads_only else f", and only with --allow-tool {source.name}"
+        return f"not called; only a model may, since {source.needs_model}{permission}"
     try:
         await source.send({source.question_parameter: QUERY})
     except ToolFailure as failure:

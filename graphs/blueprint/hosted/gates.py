@@ -3,12 +3,16 @@
 import json
 import re
 from collections.abc import Collection
+from contextlib import suppress
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from nodes.common.masking import mask
+
 BODY_LIMIT = 2 * 1024 * 1024
+_TOO_LARGE = "the request is larger than 2 MiB, the limit"
 
 _LOOPBACK_PAGE = re.compile(r"http://(?:127\.0\.0\.1|localhost):(\d+)")
 _STATE_ROUTE = re.compile(r"/threads/.+/(?:state|commands)/?$")
@@ -40,22 +44,59 @@ class NoStateUpdates:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["method"] not in ("POST", "PUT", "PATCH"):
             return await self._app(scope, receive, send)
-        body = bytearray()
-        async for chunk in Request(scope, receive).stream():
-            body += chunk
-            if len(body) > BODY_LIMIT:
-                return await _refusal("the request is larger than 2 MiB, the limit", 413)(scope, receive, send)
+        if (body := await _body_of(scope, receive)) is None:
+            return await _refusal(_TOO_LARGE, 413)(scope, receive, send)
         if _STATE_ROUTE.search(scope["path"]) or _carries_state(body):
             return await _refusal("on this server only the graph writes a thread's state")(scope, receive, send)
-        unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
-
-        async def replay() -> Message:
-            return unread.pop() if unread else await receive()
-
-        return await self._app(scope, replay, send)
+        return await self._app(scope, _replaying(body, receive), send)
 
 
-def _carries_state(body: bytearray) -> bool:
+class MaskedInput:
+    """A server stores and traces what it is sent before any step of the graph has seen it."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["method"] not in ("POST", "PUT", "PATCH"):
+            return await self._app(scope, receive, send)
+        if (body := await _body_of(scope, receive)) is None:
+            return await _refusal(_TOO_LARGE, 413)(scope, receive, send)
+        with suppress(ValueError, RecursionError):
+            body = json.dumps(_masked(json.loads(body))).encode()
+        headers = [(name, value) for name, value in scope["headers"] if name != b"content-length"]
+        scope["headers"] = [*headers, (b"content-length", str(len(body)).encode())]
+        return await self._app(scope, _replaying(body, receive), send)
+
+
+def _masked(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _masked(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_masked, value))
+    return mask(value) if isinstance(value, str) else value
+
+
+async def _body_of(scope: Scope, receive: Receive) -> bytes | None:
+    """None if it is past the limit."""
+    body = bytearray()
+    async for chunk in Request(scope, receive).stream():
+        body += chunk
+        if len(body) > BODY_LIMIT:
+            return None
+    return bytes(body)
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return replay
+
+
+def _carries_state(body: bytes) -> bool:
     try:
         content = json.loads(body)
     except (ValueError, RecursionError):

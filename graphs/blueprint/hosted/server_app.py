@@ -5,12 +5,13 @@ from aegra_api.core.auth_middleware import get_auth_backend
 from fastapi import FastAPI
 
 from configs.errors import InputError
-from graphs.blueprint.hosted.gates import NoOtherSites, NoStateUpdates
+from graphs.blueprint.hosted.gates import MaskedInput, NoOtherSites, NoStateUpdates
 
 # Left to itself, Aegra logs the cause and then serves everyone.
 if load_auth_config() and get_auth_backend().auth_instance is None:
     raise InputError("authentication is configured but could not be loaded; the log above says why")
 
 app = FastAPI(title="Blueprint")
+app.add_middleware(MaskedInput)
 app.add_middleware(NoStateUpdates)
 app.add_middleware(NoOtherSites, origins=((load_http_config() or {}).get("cors") or {}).get("allow_origins", []))

@@ -4,7 +4,8 @@ import os
 
 from starlette.applications import Starlette
 
-from graphs.blueprint.hosted.gates import NoOtherSites
+from graphs.blueprint.hosted.gates import MaskedInput, NoOtherSites
 
 app = Starlette()
+app.add_middleware(MaskedInput)
 app.add_middleware(NoOtherSites, origins=os.environ.get("CORS_ALLOW_ORIGINS", "").replace(",", " ").split())

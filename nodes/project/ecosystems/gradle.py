@@ -21,11 +21,13 @@ _USE = re.compile(
 )
 _COORDINATE = re.compile(r"""["']([\w.-]+:[\w.-]+)(?::((?:\$\{[^{}]*\}|[^"':@])+))?""")
 _NAMED_PARTS = re.compile(r"""(group|name|version)\s*[:=]\s*(?:["']([^"']+)|(\w+))""")
-_PLUGIN = re.compile(r"""\b(id|kotlin)[ (]++["']([\w.-]+)["'][ )]*+"""
- r"""(?:version[ (]++(?:["']([^"'\n]+)|([\w.]+)))?""")
+_PLUGIN = re.compile(
+    r"""\b(id|kotlin)[ (]++["']([\w.-]+)["'][ )]*+"""
+    r"""(?:version[ (]++(?:["']([^"'\n]+)|([\w.]+)))?"""
+)
 _VARIABLE = re.compile(
     r"""(?<!\w)(\w{1,60})(?:["']\s*+[,\]]\s*+=?|(?::\ ?String)?[ \t]*+[=:]|\ by\ extra\()"""
- r"""[ \t]*+["']([\w.+:${}-]{1,200})["']"""
+    r"""[ \t]*+["']([\w.+:${}-]{1,200})["']"""
 )
 _REFERENCE = re.compile(r"""\$\{?(?:\w+\.)*(?:property\(["'])?(\w+)(?:["']\))?\}?""")
 _BY_REFERENCE = re.compile(r"(?!projects\.|sourceSets\.)(?:\w+\.)+\w+\)?[ \t]*(?:$|[,{])")

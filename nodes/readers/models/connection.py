@@ -12,7 +12,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from configs.errors import InputError
-from nodes.common.http import Http, HttpFailure
+from nodes.common.http import Http, HttpFailure, Unreachable
 from nodes.readers.models.failures import Fault, ModelFailure, Rejected, Unusable
 from nodes.readers.models.providers import Choice
 from nodes.readers.models.relay import Relay
@@ -44,15 +44,13 @@ class Connection:
         """`what` names the kind of data in the prompts. `deadline` is the run's, on the monotonic clock."""
         self.choice, self.budget = choice, TokenBudget(max_tokens)
         self._timeout = _timeout()
-        self._relay = Relay(Http(timeout=self._timeout, on_sent=on_sent), what, choice.key)
+        self._relay = Relay(Http(timeout=self._timeout, on_sent=on_sent), what, choice.key, choice.is_compatible_server)
         self._chat = choice.provider.build(choice, self._relay)
         self.hide = self._relay.hide
         self._deadline = math.inf if deadline is None else deadline
         self._reserve = min(_MOST_FOR_THE_RULES, _SHARE_FOR_THE_RULES * max(0, self._deadline - time.monotonic()))
         self._given_up: Fault | None = None
         self._faults = 0
-        # Many compatible servers know only the older name of the reply's limit, and a few refuse it.
-        self._sends_older_limit = choice.is_compatible_server
 
     async def call(self, system: str, prompt: str, until: float = math.inf, **arguments: Any) -> AIMessage:
         """`arguments` are `tools` or `response_format`, in OpenAI's form. The call ends by the time `until`."""
@@ -78,7 +76,7 @@ class Connection:
     async def _paid(self, system: str, prompt: str, arguments: dict[str, Any]) -> AIMessage:
         whole = system + prompt + (json.dumps(arguments) if arguments else "")
         most = at_most(whole) + sum(_OVERHEAD[name] for name in ("messages", *arguments))
-        longest = self.choice.provider.longest_reply
+        longest = self.choice.longest_reply
         async with self.budget.grant(most, longest) as grant:
             grant.tokens_in = estimate(whole)  # It stands if the call is broken off.
             message = await self._sent(system, prompt, arguments, grant)
@@ -88,6 +86,8 @@ class Connection:
             guess = min(estimate(said), grant.reply_limit) if message else grant.reply_limit
             grant.tokens_out = max(counted["output_tokens"] if counted else 0, 0) or guess
         logger.debug("%s read %d tokens and wrote %d", self.choice, grant.tokens_in, grant.tokens_out)
+        if message and message.response_metadata.get("stop_reason") == "refusal":
+            raise Unusable("it declined to answer")
         if message and grant.tokens_out < grant.reply_limit:
             return message
         raise self.budget.exhausted if grant.reply_limit < longest else Unusable(f"it ran on past {longest} tokens")
@@ -95,19 +95,13 @@ class Connection:
     async def _sent(self, system: str, prompt: str, arguments: dict[str, Any], grant: Grant) -> AIMessage | None:
         """None for a reply that was cut off at its limit."""
         options = self.choice.provider.limit(grant.reply_limit) | arguments
-        if sends_older_limit := self._sends_older_limit:
-            options["extra_body"] = {"max_tokens": grant.reply_limit}
         try:
             chat = self._chat.bind_tools(options.pop("tools")) if "tools" in options else self._chat
             return await chat.ainvoke([SystemMessage(system), HumanMessage(prompt)], **options)
         except Exception as error:  # Each library raises types of its own, and any at all on a reply of another shape.
             if type(error).__name__ == "LengthFinishReasonError":
                 return None
-            failure = self._failure(error, grant)
-        if sends_older_limit and isinstance(failure, Rejected) and "max_tokens" in str(failure):
-            self._sends_older_limit, grant.tokens_in = False, estimate(system + prompt)
-            return await self._sent(system, prompt, arguments, grant)
-        raise failure
+            raise self._failure(error, grant) from None
 
     def _failure(self, error: BaseException, grant: Grant) -> ModelFailure:
         provider, cause = self.choice.provider, _http_failure_in(error)
@@ -118,7 +112,7 @@ class Connection:
             return self.fault(f"its server's reply is not in the form of {provider.name}'s API")
         said = self.hide(str(cause))
         if cause.status is None:
-            is_down = "could not be reached" in said
+            is_down = isinstance(cause, Unreachable)
             return self.fault(f"{said}; {provider.if_unreachable}" if is_down else said, lasting=True)
         grant.tokens_in = 0
         if cause.status in (401, 403):

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # Ollama's default of 4,096 would cut our longest prompts, and it cuts in silence.
 OLLAMA_CONTEXT = 8192
+_OLLAMA_REPLY = 1024
+_ROOM_TO_THINK = 4096
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,15 @@ class Choice:
 
     def __repr__(self) -> str:
         return f"{self.provider.name}:{self.name}"
+
+    @property
+    def always_thinks(self) -> bool:
+        """Ollama cannot turn GPT-OSS's thinking off, only down."""
+        return self.provider.name == "ollama" and "gpt-oss" in self.name.lower()
+
+    @property
+    def longest_reply(self) -> int:
+        return self.provider.longest_reply + _ROOM_TO_THINK * self.always_thinks
 
     @property
     def is_compatible_server(self) -> bool:
@@ -68,8 +79,7 @@ def _openai(choice: Choice, transport: Any) -> "BaseChatModel":
     from langchain_openai import ChatOpenAI
 
     client = openai.DefaultAsyncHttpxClient(transport=transport, trust_env=False)
-    api = {"use_responses_api": False} if choice.is_compatible_server else {}
-    return ChatOpenAI.model_validate(_hosted(choice, client) | api | {"openai_proxy": None, "http_socket_options": ()})
+    return ChatOpenAI.model_validate(_hosted(choice, client) | {"openai_proxy": None, "http_socket_options": ()})
 
 
 def _hosted(choice: Choice, client: object) -> dict[str, Any]:
@@ -85,7 +95,7 @@ def _ollama(choice: Choice, transport: Any) -> "BaseChatModel":
     return ChatOllama(
         model=choice.name,
         base_url=choice.base_url,
-        reasoning=False,
+        reasoning="low" if choice.always_thinks else False,
         disable_streaming=True,
         async_client_kwargs={"transport": transport, "trust_env": False, "headers": headers},
     )
@@ -123,11 +133,15 @@ PROVIDERS = {
             key_variable="OLLAMA_API_KEY",
             url_variable="OLLAMA_HOST",
             default_url="http://127.0.0.1:11434",
-            longest_reply=1024,
+            longest_reply=_OLLAMA_REPLY,
             build=_ollama,
             limit=lambda tokens: {
                 "stream": False,
-                "options": {"num_predict": tokens, "num_ctx": OLLAMA_CONTEXT, "temperature": 0},
+                "options": {
+                    "num_predict": tokens,
+                    "num_ctx": OLLAMA_CONTEXT + _ROOM_TO_THINK * (tokens > _OLLAMA_REPLY),
+                    "temperature": 0,
+                },
             },
             if_unreachable="start it with `ollama serve`, or set OLLAMA_HOST",
             if_unknown="get the model with `ollama pull {model}`",

@@ -64,7 +64,7 @@ class Keeper:
     def _recover(self, error: Exception) -> None:
         self.rebuilds += 1
         if self._file and (store.is_damage(error) or store.is_retired(self._file)):
-            if store.is_damage(error) and not isinstance(error, store.OlderFormat):
+            if store.is_damage(error) and not isinstance(error, store.NotOurs):
                 self._ledger.warn(f"The index was damaged ({error}), and was rebuilt.")
             try:
                 store.retire(self._file)

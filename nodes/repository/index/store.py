@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
+from state.stores.seals import seal_of
+
 FORMAT = 6
 """Raise it whenever the schema, the tokens, the kinds, the symbols or the masks change what a file gives."""
 
@@ -38,8 +40,8 @@ _SCHEMA = [
 ]
 
 
-class OlderFormat(sqlite3.DatabaseError):
-    pass
+class NotOurs(sqlite3.DatabaseError):
+    """It is of an earlier format, or another user made it and it could say anything."""
 
 
 def current_file(folder: Path) -> Path:
@@ -69,6 +71,7 @@ def connect(file: Path | None, patience: float) -> sqlite3.Connection:
     if file and file.is_symlink():
         raise sqlite3.DatabaseError("it is a symbolic link")
     database = sqlite3.connect(file or ":memory:", timeout=patience, isolation_level=None)
+    owner = int(seal_of("index")[:7] or "0", 16)
     try:
         database.execute("PRAGMA synchronous = OFF")
         database.execute("PRAGMA temp_store = MEMORY")
@@ -76,8 +79,9 @@ def connect(file: Path | None, patience: float) -> sqlite3.Connection:
             with writing(database):
                 for statement in _SCHEMA if _format(database) == 0 else []:
                     database.execute(statement)
-        if _format(database) < FORMAT:
-            raise OlderFormat
+                    database.execute(f"PRAGMA application_id = {owner}")
+        if _format(database) < FORMAT or database.execute("PRAGMA application_id").fetchone()[0] != owner:
+            raise NotOurs
         if _format(database) > FORMAT:
             raise sqlite3.DatabaseError("its format is not known")
     except BaseException:

@@ -20,11 +20,6 @@ def text_of(response: Response) -> str:
 
 def _decoded(body: bytes, kind: str) -> str | None:
     declared = _CHARSET.search(kind.encode(errors="replace")) or ("html" in kind and _CHARSET.search(body[:2048]))
-    if declared and not body.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        charset = declared[1].decode().lower()
-        try:
-            # Browsers read Latin-1 as Windows-1252, and pages rely on it.
-            body = body.decode("cp1252" if charset in ("iso-8859-1", "latin1") else charset, "replace").encode()
-        except (LookupError, UnicodeError):
-            return decode(body)
-    return decode(body)
+    has_a_mark = body.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    charset = declared[1].decode().lower() if declared and not has_a_mark else None
+    return decode(body, "windows-1252" if charset in ("iso-8859-1", "latin1") else charset)  # As browsers do.

@@ -70,6 +70,7 @@ class OutsideSources:
             sorted(self._allowed),
             sorted(self._settings.options.allow_hosts),
             self._settings.research.researcher.search_tool_preference,
+            *self._settings.options.allow_tools,
             [entry.model_dump_json() for entry in (*self._tools.http, *self._tools.mcp)],
             [provider.endpoint for provider in self._providers],
             "advisories" in self._allowed and osv.endpoint(),
@@ -111,6 +112,13 @@ class OutsideSources:
             self.warnings.append(
                 f"research.researcher.search_tool_preference names unknown tools: {', '.join(unknown)}"
             )
+        allowed = self._settings.options.allow_tools
+        if unsafe := [tool.name for tool in tools if not tool.reads_only and tool.name not in allowed]:
+            self.not_covered.append(
+                f"the tools that may change something: {', '.join(unsafe)} "
+                "(with --model, allow one by --allow-tool NAME)"
+            )
+        tools = [tool for tool in tools if tool.name not in unsafe]
         if idle := [tool.name for tool in tools if tool.needs_model and not self._with_model]:
             self.not_covered.append(f"the tools that only a model may call: {', '.join(idle)} (add --model)")
         sources: list[Source] = [tool for tool in tools if tool.name not in idle]

@@ -35,7 +35,8 @@ _ONE_AND_NOT_ANOTHER = re.compile(
 )
 _DISCOURAGED = re.compile(
     r"\b(?:avoid(?: using)?|stay away from|(?:should not|shouldn't|no longer|stopped) us(?:e|ing)|moved away from"
-    r"|prefer .{2,60}? (?:over|to)) (.+)|^[❌🚫⛔✗] ?(.+)|^(.{2,40}?) (?:is|are) (?:deprecated|discouraged|off.limits|not used)",
+    r"|prefer .{2,60}? (?:over|to)) (.+)|^[❌🚫⛔✗] ?(.+)"
+    r"|^(.{2,40}?) (?:is|are) (?:deprecated|discouraged|off.limits|not used)",
     re.I,
 )
 _BARE = re.compile(r"no ([^,;:.]{2,40})(?:$|[.;:!])", re.I)

@@ -6,10 +6,10 @@ from nodes.common.sentences import sentences
 from nodes.common.wording import one_line
 from nodes.common.words import terms
 from nodes.team.prose import Block, blocks, plain, title_of
-from nodes.team.rulebook.bearing import TEXT_LIMIT, Candidate
 from nodes.team.rulebook.blockers import forbids
 from nodes.team.rulebook.change import Change
 from nodes.team.rulebook.files import RuleFile
+from nodes.team.rulebook.rule_relevance import TEXT_LIMIT, Candidate
 from nodes.team.vocabulary import distinctive_terms, listed_stems
 
 _STATUS = re.compile(

@@ -10,7 +10,6 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import IO
 from urllib.parse import unquote, urlsplit
 
 from configs.reading import MIB
@@ -119,23 +118,26 @@ def _zip_members(data: bytes) -> Iterator[_Member]:
 class _BoundedStream(gzip.GzipFile):
     """tarfile reads an extended header whole, whatever size it claims, and it counts as no member."""
 
+    allowance = _HEADER_LIMIT
+    """What may still be read before the next member."""
+
     def read(self, size: int | None = -1) -> bytes:
-        if size is None or not 0 <= size <= _HEADER_LIMIT or self.tell() > 2 * UNPACKED_LIMIT:
+        if size is None or not 0 <= size <= self.allowance or self.tell() > 2 * UNPACKED_LIMIT:
             raise tarfile.ReadError("a header is larger than the limit")
+        self.allowance -= size
         return super().read(size)
 
 
 def _tar_members(data: bytes) -> Iterator[_Member]:
-    stream: IO[bytes] | gzip.GzipFile = io.BytesIO(data)
-    if data[:2] == b"\x1f\x8b":
-        stream = _BoundedStream(fileobj=io.BytesIO(data))
-    with tarfile.open(fileobj=stream, mode="r:") as archive:
+    bounded = _BoundedStream(fileobj=io.BytesIO(data))
+    with tarfile.open(fileobj=bounded if data[:2] == b"\x1f\x8b" else io.BytesIO(data), mode="r:") as archive:
         for entry in archive:
 
             def read(entry: tarfile.TarInfo = entry) -> bytes:
                 file = archive.extractfile(entry)
                 return file.read() if file else b""
 
+            bounded.allowance = _HEADER_LIMIT
             yield (_below_top(entry.name) if entry.isfile() else ""), max(entry.size, 0), read
 
 

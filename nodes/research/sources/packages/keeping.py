@@ -4,8 +4,8 @@ from pathlib import Path
 
 from nodes.research.sources.packages.archives import Hashes, agrees, digests_of, read_archive
 from nodes.research.sources.packages.installed import Copy
+from nodes.research.sources.packages.package_cache import ARCHIVE, PASSAGES, PackageCache
 from nodes.research.sources.packages.release import Coordinates, Release
-from nodes.research.sources.packages.shelf import ARCHIVE, PASSAGES, Shelf
 
 _CHECKSUM_LENGTH = 64
 
@@ -16,15 +16,15 @@ class Keeper:
 
     def from_download(self, at: Coordinates, origin: str, data: bytes, digests: dict[str, str]) -> Release:
         release = Release.of(at, *read_archive(data, str(at)), digests)
-        self._write(Shelf().entry(origin, at.name, at.version, ARCHIVE), digests["sha256"].encode() + data)
+        self._write(PackageCache().entry(origin, at.name, at.version, ARCHIVE), digests["sha256"].encode() + data)
         return self.keep(release, origin, PASSAGES)
 
     def from_cache(self, at: Coordinates, origin: str, locked: Hashes) -> Release | None:
         """None also if what is kept is not what the lock file has."""
         if release := self.kept(at, origin, PASSAGES):
             return release if agrees(release.digests, locked) else None
-        shelf = Shelf()
-        kept = shelf.read(shelf.entry(origin, at.name, at.version, ARCHIVE)) or b""
+        cache = PackageCache()
+        kept = cache.read(cache.entry(origin, at.name, at.version, ARCHIVE)) or b""
         checksum, data = kept[:_CHECKSUM_LENGTH], kept[_CHECKSUM_LENGTH:]
         digests = digests_of(data)
         if checksum != digests["sha256"].encode() or not agrees(digests, locked):
@@ -38,8 +38,8 @@ class Keeper:
         return self.kept(at, origin, PASSAGES) or self.keep(Release.of(at, *copy.read(sizes), {}), origin, PASSAGES)
 
     def kept(self, at: Coordinates, origin: str, kind: str) -> Release | None:
-        shelf = Shelf()
-        data = shelf.read(shelf.entry(origin, at.name, at.version, kind))
+        cache = PackageCache()
+        data = cache.read(cache.entry(origin, at.name, at.version, kind))
         release = None if data is None else Release.from_bytes(at, data)
         if data is not None and release is None:
             self._warnings.append(f"The cached passage index of {at} was damaged or of another format, and is rebuilt.")
@@ -47,11 +47,11 @@ class Keeper:
 
     def keep(self, release: Release, origin: str, kind: str) -> Release:
         at = release.coordinates
-        self._write(Shelf().entry(origin, at.name, at.version, kind), release.to_bytes())
+        self._write(PackageCache().entry(origin, at.name, at.version, kind), release.to_bytes())
         return release
 
     def _write(self, entry: Path, data: bytes) -> None:
         try:
-            Shelf().write(entry, data)
+            PackageCache().write(entry, data)
         except OSError as error:
             self._warnings.append(f"The package cache in {entry.parent} cannot be written ({error.strerror}).")

@@ -7,7 +7,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from configs.reading import MIB
+from nodes.common.evidence.ledger import Ledger
 from nodes.common.http import Http, HttpFailure, Offline
+from nodes.project.ecosystems.files import ProjectFiles
+from nodes.project.ecosystems.javascript import package_manager
 from nodes.project.ecosystems.locked import find_locked, lock_hashes
 from nodes.repository.repository import Repository
 from nodes.research.sources.packages.archives import (
@@ -24,8 +27,8 @@ from nodes.research.sources.packages.indexes.npm import NpmIndex
 from nodes.research.sources.packages.indexes.pypi import PythonIndex
 from nodes.research.sources.packages.installed import Copy, Place, installed_copies
 from nodes.research.sources.packages.keeping import Keeper
+from nodes.research.sources.packages.package_cache import METADATA, PackageCache
 from nodes.research.sources.packages.release import Coordinates, Release
-from nodes.research.sources.packages.shelf import METADATA, Shelf
 from nodes.research.sources.source import SourceFailure, SourceUnavailable
 from state.project import Ecosystem
 
@@ -51,7 +54,12 @@ class Library:
         self._http, self._repository, self._keeper = http, repository, Keeper(self.warnings)
         root = repository.root if repository else None
         self._projects = [Place(root / folder, root) for folder in project_folders] if root else []
-        self._indexes: dict[str, Index] = {"pypi": PythonIndex(http), "npm": NpmIndex(http, root)}
+        manifests = repository.named("package.json")[:1] if repository else []
+        manager = (
+            package_manager(ProjectFiles(repository, Ledger()), manifests[0]) if repository and manifests else "npm"
+        )
+        uses_uv = bool(repository and repository.named("uv.lock", "uv.toml"))
+        self._indexes: dict[str, Index] = {"pypi": PythonIndex(http, uses_uv), "npm": NpmIndex(http, root, manager)}
         self._releases: dict[tuple[Coordinates, Copy | None], Release] = {}
         self._listings: dict[tuple[str, str, bool], list[Published]] = {}
         self._private: set[str] = set()
@@ -161,7 +169,7 @@ class Library:
         if wanted.is_exact and wanted.version:
             return wanted.version if wanted.locked else wanted.version.removeprefix("v")
         if self._http.offline:
-            kept = await asyncio.to_thread(lambda: Shelf().versions(origin, wanted.name))
+            kept = await asyncio.to_thread(lambda: PackageCache().versions(origin, wanted.name))
             if chosen := wanted.among([Published(version, []) for version in kept]):
                 self.warnings.append(f"Offline, so {wanted.name} {chosen.version} is only the newest in the cache.")
                 return chosen.version

@@ -1,9 +1,12 @@
 """One MCP server over stdio: started, asked and stopped through the `mcp` package's client."""
 
 import asyncio
+import errno
 import logging
 import math
 import os
+import shutil
+import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,11 +22,15 @@ from configs.tools import McpServer
 from nodes.common.http import REPLY_LIMIT, Http
 from nodes.common.wording import one_line
 from nodes.research.sources.source import CAUSE_LIMIT, SourceFailure
+from nodes.research.sources.tools import reply_limiter
 from nodes.research.sources.tools.secrets import Secrets, secret_values
 
 TIMEOUT_VARIABLE = "BLUEPRINT_MCP_TIMEOUT"
 DEFAULT_TIMEOUT = 60.0
 PAGE_LIMIT = 20
+_TOO_LARGE = f"sent more than the limit of {REPLY_LIMIT // MIB} MiB"
+_MESSAGE_LIMIT = 5 * REPLY_LIMIT // 2
+"""A reply may hold its content twice, as text and as structure."""
 
 # The client logs a server's malformed output unmasked, with a traceback. Failures are reported from here instead.
 for _name in ("mcp.client", "mcp.shared.jsonrpc_dispatcher", "client"):
@@ -70,7 +77,7 @@ class McpConnection:
             raise SourceFailure(f"{name} failed: {self._describe(error)}") from None
         texts = [text for block in result.content if (text := _text_in(block))]
         if sum(map(len, texts)) + len(str(result.structured_content or "") * (not texts)) > REPLY_LIMIT:
-            raise SourceFailure(f"{name} sent more than the limit of {REPLY_LIMIT // MIB} MiB")
+            raise SourceFailure(f"{name} {_TOO_LARGE}")
         if result.is_error:
             raise SourceFailure(f"{name} failed: {self._repeated(' '.join(texts)) or 'no cause given'}")
         return list(texts) or [result.structured_content]
@@ -98,9 +105,9 @@ class McpConnection:
             await asyncio.to_thread(errors.close)
 
     async def _serve(self, errors: IO[bytes]) -> None:
-        launch = StdioServerParameters(
-            command=self.server.command, args=self.server.args, env=self._environment, cwd=self._folder
-        )
+        program = await asyncio.to_thread(self._program)
+        limited = ["-I", reply_limiter.__file__, str(_MESSAGE_LIMIT), f"it {_TOO_LARGE}", program, *self.server.args]
+        launch = StdioServerParameters(command=sys.executable, args=limited, env=self._environment, cwd=self._folder)
         # A result is only quoted, so it need not fit its schema; checking that would read files on the event loop.
         async with Client(stdio_client(launch, cast(TextIO, errors)), validate_tool_results=False) as client:
             cursor = None
@@ -113,6 +120,16 @@ class McpConnection:
             self._client = client
             self._settled.set()
             await anyio.sleep_forever()
+
+    def _program(self) -> str:
+        command = self.server.command
+        found = shutil.which(
+            self._folder / command if os.path.dirname(command) else command, path=self._environment.get("PATH")
+        )
+        if not found:
+            cause = errno.EACCES if os.path.dirname(command) and (self._folder / command).exists() else errno.ENOENT
+            raise OSError(cause, os.strerror(cause))
+        return str(found)
 
     def _describe(self, error: BaseException) -> str:
         while isinstance(error, BaseExceptionGroup):

@@ -3,12 +3,12 @@
 import os
 import re
 from typing import Any
-from urllib.parse import quote
 
 from packaging.utils import canonicalize_name
 from pydantic import BaseModel, ValidationError
 
 from nodes.common.http import Http, HttpFailure, host_of
+from nodes.common.versions import order
 from nodes.research.sources.source import SourceFailure
 from state.project import Ecosystem
 
@@ -17,7 +17,17 @@ DEFAULT_ENDPOINT = "https://api.osv.dev"
 PAGE_LIMIT = 10
 SEVERITIES = ("critical", "high", "moderate", "medium", "low")
 
-_PURL_TYPES = {"go": "golang"}
+_ECOSYSTEMS = {
+    "pypi": "PyPI",
+    "npm": "npm",
+    "go": "Go",
+    "cargo": "crates.io",
+    "gem": "RubyGems",
+    "maven": "Maven",
+    "composer": "Packagist",
+    "nuget": "NuGet",
+}
+"""OSV's names for them. It lowercases a package URL, and so would miss a Go module with capitals."""
 
 
 class _Range(BaseModel):
@@ -54,9 +64,7 @@ class Advisory(BaseModel):
             for event in span.events
             if span.type != "GIT" and "fixed" in event
         ]
-        return min(
-            (fix for fix in fixes if release_order(fix) > release_order(version)), key=release_order, default=None
-        )
+        return min((fix for fix in fixes if order(fix) > order(version)), key=order, default=None)
 
 
 def endpoint() -> str:
@@ -66,7 +74,7 @@ def endpoint() -> str:
 async def advisories_for(http: Http, ecosystem: Ecosystem, package: str, version: str) -> list[Advisory]:
     """Each vulnerability once, though several databases report it."""
     query: dict[str, Any] = {
-        "package": {"purl": _purl(ecosystem, package)},
+        "package": {"name": package, "ecosystem": _ECOSYSTEMS[ecosystem]},
         "version": re.sub(r"^v(?=\d)", "", version),
     }
     found: list[Advisory] = []
@@ -78,15 +86,6 @@ async def advisories_for(http: Http, ecosystem: Ecosystem, package: str, version
             return _distinct(found)
         query |= {"page_token": token}
     raise SourceFailure(f"OSV sent more than the limit of {PAGE_LIMIT} pages for {package} {version}")
-
-
-def release_order(version: str) -> tuple[list[int], bool, list[int]]:
-    """Orders the versions of any ecosystem well enough: by their numbers, with a pre-release before its release."""
-    numbers = re.match(r"v?([\d.]*)", version)
-    assert numbers
-    rest = version[numbers.end() :]
-    release, suffix = ([int(digits) for digits in re.findall(r"\d{1,18}", part)] for part in (numbers[1], rest))
-    return (release + [0] * 6)[:6], not re.match(r"[-_]?(?:a|b|c|rc|dev|pre|m|\d)", rest, re.I), suffix
 
 
 async def _page(http: Http, query: dict[str, Any]) -> dict[str, Any]:
@@ -126,7 +125,3 @@ def _distinct(advisories: list[Advisory]) -> list[Advisory]:
             distinct.append(advisory)
         seen |= names
     return distinct
-
-
-def _purl(ecosystem: Ecosystem, package: str) -> str:
-    return f"pkg:{_PURL_TYPES.get(ecosystem, ecosystem)}/{quote(package.replace(':', '/'))}"

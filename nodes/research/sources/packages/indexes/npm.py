@@ -26,12 +26,12 @@ _ABBREVIATED = "application/vnd.npm.install-v1+json, application/json;q=0.8"
 
 
 class NpmIndex:
-    def __init__(self, http: Http, repository: Path | None) -> None:
-        self._http, self._repository = http, repository
+    def __init__(self, http: Http, repository: Path | None, manager: str = "npm") -> None:
+        self._http, self._repository, self._manager = http, repository, manager
         self._npm_answers: dict[str, str] = {}
 
     def origin(self, name: str) -> str:
-        return "npm " + split_credentials(configured_registry(npm_settings(), name))[0].rstrip("/")
+        return "npm " + split_credentials(configured_registry(npm_settings(self._manager), name))[0].rstrip("/")
 
     async def releases(self, name: str, dated: bool, alone: bool) -> list[Published]:
         registry, authorization = await asyncio.to_thread(self._registry, name)
@@ -46,7 +46,7 @@ class NpmIndex:
         return await asyncio.to_thread(_parse, reply, name, registry, authorization)
 
     def _registry(self, name: str) -> tuple[str, dict[str, str]]:
-        settings, scope = npm_settings(), name.rpartition("/")[0]
+        settings, scope = npm_settings(self._manager), name.rpartition("/")[0]
         address = configured_registry(settings, name) or self._npm_answers.get(scope)
         if not address:
             address = self._npm_answers[scope] = ask_npm(name, self._repository)

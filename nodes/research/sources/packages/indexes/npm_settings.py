@@ -1,4 +1,4 @@
-"""The registry that the user's npm is set to. Nothing here comes from the repository."""
+"""The registry that the user's npm, pnpm, Yarn or Bun is set to. Nothing here comes from the repository."""
 
 import base64
 import binascii
@@ -6,30 +6,78 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from configs.reading import FileProblem, read_text
+from configs.reading import FileProblem, parse_toml, parse_yaml, read_text, string, table
 from nodes.research.sources.packages.indexes.index import basic_authorization
 from nodes.research.sources.source import SourceUnavailable
 
-_PREFIX = "npm_config_"
 _NPM_SECONDS = 30
 
 
-def npm_settings() -> dict[str, str]:
-    """The user's .npmrc under the environment."""
-    environment = {}
-    for name, value in sorted(os.environ.items()):
-        if name.lower().startswith(_PREFIX) and value:
-            key = name[len(_PREFIX) :]
-            environment[key if key.startswith("//") else key.lower()] = value
-    path = Path(os.path.expanduser(environment.get("userconfig") or "~/.npmrc"))
+def npm_settings(manager: str = "npm") -> dict[str, str]:
+    """All the tools' settings under npm's names for them. Those of the project's own `manager` win, and then npm's."""
     try:
-        return (_parse(read_text(path)) if os.path.isfile(path) else {}) | environment
+        by_tool = {"bun": _of_bun(), "yarn": _of_yarn(), "pnpm": _of_pnpm(), "npm": _of_npm()}
     except FileProblem as problem:
         raise SourceUnavailable(f"npm's settings: {problem}") from problem
+    layers = [*by_tool.values(), by_tool[manager]]
+    return {key: value for layer in layers for key, value in layer.items() if value}
+
+
+def _of_npm() -> dict[str, str]:
+    environment = _variables("npm_config_")
+    return _parse(_text_of(environment.get("userconfig") or "~/.npmrc")) | environment
+
+
+def _of_pnpm() -> dict[str, str]:
+    config = os.environ.get("XDG_CONFIG_HOME") or ("~/Library/Preferences" if sys.platform == "darwin" else "~/.config")
+    return (
+        _parse(_text_of(f"{config}/pnpm/rc")) | _parse(_text_of(f"{config}/pnpm/auth.ini")) | _variables("pnpm_config_")
+    )
+
+
+def _of_yarn() -> dict[str, str]:
+    settings = dict(re.findall(r"""(?m)^"?((?:@[\w.-]+:)?registry)"? +"?([^\s"]+)""", _text_of("~/.yarnrc")))
+    general = table(parse_yaml(_text_of("~/.yarnrc.yml"), "~/.yarnrc.yml"))
+    if stated := os.environ.get("YARN_NPM_REGISTRY_SERVER") or os.environ.get("YARN_REGISTRY"):
+        general["npmRegistryServer"] = stated
+    general["npmAuthToken"] = os.environ.get("YARN_NPM_AUTH_TOKEN") or general.get("npmAuthToken")
+    scopes = {f"@{scope}:registry": table(each) for scope, each in table(general, "npmScopes").items()}
+    for key, each in (scopes | {"registry": general}).items():
+        settings |= _registry(key, each.get("npmRegistryServer"), each.get("npmAuthToken"))
+    for address, each in table(general, "npmRegistries").items():
+        settings |= _registry("", address, table(each).get("npmAuthToken"))
+    return settings
+
+
+def _of_bun() -> dict[str, str]:
+    install, settings = table(parse_toml(_text_of("~/.bunfig.toml"), "~/.bunfig.toml"), "install"), dict[str, str]()
+    scopes = {f"@{scope.lstrip('@')}:registry": each for scope, each in table(install, "scopes").items()}
+    for key, each in (scopes | {"registry": install.get("registry")}).items():
+        settings |= _registry(key, table(each).get("url") or each, table(each).get("token"))
+    return settings
+
+
+def _registry(key: str, address: object, token: object) -> dict[str, str]:
+    place = string(address).partition("//")[2].rstrip("/")
+    return {key: string(address), f"//{place}/:_authToken": string(token)} if place else {}
+
+
+def _variables(prefix: str) -> dict[str, str]:
+    named = {
+        name[len(prefix) :]: value for name, value in sorted(os.environ.items()) if name.lower().startswith(prefix)
+    }
+    return {key if key.startswith("//") else key.lower(): value for key, value in named.items() if value}
+
+
+def _text_of(name: str) -> str:
+    path = Path(os.path.expanduser(name))
+    text = read_text(path) if os.path.isfile(path) else ""
+    return re.sub(r"\$\{(\w+)(?:\?|:?-([^}]*))?\}", lambda named: os.environ.get(named[1]) or named[2] or "", text)
 
 
 def configured_registry(settings: dict[str, str], name: str) -> str:
@@ -86,8 +134,7 @@ def _registry_keys(name: str) -> list[str]:
 
 def _parse(text: str) -> dict[str, str]:
     settings = {}
-    for line in text.splitlines():
-        line = re.sub(r"\$\{(\w+)\??\}", lambda variable: os.environ.get(variable[1], ""), line).strip()
+    for line in map(str.strip, text.splitlines()):
         key, equals, value = line.partition("=")
         if equals and not line.startswith(("#", ";")):
             settings[key.strip()] = re.split(r"\s[#;]", value)[0].strip().strip("\"'")

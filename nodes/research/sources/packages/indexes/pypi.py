@@ -16,7 +16,7 @@ from nodes.research.sources.packages.indexes.index import (
     same_origin,
     split_credentials,
 )
-from nodes.research.sources.packages.indexes.pip_settings import netrc_authorization, pip_indexes
+from nodes.research.sources.packages.indexes.python_settings import PythonIndexes, netrc_authorization, python_indexes
 from nodes.research.sources.source import SourceFailure, SourceUnavailable
 
 if TYPE_CHECKING:
@@ -27,18 +27,22 @@ _LARGE_SOURCE_ARCHIVE = 40 * MIB
 
 
 class PythonIndex:
-    def __init__(self, http: Http) -> None:
-        self._http = http
+    def __init__(self, http: Http, uses_uv: bool = False) -> None:
+        self._http, self._uses_uv = http, uses_uv
 
     def origin(self, name: str) -> str:
-        return "pypi " + " ".join(split_credentials(url)[0].rstrip("/") for url in pip_indexes()[:1])
+        return "pypi " + " ".join(
+            split_credentials(url)[0].rstrip("/") for url in python_indexes(uses_uv=self._uses_uv).addresses[:1]
+        )
 
     async def releases(self, name: str, dated: bool, alone: bool) -> list[Published]:
-        """As with pip, the extra indexes add their releases to the main one's."""
-        indexes = await asyncio.to_thread(_usable_indexes, alone)
+        settings = await asyncio.to_thread(python_indexes, uses_uv=self._uses_uv)
+        indexes = await asyncio.to_thread(_usable_indexes, settings, alone)
         found: dict[str, Published] = {}
-        failures = []
+        failures: list[HttpFailure] = []
         for url, authorization in indexes:
+            if settings.first_wins and (found or failures):
+                break
             page = f"{url.rstrip('/')}/{canonicalize_name(name)}/"
             headers = {"accept": _ACCEPT} | authorization
             try:
@@ -53,10 +57,10 @@ class PythonIndex:
         return list(found.values())
 
 
-def _usable_indexes(alone: bool) -> list[tuple[str, dict[str, str]]]:
+def _usable_indexes(settings: PythonIndexes, alone: bool) -> list[tuple[str, dict[str, str]]]:
     from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
-    addresses = [url or PYPI_SIMPLE_ENDPOINT for url in dict.fromkeys(pip_indexes()[: 1 if alone else None])]
+    addresses = [url or PYPI_SIMPLE_ENDPOINT for url in dict.fromkeys(settings.addresses[: 1 if alone else None])]
     indexes = [split_credentials(url) for url in addresses if url.lower().startswith(("http://", "https://"))]
     if not indexes:
         raise SourceUnavailable("pip is set to no HTTP index; install the package, or set PIP_INDEX_URL")

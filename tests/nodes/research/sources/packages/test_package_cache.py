@@ -5,7 +5,7 @@ from multiprocessing import get_context
 import pytest
 
 from nodes.research.sources.packages import release
-from nodes.research.sources.packages.shelf import Shelf
+from nodes.research.sources.packages.package_cache import PackageCache
 from nodes.research.sources.source import SourceUnavailable
 from tests.support.package_source import README, claims, search, topic
 
@@ -45,7 +45,7 @@ def test_another_index_does_not_share_the_entry(cached, start_server, monkeypatc
 
 @pytest.mark.parametrize("damage", ["cut", "format"])
 def test_a_damaged_or_foreign_passage_index_is_rebuilt_from_the_archive(cached, monkeypatch, damage):
-    (entry,) = Shelf().folder.glob("*.passages")
+    (entry,) = PackageCache().folder.glob("*.passages")
     if damage == "cut":
         entry.write_bytes(entry.read_bytes()[:50])
     else:
@@ -61,7 +61,7 @@ def test_a_damaged_or_foreign_passage_index_is_rebuilt_from_the_archive(cached, 
 
 
 def test_a_damaged_archive_is_downloaded_again(cached, server):
-    for entry in Shelf().folder.iterdir():
+    for entry in PackageCache().folder.iterdir():
         entry.write_bytes(entry.read_bytes()[:-9])
 
     assert claims(search(topic())) == claims(cached)
@@ -80,7 +80,7 @@ def test_a_cache_that_cannot_be_written_costs_only_a_warning(index, home):
 
 def test_the_least_recently_used_go_first_and_abandoned_parts_are_swept(monkeypatch):
     monkeypatch.setenv("BLUEPRINT_PACKAGE_CACHE_MB", "1")
-    shelf = Shelf()
+    shelf = PackageCache()
     entries = {version: shelf.entry("index", "kettle", version, "archive") for version in "123"}
     for age, entry in enumerate([entries["1"], entries["2"], shelf.folder / ".killed.partial"]):
         shelf.write(entry, bytes(400_000))
@@ -94,7 +94,7 @@ def test_the_least_recently_used_go_first_and_abandoned_parts_are_swept(monkeypa
 
 
 def _churn(seed):
-    shelf, seen = Shelf(), set()
+    shelf, seen = PackageCache(), set()
     for turn in range(20):
         entry = shelf.entry("index", "kettle", str((seed + turn) % 5), "archive")
         shelf.write(entry, bytes([seed]) * 300_000)
@@ -109,4 +109,4 @@ def test_processes_that_write_and_evict_at_once_read_only_whole_entries(monkeypa
 
     with ProcessPoolExecutor(4, get_context("fork")) as pool:
         assert set().union(*pool.map(_churn, range(4))) == {(300_000, 1)}
-    assert Shelf().usage()[1] <= 2**20
+    assert PackageCache().usage()[1] <= 2**20

@@ -1,36 +1,17 @@
-"""The indexes that the user's pip is set to. Nothing here comes from the repository."""
+"""The settings of the user's pip. Nothing here comes from the repository."""
 
 import configparser
-import netrc
 import os
 import sys
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from configs.reading import FileProblem, read_text
-from nodes.research.sources.packages.indexes.index import basic_authorization
-from nodes.research.sources.source import SourceUnavailable
 
 
-def pip_indexes() -> list[str]:
-    """The main index and then the extra ones. An empty first entry stands for pip's default."""
-    settings = _file_settings() | {
-        name[4:].lower().replace("_", "-"): value
-        for name, value in os.environ.items()
-        if name.startswith("PIP_") and value
-    }
-    if settings.get("no-index", "").lower() in ("1", "true", "yes", "on"):
-        return []
-    main = settings.get("index-url") or os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL") or ""
-    return [main.strip(), *settings.get("extra-index-url", "").split()]
-
-
-def netrc_authorization(url: str) -> dict[str, str]:
-    try:
-        entry = netrc.netrc(os.environ.get("NETRC")).hosts.get(urlsplit(url).hostname or "")
-    except (OSError, ValueError, netrc.NetrcParseError):
-        return {}
-    return basic_authorization(entry[0], entry[2] or "") if entry else {}
+def pip_settings() -> dict[str, str]:
+    """Its files under its environment variables. Raises `FileProblem`."""
+    variables = {name[4:]: value for name, value in os.environ.items() if name.startswith("PIP_") and value}
+    return _file_settings() | {name.lower().replace("_", "-"): value for name, value in variables.items()}
 
 
 def _file_settings() -> dict[str, str]:
@@ -40,8 +21,7 @@ def _file_settings() -> dict[str, str]:
         try:
             parser.read_file(read_text(path).splitlines())
         except (FileProblem, configparser.Error) as error:
-            # The file may name a private index, so the default is no safe guess. The error may quote a password.
-            raise SourceUnavailable(f"pip's settings in {path} cannot be read; mend that file") from error
+            raise FileProblem(str(path), "cannot be read") from error  # The error's own text may quote a password.
         for name in sections.keys() & set(parser.sections()):
             sections[name] |= {key.replace("_", "-").removeprefix("--"): value for key, value in parser.items(name)}
     return sections["global"] | sections["install"]

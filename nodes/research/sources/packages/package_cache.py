@@ -20,7 +20,7 @@ DEFAULT_SIZE_MB = 1024
 _ABANDONED_SECONDS = 3600
 
 
-class Shelf:
+class PackageCache:
     def __init__(self) -> None:
         self.folder = user_cache_folder() / "packages"
         size = os.environ.get(SIZE_VARIABLE, "").strip()
