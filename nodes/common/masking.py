@@ -33,6 +33,7 @@ _TOKENS = {
     "whsec_": r"[A-Za-z0-9+/=]{20,}",
     "npm_": r"[A-Za-z0-9]{36,}",
     "pypi-": r"Ag[\w-]{40,}",
+    "GOCSPX-": r"[\w-]{20,}",
     "hf_": r"[A-Za-z0-9]{30,}",
     "tvly-": r"[\w-]{20,}",
     "SG.": r"[\w-]{20,}\.[\w-]{20,}",
@@ -40,7 +41,7 @@ _TOKENS = {
 }
 
 # In these, the last group is the credential.
-_LITERAL = r"(?![$%{<\[#]|[A-Z_]+\b|your)([^\s'\"`,]"
+_LITERAL = r"(?![$%{<\[#]|(?-i:[A-Z_]+\b)|(?i:your))([^\s'\"`,]"
 """It opens a group, which the rule closes after the length that it wants."""
 
 _CONTEXT_RULES = [
@@ -72,7 +73,8 @@ _CONTEXT_RULES = [
     (
         "auth",
         re.compile(
-            r"(?:auth ?[=:] ?[(\[]|Auth(?<=BasicAuth)\()['\"][^'\"\n]{0,100}['\"], ?['\"](?![$%{<\[])([^'\"\n]{3,200})['\"][)\]]"
+            r"(?:auth ?[=:] ?[(\[]|Auth(?<=BasicAuth)\()"
+            r"['\"][^'\"\n]{0,100}['\"], ?['\"](?![$%{<\[])([^'\"\n]{3,200})['\"][)\]]"
         ),
     ),
     ("://", re.compile(r"://([A-Za-z0-9_-]{20,300})@(?=\w)")),
@@ -117,7 +119,7 @@ _NOT_A_LITERAL = re.compile(
     |(?i:[^\d]*(?:pass|pwd|secret|token|key|credential|_env|your)[^\d]*)""",
     re.X,
 )
-_LABEL = re.compile(r"(?:[^\W\d_]|[ '’.:!?,()/-]|[^\x00-\x7f])+|[a-z]+(?:[_.|:][a-z\d]+)+|[A-Z_]+")
+_LABEL = re.compile(r"(?!.*[a-z][A-Z])(?:[^\W\d_]|[ '’.:!?,()/-]|[^\x00-\x7f])+|[a-z]+(?:[_.|:][a-z\d]+)+|[A-Z_]+")
 _EXPRESSION = re.compile(r"[&*!@$]?[A-Za-z_][\w$]*(?:(?:\??\.|->|::).*|[(\[{<|].*|[,;)}\]?!:]*)|[(\[{].*")
 _OPENS_A_LINE = re.compile(r"[ \t#]*(?:- |export )?[\"']?")
 _ENDS_A_LINE = re.compile(r"[ \t]*(?:#.*)?$", re.M)

@@ -194,7 +194,7 @@ def _is_minified(text: str) -> bool:
     if len(text) < 10 * _MINIFIED_LINE or text.count("\n") * _MINIFIED_LINE > len(text):
         return False
     marks = sum(map(text.count, _CODE_MARKS))
-    return marks > len(text) / 40 and marks > text.count(" ") / 2
+    return marks > len(text) / 40 and marks > 1.5 * text.count(" ")
 
 
 def is_markup(path: str) -> bool:

@@ -16,7 +16,8 @@ _COMMENT = re.compile(r"""("[^"\n]*+"|'[^'\n]*+')|//[^\n]*+|/\*(?>[^*]++|\*(?!/)
 _USE = re.compile(
     r"""(?<![\w.])["']?(\w{0,40}(?:[iI]mplementation|[aA]pi|[oO]nly|[pP]rocessor|[cC]ompile|[rR]untime)
     |kapt\w*|ksp\w*|classpath
-    |mavenBom|alias)["']?[ (]++(?:(?:platform|enforcedPlatform|testFixtures)[ (]++)?\s{0,40}+((?>,[ \t]*+\n|[^\n]){1,2000}+)""",
+    |mavenBom|alias)["']?[ (]++(?:(?:platform|enforcedPlatform|testFixtures)[ (]++)?
+    \s{0,40}+((?>,[ \t]*+\n|[^\n]){1,2000}+)""",
     re.X,
 )
 _COORDINATE = re.compile(r"""["']([\w.-]+:[\w.-]+)(?::((?:\$\{[^{}]*\}|[^"':@])+))?""")

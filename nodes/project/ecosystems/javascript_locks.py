@@ -110,7 +110,7 @@ def read_pnpm_lock(files: ProjectFiles, path: str) -> Lock:
             for name, details in table(importer, section).items():
                 value = string(table(details).get("version") or details)
                 archive = archives.get(f"{name}@{value.partition('(')[0]}") or archives.get(value)
-                is_located = archive and archive.origin in ("url", "git")
+                is_located = archive and archive.origin in ("url", "git", "path")
                 lock.chosen["" if folder == "." else folder, name] = (
                     archive if archive and is_located else _imported(lock, name, value)
                 )

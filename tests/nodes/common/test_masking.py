@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nodes.common.masking import mask
+from nodes.repository.repository import Repository
 from tests.support.secrets import BODY, PRIVATE_KEY, TOKENS, leaks
 
 
@@ -140,3 +141,58 @@ def test_masking_keeps_the_lines_and_is_stable(pieces):
 @given(st.text(), st.sampled_from(list(TOKENS.values())), st.sampled_from(" \n\"'=(:"), st.text())
 def test_a_token_is_masked_in_any_surroundings(before, token, boundary, after):
     assert not leaks(mask(f"{before}{boundary}{token} {after}"))
+
+
+@pytest.mark.parametrize(
+    ("line", "literal"),
+    [
+        ("password: {}", "TrOub4dor&3xyz"),
+        ("  password: {}", "correcthorsebattery"),
+        ("SMTP_PASS: {}", "Hunter"),
+        ("client_secret: {}", "GOCSPX-abcDEFghiJKL"),
+        ('PASSWORD = "{}"', "@dmin2024!"),
+        ('db_password = "{}"', "Swordfish"),
+        ('passphrase = "{}"', "correct horse battery"),
+        ('API_KEY = "{}"', "abcdefghijkl"),
+        ("Server=db;Uid=sa;Pwd={};Database=shop", "Swordfish"),
+        ("authorization: bearer {}", "abcdefghijklmnop"),
+        ("Authorization: Token {}", "9944b09199c62bcf"),
+        ("Cookie: sessionid={}", "abcdef123456; theme=dark"),
+        ("CREATE USER shop WITH PASSWORD '{}';", "swordfish"),
+        ("CREATE USER shop IDENTIFIED BY '{}';", "swordfish"),
+        ("redis-server --requirepass {}", "swordfish"),
+        ('get(url, auth=("admin", "{}"))', "swordfish"),
+        ("postgres://shop:{}@db/shop", "ab/cd+ef"),
+    ],
+)
+def test_a_literal_given_to_a_secrets_name_is_masked_whatever_it_looks_like(line, literal):
+    assert mask(line.format(literal)) == line.format("[REDACTED]")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "    password: str",
+        "    password: SecretStr",
+        "  password: userInput,",
+        "password = form.cleaned",
+        '  "password": "Mot de passe",',
+        "'password' => 'Passwort',",
+        'PASSWORD_FIELD = "pw"',
+        'PASSWORD = "password"',
+        "password: ${DB_PASSWORD}",
+        "Authorization: Bearer YOUR_TOKEN",
+        "http://localhost:8080/users/@me",
+        'bypass = "always"',
+    ],
+)
+def test_code_and_labels_stay_readable(line):
+    assert mask(line) == line
+
+
+def test_in_settings_a_plain_word_is_masked_and_in_a_catalogue_it_is_not(git_repo):
+    git_repo.write({"config/database.yml": "password: Tiger\n", "config/locales/de.yml": "password: Kennwort\n"})
+    repository = Repository(git_repo.path)
+
+    assert repository.read("config/database.yml") == "password: [REDACTED]\n"
+    assert repository.read("config/locales/de.yml") == "password: Kennwort\n"

@@ -6,11 +6,12 @@ from configs.options import SourceName
 from nodes.common.evidence.quoting import clip
 from nodes.common.http import Http
 from nodes.common.masking import mask
+from nodes.common.versions import order
 from nodes.common.wording import one_line
 from nodes.common.words import terms
 from nodes.research.sources.documents import Quoter, now
 from nodes.research.sources.source import Passage, Reply
-from nodes.research.sources.web.osv import SEVERITIES, Advisory, advisories_for, release_order
+from nodes.research.sources.web.osv import SEVERITIES, Advisory, advisories_for
 from state.evidence import Evidence
 from state.research import Topic
 
@@ -71,5 +72,5 @@ def _claim(advisory: Advisory, package: str, version: str) -> str:
 
 def _the_rest(advisories: list[Advisory], package: str, version: str) -> str:
     fixes = [fix for advisory in advisories if (fix := advisory.fixed_after(package, version))]
-    all_fixed = f", all fixed by {one_line(max(fixes, key=release_order), 40)}" if len(fixes) == len(advisories) else ""
+    all_fixed = f", all fixed by {one_line(max(fixes, key=order), 40)}" if len(fixes) == len(advisories) else ""
     return f" OSV lists {len(advisories)} advisories for it{all_fixed}."

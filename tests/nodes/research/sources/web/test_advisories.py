@@ -1,7 +1,7 @@
 import pytest
 
+from nodes.common.versions import order
 from nodes.research.sources.source import SourceFailure
-from nodes.research.sources.web.osv import release_order
 from state.research import Sent
 from tests.support.outside import Outside
 from tests.support.server import Answer
@@ -64,19 +64,19 @@ def test_every_page_is_read_and_the_gravest_come_first_once_each(outside, server
 
 
 @pytest.mark.parametrize(
-    ("ecosystem", "package", "version", "purl"),
+    ("ecosystem", "package", "version", "osv_name"),
     [
-        ("npm", "@acme/ui", "1.0.0", "pkg:npm/%40acme/ui"),
-        ("go", "example.com/x/y", "v1.0.0", "pkg:golang/example.com/x/y"),
-        ("maven", "org.acme:core", "1.0.0", "pkg:maven/org.acme/core"),
+        ("npm", "@acme/ui", "1.0.0", "npm"),
+        ("go", "example.com/BurntToast/y", "v1.0.0", "Go"),
+        ("maven", "org.acme:core", "1.0.0", "Maven"),
     ],
 )
-def test_only_the_name_and_version_are_sent(outside, server, ecosystem, package, version, purl):
+def test_only_the_name_and_version_are_sent(outside, server, ecosystem, package, version, osv_name):
     assert (
         outside.search("advisories", "Our secret plan", ecosystem=ecosystem, package=package, version=version).passages
         == []
     )
-    assert server.received[0].json() == {"package": {"purl": purl}, "version": "1.0.0"}
+    assert server.received[0].json() == {"package": {"name": package, "ecosystem": osv_name}, "version": "1.0.0"}
 
 
 @pytest.mark.parametrize("change", [{"public": False}, {"version": None}])
@@ -112,4 +112,4 @@ def test_a_bad_reply_is_never_a_clean_bill(outside, server, answer, cause):
 def test_versions_of_any_ecosystem_are_ordered():
     versions = ["1.9", "v1.10.0-canary.2", "1.10.0-canary.11", "1.10", "1.10.0.post1", "2.0rc1", "2.0.0"]
 
-    assert sorted(versions[3:] + versions[2::-1], key=release_order) == versions
+    assert sorted(versions[3:] + versions[2::-1], key=order) == versions
