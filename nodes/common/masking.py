@@ -6,6 +6,7 @@ through here. Line numbers never change.
 
 import re
 from collections.abc import Iterator
+from typing import Literal
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
@@ -15,6 +16,7 @@ MASK = "[REDACTED]"
 _PASSES = 8
 _SHORT_MATCH = 60
 
+Holding = Literal["settings", "messages", "anything"]
 Span = tuple[int, int]
 Places = dict[str, list[int]]
 """Where each anchor stands, in any case."""
@@ -45,10 +47,12 @@ _LITERAL = r"(?![$%{<\[#]|(?-i:[A-Z_]+\b)|(?i:your))([^\s'\"`,]"
 """It opens a group, which the rule closes after the length that it wants."""
 
 _CONTEXT_RULES = [
-    ("://", re.compile(r"://[^\s:/@'\"<>]{0,200}:(?![$%{<*\[])([^\s/'\"<>]{1,300})@(?=[\w\[$])")),
+    ("://", re.compile(r"://[^\s:/@'\"<>]{0,200}:(?![$%{<*\[]|#\{)([^\s/'\"<>]{1,300})@(?=[\w\[$])")),
     (
         "://",
-        re.compile(r"://[\w.%+-]{0,100}:(?![$%{<*\[/]|\d{1,5}[/?#]|[\w.]+/[\w./-]*/@)([^\s'\"<>@]{3,100})@(?=[\w\[$])"),
+        re.compile(
+            r"://[\w.%+-]{0,100}:(?![$%{<*\[/]|#\{|\d{1,5}[/?#]|[\w.]+/[\w./-]*/@)([^\s'\"<>@]{3,100})@(?=[\w\[$])"
+        ),
     ),
     (
         "authorization",
@@ -66,7 +70,9 @@ _CONTEXT_RULES = [
     *(
         (
             setting,
-            re.compile(rf"{setting}(?:(?<=--{setting})|(?<![^\n]{setting}))(?:[ =]|['\"], ?)['\"]?{_LITERAL}{{3,}})"),
+            re.compile(
+                rf"{setting}(?:(?<=--{setting})|(?<![^\n]{setting}))(?:[ =]['\"]?|['\"], ?['\"]){_LITERAL}{{3,}})"
+            ),
         )
         for setting in ("requirepass", "masterauth")
     ),
@@ -112,14 +118,19 @@ _SURE_NAME = re.compile(
     ["'\]]{0,2}(?::\ ?str(?:ing)?)?[ \t]*(?P<sign>:=|=>|=|:)[ \t]*[rbu]?["'`]?$""",
     re.I | re.X,
 )
+_NO_SECRETS_NAME = re.compile(r"(?:(?:first|second|last|final|single|multi|two|render)[_-]?pass|/:\w+)\W+$", re.I)
+"""A pass over something, or a parameter in a route."""
+
 _BARE_VALUE = re.compile(r"[^\s\"'`]{1,200}")
 _NOT_A_LITERAL = re.compile(
     r"""\$[A-Za-z_]\w*|.*(?:\$[{(]|\{\{|[#%]\{|\{\$|<%|%[s(]).*|%\w+%|\{.*\}|<.*>|\[.*|[*x.•_-]+|[:@&*!#.][A-Za-z_-]+
-    |(?:\.{0,2}|~)/.*|https?://.*|[\^~<>=v]*\d+\.\d+\..*|[ ,)+.].*|.*[ ][+.][ ].*|.*[=(]
+    |(?:\.{0,2}|~)/.*|https?://.*|[\^~<>=v]*\d+\.\d+\..*|[ ,)+.].*|.*[ ][+.][ ].*|.*[=(_]
     |(?i:[^\d]*(?:pass|pwd|secret|token|key|credential|_env|your)[^\d]*)""",
     re.X,
 )
-_LABEL = re.compile(r"(?!.*[a-z][A-Z])(?:[^\W\d_]|[ '’.:!?,()/-]|[^\x00-\x7f])+|[a-z]+(?:[_.|:][a-z\d]+)+|[A-Z_]+")
+_LABEL = re.compile(
+    r"(?:\S+ ){2}.*|(?!.*[a-z][A-Z])(?:[^\W\d_]|[ '’.:!?,()/-]|[^\x00-\x7f])+|[a-z]+(?:[_.|:][a-z\d]+)+|[A-Z_]+"
+)
 _EXPRESSION = re.compile(r"[&*!@$]?[A-Za-z_][\w$]*(?:(?:\??\.|->|::).*|[(\[{<|].*|[,;)}\]?!:]*)|[(\[{].*")
 _OPENS_A_LINE = re.compile(r"[ \t#]*(?:- |export )?[\"']?")
 _ENDS_A_LINE = re.compile(r"[ \t]*(?:#.*)?$", re.M)
@@ -140,28 +151,30 @@ _WORDS = re.compile(r"[A-Za-z_.:/ -]*(?:[A-Za-z]\d{1,3}[A-Za-z_.:/ -]*)?")
 _ENVIRONMENT_LINE = re.compile(r"[ \t]*(?:- |export |ENV |ARG )?[A-Z][A-Z0-9_]*=")
 _NOT_VALUES = {"password", "secret", "string", "required", "optional", "hidden", "boolean", "number", "undefined"}
 _NOT_VALUES |= {"true", "false", "null", "none", "nil", "yes", "off", "str", "text", "inherit", "write", "read"}
+_NOT_VALUES |= {"hashed", "encrypted"}
 
 _ANCHORS = sorted({anchor.lower() for anchor in (*_TOKENS, *dict(_CONTEXT_RULES), "PRIVATE KEY", *_SECRET_WORDS)})
 _FINDER = BytesAhoCorasick([anchor.encode() for anchor in _ANCHORS], implementation=Implementation.DFA)
 
 
-def mask(text: str, *, is_settings: bool = False) -> str:
+def mask(text: str, holding: Holding = "anything") -> str:
     """`text` with `[REDACTED]` in place of each credential. Masking the result again changes nothing.
 
     In a file of settings, a bare word after a secret's name is no variable, type or label, and so is masked too.
+    In a catalogue of messages it is a label.
     """
     for _ in range(_PASSES):
-        before, text = text, _mask_once(text, is_settings)
+        before, text = text, _mask_once(text, holding)
         if text is before:
             break
     return text
 
 
-def _mask_once(text: str, is_settings: bool) -> str:
+def _mask_once(text: str, holding: Holding) -> str:
     lowered = text.encode("ascii", "replace").lower()
     if not (places := _places(lowered)):
         return text
-    spans = [*_assigned(text, lowered, places, is_settings)]
+    spans = [*_assigned(text, lowered, places, holding)]
     if not places.keys() <= set(_SECRET_WORDS):
         spans += [*_tokens(text, places), *_in_context(text, places), *_private_keys(text, places)]
     if not spans:
@@ -210,7 +223,7 @@ def _private_keys(text: str, places: Places) -> Iterator[Span]:
             yield from (line.span() for line in _KEY_LINE.finditer(text, *block.span(block.lastindex or 0)))
 
 
-def _assigned(text: str, as_ascii: bytes, places: Places, is_settings: bool) -> Iterator[Span]:
+def _assigned(text: str, as_ascii: bytes, places: Places, holding: Holding) -> Iterator[Span]:
     if not (words := [word for word in _SECRET_WORDS if word in places]):
         return
     # Only ASCII is lowered: that keeps every offset, and is far quicker on other scripts.
@@ -219,7 +232,9 @@ def _assigned(text: str, as_ascii: bytes, places: Places, is_settings: bool) -> 
     for word in words:
         for match in _matches(lowered, places, word, _ASSIGNMENT):
             span = match.span("quoted" if match["quote"] else "bare")
-            if literal := _literal_given(text, match, is_settings):
+            if holding == "messages" and not _looks_random(text[span[0] : span[1]]):
+                continue
+            if literal := _literal_given(text, match, holding):
                 yield literal
             elif _is_credential(text, match, text[span[0] : span[1]]):
                 # In a variable's line, what ends a value in code or a URL is part of it.
@@ -227,18 +242,19 @@ def _assigned(text: str, as_ascii: bytes, places: Places, is_settings: bool) -> 
                 yield span[0], rest.end() if rest else span[1]
 
 
-def _literal_given(text: str, match: re.Match[str], is_settings: bool) -> Span | None:
+def _literal_given(text: str, match: re.Match[str], holding: Holding) -> Span | None:
     """The value, if the name is surely a secret's and the value is surely a literal, whatever it looks like."""
     if match["suffix"] or match["nearby"] or match["tag"]:
         return None
     start = match.start("quoted" if match["quote"] else "bare")
     before = text[max(match.start() - 80, 0) : start].rpartition("\n")[2]
-    named = _SURE_NAME.search(before)
+    named = None if _NO_SECRETS_NAME.search(before) else _SURE_NAME.search(before)
     unbroken = None if match["quote"] else _BARE_VALUE.match(text, start)
     end = unbroken.end() if unbroken else match.end("quoted")
     value = text[start:end]
     if not named or MASK in value or _NOT_A_LITERAL.fullmatch(value) or value.lower() in _NOT_VALUES:
         return None
+    is_settings = holding == "settings"
     is_assigned, is_variable = named["sign"] in ("=", ":="), named["name"].isupper()
     if match["quote"]:  # After a colon it may be a label in a catalogue.
         is_literal = is_settings or (is_assigned and not value.endswith((":", ".", " "))) or not _LABEL.fullmatch(value)
@@ -261,7 +277,7 @@ def _sets_a_variable(text: str, match: re.Match[str]) -> bool:
 
 def _is_credential(text: str, match: re.Match[str], value: str) -> bool:
     """Tell a literal secret from code, a reference or a label that only mentions one."""
-    if MASK in value or _NO_SECRET.match(value) or (match["bare"] and len(value) < 6):
+    if MASK in value or _NO_SECRET.match(value) or value.endswith("_") or (match["bare"] and len(value) < 6):
         return False
     name, start = match["name"], match.start()
     before = _NAME.match(text[max(start - 40, 0) : start][::-1])  # Backwards, so that it is tried at one place.

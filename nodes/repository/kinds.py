@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from configs.data_files import DATA
+from nodes.common.masking import Holding
 from nodes.repository.paths import folder_prefix
 
 Kind = Literal["source", "test", "doc", "example", "generated", "vendored", "translation", "config", "other"]
@@ -163,11 +164,14 @@ def _kind_by_name(name: str) -> Kind:
     return _kind_by_name(name.rpartition(".")[0]) if extension in _BLANKS else _BY_EXTENSION.get(extension, "source")
 
 
-def holds_settings(path: str) -> bool:
-    """A file of keys and plain values that is no catalogue of messages or schema."""
+def holding_of(path: str) -> Holding:
+    """What the values of a file are, which decides how they are masked."""
     name = path.rpartition("/")[2]
     ending = extension_of(name.rpartition(".")[0]) if extension_of(name) in _BLANKS else extension_of(name)
-    return (ending in _SETTINGS_FORMATS or name.startswith(".env")) and not _MESSAGES_OR_SCHEMA.search(path)
+    if _kind_by_name(name) == "translation" or _TRANSLATION.search(f"/{path}"):
+        return "messages"
+    is_settings = ending in _SETTINGS_FORMATS or name.startswith(".env")
+    return "settings" if is_settings and not _MESSAGES_OR_SCHEMA.search(path) else "anything"
 
 
 def is_view(path: str) -> bool:

@@ -10,7 +10,7 @@ from configs.reading import FileProblem, Unread
 from nodes.common.masking import mask
 from nodes.common.words import stemmed
 from nodes.repository.files import Files
-from nodes.repository.kinds import RANKED_KINDS, Kind, holds_settings, is_never_text, language_of, looks_generated
+from nodes.repository.kinds import RANKED_KINDS, Kind, holding_of, is_never_text, language_of, looks_generated
 from state.code import Definition
 
 KINDS_WITH_DEFINITIONS = (*RANKED_KINDS, "generated")
@@ -82,7 +82,7 @@ def _document_of(path: str, kind: Kind, text: str, definitions_in: DefinitionRea
         return Document(path, "generated", Unread.INVALID)
     if kind in RANKED_KINDS and looks_generated(path, text):
         kind = "generated"
-    masked = mask(text, is_settings=holds_settings(path))
+    masked = mask(text, holding_of(path))
     definitions = definitions_in(path, text) if kind in KINDS_WITH_DEFINITIONS else []
     if masked != text:  # A secret may have the shape of a name.
         definitions = [found for found in definitions if found.name in masked]
