@@ -126,7 +126,7 @@ def _read(provider, request):
         schema, limit = body.get("output_config", {}).get("format", {}).get("schema"), body["max_tokens"]
     elif provider == "openai":
         schema = body.get("response_format", {}).get("json_schema", {}).get("schema")
-        limit = body["max_completion_tokens"]
+        limit = body.get("max_tokens") or body["max_completion_tokens"]
     else:
         schema, limit = body.get("format"), body["options"]["num_predict"]
     return Asked(provider, body.get("system") or said["system"], said["user"], tools, schema, limit, request)

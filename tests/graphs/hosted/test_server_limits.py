@@ -25,6 +25,7 @@ OPERATORS_OPTIONS = {
     "sources": ["docs"],
     "web": True,
     "allow_hosts": ["example.test"],
+    "allow_tools": ["notes:erase"],
     "model": "ollama:any",
     "semantic": True,
     "agents": "agents.json",

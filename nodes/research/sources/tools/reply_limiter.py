@@ -5,6 +5,7 @@ The client gathers a whole message before anyone can measure it. This is a progr
 
 import json
 import re
+import signal
 import subprocess
 import sys
 
@@ -15,6 +16,9 @@ _INTERNAL_ERROR = -32603
 
 def main(limit: int, cause: str, command: list[str]) -> int:
     with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+        # Signals go to the whole process group. Outliving the server lets this process collect it.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
         assert server.stdout
         while message := server.stdout.readline(limit):
             if len(message) == limit and not message.endswith(b"\n"):
