@@ -22,7 +22,8 @@ _LOG_LINE = re.compile(
     r"\s*(?:```|~~~|\[?\d{4}-\d\d-\d\d[ T]|\[?\d\d:\d\d:\d\d|\[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL)\b|\$ )"
 )
 _CONDITION = r" (?:when|if|unless|after|before|while|so|because|on|that)\b"
-_THINGS = rf"((?>(?!{_CONDITION})(?:[^.,;!?\n()]|\.\w|, (?=(?:\S+, )*(?:\S+ )?or )))++)"
+_IN_A_THING = rf"(?!{_CONDITION})(?:[^.,;!?\n()]|\.\w|, (?=(?:\S+, )*(?:\S+ )?or ))"
+_THINGS = rf"((?>(?:{_IN_A_THING})+))"
 _START, _END = r"(?:^|(?<=[.!?;] )|, (?:but |and )?| but | \()(?:[-*] )?(?:please )?", r"(?:\)?[.;!]|\)|$|,)"
 _EXCLUSIONS = [
     re.compile(pattern, re.I | re.M)

@@ -42,7 +42,8 @@ def test_git_starts_no_program_that_the_repository_configures(shop, tmp_path):
 
     brief = run(trace, shop, offline=True)
 
-    assert (brief.repository.dirty, brief.scout.files[0].path) == (True, "shop/refunds.py")
+    assert brief.repository.dirty
+    assert ("shop/refunds.py", 5) in [(entry.path, entry.line) for entry in brief.scout.files]
     assert not (tmp_path / "ran").exists()
 
 
@@ -112,7 +113,9 @@ def test_its_files_set_no_index_tool_model_or_source(shop, archives, start_serve
 
     brief = brief_of(REQUEST, "--library", "pypi:payclient", "--library", "npm:left", cwd=shop.path)
 
-    assert (brief["research"][0]["status"], brief["research_metrics"]["model"]["calls"]) == ("answered", 0)
+    # The repository's own index marks its packages as private, so they are asked of nobody.
+    assert [topic["status"] for topic in brief["research"]] == ["deferred", "deferred"]
+    assert brief["research_metrics"]["model"]["calls"] == 0
     assert "the web (add --web)" in brief["coverage"]["not_covered"]
     assert (theirs.received, (tmp_path / "ran").exists(), (tmp_path / "out").exists()) == ([], False, False)
 
@@ -215,6 +218,7 @@ def test_other_tools_files_are_left_alone_and_the_config_can_be_committed(shop):
     assert shop.git("status", "--porcelain", "--untracked-files=all").split("\n") == [
         "?? .grid/STATE.md",
         "?? .grid/config.json",
+        "?? .grid/research/notes.md",
     ]
     assert (shop.path / ".grid/research/notes.md").read_text() == "theirs"
 

@@ -14,10 +14,11 @@ KEY = "orange/marmalade+toast"
 
 @pytest.fixture
 def shelf(server, tmp_path):
-    def make(answer, path="/books", with_model=True, **fields):
+    def make(answer, path="/books", with_model=True, allow_tools=(), **fields):
         server.routes["/books"] = answer
         (tmp_path / "api_keys.toml").write_text(f'[keys]\nSHELF = "{KEY}"\nROWS = "12"\n')
-        return Outside(with_model=with_model, tools=write_tools(tmp_path, [http_tool(server.url + path, **fields)]))
+        tools = write_tools(tmp_path, [http_tool(server.url + path, **fields)])
+        return Outside(with_model=with_model, allow_tools=allow_tools, tools=tools)
 
     return make
 
@@ -80,7 +81,8 @@ def test_values_are_converted_for_a_body(shelf, server, method):
         "rows": {"type": "number", "default": "${ROWS}"}
     }
 
-    shelf({}, method=method, parameters=parameters).call("shelf", a="1.5", b="Yes", c="[1]", d='{"x": 1}', e=3, f="NaN")
+    outside = shelf({}, method=method, parameters=parameters, allow_tools=["shelf"])
+    outside.call("shelf", a="1.5", b="Yes", c="[1]", d='{"x": 1}', e=3, f="NaN")
 
     assert (server.received[0].method, server.received[0].json()) == (
         method.upper(),
@@ -186,12 +188,11 @@ def test_a_key_in_a_malformed_reply_reaches_no_error(shelf):
 @pytest.mark.parametrize(
     "fields",
     [
-        {"method": "POST"},
         {"parameters": {"a": {"required": True}, "b": {"required": True}}},
         {"parameters": {"n": {"type": "number", "required": True}}},
     ],
 )
-def test_without_a_model_only_a_tool_that_reads_and_takes_a_question_is_used(shelf, server, fields):
+def test_without_a_model_only_a_tool_that_takes_a_question_is_used(shelf, server, fields):
     outside = shelf({}, with_model=False, **fields)
 
     assert outside.open() == {}
@@ -205,3 +206,13 @@ def test_a_huge_reply_is_searched_up_to_a_limit(shelf):
     reply = shelf([{"note": "Knots. " * 140}] * 2200).call("shelf", q="x")
 
     assert (len(reply.passages), reply.warnings) == (5, ["tool shelf was searched only up to the limit of 2 MiB"])
+
+
+@pytest.mark.parametrize("method", ["POST", "PUT", "PATCH", "DELETE"])
+@pytest.mark.parametrize("with_model", [False, True])
+def test_a_tool_that_may_write_is_withheld_until_it_is_allowed_by_name(shelf, method, with_model):
+    outside = shelf({}, with_model=with_model, method=method, allow_tools=["another"])
+
+    assert outside.open() == {}
+    assert "--allow-tool NAME" in outside.sources.not_covered[0]
+    assert list(shelf({}, method=method, allow_tools=["shelf"]).open()) == ["shelf"]

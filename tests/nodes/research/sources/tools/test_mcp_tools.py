@@ -58,7 +58,9 @@ def test_without_a_model_only_the_reading_tool_is_asked_outside_the_repository(g
 
 def test_errors_keys_and_a_server_that_dies(tmp_path, started):
     outside = Outside(
-        with_model=True, tools=write_tools(tmp_path, mcp=[notes_server(NOTES_STARTED=str(started), NOTES_KEY=KEY)])
+        with_model=True,
+        allow_tools=["notes:erase", "notes:misbehave"],
+        tools=write_tools(tmp_path, mcp=[notes_server(NOTES_STARTED=str(started), NOTES_KEY=KEY)]),
     )
 
     async def work(sources):
@@ -147,3 +149,10 @@ def test_no_server_starts_unless_tools_are_allowed(tmp_path, started, options):
 
     assert Outside(tools=write_tools(tmp_path, mcp=[server]), **options).open() == {}
     assert not started.exists()
+
+
+def test_a_model_is_not_offered_a_tool_that_is_not_marked_as_reading(tmp_path, started):
+    outside = Outside(with_model=True, tools=write_tools(tmp_path, mcp=[notes_server(NOTES_STARTED=str(started))]))
+
+    assert "notes:erase" not in outside.open()
+    assert "notes:erase" in outside.sources.not_covered[0]
