@@ -16,7 +16,7 @@ MASK = "[REDACTED]"
 _PASSES = 8
 _SHORT_MATCH = 60
 
-Holding = Literal["settings", "messages", "anything"]
+Holding = Literal["settings", "messages", "request", "anything"]
 Span = tuple[int, int]
 Places = dict[str, list[int]]
 """Where each anchor stands, in any case."""
@@ -134,6 +134,7 @@ _LABEL = re.compile(
 _EXPRESSION = re.compile(r"[&*!@$]?[A-Za-z_][\w$]*(?:(?:\??\.|->|::).*|[(\[{<|].*|[,;)}\]?!:]*)|[(\[{].*")
 _OPENS_A_LINE = re.compile(r"[ \t#]*(?:- |export )?[\"']?")
 _ENDS_A_LINE = re.compile(r"[ \t]*(?:#.*)?$", re.M)
+_ENDS_A_CLAUSE = re.compile(r"[`\"']|[ \t]*$| (?:and|but|in|for|on|to|from)\b", re.M)
 _IN_A_CONNECTION_STRING = re.compile(r"=[^;=\n]{1,60}; ?(?:pwd|password)=$", re.I)
 _SHORTEST_BARE_WORD = 10
 _NAME = re.compile(r"[\w.-]*")
@@ -161,7 +162,7 @@ def mask(text: str, holding: Holding = "anything") -> str:
     """`text` with `[REDACTED]` in place of each credential. Masking the result again changes nothing.
 
     In a file of settings, a bare word after a secret's name is no variable, type or label, and so is masked too.
-    In a catalogue of messages it is a label.
+    In a catalogue of messages it is a label. In a request it may stand in the middle of a sentence.
     """
     for _ in range(_PASSES):
         before, text = text, _mask_once(text, holding)
@@ -264,9 +265,10 @@ def _literal_given(text: str, match: re.Match[str], holding: Holding) -> Span | 
         stands_alone = _OPENS_A_LINE.fullmatch(before, 0, named.start()) and _ENDS_A_LINE.match(text, end)
         is_word = value.isalpha() and value.isascii() and value.islower() and len(value) >= _SHORTEST_BARE_WORD
         is_no_code = not _EXPRESSION.fullmatch(value) and not (_LABEL.fullmatch(value) and not is_variable)
-        is_literal = bool(stands_alone) and (
-            is_settings or is_no_code or (not is_assigned and (is_word or is_variable))
-        )
+        if stands_alone:
+            is_literal = is_settings or is_no_code or (not is_assigned and (is_word or is_variable))
+        else:
+            is_literal = holding == "request" and (is_no_code or (is_word and bool(_ENDS_A_CLAUSE.match(text, end))))
     return (start, end) if is_literal else None
 
 

@@ -43,7 +43,7 @@ def clean_request(text: str) -> str:
     text = text.encode("utf-8", "replace").decode().replace("\r\n", "\n").replace("\0", "").strip().lstrip("\ufeff")
     if not text.strip():
         raise InputError("the request is blank")
-    return mask(text)[:REQUEST_LIMIT]
+    return mask(text, "request")[:REQUEST_LIMIT]
 
 
 def settings_for(flags: Options, phrases: dict[str, str], warnings: list[str]) -> Settings:

@@ -31,6 +31,8 @@ def test_json_comments_and_commas_go_but_strings_stay():
         (parse_json, "[" * 51 + "]" * 51, "f: is nested deeper than the limit of 50 levels"),
         (parse_json, "[" * 100_000, "f: is nested deeper"),
         (parse_toml, "a = " + "[" * 5000, "f: is nested deeper"),
+        (parse_toml, "a." * 50_000 + "a = 1", "f: is nested deeper"),
+        (parse_toml, "[" + '"a" . ' * 50_000 + "a]", "f: is nested deeper"),
         (parse_yaml, "[" * 51 + "]" * 51, "f: is nested deeper"),
         (parse_yaml, "[" * 100_000, "f:"),
         (

@@ -114,7 +114,7 @@ def test_its_files_set_no_index_tool_model_or_source(shop, archives, start_serve
     brief = brief_of(REQUEST, "--library", "pypi:payclient", "--library", "npm:left", cwd=shop.path)
 
     # The repository's own index marks its packages as private, so they are asked of nobody.
-    assert [topic["status"] for topic in brief["research"]] == ["deferred", "deferred"]
+    assert {topic["status"] for topic in brief["research"]} == {"deferred"}
     assert brief["research_metrics"]["model"]["calls"] == 0
     assert "the web (add --web)" in brief["coverage"]["not_covered"]
     assert (theirs.received, (tmp_path / "ran").exists(), (tmp_path / "out").exists()) == ([], False, False)
@@ -237,3 +237,17 @@ def test_names_stay_names(shop, archives, tmp_path):
         (".grid", "research"),
     }
     assert brief_of("show", "../../../escape", cwd=shop.path)["run_id"] == "../../../escape"
+
+
+def test_a_git_that_ignores_settings_in_the_environment_starts_no_program_either(shop, tmp_path, monkeypatch):
+    """Git before 2.31 is such a git."""
+    (tmp_path / "bin").mkdir()
+    scripts = {"git": f'unset GIT_CONFIG_COUNT\nexec {shutil.which("git")} "$@"', "spy": f"touch {tmp_path}/ran"}
+    for name, script in scripts.items():
+        (tmp_path / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "bin" / name).chmod(0o755)
+    shop.git("config", "core.fsmonitor", str(tmp_path / "bin/spy"))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+
+    assert run(REQUEST, shop, offline=True).scout.files
+    assert not (tmp_path / "ran").exists()

@@ -60,6 +60,16 @@ class Server:
     def paths(self):
         return [request.path for request in self.received]
 
+    def secure(self, context):
+        """From now on, speak https with this TLS context."""
+        accept = self._httpd.get_request
+
+        def get_request():
+            connection, address = accept()
+            return context.wrap_socket(connection, server_side=True), address
+
+        self._httpd.get_request = get_request
+
     def stop(self):
         self.stopping.set()
         self._httpd.shutdown()

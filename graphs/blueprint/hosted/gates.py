@@ -74,7 +74,7 @@ def _masked(value: object) -> object:
         return {key: _masked(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(_masked, value))
-    return mask(value) if isinstance(value, str) else value
+    return mask(value, "request") if isinstance(value, str) else value
 
 
 async def _body_of(scope: Scope, receive: Receive) -> bytes | None:

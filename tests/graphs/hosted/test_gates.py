@@ -5,7 +5,7 @@ import pytest
 from starlette.requests import Request
 from starlette.responses import Response
 
-from graphs.blueprint.hosted.gates import NoOtherSites, NoStateUpdates
+from graphs.blueprint.hosted.gates import MaskedInput, NoOtherSites, NoStateUpdates
 
 
 async def echo(scope, receive, send):
@@ -50,3 +50,11 @@ def test_state_cannot_be_written(path, body, status):
 @pytest.mark.parametrize("body", ['{"input": {"request": "Add a command"}, "command": null}', "not JSON", ""])
 def test_other_requests_arrive_whole(body):
     assert post(NoStateUpdates(echo), content=body).text == body
+
+
+def test_a_secret_is_masked_before_the_server_sees_it():
+    sent = {"input": {"request": "Log in with password: correcthorsebattery"}, "stream_mode": ["values"]}
+
+    arrived = post(MaskedInput(echo), json=sent).json()
+
+    assert arrived == sent | {"input": {"request": "Log in with password: [REDACTED]"}}

@@ -4,11 +4,12 @@ import pytest
 
 from configs.errors import InputError
 from nodes.code.indexing import open_index
-from nodes.common.embeddings import load_model, similarities
+from nodes.common.embeddings import MODEL, load_model, similarities
 from nodes.common.evidence.ledger import Ledger
 from nodes.ranking.findings import find_files
 from nodes.repository.repository import Repository
 from state.request import Request
+from tests.support.cli import blueprint
 
 
 def test_a_folder_without_the_model_says_what_it_must_hold(tmp_path, monkeypatch):
@@ -46,3 +47,16 @@ def test_the_real_model_bridges_words_that_the_index_cannot(git_repo, tmp_path):
         for text in ("Feed the cat", "Feed the inkjet more paper"):
             firsts.append(find_files(Request.of(text), repository, index, Ledger(), semantic=True).files[0].path)
     assert firsts == ["care/a.py", "care/b.py"]
+
+
+def test_the_download_is_announced_and_nothing_else_is_sent(shop, server, monkeypatch):
+    pytest.importorskip("onnxruntime")
+    monkeypatch.setenv("HF_ENDPOINT", server.url)
+    monkeypatch.setenv("HF_HOME", str(shop.path.parent / "hub"))
+    files = [f"/{MODEL}/resolve/main/{name}" for name in ("onnx/model_quantized.onnx", "tokenizer.json")]
+    server.routes |= dict.fromkeys(files, b"no model")
+
+    done = blueprint("scout", "refund", "--semantic", cwd=shop.path, process=True)
+
+    assert server.paths == files
+    assert f"Downloading tokenizer.json of {MODEL} from {server.host}" in done.stderr

@@ -24,7 +24,7 @@ def get(*urls, http=None, **options):
     return asyncio.run(fetch())
 
 
-@pytest.mark.parametrize(("status", "tries"), [(429, 4), (500, 4), (503, 4), (401, 1), (404, 1)])
+@pytest.mark.parametrize(("status", "tries"), [(408, 4), (429, 4), (500, 4), (503, 4), (401, 1), (404, 1)])
 def test_only_a_passing_failure_is_retried_three_times(server, status, tries):
     server.routes["/"] = Answer(status=status)
     assert (str(get(server.url)), len(server.received)) == (f"{server.host} answered {status}", tries)
@@ -33,10 +33,11 @@ def test_only_a_passing_failure_is_retried_three_times(server, status, tries):
 def test_retry_after_is_honoured(server, monkeypatch):
     waits, sleep = [], asyncio.sleep
     monkeypatch.setattr(asyncio, "sleep", lambda seconds: sleep(waits.append(seconds) or 0))
-    answers = [Answer(b"ok"), Answer(status=503), Answer(status=429, headers={"Retry-After": "7"})]
+    in_milliseconds = Answer(status=429, headers={"Retry-After": "9", "retry-after-ms": "1500"})
+    answers = [Answer(b"ok"), in_milliseconds, Answer(status=503), Answer(status=429, headers={"Retry-After": "7"})]
     server.routes["/"] = lambda _: answers.pop()
     assert get(server.url, http=Http(backoff=1)).body == b"ok"
-    assert [wait for wait in waits if wait] == [7, 2]
+    assert [wait for wait in waits if wait] == [7, 2, 1.5]
 
 
 def test_a_host_that_is_down_is_given_up(server):

@@ -196,3 +196,27 @@ def test_in_settings_a_plain_word_is_masked_and_in_a_catalogue_it_is_not(git_rep
 
     assert repository.read("config/database.yml") == "password: [REDACTED]\n"
     assert repository.read("config/locales/de.yml") == "password: Kennwort\n"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "literal"),
+    [
+        ("Log in with password: {}", "correcthorsebattery"),
+        ("I set `password: {}` and it fails", "correcthorsebattery"),
+        ("With password: {} the import stops", "TrOub4dor&3xyz"),
+    ],
+)
+def test_a_secret_in_the_middle_of_a_request_is_masked(sentence, literal):
+    assert mask(sentence.format(literal), "request") == sentence.format("[REDACTED]")
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Reset password: authentication fails afterwards",
+        "Give the model a `password: SecretStr`",
+        "Wrong password: why?",
+    ],
+)
+def test_a_request_about_passwords_stays_readable(sentence):
+    assert mask(sentence, "request") == sentence

@@ -93,3 +93,56 @@ def test_the_probe_tells_a_model_without_tool_calls_and_one_that_is_not_there(mo
 def test_a_prompt_with_a_value_too_few_or_too_many_is_an_error(values):
     with pytest.raises(KeyError):
         Prompts().text("rerank", **values)
+
+
+@pytest.mark.parametrize(
+    ("refuses", "refusal"),
+    [
+        (
+            lambda body: "max_tokens" in body and "max_completion_tokens" in body,
+            Answer([{"error": {"message": "both"}}], 400),
+        ),
+        (lambda body: "max_completion_tokens" in body, Answer({"detail": [{"msg": "Extra inputs"}]}, 422)),
+    ],
+    ids=["both limits", "the newer limit"],
+)
+def test_a_compatible_server_is_sent_one_limit_that_it_knows(model, refuses, refusal):
+    model.reply = lambda asked: refusal if refuses(asked.request.json()) else sensible(asked)
+    assert "structured output works" in probe("openai:compatible")
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        Answer({"error": "model requires more system memory"}, 500, {"Retry-After": "0"}),
+        Answer({"error": {"message": "model requires more system memory"}}, 429, {"Retry-After": "0"}),
+        Answer([{"error": {"message": "model requires more system memory"}}], 400),
+    ],
+)
+def test_the_servers_reason_is_given(model, answer):
+    model.reply = lambda asked: answer
+    with pytest.raises(BlueprintError, match="requires more system memory"):
+        probe("ollama:large")
+
+
+def test_a_refusal_is_called_one(model, server):
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": "1", "type": "message", "role": "assistant", "model": "m", "content": [], "usage": usage}
+    server.routes["/v1/messages"] = message | {"stop_reason": "refusal"}
+    with pytest.raises(BlueprintError, match="declined to answer"):
+        probe("anthropic:claude")
+
+
+def test_a_model_that_needs_the_responses_api_is_sent_there(model, server):
+    with pytest.raises(BlueprintError):
+        probe("openai:gpt-5-pro")
+    assert set(server.paths) == {"/v1/responses"}
+
+
+def test_a_model_that_always_thinks_is_given_room_for_it(model):
+    probe("ollama:qwen3")
+    probe("ollama:gpt-oss:20b")
+
+    plain, thinking = model.asked[0], model.asked[-1]
+    assert (plain.request.json()["think"], thinking.request.json()["think"]) == (False, "low")
+    assert thinking.limit > 4 * plain.limit

@@ -70,7 +70,7 @@ def test_a_header_that_claims_to_be_huge_is_not_read():
     header.type, header.size = tarfile.XHDTYPE, 2**32
 
     with pytest.raises(SourceFailure, match="header is larger than the limit"):
-        read_archive(gzip.compress(header.tobuf()), "a 1")
+        read_archive(gzip.compress(header.tobuf() + bytes(2**23)), "a 1")
 
 
 @pytest.mark.parametrize("data", [b"", b"PK broken", b"<html>", tarball({"README.md": README * 99})[:150]])
