@@ -23,10 +23,10 @@ class _Block:
     pattern: int
 
 
-def definitions_from(matches: list[Match], path: str) -> list[Definition]:
-    """In the order of their lines."""
+def defining_nodes(matches: list[Match], path: str) -> list[tuple[Definition, Node]]:
+    """Each definition with its node, in the order of their lines."""
     tests = [match.captures["tests"] for match in matches if "tests" in match.captures]
-    definitions: list[Definition] = []
+    definitions: list[tuple[Definition, Node]] = []
     fields: set[tuple[str | None, str]] = set()
     around: list[_Block] = []
     for block in _blocks(matches):
@@ -43,8 +43,8 @@ def definitions_from(matches: list[Match], path: str) -> list[Definition]:
             fields.add((owner, name))
         line, is_test = first_line_of(name_node(block.name)), any(contains(test, block.node) for test in tests)
         first, last = first_line_of(_with_decorators(block.node)), last_line_of(block.node)
-        definitions.append(Definition(name, path, line, kind, owner, first, last, is_test))
-    return sorted(definitions, key=lambda definition: definition.line)
+        definitions.append((Definition(name, path, line, kind, owner, first, last, is_test), block.node))
+    return sorted(definitions, key=lambda pair: pair[0].line)
 
 
 def scope_names(matches: list[Match]) -> list[tuple[Node, str]]:

@@ -14,7 +14,7 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor, Tree
 from configs.data_files import DATA
 from nodes.repository.kinds import extension_of
 
-Section = Literal["definitions", "bases", "imports", "strings"]
+Section = Literal["definitions", "bases", "imports", "exports", "strings"]
 """A query file's parts are compiled one by one, since most files are asked only for their definitions."""
 
 _SECTION_HEADING = re.compile(r"^;;; (\w+)$", re.M)

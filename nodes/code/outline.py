@@ -6,7 +6,8 @@ from functools import cached_property, lru_cache
 
 from tree_sitter import Tree
 
-from nodes.code.definitions import definitions_from, scope_names
+from nodes.code.declarations import Declaration, comment_runs, declaration_of
+from nodes.code.definitions import defining_nodes, scope_names
 from nodes.code.grammars import Match, Section, grammar_for
 from nodes.code.imports import Import, imports_from
 from nodes.code.line_patterns import patterns_for
@@ -55,7 +56,7 @@ class Outline:
     def definitions(self) -> list[Definition]:
         if self._patterns:
             return self._patterns.definitions_in(self.path, self.lines)
-        found = definitions_from(self._matches("definitions"), self.path)
+        found = [definition for definition, _ in defining_nodes(self._matches("definitions"), self.path)]
         if "import(" not in self.text and "require(" not in self.text:
             return found
         imported = {(name, each.line) for each in self.imports for name in each.bound}
@@ -64,6 +65,25 @@ class Outline:
     @cached_property
     def imports(self) -> list[Import]:
         return self._patterns.imports_in(self.lines) if self._patterns else imports_from(self._matches("imports"))
+
+    @cached_property
+    def declarations(self) -> list[Declaration]:
+        """Its definitions as their callers see them. Empty for a language that has no grammar."""
+        if not self._tree:
+            return []
+        found, root = defining_nodes(self._matches("definitions"), self.path), self._tree.root_node
+        return [declaration_of(definition, node, root, self.lines) for definition, node in found]
+
+    @cached_property
+    def comments(self) -> list[tuple[int, int]]:
+        """The first and last line of each comment at the top level."""
+        return comment_runs(self._tree.root_node) if self._tree else []
+
+    @cached_property
+    def exported_as(self) -> dict[str, str]:
+        """Its own name for each name that it exports in a list, or as its default."""
+        pairs = ((match.captures.get("alias"), match.captures["name"]) for match in self._matches("exports"))
+        return {name_of(alias or name): name_of(name) for alias, name in pairs}
 
     @cached_property
     def bases(self) -> list[Base]:

@@ -57,5 +57,9 @@
     (call_expression arguments: (arguments (arrow_function
       body: (call_expression function: (import) arguments: (arguments (string (string_fragment) @module))))))]) @import
 
+;;; exports
+(export_statement (export_clause (export_specifier name: (_) @name alias: (_)? @alias)) !source)
+(export_statement "default" @alias [(identifier) @name (_ name: (_) @name)])
+
 ;;; strings
 [(string) (template_string)] @string

@@ -1,171 +1,88 @@
-"""Sections of TypeScript, JavaScript, Go, Rust, Ruby and PHP: each declaration with the comment above it."""
+"""Sections of source code in any parsed language: each public declaration with the comment above it."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import pairwise
 
+from nodes.code.declarations import Declaration
+from nodes.code.outline import Outline
 from nodes.research.passages.sections.options import option_sections
-from nodes.research.passages.sections.section import Document, Kind, Section, Span, indent_of
+from nodes.research.passages.sections.section import Document, Kind, Section, Span
+from state.code import MEMBER_KINDS, UNNAMED
 
 TYPE_FILES = (".d.ts", ".d.mts", ".d.cts")
 
-_MODIFIERS = (
-    r"(?:(?:export|declare|default|abstract|async|static|public|protected|private|readonly|final|unsafe|get|set"
-    r"|pub(?:\(\w+\))?) +){0,5}"
-)
-_KEYWORD = re.compile(
-    _MODIFIERS + r"(?:const +(?=fn|enum))?(?P<keyword>class|interface|namespace|module|enum|struct|trait|type|function"
-    r"|func|fn|def|const|let|var|impl|mod|attr_accessor|attr_reader)(?:<[^<>]{0,80}>)?[ *&]+"
-    r"(?:\((?:\w+ )?\*?(?P<receiver>\w+)[^()]{0,60}\) )?(?:self\.|[\w:<>]{1,60} for )?['\":$]?(?P<name>[\w$]{1,80})"
-)
-_MEMBER = re.compile(
-    _MODIFIERS + r"(?:\| )?['\"]?(?:[\w$]{1,60}\.){0,3}?(?P<name>[A-Za-z_$][\w$-]{0,80})['\"]?[?!]? ?[(:<=,;]"
-)
-_FIELD = re.compile(r"(?:(?:public|protected) (?:static )?\S{0,60} ?\$)?(?P<name>[A-Za-z]\w{0,80})(?: +\S|[,;]?$)")
-_STATEMENTS = frozenset(["if", "for", "while", "switch", "return", "catch", "else", "import", "use", "require", "end"])
 _HIDDEN = re.compile(r"@(?:internal|private|api private|license)\b|doc\(hidden\)|:nodoc:|\bCopyright\b")
-_DEPRECATED = re.compile(r"@deprecated\b|^\W{0,12}Deprecated:|#\[deprecated", re.M)
-_OWNERS = frozenset(["class", "interface", "namespace", "module", "enum", "struct", "trait", "type", "impl", "mod"])
-_LONGEST_SIGNATURE = 16
-_LONGEST_LINE = 1000
-
-
-@dataclass(frozen=True)
-class _Statement:
-    comment: int
-    """Where the comment above it starts."""
-
-    first: int
-    end: int
-    name: str = ""
-    owner: str = ""
-    has_keyword: bool = False
-    opens_block: bool = False
+_DEPRECATED = re.compile(r"@[Dd]eprecated\b|^\W{0,12}Deprecated:|#\[(?:deprecated|\\?Deprecated)|\[Obsolete\b", re.M)
+_DIRECTIVES = ("/// <reference", "// eslint", "// @ts-", "// tslint", "//#", "//go:", "# frozen_", "@")
+_DOCUMENTED_BY_PLAIN_COMMENTS = (".go", ".rb", ".py", ".pyi", *TYPE_FILES)
+_EXPORTING = ("export ", "pub ", "func ", "public ", "def ")
+_SHORTEST_INTRODUCTION = 6
 
 
 def declaration_sections(document: Document) -> Iterator[Section]:
+    outline = Outline(document.path, document.text)
     runs: list[tuple[Span, str]] = []
-    for statement in _statements(document):
-        span, owner = (statement.first, statement.end), statement.owner
-        if statement.first == statement.end:
-            yield from _free_comment(document, (statement.comment, statement.end))
-        elif statement.comment < statement.first and _is_documentation(document, statement.comment):
-            yield from _documented(document, statement)
-        elif _is_exported(document, statement):
-            yield from document.cut(span, _qualified(statement), statement.name, "declaration")
-        elif _is_typed_member(document, statement):
-            joins = runs and runs[-1][0][1] == statement.first and runs[-1][1] == owner
-            runs.append(((runs.pop()[0][0] if joins else statement.first, statement.end), owner))
+    for declaration, end in _with_ends(outline.declarations):
+        definition, span = declaration.definition, (declaration.comment_line - 1, end)
+        heading = document.between(span[0], definition.line)
+        if not declaration.is_public or definition.is_test or _HIDDEN.search(heading):
+            continue
+        if _is_documentation(document, span[0]) or _DEPRECATED.search(heading):
+            yield from _documented(document, declaration, span)
+        elif (
+            definition.owner == UNNAMED
+            or definition.kind == "namespace"
+            or (definition.is_type and end < definition.last_line)
+        ):
+            continue  # A block is known by its members.
+        elif not definition.owner and _is_exported(document, definition.line):
+            yield from document.cut((definition.first_line - 1, end), definition.name, definition.name, "declaration")
+        elif definition.owner and (definition.kind in MEMBER_KINDS or _is_exported(document, definition.line)):
+            first = definition.first_line - 1
+            joins = runs and runs[-1][0][1] >= first - 1 and runs[-1][1] == definition.owner
+            runs.append(((runs.pop()[0][0] if joins else first, end), definition.owner))
     for span, owner in runs:
         yield from document.cut(span, owner, "", "declaration")
+    attached = {declaration.comment_line for declaration in outline.declarations}
+    for first, last in outline.comments:
+        if first not in attached:
+            yield from _introduction(document, (first - 1, last))
 
 
-def _statements(document: Document) -> Iterator[_Statement]:
-    """The public declarations, and comments that stand alone. Indentation tells what is within what."""
-    lines, number = document.lines, 0
-    only_types = document.path.endswith(TYPE_FILES)
-    blocks: list[tuple[int, str | None]] = []  # The name is None for a function's body.
-    while number < len(lines):
-        comment, number = number, _after_comment(document, number)
-        line = lines[number].strip() if number < len(lines) else ""
-        if line in ("", "{") or len(line) > _LONGEST_LINE:
-            yield _Statement(comment, number, number)
-            number += 1
-            continue
-        while blocks and blocks[-1][0] >= indent_of(lines[number]):
-            blocks.pop()
-        keyword, in_body = _KEYWORD.match(line), bool(blocks) and blocks[-1][1] is None
-        name = "" if in_body else _name(line, keyword, documented=comment < number)
-        owner = (keyword and keyword["receiver"]) or ".".join(name for _, name in blocks[-3:] if name)
-        opens_block = bool(keyword and keyword["keyword"] in _OWNERS) or line.endswith((": {", "= {", "({"))
-        end = number + 1 if opens_block and "=" not in line[-1] else _statement_end(lines, number)
-        if name and _is_public(document, line, name, (comment, number)):
-            yield _Statement(comment, number, end, name, owner, bool(keyword), opens_block)
-        is_transparent = not in_body and (only_types or line.startswith(("(function", "const (", "var (", "class <<")))
-        blocks.append((indent_of(lines[number]), name if name and opens_block else "" if is_transparent else None))
-        number = end
+def _with_ends(declarations: list[Declaration]) -> Iterator[tuple[Declaration, int]]:
+    """The first on each line, and the end of its signature, which stops short of the comments within it."""
+    firsts = list({each.definition.line: each for each in reversed(declarations)}.values())[::-1]
+    for this, following in pairwise([*firsts, None]):
+        if this:
+            is_commented = following and following.comment_line < following.definition.first_line
+            stops = following and (is_commented or this.parameters is None)
+            limit = following.comment_line - 1 if following and stops else this.signature_end
+            yield this, max(min(this.signature_end, limit), this.definition.line)
 
 
-def _is_exported(document: Document, statement: _Statement) -> bool:
-    """A function, constant or alias at the top of a module. A block is known by its members."""
-    line = document.lines[statement.first]
-    is_visible = document.path.endswith(TYPE_FILES) or line.startswith(("export ", "pub ", "func "))
-    return statement.has_keyword and is_visible and not (statement.opens_block and line.rstrip().endswith("{"))
+def _is_exported(document: Document, line: int) -> bool:
+    return document.path.endswith(TYPE_FILES) or document.lines[line - 1].lstrip().startswith(_EXPORTING)
 
 
-def _is_typed_member(document: Document, statement: _Statement) -> bool:
-    if statement.has_keyword or statement.opens_block:
-        return False
-    line = document.lines[statement.first]
-    return document.path.endswith(TYPE_FILES) or bool(statement.owner and ": " in line and "{" not in line)
-
-
-def _qualified(statement: _Statement) -> str:
-    return f"{statement.owner}.{statement.name}".lstrip(".")
-
-
-def _documented(document: Document, statement: _Statement) -> Iterator[Section]:
-    span, title = (statement.comment, statement.end), _qualified(statement)
-    text = document.between(*span)
-    kind: Kind = "documented" if statement.has_keyword or "(" in document.lines[statement.first] else "option"
-    yield from document.cut(span, title, statement.name, kind, bool(_DEPRECATED.search(text)))
+def _documented(document: Document, declaration: Declaration, span: Span) -> Iterator[Section]:
+    definition, text = declaration.definition, document.between(*span)
+    kind: Kind = "option" if definition.kind in MEMBER_KINDS and declaration.parameters is None else "documented"
+    yield from document.cut(span, definition.label, definition.name, kind, bool(_DEPRECATED.search(text)))
     if text.count("@p") + text.count("@option") > 3:
-        yield from option_sections(document, *span, title, docstring=False)
+        yield from option_sections(document, *span, definition.label, docstring=False)
 
 
-def _free_comment(document: Document, span: Span) -> Iterator[Section]:
-    """A long comment that belongs to no declaration, such as a crate's or a package's introduction."""
-    if span[1] - span[0] > 5 and _is_documentation(document, span[0]):
+def _introduction(document: Document, span: Span) -> Iterator[Section]:
+    """A long comment that belongs to no declaration, such as a crate's or a package's."""
+    if span[1] - span[0] >= _SHORTEST_INTRODUCTION and _is_documentation(document, span[0]):
         text = document.between(*span)
         if not _HIDDEN.search(text) and "license" not in text[:400].lower():
             yield from document.cut(span, "", "", "prose")
             yield from option_sections(document, *span, "", docstring=False)
 
 
-def _after_comment(document: Document, number: int) -> int:
-    """The first line from here on that is not a comment, an attribute or a decorator."""
-    lines, hash_comments = document.lines, document.path.endswith((".rb", ".py", ".pyi"))
-    while number < len(lines):
-        line = lines[number].lstrip()
-        if line.startswith("/*"):
-            while number < len(lines) - 1 and "*/" not in lines[number]:
-                number += 1
-        elif not line.startswith(("//", "#[", "#![", "@")) and not (hash_comments and line.startswith("#")):
-            break
-        number += 1
-    return number
-
-
 def _is_documentation(document: Document, first: int) -> bool:
     line = document.lines[first].lstrip()
-    if line.startswith(("/// <reference", "// eslint", "// @ts-", "// tslint", "//#", "# frozen_", "@")):
-        return False
-    plain_comments_count = document.path.endswith((".go", ".rb", ".py", ".pyi", *TYPE_FILES))
-    return plain_comments_count or line.startswith(("/**", "///", "//!"))
-
-
-def _name(line: str, keyword: re.Match[str] | None, documented: bool) -> str:
-    match = keyword or _MEMBER.match(line) or (_FIELD.match(line) if documented else None)
-    return match["name"] if match and match["name"] not in _STATEMENTS else ""
-
-
-def _is_public(document: Document, line: str, name: str, comment: Span) -> bool:
-    if name.startswith("_") or line.startswith(("private ", "pub(")):
-        return False
-    if document.path.endswith(".go") and not name[0].isupper() and name != "package":
-        return False
-    if document.path.endswith(".rs") and line.startswith(("fn ", "struct ")) and line == document.lines[comment[1]]:
-        return False
-    return comment[0] == comment[1] or not _HIDDEN.search(document.between(*comment))
-
-
-def _statement_end(lines: list[str], first: int) -> int:
-    """The line after a signature whose brackets, or whose union of types, run over several lines."""
-    depth = 0
-    for number in range(first, min(first + _LONGEST_SIGNATURE, len(lines))):
-        line = lines[number]
-        depth += line.count("(") - line.count(")")
-        following = lines[number + 1].lstrip() if number + 1 < len(lines) else ""
-        if following.startswith(("/*", "//")) or (depth <= 0 and not following.startswith("| ")):
-            return number + 1
-    return first + 1
+    plain = ("//", "/*", "#") if document.path.endswith(_DOCUMENTED_BY_PLAIN_COMMENTS) else ()
+    return line.startswith(("/**", "///", "//!", *plain)) and not line.startswith(_DIRECTIVES)

@@ -15,7 +15,7 @@ from nodes.research.sources.packages.manifest import Manifest, read_manifest
 from nodes.research.sources.packages.selection import role_of
 from state.evidence import Evidence
 
-FORMAT = 1
+FORMAT = 2
 _MANIFESTS = {"pypi": ("PKG-INFO", "METADATA"), "npm": ("package.json",), "composer": ("composer.json",)}
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from enum import Enum
 
+from nodes.code.declarations import Declaration
+
 MOST_HOPS = 12
 
 
@@ -25,3 +27,17 @@ class Declared:
     required: list[str] = field(default_factory=list)
     returns: str = ""
     is_awaited: bool = False
+
+
+def declared_from(overloads: list[Declaration]) -> Declared:
+    first, parameters = overloads[0], overloads[0].parameters
+    place = first.definition.path, first.definition.name, first.definition.line
+    if parameters is None:
+        return Declared(*place, first.definition.line)
+    is_awaited = first.returns.startswith("Promise<")
+    if len(overloads) > 1 or any(parameter.takes_any for parameter in parameters):
+        return Declared(*place, first.signature_end, is_awaited=is_awaited)
+    required = [parameter.name for parameter in parameters if not parameter.is_optional]
+    return Declared(
+        *place, first.signature_end, [each.name for each in parameters], required, first.returns, is_awaited
+    )
