@@ -41,7 +41,6 @@ class RankedFilesOnly(Snapshot):
 
 def dump(name: str, corpus: Corpus, work: Path, semantic_every: int = 0) -> None:
     """With `semantic_every`, only a sample is run, and only what the embedding model says is kept."""
-    store.OUTDATED_WORDS_ALLOWED = 10**9  # These indexes serve many commits, many times.
     cases, arrays, stem = [], {}, f"{name}.semantic" if semantic_every else name
     for number, (case, folder) in enumerate(list(with_index_folders(name, corpus, work))[:: semantic_every or 1]):
         query = parse_query(parse_request(corpus.request(case)))
@@ -70,6 +69,7 @@ def dump(name: str, corpus: Corpus, work: Path, semantic_every: int = 0) -> None
 
 def with_index_folders(name: str, corpus: Corpus, work: Path) -> Iterator[tuple[dict, Path]]:
     """Cases that are near in history share an index, which is kept for the next run."""
+    store.OUTDATED_WORDS_ALLOWED = 10**9  # These indexes serve many commits, many times.
 
     def place(case: dict) -> tuple[str, int]:
         return case["repo"], int(corpus.git(case["repo"]).run("log", "-1", "--format=%ct", case["base"]))

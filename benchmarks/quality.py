@@ -9,9 +9,9 @@ from statistics import mean
 
 from benchmarks.corpus import HELD_OUT, Corpus, add_corpus_options
 from benchmarks.dump import with_index_folders
+from nodes.change.mapping import Guidance, map_change
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
-from nodes.ranking.findings import find_files
 from nodes.repository.snapshot import Snapshot
 from state.ranked import FileFindings
 from state.request import Request
@@ -38,7 +38,7 @@ def findings_on(
     for case, folder in with_index_folders(name, corpus, work):
         request, ledger = Request.of(corpus.request(case)), Ledger()
         with Snapshot(corpus.git(case["repo"]), case["base"]) as before, open_index(before, folder, ledger) as index:
-            found = find_files(request, before, index, ledger, semantic=semantic)
+            found = map_change(request, before, index, ledger, Guidance(semantic=semantic))
         yield case, request, found
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +30,8 @@ class Recipe:
     rate: float = 0.01
     any_one: float = 0.5
     """How far it is enough to rank any one right answer first, and not all of them."""
+
+    yes_or_no: bool = False
 
 
 def load(work: Path, sets: list[str], stage: str) -> tuple[list[str], list[Example]]:
@@ -68,9 +70,20 @@ def fit_ranking(examples: list[Example], importance: Callable[[dict], float], re
     """Minimise the cross-entropy between each case's shares and its right answers."""
     usable = [example for example in examples if example.labels.sum() > 0 and importance(example.case)]
     weights = np.array([importance(example.case) * min(example.labels.max() * 3, 1) for example in usable], np.float32)
+    return _fit([Example(e.case, e.values, e.labels / e.labels.sum()) for e in usable], weights, recipe)
+
+
+def fit_chances(examples: list[Example], importance: Callable[[dict], float], recipe: Recipe) -> Net:
+    """Fit each row's own chance of being right. The rows need a signal that is always 1."""
+    weights = np.array([importance(example.case) for example in examples], np.float32)
+    return _fit(examples, weights, replace(recipe, yes_or_no=True))
+
+
+def _fit(usable: list[Example], weights: np.ndarray, recipe: Recipe) -> Net:
     everything = np.concatenate([example.values for example in usable])
     mean, scale = everything.mean(0), 1 / (everything.std(0) + 0.15)
-    scaled = [Example(e.case, (e.values - mean) * scale, e.labels / e.labels.sum()) for e in usable]
+    mean *= not recipe.yes_or_no  # Only shares are the same wherever the scores are centred.
+    scaled = [Example(e.case, (e.values - mean) * scale, e.labels) for e in usable]
     nets = [_descend(scaled, weights / weights.mean(), recipe, seed) for seed in range(recipe.members)]
     inner = np.hstack([net.inner for net in nets]) * scale[:, None]
     return Net(
@@ -110,7 +123,7 @@ def _descend(examples: list[Example], weights: np.ndarray, recipe: Recipe, seed:
         for batch in np.array_split(chance.permutation(len(examples)), len(examples) // BATCH + 1)
     ]
     for step, batch in enumerate(batches, 1):
-        gradients = _gradients(Net(*parts), [examples[number] for number in batch], weights[batch], recipe.any_one)
+        gradients = _gradients(Net(*parts), [examples[number] for number in batch], weights[batch], recipe)
         rate = recipe.rate * min(1, 2 * (1 - step / (len(batches) + 1))) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
         for part, gradient, (first, second) in zip(parts, gradients, moments, strict=True):  # Adam.
             gradient += recipe.decay * part
@@ -120,7 +133,7 @@ def _descend(examples: list[Example], weights: np.ndarray, recipe: Recipe, seed:
     return Net(*parts)
 
 
-def _gradients(net: Net, batch: list[Example], weights: np.ndarray, any_one: float) -> list[np.ndarray]:
+def _gradients(net: Net, batch: list[Example], weights: np.ndarray, recipe: Recipe) -> list[np.ndarray]:
     values, labels = np.concatenate([e.values for e in batch]), np.concatenate([e.labels for e in batch])
     sizes = np.array([len(example.labels) for example in batch])
     starts = np.cumsum(sizes) - sizes
@@ -131,8 +144,11 @@ def _gradients(net: Net, batch: list[Example], weights: np.ndarray, any_one: flo
     def shares(amounts: np.ndarray) -> np.ndarray:
         return amounts / np.repeat(np.add.reduceat(amounts, starts) + 1e-30, sizes)
 
-    target = (1 - any_one) * labels + any_one * shares(labels * odds)
-    error = (shares(odds) - target) * np.repeat(weights / len(batch), sizes)
+    if recipe.yes_or_no:
+        error = 1 / (1 + np.exp(-scores.clip(-30, 30))) - labels
+    else:
+        error = shares(odds) - (1 - recipe.any_one) * labels - recipe.any_one * shares(labels * odds)
+    error *= np.repeat(weights / len(batch), sizes)
     back = np.outer(error, net.outer) * (hidden > 0)
     return [error @ values, values.T @ back, back.sum(0), error @ hidden]
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from state.conclusion import Rejection
 from state.evidence import Evidence, Statement
 from state.metrics import Metrics
 from state.research import Sent, TopicResult
@@ -58,9 +59,17 @@ class Brief(ScoutBrief):
     toolbox: Toolbox = Field(default_factory=Toolbox)
     lessons: list[Lesson] = []
     research: list[TopicResult] = []
-    answer: list[Statement] = Field([], description="A model's short answer, sentence by sentence.")
+    answer: list[Statement] = Field([], description="A reader's short answer, sentence by sentence.")
+    rejected: list[Rejection] = Field([], description="What was refused of the reader's latest conclusion.")
     review: Review = Field(default_factory=Review)
     spec_findings: SpecFindings = Field(default_factory=SpecFindings)
     skill_content: str = ""
     ready_for_architecture: bool = False
     not_ready_because: list[str] = []
+
+    @property
+    def has_a_reader(self) -> bool:
+        """Whether an agent or a model wrote any of its sentences."""
+        report = self.scout or ScoutReport()
+        raised = [*(item for _, items in self.spec_findings for item in items), *filter(None, [report.already_exists])]
+        return bool(self.answer) or any(each.by_reader for each in raised) or any(each.chosen for each in report.files)

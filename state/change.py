@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 MOST_CANDIDATES = 40
 MOST_SIBLINGS = 3
@@ -36,6 +36,7 @@ class Place(BaseModel):
     line: int
     role: str
     lines: list[int] = Field([], description="Every line that names it.")
+    own: bool = Field(False, description="The file is the sibling's own, so a new member gets one like it.")
     counterpart: str | None = Field(None, description="The subject's own file in this layer, if that is another one.")
 
 
@@ -56,6 +57,7 @@ class Sibling(BaseModel):
     places: list[Place] = Field([], description="Every file that names it, in any spelling.")
     family: Family | None = None
     given: bool = Field(False, description="The caller named it. Otherwise it is a guess.")
+    score: float = Field(1, description="For a guess, its family's share of the belief.")
     added_by: str | None = Field(None, description="The commit that added it.")
     evidence: list[str] = []
 
@@ -82,6 +84,8 @@ class Tie(BaseModel):
 
 
 class ChosenFile(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
     path: str
     line: int | None = None
     why: str = ""

@@ -1,6 +1,21 @@
-"""How often the scout listed the files that real commits changed."""
+"""How well the scout and the review do on real commits."""
+
+from statistics import mean
 
 from pydantic import BaseModel, Field
+
+
+class Forgetting(BaseModel):
+    """The review of a commit with one file left out, and of the whole commit."""
+
+    left_out: str
+    named: list[str]
+    alarms: list[str]
+    alarms_on_the_whole: list[str]
+
+    def marks(self) -> dict[str, list[float]]:
+        found, caught = self.left_out in self.named[:3], self.left_out in self.alarms
+        return {"found@3": [found], "caught": [caught], "quiet": [not self.alarms_on_the_whole]}
 
 
 class Replay(BaseModel):
@@ -8,25 +23,37 @@ class Replay(BaseModel):
     title: str
     changed: list[str]
     listed: list[str]
+    sure: list[str] = []
     confident: bool
+    review: Forgetting | None = Field(None, description="Only for a commit of several source files.")
 
     @property
     def first_hit(self) -> int | None:
         return next((place for place, path in enumerate(self.listed, 1) if path in self.changed), None)
 
-    def marks(self) -> dict[str, bool]:
-        hit = self.first_hit
-        return {"hit@1": hit == 1, "hit@5": bool(hit and hit <= 5), "all@10": set(self.changed) <= set(self.listed)}
+    def marks(self) -> dict[str, list[float]]:
+        hit, changed = self.first_hit, set(self.changed)
+        marks: dict[str, list[float]] = {
+            "hit@1": [hit == 1],
+            "hit@5": [bool(hit and hit <= 5)],
+            "all@10": [changed <= set(self.listed)],
+            "recall@10": [len(changed.intersection(self.listed)) / len(changed)],
+            "sure-right": [path in changed for path in self.sure],
+            "sure-recall": [len(changed.intersection(self.sure)) / len(changed)],
+        }
+        return marks | (self.review.marks() if self.review else {})
 
 
 class Measurement(BaseModel):
     format: int = 1
     commits: int
-    measures: dict[str, float] = Field(description="hit@1, hit@5 and all@10, in per cent.")
+    measures: dict[str, float] = Field(description="In per cent. One that no commit gave a mark for is left out.")
     replays: list[Replay]
 
     @classmethod
     def of(cls, replays: list[Replay]) -> "Measurement":
-        marks = [replay.marks() for replay in replays]
-        measures = {name: round(100 * sum(mark[name] for mark in marks) / len(marks), 1) for name in marks[0]}
+        marks: dict[str, list[float]] = {}
+        for name, values in (item for replay in replays for item in replay.marks().items()):
+            marks.setdefault(name, []).extend(values)
+        measures = {name: round(100 * mean(map(float, values)), 1) for name, values in marks.items() if values}
         return cls(commits=len(replays), measures=measures, replays=replays)

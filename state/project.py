@@ -80,6 +80,7 @@ class Stack(BaseModel):
 class Command(BaseModel):
     purpose: Purpose
     command: str
+    narrowed: str | None = Field(None, description="The same, for only the tests of the listed files.")
     cwd: str = "."
     before: list[str] = Field([], description="What must run first, each from the repository's root.")
     services: list[str] = Field([], description="The images that CI starts beside it, such as postgres:16.")

@@ -11,7 +11,7 @@ class FileEntry(BaseModel):
     line: int = Field(1, description="The line that matters most.")
     role: str
     why: str
-    score: float = 0
+    score: float = Field(0, description="From 0 to 1: roughly the chance that it changes.")
     sure: bool = Field(False, description="It will almost certainly change.")
     chosen: bool = Field(False, description="A reader chose it, and `why` is the reader's sentence.")
     symbols: list[str] = Field([], description="Its definitions that match the request, best first.")
@@ -46,6 +46,7 @@ class FileFindings(BaseModel):
     candidates: list[Candidate] = Field([], description="Forty at most, beginning with `files`.")
     located: bool = Field(True, description="The request was tied to this repository's code.")
     unmatched: list[str] = Field([], description="The request's phrases that could be tied to nothing.")
+    missing_paths: list[str] = Field([], description="Those of them that name a file.")
     subjects: list[Subject] = []
     siblings: list[Sibling] = Field([], description="Three at most, the best to copy first.")
     new_files: list[NewFile] = Field([], description="Five at most.")

@@ -22,3 +22,4 @@ class Recheck(BaseModel):
     still_true: bool = Field(description="Nothing has changed or is gone.")
     items: list[Checked] = []
     warnings: list[str] = []
+    note: str = Field("", description="What the check cannot tell.")

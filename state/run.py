@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from configs.settings import Settings
 from state.brief import Brief, Decision, RepositoryState
+from state.conclusion import Conclusion, Lookup, Verified
 from state.evidence import Evidence, Statement
 from state.metrics import ModelUsage, StepTime
 from state.request import Request
@@ -55,6 +56,9 @@ class RunState(RunInput, RunOutput):
     repository: RepositoryState = Field(default_factory=RepositoryState)
     fingerprint: str = ""
     scout: ScoutReport | None = None
+    lookups: list[Lookup] = []
+    conclusion: Conclusion | None = Field(None, description="A reader's, while it waits to be verified.")
+    verified: Verified = Field(default_factory=Verified)
     toolbox: Toolbox = Field(default_factory=Toolbox)
     lessons: list[Lesson] = []
     skill_content: str = ""

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import os
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,6 +14,8 @@ from configs import options as base
 from configs.errors import BlueprintError, InputError
 from nodes.briefs.formats import render
 from state.brief import Brief
+from state.change_review import ChangeReview
+from state.conclusion import Conclusion
 from state.progress import Progress
 from state.recheck import Recheck
 
@@ -24,20 +26,26 @@ if TYPE_CHECKING:
 __all__ = [
     "BlueprintError",
     "Brief",
+    "ChangeReview",
+    "Conclusion",
     "InputError",
     "Options",
     "Progress",
     "Recheck",
     "aask",
     "acheck",
+    "aconclude",
     "aresearch",
     "aresume",
+    "areview",
     "ascout",
     "ask",
     "check",
+    "conclude",
     "render",
     "research",
     "resume",
+    "review",
     "scout",
     "subgraph",
 ]
@@ -118,6 +126,47 @@ async def aresume(
     from graphs.blueprint.runner import stored_run
 
     return await _finish(await asyncio.to_thread(stored_run, run_id, _flags(repo, options), _warn), on_progress)
+
+
+def conclude(
+    run_id: str | None,
+    conclusion: Conclusion | Mapping[str, Any],
+    repo: _Path | None = None,
+    *,
+    options: Options | None = None,
+    on_progress: _Listener | None = None,
+) -> Brief:
+    """Complete a finished run's brief from a reader's conclusion. What was refused is in the brief's `rejected`."""
+    return _wait_for(aconclude(run_id, conclusion, repo, options=options, on_progress=on_progress))
+
+
+async def aconclude(
+    run_id: str | None,
+    conclusion: Conclusion | Mapping[str, Any],
+    repo: _Path | None = None,
+    *,
+    options: Options | None = None,
+    on_progress: _Listener | None = None,
+) -> Brief:
+    from graphs.blueprint.runner import parse_conclusion, run_to_conclude
+
+    run = await asyncio.to_thread(run_to_conclude, run_id, parse_conclusion(conclusion), _flags(repo, options), _warn)
+    return await _finish(run, on_progress)
+
+
+def review(
+    repo: _Path | None = None, *, base: str | None = None, run_id: str | None = None, options: Options | None = None
+) -> ChangeReview:
+    """Tell what the uncommitted work, or all since the merge base with `base`, still lacks."""
+    from graphs.blueprint.reviewing import review_work
+
+    return review_work(base, run_id, _flags(repo, options), _warn)
+
+
+async def areview(
+    repo: _Path | None = None, *, base: str | None = None, run_id: str | None = None, options: Options | None = None
+) -> ChangeReview:
+    return await asyncio.to_thread(review, repo, base=base, run_id=run_id, options=options)
 
 
 def check(brief: Brief | _Path | None = None, repo: _Path | None = None, *, options: Options | None = None) -> Recheck:

@@ -9,10 +9,12 @@ from langgraph.types import Send
 
 from configs.options import Options
 from nodes.steps.cache_check import cache_check
+from nodes.steps.conclude import conclude
 from nodes.steps.critic import critic
 from nodes.steps.decide import decide
 from nodes.steps.lessons import lessons
 from nodes.steps.plan import plan
+from nodes.steps.read import read
 from nodes.steps.refine import refine
 from nodes.steps.report import report
 from nodes.steps.research import research
@@ -25,6 +27,20 @@ Graph = CompiledStateGraph[RunState, Options, RunInput, RunOutput]
 
 def after_decide(state: RunState) -> Literal["scout", "report"]:
     return "report" if state.skipped_because else "scout"
+
+
+def after_scout(state: RunState) -> Literal["read", "lessons"]:
+    options = state.settings.options
+    return "read" if state.scout and options.model and not options.offline else "lessons"
+
+
+def after_read(state: RunState) -> Literal["read", "conclude"]:
+    return "conclude" if state.conclusion else "read"
+
+
+def after_conclude(state: RunState) -> Literal["lessons", "critic"]:
+    """A calling agent concludes on a finished brief, whose research stands."""
+    return "critic" if state.brief else "lessons"
 
 
 def after_cache_check(state: RunState) -> list[Send] | Literal["critic"]:
@@ -44,13 +60,15 @@ def after_critic(state: RunState) -> Literal["refine", "spec_review"]:
 def build_graph(checkpointer: BaseCheckpointSaver[Any] | None = None) -> Graph:
     builder = StateGraph(RunState, context_schema=Options, input_schema=RunInput, output_schema=RunOutput)
     builder.add_node(decide)
-    for step in (scout, lessons, plan, cache_check, critic, refine, spec_review, report):
+    for step in (scout, read, conclude, lessons, plan, cache_check, critic, refine, spec_review, report):
         builder.add_node(step)
     builder.add_node(research, input_schema=Assignment)
 
     builder.add_edge(START, "decide")
     builder.add_conditional_edges("decide", after_decide)
-    builder.add_edge("scout", "lessons")
+    builder.add_conditional_edges("scout", after_scout)
+    builder.add_conditional_edges("read", after_read)
+    builder.add_conditional_edges("conclude", after_conclude)
     builder.add_edge("lessons", "plan")
     builder.add_edge("plan", "cache_check")
     builder.add_conditional_edges("cache_check", after_cache_check, ["research", "critic"])

@@ -9,6 +9,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from configs.errors import BlueprintError, InputError
 from configs.options import Options
 from configs.resolving import resolve_settings
@@ -17,6 +19,7 @@ from nodes.common.masking import mask
 from nodes.repository.repository import find_root
 from nodes.scout.intake import anchored, take_in
 from state.brief import Brief
+from state.conclusion import Conclusion
 from state.progress import Progress
 from state.research import Sent
 from state.stores.briefs import parse_brief
@@ -39,6 +42,7 @@ class Run:
     def __init__(self, store: RunStore, record: RunRecord, is_new: bool, overrides: dict[str, Any]) -> None:
         self.store, self.record, self._is_new, self._overrides = store, record, is_new, overrides
         self._started = time.monotonic()
+        self.conclusion: Conclusion | None = None
 
     @property
     def resume_command(self) -> str:
@@ -54,7 +58,7 @@ class Run:
         with self.store.holding(self.record.run_id):
             if self._is_new:
                 self._register()
-            elif stored := await asyncio.to_thread(self._brief_if_finished):
+            elif not self.conclusion and (stored := await asyncio.to_thread(self._brief_if_finished)):
                 return stored
             listen(Progress(step="run", summary=self.record.run_id))
             try:
@@ -91,11 +95,13 @@ class Run:
         from graphs.blueprint.checkpointed import drive
         from nodes.steps.services import Attempt
 
-        this = Attempt(self._overrides, self._started, tuple(self.record.sent), self._note_sent)
+        this = Attempt(self._overrides, self._started, tuple(self.record.sent), self._note_sent, self.conclusion)
         path = self.store.path(self.record.run_id)
         try:
             return await drive(path, self.record, this, listen)
         except DamagedStore as damage:
+            if self.conclusion:
+                raise BlueprintError(f"{damage}, though its brief is whole; research again to conclude") from damage
             self._start_again(f"{damage}, and were set aside as {self.store.set_aside(path).name}")
             return await drive(path, self.record, this, listen)
 
@@ -138,6 +144,34 @@ def stored_run(run_id: str | None, flags: Options, warn: Callable[[str], None]) 
         here = flags.repo or (root.parent if root.name == STATE_FOLDER and not flags.state_dir else record.flags.repo)
         overrides["repo"] = record.flags.repo = str(find_root(Path(here or ".")))
     return Run(store, record, False, overrides)
+
+
+def run_to_conclude(run_id: str | None, conclusion: Conclusion, flags: Options, warn: Callable[[str], None]) -> Run:
+    """The finished run that is named, or else the latest."""
+    if run_id and conclusion.run_id not in (None, run_id):
+        raise InputError(f"the conclusion is for run {mask(str(conclusion.run_id))}, not for {mask(run_id)}")
+    try:
+        _, record = find_run(mask(run_id or conclusion.run_id or ""), flags, warn)
+    except InputError as error:
+        raise InputError(f"{error}. A conclusion needs the id of a run of `research`; `scout` keeps none") from error
+    if record.status == "unfinished":
+        raise InputError(f"run {record.run_id} has no brief yet; finish it with `resume`, and then conclude")
+    run = stored_run(record.run_id, flags, warn)
+    run.conclusion = conclusion
+    return run
+
+
+def parse_conclusion(given: object) -> Conclusion:
+    try:
+        return Conclusion.model_validate(given)
+    except ValidationError as error:
+        faults = (
+            f"{'.'.join(map(str, each['loc'])) or 'the whole'}: {each['msg'].lower()}" for each in error.errors()[:5]
+        )
+        keys = ", ".join(Conclusion.model_fields)
+        raise InputError(
+            mask(f"the conclusion was not taken ({'; '.join(faults)}). It is an object with any of: {keys}")
+        ) from error
 
 
 def _powers_of(record: RunRecord, flags: Options, warn: Callable[[str], None]) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """Making the brief from a run's state, and saving it."""
 
+from nodes.briefs.citations import remove_statements_citing
 from nodes.briefs.formats import render
+from nodes.briefs.page import not_located
 from nodes.briefs.page_research import DEFERRED, label
 from nodes.briefs.scout_part import write_recon
 from nodes.common.wording import counted, one_line
@@ -36,12 +38,16 @@ def assemble(state: RunState, warnings: list[str]) -> Brief:
         lessons=state.lessons,
         research=state.research,
         answer=state.answer,
+        rejected=state.verified.rejected,
         review=state.review,
         spec_findings=state.spec_findings,
         skill_content=state.skill_content,
         coverage=_coverage(state, notes),
         warnings=_distinct([warning for each in notes for warning in each.warnings] + warnings),
     )
+    if brief.scout and state.verified.already_exists:
+        brief.scout.already_exists = state.verified.already_exists
+    remove_statements_citing(brief, set(state.verified.dropped_evidence))
     brief.not_ready_because = _obstacles(brief, options.research_only)
     brief.ready_for_architecture = not brief.not_ready_because
     return brief
@@ -59,7 +65,7 @@ def _notes_in_order(state: RunState) -> list[Notes]:
     """In the order of the graph and the plan, whichever researcher finished first."""
     researched = [notes_key("research", result.id) for result in state.research if not result.cached]
     later = sorted(key for key in state.notes if key.startswith(("critic", "refine", "spec_review")))
-    keys = ["decide", "scout", "lessons", "plan", "cache_check", *researched, *later]
+    keys = ["decide", "scout", "read", "conclude", "lessons", "plan", "cache_check", *researched, *later]
     return [state.notes[key] for key in keys if key in state.notes]
 
 
@@ -85,7 +91,9 @@ def _obstacles(brief: Brief, research_only: bool) -> list[str]:
     obstacles = [rule.text for rule in rules if rule.blocker]
     obstacles += [finding.text for result in brief.research for finding in result.findings if finding.blocker]
     if brief.scout and not brief.scout.located and not brief.scout.search.is_question:
-        obstacles.append("nothing in the code matches the request (name a file, or give the code's words with --term)")
+        obstacles.append(not_located(brief.scout))
+    if brief.scout and brief.scout.already_exists:
+        obstacles.append("it seems to exist already")
     if brief.status == "partial":
         obstacles.append(
             f"the run is partial (`blueprint resume {brief.run_id}` tries again): {brief.partial_because[0]}"

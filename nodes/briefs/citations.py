@@ -37,6 +37,20 @@ def settle_citations(brief: Brief, gathered: Mapping[str, Evidence], repository:
     brief.evidence = {name: standing[key] for key, name in names.items()}
 
 
+def remove_statements_citing(brief: Brief, keys: set[str]) -> None:
+    """What a reader dropped by its evidence. Its own sentences, files and blockers stay."""
+    resting = (value for value in _citing(brief) if keys.intersection(value.evidence))
+    kept = ("by_reader", "blocker", "chosen")
+    _remove(
+        brief,
+        {
+            id(value)
+            for value in resting
+            if not isinstance(value, FileEntry) and not any(getattr(value, name, False) for name in kept)
+        },
+    )
+
+
 def _still_standing(cited: dict[str, Evidence], repository: Repository, warnings: list[str]) -> dict[str, Evidence]:
     verdicts = verify_local(cited, repository)
     tally = Counter(verdict.standing for verdict in verdicts.values())

@@ -21,6 +21,7 @@ def _section(section: Section) -> str:
     if section.style == "table":
         lines += [f"| {' | '.join(FILE_COLUMNS)} |", "|---" * len(FILE_COLUMNS) + "|"]
         lines += [f"| {' | '.join(map(cell, (*item.cells, item.text)))}{_marks(item)} |" for item in section.items]
+        lines += [""] * bool(section.notes) + [f"- {inline(item.text)}{_marks(item)}" for item in section.notes]
     elif section.style == "prose":
         lines.append(" ".join(inline(item.text) + _marks(item) for item in section.items))
     else:

@@ -5,14 +5,17 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Literal
 
-from nodes.briefs import page_research, page_scout
+from nodes.briefs import page_map, page_research, page_scout
 from nodes.briefs.page_parts import Item, Section, items_of
 from nodes.briefs.text import code
-from nodes.common.wording import counted, one_line
+from nodes.common.wording import counted, listed, one_line
 from state.brief import Brief
+from state.evidence import READERS_WORDS, Statement
+from state.scout import ScoutReport
 
 LINE_LIMIT = 80
 _TITLE_LIMIT = 140
+_READING = "The reader's account"
 _LINES_AROUND_SECTIONS = 5
 
 
@@ -35,7 +38,9 @@ def page_of(brief: Brief) -> Page:
     judged = brief.command == "run" and brief.status != "skipped"
     return Page(
         title=one_line(brief.title or brief.request, _TITLE_LIMIT),
-        summary=" · ".join(filter(None, [_verdict(brief), page_scout.stack_line(brief), _decision(brief)])),
+        summary=" · ".join(
+            filter(None, [_verdict(brief), _sureness(brief), page_scout.stack_line(brief), _decision(brief)])
+        ),
         state="neutral" if not judged else "ready" if brief.ready_for_architecture else "not ready",
         sections=_fitted([section for section in sections if section.items]),
         closing=_closing(brief),
@@ -45,14 +50,14 @@ def page_of(brief: Brief) -> Page:
 def _change_sections(brief: Brief) -> list[Section]:
     findings = brief.spec_findings
     return [
-        Section("", items_of(brief.answer), "prose", keep=6),
+        Section(_READING, _plain(brief.answer), "prose", keep=6),
         Section("This seems to exist already", page_scout.already_there(brief)),
         Section("Rules and blockers", page_research.blockers(brief) + page_scout.rules(brief), keep=5),
         Section("Decided", [Item(decision) for decision in brief.decided], keep=5),
         Section("What exists", page_scout.what_exists(brief), keep=4),
-        Section("How it was done before", page_scout.precedents(brief), keep=3),
-        Section("Files", page_scout.files(brief), "table", keep=10),
+        *_map_sections(brief),
         Section("Matches", page_scout.matches(brief), keep=3),
+        Section("How it was done before", page_scout.precedents(brief), keep=3),
         Section("Constraints", page_scout.constraints(brief), keep=3),
         Section(
             "Lessons",
@@ -68,14 +73,25 @@ def _change_sections(brief: Brief) -> list[Section]:
     ]
 
 
+def _map_sections(brief: Brief) -> list[Section]:
+    if not (report := brief.scout):
+        return []
+    title = "Files" if report.search.is_question else "What to change" if report.located else "The nearest files"
+    return [Section(title, page_map.rows(report), "table", keep=14, notes=page_map.beyond_the_rows(report))]
+
+
 def _answer_sections(brief: Brief) -> list[Section]:
     best = [result.findings[0] for result in brief.research if result.findings]
     return [
-        Section("Answer", items_of(brief.answer), "prose", keep=6),
+        Section("Answer", _plain(brief.answer), "prose", keep=6),
         Section("Best passages", [] if brief.answer else items_of(best), keep=4),
         *page_research.workers(brief),
         *_trouble_sections(brief),
     ]
+
+
+def _plain(sentences: list[Statement]) -> list[Item]:
+    return [Item(sentence.text, sentence.evidence) for sentence in sentences]
 
 
 def _trouble_sections(brief: Brief) -> list[Section]:
@@ -103,14 +119,32 @@ def _verdict(brief: Brief) -> str:
     return f"Ready, with {counted(questions, 'open question')}" if questions else "Ready"
 
 
+def _sureness(brief: Brief) -> str:
+    if brief.command == "scout" and brief.scout and not brief.scout.located and not brief.scout.search.is_question:
+        return not_located(brief.scout)
+    return (
+        "the list of files is a guess"
+        if brief.scout and brief.scout.located and page_map.is_a_guess(brief.scout)
+        else ""
+    )
+
+
+def not_located(report: ScoutReport) -> str:
+    unknown = f", which has no {listed([f'“{phrase}”' for phrase in report.unmatched], 4)}" if report.unmatched else ""
+    return f"the request could not be tied to the code{unknown} (--term or --like would mend that)"
+
+
 def _decision(brief: Brief) -> str:
     if brief.command != "run" or brief.status == "skipped":
         return ""
     if brief.research_decision == "SKIP_EXTERNAL":
-        return f"no external research: {brief.research_decision_reason}"
+        return ""
     statuses = {result.status for result in brief.research}
-    outcome = "ran" if statuses & {"answered", "gap"} else "failed" if "failed" in statuses else "had no source"
-    return f"external research {outcome}: {brief.research_decision_reason}"
+    if statuses & {"answered", "gap"}:
+        return ""
+    return (
+        f"external research {'failed' if 'failed' in statuses else 'had no source'}: {brief.research_decision_reason}"
+    )
 
 
 def _closing(brief: Brief) -> str:
@@ -120,6 +154,7 @@ def _closing(brief: Brief) -> str:
     sentences = [
         f"Not covered: {'; '.join(_each_remedy_once(left_out[:4]))}{more}." if left_out else "",
         f"Sent out: {sent}." if sent else "",
+        READERS_WORDS if brief.has_a_reader else "",
     ]
     return " ".join(filter(None, sentences))
 

@@ -6,7 +6,10 @@ from typing import Literal
 
 from state.evidence import Statement
 
-FILE_COLUMNS = ("file", "role", "why")
+FILE_COLUMNS = ("file", "layer", "why")
+READER = "Reader"
+"""It opens a sentence of the calling agent or a model: its quote is verified, and its reading is not."""
+
 _CITATIONS_PER_ITEM = 4
 
 
@@ -31,6 +34,9 @@ class Section:
     keep: int = 1
     """Its share of a crowded page, in items."""
 
+    notes: list[Item] = field(default_factory=list)
+    """Lines that follow a table."""
+
     left_out: int = 0
 
     @property
@@ -41,8 +47,8 @@ class Section:
     def height(self) -> int:
         """Its lines in Markdown, with the blank one before it."""
         body = {"prose": 1, "table": len(self.items) + 2}.get(self.style, len(self.items))
-        return 1 + bool(self.title) + body
+        return 1 + bool(self.title) + body + bool(self.notes) + len(self.notes)
 
 
 def items_of(statements: Iterable[Statement | None]) -> list[Item]:
-    return [Item(statement.text, statement.evidence) for statement in statements if statement]
+    return [Item(f"{READER}: " * each.by_reader + each.text, each.evidence) for each in statements if each]

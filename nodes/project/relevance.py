@@ -8,6 +8,7 @@ from functools import cached_property
 from configs.catalogue import rows
 from nodes.common.words import mentions
 from nodes.project.ecosystems.providers import ecosystem_of
+from nodes.project.narrowing import narrowed
 from nodes.project.profile import USUAL_RANKS, Candidate, Profile
 from nodes.repository.kinds import kind_of, language_of
 from nodes.repository.paths import folders_above, is_within
@@ -35,10 +36,16 @@ class Change:
     request: Request
     files: list[FileEntry]
     libraries: list[LibraryUse]
+    adds_a_migration: bool = False
 
     @cached_property
     def paths(self) -> list[str]:
         return self.likely(_CLOSE_FILES, 1 / 8)
+
+    @cached_property
+    def tests(self) -> list[str]:
+        likely = self.likely(6, 1 / 2)
+        return [test for entry in self.files if entry.path in likely for test in entry.tests]
 
     @cached_property
     def named_packages(self) -> set[str]:
@@ -124,11 +131,9 @@ def choose_commands(profile: Profile, change: Change) -> list[Command]:
     chosen = [test]
     if test:
         chosen += [each for each in profile.commands if each.gate and each.command.cwd == test.command.cwd][:1]
-    if changes_data(profile, change):
-        chosen.append(_migration_maker(profile) or _best(profile, "migrate", main))
-    others = [
-        path for path in change.likely(_CLOSE_FILES, 1 / 2) if ecosystem_of(path) not in (None, ecosystem_of(main))
-    ]
+    if change.adds_a_migration or changes_data(profile, change):
+        chosen.append(migration_maker(profile) or _best(profile, "migrate", main))
+    others = [path for path in change.likely(6, 1 / 2) if ecosystem_of(path) not in (None, ecosystem_of(main))]
     chosen += [each for path in others[:1] if (each := _best(profile, "test", path)) and each.rank < USUAL_RANKS]
     chosen.append(lint := _best(profile, "lint", main))
     if not (lint and lint.typechecks):
@@ -140,6 +145,7 @@ def choose_commands(profile: Profile, change: Change) -> list[Command]:
     relevant = list({id(each): each.command for each in wanted}.values())[:_MOST_COMMANDS]
     for command in relevant:
         command.relevant = True
+        command.narrowed = narrowed(command.command, command.cwd, change.tests) if command.purpose == "test" else None
     seen: Counter[str] = Counter()
     for candidate in profile.commands:
         seen[candidate.command.purpose] += 1
@@ -168,7 +174,7 @@ def _best(profile: Profile, purpose: str, path: str) -> Candidate | None:
     return min(fitting, key=distance, default=None)
 
 
-def _migration_maker(profile: Profile) -> Candidate | None:
+def migration_maker(profile: Profile) -> Candidate | None:
     generators = (each for each in profile.commands if each.command.purpose == "generate")
     return next((each for each in generators if _MAKES_MIGRATIONS.search(each.command.command)), None)
 

@@ -5,23 +5,24 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from nodes.common.evidence.ledger import Ledger
-from nodes.common.words import stem, stems_of, words
-from nodes.ranking.query import Query, Word
+from nodes.common.wording import one_line
+from nodes.common.words import stems_of
+from nodes.ranking.query import Query
 from nodes.ranking.ranker import Ranking
 from nodes.ranking.roles import role_of
 from nodes.ranking.spots import Spot
 from nodes.ranking.vocabulary import plain_stems
-from nodes.ranking.weighing import Term
 from nodes.repository.index.history import Commit
 from nodes.repository.index.index import Index
 from nodes.repository.kinds import is_migration
 from nodes.repository.repository import Repository
+from state.change import MOST_CANDIDATES, Candidate, ChosenFile
 from state.code import Definition
 from state.ranked import FileEntry
 
 _QUOTED_LINES = 3
 _RECENT_COMMITS = 30
-_SUBJECT_LIMIT = 60
+_SUBJECT_LIMIT, _LINE_LIMIT = 60, 80
 
 
 @dataclass
@@ -34,6 +35,8 @@ class Search:
     index: Index
     ledger: Ledger
     shortlist: Sequence[str] = ()
+    runners_up: Sequence[str] = ()
+    """Files that are too unlikely to list, the likeliest first."""
 
     @property
     def is_grounded(self) -> bool:
@@ -91,6 +94,34 @@ def describe(path: str, search: Search, leader: str, given: Reason | None = None
     )
 
 
+def describe_chosen(file: ChosenFile, search: Search) -> FileEntry | None:
+    if file.path not in search.index.by_path:
+        return None
+    line = file.line or search.ranking.spots[file.path].line
+    entry = describe(file.path, search, file.path, Reason(file.why or _shown_line(file.path, line, search), line))
+    why = {"why": file.why} if file.why else {}
+    return entry and entry.model_copy(update={"chosen": bool(file.why), "sure": True, "score": 1.0} | why)
+
+
+def candidates_after(entries: list[FileEntry], others: list[str], search: Search) -> list[Candidate]:
+    lines = {entry.path: entry.line for entry in entries}
+    paths = list(dict.fromkeys([*lines, *others]))[:MOST_CANDIDATES]
+    return [_candidate(path, lines.get(path) or search.ranking.spots[path].line, search) for path in paths]
+
+
+def _candidate(path: str, line: int, search: Search) -> Candidate:
+    around = [found.label for found in search.index.symbols(path) if found.first_line <= line <= found.last_line]
+    return Candidate(path=path, line=line, symbol="".join(around[-1:]), text=one_line(_line(path, line, search), 160))
+
+
+def _line(path: str, number: int, search: Search) -> str:
+    return "".join((search.repository.read(path) or "").split("\n", number)[number - 1 : number]).strip()
+
+
+def _shown_line(path: str, number: int, search: Search) -> str:
+    return f"`{one_line(_line(path, number, search).replace('`', chr(39)), _LINE_LIMIT)}`"
+
+
 def quoted_subject(sha: str, subject: str) -> str:
     subject = subject.replace("`", "")
     if len(subject) > _SUBJECT_LIMIT:
@@ -119,29 +150,15 @@ def _named_here(path: str, search: Search) -> list[Definition]:
 
 
 def _from_words(path: str, spot: Spot, search: Search) -> Reason:
+    """The definition that is named with the request's words, or else the line that has them."""
     if spot.named:
         verb = "styles" if spot.named[0].kind == "selector" else "defines"
         return Reason(f"{verb} `{spot.named[0].name}`")
     path_stems = stems_of(path)
-    in_path = [term for term in search.ranking.terms if term.word.stem in path_stems]
-    parts = [f"its path has {_said(in_path)}"] if in_path else []
-    if more := [term for term in spot.terms if term not in in_path]:
-        holder = f"`{spot.inside.name}`" if spot.inside else f"line {spot.line}"
-        parts.append(f"{holder} mentions {_said(more)}")
-    return Reason(", and ".join(parts))
-
-
-def _said(terms: list[Term]) -> str:
-    found = {term.word.stem for term in terms}
-    own = [f'"{_as_found(term.word, found)}"' for term in terms if not term.word.suggested_by]
-    suggested = [f'"{term.word.written}" (for "{term.word.suggested_by}")' for term in terms if term.word.suggested_by]
-    return ", ".join(list(dict.fromkeys(own))[:3] or suggested[:1])
-
-
-def _as_found(word: Word, found: set[str]) -> str:
-    """A file that has only "open" does not mention "OpenTelemetry"."""
-    parts = {stem(part): part for part in words(word.written)}
-    return parts[word.stem] if word.stem in parts and not found.issuperset(parts) else word.written
+    if not spot.terms and not any(term.word.stem in path_stems for term in search.ranking.terms):
+        return Reason("")
+    holder = f"in `{spot.inside.name}`: " if spot.inside and spot.inside.line != spot.line else ""
+    return Reason(holder + _shown_line(path, spot.line, search) if _line(path, spot.line, search) else "is empty")
 
 
 def _from_history(path: str, leader: str, needed: bool, search: Search) -> tuple[str, Commit | None]:

@@ -1,75 +1,78 @@
 """The ranked pass over the index: the files, and all that is said about them."""
 
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
+from itertools import chain, islice
 
 from nodes.common.evidence.ledger import Ledger
 from nodes.ranking.absences import check_things, missing_paths, without_absent_wrappers
-from nodes.ranking.entries import Search, describe
+from nodes.ranking.entries import Reason, Search, candidates_after, describe, describe_chosen
 from nodes.ranking.existing import already_there
 from nodes.ranking.middleware import wraps_everything
 from nodes.ranking.observations import observe
-from nodes.ranking.precedents import Precedents, as_values, choose_precedents, later_change, with_joint_change
+from nodes.ranking.precedents import Precedents, as_values, choose_precedents, later_change
 from nodes.ranking.query import parse_query
 from nodes.ranking.ranker import rank
 from nodes.ranking.selection import MOST_FILES, select
-from nodes.ranking.semantic import rerank
 from nodes.ranking.spelling import with_typos_mended
 from nodes.ranking.sweeps import Sweep, find_sweep
 from nodes.ranking.upgrades import find_upgrade
+from nodes.repository.index.history import Commit
 from nodes.repository.index.index import Index
 from nodes.repository.kinds import kind_of
 from nodes.repository.repository import Repository
+from state.change import Reading
 from state.ranked import FileEntry, FileFindings
 from state.request import Request
 
 CONFIDENT = 0.6
-"""The share of the belief that the first file must hold. It is then right four times in five."""
+"""The score that the first file must have."""
 
 
-def find_files(
+def search_for(
     request: Request,
     repository: Repository,
     index: Index,
     ledger: Ledger,
-    extra_terms: Sequence[str] = (),
+    terms: Sequence[str] = (),
     shortlist: Sequence[str] = (),
-    *,
-    semantic: bool = False,
+) -> Search:
+    query = without_absent_wrappers(with_typos_mended(parse_query(request, terms), index), index)
+    return Search(query, rank(query, repository, index, shortlist), repository, index, ledger, shortlist)
+
+
+def findings_of(
+    search: Search,
+    reading: Reading,
+    reasons: Mapping[str, Reason] | None = None,
+    additions: Sequence[Commit] = (),
+    unmatched: Sequence[str] = (),
 ) -> FileFindings:
-    query = without_absent_wrappers(with_typos_mended(parse_query(request, extra_terms), index), index)
-    while True:
-        rebuilds = index.rebuilds
-        try:
-            ranking = rank(query, repository, index, shortlist)
-            if semantic:
-                ranking.files = rerank(query, ranking, repository, index)
-            findings = _findings(Search(query, ranking, repository, index, ledger, shortlist))
-        except KeyError:
-            if index.rebuilds == rebuilds:
-                raise
-        if index.rebuilds == rebuilds:  # Otherwise damage came to light on the way, and the ids have changed.
-            return findings
-
-
-def _findings(search: Search) -> FileFindings:
+    """`reasons` are those that siblings give, and `additions` the commits that added siblings."""
     things, sweep, upgrade = check_things(search), find_sweep(search), find_upgrade(search)
     by_words = search.is_grounded and not upgrade and not (things.needs_middleware and wraps_everything(search))
-    precedents = choose_precedents(search) if by_words else Precedents()
-    chosen = select(search, precedents, sweep, upgrade, things.needs_middleware)
-    leader = next(iter(chosen), "")
-    described = (describe(path, search, leader, reason) for path, reason in chosen.items())
-    entries = list(islice(filter(None, described), MOST_FILES))
+    precedents = choose_precedents(search, additions, reading.drop) if by_words or additions else Precedents()
+    ordered = select(search, precedents, sweep, upgrade, things.needs_middleware, reasons or {})
+    leader = next(iter(ordered), "")
+    left_out = {*reading.drop, *(file.path for file in reading.files)}
+    described = (describe(path, search, leader, reason) for path, reason in ordered.items() if path not in left_out)
+    chosen = (describe_chosen(file, search) for file in reading.files)
+    entries = list(islice(filter(None, chain(chosen, described)), MOST_FILES))
     if upgrade or not entries:
         precedents = Precedents(upgrade.earlier if upgrade else [])
-    elif by_words and not sweep:
-        precedents = with_joint_change(precedents, [entry.path for entry in entries], search)
-    confident = bool(entries) and (bool(sweep) or entries[0].score >= CONFIDENT)
+    for entry in entries if sweep and sweep.is_rename else ():
+        entry.sure = True
+    missing = missing_paths(search)
     return FileFindings(
         files=entries,
+        candidates=candidates_after(
+            entries, [path for path in [*ordered, *search.runners_up] if path not in left_out], search
+        )
+        if entries
+        else [],
         located=bool(entries),
-        unmatched=missing_paths(search),
-        confident=confident,
+        unmatched=[*missing, *unmatched],
+        missing_paths=missing,
+        confident=bool(entries) and (bool(sweep) or entries[0].score >= CONFIDENT),
         likely_files=_likely_files(search, entries, precedents, sweep),
         matches=sweep.matches if sweep else [],
         matches_command=sweep.command if sweep else None,

@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Mapping
 from functools import cache
-from itertools import repeat
 from operator import mul
 from typing import Literal, TypeVar
 
@@ -12,7 +11,21 @@ from configs.data_files import DATA
 
 WEIGHTS = DATA / "ranking" / "weights.json"
 
-Stage = Literal["terms", "opening", "commits", "patterns", "final", "no_history", "semantic"]
+Stage = Literal[
+    "terms",
+    "opening",
+    "commits",
+    "patterns",
+    "final",
+    "no_history",
+    "semantic",
+    "siblings",
+    "files",
+    "new_files",
+    "located",
+    "exists",
+    "missing",
+]
 Features = dict[str, float]
 _Key = TypeVar("_Key")
 
@@ -23,17 +36,22 @@ class Model:
     def __init__(self, signals: list[str], weights: list[float], units: list[list[float]]) -> None:
         """Each unit is its output weight, its bias, and a weight for each signal."""
         self._signals, self._weights = signals, weights
-        self._units = [(output, bias + math.hypot(*rest) ** 2 / 2, tuple(rest)) for output, bias, *rest in units]
+        self._units = [(output, bias, rest) for output, bias, *rest in units]
 
     def score(self, features: Features) -> float:
-        values = tuple(map(features.get, self._signals, repeat(0.0)))
+        values = [features.get(signal, 0.0) for signal in self._signals]
         total: float = sum(map(mul, self._weights, values))
-        squared = math.hypot(*values) ** 2
-        for output, offset, weights in self._units:
-            # 2(w·x) = |w|² + |x|² - |w - x|², and `dist` is several times quicker than a sum of products.
-            if (activation := offset + (squared - math.dist(weights, values) ** 2) / 2) > 0:
-                total += output * activation
+        for output, bias, weights in self._units:
+            total += output * max(bias + sum(map(mul, weights, values)), 0)
         return total
+
+    def chance(self, features: Features) -> float:
+        """For a model that was fitted to yes or no."""
+        return 1 / (1 + math.exp(-max(self.score(features), -30)))
+
+    def chances(self, rows: Mapping[_Key, Features]) -> dict[_Key, float]:
+        """Each row's own chance, largest first."""
+        return dict(sorted(((key, self.chance(row)) for key, row in rows.items()), key=lambda pair: -pair[1]))
 
     def shares(self, rows: Mapping[_Key, Features]) -> dict[_Key, float]:
         """Each row's share of the belief, largest first. Equal rows keep their order."""
@@ -47,6 +65,12 @@ class Model:
 @cache
 def fitted(stage: Stage) -> Model:
     return Model(**_weights()[stage])
+
+
+def forget_weights() -> None:
+    """For a program that has just written new ones."""
+    fitted.cache_clear()
+    _weights.cache_clear()
 
 
 @cache

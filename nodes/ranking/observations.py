@@ -4,24 +4,19 @@ from nodes.common.wording import counted
 from nodes.common.words import stems_of
 from nodes.ranking.absences import Things
 from nodes.ranking.entries import Search, quoted_subject
-from nodes.ranking.signals.text import name_of
-from nodes.ranking.vocabulary import plain_stems
 from nodes.repository.git import GitError
 from state.evidence import Statement
 from state.ranked import FileEntry
 
 _MOST_NAMES = 2
-_LEADS = 0.15
 _COMMON = 8
 """A proper name in more source files than this is no news."""
 
 _BLAME_SECONDS = 10
-_LEADING_FILES = 5
 
 
 def observe(search: Search, entries: list[FileEntry], things: Things, swept: str) -> list[Statement]:
     statements = [*_innermost_frame(search), *_named_definitions(entries, search)]
-    statements = statements or _leading_file(entries, search) or _building_blocks(entries, search)
     statements += _present_things(things, entries, swept, search)
     return [statement for statement in statements if statement.evidence]
 
@@ -65,21 +60,6 @@ def _named_definitions(entries: list[FileEntry], search: Search) -> list[Stateme
     return statements[:_MOST_NAMES]
 
 
-def _leading_file(entries: list[FileEntry], search: Search) -> list[Statement]:
-    """As in "The login route is …", where the request has the whole of the file's name."""
-    if not entries or entries[0].score < _LEADS or entries[0].role in ("logic", "config", "file"):
-        return []
-    entry = entries[0]
-    own = {word.stem: word.written for word in search.query.words.values() if not word.suggested_by}
-    stems = [stem for stem in stems_of(name_of(entry.path)) if stem != stems_of(entry.role)[0]]
-    if not stems or not all(stem in own for stem in stems):
-        return []
-    subject = " ".join(dict.fromkeys(own[stem] for stem in stems))
-    verb = "are in" if entry.role in ("settings", "docs") else "is"
-    text = f"The {subject} {entry.role} {verb} `{entry.path}:{entry.line}`."
-    return [Statement(text=text, evidence=entry.evidence[:1])]
-
-
 def _present_things(things: Things, entries: list[FileEntry], swept: str, search: Search) -> list[Statement]:
     statements, index = [], search.index
     for name, files in things.present.items():
@@ -101,16 +81,3 @@ def _present_things(things: Things, entries: list[FileEntry], swept: str, search
             text = f'"{name}" occurs in {extent} `{path}:{line}`.'
             statements.append(Statement(text=text, evidence=search.cite(path, line)))
     return statements[:_MOST_NAMES]
-
-
-def _building_blocks(entries: list[FileEntry], search: Search) -> list[Statement]:
-    """A definition whose whole name, of two words or more, is in the request may do part of the work already."""
-    words = search.query.words.values()
-    said = {word.stem for word in words if word.suggested_by.replace(" ", "") in ("", word.written)} - plain_stems()
-    for entry in entries[:_LEADING_FILES]:
-        for found in search.index.symbols(entry.path):
-            stems = set(stems_of(found.name))
-            if found.kind in ("function", "class") and len(stems) > 1 and stems <= said:
-                text = f"`{found.name}` is defined at `{entry.path}:{found.line}`."
-                return [Statement(text=text, evidence=search.cite(entry.path, found.line))]
-    return []

@@ -3,6 +3,7 @@
 import re
 import time
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, islice
 
@@ -15,12 +16,12 @@ from state.ranked import Precedent
 
 MOST = 3
 _AGREEMENT = 0.4
-_LISTED, _LEADERS, _LATEST, _SMALL = 10, 3, 5, 6
-_SERIES, _LIKELY, _SAME_WORDS = 0.2, 0.03, 0.2
+_LISTED, _SHORTEST_ID = 10, 6
+_SERIES, _LIKELY, _SAME_WORDS = 0.2, 0.15, 0.4
 """The least that counts: as one of a series of additions, as a like change, and as a message on the same subject."""
 
 _KIND_ORDER = ("source", "config", "generated", "test", "doc")
-_TIDIES = re.compile(r"(?>:\w+:|\W)*+(?:refactor|rename|remove|move|clean|simplify|format|chore|style)", re.I)
+TIDIES = re.compile(r"(?>:\w+:|\W)*+(?:refactor|rename|remove|move|clean|simplify|format|chore|style)", re.I)
 _REWORKS = re.compile(
     r"\b(?:refactor\w*|mov(?:e|ed|es|ing)|split|extract\w*|rewrit\w+|rework\w*|reorgani\w+|unif\w+)\b", re.I
 )
@@ -39,38 +40,25 @@ class Precedents:
         return bool(self.agreeing) and all(map(adds_source, self.agreeing))
 
 
-def choose_precedents(search: Search) -> Precedents:
-    """The likeliest commits that bear on the request in a way that a reader can see."""
+def choose_precedents(search: Search, additions: Sequence[Commit], dropped: Sequence[str]) -> Precedents:
+    """The commits that added siblings, and then the likeliest that bear on the request in a way that one can see."""
     history, ranking = search.index.history, search.ranking
     beliefs = ranking.patterns if search.query.asks_for_more else ranking.commits
     fitting = [commit for number in beliefs if _bears(commit := history.commits[number], beliefs[number], search)]
-    commits = [commit for commit in fitting[:MOST] if beliefs[commit.id] >= beliefs[fitting[0].id] / 10]
-    namesake = (
-        None if any(ranking.commit_features[c.id]["series_asked"] >= _SERIES for c in commits) else _namesake(search)
-    )
-    if namesake and all(ranking.messages.get(c.id, 0) < 0.5 for c in commits):
-        commits = [*commits[: MOST - 1], namesake]
+    by_words = [commit for commit in fitting[:MOST] if beliefs[commit.id] >= beliefs[fitting[0].id] / 4]
+    distinct = {commit.subject: commit for commit in reversed([*additions, *by_words])}
+    unwanted = tuple(start.lower() for start in dropped if len(start) >= _SHORTEST_ID)
+    commits = [
+        c
+        for c in {c.id: c for c in [*additions, *by_words]}.values()
+        if distinct[c.subject] is c and not c.sha.startswith(unwanted)
+    ][:MOST]
     shapes = {commit.id: shape_of(commit.changed, commit.added) for commit in commits}
     alike = [pair for pair in combinations(commits, 2) if likeness(*(shapes[c.id] for c in pair)) >= _AGREEMENT]
     agreeing = [commit for commit in commits if any(commit in pair for pair in alike)]
     counts = Counter(path for commit in commits for path in commit.changed if path in search.repository)
     shared = [path for path, count in counts.items() if count == len(commits) > 1]
     return Precedents(commits, agreeing, _in_reading_order(shared))
-
-
-def with_joint_change(precedents: Precedents, listed: list[str], search: Search) -> Precedents:
-    """If there is room, the latest small change to the first file together with another leader."""
-    first, *others = listed[:_LEADERS]
-    if len(precedents.commits) >= MOST or precedents.agreeing or not search.query.asks_for_more:
-        return precedents
-    for commit in search.index.history.touching.get(first, [])[:_LATEST]:
-        if commit in precedents.commits:
-            break
-        is_small = len(commit.changed) + len(commit.added) <= _SMALL
-        if is_small and not set(commit.changed).isdisjoint(others) and not _TIDIES.match(commit.subject):
-            shared = [path for path in precedents.shared if path in commit.changed]
-            return Precedents([commit, *precedents.commits], shared=shared)
-    return precedents
 
 
 def as_values(precedents: Precedents, search: Search) -> list[Precedent]:
@@ -107,19 +95,12 @@ def later_change(precedents: Precedents, search: Search) -> Statement | None:
     return None
 
 
-def _namesake(search: Search) -> Commit | None:
-    """The commit whose message fits best of all, if it touched the first file."""
-    first = next(iter(search.ranking.files), "")
-    best = (search.index.history.commits[number] for number in islice(search.ranking.messages, 1))
-    return next((commit for commit in best if first in commit.changed + commit.added), None)
-
-
 def _bears(commit: Commit, belief: float, search: Search) -> bool:
     ranking, touched = search.ranking, {*commit.changed, *commit.added}
     listed = list(islice(ranking.files, _LISTED))
     if not commit.subject or touched.isdisjoint(listed):
         return False
-    if search.query.asks_for_more and _TIDIES.match(commit.subject):
+    if search.query.asks_for_more and TIDIES.match(commit.subject):
         return False
     if search.query.asks_for_more and ranking.commit_features[commit.id]["series_asked"] >= _SERIES:
         return True

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from nodes.common.intent import Purpose, intent_of
 from nodes.common.request_parser import REQUEST_WORDS
-from nodes.common.words import STOP_WORDS, stem, without_actor, words
+from nodes.common.words import STOP_WORDS, stem, stems_of, without_actor, words
 from nodes.ranking.vocabulary import plain_stems, related_words
 from state.request import Request
 
@@ -64,6 +64,8 @@ class Word:
     is_purpose: bool = False
     suggested_by: str = ""
     joined: bool = False
+    is_hint: bool = False
+    """It is from a reader's terms, which steer the search and are no part of what is asked for."""
 
 
 @dataclass
@@ -94,16 +96,20 @@ def parse_query(request: Request, extra_terms: Sequence[str] = ()) -> Query:
     whole = request.searched
     if len(whole) > _READ_AT_MOST:  # A long trace or log has its point at the end.
         whole = f"{whole[: _READ_AT_MOST // 2]}\n{whole[-_READ_AT_MOST // 2 :]}"
-    title = " ".join([_URL.sub(" ", request.title)[:_TITLE_LIMIT], *extra_terms])
+    own_title = _URL.sub(" ", request.title)[:_TITLE_LIMIT]
+    title = " ".join([own_title, *extra_terms])
     text = " ".join([_URL.sub(" ", whole), *extra_terms])
     prose = Request.of(whole).prose
     names = _names(text, title)
     found = _words(text, title, prose, names)
     for word in _suggestions(title if len(prose) > 2 * _TITLE_LIMIT else f"{title}\n{prose}", found):
         found.setdefault(word.stem, word)
+    said = set(stems_of(whole))
+    for word in found.values():
+        word.is_hint = word.stem not in said and not word.suggested_by
     pairs = dict.fromkeys(_pairs(text), False) | dict.fromkeys(_pairs(title), True)
-    cues = {name: min(len(pattern.findall(title)), 2) / 2 for name, pattern in _CUE_PATTERNS.items()}
-    return Query(whole, title, found, pairs, names, _phrases(text, names), cues, is_feature, ruled_out)
+    cues = {name: min(len(pattern.findall(own_title)), 2) / 2 for name, pattern in _CUE_PATTERNS.items()}
+    return Query(whole, own_title, found, pairs, names, _phrases(text, names), cues, is_feature, ruled_out)
 
 
 def _words(text: str, title: str, prose: str, names: dict[str, float]) -> dict[str, Word]:

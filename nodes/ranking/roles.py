@@ -6,9 +6,10 @@ from functools import cache
 from nodes.code.outline import outline_of
 from nodes.common.words import stem, words
 from nodes.ranking.vocabulary import data_lines
-from nodes.repository.kinds import extension_of, is_migration, language_of
+from nodes.repository.kinds import extension_of, holding_of, is_migration, language_of
 
 _ENTRY_POINT = re.compile(r"(?:^|/)(?:main|__main__|Program|manage|wsgi|asgi|[A-Z]\w+Application)\.\w+$")
+_COMPLETIONS = re.compile(r"(?:^|/)(?:completions?|complete)/")
 _HANDLERS = ("(c echo.Context) error {", "(c *gin.Context) {", "(c *fiber.Ctx) error {", "r *http.Request) {\n")
 _BY_LANGUAGE = {"CSS": "style", "HTML": "template", "Shell": "script", "SQL": "SQL"}
 _BY_EXTENSION = {"tf": "infrastructure", **dict.fromkeys(("proto", "graphql", "gql", "prisma"), "schema")}
@@ -22,6 +23,10 @@ _COMPONENTS = ("vue", "svelte", "jsx", "tsx", "astro")
 def role_of(path: str, kind: str, text: str) -> str:
     if is_migration(path):
         return "migration"
+    if holding_of(path) == "messages" and kind != "translation":
+        return "catalogue"
+    if kind in ("source", "config") and _COMPLETIONS.search(path):
+        return "completions"
     if kind != "source":
         return _BY_KIND.get(kind, kind)
     language = language_of(path)

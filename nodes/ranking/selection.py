@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from nodes.common.wording import counted
 from nodes.common.words import stems_of, terms
@@ -37,18 +37,25 @@ Choice = dict[str, Reason | None]
 
 
 def select(
-    search: Search, precedents: Precedents, sweep: Sweep | None, upgrade: Upgrade | None, needs_middleware: bool
+    search: Search,
+    precedents: Precedents,
+    sweep: Sweep | None,
+    upgrade: Upgrade | None,
+    needs_middleware: bool,
+    known: Mapping[str, Reason],
 ) -> Choice:
     """Paths in order, with a few to spare, each with the reason of the rule that placed it."""
     ranking = search.ranking
-    ranked = [path for path, belief in ranking.files.items() if belief >= _LEAST_BELIEF] if search.is_grounded else []
+    ranked = (
+        [path for path, belief in ranking.files.items() if belief >= _LEAST_BELIEF]
+        if search.is_grounded or known
+        else []
+    )
     ranked = _definer_first(ranked, search)
     open_to_edits = [path for path in ranked if not is_migration(path) or path in ranking.mentions.paths]
-    order, reasons = list(dict.fromkeys([*open_to_edits[:_BEFORE_MIGRATIONS], *ranked])), dict[str, Reason]()
+    order, reasons = list(dict.fromkeys([*open_to_edits[:_BEFORE_MIGRATIONS], *ranked])), dict(known)
     if precedents.are_additions and search.query.asks_for_more:
-        shared = [path for path in precedents.shared if search.index.kind_of(path) == "source"]
-        reasons |= dict.fromkeys(precedents.shared, Reason("every precedent changed it"))
-        order = _with_room_for(order, shared[: MOST_FILES - 2])
+        reasons = dict.fromkeys(precedents.shared, Reason("every precedent changed it")) | reasons
     if needs_middleware and middleware.wraps_everything(search):
         places = middleware.places_to_set_up(search)
         order, reasons = list(places) or order, reasons | places
@@ -69,7 +76,7 @@ def select(
     if sweep:
         swept = _swept(sweep, search)
         order, reasons = [*swept, *([] if sweep.is_rename else order)], reasons | swept
-    if not search.is_grounded:
+    if not search.is_grounded and not known:
         order += _best_of_kinds(search, ("doc", "test", "example", "translation", "other", "generated"))
     return {path: reasons.get(path) for path in order if not _is_ruled_out(path, search)}
 

@@ -9,8 +9,8 @@ from configs.agents import AgentSet
 from configs.settings import Settings
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.http import Http
-from nodes.readers import concluding, lead, reviewing, scouting, worker
-from nodes.readers.judgement import Judgement
+from nodes.readers import concluding, doubting, lead, reading, reviewing, scouting, worker
+from nodes.readers.judgement import Judgement, OpenTerrain
 from nodes.readers.models.connection import Connection
 from nodes.readers.models.failures import Fault, ModelFailure, Unusable
 from nodes.readers.models.model import Model
@@ -18,14 +18,16 @@ from nodes.readers.models.prompts import Prompts
 from nodes.readers.models.providers import choose
 from nodes.readers.notebook import Desk
 from nodes.readers.panel import Panel
+from nodes.readers.situation import request_of
+from nodes.repository.repository import Repository
 from nodes.research.inquiry import Inquiry
 from nodes.research.sources.source import Source
+from state.conclusion import Conclusion, Lookup
 from state.evidence import Statement
 from state.metrics import ModelUsage
 from state.research import Finding, Topic, TopicResult
 from state.review import MISSING, Objection, SpecFindings
 from state.run import RunState
-from state.scout import ScoutReport
 
 logger = logging.getLogger("blueprint")
 
@@ -47,16 +49,24 @@ class ModelJudgement(Judgement):
         self._critics = asyncio.Semaphore(at_once)
         self._reviewed: dict[tuple[str, str], list[Objection]] = {}
 
-    async def search_terms(self, state: RunState, ledger: Ledger) -> list[str]:
+    async def search_terms(self, state: RunState, paths: Sequence[str], ledger: Ledger) -> list[str]:
         with self._or_rules("widening the search", ledger):
-            return await scouting.search_terms(self._panel, state)
-        return await super().search_terms(state, ledger)
+            return await scouting.search_terms(self._panel, state, paths)
+        return await super().search_terms(state, paths, ledger)
 
-    async def rerank(self, state: RunState, report: ScoutReport, ledger: Ledger) -> ScoutReport:
-        if not report.search.is_question:
-            with self._or_rules("ordering the files", ledger):
-                return await scouting.rerank(self._panel, state, report, ledger)
-        return await super().rerank(state, report, ledger)
+    async def read_on(self, state: RunState, open_terrain: OpenTerrain, ledger: Ledger) -> list[Lookup] | Conclusion:
+        if state.scout and state.scout.kind != "greenfield":
+            with self._or_rules("reading the repository", ledger):
+                return await reading.read_on(self._panel, state, state.scout, open_terrain)
+        return await super().read_on(state, open_terrain, ledger)
+
+    async def doubted(
+        self, state: RunState, sentences: Sequence[Statement], repository: Repository | None, ledger: Ledger
+    ) -> list[Statement]:
+        """If the critic fails, no sentence has passed it."""
+        with self._or_rules("checking the sentences", ledger):
+            return await doubting.doubted(self._panel, request_of(state), sentences, state.evidence, repository)
+        return list(sentences)
 
     async def questions(self, state: RunState, sources: Sequence[Source], ledger: Ledger) -> list[Topic]:
         if offers := await asyncio.to_thread(lead.offers_for, state, sources, self._panel.agents):

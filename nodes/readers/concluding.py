@@ -50,7 +50,7 @@ async def review_spec(panel: Panel, state: RunState, by_checklists: SpecFindings
     merged = by_checklists.model_copy(deep=True)
     for kind in ("questions", "gaps", "edge_cases"):
         added = _new(facts.statements(getattr(reply, kind), _background(state, facts)), said)[:_MOST_ITEMS]
-        getattr(merged, kind).extend(added)
+        getattr(merged, kind).extend(map(_as_the_readers, added))
         said += [item.text for item in added]
     facts.report_dropped(ledger, "in its review of the request")
     return merged.model_copy(update={"questions": merged.questions[:MOST_QUESTIONS]})
@@ -68,7 +68,11 @@ async def answer(panel: Panel, state: RunState, ledger: Ledger) -> list[Statemen
     facts.report_dropped(ledger, "in its answer")
     asked = set(terms(state.parsed.searched))
     telling = [each for each in sentences if not asked.issuperset(terms(each.text)) or is_question]
-    return telling[:MOST_SENTENCES]
+    return list(map(_as_the_readers, telling[:MOST_SENTENCES]))
+
+
+def _as_the_readers(statement: Statement) -> Statement:
+    return statement.model_copy(update={"by_reader": True})
 
 
 def _situation(state: RunState, facts: Facts[Statement]) -> dict[str, str]:

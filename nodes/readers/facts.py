@@ -78,7 +78,12 @@ class Facts(Generic[Fact]):
     def statement(self, claim: Claim, background: str) -> Statement | None:
         """The claim with the evidence of the facts that it cites, if it keeps to them."""
         sentence, cited = tidied(claim.text), self.cited(claim)
-        flaw = flaw_in(sentence, "\n".join(map(self.text_of, cited)), background) if cited else "it cites nothing shown"
+        quotes = "\n".join(map(self.text_of, cited))
+        flaw = (
+            flaw_in(sentence, quotes, background, is_question=sentence.endswith("?"))
+            if cited
+            else "it cites nothing shown"
+        )
         if flaw:
             logger.debug("dropped a statement, since %s: %s", flaw, sentence)
             self.dropped += 1

@@ -18,6 +18,7 @@ _FILE_OR_HOST = re.compile(r"[^\W\d][\w-]*\.[a-z]{1,4}$")
 _IN_PROSE = re.compile(r"e\.g|i\.e|a\.m|p\.m|[A-Z][a-z]+\.js")
 _IDENTIFIER = re.compile(r"\w+_\w+|[a-z]+[A-Z][a-z]\w*")
 _FIGURE = re.compile(r"(?<![\w.])v?(\d+(?:\.\d+)+|\d{2,})")
+_LINE_NUMBERS = re.compile(r"(?<=\w):\d+(?:[-–]\d+)?|\blines? \d+(?:(?:[-–]| to | and )\d+)?", re.I)
 _THOUSANDS = re.compile(r"(?<=\d)[,_](?=\d{3}\b)")
 
 
@@ -26,14 +27,19 @@ def tidied(text: str) -> str:
     return one_line(_IDS.sub("", text))
 
 
-def flaw_in(sentence: str, cited: str, background: str = "") -> str | None:
+def without_line_numbers(sentence: str) -> str:
+    """They are no figures that the cited code would hold."""
+    return _LINE_NUMBERS.sub("", sentence)
+
+
+def flaw_in(sentence: str, cited: str, background: str = "", *, is_question: bool = False) -> str | None:
     """Why the sentence may not be shown. `cited` is its evidence; `background` is what else the model may name."""
     if len(sentence) > LONGEST_SENTENCE or (sentence.isascii() and len(sentence.split()) < _FEWEST_WORDS):
         return "it is not one sentence"
     if invented := invented_in(sentence, f"{cited}\n{background}"):
         return f"{invented} is not in its evidence"
-    # Scripts that set no spaces between words cannot be compared word by word.
-    if " " in sentence and set(terms(sentence)).isdisjoint(terms(cited)):
+    # A good question may share no word with what prompts it. Scripts without spaces cannot be compared so.
+    if " " in sentence and not is_question and set(terms(sentence)).isdisjoint(terms(cited)):
         return "it shares no word with its evidence"
     return None
 

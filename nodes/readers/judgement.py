@@ -1,31 +1,42 @@
 """The interface of the steps that need judgement, and its implementation by rules."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 
+from nodes.change.terrain import Terrain
 from nodes.common.evidence.ledger import Ledger
+from nodes.repository.repository import Repository
 from nodes.research.inquiry import Inquiry
 from nodes.research.researcher import research_by_rules
 from nodes.research.sources.source import Source
 from nodes.research.topics import split_question
 from nodes.review.refiner import refine_by_rules
+from state.conclusion import Conclusion, Lookup
 from state.evidence import Statement
 from state.metrics import ModelUsage
 from state.research import Finding, Topic, TopicResult
 from state.review import Objection, SpecFindings
 from state.run import RunState
-from state.scout import ScoutReport
+
+OpenTerrain = Callable[[], AbstractContextManager[Terrain]]
 
 
 class Judgement:
     """Judgement by rules, the default. A model's overrides each method, and calls this one when it fails."""
 
-    async def search_terms(self, state: RunState, ledger: Ledger) -> list[str]:
+    async def search_terms(self, state: RunState, paths: Sequence[str], ledger: Ledger) -> list[str]:
         """Words to add to the scout's search."""
         return []
 
-    async def rerank(self, state: RunState, report: ScoutReport, ledger: Ledger) -> ScoutReport:
-        """The report with its files in a better order. Their quotes are in `ledger`."""
-        return report
+    async def read_on(self, state: RunState, open_terrain: OpenTerrain, ledger: Ledger) -> list[Lookup] | Conclusion:
+        """All that has been looked up in the repository after one more turn, or else the conclusion."""
+        return Conclusion()
+
+    async def doubted(
+        self, state: RunState, sentences: Sequence[Statement], repository: Repository | None, ledger: Ledger
+    ) -> list[Statement]:
+        """The reader's sentences that say more than their quotes show. Code cannot tell that."""
+        return []
 
     async def questions(self, state: RunState, sources: Sequence[Source], ledger: Ledger) -> list[Topic]:
         """The lead's sub-questions."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
+from nodes.briefs import page_map
 from nodes.briefs.page_research import label
 from nodes.common.wording import one_line
 from state.evidence import Statement
@@ -34,9 +35,22 @@ def known_of(state: RunState) -> str:
         parts = [f"{entry.name} {entry.version or ''}".strip() for entry in stack.frameworks[:4]]
         parts += [entry.name for entry in stack.languages[:2]] + [entry.name for entry in stack.databases[:3]]
         lines += [f"The project uses {', '.join(parts)}."] if parts else []
-        lines += [f"The likeliest files: {', '.join(file.path for file in report.files[:5])}."] if report.files else []
+        lines += map_of(state).split("\n")
         lines += [f"Not found in the repository: {', '.join(absence.terms)}." for absence in report.absences[:6]]
     lines += [f"Research found nothing on: {label(result)}" for result in state.research if result.status == "gap"]
+    return "\n".join(one_line(line, 400) for line in lines)
+
+
+def map_of(state: RunState) -> str:
+    """What the page will show of the repository."""
+    if not (report := state.scout):
+        return ""
+    lines = [item.text for item in [*page_map.to_copy(report), *page_map.subjects(report)]]
+    lines += [f"It may exist already: {report.already_exists.text}"] if report.already_exists else []
+    lines += [f"To change: {' '.join(row.cells)}: {row.text}" for row in page_map.rows(report)]
+    lines += [item.text for item in page_map.beyond_the_rows(report)]
+    lines += [f"Precedent {each.commit[:8]} {each.subject}: {', '.join(each.files[:6])}" for each in report.precedents]
+    lines += [f"Rule: {rule.text}" for rule in report.rules[:5]]
     return "\n".join(one_line(line, 400) for line in lines)
 
 
@@ -57,19 +71,23 @@ def facts_of(state: RunState) -> list[Statement]:
         ]
         for result in state.research
     ]
-    kinds = [*(_local_facts(state.scout) if state.scout else []), *kinds, state.lessons]
+    kinds = [*(_local_facts(state.scout) if state.scout else []), state.verified.claims, *kinds, state.lessons]
     in_turn = (fact for row in zip_longest(*kinds) for fact in row if fact and fact.evidence)
     return list(in_turn)[:_MOST_FACTS]
 
 
 def _local_facts(report: ScoutReport) -> Iterator[Sequence[Statement]]:
     yield [*filter(None, [report.already_exists]), *report.observations[:3]]
+    yield [Statement(text=item.text, evidence=item.evidence) for item in page_map.to_copy(report)]
     yield [
         Statement(text=f"`{file.path}` ({file.role}) {file.why}", evidence=file.evidence) for file in report.files[:5]
     ]
     yield sorted(report.rules, key=lambda rule: not rule.blocker)[:4]
     yield [constraint for constraint in report.constraints if constraint.relevant][:5]
     yield [
-        Statement(text=f"Commit {each.commit[:8]} changed {', '.join(each.files[:6])}", evidence=each.evidence)
-        for each in report.precedents[:2]
+        Statement(
+            text=f"Commit {each.commit[:8]} ({each.subject}) changed {', '.join(each.files[:6])}",
+            evidence=each.evidence,
+        )
+        for each in report.precedents
     ]

@@ -18,7 +18,7 @@ from nodes.research.sources.packages.source import PackageSource
 from nodes.research.sources.source import SourceFailure, SourceUnavailable
 from nodes.research.sources.web.pages import Pages
 from state.brief import Brief
-from state.evidence import QUOTES_ARE_DATA, Evidence
+from state.evidence import QUOTES_ARE_DATA, READERS_WORDS, Evidence
 from state.project import Dependency
 from state.recheck import Checked, Recheck, Standing
 
@@ -42,6 +42,7 @@ def recheck(brief: Brief, repository: Repository | None, index_folder: Path, opt
         still_true=not any(item.standing in ("changed", "gone") for item in items),
         items=items,
         warnings=ledger.warnings,
+        note=READERS_WORDS if brief.has_a_reader else "",
     )
 
 

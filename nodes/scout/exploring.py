@@ -5,7 +5,7 @@ from nodes.scout.inquiry.answering import answer_aside, answer_round, files_for
 from nodes.scout.inquiry.confidence import Progress, confidence, reason_to_stop
 from nodes.scout.inquiry.inquiry import Answer, Inquiry
 from nodes.scout.inquiry.task import Assignment
-from nodes.scout.neighbours import add_named_tests, add_neighbours, calls_told
+from nodes.scout.neighbours import add_named_tests, add_neighbours
 from nodes.scout.patterns.tally import Tally
 from nodes.scout.reading.chunks import HEAD, CloseReading, Pass
 from state.scout import ScoutReport
@@ -53,7 +53,6 @@ def relate_files(report: ScoutReport, inquiry: Inquiry) -> None:
         callees = add_neighbours(report.files, inquiry.code, inquiry.reader)
         if not report.hops:
             report.hops = callees
-            report.observations += calls_told(callees, report.files, inquiry.reader)
 
 
 def read_closely(report: ScoutReport, inquiry: Inquiry, reading: CloseReading, tally: Tally, request: str) -> Pass:

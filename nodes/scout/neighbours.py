@@ -12,7 +12,6 @@ from nodes.repository.kinds import language_of
 from nodes.repository.paths import nearest_first
 from nodes.scout.reading.reader import Reader
 from state.code import Definition
-from state.evidence import Statement
 from state.ranked import FileEntry
 from state.scout import Hop
 
@@ -25,8 +24,8 @@ _FILES_TRIED = {True: 6, False: 2}
 def add_named_tests(files: list[FileEntry], code: CodeMap) -> None:
     named = code.named_tests
     for entry in files:
-        found = named.tests_of(entry.path)
-        if not found and entry.symbols and code.sources.index.kind_of(entry.path) == "source":
+        found = [] if entry.tests else named.tests_of(entry.path)
+        if not (found or entry.tests) and entry.symbols and code.sources.index.kind_of(entry.path) == "source":
             found = named.tests_about(entry.path, entry.symbols[0])
         entry.tests = list(dict.fromkeys([*entry.tests, *found]))[:SHOWN]
 
@@ -45,16 +44,6 @@ def add_neighbours(files: list[FileEntry], code: CodeMap, reader: Reader) -> lis
     links = [(symbol, link) for symbol in leading for link in islice(_calls_out(symbol, code), 2 * SHOWN)]
     reader.budget.depth = max(reader.budget.depth, 1 if sources else 0)
     return [callee_hop(symbol, link, 1, reader) for symbol, link in links]
-
-
-def calls_told(hops: list[Hop], files: list[FileEntry], reader: Reader) -> list[Statement]:
-    """What the first file's definition calls in files that are not among the ranked ones."""
-    listed = {entry.path for entry in files}
-    starts_everything = any(entry.role == "entry point" and not entry.symbols for entry in files[:1])
-    outside = [hop for hop in hops if hop.path not in listed and not starts_everything][:SHOWN]
-    named = ", ".join(f"`{hop.symbol}` (`{hop.path}:{hop.line}`)" for hop in outside)
-    evidence = [key for hop in outside for key in reader.cite(hop.path, hop.line)]
-    return [Statement(text=f"`{outside[0].origin}` calls {named}.", evidence=evidence)] if outside else []
 
 
 def focus_of(entry: FileEntry, code: CodeMap) -> list[Definition]:

@@ -3,6 +3,7 @@
 import time
 
 from configs.options import Strategy
+from nodes.change.subjects import find_ties
 from nodes.code.code_map import CodeMap
 from nodes.common.wording import counted, listed_as_code
 from nodes.common.words import terms
@@ -28,7 +29,7 @@ from state.scout import ScoutReport, SearchRecord
 
 SECONDS: dict[Strategy, int] = {"NEEDLE": 30, "SURVEY": 90, "PATTERN": 60, "BOUNDED": 45, "EXHAUSTIVE": 120}
 _FOLDERS_SHOWN = 10
-_ABOUT_A_CHANGE = ("precedents", "precedents_agree", "shared_files", "pattern_changed", "already_exists")
+_ABOUT_A_CHANGE = ("new_files", "precedents", "precedents_agree", "shared_files", "pattern_changed", "already_exists")
 
 
 class Reporting:
@@ -58,7 +59,7 @@ class Reporting:
         report.key_files, report.tree = self._key_files, self._tree
         if question.is_overview and not report.files:
             report.files = overview_files(report.key_files, reader)
-        for name, value in facts_from(self._profile, request, whole, report.files, ledger):
+        for name, value in facts_from(self._profile, request, whole, report.files, ledger, report.new_files):
             setattr(report, name, value)
         if not question.seeks_a_place:
             report.rules = find_rules(request, whole, report.files, ledger)
@@ -67,9 +68,10 @@ class Reporting:
         report.files_scanned, report.files_total = reader.index.files_searched, len(reader.repository.paths)
         report.root, report.has_git = whole.root.name, whole.git is not None
         report.open_questions += [
-            f"The request names `{path}`, which does not exist: is it a new file?" for path in report.unmatched
+            f"The request names `{path}`, which does not exist: is it a new file?" for path in report.missing_paths
         ]
-        report.located = bool(report.files) or report.kind == "greenfield"
+        report.ties = find_ties(report.subjects, report.files, self._code, ledger) if not question.is_question else []
+        report.located = (bool(report.files) and (found.located or question.is_question)) or report.kind == "greenfield"
         if report.kind == "greenfield":
             report.observations.insert(0, _greenfield(report))
         return report

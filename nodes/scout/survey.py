@@ -1,20 +1,20 @@
 """The whole scout: a request and a repository in, a report out."""
 
 import time
-from collections.abc import Sequence
 from pathlib import Path
 
 from configs.errors import InputError
 from configs.settings import Settings
+from nodes.change.mapping import Guidance, map_change
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.project.profiling import current_profile
-from nodes.ranking.findings import find_files
 from nodes.repository.repository import Repository
 from nodes.scout.inquiry.question import Question, read_question
 from nodes.scout.inquiry.task import assignment_for
 from nodes.scout.reading.reader import Budget, Reader
 from nodes.scout.reporting import Reporting
+from state.change import Reading
 from state.ranked import FileFindings
 from state.request import Request
 from state.scout import ScoutReport
@@ -27,7 +27,7 @@ def survey(
     folder: Path,
     ledger: Ledger,
     *,
-    extra_terms: Sequence[str] = (),
+    reading: Reading | None = None,
 ) -> ScoutReport:
     """Files and matches come from the scope alone. The stack and the rules are the whole project's, and hold there."""
     started, options, scout = time.monotonic(), settings.options, settings.research.scout
@@ -35,13 +35,15 @@ def survey(
     question = read_question(request, options, repository)
     scoped, whole = repository.within(question.scope), _whole(repository)
     assignment = assignment_for(options, scoped, ledger)
-    terms = [*options.terms, *extra_terms, *assignment.extra_terms]
+    reading = reading or Reading()
+    terms = [*options.terms, *reading.terms, *assignment.extra_terms]
+    reading = reading.model_copy(update={"terms": terms, "like": list(dict.fromkeys([*reading.like, *options.like]))})
     with open_index(scoped, folder, ledger, deadline) as index:
         profile = current_profile(whole, index, folder, ledger)
         found = FileFindings()
-        if not question.is_overview or terms or assignment.shortlist:
-            subject, shortlist = _to_rank(request, question), assignment.shortlist
-            found = find_files(subject, scoped, index, ledger, terms, shortlist, semantic=options.semantic)
+        if not question.is_overview or reading != Reading() or assignment.shortlist:
+            guidance = Guidance(reading, assignment.shortlist, options.semantic, question.is_question)
+            found = map_change(_to_rank(request, question), scoped, index, ledger, guidance)
         budget = Budget(deadline, assignment.limits, scout.max_files_analyzed, timed_out=index.timed_out)
         reader = Reader(scoped, index, budget, ledger, assignment.trusted)
         report = Reporting(question, assignment, reader, profile, terms, scout.depth_limit).report(

@@ -4,8 +4,10 @@ import asyncio
 from typing import Literal
 
 from nodes.common.wording import counted
+from nodes.readers.verifying import rejection
 from nodes.review.critic import broken_quotes, objections_by_code
 from nodes.steps.work import Update, Work, logger, working
+from state.conclusion import Verified
 from state.review import Objection, Review
 from state.run import RunState
 
@@ -26,7 +28,16 @@ async def critic(state: RunState) -> Update:
         elif rounds > work.services.agents.max_refinement_iterations:
             verdict = "capped"
         summary = f"round {rounds}: {verdict or counted(len(objections), 'objection')}"
-        return work.finish(summary, review=Review(verdict=verdict, rounds=rounds, open=objections))
+        verified = await _without_doubted(state, work) if rounds == 1 else state.verified
+        return work.finish(summary, review=Review(verdict=verdict, rounds=rounds, open=objections), verified=verified)
+
+
+async def _without_doubted(state: RunState, work: Work) -> Verified:
+    services, verified = work.services, state.verified
+    doubted = await services.judgement.doubted(state, verified.sentences, services.repository, work.ledger)
+    reason = "the critic found that its lines do not show it; cite the lines that do, or say less"
+    refused = [rejection("sentence", sentence.text, reason) for sentence in doubted]
+    return verified.without(doubted).model_copy(update={"rejected": verified.rejected + refused})
 
 
 async def _objections(state: RunState, work: Work) -> list[Objection]:

@@ -1,17 +1,15 @@
 """Read the repository."""
 
 import asyncio
-from collections.abc import Sequence
 
-from nodes.briefs.scout_part import scout_shortfall, state_of, write_scout_log
+from nodes.briefs.scout_part import state_of
 from nodes.common.wording import counted
 from nodes.repository.fingerprint import fingerprint_of
-from nodes.repository.repository import Repository
 from nodes.research.signals import on_greenfield
-from nodes.scout.survey import survey
-from nodes.steps.work import Update, Work, working
+from nodes.steps.work import Update, working
+from state.change import Reading
+from state.conclusion import Verified
 from state.run import RunState
-from state.scout import ScoutReport
 
 
 async def scout(state: RunState) -> Update:
@@ -21,25 +19,15 @@ async def scout(state: RunState) -> Update:
             if not state.settings.options.ask:
                 work.ledger.leave_out("the repository (research.scout.enabled is false)")
             return work.finish("off")
-        terms = await judgement.search_terms(state, work.ledger)
-        report = await asyncio.to_thread(_survey, state, work, repository, terms)
-        report = await judgement.rerank(state, report, work.ledger)
+        paths = await asyncio.to_thread(lambda: repository.paths)
+        reading = Reading(terms=await judgement.search_terms(state, paths, work.ledger))
+        report = await asyncio.to_thread(work.services.survey, work.ledger, reading)
         return work.finish(
             f"read {counted(report.files_scanned, 'file')}"
             + (f"; first: {report.files[0].path}" if report.files else ""),
             scout=report,
+            verified=Verified(reading=reading),
             repository=await asyncio.to_thread(state_of, repository),
             fingerprint=await asyncio.to_thread(fingerprint_of, repository),
             signals=on_greenfield(state.signals) if report.kind == "greenfield" else state.signals,
         )
-
-
-def _survey(state: RunState, work: Work, repository: Repository, terms: Sequence[str]) -> ScoutReport:
-    services = work.services
-    settings = services.settings.model_copy(deep=True)
-    settings.research.scout.timeout_seconds = services.time_left(settings.research.scout.timeout_seconds)
-    report = survey(state.parsed, repository, settings, services.layout.scout, work.ledger, extra_terms=terms)
-    for cause in scout_shortfall(report):
-        work.ledger.fall_short(cause)
-    write_scout_log(services.layout, report, work.ledger)
-    return report

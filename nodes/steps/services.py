@@ -13,6 +13,8 @@ from typing import Any
 
 from configs.agents import Agent, load_agents
 from configs.settings import Settings
+from nodes.briefs.scout_part import scout_shortfall, write_scout_log
+from nodes.change.terrain import Terrain
 from nodes.code.indexing import open_index
 from nodes.common.embeddings import load_model, similarities
 from nodes.common.evidence.ledger import Ledger
@@ -24,6 +26,9 @@ from nodes.research.sources.packages.source import PackageSource
 from nodes.research.sources.source import Source
 from nodes.scout.admission import check_admitted
 from nodes.scout.intake import repository_of
+from nodes.scout.survey import survey
+from state.change import Reading
+from state.conclusion import Conclusion
 from state.request import Request
 from state.research import Sent, Topic
 from state.scout import ScoutReport
@@ -41,6 +46,7 @@ class Attempt:
     started: float | None = None
     sent_before: tuple[Sent, ...] = ()
     on_sent: Callable[[Sent], None] | None = None
+    conclusion: Conclusion | None = None
 
 
 attempt: ContextVar[Attempt | None] = ContextVar("attempt", default=None)
@@ -97,6 +103,23 @@ class Services:
         deadline = time.monotonic() + self.time_left(self.settings.research.scout.timeout_seconds)
         with open_index(self.repository, self.layout.scout, Ledger(), deadline) as index:
             yield index
+
+    @contextmanager
+    def terrain(self) -> Iterator[Terrain]:
+        assert self.repository
+        with self.index() as index:
+            yield Terrain(self.repository, index)
+
+    def survey(self, ledger: Ledger, reading: Reading) -> ScoutReport:
+        """The scout, within the time that the run has left."""
+        assert self.repository
+        settings = self.settings.model_copy(deep=True)
+        settings.research.scout.timeout_seconds = self.time_left(settings.research.scout.timeout_seconds)
+        report = survey(self.request, self.repository, settings, self.layout.scout, ledger, reading=reading)
+        for cause in scout_shortfall(report):
+            ledger.fall_short(cause)
+        write_scout_log(self.layout, report, ledger)
+        return report
 
     async def sources(self, report: ScoutReport | None) -> list[Source]:
         """The allowed sources, in the order in which they are tried. The first call starts them."""

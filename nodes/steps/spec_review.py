@@ -4,7 +4,7 @@ import asyncio
 from typing import Any
 
 from nodes.common.wording import counted
-from nodes.review.checklists.review import review_spec
+from nodes.review.checklists.review import MOST, review_spec
 from nodes.review.critic import without_disqualified
 from nodes.steps.work import Update, Work, working
 from state.review import SpecFindings
@@ -21,7 +21,14 @@ async def spec_review(state: RunState) -> Update:
         findings = state.spec_findings
         if not state.settings.options.ask:
             findings = await judgement.review_spec(state, findings, work.ledger)
-        answer = await judgement.answer(state, work.ledger)
+        answer = [] if state.verified.claims else await judgement.answer(state, work.ledger)
+        new = [*answer, *(item for _, items in findings for item in items if item.by_reader)]
+        if doubted := await judgement.doubted(state, new, work.services.repository, work.ledger):
+            work.ledger.warn(
+                f"Left out {counted(len(doubted), 'sentence')} by the model: the critic did not pass them."
+            )
+        answer = state.verified.claims or [sentence for sentence in answer if sentence not in doubted]
+        findings = SpecFindings(**{kind: [item for item in items if item not in doubted] for kind, items in findings})
         summary = counted(len(findings.questions), "open question")
         return work.finish(summary, spec_findings=findings, answer=answer, scout=state.scout, results=results)
 
@@ -40,4 +47,5 @@ def _by_checklists(state: RunState, work: Work) -> dict[str, Any]:
             report.absences.append(absence.model_copy(update={"terms": terms}))
     leaned_on = {constraint.text: constraint.model_copy(update={"relevant": True}) for constraint in review.constraints}
     report.constraints = [*leaned_on.values(), *(each for each in report.constraints if each.text not in leaned_on)]
+    review.findings.questions = [*state.verified.questions, *review.findings.questions][: MOST["question"]]
     return {"spec_findings": review.findings, "scout": report}

@@ -28,6 +28,9 @@ def command(target: str | None, **flags: Any) -> int:
         for item in result.items
     ]
     tally = ", ".join(f"{count} {standing}" for standing, count in Counter(row[0] for row in rows).items())
-    verdict = f"{'Still true' if result.still_true else 'Out of date'}: {tally or 'it cites nothing'}.\n"
+    holds = "Its quotes still stand" if result.note else "Still true"
+    verdict = (
+        f"{holds if result.still_true else 'Out of date'}: {tally or 'it cites nothing'}. {result.note}".strip() + "\n"
+    )
     print_data(result.model_dump(), table_text([row for row in rows if row[0] != "holds"]) + verdict, flags)
     return 0 if result.still_true else 1

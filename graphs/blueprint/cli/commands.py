@@ -14,6 +14,8 @@ COMMANDS = {
     "run": "Research a change request. This is the default command.",
     "scout": "Read the repository only: no checkpoint, no network.",
     "ask": "Research a question without a repository.",
+    "conclude": "Complete a brief from your own reading of it.",
+    "review": "Tell what the change in the work tree still lacks.",
     "resume": "Finish an interrupted or partial run.",
     "runs": "List runs, or prune old ones.",
     "show": "Print a brief again.",

@@ -25,9 +25,15 @@ def see_through(run: Run, flags: dict[str, Any]) -> NoReturn:
         # Not asyncio.run, which would wait for threads that a time-out or a signal has left behind.
         outcome = asyncio.new_event_loop().run_until_complete(_until_signalled(run, listen))
     if isinstance(outcome, signal.Signals):
-        tell(f"Interrupted. To go on: {run.resume_command}")
+        tell(
+            "Interrupted. The earlier brief stands."
+            if run.conclusion
+            else f"Interrupted. To go on: {run.resume_command}"
+        )
         leave_now(INTERRUPTED if outcome == signal.SIGINT else 128 + outcome)
     tell_warnings(outcome.partial_because + outcome.warnings)
+    for each in outcome.rejected if run.conclusion else ():
+        tell(f"rejected {each.item} ({each.value}): {each.reason}")
     if outcome.status == "partial":
         has_budget = run.record.flags.time_limit or run.record.flags.max_tokens
         advice = " (--time-limit and --max-tokens give it another budget)" if has_budget else ""

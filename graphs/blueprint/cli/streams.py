@@ -21,10 +21,7 @@ def request_from(words: tuple[str, ...], flags: dict[str, Any], default: str | N
     if words and flags.get("request_file"):
         raise InputError("give the request as an argument or with --request-file, not both")
     if words == ("-",) or flags.get("request_file") == "-":
-        text = decode(sys.stdin.buffer.read(_STDIN_LIMIT))
-        if text is None:
-            raise InputError("the request on stdin is not text")
-        return text
+        return text_from_stdin("the request")
     if words:
         return " ".join(words)
     if flags.get("request_file"):
@@ -39,6 +36,13 @@ def request_from(words: tuple[str, ...], flags: dict[str, Any], default: str | N
     if default is None:
         raise InputError('give a request, as in: blueprint "Rate-limit the login endpoint"')
     return default
+
+
+def text_from_stdin(what: str) -> str:
+    text = decode(sys.stdin.buffer.read(_STDIN_LIMIT))
+    if text is None:
+        raise InputError(f"{what} on stdin is not text")
+    return text
 
 
 def options_from(flags: dict[str, Any]) -> "Options":

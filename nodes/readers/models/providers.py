@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # Ollama's default of 4,096 would cut our longest prompts, and it cuts in silence.
 OLLAMA_CONTEXT = 8192
 _OLLAMA_REPLY = 1024
+_ROOM_TO_READ = 60_000
 _ROOM_TO_THINK = 4096
 
 
@@ -43,6 +44,11 @@ class Choice:
     @property
     def longest_reply(self) -> int:
         return self.provider.longest_reply + _ROOM_TO_THINK * self.always_thinks
+
+    @property
+    def room_to_read(self) -> int:
+        """How many characters of the repository its prompt may hold."""
+        return OLLAMA_CONTEXT if self.provider.name == "ollama" else _ROOM_TO_READ
 
     @property
     def is_compatible_server(self) -> bool:

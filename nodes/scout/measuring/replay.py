@@ -1,20 +1,25 @@
-"""Measuring the list of files on a repository's own commits, each asked for against its parent."""
+"""Measuring on a repository's own commits: each is asked for against its parent, and reviewed with a file left out."""
 
+import random
 import tempfile
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
 from configs.errors import InputError
+from nodes.change.lacking.forgetting import Unfinished
+from nodes.change.lacking.lacks import Lack
+from nodes.change.lacking.review import ALARM, find_lacks
+from nodes.change.mapping import Guidance, map_change
+from nodes.change.terrain import Terrain
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.request_parser import parse_request
-from nodes.ranking.findings import find_files
 from nodes.repository.git import Git, GitError
 from nodes.repository.repository import Repository
 from nodes.repository.snapshot import Snapshot
 from nodes.scout.measuring.cases import Case, cases_before
-from state.measurement import Measurement, Replay
+from state.measurement import Forgetting, Measurement, Replay
 
 _COMMITS_PER_CASE = 20
 
@@ -51,6 +56,34 @@ def _replay(case: Case, git: Git, repository: Repository, folder: Path, semantic
     request, ledger = parse_request(case.request), Ledger()
     with Snapshot(git, case.base, repository.skip_dirs, repository.scope) as before:  # noqa: SIM117
         with open_index(before, folder, ledger) as index:
-            found = find_files(request, before, index, ledger, semantic=semantic)
-    listed = [entry.path for entry in found.files]
-    return Replay(commit=case.commit, title=request.title, changed=case.files, listed=listed, confident=found.confident)
+            found = map_change(request, before, index, ledger, Guidance(semantic=semantic))
+    return Replay(
+        commit=case.commit,
+        title=request.title,
+        changed=case.files,
+        listed=[entry.path for entry in found.files],
+        sure=[entry.path for entry in found.files if entry.sure],
+        confident=found.confident,
+        review=_forgetting(case, git, folder) if len(case.files) > 1 else None,
+    )
+
+
+def _forgetting(case: Case, git: Git, folder: Path) -> Forgetting:
+    left_out = random.Random(case.commit).choice(sorted(case.files))
+    lacking, whole = (_lacks(case, forgotten, git, folder) for forgotten in (left_out, None))
+    return Forgetting(
+        left_out=left_out,
+        named=[lack.path for lack in lacking[:3]],
+        alarms=[lack.path for lack in lacking if lack.chance >= ALARM],
+        alarms_on_the_whole=[lack.path for lack in whole if lack.chance >= ALARM],
+    )
+
+
+def _lacks(case: Case, forgotten: str | None, git: Git, folder: Path) -> list[Lack]:
+    with (
+        Snapshot(git, case.base) as before,
+        Unfinished(git, case.base, case.commit, forgotten) as work,
+        open_index(work, folder, Ledger()) as index,
+    ):
+        edits = work.edits(before)
+        return find_lacks(edits, {edit.path for edit in edits}, before, Terrain(work, index), Ledger())

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from nodes.briefs.html import render_html
 from state.brief import Brief, RepositoryState
+from state.change import NewFile, Place, Sibling
 from state.evidence import Evidence, Statement
 from state.ranked import FileEntry, Precedent
 from state.scout import ScoutReport
@@ -67,9 +68,12 @@ def brief_with(text):
             root=text,
             files=[
                 FileEntry(
-                    path=first, role=text, why=text, tests=[f"t{text}"], callers=[f"c{text}:3"], evidence=[first]
+                    path=first, role=f"a{text}", why=text, tests=[f"t{text}"], callers=[f"c{text}:3"], evidence=[first]
                 ),
-                FileEntry(path=second, role="logic", why=f"`x{text}`"),
+                FileEntry(path=second, role=f"b{text}", why=f"`x{text}`"),
+            ],
+            siblings=[
+                Sibling(name=text, path=first, line=1, places=[Place(path=first, line=1, role=f"a{text}")], given=True)
             ],
             precedents=[Precedent(commit=text, subject=text, files=[first, second])],
         ),
@@ -114,28 +118,23 @@ def test_a_page_on_the_web_is_linked_and_hiding_characters_are_replaced():
     assert "safe\ufffd\ufffd[2J\n" in page.texts
 
 
-def test_the_picture_links_callers_tests_and_commits():
-    files = [
-        FileEntry(path="a.py", role="", why="", callers=["main.py:1", "main.py:9", "cli.py:2"], tests=["test_a.py"]),
-        FileEntry(path="b.py", role="", why="", tests=["test_a.py"]),
-        FileEntry(path="alone.py", role="", why=""),
-    ]
-    commits = [
-        Precedent(commit="1" * 40, subject="", files=["a.py", "b.py", "README.md"]),
-        Precedent(commit="2" * 40, subject="", files=["a.py"]),
-    ]
-    report = ScoutReport(files=files, precedents=commits, shared_files=["README.md"])
+def test_the_map_puts_the_siblings_places_beside_the_files_to_change():
+    places = [Place(path="db/tool.py", line=4, role="model"), Place(path="ui/tools.vue", line=9, role="page", own=True)]
+    report = ScoutReport(
+        files=[FileEntry(path="db/food.py", line=7, role="model", why="", sure=True)],
+        siblings=[Sibling(name="Tool.on_hand", path="db/tool.py", line=4, places=places, given=True)],
+        new_files=[NewFile(path="ui/foods.vue", like="ui/tools.vue")],
+    )
 
-    page = Parsed(render_html(Brief(run_id="1", request="x", scout=report)))
+    drawn = Parsed(render_html(Brief(run_id="1", request="x", scout=report)).partition('class="map"')[2])
 
-    kinds = ["box file", "box file unranked", "box caller", "box test", "link caller", "link test", "commit"]
-    assert [len(page.having(kind)) for kind in kinds] == [2, 1, 2, 1, 2, 2, 1]
-    assert [tag for tag, _ in page.tags].count("circle") == 3
+    assert "model db/tool.py:4 db/food.py:7 page ui/tools.vue:9 ui/foods.vue" in " ".join("".join(drawn.texts).split())
+    assert [len(drawn.having(f"box {kind}")) for kind in ("place", "sure", "likely", "new")] == [2, 1, 0, 1]
 
 
 @pytest.mark.parametrize("report", [None, ScoutReport(files=[FileEntry(path="a.py", role="", why="")])])
-def test_with_no_relation_there_is_no_picture(report):
-    assert "<svg" not in render_html(Brief(run_id="1", request="x", scout=report))
+def test_with_no_sibling_there_is_no_map(report):
+    assert 'class="map"' not in render_html(Brief(run_id="1", request="x", scout=report))
 
 
 @pytest.fixture
@@ -164,7 +163,6 @@ def test_in_chromium_a_citation_opens_its_quote(tab, shop, tmp_path):
     assert 0 < opened.bounding_box()["y"] < 400
     tab.keyboard.press("Escape")
     assert opened.count() == 0
-    assert tab.locator("svg .name").all_text_contents().count("test_refunds.py") >= 1
     tab.set_viewport_size({"width": 360, "height": 700})
     assert tab.evaluate("document.documentElement.scrollWidth") == 360
     assert complaints == []

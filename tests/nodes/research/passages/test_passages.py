@@ -120,7 +120,7 @@ declare namespace Tea {
             TYPES,
             [
                 (3, 6, "`Options.steepTime`: How long to steep, see Timer."),
-                (7, 8, "`Tea.Options`: `cups?: number; milk?: boolean;`"),
+                (7, 8, "`Options`: `cups?: number; milk?: boolean;`"),
             ],
         ),
     ],

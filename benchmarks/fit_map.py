@@ -1,0 +1,254 @@
+"""Fit the models of the map of a change: python -m benchmarks.fit_map --repos FOLDER --work FOLDER STAGE ...
+
+Each stage is dumped, fitted, written to the weights, and validated with a quarter of the repositories left out.
+A stage builds on the ranking and on the stages before it:
+  siblings   which existing thing a change adds one more of
+  files      each file's chance of changing, with and without a reader's hints
+  new_files  where a file is created
+  located    whether a request is about this repository
+  exists     whether what it asks for is there already
+  missing    which file a change has forgotten
+"""
+
+import argparse
+import pickle
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.corpus import MINED, Corpus, add_corpus_options, read_cases
+from benchmarks.dump import RankedFilesOnly, with_index_folders
+from benchmarks.fit import save
+from benchmarks.hints import simulated_like, simulated_terms
+from benchmarks.training import Example, Net, Recipe, fit_chances, fit_ranking, measures
+from nodes.change.chances import file_features
+from nodes.change.coverage import Coverage
+from nodes.change.lacking.forgetting import Unfinished
+from nodes.change.lacking.review import newcomers_of
+from nodes.change.lacking.suspects import find_suspects
+from nodes.change.openings import opening_features, opening_of
+from nodes.change.siblings import Guess, guess_features
+from nodes.change.terrain import Terrain
+from nodes.code.indexing import open_index
+from nodes.common.evidence.ledger import Ledger
+from nodes.common.request_parser import parse_request
+from nodes.ranking.entries import Search
+from nodes.ranking.findings import search_for
+from nodes.ranking.model import Features, fitted, forget_weights
+from nodes.repository.paths import folder_prefix
+from nodes.repository.snapshot import Snapshot
+
+FOLDS = 4
+RECIPES = {
+    "siblings": Recipe(units=8, members=2, epochs=30, decay=0.01, any_one=0.3),
+    "files": Recipe(units=10, members=2, epochs=20, decay=0.002),
+    "new_files": Recipe(units=4, members=2, epochs=30, decay=0.002),
+    "located": Recipe(units=0, epochs=150, decay=0.004),
+    "missing": Recipe(units=10, members=2, epochs=25, decay=0.001),
+    "exists": Recipe(units=0, epochs=150, decay=0.01),
+}
+Sample = tuple[dict, list[Features], list[float]]
+
+
+@dataclass
+class Trial:
+    """One case, at the commit before its change."""
+
+    case: dict
+    corpus: Corpus
+    terrain: Terrain
+
+    def search(self, terms: list[str] | None = None, text: str = "") -> Search:
+        request = parse_request(text or self.corpus.request(self.case))
+        return search_for(request, self.terrain.repository, self.terrain.index, Ledger(), terms or [])
+
+    def guesses(self, search: Search) -> dict[Guess, float]:
+        return fitted("siblings").shares(guess_features(search, self.terrain))
+
+
+def siblings(trial: Trial) -> Iterator[Sample]:
+    rows = guess_features(trial.search(), trial.terrain)
+    yield trial.case, list(rows.values()), [likeness(guess, trial.case) ** 3 for guess in rows]
+
+
+def likeness(guess: Guess, case: dict) -> float:
+    """How nearly following this sibling gives the real change."""
+    wanted, places = set(case["files"]), set(guess.holders)
+    if guess.group.has_own_files:
+        folder = folder_prefix(guess.member.path if guess.group.kind == "files" else guess.group.name[:-1])
+        is_added = any(path.startswith(folder) and path.endswith(guess.member.path[-3:]) for path in case["added"])
+        return is_added * (0.7 + 0.3 * len(wanted & places) / len(wanted | places))
+    return 2 * len(wanted & places) / (len(wanted) + len(places)) * (0.6 if len(wanted) == 1 else 1)
+
+
+def with_hints(trial: Trial) -> Iterator[tuple[dict, Search, dict[Guess, float], list, list[str]]]:
+    """The case as it is, and as a reader might have helped with it."""
+    like = simulated_like(trial.case, trial.terrain)
+    for terms in ([], simulated_terms(trial.case, trial.terrain)):
+        search = trial.search(terms)
+        guesses = trial.guesses(search)
+        for given in [[], [like]] if like else [[]]:
+            yield trial.case | {"hints": "terms " * bool(terms) + "like" * bool(given)}, search, guesses, given, terms
+
+
+def files(trial: Trial) -> Iterator[Sample]:
+    for case, search, guesses, given, terms in with_hints(trial):
+        rows = file_features(search, trial.terrain, guesses, given, terms)
+        yield case, list(rows.values()), [float(path in case["files"]) for path in rows]
+
+
+def new_files(trial: Trial) -> Iterator[Sample]:
+    real = [opening_of(path).folder for path in trial.case["added"]]
+    real += [folder_prefix(folder[:-1]) for folder in real if not trial.terrain.files_in(folder)]
+    for case, search, guesses, given, terms in with_hints(trial):
+        chances = fitted("files").chances(file_features(search, trial.terrain, guesses, given, terms))
+        rows = opening_features(search, trial.terrain, chances, guesses, given)
+        yield case, list(rows.values()), [float(opening.folder in real) for opening in rows]
+
+
+def located(trial: Trial) -> Iterator[Sample]:
+    others = [case for case in read_cases("mined_plain") if case["repo"] != trial.case["repo"]]
+    stranger = random.Random(trial.case["id"]).choice(others)["request"]
+    rows = [Coverage(trial.search(text=text)).belonging() for text in ("", stranger)]
+    yield trial.case, rows, [1, 0]
+
+
+def exists(trial: Trial) -> Iterator[Sample]:
+    yield trial.case, [Coverage(trial.search()).presence()], [float(trial.case["base"] == trial.case["commit"])]
+
+
+def missing(trial: Trial) -> Iterator[Sample]:
+    work = trial.terrain.repository
+    assert isinstance(work, Unfinished)
+    with RankedFilesOnly(trial.corpus.git(trial.case["repo"]), trial.case["base"]) as before:
+        edits = work.edits(before)
+    suspects = find_suspects(edits, newcomers_of(edits, trial.terrain), {edit.path for edit in edits}, trial.terrain)
+    rows = {path: dict(suspect.features) for path, suspect in suspects.items() if suspect.causes}
+    yield trial.case, list(rows.values()), [float(path == trial.case["forgotten"]) for path in rows]
+
+
+class UnfinishedCode(RankedFilesOnly, Unfinished):
+    pass
+
+
+def unfinished_trials(corpus: Corpus, work: Path) -> Iterator[Trial]:
+    """Each change of several files, whole and with up to two of them left out in turn."""
+    for name in MINED:
+        for case, folder in with_index_folders(name, corpus, work):
+            if len(case["files"]) < 2 or len(case["files"]) + len(case["added"]) < 3:
+                continue
+            for forgotten in [None, *random.Random(case["id"]).sample(case["files"], 2)]:
+                with (
+                    UnfinishedCode(corpus.git(case["repo"]), case["base"], case["commit"], forgotten) as snapshot,
+                    open_index(snapshot, folder, Ledger()) as index,
+                ):
+                    about = {
+                        "set": "mined_plain",
+                        "forgotten": forgotten,
+                        "wanted": 1,
+                        "hints": "" if forgotten else "whole",
+                    }
+                    yield Trial(case | about, corpus, Terrain(snapshot, index))
+
+
+def trials(stage: str, corpus: Corpus, work: Path) -> Iterator[Trial]:
+    """Verdicts are fitted on plain sentences alone, and with every file in the index."""
+    if stage == "missing":
+        yield from unfinished_trials(corpus, work)
+        return
+    is_verdict = stage in ("located", "exists")
+    for name in ["mined_plain"] if is_verdict else ["mined_plain", "mined_commits"]:
+        for case, folder in with_index_folders(name, corpus, work / "whole" if is_verdict else work):
+            if name == "mined_commits" and not (case["added"] or len(case["files"]) > 2):
+                continue
+            for commit in [case["base"], case["commit"]] if stage == "exists" else [case["base"]]:
+                with opened(Snapshot if is_verdict else RankedFilesOnly, corpus, case, commit, folder) as terrain:
+                    yield Trial(case | {"set": name, "base": commit, "wanted": len(case["files"])}, corpus, terrain)
+
+
+@contextmanager
+def opened(kind: type[Snapshot], corpus: Corpus, case: dict, commit: str, folder: Path) -> Iterator[Terrain]:
+    with kind(corpus.git(case["repo"]), commit) as snapshot, open_index(snapshot, folder, Ledger()) as index:
+        yield Terrain(snapshot, index)
+
+
+def as_examples(samples: Iterator[Sample]) -> tuple[list[str], list[Example]]:
+    columns: dict[str, int] = {}
+    narrow = []
+    for case, rows, labels in (sample for sample in samples if sample[1]):
+        columns |= {name: len(columns) + n for n, name in enumerate(sorted(set().union(*rows) - columns.keys()))}
+        narrow.append((case, np.array([[row.get(name, 0) for name in columns] for row in rows], np.float32), labels))
+    padded = [
+        Example(case, np.pad(values, ((0, 0), (0, len(columns) - values.shape[1]))), np.array(labels, np.float32))
+        for case, values, labels in narrow
+    ]
+    return list(columns), padded
+
+
+def importance(case: dict) -> float:
+    return 3 if case["set"] == "mined_plain" else 1
+
+
+def fit(stage: str, examples: list[Example]) -> Net:
+    return (fit_ranking if stage == "siblings" else fit_chances)(examples, importance, RECIPES[stage])
+
+
+def validate(stage: str, examples: list[Example]) -> None:
+    repos, nets = sorted({example.case["repo"] for example in examples}), {}
+    for fold in (repos[start::FOLDS] for start in range(FOLDS)):
+        nets |= dict.fromkeys(fold, fit(stage, [each for each in examples if each.case["repo"] not in fold]))
+    for hints in sorted({example.case.get("hints", "") for example in examples}):
+        plain = [each for each in examples if each.case["set"] == "mined_plain" and each.case.get("hints", "") == hints]
+        scores = [nets[each.case["repo"]].scores(each.values) for each in plain]
+        print(f"{stage} {hints}: {figures(stage, plain, scores)}", flush=True)
+
+
+def figures(stage: str, examples: list[Example], scores: list[np.ndarray]) -> str:
+    pairs = list(zip(examples, scores, strict=True))
+    if stage == "siblings":
+        chosen, best = (np.mean([each.labels[pick(each, own)] ** (1 / 3) for each, own in pairs]) for pick in _PICKS)
+        return f"likeness of the first guess {chosen:.2f}, of the best one {best:.2f}"
+    chances, labels = 1 / (1 + np.exp(-np.concatenate(scores))), np.concatenate([each.labels for each in examples])
+    ranked = [
+        f"{name} {100 * np.mean([measures(*pair)[name] for pair in pairs]):.0f}"
+        for name in ("hit@1", "hit@3", "recall@10")
+    ]
+    cuts = [
+        f"from {least}: {labels[chances >= least].sum():.0f} right, {(1 - labels)[chances >= least].sum():.0f} wrong"
+        for least in (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+    ]
+    return "; ".join([*(ranked if stage in ("files", "missing") else []), f"{labels.sum():.0f} to find", *cuts])
+
+
+_PICKS = (lambda _, scores: scores.argmax(), lambda example, _: example.labels.argmax())
+STAGES: dict[str, Callable[[Trial], Iterator[Sample]]] = {
+    each.__name__: each for each in (siblings, files, new_files, located, exists, missing)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("stages", nargs="+", choices=STAGES, metavar="STAGE")
+    add_corpus_options(parser)
+    parser.add_argument("--work", type=Path, required=True, help="where indexes and dumps are kept")
+    parser.add_argument("--reuse", action="store_true", help="fit to the last dump")
+    options = parser.parse_args()
+    for stage in options.stages:
+        dump = options.work / f"{stage}.pickle"
+        if not options.reuse:
+            opened_trials = trials(stage, Corpus(options.repos, options.clone), options.work)
+            dump.write_bytes(
+                pickle.dumps(as_examples(each for trial in opened_trials for each in STAGES[stage](trial)))
+            )
+        signals, examples = pickle.loads(dump.read_bytes())
+        save({stage: fit(stage, examples).as_json(signals)})
+        forget_weights()
+        validate(stage, examples)
+
+
+if __name__ == "__main__":
+    main()

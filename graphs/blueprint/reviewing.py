@@ -1,0 +1,118 @@
+"""`review`, from the options to its result. It needs no graph, model or network."""
+
+from contextlib import nullcontext
+from pathlib import Path
+
+from configs.options import Options
+from graphs.blueprint.stored import Warn, find_brief
+from nodes.briefs.review_page import why
+from nodes.change.lacking.lacks import Cause, Lack
+from nodes.change.lacking.review import ALARM, find_lacks, one_for_each_file
+from nodes.change.lacking.work import Edit, base_of, changed_paths, edits_of
+from nodes.change.terrain import Terrain
+from nodes.code.indexing import open_index
+from nodes.code.named_tests import NamedTests, is_test_case
+from nodes.common.evidence.ledger import Ledger
+from nodes.project.facts import generator_of
+from nodes.project.profile import Profile
+from nodes.project.profiling import current_profile
+from nodes.project.relevance import Change, choose_commands, migration_maker
+from nodes.repository.kinds import RANKED_KINDS
+from nodes.repository.repository import Repository
+from nodes.repository.snapshot import Snapshot
+from nodes.scout.intake import settings_for
+from state.brief import Brief
+from state.change_review import MOST_MISSING, ChangeReview, Missing
+from state.project import Command
+from state.ranked import FileEntry
+from state.request import Request
+from state.stores.layout import Layout
+
+MOST_CHANGED, MOST_READ = 500, 60
+
+
+def review_work(ref: str | None, run_id: str | None, flags: Options, warn: Warn) -> ChangeReview:
+    brief = find_brief(run_id, flags, warn) if run_id else None
+    ledger = Ledger()
+    settings = settings_for(flags, {}, ledger.warnings)
+    repository = Repository(Path(settings.options.repo or "."), settings.research.scout.skip_dirs)
+    base = base_of(repository, ref)
+    changed = changed_paths(repository, base, ledger, is_own_base=not ref)
+    review = ChangeReview(base=base, changed=sorted(changed))
+    if len(changed) > MOST_CHANGED:
+        ledger.warn(
+            f"It was not reviewed: past {MOST_CHANGED} files a change is a sweep or an import. Try a nearer --base."
+        )
+    elif changed:
+        _fill(review, changed, brief, repository, Layout(Path(settings.options.state_dir or ".")).scout, ledger)
+    review.warnings = ledger.warnings
+    return review
+
+
+def _fill(
+    review: ChangeReview,
+    changed: dict[str, str | None],
+    brief: Brief | None,
+    repository: Repository,
+    folder: Path,
+    ledger: Ledger,
+) -> None:
+    git, base = repository.git, review.base
+    with (
+        open_index(repository, folder, ledger) as index,
+        Snapshot(git, base, repository.skip_dirs) if git and base else nullcontext() as before,
+    ):
+        terrain, profile = Terrain(repository, index), current_profile(repository, index, folder, ledger)
+        code_first = sorted(changed, key=lambda path: index.kind_of(path) not in RANKED_KINDS)
+        if any(map(terrain.is_editable, code_first[MOST_READ:])):
+            ledger.warn(f"Only the first {MOST_READ} changed source files were read closely.")
+        edits = edits_of({path: changed[path] for path in code_first[:MOST_READ]}, before, repository)
+        lacks = find_lacks(edits, set(changed), before, terrain, ledger) if base else []
+        lacks = one_for_each_file([*lacks, *_untouched(brief, set(changed), lacks, repository)])
+        review.missing = [_told(lack, profile, terrain, ledger) for lack in lacks[:MOST_MISSING]]
+        review.commands = _commands(edits, profile, terrain)
+    citing: list[Missing | Command] = [*review.missing, *review.commands]
+    gathered = profile.evidence | ledger.evidence
+    keys = dict.fromkeys(key for each in citing for key in each.evidence if key in gathered)
+    names = {key: f"E{number}" for number, key in enumerate(keys, 1)}
+    review.evidence = {name: gathered[key] for key, name in names.items()}
+    for each in citing:
+        each.evidence = [names[key] for key in each.evidence if key in names]
+
+
+def _untouched(brief: Brief | None, changed: set[str], lacks: list[Lack], repository: Repository) -> list[Lack]:
+    """A brief's guess is an alarm only if a reader chose the file, or the change itself points at it too."""
+    entries = brief.scout.files if brief and brief.scout else []
+    suspected = {lack.path for lack in lacks[:3]}
+    return [
+        Lack(
+            entry.path,
+            entry.line,
+            Cause.BRIEF,
+            ALARM if entry.chosen or entry.path in suspected else 0.5,
+            other=entry.why,
+        )
+        for entry in entries
+        if entry.sure and entry.path not in changed and entry.path in repository
+    ]
+
+
+def _told(lack: Lack, profile: Profile, terrain: Terrain, ledger: Ledger) -> Missing:
+    places = [place for place in [(lack.path, lack.line * (lack.line > 1)), lack.origin] if place and place[1]]
+    evidence = [key for path, line in places for key in ledger.cite(path, terrain.text(path), line)]
+    evidence += ledger.cite_commit(lack.commit.sha, lack.commit.subject) if lack.commit else []
+    maker = migration_maker(profile) if lack.cause == Cause.MIGRATION else None
+    generator = maker.command.command if maker else generator_of(profile, terrain.repository, lack.path)
+    return Missing(
+        path=lack.path, line=lack.line, why=why(lack, generator), sure=lack.chance >= ALARM, evidence=evidence
+    )
+
+
+def _commands(edits: list[Edit], profile: Profile, terrain: Terrain) -> list[Command]:
+    named = NamedTests(terrain.repository, [file.path for file in terrain.index.by_kind["test"]])
+    present = [edit.path for edit in edits if not edit.is_deleted]
+    tests = list(filter(is_test_case, present))
+    code = [path for path in present if terrain.is_editable(path)] or tests
+    entries = [FileEntry(path=path, role="", why="", score=1, tests=[*tests, *named.tests_of(path)]) for path in code]
+    commands = choose_commands(profile, Change(Request.of(""), entries, [])) if entries else []
+    return [command for command in commands if command.relevant]

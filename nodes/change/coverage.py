@@ -1,0 +1,139 @@
+"""How much of a request's own wording the repository has, and how closely together."""
+
+import math
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from nodes.common.words import stems_of
+from nodes.ranking.entries import Search
+from nodes.ranking.model import Features
+from nodes.ranking.query import Word
+from nodes.ranking.vocabulary import plain_stems
+from nodes.repository.index.index import OFFSET_BITS, Field
+
+_MOST_WORDS, _MOST_PAIRS, _FILES_SCANNED = 24, 20, 25
+_AS_A_SYNONYM = 0.7
+
+
+class Passage(NamedTuple):
+    coverage: float
+    number: int
+    """The id of its file or commit."""
+
+    stems: frozenset[str]
+
+
+class Coverage:
+    def __init__(self, search: Search) -> None:
+        self._search, self._index = search, search.index
+        own = [
+            word
+            for word in search.query.words.values()
+            if not (word.suggested_by or word.is_hint) and word.stem not in plain_stems()
+        ]
+        self.words: list[Word] = sorted(own, key=lambda word: not word.in_title)[:_MOST_WORDS]
+        self._terms = {term.word.stem: term for term in search.ranking.terms}
+        files = len(self._index.by_kind["source"]) + 1
+        self._weights = {word.stem: math.log(1 + files / (2 + self._count("code", word.stem))) for word in self.words}
+        self._stands_for = {word.stem: [(word.stem, 1.0)] for word in self.words}
+        for stem, term in self._terms.items():
+            meant = [each for each in stems_of(term.word.suggested_by) if each in self._weights]
+            if meant:
+                self._stands_for[stem] = [(each, 1 if term.word.joined else _AS_A_SYNONYM) for each in meant]
+
+    def absent(self) -> list[Word]:
+        """The request's words that no file has, under any name."""
+        known = {
+            meant for stem, meanings in self._stands_for.items() if self._is_anywhere(stem) for meant, _ in meanings
+        }
+        return [word for word in self.words if word.stem not in known]
+
+    def best(self, field: Field, width: int) -> Passage:
+        """The run of `width` words that holds most of the request's weight."""
+        present = self._index.history.commits if field == "messages" else self._index.files
+        hits: dict[int, list[tuple[int, str]]] = defaultdict(list)
+        for stem in self._stands_for:
+            for place in self._index.places(field, stem):
+                hits[place >> OFFSET_BITS].append((place, stem))
+        whole = {
+            number: self._covered({stem for _, stem in found}) for number, found in hits.items() if number in present
+        }
+        best = Passage(0, 0, frozenset())
+        for number in sorted(whole, key=lambda number: -whole[number])[:_FILES_SCANNED]:
+            found, first, inside = sorted(hits[number]), 0, Counter[str]()
+            for place, stem in found if whole[number] > best.coverage else ():
+                inside[stem] += 1
+                while found[first][0] <= place - width:
+                    inside[found[first][1]] -= 1
+                    first += 1
+                if inside[stem] == 1 and (coverage := self._covered(set(+inside))) > best.coverage:
+                    best = Passage(coverage, number, frozenset(+inside))
+        return best
+
+    def belonging(self) -> Features:
+        """Whether the request speaks this repository's language."""
+        nouns = [word for word in self.words if word.is_noun] or self.words
+        terms, files = self._search.ranking.terms, len(self._index.by_kind["source"]) + 1
+        features = {
+            "base": 1.0,
+            "files": math.log(files) / 7,
+            "words": math.log1p(len(self.words)) / 3,
+            "absent": len(self.absent()) / (len(self.words) + 1),
+            "lead": max(self._search.ranking.files.values(), default=0) ** 0.5,
+            "weight": math.log1p(sum(term.weight for term in terms)) / 2,
+            "best_topic": max((term.topicality for term in terms), default=0),
+            "has_history": float(len(self._index.history.commits) > 50),
+            "together": self.best("code", 400).coverage,
+            "pairs_in_code": self._pairs_in("code"),
+            "pairs_in_messages": self._pairs_in("messages"),
+        }
+        fields: tuple[Field, ...] = ("code", "paths", "names", "messages")
+        for field in fields:
+            for label, said in {"words": self.words, "nouns": nouns}.items():
+                counts = [self._count(field, word.stem) for word in said]
+                features[f"{label}_in_{field}"] = sum(map(bool, counts)) / (len(counts) + 0.5)
+                features[f"{label}_often_in_{field}"] = sum(map(math.log1p, counts)) / (len(counts) + 0.5) / 3
+        return features
+
+    def presence(self) -> Features:
+        """Whether some one place says all that the request does."""
+        widths: dict[Field, tuple[int, ...]] = {
+            "code": (8, 40),
+            "prose": (25,),
+            "names": (4,),
+            "paths": (6,),
+            "messages": (12,),
+        }
+        found = {f"{field}_{width}": self.best(field, width) for field, each in widths.items() for width in each}
+        rarest = max(self._weights, key=self._weights.__getitem__, default="")
+        features = {name: passage.coverage for name, passage in found.items()}
+        features |= {f"{name}_has_rarest": float(rarest in passage.stems) for name, passage in found.items()}
+        return features | {
+            "base": 1.0,
+            "words": math.log1p(len(self.words)) / 3,
+            "absent": min(len(self.absent()), 2) / 2,
+            "lead": max(self._search.ranking.files.values(), default=0) ** 0.5,
+            "pairs_in_code": self._pairs_in("code"),
+            "pairs_in_names": self._pairs_in("names"),
+            "pairs_in_messages": self._pairs_in("messages"),
+        }
+
+    def _covered(self, stems: set[str]) -> float:
+        shares: dict[str, float] = {}
+        for meant, share in (meaning for stem in stems for meaning in self._stands_for[stem]):
+            shares[meant] = max(share, shares.get(meant, 0))
+        return sum(self._weights[stem] * share for stem, share in shares.items()) / (sum(self._weights.values()) or 1)
+
+    def _pairs_in(self, field: Field) -> float:
+        pairs = [pair for pair in self._search.query.pairs if self._weights.keys() >= set(pair)][:_MOST_PAIRS]
+        present = self._index.history.commits if field == "messages" else self._index.files
+        return sum(not present.keys().isdisjoint(self._index.ids_with(field, pair)) for pair in pairs) / (
+            len(pairs) + 1
+        )
+
+    def _count(self, field: Field, stem: str) -> int:
+        return len(getattr(self._terms[stem], field).counts) if stem in self._terms else 0
+
+    def _is_anywhere(self, stem: str) -> bool:
+        fields: tuple[Field, ...] = ("code", "paths", "prose")
+        return any(self._index.having(field, [stem]) for field in fields)

@@ -1,0 +1,124 @@
+"""The siblings as the brief gives them, and the commits to learn from."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+from nodes.change.additions import additions_to, commit_that_added
+from nodes.change.counterparts import counterparts_of
+from nodes.change.families import Group
+from nodes.change.footprints import Footprint
+from nodes.change.siblings import Guess
+from nodes.change.terrain import Terrain
+from nodes.ranking.entries import Search
+from nodes.ranking.precedents import MOST, TIDIES
+from nodes.ranking.roles import role_of
+from nodes.repository.index.history import Commit
+from nodes.repository.kinds import RANKED_KINDS, kind_of
+from state.change import MOST_SIBLINGS, Family, Place, Sibling
+
+_WORTH_FOLLOWING = 0.08
+"""The least share of the belief that a guessed family must hold."""
+
+_LEAST_FIT = 0.12
+
+
+@dataclass
+class Example:
+    """A sibling, followed through the repository."""
+
+    footprint: Footprint
+    belief: float
+    is_given: bool
+    terrain: Terrain
+
+    @cached_property
+    def additions(self) -> list[Commit]:
+        """The commits that added members of its family."""
+        return [self.terrain.index.history.commits[number] for number in self._added]
+
+    @cached_property
+    def added_by(self) -> Commit | None:
+        member, commits = self.footprint.member, self.terrain.index.history.commits
+        recent = next((commits[number] for number, members in self._added.items() if member in members), None)
+        return recent or (commit_that_added(member, self.terrain) if self.is_given else None)
+
+    @cached_property
+    def _added(self) -> Mapping[int, Sequence[object]]:
+        return additions_to(self.footprint.group, self.terrain) if self.footprint.group else {}
+
+
+def guessed_examples(guesses: dict[Guess, float], terrain: Terrain) -> list[Example]:
+    """The likeliest member of each of the likeliest families, if it stands anywhere beside its declaration."""
+    families: dict[Group, float] = defaultdict(float)
+    best: dict[Group, Guess] = {}
+    for guess, belief in guesses.items():
+        families[guess.group] += belief
+        best.setdefault(guess.group, guess)
+    likely = sorted(
+        (group for group in families if families[group] >= _WORTH_FOLLOWING), key=lambda group: -families[group]
+    )
+    distinct = {best[group].member.name.lower(): group for group in reversed(likely)}
+    examples = (
+        Example(Footprint(best[group].member, group, terrain), families[group], False, terrain)
+        for group in likely
+        if group in distinct.values()
+    )
+    return list(islice((each for each in examples if _is_worth_showing(each.footprint)), MOST_SIBLINGS))
+
+
+def as_sibling(example: Example, search: Search) -> Sibling:
+    footprint, terrain = example.footprint, example.terrain
+    member, group, pairs = footprint.member, footprint.group, counterparts_of(footprint, search, terrain)
+    places = [
+        Place(
+            path=site.path,
+            line=site.line,
+            lines=site.lines,
+            role=role_of(site.path, terrain.index.kind_of(site.path), terrain.text(site.path)),
+            own=site.is_own,
+            counterpart=pairs.get(site.path),
+        )
+        for site in footprint.sites.values()
+    ]
+    line = footprint.sites[member.path].line if member.path in footprint.sites else member.line
+    return Sibling(
+        name=f"{group.owner}.{member.name}" if group and group.owner else member.name,
+        path=member.path,
+        line=line,
+        places=places,
+        family=Family(kind=group.kind, name=group.name, size=len(group.members)) if group else None,
+        given=example.is_given,
+        score=round(example.belief, 3),
+        added_by=example.added_by.sha if example.added_by else None,
+        evidence=search.cite(member.path, line),
+    )
+
+
+def teaching_commits(examples: Sequence[Example], chances: Mapping[str, float], search: Search) -> list[Commit]:
+    """Of the commits that added a member, those most like this change. Newest first."""
+    merits: dict[int, float] = defaultdict(float)
+    for example in examples:
+        for commit in [*example.additions, *filter(None, [example.added_by])]:
+            if commit.subject and not TIDIES.match(commit.subject):
+                fit = _fit(commit, chances) + 0.2 * search.ranking.messages.get(commit.id, 0)
+                fit += 0.3 * bool(example.footprint.group and example.footprint.group.has_own_files)
+                fit += 0.3 * (commit is example.added_by)
+                merit = fit * math.sqrt(example.belief) / (1 + commit.age / 2000) ** 0.5
+                merits[commit.id] = max(merit, merits[commit.id])
+    best = sorted((number for number in merits if merits[number] >= _LEAST_FIT), key=lambda number: -merits[number])
+    return sorted((search.index.history.commits[number] for number in best[:MOST]), key=lambda commit: commit.age)
+
+
+def _fit(commit: Commit, chances: Mapping[str, float]) -> float:
+    """The cosine between its files and the likely ones."""
+    own = [path for path in commit.changed + commit.added if kind_of(path) in RANKED_KINDS]
+    size = math.sqrt(len(own) * sum(chance**2 for chance in chances.values()))
+    return sum(chances.get(path, 0) for path in own) / size if size else 0
+
+
+def _is_worth_showing(footprint: Footprint) -> bool:
+    return len(footprint.sites) > 1 or bool(footprint.group and footprint.group.has_own_files)

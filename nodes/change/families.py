@@ -1,0 +1,139 @@
+"""Things of one kind, found by structure: the members of an owner, the keys of a list, like files, like folders."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from nodes.change.terrain import Terrain
+from nodes.repository.kinds import is_migration
+from nodes.repository.paths import folder_prefix, prefixes_above, stem_of
+from state.code import UNNAMED
+
+FEWEST = 3
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_QUOTED_KEY = re.compile(r"""(?P<lead>\w*[ (:=>\[,]{0,4})["'`](?:-{1,2}|/)?(?P<key>[A-Za-z][\w-]{1,50})/?["'`]""")
+_BARE_KEY = re.compile(r"(?P<lead>[ \t]*(?:- )?)(?P<key>[A-Za-z][\w.-]{1,50}) ?[:=]")
+_NO_MEMBERS = ("index", "__init__", "mod", "main", "base", "lib", "util", "utils", "common", "types")
+_LONGEST_LINE, _LONGEST_AFFIX = 400, 3
+
+
+class Member(NamedTuple):
+    name: str
+    path: str
+    line: int
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """A family and its members."""
+
+    kind: Literal["folders", "files", "members", "keys"]
+    name: str
+    """The members' owner or file, or a pattern for their paths."""
+
+    members: list[Member]
+    owner: str | None = None
+    sort: str = ""
+    """For members, their kind of definition."""
+
+    @property
+    def has_own_files(self) -> bool:
+        return self.kind in ("folders", "files")
+
+
+def groups_in(path: str, terrain: Terrain) -> list[Group]:
+    """The families whose members stand in this file."""
+    return [*_owned(path, terrain), *_keys(path, terrain)]
+
+
+def groups_of(path: str, terrain: Terrain) -> list[Group]:
+    """The families to which this file, or a folder above it, belongs."""
+    return [] if is_migration(path) else [*_like_folders(path, terrain), *_like_files(path, terrain)]
+
+
+def shares_of(members: Iterable[Member], terrain: Terrain) -> dict[str, float]:
+    """How much of a family each file names. A file that names most of it is where a new member is registered.
+
+    A rare name counts for more than a common one, which any large file has by accident.
+    """
+    shares: dict[str, float] = defaultdict(float)
+    total = 0.0
+    for holders in filter(None, (terrain.holders(member.name) for member in members)):
+        total += (weight := (len(holders) + 4) ** -0.5)
+        for path in holders:
+            shares[path] += weight
+    return {path: share / total for path, share in shares.items()}
+
+
+def _owned(path: str, terrain: Terrain) -> Iterator[Group]:
+    owned: dict[tuple[str | None, str], dict[str, Member]] = defaultdict(dict)
+    for found in terrain.index.defined_in(path):
+        is_own = found.owner != UNNAMED and not found.is_test and not found.name.startswith("__")
+        if is_own and found.kind not in ("namespace", "selector") and found.name != found.owner:
+            owned[found.owner, found.kind].setdefault(found.name, Member(found.name, path, found.line))
+    for (owner, sort), members in owned.items():
+        if len(members) >= FEWEST - (sort in ("field", "member")):
+            yield Group("members", owner or path, list(members.values()), owner, sort)
+
+
+def _keys(path: str, terrain: Terrain) -> Iterator[Group]:
+    """Strings that stand in the same surroundings, as flags, routes and locales do."""
+    shapes: dict[tuple[str, int], dict[str, Member]] = defaultdict(dict)
+    is_settings = terrain.index.kind_of(path) == "config"
+    for number, line in enumerate(terrain.text(path).split("\n"), 1):
+        if len(line) > _LONGEST_LINE or line.lstrip().startswith(("import ", "from ", "require")):
+            continue
+        bare = _BARE_KEY.match(line) if is_settings else None
+        for found in [bare] if bare else _QUOTED_KEY.finditer(line) if '"' in line or "'" in line else ():
+            lead = found["lead"].strip(" ,[")
+            shape = lead, 0 if lead else len(line) - len(line.lstrip())
+            shapes[shape].setdefault(found["key"], Member(found["key"], path, number))
+    return (Group("keys", path, list(members.values())) for members in shapes.values() if len(members) > FEWEST)
+
+
+def _like_folders(path: str, terrain: Terrain) -> Iterator[Group]:
+    """Folders that each hold a file of this name, or one that is named after the folder as this one is."""
+    for folder in list(prefixes_above(path))[:3]:
+        parent, inside = folder_prefix(folder[:-1]), path[len(folder) :]
+        own, members = folder[len(parent) : -1], []
+        for other in terrain.folders_in(parent) if folder else ():
+            name = other[len(parent) : -1]
+            twins = (other + inside, other + inside.replace(own, name))
+            if twin := next(filter(terrain.index.by_path.__contains__, twins), None):
+                members.append(Member(name, twin, 1))
+        if len(members) > FEWEST and stem_of(path) != "__init__":
+            yield Group("folders", f"{parent}*/", members)
+            return
+
+
+def _like_files(path: str, terrain: Terrain) -> Iterator[Group]:
+    """The files beside it whose names begin or end as its own does, or failing that all of its type."""
+    folder, stem = folder_prefix(path), stem_of(path)
+    ending, kind = path[len(folder) + len(stem) :], terrain.index.kind_of(path)
+    beside = {
+        stem_of(other): other
+        for other in terrain.files_in(folder)
+        if other == f"{folder}{stem_of(other)}{ending}" and stem_of(other) not in _NO_MEMBERS
+    }
+    if stem not in beside or not stem or kind == "test":
+        return
+    fits = Counter({affixes: len(_names_between(affixes, beside)) for affixes in _affixes(stem)})
+    usable = [affixes for affixes, count in fits.items() if count >= FEWEST and any(affixes)]
+    start, end = max(usable, key=lambda each: fits[each] * len(_WORD.findall(" ".join(each))), default=("", ""))
+    members = [Member(name, beside[start + name + end], 1) for name in _names_between((start, end), beside)]
+    if len(members) >= FEWEST + (not start and not end):
+        yield Group("files", f"{folder}{start}*{end}{ending}", members)
+
+
+def _affixes(stem: str) -> Iterator[tuple[str, str]]:
+    spans = [word.span() for word in _WORD.finditer(stem)]
+    for first, (start, _) in enumerate(spans[: _LONGEST_AFFIX + 1]):
+        yield from ((stem[:start], stem[end:]) for _, end in spans[first:][-_LONGEST_AFFIX - 1 :])
+
+
+def _names_between(affixes: tuple[str, str], stems: Iterable[str]) -> list[str]:
+    start, end = affixes
+    fitting = (stem for stem in stems if stem.startswith(start) and stem.endswith(end))
+    return [stem[len(start) : len(stem) - len(end)] for stem in fitting if len(stem) > len(start) + len(end)]

@@ -1,0 +1,168 @@
+"""Every place where one thing stands, in any spelling and layer, told apart from its namesakes."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from nodes.change.families import Group, Member, shares_of
+from nodes.change.spellings import Mention, is_named_in, mentions_of, styles_of
+from nodes.change.terrain import Terrain
+from nodes.code.outline import outline_of
+from nodes.common.words import stems_of, words
+from nodes.repository.kinds import is_migration, language_of
+from state.code import UNNAMED, Definition
+
+_BROAD = 12
+"""A name in more source files than this needs its owner, or its fellow members, beside it."""
+
+_MOST_READ, _COMPANIONS, _NEARBY_LINES = 150, 12, 25
+_ENOUGH_COMPANY = 0.25
+_SHORT = 3
+_NOT_OF_AN_OWNER = frozenset(stems_of("model models schema base entity dto type data item create update in out i"))
+_COMMENT = re.compile(r"\s*(?:#(?![\[!])|//|/?\*|<!--|--\s)")
+_IMPORT = re.compile(r"\s*(?:import|from \S+ import|use|using|require)\b")
+_RECEIVER = re.compile(r"(\w+)[?!]?(?:\.|->|::)\w*$")
+
+
+@dataclass(frozen=True)
+class Site:
+    """One file of a footprint."""
+
+    path: str
+    lines: list[int]
+    line: int
+    """The one beside which a new member would go."""
+
+    is_own: bool
+    """The file is named for the member, so a new member gets one of its own."""
+
+    is_whole: bool
+    company: float
+    """How much of the rest of the family the file names."""
+
+
+class Footprint:
+    def __init__(self, member: Member, group: Group | None, terrain: Terrain) -> None:
+        self.member, self.group, self._terrain = member, group, terrain
+        others = [other for other in group.members if other.name != member.name] if group else []
+        self._companions = _spread_over(others, member)
+        self._company = shares_of(self._companions, terrain)
+        self._owner = _telling_stems(group.owner if group else None)
+
+    @cached_property
+    def sites(self) -> dict[str, Site]:
+        """The member's own file first, and then those with most of its family."""
+        paths = sorted(self._holders(), key=lambda path: (path != self.member.path, -self._company.get(path, 0), path))
+        found = (self._site(path) for path in [path for path in paths if self._may_be_ours(path)][:_MOST_READ])
+        return {site.path: site for site in found if site}
+
+    @cached_property
+    def _is_broad(self) -> bool:
+        name = self.member.name
+        return len(name) <= _SHORT or len(self._terrain.holders(name)) > _BROAD * len(words(name))
+
+    @cached_property
+    def _rivals(self) -> list[Definition]:
+        """The types that have a member of the same name, and nothing else to do with this one's owner."""
+        index, styles = self._terrain.index, styles_of(self.member.name) if self._owner else []
+        namesakes = [found for style in styles for found in index.definitions(style, in_tests=False)]
+        strangers = [each for each in namesakes if each.owner not in (None, UNNAMED) and each.kind != "function"]
+        types = [found for each in strangers for found in index.symbols(each.path) if found.name == each.owner]
+        return [found for found in types if not self._owner & _telling_stems(found.name) and not self._is_twin(found)]
+
+    def _is_twin(self, other: Definition) -> bool:
+        """A form or a record for the same data has another name, but it names the owner or has its members."""
+        lines = self._terrain.text(other.path).split("\n")[other.line - 1 : other.last_line]
+        own = {
+            "".join(words(each.name)) for each in self._terrain.index.defined_in(other.path) if each.owner == other.name
+        }
+        shared = sum("".join(words(companion.name)) in own for companion in self._companions)
+        return self._owner <= set(stems_of(lines[0] if lines else "")) or shared >= max(2, 0.6 * len(self._companions))
+
+    def _holders(self) -> set[str]:
+        """The index knows `PlanToEat` by three words, so the spellings that turn up are looked for in turn."""
+        name, terrain = self.member.name, self._terrain
+        holders = terrain.all_holders(name)
+        texts = [terrain.text(path) for path in [self.member.path, *sorted(holders)[:3]]]
+        spellings = {" ".join(words(text[each.start : each.end])) for text in texts for each in mentions_of(name, text)}
+        return holders.union(*map(terrain.all_holders, spellings - {" ".join(words(name))}))
+
+    def _may_be_ours(self, path: str) -> bool:
+        if path == self.member.path or not self._is_broad or self._is_named_for_it(path):
+            return True
+        return self._company.get(path, 0) >= _ENOUGH_COMPANY or path in self._owners_files or not self._companions
+
+    @cached_property
+    def _owners_files(self) -> set[str]:
+        found = [self._terrain.all_holders(stem) for stem in self._owner]
+        return set.intersection(*found) if found else set()
+
+    def _is_named_for_it(self, path: str) -> bool:
+        name, has_own_files = self.member.name, not self.group or self.group.has_own_files
+        may_be = has_own_files or (not self._is_broad and self.group is not None and self.group.sort != "field")
+        return may_be and is_named_in(name, path) and not is_migration(path)
+
+    def _site(self, path: str) -> Site | None:
+        text, is_own = self._terrain.text(path), self._is_named_for_it(path)
+        lines = text.split("\n")
+        is_code = language_of(path) not in (None, "HTML")
+        mentions = [
+            mention
+            for mention in mentions_of(self.member.name, text)
+            if not (is_code and _COMMENT.match(lines[mention.line - 1])) and self._is_ours(mention, path, text, lines)
+        ]
+        if not mentions:
+            return Site(path, [1], 1, True, False, 0) if is_own and text else None
+        best = max(mentions, key=lambda mention: self._merit(mention, path, lines))
+        numbers = list(dict.fromkeys(mention.line for mention in mentions))
+        return Site(path, numbers, best.line, is_own, best.is_whole, self._company.get(path, 0))
+
+    def _is_ours(self, mention: Mention, path: str, text: str, lines: list[str]) -> bool:
+        if (path, mention.line) == self.member[1:]:
+            return True
+        before, after = text[max(mention.start - 80, 0) : mention.start], text[mention.end : mention.end + 1]
+        if len(self.member.name) <= _SHORT and not (
+            mention.is_whole and (after in "\"'`:.,/ \n" or before[-1:] in "\"'")
+        ):
+            return False
+        if self._is_broad and self._companions and not self._is_among_family(mention, path, lines):
+            return False
+        if not self._rivals:
+            return True
+        if any(each.path == path and each.line <= mention.line <= each.last_line for each in self._rivals):
+            return False
+        receiver = _RECEIVER.search(before)
+        for clue in (receiver[1] if receiver else "", path.rpartition("/")[2], text):
+            stems = set(stems_of(clue))
+            if stems & self._owner:
+                return True
+            if any(theirs and theirs <= stems for theirs in (_telling_stems(each.name) for each in self._rivals)):
+                return False
+        return True
+
+    def _is_among_family(self, mention: Mention, path: str, lines: list[str]) -> bool:
+        """A common word is this member only where its owner or its fellows stand close by."""
+        if not mention.is_whole and self.group and self.group.sort == "field":
+            return False
+        near = " ".join(lines[max(mention.line - _NEARBY_LINES, 0) : mention.line + _NEARBY_LINES])[:6000]
+        if self._owner and self._owner <= set(stems_of(f"{path} {near}")):
+            return True
+        return self._is_named_for_it(path) or sum(is_named_in(each.name, near) for each in self._companions) >= min(
+            2, len(self._companions)
+        )
+
+    def _merit(self, mention: Mention, path: str, lines: list[str]) -> tuple[bool, ...]:
+        """Its declaration, or else a use of the very name outside the imports."""
+        is_test = path.endswith(".rs") and outline_of(path, "\n".join(lines)).is_test(mention.line)
+        is_home = (path, mention.line) == self.member[1:]
+        return is_home, not is_test, not _IMPORT.match(lines[mention.line - 1]), mention.is_whole
+
+
+def _spread_over(others: list[Member], member: Member) -> list[Member]:
+    """The member's neighbours, and some from all over its family."""
+    nearest = sorted(others, key=lambda other: abs(other.line - member.line))[: _COMPANIONS // 2]
+    return list(dict.fromkeys([*nearest, *others[:: max(2 * len(others) // _COMPANIONS, 1)]]))[:_COMPANIONS]
+
+
+def _telling_stems(owner: str | None) -> set[str]:
+    return set(stems_of(owner or "")) - _NOT_OF_AN_OWNER

@@ -1,0 +1,1 @@
+"""What a change that is being made still lacks."""

@@ -1,0 +1,47 @@
+"""What a review finds, as values."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from nodes.repository.index.history import Commit
+
+
+class Cause(Enum):
+    SIBLINGS = auto()
+    """The file names the siblings of the new `name`, such as `other`, and not it."""
+
+    UNDEFINED = auto()
+    """`name` is used at `origin`, and this file, which should define it, does not."""
+
+    REMOVED = auto()
+    """It still uses `name`, which the change took out of `origin`."""
+
+    SIGNATURE = auto()
+    """It uses `name`, whose declaration changed at `origin`."""
+
+    MIGRATION = auto()
+    HABIT = auto()
+    """It changed in `times` of the last `total` commits to `origin`."""
+
+    DEMANDED = auto()
+    """The rule `other` asks for it."""
+
+    FORBIDDEN = auto()
+    """The rule `other` forbids `name`, which the change adds here."""
+
+    BRIEF = auto()
+    """The brief was sure of it, for the reason `other`."""
+
+
+@dataclass(frozen=True)
+class Lack:
+    path: str
+    line: int
+    cause: Cause
+    chance: float = 0
+    name: str = ""
+    other: str = ""
+    origin: tuple[str, int] | None = None
+    times: int = 0
+    total: int = 0
+    commit: Commit | None = None

@@ -1,0 +1,56 @@
+"""A stored model that gained a field, in a change that has no migration."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from nodes.change.families import Member
+from nodes.change.lacking.lacks import Cause, Lack
+from nodes.change.lacking.newcomers import Newcomer
+from nodes.change.new_files import next_migration
+from nodes.change.openings import opening_of
+from nodes.change.terrain import Terrain
+from nodes.repository.kinds import is_migration
+
+_STORED, _BY_HABIT, _COMMITS, _TOO_FEW_TO_TELL = 0.6, 0.15, 40, 4
+_MAKER = re.compile(r"= *(?:\w+\.)*(\w+)\(")
+_COLUMN = re.compile(r"(?i)column|field$")
+
+
+def missing_migrations(newcomers: Sequence[Newcomer], changed: set[str], terrain: Terrain) -> Iterator[Lack]:
+    if any(map(is_migration, changed)):
+        return
+    for newcomer in (each for each in newcomers if each.group.sort == "field"):
+        member = newcomer.member
+        steps = {elder: sorted(filter(is_migration, terrain.holders(elder.name))) for elder in newcomer.elders}
+        stored = [elder for elder, found in steps.items() if found]
+        commits = terrain.index.history.touching.get(member.path, [])[:_COMMITS]
+        migrating = [commit for commit in commits if any(map(is_migration, commit.added))]
+        maker, makers = _maker(member, terrain), {_maker(elder, terrain) for elder in stored}
+        is_column = bool(_COLUMN.search(maker)) and any(map(_COLUMN.search, makers))
+        is_usual = len(migrating) >= max(_BY_HABIT * len(commits), 1)
+        is_like_the_stored = len(stored) >= _STORED * len(steps) and (is_column or maker in makers)
+        if stored and (
+            (is_column and is_usual)
+            or (is_like_the_stored and (is_usual or (is_column and len(commits) < _TOO_FEW_TO_TELL)))
+        ):
+            opening = Counter(opening_of(path) for found in steps.values() for path in found).most_common(1)[0][0]
+            is_sure = is_column or len(migrating) >= 0.5 * len(commits) > 1
+            for file in next_migration(opening, terrain):
+                yield Lack(
+                    file.path,
+                    1,
+                    Cause.MIGRATION,
+                    0.9 if is_sure else 0.3,
+                    member.name,
+                    file.like or "",
+                    member[1:],
+                    commit=next(iter(migrating), None),
+                )
+                return
+
+
+def _maker(member: Member, terrain: Terrain) -> str:
+    """What is called to declare the field, such as `mapped_column`."""
+    found = _MAKER.search(terrain.line(member.path, member.line))
+    return found[1] if found else ""

@@ -1,0 +1,67 @@
+"""All that a change lacks, likeliest first."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from nodes.change.lacking import customs, dangling
+from nodes.change.lacking.lacks import Lack
+from nodes.change.lacking.migrations import missing_migrations
+from nodes.change.lacking.newcomers import Newcomer, newcomers_in
+from nodes.change.lacking.suspects import find_suspects, lack_of
+from nodes.change.lacking.work import Edit
+from nodes.change.terrain import Terrain
+from nodes.code.modules import Modules
+from nodes.common.evidence.ledger import Ledger
+from nodes.ranking.model import fitted
+from nodes.repository.repository import Repository
+from state.change_review import MOST_MISSING
+
+ALARM = 0.6
+"""The chance from which an item is sure. docs/figures.md says how often one is raised on a whole change."""
+
+_WORTH_TELLING = 0.02
+_MOST_NEWCOMERS = 40
+
+
+def find_lacks(
+    edits: Sequence[Edit], changed: set[str], before: Repository | None, terrain: Terrain, ledger: Ledger
+) -> list[Lack]:
+    """`changed` has every changed path, and `edits` those that are read closely."""
+    newcomers = newcomers_of(edits, terrain)
+    suspects = find_suspects(edits, newcomers, changed, terrain)
+    chances = fitted("missing").chances(
+        {path: suspect.features for path, suspect in suspects.items() if suspect.causes}
+    )
+    likely = islice(chances.items(), MOST_MISSING)
+    found = [
+        *_exact(edits, before, terrain),
+        *missing_migrations(newcomers, changed, terrain),
+        *customs.by_rules(edits, changed, terrain, ledger),
+        *(lack_of(suspects[path], chance, terrain) for path, chance in likely if chance >= _WORTH_TELLING),
+        *customs.by_siblings(newcomers, changed, terrain),
+        *customs.by_habit(edits, changed, terrain),
+    ]
+    return one_for_each_file(found)
+
+
+def one_for_each_file(lacks: Sequence[Lack]) -> list[Lack]:
+    best: dict[str, Lack] = {}
+    for lack in sorted(lacks, key=lambda each: -each.chance):
+        best.setdefault(lack.path, lack)
+    return list(best.values())
+
+
+def newcomers_of(edits: Sequence[Edit], terrain: Terrain) -> list[Newcomer]:
+    found = [newcomer for edit in edits for newcomer in newcomers_in(edit, terrain) if newcomer.elders]
+    telling = [each for each in found if not each.is_use or len(terrain.holders(each.member.name)) <= len(edits)]
+    return sorted(telling, key=lambda each: each.is_use)[:_MOST_NEWCOMERS]
+
+
+def _exact(edits: Sequence[Edit], before: Repository | None, terrain: Terrain) -> Iterator[Lack]:
+    modules = Modules(terrain.repository)
+    for edit in (edit for edit in edits if terrain.index.kind_of(edit.path) in ("source", "test")):
+        yield from dangling.undefined_imports(edit, modules, terrain)
+        if terrain.index.kind_of(edit.path) == "source":
+            yield from dangling.undefined_templates(edit, terrain)
+            yield from dangling.removed_but_used(edit, terrain)
+            yield from dangling.moved_but_imported(edit, before, modules, terrain) if before else ()

@@ -1,0 +1,135 @@
+"""From a request to the map of its change."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from nodes.change.chances import file_features
+from nodes.change.coverage import Coverage
+from nodes.change.examples import Example, as_sibling, guessed_examples, teaching_commits
+from nodes.change.footprints import Footprint
+from nodes.change.given import find_given
+from nodes.change.new_files import propose_files
+from nodes.change.openings import opening_features
+from nodes.change.reasons import reasons_from
+from nodes.change.related_tests import add_tests
+from nodes.change.siblings import Guess, guess_features
+from nodes.change.subjects import find_subjects
+from nodes.change.terrain import Terrain
+from nodes.change.verdicts import is_located, seems_to_exist, unmatched_phrases
+from nodes.common.evidence.ledger import Ledger
+from nodes.common.intent import Purpose, intent_of
+from nodes.ranking.entries import Search
+from nodes.ranking.findings import findings_of, search_for
+from nodes.ranking.model import fitted
+from nodes.ranking.semantic import rerank
+from nodes.repository.index.index import Index
+from nodes.repository.repository import Repository
+from state.change import MOST_SIBLINGS, Reading
+from state.ranked import FileFindings
+from state.request import Request
+
+SURE = 0.55
+"""The chance from which a file is called sure. docs/figures.md says how often that is right."""
+
+_WORTH_LISTING, _RANKED_AT_ALL = 0.04, 0.001
+_CHOSEN_SHARE = 0.7
+
+
+@dataclass
+class Guidance:
+    """What the caller, a task or a reader adds to the request."""
+
+    reading: Reading = field(default_factory=Reading)
+    shortlist: Sequence[str] = ()
+    semantic: bool = False
+    is_question: bool = False
+
+
+def map_change(
+    request: Request, repository: Repository, index: Index, ledger: Ledger, guidance: Guidance
+) -> FileFindings:
+    while True:
+        rebuilds = index.rebuilds
+        try:
+            findings = _map(request, Terrain(repository, index), ledger, guidance)
+        except KeyError:
+            if index.rebuilds == rebuilds:
+                raise
+        if index.rebuilds == rebuilds:  # Otherwise damage came to light on the way, and the ids have changed.
+            return findings
+
+
+def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance) -> FileFindings:
+    reading, purpose = guidance.reading, intent_of(request).purpose
+    search = search_for(request, terrain.repository, terrain.index, ledger, reading.terms, guidance.shortlist)
+    if guidance.semantic:
+        search.ranking.files = rerank(search.query, search.ranking, terrain.repository, terrain.index)
+    _follow_the_reader(search, reading)
+    given, unknown = _given_examples(reading.like, search, terrain)
+    if not given and (guidance.is_question or not search.is_grounded):
+        return findings_of(search, reading, unmatched=unknown)
+    coverage, footprints = Coverage(search), [example.footprint for example in given]
+    located = bool(given or reading.files) or is_located(coverage, search)
+    exists = seems_to_exist(coverage, search, terrain) if located else None
+
+    guesses = fitted("siblings").shares(guess_features(search, terrain)) if purpose != Purpose.BUG else {}
+    chances = fitted("files").chances(file_features(search, terrain, guesses, footprints, reading.terms))
+    adds = located and purpose == Purpose.FEATURE
+    openings = (
+        fitted("new_files").chances(opening_features(search, terrain, chances, guesses, footprints))
+        if adds or given
+        else {}
+    )
+    examples = given[:MOST_SIBLINGS] or (guessed_examples(guesses, terrain) if adds else [])
+    if given or purpose != Purpose.BUG:
+        _put_in_order(search, chances, keeps_the_first=not given and not reading.terms)
+
+    reasons = reasons_from(examples, _likeliest(guesses) if adds else [], search, terrain)
+    found = findings_of(search, reading, reasons, teaching_commits(examples, chances, search), unknown)
+    for entry in found.files:
+        entry.sure = entry.sure or (located and chances.get(entry.path, 0) >= SURE)
+    followed = [example.footprint for example in examples]
+    add_tests(found.files, followed, search, terrain)
+    found.siblings = [as_sibling(example, search) for example in examples]
+    found.new_files = propose_files(openings, followed, search, terrain)
+    found.subjects = find_subjects(found.files, search) if located else []
+    found.already_exists = found.already_exists or exists
+    found.located = found.located and located
+    found.unmatched += [] if found.located else unmatched_phrases(coverage)
+    return found
+
+
+def _given_examples(names: Sequence[str], search: Search, terrain: Terrain) -> tuple[list[Example], list[str]]:
+    """With the names that mean nothing here."""
+    found = {name: find_given(name, search.ranking.files, terrain) for name in names}
+    examples = [Example(Footprint(*each, terrain), 1, True, terrain) for each in found.values() if each]
+    return examples, [name for name, each in found.items() if not each]
+
+
+def _follow_the_reader(search: Search, reading: Reading) -> None:
+    """The files that a reader chose lead the search for the rest, and those that it dropped do not."""
+    chosen = {file.path: 1 / place for place, file in enumerate(reading.files, 1) if file.path in search.index.by_path}
+    left = 1 - _CHOSEN_SHARE if chosen else 1
+    beliefs = {path: belief * left for path, belief in search.ranking.files.items() if path not in reading.drop}
+    beliefs |= {
+        path: beliefs.get(path, 0) + _CHOSEN_SHARE * share / sum(chosen.values()) for path, share in chosen.items()
+    }
+    search.ranking.files = dict(sorted(beliefs.items(), key=lambda pair: -pair[1])) if chosen else beliefs
+
+
+def _put_in_order(search: Search, chances: dict[str, float], *, keeps_the_first: bool) -> None:
+    """The ranking is fitted to name one right file first, and the chances to name them all."""
+    beliefs = search.ranking.files
+    first = {path: max(chances.values(), default=0) for path in islice(beliefs, int(keeps_the_first))}
+    rest = {path: chance for path, chance in chances.items() if path not in first}
+    kept = {
+        path: chance
+        for path, chance in rest.items()
+        if chance >= _WORTH_LISTING or beliefs.get(path, 0) >= _RANKED_AT_ALL
+    }
+    search.ranking.files, search.runners_up = first | kept, [path for path in rest if path not in kept]
+
+
+def _likeliest(guesses: dict[Guess, float]) -> list[Guess]:
+    return list(islice(guesses, 40))

@@ -1,0 +1,131 @@
+"""A model as the scout: one turn of looking things up in the repository, or its conclusion."""
+
+import asyncio
+from itertools import islice
+
+from pydantic import BaseModel, ValidationError
+
+from nodes.common.evidence.quoting import clip
+from nodes.common.wording import one_line
+from nodes.readers.facts import Ids
+from nodes.readers.judgement import OpenTerrain
+from nodes.readers.models.model import Tool, ToolCall
+from nodes.readers.models.prompts import as_data
+from nodes.readers.models.shapes import Schema, many, one_of, record, text
+from nodes.readers.panel import Panel
+from nodes.readers.reading_budget import ReadingBudget
+from nodes.readers.repository_tools import TOOLS, RepositoryTools
+from nodes.readers.situation import map_of, request_of
+from nodes.readers.verifying import MOST
+from state.change import Candidate, ChosenFile
+from state.conclusion import Conclusion, Lookup
+from state.run import RunState
+from state.scout import ScoutReport
+
+CONCLUDE = "conclude"
+_CALLS_IN_A_TURN, _LONGEST_RESULT = 8, 6000
+
+
+class _Picks(BaseModel):
+    files: Ids
+    unrelated: Ids = []
+
+
+async def read_on(
+    panel: Panel, state: RunState, report: ScoutReport, open_terrain: OpenTerrain
+) -> list[Lookup] | Conclusion:
+    """Each turn is a prompt of its own with all that was looked up, so the state alone says how to go on."""
+    budget = ReadingBudget.of(report, panel.model.connection.choice.room_to_read)
+    turn = max((lookup.turn for lookup in state.lookups), default=0) + 1
+    allowed = [name for name in TOOLS if turn <= budget.turns and budget.allows(name, state.lookups)]
+    prompts = panel.prompts
+    prompt = prompts.prompt(
+        "read",
+        "",
+        request=as_data(request_of(state)),
+        found=as_data(map_of(state)),
+        candidates=as_data("\n".join(map(_described, report.candidates or _listed(report)))),
+        lookups="\n".join(as_data(f"{each.tool} {each.argument}\n{each.result}") for each in state.lookups) or "(none)",
+        next=prompts.text("read_more", turns=str(budget.turns - turn + 1)) if allowed else prompts.text("read_end"),
+    )
+    tools = [Tool(name, TOOLS[name].__doc__ or "", record(query=text(300))) for name in allowed]
+    ending = Tool(CONCLUDE, "Give your reading. It ends the work.", _conclusion_shape())
+    calls = await panel.model.tool_calls(prompt, [*tools, ending]) if panel.model.calls_tools else []
+    if wanted := [call for call in calls if call.name in allowed][:_CALLS_IN_A_TURN]:
+        return [
+            *state.lookups,
+            *await asyncio.to_thread(_look_up, wanted, turn, state.lookups, budget, report, open_terrain),
+        ]
+    return next(filter(None, map(_conclusion_in, calls)), None) or await _pick(panel, state, report)
+
+
+def _look_up(
+    calls: list[ToolCall],
+    turn: int,
+    earlier: list[Lookup],
+    budget: ReadingBudget,
+    report: ScoutReport,
+    open_terrain: OpenTerrain,
+) -> list[Lookup]:
+    done = list(earlier)
+    with open_terrain() as terrain:
+        tools = RepositoryTools(terrain, {entry.path: entry.score for entry in report.files})
+        for call in calls:
+            argument = one_line(str(next(iter(call.arguments.values()), "")), 300)
+            is_allowed = budget.allows(call.name, done, argument)
+            result = (
+                clip(tools.use(call.name, argument), min(_LONGEST_RESULT, budget.characters_left(done)))
+                if is_allowed
+                else "Refused: the budget is spent."
+            )
+            done.append(Lookup(turn=turn, tool=call.name, argument=argument, result=result))
+    return done[len(earlier) :]
+
+
+def _conclusion_in(call: ToolCall) -> Conclusion | None:
+    given = {name: value for name, value in call.arguments.items() if name in Conclusion.model_fields and value}
+    if isinstance(exists := given.get("already_exists"), list):
+        given["already_exists"] = exists[0]
+    try:
+        return Conclusion.model_validate(given) if call.name == CONCLUDE else None
+    except ValidationError:
+        return None
+
+
+def _conclusion_shape() -> Schema:
+    claim = record(cites=many(text(300), 3), text=text(400))
+    return record(
+        files=many(record(path=text(300), line={"type": "integer"}, why=text(200)), MOST["files"]),
+        drop=many(text(300), 20),
+        like=many(text(200), MOST["like"]),
+        claims=many(claim, 4),
+        questions=many(claim, 3),
+        already_exists=many(claim, 1),
+    )
+
+
+async def _pick(panel: Panel, state: RunState, report: ScoutReport) -> Conclusion:
+    """For a model that cannot call tools. So small a model does not move a file that code is sure of."""
+    by_id = {f"F{number}": each for number, each in enumerate(report.candidates, 1)}
+    if len(by_id) < 2 or report.search.is_question:
+        return Conclusion()
+    shown = "\n".join(as_data(_described(candidate), name) for name, candidate in by_id.items())
+    prompt = panel.prompts.prompt("pick", "", request=as_data(request_of(state)), files=shown, most=str(MOST["files"]))
+    ids = many(one_of(by_id), MOST["files"])
+    reply = await panel.model.value(prompt, record(files=ids, unrelated=ids), _Picks)
+    sure = [entry.path for entry in report.files if entry.sure]
+    picked = [by_id[name].path for name in reply.files if name in by_id]
+    chosen = list(islice(dict.fromkeys([*sure, *picked] if picked else []), MOST["files"]))
+    unrelated = [by_id[name].path for name in reply.unrelated if name in by_id]
+    return Conclusion(
+        files=[ChosenFile(path=path) for path in chosen], drop=[path for path in unrelated if path not in sure + chosen]
+    )
+
+
+def _listed(report: ScoutReport) -> list[Candidate]:
+    return [Candidate(path=entry.path, line=entry.line, text=entry.why) for entry in report.files]
+
+
+def _described(candidate: Candidate) -> str:
+    inside = f" in {candidate.symbol}" if candidate.symbol else ""
+    return f"{candidate.path}:{candidate.line}{inside}: {one_line(candidate.text, 90)}"
