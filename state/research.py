@@ -1,6 +1,7 @@
 """Research topics and what came of them."""
 
 from hashlib import sha256
+from operator import not_
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -9,6 +10,8 @@ from state.evidence import Statement
 from state.project import Ecosystem
 
 GENERAL_WORKER = "General Researcher"
+
+ChangeKind = Literal["removed", "renamed", "changed", "deprecated"]
 
 
 class Topic(BaseModel):
@@ -30,6 +33,7 @@ class Topic(BaseModel):
     current_version: str | None = Field(None, description="For an upgrade, the version that it starts from.")
     addressed: bool = Field(True, description="False if the package is only near the change, and nobody named it.")
     reason: str = Field("", description="Why it was planned.")
+    terms: list[str] = Field([], exclude_if=not_, description="A reader's guesses at the names in the answer.")
 
     @property
     def id(self) -> str:
@@ -42,6 +46,19 @@ class Finding(Statement):
     source: str = Field("", description="The source or tool that gave it.")
     blocker: bool = Field(False, description="It stands in the way of the request.")
     deprecated: bool = Field(False, description="What it quotes is marked deprecated at this version.")
+
+
+class ApiChange(BaseModel):
+    """A name, member or option that the project uses, and that an upgrade removes, changes or deprecates."""
+
+    name: str
+    kind: ChangeKind = Field(description="deprecated: it still works.")
+    how: str = Field("", description="For a changed declaration, what a caller must do otherwise.")
+    replacement: str | None = Field(None, description="As the release itself names it.")
+    count: int
+    places: list[str] = Field(description="Every use, as path:line.")
+    by_name: bool = Field(False, description="A member was matched by its name, so a place may be another type's.")
+    evidence: list[str] = []
 
 
 class Sent(BaseModel):
@@ -57,5 +74,6 @@ class TopicResult(Topic):
     cached: bool = False
     cached_age_seconds: int | None = None
     findings: list[Finding] = Field([], description="Best first, five at most.")
+    changes: list[ApiChange] = Field([], description="For an upgrade, the gravest first.")
     queries: list[str] = Field([], description="Each search that was made, as 'source: terms'.")
     duration_ms: int = 0

@@ -65,6 +65,7 @@ def _change_sections(brief: Brief) -> list[Section]:
             keep=2,
         ),
         Section("Libraries, at your versions", page_research.libraries(brief), keep=3),
+        *page_research.upgrades(brief),
         Section("From other sources", page_research.other_sources(brief), keep=2),
         Section("Verify with", page_scout.commands(brief), keep=2),
         Section("Watch for", items_of([*findings.gaps, *findings.edge_cases])[:6], keep=2),

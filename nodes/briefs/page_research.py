@@ -1,9 +1,10 @@
 """The page's lines about what was found outside the repository."""
 
 from nodes.briefs.page_parts import Item, Section, items_of
-from nodes.common.wording import listed, one_line
+from nodes.briefs.text import code
+from nodes.common.wording import counted, listed, one_line
 from state.brief import Brief
-from state.research import TopicResult
+from state.research import ApiChange, TopicResult
 
 DEFERRED = "Not researched: "
 _FINDINGS_SHOWN = 3
@@ -17,6 +18,25 @@ def blockers(brief: Brief) -> list[Item]:
 
 def libraries(brief: Brief) -> list[Item]:
     return _findings([result for result in brief.research if result.package])
+
+
+def upgrades(brief: Brief) -> list[Section]:
+    changing = [result for result in brief.research if result.changes]
+    return [
+        Section(f"What {label(each)} changes here", list(map(_change_line, each.changes)), keep=12) for each in changing
+    ]
+
+
+def _change_line(change: ApiChange) -> Item:
+    files = len({place.rpartition(":")[0] for place in change.places})
+    fate = change.how or {"removed": "is gone", "renamed": "is renamed", "deprecated": "is deprecated"}.get(change.kind)
+    instead = f"; the release names {code(change.replacement)}" if change.replacement else ""
+    uses = (
+        f"{counted(change.count, 'use')}{' by name' * change.by_name} in {counted(files, 'file')}, first"
+        if change.count > 1
+        else "Used" + " by name" * change.by_name
+    )
+    return Item(f"{code(change.name)} {fate}{instead}. {uses} at {code(change.places[0])}.", change.evidence)
 
 
 def other_sources(brief: Brief) -> list[Item]:
@@ -69,5 +89,6 @@ def _findings(results: list[TopicResult]) -> list[Item]:
     for _, item in sorted(ranked, key=lambda pair: pair[0]):
         distinct.setdefault(item.evidence[0] if item.evidence else item.text, item)
     items = list(distinct.values())
-    gaps = [label(r) + (f" on {r.subject}" if r.package and r.subject else "") for r in results if r.status == "gap"]
+    unanswered = [result for result in results if result.status == "gap" and result.addressed]
+    gaps = [label(r) + (f" on {r.subject}" if r.package and r.subject else "") for r in unanswered]
     return items + ([Item(f"Nothing found for this request: {', '.join(dict.fromkeys(gaps))}.")] if gaps else [])

@@ -11,7 +11,7 @@ from nodes.common.evidence.ledger import Ledger
 from nodes.common.evidence.quoting import line_of
 from nodes.common.words import terms
 from nodes.project.ecosystems.providers import ecosystem_of, provider
-from nodes.project.library_names import Names, inside_another, is_plain_word
+from nodes.project.library_names import Names, inside_another, is_plain_word, product_of
 from nodes.repository.repository import Repository
 from state.project import Dependency, LibraryUse, Stack, Unknown
 from state.ranked import FileEntry
@@ -68,7 +68,13 @@ def _named(request: Request, stack: Stack, dependencies: list[Dependency], files
             place = names.find(dependency.name, entry.spellings, entry.plain_word)
         else:
             spellings = filter(
-                None, (dependency.name, _short_name(dependency), products.get((dependency.ecosystem, dependency.name)))
+                None,
+                (
+                    dependency.name,
+                    _short_name(dependency),
+                    product_of(dependency.name),
+                    products.get((dependency.ecosystem, dependency.name)),
+                ),
             )
             place = next(filter(None, (names.find(each, (), is_plain_word(each)) for each in spellings)), None)
         if place:

@@ -15,12 +15,18 @@ _CALLED_A_LIBRARY = re.compile(
 )
 _VERSION_FOLLOWS = re.compile(r"(?:\s*(?:@|[=>~]=)\s*|\s+(?:to\s+|from\s+)?(?:version\s+|v(?=\d)|(?=\d+\.[\dx])))\d")
 _ENDS_A_PHRASE = re.compile(r"\s*(?:[,.;:)!?](?!\w)|\Z|\n|\s(?:to|for|and|with|instead|in|so|as|from)\b)")
+_VARIANT = re.compile(r"^(?:python|node)-|[-_.](?:core|binary|headless|lite|slim|sdk|client|js|py|python|rs|go)$")
 _IN_A_LIST = re.compile(r"\b(?:with|using|use|via) (?:[\w.@/-]+(?:, and |, | and )){2,6}\Z")
 
 
 def is_plain_word(name: str) -> bool:
     """Whether a package's name is also an everyday word, as `click` and `requests` are."""
     return name.isalpha() and stem(name.lower()) in ordinary_stems()
+
+
+def product_of(package: str) -> str:
+    """What people call a package such as `puppeteer-core` or `psycopg2-binary`."""
+    return _VARIANT.sub("", package)
 
 
 def libraries_named(text: str) -> list[KnownLibrary]:

@@ -9,6 +9,9 @@ from nodes.research.sources.source import Source
 from state.research import GENERAL_WORKER, Topic, TopicResult
 
 FEWEST_SLOTS = 4
+_MOST_NAMED = 10
+"""A library that was asked for by name gets a slot of its own."""
+
 ADD_WEB = "add --web"
 GO_ONLINE = "run without --offline"
 _SET_UP_SEARCH = "set SEARXNG_URL, TAVILY_API_KEY, BRAVE_API_KEY or EXA_API_KEY"
@@ -26,6 +29,7 @@ def assign(
             causes[topic.id] = _what_would_serve(topic, sources, settings)
     slots = max(FEWEST_SLOTS, settings.research.researcher.max_researchers_parallel)
     servable = [topic for topic in assigned if topic.id not in causes]
+    slots += max(sum(bool(topic.package) and topic.addressed for topic in servable[:_MOST_NAMED]) - FEWEST_SLOTS + 1, 0)
     reserved = [next((t for t in servable if t.kind == kind), None) for kind in ("best_practices", "stack_specific")]
     in_turn = dict.fromkeys(topic.id for topic in (*reserved, *servable) if topic)
     causes |= dict.fromkeys(list(in_turn)[slots:], f"only {slots} topics run; raise max_researchers_parallel")

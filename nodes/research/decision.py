@@ -15,6 +15,7 @@ _ASKED_FOR = {
     "deep": "deep research",
     "research_only": "research only",
     "libraries": "a library",
+    "questions": "an answer from the libraries",
 }
 
 

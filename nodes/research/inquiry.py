@@ -36,6 +36,7 @@ class Inquiry:
         self.topic, self.agent, self.ledger = topic, agent, ledger
         self.sources = sources_for(topic, agent, sources)
         self.queries = list(topic.queries) if isinstance(topic, TopicResult) else []
+        self._changes = topic.changes if isinstance(topic, TopicResult) else []
         self.failures: list[str] = []
         self.trail: list[str] = []
         self._budget, self._started = budget, time.monotonic()
@@ -104,6 +105,7 @@ class Inquiry:
             **{name: getattr(self.topic, name) for name in Topic.model_fields},
             status="answered" if findings else "gap",
             findings=findings[:MOST_FINDINGS],
+            changes=self._changes,
             queries=self.queries,
             duration_ms=earlier_ms + round((time.monotonic() - self._started) * 1000),
         )
@@ -135,6 +137,11 @@ class Inquiry:
             self.fail(str(failure))
             return []
         self._has_reply = True
+        if reply.changes:
+            self._changes = [
+                each.model_copy(update={"evidence": list(map(self.ledger.add, quotes))})
+                for each, quotes in reply.changes
+            ]
         if reply.version:
             self.topic = self.topic.model_copy(update={"version": reply.version})
         for warning in reply.warnings:

@@ -8,7 +8,7 @@ from configs.errors import InputError
 from nodes.common.words import terms
 from nodes.project.ecosystems.locked import find_locked
 from nodes.project.ecosystems.model import package_key
-from nodes.project.library_names import libraries_named
+from nodes.project.library_names import Names, libraries_named, product_of
 from nodes.repository.repository import Repository
 from state.project import Dependency, Ecosystem, LibraryUse
 from state.research import Topic
@@ -84,20 +84,43 @@ class LibraryTopics:
         return topics + [self._usage(dependency, "the stack trace runs through it") for dependency in traced]
 
     def _held_sibling(self, package: str, product: str) -> str | None:
-        """A product may come as several packages of one npm scope, such as one for each framework."""
+        """A product may come as a variant, or as several packages of one npm scope."""
         scope, word = package.partition("/")[0], product.rpartition(" ")[2].lower()
         held = [each.name for each in self.report.stack.dependencies if each.name.startswith(f"{scope}/")]
         siblings = (name for name in held if word in name.partition("/")[2].split("-"))
+        if not scope.startswith("@") and not self._direct(None, package):
+            return next(
+                (each.name for each in self.report.stack.dependencies if product_of(each.name) == package), None
+            )
         return next(siblings, None) if scope.startswith("@") and package not in held else None
 
-    def nearby(self) -> list[Topic]:
-        """What the top files import, and the main framework."""
+    def named_in(self, question: str) -> list[Topic]:
+        """The libraries that this text names, whatever the request does."""
+        held = [
+            each
+            for each in self.report.stack.dependencies
+            if Names(question).find(re.split(r"[/:]", each.name)[-1], (each.name,), False)
+        ]
+        known = [(library.ecosystem, library.package) for library in libraries_named(question)]
+        present = {dependency.ecosystem for dependency in self.report.stack.dependencies}
+        packages = [(each.ecosystem, each.name) for each in held] or [
+            each for each in known if each[0] in present or not present
+        ]
+        return [
+            self.about(ecosystem, package, "")
+            for ecosystem, package in list(dict.fromkeys(packages))[:IMPORTED_LIBRARIES]
+        ]
+
+    def nearby(self, *, with_the_framework: bool) -> list[Topic]:
+        """The libraries that the change plainly goes through."""
         imported = [use for use in self.report.libraries if not use.named and self._is_at_the_change(use)]
         topics = [self.about(use.ecosystem, use.package, "the top files import it") for use in imported]
-        frameworks = [(e.ecosystem, e.package) for e in self.report.stack.frameworks if e.ecosystem and e.package]
-        main = [self.about(ecosystem, package, "the main framework") for ecosystem, package in frameworks[:1]]
-        chosen = topics[:1] + main + topics[1:IMPORTED_LIBRARIES]
+        chosen = topics[:1] + (self.main_framework() if with_the_framework else []) + topics[1:IMPORTED_LIBRARIES]
         return [topic.model_copy(update={"addressed": False}) for topic in chosen if topic.purpose == "usage"]
+
+    def main_framework(self) -> list[Topic]:
+        frameworks = [(e.ecosystem, e.package) for e in self.report.stack.frameworks if e.ecosystem and e.package]
+        return [self.about(ecosystem, package, "the main framework") for ecosystem, package in frameworks[:1]]
 
     def _is_at_the_change(self, use: LibraryUse) -> bool:
         """Whether the request's words touch the library, or the lines that matter in the first file use it."""

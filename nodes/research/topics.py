@@ -1,7 +1,11 @@
 """The questions that are worth researching for a request, most pertinent first."""
 
 import re
+from functools import partial
 
+from configs.options import Options
+from nodes.common.words import mentions
+from nodes.project.library_names import libraries_named
 from nodes.repository.repository import Repository
 from nodes.research.libraries import LibraryTopics
 from state.request import Request
@@ -12,6 +16,7 @@ from state.team import Toolbox
 QUESTION_LIMIT = 600
 URL = re.compile(r"https?://[^\s<>\"'`)\]]+")
 
+_CLAUSE_END = re.compile(r"[,;.](?: and| then)? | (?:and|then) ")
 _PART_END = re.compile(
     r"(?<=\?)\s+(?:(?:and|also)\b,?\s*)*|\n\s*(?:[-*]|\d+[.)])\s+"
     r"|(?:[,;]?\s+and|;)\s+(?:also\s+)?(?=(?:what|which|who|when|where|why|how)\b)",
@@ -53,33 +58,74 @@ def topics_for_question(request: Request, libraries: list[str], parts: list[Topi
 
 def topics_for_change(
     request: Request,
-    libraries: list[str],
+    options: Options,
     repository: Repository | None,
     report: ScoutReport | None,
     toolbox: Toolbox,
     checklist_topics: list[Topic],
     sub_questions: list[Topic],
+    *,
+    is_cautious: bool = False,
 ) -> list[Topic]:
-    question = question_of(request)
+    """`is_cautious` has the main framework asked although the change does not plainly go through it."""
+    question, libraries = question_of(request), options.libraries
     in_play = LibraryTopics(question, repository, report)
     upgrades = in_play.upgrades(request.searched)
     upgraded = {(topic.ecosystem, topic.package) for topic in upgrades}
     asked_for = in_play.given(libraries) + in_play.named(request.searched)
     asked_for = [topic for topic in asked_for if (topic.ecosystem, topic.package) not in upgraded]
+    nearby = [] if upgrades or asked_for else in_play.nearby(with_the_framework=is_cautious)
+    readers = [
+        topic
+        for text in options.questions
+        for topic in _put_to_a_library(text, [*asked_for, *nearby], repository, report)
+    ]
+    taken = {topic.package for topic in readers}
+    own = [*map(partial(_on_its_own_part, asked_for), asked_for)]
+    about_libraries = [*readers, *(topic for topic in own if topic.package not in taken or topic.purpose != "usage")]
     return _merged(
         [
             *upgrades,
-            *asked_for,
+            *(topic.model_copy(update={"terms": options.terms}) for topic in about_libraries),
             *_linked_pages(request, question),
             *checklist_topics,
             *sub_questions,
-            # A request that names its library has said where the answer lies.
-            *([] if upgrades or asked_for else in_play.nearby()),
+            *(topic for topic in nearby if topic.package not in taken),
             *_unknowns(report, in_play, upgraded | {(topic.ecosystem, topic.package) for topic in asked_for}),
             *_hooks(toolbox, question),
             _best_practices(request, report),
         ]
     )
+
+
+def _put_to_a_library(
+    question: str, in_play: list[Topic], repository: Repository | None, report: ScoutReport | None
+) -> list[Topic]:
+    """A reader's question goes to the libraries that it names, or else to the first in play."""
+    topics = LibraryTopics(question, repository, report)
+    unnamed = [topic.model_copy(update={"question": question, "addressed": True}) for topic in in_play[:1]]
+    found = (
+        topics.named_in(question) or unnamed or topics.main_framework() or [Topic(question=question, kind="question")]
+    )
+    return [topic.model_copy(update={"reason": "the reader asked", "addressed": True}) for topic in found]
+
+
+def _on_its_own_part(named: list[Topic], topic: Topic) -> Topic:
+    """Of a request that names several libraries, each is asked the clause that has its name."""
+
+    def has(clause: str, each: Topic) -> bool:
+        package = each.package or ""
+        spellings = [re.split(r"[/:]", package)[-1], package.partition("-")[0]]
+        return any(mentions(clause, spelling) for spelling in spellings) or any(
+            known.package == package for known in libraries_named(clause)
+        )
+
+    clauses = _CLAUSE_END.split(topic.question)
+    own = [clause for clause in clauses if has(clause, topic) and len(clause.split()) > 2]
+    is_shared = len({each.package for each in named}) > 1 and not any(
+        has(clause, each) for clause in own for each in named if each.package != topic.package
+    )
+    return topic.model_copy(update={"question": " ".join(own)}) if own and is_shared else topic
 
 
 def _linked_pages(request: Request, question: str) -> list[Topic]:

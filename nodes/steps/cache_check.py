@@ -38,7 +38,7 @@ async def _hits(work: Work, topics: list[Topic], keys: dict[str, str], sources: 
     if not topics or not settings.research.cache.enabled or settings.options.fresh:
         return {}
     cache, hits = await asyncio.to_thread(work.services.cache, work.ledger), {}
-    for topic in topics:
+    for topic in (topic for topic in topics if topic.purpose != "upgrade"):
         entry = await asyncio.to_thread(cache.get, keys[topic.id])
         if entry and (
             result := await recall(entry, keys[topic.id], topic, work.services.repository, sources, work.ledger)

@@ -57,9 +57,18 @@ def _candidates(state: RunState, services: Services, questions: list[Topic]) -> 
     if options.ask:
         return topics_for_question(state.parsed, options.libraries, questions)
     from_checklists = []
+    signals = state.signals
+    is_cautious = options.fresh or options.deep or signals.topic_risk == "high" or signals.user_familiarity == "low"
     if repository and state.scout:
         with services.index() as index:
             from_checklists = package_questions(state.parsed, repository, index, state.scout, options.decided)
     return topics_for_change(
-        state.parsed, options.libraries, repository, state.scout, state.toolbox, from_checklists, questions
+        state.parsed,
+        options,
+        repository,
+        state.scout,
+        state.toolbox,
+        from_checklists,
+        questions,
+        is_cautious=is_cautious,
     )

@@ -65,6 +65,7 @@ def _reviewed(state: RunState) -> dict[str, CachedTopic]:
     for result in state.research:
         notes = state.notes.get(notes_key("research", result.id))
         is_new = result.status in ("answered", "gap") and not result.cached
-        if is_new and notes and not notes.shortfalls and result.id not in objected:
+        # What an upgrade touches depends on every line of the project, so it is worked out anew each time.
+        if is_new and result.purpose != "upgrade" and notes and not notes.shortfalls and result.id not in objected:
             entries[state.cache_keys[result.id]] = packed(result, state.evidence, notes.warnings)
     return entries

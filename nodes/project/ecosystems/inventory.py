@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from nodes.common.wording import listed
+from nodes.project.ecosystems.feeds import mark_private
 from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
 from nodes.project.ecosystems.locks import Locks
 from nodes.project.ecosystems.markers import holds, python_of
@@ -119,6 +120,7 @@ def _settle(files: ProjectFiles, manifests: list[Manifest], locks: Locks, shared
     """Give each dependency its locked version and its true origin."""
     own = {package_key(each.ecosystem, each.name) for each in manifests if each.name and not each.aside}
     for manifest in manifests:
+        mark_private(files, manifest)
         if any(entry.marker for entry in manifest.dependencies):
             python = python_of(files, manifest.path)
             needed = [entry for entry in manifest.dependencies if holds(entry.marker, python)]

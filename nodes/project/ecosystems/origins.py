@@ -5,7 +5,7 @@ import re
 from state.project import Origin
 
 _HOST = re.compile(r"(?:\w+\+)?https?://(?:[^/@\s]*@)?([^/:\s]+)(?:/|$)")
-_NAMED_AFTER_ITS_TOOL = re.compile(r"(?:pypi|python|npm|yarn|ruby)[a-z]*")
+_NAMED_AFTER_ITS_TOOL = re.compile(r"(?:pypi|python|npm|yarn|ruby|nuget|maven|apache|gradle)[a-z]*")
 _GIT = re.compile(r"git[+@:]|ssh:|(?:github|gitlab|bitbucket|gist):|\S*\.git(?:[#@]|$)")
 _PATH = re.compile(r"(?:file|link|portal):|\.{1,2}(?:$|[/\\\[])|~?/|[A-Za-z]:\\")
 

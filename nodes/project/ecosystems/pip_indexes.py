@@ -15,6 +15,7 @@ _SETTING = re.compile(
     r"^(?:(?:extra[-_])?index[-_]url|find[-_]links) *[=:]\s*(\S+(?:\n[ \t]+\S+)*)|^(no[-_]index) *[=:] *[1ty]",
     re.M | re.I,
 )
+_REPLACES_THE_DEFAULT = re.compile(r"^[ \t]*(?:-i|--index-url|--no-index)", re.M)
 _SETTINGS_FILES = ("pip.conf", "pip.ini", ".pip/pip.conf", ".config/pip/pip.conf")
 _INCLUDE = {
     "r": re.compile(r"^[ \t]*(?:-r[ =]*|--requirement[ =]+)(\S+)", re.M),
@@ -34,6 +35,13 @@ def pip_origin(files: ProjectFiles, path: str) -> tuple[Origin, str | None]:
     options = [found for file in _installed_with(files, path) for found in _OPTION.findall(files.read(file))]
     addresses = [address or flag for address, flag in options] + configured_indexes(files, path)
     return next((origin for origin in map(index_origin, addresses) if origin[1]), ("registry", None))
+
+
+def is_only_an_extra_index(files: ProjectFiles, path: str, index: str | None) -> bool:
+    """Then the default index is asked as well, and a well-known library is taken to come from there."""
+    texts = [files.read(file) for file in _installed_with(files, path)]
+    is_extra = any(re.search(rf"--extra-index-url[ =]+{re.escape(index or '')}", text) for text in texts)
+    return bool(index) and is_extra and not any(_REPLACES_THE_DEFAULT.search(text) for text in texts)
 
 
 def configured_indexes(files: ProjectFiles, path: str) -> list[str]:

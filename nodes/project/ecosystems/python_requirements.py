@@ -7,11 +7,12 @@ from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from configs.catalogue import libraries
 from configs.reading import strings
 from nodes.project.ecosystems.files import Lines, ProjectFiles
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, package_key
 from nodes.project.ecosystems.origins import location_origin
-from nodes.project.ecosystems.pip_indexes import included_by, pip_origin
+from nodes.project.ecosystems.pip_indexes import included_by, is_only_an_extra_index, pip_origin
 
 DEVELOPMENT = re.compile(
     r"(?<![a-z])(?:dev|develop\w*|tests?|testing|lint\w*|docs?|typing|types|mypy|ci|local|bench\w*|qa)(?![a-z])"
@@ -99,13 +100,14 @@ def _entries(files: ProjectFiles, path: str) -> list[tuple[Declared, str]]:
     """Each requirement, with the options and comments that follow it."""
     text = files.text(path)
     origin, index = pip_origin(files, path)
+    well_known = {each.package.lower() for each in libraries()} if is_only_an_extra_index(files, path, index) else ()
     entries = []
     for number, line, rest in _statements(text):
         stated = re.split(r"(?:^|\s)(?:#|--(?!editable)|-C\b)", line, maxsplit=1)[0].strip()
         stated = re.sub(r"^(?:-e|--editable)[ =]+", "", stated)
         if dependency := parse_requirement(stated):
             dependency.line = number
-            if dependency.origin == "registry":
+            if dependency.origin == "registry" and dependency.name.lower() not in well_known:
                 dependency.origin, dependency.index = origin, index
             entries.append((dependency, rest))
         elif stated and not re.match(r"[-.$/{]|\S*[/\\]", stated):

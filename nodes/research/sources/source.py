@@ -5,7 +5,7 @@ from typing import Protocol
 
 from configs.options import SourceName
 from state.evidence import Evidence
-from state.research import Topic
+from state.research import ApiChange, Topic
 
 CAUSE_LIMIT = 220
 """How much of a server's own words a failure repeats."""
@@ -45,6 +45,8 @@ class Reply:
     """The release that was read, for a topic whose version was open."""
 
     warnings: list[str] = field(default_factory=list)
+    changes: list[tuple[ApiChange, tuple[Evidence, ...]]] = field(default_factory=list)
+    """For an upgrade, each with its quotes."""
 
 
 class Source(Protocol):

@@ -13,7 +13,7 @@ from state.code import MEMBER_KINDS, UNNAMED
 TYPE_FILES = (".d.ts", ".d.mts", ".d.cts")
 
 _HIDDEN = re.compile(r"@(?:internal|private|api private|license)\b|doc\(hidden\)|:nodoc:|\bCopyright\b")
-_DEPRECATED = re.compile(r"@[Dd]eprecated\b|^\W{0,12}Deprecated:|#\[(?:deprecated|\\?Deprecated)|\[Obsolete\b", re.M)
+DEPRECATED = re.compile(r"@[Dd]eprecated\b|^\W{0,12}Deprecated:|#\[(?:deprecated|\\?Deprecated)|\[Obsolete\b", re.M)
 _DIRECTIVES = ("/// <reference", "// eslint", "// @ts-", "// tslint", "//#", "//go:", "# frozen_", "@")
 _DOCUMENTED_BY_PLAIN_COMMENTS = (".go", ".rb", ".py", ".pyi", *TYPE_FILES)
 _EXPORTING = ("export ", "pub ", "func ", "public ", "def ")
@@ -28,7 +28,7 @@ def declaration_sections(document: Document) -> Iterator[Section]:
         heading = document.between(span[0], definition.line)
         if not declaration.is_public or definition.is_test or _HIDDEN.search(heading):
             continue
-        if _is_documentation(document, span[0]) or _DEPRECATED.search(heading):
+        if _is_documentation(document, span[0]) or DEPRECATED.search(heading):
             yield from _documented(document, declaration, span)
         elif (
             definition.owner == UNNAMED
@@ -68,7 +68,7 @@ def _is_exported(document: Document, line: int) -> bool:
 def _documented(document: Document, declaration: Declaration, span: Span) -> Iterator[Section]:
     definition, text = declaration.definition, document.between(*span)
     kind: Kind = "option" if definition.kind in MEMBER_KINDS and declaration.parameters is None else "documented"
-    yield from document.cut(span, definition.label, definition.name, kind, bool(_DEPRECATED.search(text)))
+    yield from document.cut(span, definition.label, definition.name, kind, bool(DEPRECATED.search(text)))
     if text.count("@p") + text.count("@option") > 3:
         yield from option_sections(document, *span, definition.label, docstring=False)
 

@@ -4,9 +4,26 @@ from nodes.research.passages.sections.declarations import declaration_sections
 from nodes.research.passages.sections.prose import prose_sections
 from nodes.research.passages.sections.python import parse_python, python_sections
 from nodes.research.passages.sections.section import Document, Section
+from nodes.research.passages.sections.xml_docs import xml_sections
 
 PYTHON = (".py", ".pyi")
-OTHER_CODE = (".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs", ".jsx", ".go", ".rs", ".rb", ".php")
+OTHER_CODE = (
+    ".ts",
+    ".mts",
+    ".cts",
+    ".tsx",
+    ".js",
+    ".mjs",
+    ".cjs",
+    ".jsx",
+    ".go",
+    ".rs",
+    ".rb",
+    ".php",
+    ".java",
+    ".kt",
+    ".cs",
+)
 _LONGEST_PYTHON_LINE = 5000
 
 
@@ -19,6 +36,8 @@ def split_passages(path: str, text: str) -> list[Section]:
         sections = python_sections(document, module)
     elif not is_page and path.endswith((*PYTHON, *OTHER_CODE)):
         sections = declaration_sections(document)
+    elif not is_page and path.endswith(".xml"):
+        sections = xml_sections(document)
     else:
         sections = prose_sections(document)
     return sorted(sections, key=lambda section: section.start)

@@ -1,96 +1,209 @@
-"""What an upgrade does to the names that the project imports."""
+"""What an upgrade does to the names, members and options that the project uses."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import IntEnum
+from dataclasses import dataclass, field, replace
 
-from nodes.common.wording import counted, listed_as_code, one_line
-from nodes.research.sources.packages.deprecations import deprecations_of
+from nodes.common.wording import listed_as_code, one_line
 from nodes.research.sources.packages.exports.declared import Declared, Lookup
-from nodes.research.sources.packages.exports.lookup import find_export
-from nodes.research.sources.packages.project import Imported, Project
+from nodes.research.sources.packages.exports.lookup import FOLLOWS_IMPORTS, deprecation_of, find_export
+from nodes.research.sources.packages.fates import fate_of, replacement_in
+from nodes.research.sources.packages.project import Imported, Project, by_name
 from nodes.research.sources.packages.release import Release
-from nodes.research.sources.source import Passage
+from nodes.research.sources.packages.surface import Name, Surface
+from nodes.research.sources.packages.uses import Use, Uses
 from state.evidence import Evidence
+from state.research import ChangeKind
 
 _MOST_NAMED = 4
-
-
-class Severity(IntEnum):
-    """The gravest first."""
-
-    REMOVED = 0
-    AWAITED = 1
-    PARAMETERS = 2
-    DEPRECATED = 3
-    RETURN_TYPE = 4
+_GRAVEST_FIRST: tuple[ChangeKind, ...] = ("removed", "renamed", "changed", "deprecated")
+_LINES_INTO_BODY = 8
 
 
 @dataclass(frozen=True)
 class Change:
-    severity: Severity
+    kind: ChangeKind
     name: str
-    passage: Passage
+    uses: list[Use]
+    evidence: Evidence | None
+    """From the new release, or else the old one's declaration."""
+
+    replacement: str | None = None
+    how: str = ""
+    """For a changed declaration."""
+
+    is_by_name: bool = False
+    """The uses were matched by the member's name, whatever it is called on."""
 
 
-def api_changes(imports: list[list[Imported]], old: Release, new: Release, project: Project) -> list[Change]:
-    changes = [change for uses in imports for change in _changes(uses, old, new, project)]
-    distinct = {change.passage.claim: change for change in changes}
-    return sorted(distinct.values(), key=lambda change: change.severity)
+@dataclass
+class Comparison:
+    changes: list[Change] = field(default_factory=list)
+    compared: list[str] = field(default_factory=list)
+    not_compared: list[str] = field(default_factory=list)
 
 
-def _changes(uses: list[Imported], old: Release, new: Release, project: Project) -> Iterator[Change]:
-    module, name = uses[0].module, uses[0].name
-    before, after, used = find_export(old, module, name), find_export(new, module, name), project.use_site(uses)
-    if used is None:
-        return
-    shown = uses[0].local if name == "default" else name
-    others = len({use.path for use in uses}) - 1
-    users = f"`{used.place}`" + (f" and {counted(others, 'more file')} use" if others else " uses")
-    was = _cited(old, before)
-    was_there = isinstance(before, Declared) or (before is Lookup.UNKNOWN and new.coordinates.ecosystem == "pypi")
-    if was_there and after is Lookup.MISSING:
-        claim = f"`{module}` no longer declares `{shown}`, which {users}."
-        yield Change(Severity.REMOVED, shown, Passage(used, claim, was))
-    if isinstance(before, Declared) and isinstance(after, Declared) and (now := _cited(new, after)):
-        texts = [project.read(use.path) for use in uses]
-        if difference := _difference(before, after, texts):
-            claim = f"`{shown}()` from `{module}`, which {users}, {difference[1]}."
-            yield Change(difference[0], shown, Passage(now[0], claim, (used, *was)))
-    for title, passage in deprecations_of(uses, new, project):
-        yield Change(Severity.DEPRECATED, title, passage)
+def compare(old: Release, new: Release, project: Project) -> Comparison:
+    return _Comparing(Surface(old), Surface(new), Uses(project, old)).run()
 
 
-def _cited(release: Release, declared: Declared | Lookup) -> tuple[Evidence, ...]:
-    evidence = release.cite(declared.path, declared.line, declared.last) if isinstance(declared, Declared) else None
-    return (evidence,) if evidence else ()
+class _Comparing:
+    def __init__(self, old: Surface, new: Surface, uses: Uses) -> None:
+        self._old, self._new, self._uses, self._found = old, new, uses, Comparison()
+
+    def run(self) -> Comparison:
+        imported = by_name(self._uses.imports)
+        changes = [change for each in imported for change in self._of_an_import(each)]
+        if imported or self._new.release.coordinates.ecosystem not in FOLLOWS_IMPORTS:
+            changes += self._of_members({change.name for change in changes}, {each[0].name for each in imported})
+        used = [change for change in changes if change.uses]
+        self._found.changes = sorted(used, key=lambda each: (_GRAVEST_FIRST.index(each.kind), -len(each.uses)))
+        return self._found
+
+    def _of_an_import(self, imports: list[Imported]) -> Iterator[Change]:
+        module, name, shown = (
+            imports[0].module,
+            imports[0].name,
+            imports[0].local if imports[0].name == "default" else imports[0].name,
+        )
+        before, after = (self._find(surface, module, name) for surface in (self._old, self._new))
+        is_known = isinstance(before, Declared) or before is Lookup.MISSING
+        if (
+            not isinstance(after, Declared)
+            and isinstance(before, Declared)
+            and (after is Lookup.MISSING or self._is_only_a_string(module))
+        ):
+            fate = fate_of(name, module, self._new)
+            is_told = fate.evidence and fate.evidence.path in self._new.sources
+            if after is Lookup.MISSING or is_told:
+                self._found.compared.append(shown)
+                yield Change(
+                    fate.kind if after is Lookup.UNKNOWN or (is_told and self._is_only_a_string(module)) else "removed",
+                    shown,
+                    self._uses.of_imported(imports),
+                    fate.evidence or _cited(self._old, before),
+                    fate.replacement,
+                )
+                return
+        (self._found.compared if is_known and after is not Lookup.UNKNOWN else self._found.not_compared).append(shown)
+        if isinstance(after, Declared):
+            yield from self._of_a_declaration(shown, imports, before, after)
+
+    def _of_a_declaration(
+        self, shown: str, imports: list[Imported], before: Declared | Lookup, after: Declared
+    ) -> Iterator[Change]:
+        if isinstance(before, Declared) and (how := _difference(before, after)):
+            yield Change("changed", shown, self._uses.of_imported(imports), _cited(self._new, after), how=how)
+        elif notice := self._notice(after):
+            yield Change(
+                "deprecated", shown, self._uses.of_imported(imports), notice, replacement_in(notice.quote, shown)
+            )
+        for option in (
+            [name for name in before.keywords if name not in after.keywords] if isinstance(before, Declared) else ()
+        ):
+            if uses := self._uses.of_option(imports, option):
+                fate = fate_of(option, "", self._new) if after.parameters is None else None
+                evidence = (fate and fate.evidence) or _cited(self._new, after)
+                yield Change(
+                    fate.kind if fate else "removed",
+                    f"{shown}({option}=)",
+                    uses,
+                    evidence,
+                    fate.replacement if fate else None,
+                )
+
+    def _of_members(self, told: set[str], imported: set[str]) -> Iterator[Change]:
+        """A member counts if all declarations of its name are gone or deprecated, or that of its imported owner."""
+        for word in sorted(self._old.names.keys() & self._uses.written.keys() - told):
+            members = [each for each in self._old.names[word] if each.owner and each.owner != word]
+            now = self._new.names.get(word, [])
+            if not members:
+                continue
+            was = max(members, key=lambda each: each.owner in imported)
+            own = [each for each in now if each.owner == was.owner] if was.owner in imported else now
+            kind, evidence, replacement, how = self._fate_of_a_member(was, members, own or now)
+            if kind:
+                uses = self._uses.of_member(word, is_function=was.is_function)
+                yield Change(kind, was.label, uses, evidence, replacement, how, is_by_name=True)
+
+    def _fate_of_a_member(
+        self, was: Name, namesakes: list[Name], now: list[Name]
+    ) -> tuple[ChangeKind | None, Evidence | None, str | None, str]:
+        name = was.declared.name
+        if not now and not self._new.release.left_out and self._new.names:
+            fate = fate_of(name, "", self._new)
+            return fate.kind, fate.evidence or _cited(self._old, was.declared), fate.replacement, ""
+        if now and all(each.notice for each in now) and (notice := self._quoted(now[0])):
+            return "deprecated", notice, replacement_in(notice.quote, name), ""
+        if len(now) == len(namesakes) == 1 and (how := _difference(was.declared, now[0].declared)):
+            return "changed", _cited(self._new, now[0].declared), None, how
+        return None, None, None, ""
+
+    def _find(self, surface: Surface, module: str, name: str) -> Declared | Lookup:
+        if surface.release.coordinates.ecosystem in FOLLOWS_IMPORTS:
+            return find_export(surface.release, module, name)
+        found = [each for each in surface.names.get(name, []) if not each.owner] or surface.names.get(name, [])
+        in_module = [each for each in found if f"/{module.rpartition('/')[2]}/" in f"/{each.declared.path}"] or found
+        if in_module:
+            return (
+                in_module[0].declared
+                if len(in_module) == 1
+                else replace(in_module[0].declared, parameters=None, required=[])
+            )
+        is_whole = surface.names and not surface.release.left_out
+        is_passed_on = surface is self._old or any(
+            re.search(rf"\b{re.escape(name)}\b", text) for path, text in surface.sources.items() if path.endswith(".rs")
+        )
+        return Lookup.MISSING if is_whole and not is_passed_on else Lookup.UNKNOWN
+
+    def _is_only_a_string(self, module: str) -> bool:
+        """Whether the module makes up names when they are asked for, as one that has moved them does."""
+        return isinstance(find_export(self._new.release, module, "__getattr__"), Declared)
+
+    def _notice(self, declared: Declared) -> Evidence | None:
+        release = self._new.release
+        if section := deprecation_of(release, declared):
+            is_said = "deprecat" in section.text.lower()
+            return (
+                release.evidence(section)
+                if is_said
+                else release.cite(section.path, section.first, section.last + _LINES_INTO_BODY)
+            )
+        own = [
+            each
+            for each in self._new.names.get(declared.name, [])
+            if each.declared.path == declared.path and not each.owner
+        ]
+        return self._quoted(own[0]) if own and all(each.notice for each in own) else None
+
+    def _quoted(self, name: Name) -> Evidence | None:
+        return self._new.release.cite(name.declared.path, *name.notice) if name.notice else None
 
 
-def _difference(before: Declared, after: Declared, using: list[str]) -> tuple[Severity, str] | None:
+def _cited(surface: Surface, declared: Declared) -> Evidence | None:
+    return surface.release.cite(declared.path, declared.line, declared.last)
+
+
+def _difference(before: Declared, after: Declared) -> str:
     is_python = after.path.endswith((".py", ".pyi"))
     if after.is_awaited and not before.is_awaited:
-        return Severity.AWAITED, f"{'is now a coroutine' if is_python else 'now returns a promise'} and must be awaited"
+        return f"{'is now a coroutine' if is_python else 'now returns a promise'} and must be awaited"
     if before.is_awaited and not after.is_awaited and (is_python or after.returns):
-        return Severity.AWAITED, "is no longer a coroutine" if is_python else "no longer returns a promise"
+        return "is no longer a coroutine" if is_python else "no longer returns a promise"
     if before.parameters is None:
-        return None
+        return ""
     # A renamed positional parameter breaks no caller, and a keyword only those who pass it.
     if len(after.required) > len(before.required):
         added = [name for name in after.required if name not in before.required] or after.required[-1:]
-        return Severity.PARAMETERS, f"now requires {listed_as_code(added, _MOST_NAMED)}"
-    if after.parameters is not None:
-        gone = [name for name in before.parameters if name not in after.parameters]
-        if is_python:
-            gone = [name for name in gone if any(re.search(rf"\b{name}=", text) for text in using)]
-        if gone and (is_python or len(after.parameters) < len(before.parameters)):
-            return Severity.PARAMETERS, f"no longer takes {listed_as_code(gone, _MOST_NAMED)}"
-    if before.returns and after.returns and _bare(before.returns) != _bare(after.returns):
+        return f"now requires {listed_as_code(added, _MOST_NAMED)}"
+    if after.parameters is not None and not is_python and len(after.parameters) < len(before.parameters):
         return (
-            Severity.RETURN_TYPE,
-            f"now returns `{one_line(after.returns, 60)}`, not `{one_line(before.returns, 60)}`",
+            "no longer takes "
+            f"{listed_as_code([name for name in before.parameters if name not in after.parameters], _MOST_NAMED)}"
         )
-    return None
+    if before.returns and after.returns and not is_python and _bare(before.returns) != _bare(after.returns):
+        return f"now returns `{one_line(after.returns, 60)}`, not `{one_line(before.returns, 60)}`"
+    return ""
 
 
 def _bare(written: str) -> str:

@@ -10,16 +10,18 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from urllib.parse import unquote, urlsplit
 
 from configs.reading import MIB
-from nodes.research.sources.packages.selection import FILE_SIZE_LIMIT, choose, role_of, text_of
+from nodes.research.sources.packages.selection import FILE_SIZE_LIMIT, GEM_METADATA, choose, role_of, text_of
 from nodes.research.sources.source import SourceFailure
 
 ARCHIVE_LIMIT = 200 * MIB
 UNPACKED_LIMIT = 1024 * MIB
 MEMBER_LIMIT = 100_000
 _ALGORITHMS = ("sha512", "sha384", "sha256", "sha1", "md5")
+_PARTS_OF_A_GEM = (b"metadata.gz\0", b"data.tar.gz\0")
 _HELD_LIMIT = 64 * MIB
 _HEADER_LIMIT = FILE_SIZE_LIMIT + MIB
 
@@ -100,19 +102,32 @@ def _within_limits(members: Iterator[_Member], label: str) -> Iterator[_Member]:
 
 def _members(data: bytes) -> Iterator[_Member]:
     """Every member. One that is not a plain file has no path."""
+    if data.startswith(_PARTS_OF_A_GEM):
+        return _gem_members(data)
     return _zip_members(data) if data[:2] == b"PK" else _tar_members(data)
+
+
+def _gem_members(data: bytes) -> Iterator[_Member]:
+    """A gem is a tar of its compressed metadata and a tar of its files."""
+    for path, size, read in _tar_members(data, has_top=False):
+        if path == "data.tar.gz":
+            yield from _tar_members(read(), has_top=False)
+        elif path == "metadata.gz":
+            metadata = gzip.GzipFile(fileobj=io.BytesIO(read())).read(FILE_SIZE_LIMIT)
+            yield GEM_METADATA, size, partial(bytes, metadata)
 
 
 def _zip_members(data: bytes) -> Iterator[_Member]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        is_wheel = any(name.partition("/")[0].endswith(".dist-info") for name in archive.namelist())
+        tops = {name.partition("/")[0] for name in archive.namelist() if "/" in name}
+        is_flat = len(tops) != 1 or any("/" not in name or ".dist-info/" in name for name in archive.namelist())
         for entry in archive.infolist():
 
             def read(entry: zipfile.ZipInfo = entry) -> bytes:
                 with archive.open(entry) as file:
                     return file.read(FILE_SIZE_LIMIT)
 
-            yield (entry.filename if is_wheel else _below_top(entry.filename)), entry.file_size, read
+            yield (entry.filename if is_flat else _below_top(entry.filename)), entry.file_size, read
 
 
 class _BoundedStream(gzip.GzipFile):
@@ -128,7 +143,7 @@ class _BoundedStream(gzip.GzipFile):
         return super().read(size)
 
 
-def _tar_members(data: bytes) -> Iterator[_Member]:
+def _tar_members(data: bytes, *, has_top: bool = True) -> Iterator[_Member]:
     bounded = _BoundedStream(fileobj=io.BytesIO(data))
     with tarfile.open(fileobj=bounded if data[:2] == b"\x1f\x8b" else io.BytesIO(data), mode="r:") as archive:
         for entry in archive:
@@ -138,7 +153,8 @@ def _tar_members(data: bytes) -> Iterator[_Member]:
                 return file.read() if file else b""
 
             bounded.allowance = _HEADER_LIMIT
-            yield (_below_top(entry.name) if entry.isfile() else ""), max(entry.size, 0), read
+            path = _below_top(entry.name) if has_top else entry.name
+            yield (path if entry.isfile() else ""), max(entry.size, 0), read
 
 
 def _below_top(name: str) -> str:

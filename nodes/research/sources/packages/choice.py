@@ -26,6 +26,10 @@ class Wanted:
     """With no version given, the installed one is the one meant."""
 
     @property
+    def label(self) -> str:
+        return f"{self.name} {self.version or ''}".strip()
+
+    @property
     def is_exact(self) -> bool:
         if not self.version:
             return False

@@ -4,18 +4,22 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from nodes.common.evidence.quoting import line_of
+from nodes.common.evidence.quoting import line_of, numbered
 from nodes.common.versions import allows, numbers
 from nodes.research.passages.sections.section import indent_of
 from nodes.research.sources.packages.project import Project
 from nodes.research.sources.packages.release import Release
-from nodes.research.sources.packages.runtimes import RUNTIME_NAMES, excluded
+from nodes.research.sources.packages.runtimes import RUNTIME_NAMES, excluded, python_in
 from nodes.research.sources.source import Passage
 from state.evidence import Evidence
 from state.project import Runtime
 
 _NPM_LOCKS = ("pnpm-lock.yaml", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock")
 _LOCK_ENTRY = re.compile(r"""['"/]*(?:.*node_modules/)?((?:@[\w.-]+/)?[\w.-]+)(?:[@/](\d[\w.+-]*?))?(?:[_(@'":]|$)""")
+_RANGES_IN_LOCKS = {
+    "gem": ("Gemfile.lock", r"^ {4}([\w.-]+) \(([^)]+)\)", r"^ {6}NAME \(([^)]+)\)"),
+    "composer": ("composer.lock", r'"name": "([\w.-]+/[\w.-]+)",\s+"version": "([^"]+)"', r'"NAME": "([^"]+)"'),
+}
 _MOST_NAMED = 4
 _LONGEST_ENTRY = 400
 
@@ -53,9 +57,10 @@ def _runtime_evidence(runtime: Runtime, project: Project) -> Evidence | None:
 def peer_conflicts(release: Release, project: Project) -> list[Passage]:
     """The project's own dependencies that are too old or too new for the release. Indirect ones are resolved anew."""
     at, unmet = release.coordinates, []
-    for name, needed in release.manifest.needs.items():
+    for name, ranges in release.manifest.needs_on(python_in(project.runtimes)):
         own = project.dependency(at.ecosystem, name)
-        if own and own.version and allows(at.ecosystem, needed.value, own.version) is False:
+        if own and own.version and all(allows(at.ecosystem, each.value, own.version) is False for each in ranges):
+            needed = ranges[0]
             unmet.append((own, needed.value, release.cite(release.manifest.path, needed.line)))
     unmet = unmet[:_MOST_NAMED]
     cited = [evidence for _, _, evidence in unmet if evidence]
@@ -113,3 +118,20 @@ def _locked_peers(path: str, text: str, release: Release, project: Project) -> I
 def _parent(lines: list[str], number: int) -> int | None:
     above = range(number - 1, max(number - _LONGEST_ENTRY, -1), -1)
     return next((n for n in above if lines[n].strip() and indent_of(lines[n]) < indent_of(lines[number])), None)
+
+
+def excluders_in_listings(release: Release, project: Project) -> Iterator[Excluder]:
+    """Gemfile.lock and composer.lock give each package's ranges below its name."""
+    at = release.coordinates
+    if at.ecosystem not in _RANGES_IN_LOCKS:
+        return
+    name, entry, needs = _RANGES_IN_LOCKS[at.ecosystem]
+    for path, text in project.lock_files((name,)).items():
+        entries = list(numbered(re.compile(entry, re.M), text))
+        for line, found in numbered(re.compile(needs.replace("NAME", re.escape(at.name)), re.M), text):
+            owner = next(((number, each) for number, each in reversed(entries) if number < line), None)
+            block = _parent(text.split("\n"), line - 1)
+            is_required = at.ecosystem == "gem" or '"require":' in text.split("\n")[block or 0]
+            if owner and is_required and allows(at.ecosystem, found[1], at.version) is False:
+                cited = (project.cite(path, number, text=text) for number in (line, owner[0]))
+                yield Excluder(owner[1][1], owner[1][2], found[1], tuple(filter(None, cited)))

@@ -12,6 +12,7 @@ from nodes.research.sources.packages.conflicts import Excluder
 from nodes.research.sources.packages.library import Library
 from nodes.research.sources.packages.project import Project, same_name
 from nodes.research.sources.packages.release import Coordinates, Release
+from nodes.research.sources.packages.runtimes import python_in
 from nodes.research.sources.source import SourceFailure, SourceUnavailable
 from state.project import Dependency
 
@@ -29,7 +30,7 @@ async def excluders_among_dependencies(target: Coordinates, library: Library, pr
     async def check(dependent: Dependency) -> Excluder | None:
         try:
             async with slots:
-                return await _excluder(_wanted(dependent), target, library)
+                return await _excluder(_wanted(dependent), target, library, python_in(project.runtimes))
         except (SourceFailure, SourceUnavailable):
             unchecked.append(dependent.name)
             return None
@@ -77,7 +78,7 @@ def _wanted(dependency: Dependency) -> Wanted:
     )
 
 
-async def _excluder(wanted: Wanted, target: Coordinates, library: Library) -> Excluder | None:
+async def _excluder(wanted: Wanted, target: Coordinates, library: Library, python: str | None) -> Excluder | None:
     dependent = await library.installed_manifest(wanted)
     if dependent is None and wanted.ecosystem == "pypi":
         dependent = await library.published_metadata(wanted)
@@ -86,12 +87,13 @@ async def _excluder(wanted: Wanted, target: Coordinates, library: Library) -> Ex
         needed = (await library.entry(wanted)).peers.get(target.name, "")
         is_excluded = allows(target.ecosystem, needed, target.version) is False
         dependent = await library.published(wanted) if is_excluded else None
-    return await asyncio.to_thread(_stated_exclusion, dependent, target) if dependent else None
+    return await asyncio.to_thread(_stated_exclusion, dependent, target, python) if dependent else None
 
 
-def _stated_exclusion(dependent: Release, target: Coordinates) -> Excluder | None:
-    for name, needed in dependent.manifest.needs.items():
-        is_excluded = same_name(name, target.name) and allows(target.ecosystem, needed.value, target.version) is False
+def _stated_exclusion(dependent: Release, target: Coordinates, python: str | None) -> Excluder | None:
+    for name, (needed, *others) in dependent.manifest.needs_on(python):
+        verdicts = (allows(target.ecosystem, each.value, target.version) for each in (needed, *others))
+        is_excluded = same_name(name, target.name) and all(verdict is False for verdict in verdicts)
         if is_excluded and (evidence := dependent.cite(dependent.manifest.path, needed.line)):
             bounds = ",".join(part for part in needed.value.split(",") if not part.startswith("!="))
             shown = bounds if allows(target.ecosystem, bounds, target.version) is False else needed.value

@@ -16,7 +16,10 @@ from configs.reading import FileProblem, parse_json, read_text
 from nodes.common.masking import mask
 from nodes.repository.repository import MANIFEST_SIZE_LIMIT
 from nodes.research.sources.packages.archives import MEMBER_LIMIT
+from nodes.research.sources.packages.indexes.xml_settings import expanded, settings_in
 from nodes.research.sources.packages.selection import FILE_SIZE_LIMIT, choose, role_of, text_of
+
+PACKAGE_NAME = r"@?\w[\w.~+-]{0,213}(?:[/:]\w[\w.~+-]{0,213}){0,9}"
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,10 @@ class Copy:
     folder: Path
     record: Path | None = None
     """The list of a Python distribution's files. Without one, the copy is all that is in `folder`."""
+
+    @property
+    def is_an_archive(self) -> bool:
+        return self.folder.suffix in (".jar", ".nupkg")
 
     def survey(self) -> tuple[dict[str, int], str]:
         """The size of each file worth reading, and a mark that changes when any of them does."""
@@ -93,8 +100,12 @@ class Copy:
 def installed_copies(ecosystem: str, name: str, projects: list[Place]) -> list[Copy]:
     """The copies in the project's folders, then those where the user's own package manager keeps them."""
     finder = FINDERS.get(ecosystem)
-    is_plain = re.fullmatch(r"@?\w[\w.~+-]*(?:/\w[\w.~+-]*)*", name)
+    is_plain = re.fullmatch(PACKAGE_NAME, name)
     return list(finder(name, projects)) if finder and is_plain else []
+
+
+def copy_in(folder: Path, version: str) -> Copy:
+    return Copy(version, _user_places(folder)[0], folder)
 
 
 def _user_places(*folders: str | Path | None) -> list[Place]:
@@ -178,6 +189,30 @@ def _composer(name: str, projects: list[Place]) -> Iterator[Copy]:
                 yield from (Copy(package["version"], place, folder) for folder in place.glob(f"vendor/{name}"))
 
 
+def _maven(name: str, projects: list[Place]) -> Iterator[Copy]:
+    group, _, artifact = name.partition(":")
+    stated = settings_in(Path.home() / ".m2" / "settings.xml").findtext("{*}localRepository")
+    local = expanded(stated).replace("${user.home}", str(Path.home())) or Path.home() / ".m2" / "repository"
+    for place in _user_places(local):
+        jars = place.glob(f"{group.replace('.', '/')}/{artifact}/*/{artifact}-*-sources.jar")
+        yield from (Copy(jar.parent.name, place, jar) for jar in jars)
+    for place in _user_places(os.environ.get("GRADLE_USER_HOME") or Path.home() / ".gradle"):
+        jars = place.glob(f"caches/modules-2/files-2.1/{group}/{artifact}/*/*/{artifact}-*-sources.jar")
+        yield from (Copy(jar.parent.parent.name, place, jar) for jar in jars)
+
+
+def _nuget(name: str, projects: list[Place]) -> Iterator[Copy]:
+    """The package itself is preferred, since a restore may leave the documentation packed."""
+    for place in _user_places(os.environ.get("NUGET_PACKAGES") or Path.home() / ".nuget" / "packages"):
+        for folder in place.glob(f"{name.lower()}/[0-9]*"):
+            packed = folder / f"{name.lower()}.{folder.name}.nupkg"
+            yield Copy(folder.name, place, packed if packed.is_file() else folder)
+    for place in projects:
+        yield from (
+            Copy(folder.name[len(name) + 1 :], place, folder) for folder in place.glob(f"packages/{name}.[0-9]*")
+        )
+
+
 def _named_with_version(place: Place, within: str, name: str) -> Iterator[Copy]:
     for folder in place.glob(f"{within}{name}-[0-9]*.*"):
         yield Copy(folder.name[len(name) + 1 :], place, folder)
@@ -197,4 +232,6 @@ FINDERS: dict[str, Callable[[str, list[Place]], Iterator[Copy]]] = {
     "cargo": _cargo,
     "gem": _gem,
     "composer": _composer,
+    "maven": _maven,
+    "nuget": _nuget,
 }

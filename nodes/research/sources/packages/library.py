@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import cast
 
 from configs.reading import MIB
 from nodes.common.evidence.ledger import Ledger
@@ -22,24 +23,21 @@ from nodes.research.sources.packages.archives import (
     read_metadata,
 )
 from nodes.research.sources.packages.choice import Wanted
-from nodes.research.sources.packages.indexes.index import WHAT_IS_SENT, Archive, Index, Published, same_host
+from nodes.research.sources.packages.indexes.index import WHAT_IS_SENT, Archive, Index, NoIndex, Published, same_host
+from nodes.research.sources.packages.indexes.maven import MavenIndex
 from nodes.research.sources.packages.indexes.npm import NpmIndex
+from nodes.research.sources.packages.indexes.nuget import NugetIndex, without_signature
 from nodes.research.sources.packages.indexes.pypi import PythonIndex
-from nodes.research.sources.packages.installed import Copy, Place, installed_copies
+from nodes.research.sources.packages.installed import PACKAGE_NAME, Copy, Place, copy_in, installed_copies
 from nodes.research.sources.packages.keeping import Keeper
+from nodes.research.sources.packages.managers import MANAGERS, Fetched, fetch, mending
 from nodes.research.sources.packages.package_cache import METADATA, PackageCache
 from nodes.research.sources.packages.release import Coordinates, Release
 from nodes.research.sources.source import SourceFailure, SourceUnavailable
 from state.project import Ecosystem
 
-_PACKAGE_NAME = re.compile(r"(?:@\w[\w.~-]{0,100}/)?\w[\w.~-]{0,213}", re.A)
-_METADATA_LIMIT = 20 * MIB
-_INSTALL_COMMANDS = {
-    "go": "go mod download",
-    "cargo": "cargo fetch",
-    "gem": "bundle install",
-    "composer": "composer install",
-}
+_PLAIN_NAME = r"(?:@\w[\w.~-]{0,100}/)?\w[\w.~-]{0,213}"
+_PACKAGE_NAMES = dict.fromkeys(("go", "composer", "maven"), PACKAGE_NAME)
 
 
 class NoSuchRelease(SourceFailure):
@@ -59,7 +57,12 @@ class Library:
             package_manager(ProjectFiles(repository, Ledger()), manifests[0]) if repository and manifests else "npm"
         )
         uses_uv = bool(repository and repository.named("uv.lock", "uv.toml"))
-        self._indexes: dict[str, Index] = {"pypi": PythonIndex(http, uses_uv), "npm": NpmIndex(http, root, manager)}
+        self._indexes: dict[str, Index] = {
+            "pypi": PythonIndex(http, uses_uv),
+            "npm": NpmIndex(http, root, manager),
+            "maven": MavenIndex(http),
+            "nuget": NugetIndex(http),
+        }
         self._releases: dict[tuple[Coordinates, Copy | None], Release] = {}
         self._listings: dict[tuple[str, str, bool], list[Published]] = {}
         self._private: set[str] = set()
@@ -82,6 +85,8 @@ class Library:
 
     async def published(self, wanted: Wanted) -> Release:
         async with self._asking(wanted) as origin:
+            if wanted.ecosystem in MANAGERS:
+                return await asyncio.to_thread(self._through_its_manager, wanted, origin)
             at = Coordinates(wanted.ecosystem, wanted.name, await self._version(wanted, origin))
             if (at, None) not in self._releases:
                 self._releases[at, None] = await self._cached_or_downloaded(at, origin)
@@ -100,7 +105,12 @@ class Library:
                 return kept
             entry = await self._entry(at)
             archive = entry.metadata or entry.archives[0]
-            data, _ = await self._download(at, archive, [], _METADATA_LIMIT)
+            is_the_release = archive == entry.archives[0]  # Then one download serves both purposes.
+            data = await asyncio.to_thread(self._keeper.archive, at, origin) if is_the_release else b""
+            if not data:
+                data, digests = await self._download(at, archive, [], ARCHIVE_LIMIT)
+                if is_the_release:
+                    await asyncio.to_thread(self._keeper.keep_archive, at, origin, data, digests)
             release = Release.unindexed(at, await asyncio.to_thread(read_metadata, data, archive.url, str(at)))
             return await asyncio.to_thread(self._keeper.keep, release, origin, METADATA)
 
@@ -111,6 +121,8 @@ class Library:
 
     async def history(self, at: Coordinates) -> list[Published]:
         """Every release with its date; none if the index cannot be asked, since the release itself is at hand."""
+        if at.ecosystem in MANAGERS:
+            return []
         try:
             async with self._asking(Wanted(at.ecosystem, at.name)):
                 return await self._listing(at.ecosystem, at.name, dated=True)
@@ -129,18 +141,17 @@ class Library:
     @asynccontextmanager
     async def _asking(self, wanted: Wanted) -> AsyncIterator[str]:
         """The one way to an index. It gives the index's origin, and turns failures into a source's."""
-        label = f"{wanted.name} {wanted.version or ''}".strip()
-        if wanted.ecosystem not in self._indexes:
-            command = _INSTALL_COMMANDS.get(wanted.ecosystem)
-            raise SourceUnavailable(f"{label} is not installed" + (f"; run `{command}`" if command else ""))
-        if not _PACKAGE_NAME.fullmatch(wanted.name):
+        label, index = wanted.label, self._indexes.get(wanted.ecosystem)
+        if not re.fullmatch(_PACKAGE_NAMES.get(wanted.ecosystem, _PLAIN_NAME), wanted.name, re.A):
             raise SourceUnavailable(f"{wanted.name!r} is not a package name")
         try:
             async with self._turns[wanted.ecosystem, wanted.name]:
-                origin = await asyncio.to_thread(self._indexes[wanted.ecosystem].origin, wanted.name)
+                origin = await asyncio.to_thread(index.origin, wanted.name) if index else f"{wanted.ecosystem} "
                 if not wanted.public:
                     await asyncio.to_thread(self._require_own_index, wanted, origin, label)
                 yield origin
+        except NoIndex as cause:
+            raise SourceUnavailable(f"{label} is not installed, and {cause}; run `{mending(wanted)}`") from cause
         except Offline as failure:
             raise SourceUnavailable(f"{label} is neither installed nor cached; run without --offline") from failure
         except HttpFailure as failure:
@@ -151,16 +162,45 @@ class Library:
 
     def _require_own_index(self, wanted: Wanted, origin: str, label: str) -> None:
         """A package that the lock file ties to another index is asked of it only if that is the user's main one."""
-        ecosystem: Ecosystem = "npm" if wanted.ecosystem == "npm" else "pypi"
-        locked = find_locked(self._repository, ecosystem, wanted.name) if self._repository else None
+        locked = (
+            find_locked(self._repository, cast(Ecosystem, wanted.ecosystem), wanted.name) if self._repository else None
+        )
         if not (locked and locked.origin == "other index" and same_host(locked.index or "", origin.partition(" ")[2])):
-            raise SourceUnavailable(f"{label} does not come from the package index and is not installed; install it")
+            source = (
+                "may come from the project's own index"
+                if locked and locked.origin == "other index"
+                else "does not come from the package index"
+            )
+            raise SourceUnavailable(f"{label} {source} and is not installed; install it")
         self._private.add(wanted.name)
+
+    def _through_its_manager(self, wanted: Wanted, origin: str) -> Release:
+        at = Coordinates(wanted.ecosystem, wanted.name, wanted.version or "")
+        if (at, None) in self._releases:
+            return self._releases[at, None]
+        if not (release := self._keeper.from_cache(at, origin, self._locked_hashes(at)) if wanted.is_exact else None):
+            if self._http.offline:
+                raise Offline("the run is offline")
+            root = self._repository.root if self._repository else None
+            release = self._checked(
+                fetch(wanted, root, lambda host: self._http.record(host, WHAT_IS_SENT)), wanted, origin
+            )
+        self._releases[at, None] = self._releases[release.coordinates, None] = release
+        return release
+
+    def _checked(self, fetched: Fetched, wanted: Wanted, origin: str) -> Release:
+        at, digests = Coordinates(wanted.ecosystem, wanted.name, fetched.version), digests_of(fetched.data)
+        sums = [each for each in self._locked(at) if each.startswith("h1:")]
+        if (sums and fetched.go_sum not in sums) or not agrees(digests, self._locked_hashes(at)):
+            raise SourceFailure(f"the archive of {at} does not have the hash that the lock file gives")
+        if fetched.folder:
+            return self._keeper.from_copy(at, copy_in(fetched.folder, at.version))
+        return self._keeper.from_download(at, origin, fetched.data, digests)
 
     async def _listing(self, ecosystem: str, name: str, dated: bool) -> list[Published]:
         if self._http.offline:
             raise Offline("the run is offline")
-        key = (ecosystem, name, dated or ecosystem == "pypi" or (ecosystem, name, True) in self._listings)
+        key = (ecosystem, name, dated or ecosystem != "npm" or (ecosystem, name, True) in self._listings)
         if key not in self._listings:
             self._listings[key] = await self._indexes[ecosystem].releases(name, dated, alone=name in self._private)
         return self._listings[key]
@@ -195,18 +235,24 @@ class Library:
             raise SourceFailure(f"the archive of {at} is larger than the limit of {limit // MIB} MiB")
         headers = {"accept-encoding": "identity"} | archive.headers
         data = (await self._http.get(archive.url, what=WHAT_IS_SENT, headers=headers, limit=limit)).body
+        stated = archive.hashes
+        if archive.sha1_url:
+            sha1 = (await self._http.get(archive.sha1_url, what=WHAT_IS_SENT, headers=archive.headers)).body
+            stated = [f"sha1:{sha1[:40].decode(errors='replace')}"]
+        if at.ecosystem == "nuget":
+            data = await asyncio.to_thread(without_signature, data)
         digests = await asyncio.to_thread(digests_of, data)
-        for hashes, whose in ((parse_hashes(archive.hashes), "the index"), (locked, "the lock file")):
+        for hashes, whose in ((parse_hashes(stated), "the index"), (locked, "the lock file")):
             if not agrees(digests, hashes):
                 raise SourceFailure(f"the archive of {at} does not have the hash that {whose} gives")
         return data, digests
 
     def _locked_hashes(self, at: Coordinates) -> Hashes:
-        if self._repository is None:
-            return []
-        return parse_hashes(
-            lock_hashes(self._repository, "npm" if at.ecosystem == "npm" else "pypi", at.name, at.version)
-        )
+        return parse_hashes(self._locked(at))
+
+    def _locked(self, at: Coordinates) -> list[str]:
+        ecosystem = cast(Ecosystem, at.ecosystem)
+        return lock_hashes(self._repository, ecosystem, at.name, at.version) if self._repository else []
 
 
 def _choose(wanted: Wanted, releases: list[Published]) -> Published:

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from packaging.utils import canonicalize_name
 
 from configs.reading import FileProblem
-from nodes.code.imports import WHOLE_MODULE
+from nodes.code.imports import EVERYTHING, WHOLE_MODULE
 from nodes.code.outline import outline_of
 from nodes.common.evidence.quoting import line_of, quote_lines
+from nodes.project.ecosystems.providers import ecosystem_of
 from nodes.repository.kinds import kind_of
 from nodes.repository.paths import folders_above
 from nodes.repository.repository import MANIFEST_SIZE_LIMIT, Repository
@@ -19,10 +20,13 @@ from state.evidence import Evidence
 from state.project import Dependency, LibraryUse, Runtime
 from state.scout import ScoutReport
 
-_SOURCE_ENDINGS = {
-    "pypi": (".py",),
-    "npm": (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".astro"),
+_NAMESPACES = {
+    "maven": re.compile(r"^package ([\w.]+)", re.M),
+    "composer": re.compile(r"^namespace ([\w\\]+)", re.M),
+    "nuget": re.compile(r'<member name="T:([\w.]+)\.\w'),
+    "gem": re.compile(r"^(?:module|class) ([A-Z]\w+)", re.M),
 }
+_RUBYS_OWN = {"Object", "Kernel", "String", "Array", "Hash", "Symbol", "Time", "Integer", "Module", "Class", "Rails"}
 _MOST_FOLDERS = 50
 _MOST_NAMES = 500
 
@@ -96,10 +100,10 @@ class Project:
 
     def imports_from(self, release: Release, paths: list[str] | None = None) -> list[Imported]:
         """What these files, or all of the repository's, take from the release."""
-        modules = import_names(release)
+        package = _Package(release)
         if paths is None:
-            paths = list(self._files_naming(modules, _SOURCE_ENDINGS.get(release.coordinates.ecosystem, ())))
-        return [imported for path in paths for imported in self._imports(path, modules)]
+            paths = list(self._files_naming(package.clues, release.coordinates.ecosystem))
+        return [imported for path in paths for imported in package.imports_in(path, self.read(path))]
 
     def _first_match(self, paths: list[str], pattern: str) -> Evidence | None:
         for path in paths:
@@ -107,37 +111,55 @@ class Project:
                 return self.cite(path, line_of(text, found.start()))
         return None
 
-    def _files_naming(self, modules: set[str], endings: tuple[str, ...]) -> Iterator[str]:
+    def _files_naming(self, modules: set[str], ecosystem: str) -> Iterator[str]:
         if self.repository is None:
             return
         for path in self.repository.paths:
             try:
-                data = self.repository.raw(path).replace(b"\0", b"") if path.endswith(endings) else b""
+                data = self.repository.raw(path).replace(b"\0", b"") if ecosystem_of(path) == ecosystem else b""
             except FileProblem:
                 continue
             if any(module.encode() in data for module in modules):
                 yield path
 
-    def _imports(self, path: str, modules: set[str]) -> Iterator[Imported]:
-        text, separator = self.read(path), "." if path.endswith(".py") else "/"
-        within = tuple(module + separator for module in modules)
+
+class _Package:
+    """Tells which of a file's imports are a release's, and what is taken through them."""
+
+    def __init__(self, release: Release) -> None:
+        self._ecosystem, self.clues = release.coordinates.ecosystem, import_names(release)
+
+    def imports_in(self, path: str, text: str) -> Iterator[Imported]:
         for found in outline_of(path, text).imports:
-            if not (found.module + separator).startswith(within):
-                continue
-            for local, name in found.bound.items():
-                if name not in (WHOLE_MODULE, "*"):
-                    yield Imported(found.module, name, local, path, found.line)
-                    continue
-                members = re.findall(rf"(?<![\w$./'\"]){re.escape(local)}\.([A-Za-z]\w*)", text)
-                module = local if separator == "." and found.module.startswith(f"{local}.") else found.module
-                for member in dict.fromkeys(members):
-                    yield Imported(module, member, f"{local}.{member}", path, found.line)
+            if self._is_ours(found.module):
+                for local, name in found.bound.items():
+                    if name not in (WHOLE_MODULE, EVERYTHING):
+                        yield Imported(found.module, name, local, path, found.line)
+                    else:
+                        module = (
+                            local if path.endswith(".py") and found.module.startswith(f"{local}.") else found.module
+                        )
+                        yield from self._reached_through(local, module, path, text, found.line)
+                if self._ecosystem == "nuget" or (self._ecosystem == "maven" and EVERYTHING in found.bound):
+                    yield Imported(found.module, WHOLE_MODULE, found.module, path, found.line)
+        for root in self.clues if self._ecosystem in ("cargo", "gem") else ():  # These need no import.
+            yield from self._reached_through(root, root, path, text, 1)
+
+    def _is_ours(self, module: str) -> bool:
+        return any(module == root or (module.startswith(root) and module[len(root)] in "./:\\") for root in self.clues)
+
+    def _reached_through(self, local: str, module: str, path: str, text: str, line: int) -> Iterator[Imported]:
+        chain = r"(?:::[a-z_]\w*(?=::))*" if self._ecosystem == "cargo" else ""
+        reached = re.findall(rf"(?<![\w$./'\"])({re.escape(local)}{chain}(?:\.|::)([A-Za-z]\w*))", text)
+        yield from (Imported(module, member, written, path, line) for written, member in dict.fromkeys(reached))
 
 
 def by_name(imports: list[Imported]) -> list[list[Imported]]:
     """The imports of each name, the most widely used name first. Tests come after the other files."""
     groups: dict[tuple[str, str], list[Imported]] = {}
-    for imported in sorted(imports, key=lambda imported: kind_of(imported.path) == "test"):
+    for imported in sorted(
+        (each for each in imports if each.name), key=lambda imported: kind_of(imported.path) == "test"
+    ):
         groups.setdefault((imported.module, imported.name), []).append(imported)
     return sorted(groups.values(), key=lambda uses: -len(uses))[:_MOST_NAMES]
 
@@ -148,7 +170,13 @@ def same_name(one: str, other: str) -> bool:
 
 def import_names(release: Release) -> set[str]:
     """The names under which the release is imported. A Python distribution's may differ from its own."""
-    if release.coordinates.ecosystem != "pypi":
-        return {release.coordinates.name}
+    ecosystem, name = release.coordinates.ecosystem, release.coordinates.name
+    if ecosystem in _NAMESPACES:
+        stated = {found for text in release.files.values() for found in _NAMESPACES[ecosystem].findall(text)[:500]}
+        return {
+            each for each in stated if not any(each.startswith((f"{other}.", f"{other}\\")) for other in stated)
+        } - _RUBYS_OWN or {name}
+    if ecosystem != "pypi":
+        return {name.replace("-", "_") if ecosystem == "cargo" else name}
     packages = (re.fullmatch(r"(?:src/|lib/)?(\w+)(?:/__init__)?\.pyi?", path) for path in release.files)
     return {package[1] for package in packages if package} or {release.coordinates.name.lower().replace("-", "_")}

@@ -16,7 +16,16 @@ from nodes.research.sources.packages.selection import role_of
 from state.evidence import Evidence
 
 FORMAT = 2
-_MANIFESTS = {"pypi": ("PKG-INFO", "METADATA"), "npm": ("package.json",), "composer": ("composer.json",)}
+_MANIFESTS = {
+    "pypi": ("PKG-INFO", "METADATA"),
+    "npm": ("package.json",),
+    "composer": ("composer.json",),
+    "go": ("go.mod",),
+    "cargo": ("Cargo.toml",),
+    "gem": ("metadata.yml",),
+    "nuget": (".nuspec",),
+    "maven": ("pom.xml",),
+}
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Whether the project's Python or Node is one that a release accepts."""
+"""Whether the project's Python, Node or other runtime is one that a release accepts."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from nodes.common.versions import allows, numbers
 from state.project import Runtime
 
-RUNTIME_NAMES = {"pypi": "Python", "npm": "Node"}
+RUNTIME_NAMES = {"pypi": "Python", "npm": "Node", "go": "Go", "cargo": "Rust", "gem": "Ruby", "composer": "PHP"}
 _NEWEST = 99
 _NODE_MAJORS = range(4, 60)
 
@@ -14,6 +14,12 @@ _NODE_MAJORS = range(4, 60)
 def runtimes_for(ecosystem: str, runtimes: Iterable[Runtime]) -> list[Runtime]:
     name = RUNTIME_NAMES.get(ecosystem, "").lower()
     return [runtime for runtime in runtimes if runtime.name == name and numbers(runtime.version)]
+
+
+def python_in(runtimes: Iterable[Runtime]) -> str | None:
+    """The one Python that the project runs on. A range that it only supports is none."""
+    stated = (each.version for each in runtimes_for("pypi", runtimes) if not re.search(r"[<>^~|]", each.version))
+    return next((".".join(map(str, numbers(each)[:3])) for each in stated if len(numbers(each)) > 1), None)
 
 
 def excluded(ecosystem: str, needed: str, runtimes: Iterable[Runtime]) -> list[Runtime]:

@@ -16,10 +16,16 @@ TEXT_LIMIT = 24 * MIB
 Role = Literal["manifest", "readme", "changelog", "docs", "types", "source"]
 _ORDER: tuple[Role, ...] = ("manifest", "readme", "changelog", "docs", "types", "source")
 
-_MANIFEST = re.compile(r"package\.json|PKG-INFO|[^/]+\.dist-info/METADATA|go\.mod|Cargo\.toml|composer\.json")
+GEM_METADATA = "metadata.yml"
+
+_MANIFEST = re.compile(
+    r"package\.json|PKG-INFO|[^/]+\.dist-info/METADATA|go\.mod|Cargo\.toml|composer\.json"
+    r"|metadata\.yml|[^/]+\.nuspec|META-INF/maven/[^/]+/[^/]+/pom\.xml"
+)
+_XML_DOCS = re.compile(r"(?:lib|ref)/[^/]+/[^/]+\.xml")
 _SKIPPED_FOLDER = re.compile(
     r"(?:^|/)(?:\.[^/]+|tests?|__tests__|test_?data|spec|fixtures?|benchmarks?|node_modules|_?vendor(?:ed)?|compiled"
-    r"|third[_-]?party|locales?|i18n|_static|_themes?|_ext|__pycache__|licenses|[^/]+\.egg-info)/"
+    r"|third[_-]?party|locales?|i18n|_static|package/services|_themes?|_ext|__pycache__|licenses|[^/]+\.egg-info)/"
 )
 _NOT_THE_LIBRARY = re.compile(r"(?:examples?|samples?|scripts|tools|docs?|docs_src|demos?|js_tests|extras)/|.*/static/")
 _SKIPPED_NAME = re.compile(
@@ -32,6 +38,7 @@ _TRANSLATED = re.compile(
 )
 _CHANGELOG = re.compile(r"(?:^|/)(?:change(?:s|_?log)|history|news|release(?:s|[-_]?notes)|whats[-_]?new)(?:[/._-]|$)")
 _PROSE = (".md", ".mdx", ".markdown", ".rst", ".adoc", ".rdoc")
+_BUILT = (".js", ".mjs", ".cjs")
 _MINIFIED_LINE = 250
 
 
@@ -48,7 +55,7 @@ def role_of(path: str) -> Role | None:
         return None
     if name.endswith(_PROSE) or name.endswith(".txt") or "." not in name:
         return _prose_role(lowered, name, in_docs)
-    if name.endswith((*TYPE_FILES, ".pyi")):
+    if name.endswith((*TYPE_FILES, ".pyi")) or _XML_DOCS.fullmatch(path):
         return "types"
     return "source" if name.endswith((*PYTHON, *OTHER_CODE)) and not _NOT_THE_LIBRARY.match(lowered) else None
 
@@ -74,7 +81,7 @@ def choose(sizes: Mapping[str, int]) -> tuple[list[str], int]:
             chosen.append(path)
             room -= sizes[path]
         else:
-            left_out += roles[path] != "source" or path.endswith(PYTHON)
+            left_out += roles[path] != "source" or not path.endswith(_BUILT)
     return chosen, left_out
 
 

@@ -14,7 +14,7 @@ from nodes.research.sources.packages.installed import FINDERS
 from nodes.research.sources.packages.library import Library, NoSuchRelease
 from nodes.research.sources.packages.project import Project
 from nodes.research.sources.packages.release import Release
-from nodes.research.sources.packages.upgrade import missing_target, upgrade_passages
+from nodes.research.sources.packages.upgrade import missing_target, upgrade_reply
 from nodes.research.sources.packages.usage import usage_passages
 from nodes.research.sources.source import Passage, Reply, SourceFailure, SourceUnavailable
 from state.evidence import Evidence
@@ -46,11 +46,14 @@ class PackageSource:
             if blocker := await asyncio.to_thread(missing_target, topic, str(missing), self._project):
                 return Reply([blocker])
             raise
-        passages = await self._passages(topic, query, release)
+        if topic.purpose == "upgrade":
+            reply = await upgrade_reply(topic, release, self._library, self._project)
+        else:
+            reply = Reply(await self._passages(topic, query, release))
         warnings = self._library.take_warnings()
         if release.left_out:
             warnings.append(f"{release.coordinates} is large: {release.left_out} of its files were not searched.")
-        return Reply(passages[:MOST_PASSAGES], release.coordinates.version, warnings)
+        return Reply(reply.passages[:MOST_PASSAGES], release.coordinates.version, warnings, reply.changes)
 
     async def text_at(self, evidence: Evidence) -> str | None:
         """Empty if the release has no such file. Raises like `search` if the release cannot be had."""
@@ -79,11 +82,11 @@ class PackageSource:
         return release.manifest.docs_url
 
     async def _passages(self, topic: Topic, query: str, release: Release) -> list[Passage]:
-        if topic.purpose == "upgrade":
-            return await upgrade_passages(topic, release, self._library, self._project)
         use = self._project.use_of(topic.ecosystem or "", topic.package or "")
         addressed = topic.addressed or topic.purpose == "adoption" or bool(use and use.named)
-        answers = await asyncio.to_thread(usage_passages, query, release, self._project, addressed, self._rerank)
+        answers = await asyncio.to_thread(
+            usage_passages, query, topic.terms, release, self._project, addressed, self._rerank
+        )
         if topic.purpose == "adoption":
             return await adoption_passages(release, answers, self._library, self._project, topic.public)
         deprecations = await asyncio.to_thread(deprecation_passages, release, self._project)

@@ -1,46 +1,38 @@
-"""What stands in the way of an upgrade."""
+"""What stands in the way of an upgrade, and the size of the job."""
 
 import asyncio
-from dataclasses import replace
-from itertools import groupby
 
-from nodes.common.wording import listed_as_code
-from nodes.research.sources.packages.api_changes import Change, Severity, api_changes
+from nodes.common.wording import counted, listed, listed_as_code
+from nodes.research.sources.packages.api_changes import Change, Comparison, compare
 from nodes.research.sources.packages.changelog import changelog_passages
 from nodes.research.sources.packages.choice import Wanted
 from nodes.research.sources.packages.conflicts import (
     Excluder,
+    excluders_in_listings,
     excluders_in_locks,
     exclusion_passages,
     peer_conflicts,
     runtime_conflict,
 )
 from nodes.research.sources.packages.dependents import excluders_among_dependencies
-from nodes.research.sources.packages.library import Library
-from nodes.research.sources.packages.project import Project, by_name
+from nodes.research.sources.packages.exports.lookup import FOLLOWS_IMPORTS
+from nodes.research.sources.packages.library import Library, NoSuchRelease
+from nodes.research.sources.packages.project import Project
 from nodes.research.sources.packages.release import Release
-from nodes.research.sources.packages.runtimes import RUNTIME_NAMES
-from nodes.research.sources.source import Passage, SourceUnavailable
-from state.research import Topic
+from nodes.research.sources.source import Passage, Reply, SourceUnavailable
+from state.evidence import Evidence
+from state.research import ApiChange, Topic
 
-_MOST_FINDINGS = 5
-_MOST_MERGED = 6
-_LIKEWISE = {
-    Severity.REMOVED: "Also gone",
-    Severity.AWAITED: "Likewise changed",
-    Severity.PARAMETERS: "Parameters also change for",
-    Severity.DEPRECATED: "Also deprecated",
-    Severity.RETURN_TYPE: "Return types also change for",
-}
+_MOST_MERGED, _MOST_CHANGES = 8, 200
 
 
-async def upgrade_passages(topic: Topic, new: Release, library: Library, project: Project) -> list[Passage]:
-    """Blockers, then what breaks the project's code, then the changelog and lesser changes."""
+async def upgrade_reply(topic: Topic, new: Release, library: Library, project: Project) -> Reply:
+    """Blockers, then what changes for the project's code, then the changelog."""
     old = await _current_release(topic, library)
     excluders = await asyncio.to_thread(excluders_in_locks, new, project)
-    if excluders is None and new.coordinates.ecosystem in RUNTIME_NAMES:
+    if excluders is None and new.coordinates.ecosystem in FOLLOWS_IMPORTS:
         excluders = await excluders_among_dependencies(new.coordinates, library, project)
-    return await asyncio.to_thread(_findings, old, new, topic.current_version, excluders or [], project)
+    return await asyncio.to_thread(_reply, old, new, topic.current_version, excluders or [], project)
 
 
 def missing_target(topic: Topic, cause: str, project: Project) -> Passage | None:
@@ -50,45 +42,90 @@ def missing_target(topic: Topic, cause: str, project: Project) -> Passage | None
     return Passage(declaration, f"There is nothing to upgrade to: {cause}.", blocker=True) if declaration else None
 
 
-def _findings(
+def _reply(
     old: Release | None, new: Release, current: str | None, excluders: list[Excluder], project: Project
-) -> list[Passage]:
+) -> Reply:
     blockers = [
         *runtime_conflict(new, project),
         *peer_conflicts(new, project),
-        *exclusion_passages(new, excluders, project),
+        *exclusion_passages(new, [*excluders, *excluders_in_listings(new, project)], project),
     ]
-    imports = by_name(project.imports_from(old or new))
-    changes = api_changes(imports, old or new, new, project)
-    names = {uses[0].name for uses in imports} - {"default"}
+    comparison = compare(old or new, new, project)
+    told = [(change, _quotes(change, project)) for change in comparison.changes[:_MOST_CHANGES]]
+    names = {
+        *comparison.compared,
+        *comparison.not_compared,
+        *(each.name.rpartition(".")[2] for each in comparison.changes),
+    }
     notes = changelog_passages(new, old.coordinates.version if old else current, names)
-    room = _MOST_FINDINGS - len(blockers) - bool(notes)
-    merged = {severity: _merged(list(group)) for severity, group in groupby(changes, lambda change: change.severity)}
-    breaking = [passage for severity, passage in merged.items() if severity < Severity.DEPRECATED]
-    lesser = [passage for severity, passage in merged.items() if severity >= Severity.DEPRECATED]
-    shown = [*breaking, *lesser][: max(room, len(breaking))]
-    return [*blockers, *shown, *notes] or _nothing_found(old, new, len(imports))
+    breaking, lesser = (
+        [pair for pair in told if pair[1] and (pair[0].kind == "deprecated") == is_lesser]
+        for is_lesser in (False, True)
+    )
+    passages = [
+        *blockers,
+        *_size_of_the_job(breaking, "have to change"),
+        *_size_of_the_job(lesser, "still work, but use what is deprecated"),
+    ]
+    extent = _extent(old, new, comparison, is_clear=not passages)
+    return Reply(
+        [*passages, *extent, *notes], changes=[(_as_value(change), quotes) for change, quotes in told if quotes]
+    )
 
 
-def _merged(changes: list[Change]) -> Passage:
-    """Changes of one kind take one finding: the first in full, the others by name."""
-    first, others = changes[0].passage, changes[1 : _MOST_MERGED + 1]
-    if not others:
-        return first
-    names = listed_as_code([change.name for change in changes[1:]], _MOST_MERGED)
-    claim = f"{first.claim.rstrip('.')}. {_LIKEWISE[changes[0].severity]}: {names}."
-    return replace(first, claim=claim, support=(*first.support, *(change.passage.evidence for change in others)))
-
-
-def _nothing_found(old: Release | None, new: Release, imported: int) -> list[Passage]:
-    """Saying what was checked tells more than a gap."""
-    manifest = new.manifest
-    stated = manifest.runtime or manifest.version
-    evidence = new.cite(manifest.path, stated.line) if stated and old else None
-    if evidence is None:
+def _size_of_the_job(changes: list[tuple[Change, tuple[Evidence, ...]]], verdict: str) -> list[Passage]:
+    if not changes:
         return []
-    checked = ", and no change was found in the declarations of the names that the project imports" if imported else ""
-    return [Passage(evidence, f"{new.coordinates} breaks no runtime or peer range that was found{checked}.")]
+    files = {use.path for change, _ in changes for use in change.uses}
+    names = [
+        f"`{change.name}` ({change.kind})" if change.kind != "deprecated" else f"`{change.name}`"
+        for change, _ in changes
+    ]
+    first, *support = changes[0][1]
+    return [
+        Passage(
+            first, f"Uses in {counted(len(files), 'file')} {verdict}: {listed(names, _MOST_MERGED)}.", tuple(support)
+        )
+    ]
+
+
+def _quotes(change: Change, project: Project) -> tuple[Evidence, ...]:
+    return tuple(filter(None, [change.evidence, project.cite(*change.uses[0])]))
+
+
+def _as_value(change: Change) -> ApiChange:
+    return ApiChange(
+        name=change.name,
+        kind=change.kind,
+        how=change.how,
+        replacement=change.replacement,
+        count=len(change.uses),
+        places=[f"{use.path}:{use.line}" for use in change.uses],
+        by_name=change.is_by_name,
+    )
+
+
+def _extent(old: Release | None, new: Release, comparison: Comparison, *, is_clear: bool) -> list[Passage]:
+    """How far the comparison went. It is an all-clear only if it took in every name that the project imports."""
+    stated = new.manifest.runtime or new.manifest.version
+    evidence = (
+        new.cite(new.manifest.path, stated.line) if stated else next(map(new.evidence, new.corpus.sections), None)
+    )
+    opening = f"{new.coordinates} breaks no runtime or peer range that was found"
+    if not old:
+        said = "The present release could not be read, so what the upgrade removes or changes is not known."
+    elif comparison.not_compared:
+        said = (
+            "Not compared, since the declarations could not be followed: "
+            f"{listed_as_code(comparison.not_compared, _MOST_MERGED)}."
+        )
+    elif not comparison.compared:
+        said = f"{opening}. No import of its names was found, so no use was compared." if is_clear else ""
+    else:
+        said = (
+            f"{opening}, and no change was found in the declarations of the names that the project imports." * is_clear
+        )
+    return [Passage(evidence, said)] if evidence and said else []
 
 
 async def _current_release(topic: Topic, library: Library) -> Release | None:
@@ -105,6 +142,6 @@ async def _current_release(topic: Topic, library: Library) -> Release | None:
     )
     try:
         return await library.release(wanted)
-    except SourceUnavailable as cause:
+    except (SourceUnavailable, NoSuchRelease) as cause:
         library.warnings.append(f"The declarations of {topic.package} were not compared: {cause}")
         return None

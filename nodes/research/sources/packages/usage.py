@@ -31,12 +31,14 @@ def asking_of(query: str, release: Release, addressed: bool, familiar: set[str] 
 
 
 def usage_passages(
-    query: str, release: Release, project: Project, addressed: bool, rerank: Rerank | None
+    query: str, terms: list[str], release: Release, project: Project, addressed: bool, rerank: Rerank | None
 ) -> list[Passage]:
     use = project.use_of(release.coordinates.ecosystem, release.coordinates.name)
     paths = use.paths if use else []
     written = {name for path in paths for name in identifiers(project.read(path)) if looks_like_code(name)}
-    familiar = written | set(use.names if use else ())
+    declared = {section.name for section in release.corpus.sections} | release.corpus.mentions.keys()
+    hinted = [term for term in terms if term in declared]  # A reader's other terms are the project's own words.
+    query, familiar = " ".join([query, *hinted]), written | set(use.names if use else ()) | set(hinted)
     answers = find_answers(asking_of(query, release, addressed, familiar), release.corpus, rerank=rerank)
     return [_passage(answer, release, project, paths if answer.section.name in familiar else []) for answer in answers]
 

@@ -27,6 +27,8 @@ class Declared:
     required: list[str] = field(default_factory=list)
     returns: str = ""
     is_awaited: bool = False
+    keywords: list[str] = field(default_factory=list)
+    """The parameters that a caller may give by name, even if it takes any others too."""
 
 
 def declared_from(overloads: list[Declaration]) -> Declared:

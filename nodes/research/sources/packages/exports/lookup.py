@@ -6,6 +6,9 @@ from nodes.research.sources.packages.exports.python import python_export
 from nodes.research.sources.packages.exports.typescript import typescript_export
 from nodes.research.sources.packages.release import Release
 
+FOLLOWS_IMPORTS = ("pypi", "npm")
+"""Elsewhere a name is looked for among all that the release declares."""
+
 
 def find_export(release: Release, module: str, name: str) -> Declared | Lookup:
     at = release.coordinates

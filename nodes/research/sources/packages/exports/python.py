@@ -42,6 +42,7 @@ def _find(files: Mapping[str, str], module: str, name: str, seen: set[tuple[str,
                 outcome = Lookup.UNKNOWN if found is Lookup.UNKNOWN else outcome
     # A module's `__getattr__` or `__all__` may supply a name that it writes as a string.
     is_dynamic = f'"{name}"' in files[path] or f"'{name}'" in files[path]
+    is_dynamic |= name != "__getattr__" and bool(_declared(path, "__getattr__", statements))
     return as_submodule or (Lookup.UNKNOWN if is_dynamic else outcome)
 
 
@@ -97,7 +98,10 @@ def _callable(path: str, name: str, node: _Function, skipped: int) -> Declared:
     required += [
         one.arg for one, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True) if not default
     ]
-    parameters = None if arguments.kwarg else positional[skipped:] + [one.arg for one in arguments.kwonlyargs]
+    keywords = positional[skipped:] + [one.arg for one in arguments.kwonlyargs]
+    parameters = None if arguments.kwarg else keywords
     last = max(node.body[0].lineno - 1, node.lineno)
     is_awaited = isinstance(node, ast.AsyncFunctionDef)
-    return Declared(path, name, node.lineno, last, None if arguments.vararg else parameters, required, "", is_awaited)
+    return Declared(
+        path, name, node.lineno, last, None if arguments.vararg else parameters, required, "", is_awaited, keywords
+    )

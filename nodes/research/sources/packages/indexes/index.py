@@ -19,6 +19,12 @@ class Archive:
     hashes: list[str]
     size: int | None = None
     headers: dict[str, str] = field(default_factory=dict, repr=False)
+    sha1_url: str = field(default="", repr=False)
+    """Where the index keeps its hash, if the listing does not have it."""
+
+
+class NoIndex(Exception):
+    """The user's settings name none. The message says which settings."""
 
 
 @dataclass
