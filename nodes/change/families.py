@@ -17,6 +17,7 @@ _QUOTED_KEY = re.compile(r"""(?P<lead>\w*[ (:=>\[,]{0,4})["'`](?:-{1,2}|/)?(?P<k
 _BARE_KEY = re.compile(r"(?P<lead>[ \t]*(?:- )?)(?P<key>[A-Za-z][\w.-]{1,50}) ?[:=]")
 _NO_MEMBERS = ("index", "__init__", "mod", "main", "base", "lib", "util", "utils", "common", "types")
 _LONGEST_LINE, _LONGEST_AFFIX = 400, 3
+_GREAT, _CROWD = 8, 6
 
 
 class Member(NamedTuple):
@@ -51,6 +52,29 @@ def groups_in(path: str, terrain: Terrain) -> list[Group]:
 def groups_of(path: str, terrain: Terrain) -> list[Group]:
     """The families to which this file, or a folder above it, belongs."""
     return [] if is_migration(path) else [*_like_folders(path, terrain), *_like_files(path, terrain)]
+
+
+def great_families(terrain: Terrain) -> list[Group]:
+    """Those of the most crowded folders, which a request may mean without sharing a word with them."""
+    sources = [file.path for file in terrain.index.by_kind["source"] if stem_of(file.path) not in _NO_MEMBERS]
+    folders = Counter(map(folder_prefix, sources))
+    parents = Counter(folder_prefix(folder[:-1]) for folder in folders if folder)
+    seeds = [terrain.files_in(folder) for folder, count in folders.most_common(_GREAT) if count >= _CROWD]
+    seeds += [
+        [path for inner in terrain.folders_in(parent) for path in terrain.files_in(inner)]
+        for parent, count in parents.most_common(_GREAT)
+        if count >= _CROWD
+    ]
+    own = set(sources)
+    typical = [_most_typical([path for path in paths if path in own]) for paths in seeds]
+    return [group for path in typical for group in groups_of(path, terrain) if len(group.members) >= _CROWD]
+
+
+def _most_typical(paths: list[str]) -> str:
+    """The one whose name ends as most of theirs do."""
+    endings = {path: "".join(_WORD.findall(path.rpartition("/")[2])[-2:]) for path in paths}
+    counts = Counter(endings.values())
+    return max(paths, key=lambda path: (counts[endings[path]], stem_of(path) in folder_prefix(path)))
 
 
 def shares_of(members: Iterable[Member], terrain: Terrain) -> dict[str, float]:

@@ -1,15 +1,13 @@
 """What must be created, where, and what to model it on."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from nodes.change.footprints import Footprint
+from nodes.change.naming import new_name
 from nodes.change.openings import Opening, opening_for, opening_of
 from nodes.change.spellings import PLACEHOLDER, respelt
 from nodes.change.terrain import Terrain
-from nodes.common.words import stems_of
 from nodes.ranking.entries import Search
-from nodes.ranking.vocabulary import plain_stems
 from nodes.repository.kinds import is_migration
 from nodes.repository.paths import folder_prefix, stem_of
 from state.change import MOST_NEW_FILES, NewFile
@@ -18,13 +16,12 @@ LIKELY = 0.2
 """The chance from which a new file is proposed. The fitted changes add files less often than features do."""
 
 _MOST_OPENINGS = 2
-_PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z\d]{2,30}(?: [A-Z][a-z]{2,30})?")
 
 
 def propose_files(
     openings: Mapping[Opening, float], footprints: Sequence[Footprint], search: Search, terrain: Terrain
 ) -> list[NewFile]:
-    name, proposed = _new_name(search, terrain), list[NewFile]()
+    name, proposed = new_name(search, terrain) or PLACEHOLDER, list[NewFile]()
     for opening in [opening for opening, chance in openings.items() if chance >= LIKELY][:_MOST_OPENINGS]:
         model = next((each for each in footprints if _opens(each, opening)), None)
         if opening.is_migration:
@@ -43,14 +40,6 @@ def propose_files(
 def _opens(footprint: Footprint, opening: Opening) -> bool:
     in_it = any(site.is_own and folder_prefix(site.path) == opening.folder for site in footprint.sites.values())
     return in_it or bool(footprint.group and footprint.group.has_own_files and opening_for(footprint.group) == opening)
-
-
-def _new_name(search: Search, terrain: Terrain) -> str:
-    """A proper name of the request that no file is named for yet. Of several, the one that the code knows least."""
-    names = [name for name in _PROPER_NAME.findall(search.query.text) if not set(stems_of(name)) <= plain_stems()]
-    new = [name for name in reversed(names) if not terrain.index.having("paths", stems_of(name))]
-    best = min(new, key=lambda name: len(terrain.holders(name)), default=PLACEHOLDER)
-    return best if len(terrain.holders(best)) <= 2 else PLACEHOLDER
 
 
 def _own_files(model: Footprint, name: str, terrain: Terrain) -> Iterator[NewFile]:

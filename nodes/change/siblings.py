@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 
-from nodes.change.families import Group, Member, groups_in, groups_of, shares_of
+from nodes.change.families import Group, Member, great_families, groups_in, groups_of, shares_of
+from nodes.change.naming import PROPER_NAME, new_name
 from nodes.change.terrain import Terrain
-from nodes.common.words import stems_of
+from nodes.common.words import stems_of, words
 from nodes.ranking.entries import Search
 from nodes.ranking.model import Features
 from nodes.ranking.signals.nature import request_features
@@ -52,7 +53,7 @@ class _Guessing:
         for group in self._groups():
             sample = self._sample(group)
             shares = shares_of(sample, self._terrain)
-            of_the_group = self._group_features(group, sample, shares) | cues
+            of_the_group = self._group_features(group, sample, shares) | self._naming_features(group) | cues
             for member in sample:
                 if holders := self._terrain.holders(member.name):
                     guess = Guess(member, group, holders, shares)
@@ -65,7 +66,37 @@ class _Guessing:
                 inside = groups_in(path, self._terrain)
                 yield from sorted(inside, key=lambda group: -max(map(self._interest, group.members)))[:_GROUPS_PER_FILE]
         seeds = [*islice(self._beliefs, _FILE_LEADERS), *islice(filter(self._terrain.is_editable, self._added), 12)]
-        yield from {group.name: group for path in seeds for group in groups_of(path, self._terrain)}.values()
+        groups = [group for path in seeds for group in groups_of(path, self._terrain)]
+        great = great_families(self._terrain) if self._brings_a_name else []
+        yield from {group.name: group for group in [*great, *groups]}.values()
+
+    @cached_property
+    def _brings_a_name(self) -> bool:
+        return new_name(self._search, self._terrain) is not None
+
+    @cached_property
+    def _proper_names(self) -> set[str]:
+        """What the team's commit subjects write with a capital, as they do the names of other products."""
+        names = PROPER_NAME.findall("\n".join(commit.subject for commit in self._search.index.history.commits.values()))
+        return {word.lower() for name in names for word in (name.replace(" ", ""), *name.split())}
+
+    def _naming_features(self, group: Group) -> Features:
+        """A name that is new to the code joins a family of names, whose members speak of what the request does."""
+        if not self._brings_a_name:
+            return {}
+        names = ["".join(words(member.name)) for member in group.members]
+        proper = sum(name in self._proper_names for name in names) / (len(names) + 2)
+        ids = [self._search.index.by_path[member.path].id for member in group.members]
+        terms = self._search.ranking.terms
+        spoken = sum(term.weight * sum(each in term.code.counts for each in ids) / len(ids) for term in terms)
+        speaks = (spoken / (sum(term.weight for term in terms) or 1)) ** 0.5
+        own = float(group.has_own_files)
+        return {
+            "name_for_names": proper,
+            "name_for_own_files": proper * own,
+            "name_for_a_crowd": proper * own * math.log(len(names)) / 3,
+            "name_for_the_subject": proper * own * speaks,
+        }
 
     def _sample(self, group: Group) -> list[Member]:
         by_interest = sorted(group.members, key=lambda member: -self._interest(member))[: _SAMPLE + 2]

@@ -73,7 +73,7 @@ def describe(path: str, search: Search, leader: str, given: Reason | None = None
         line = text.count("\n", 0, len(text) - len(text.lstrip())) + 1
         evidence = search.cite(path, line, _QUOTED_LINES)
     past, commit = (
-        (given.text, None) if given and not given.line else _from_history(path, leader, not reason.text, search)
+        ("" if given.line else given.text, None) if given else _from_history(path, leader, not reason.text, search)
     )
     if not (reason.text or past or path in search.shortlist):
         return None

@@ -24,7 +24,7 @@ class Asked:
 
     @property
     def step(self):
-        """probe, search terms, rerank, plan, research, refine, critic, spec review or answer."""
+        """probe, search terms, read, pick, plan, research, refine, critic, check, spec review or answer."""
         return re.match(r"# Task: (.*)", self.prompt)[1]
 
     @property
@@ -55,6 +55,10 @@ def sensible(asked):
             return Call("report_findings", report) if asked.tools else report
         case "critic":
             return {"verdicts": [{"finding": name, "verdict": "supported"} for name in asked.shown], "complete": True}
+        case "read":
+            return Call("conclude", {})
+        case "check":
+            return {"verdicts": [{"sentence": name, "verdict": "supported"} for name in asked.shown]}
         case "plan":
             is_change = "two or three questions whose" in asked.prompt
             return {"questions": [] if is_change else [{"question": asked.question}]}

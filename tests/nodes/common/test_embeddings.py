@@ -3,10 +3,10 @@ import sys
 import pytest
 
 from configs.errors import InputError
+from nodes.change.mapping import Guidance, map_change
 from nodes.code.indexing import open_index
 from nodes.common.embeddings import MODEL, load_model, similarities
 from nodes.common.evidence.ledger import Ledger
-from nodes.ranking.findings import find_files
 from nodes.repository.repository import Repository
 from state.request import Request
 from tests.support.cli import blueprint
@@ -45,7 +45,9 @@ def test_the_real_model_bridges_words_that_the_index_cannot(git_repo, tmp_path):
     repository, firsts = Repository(git_repo.path), []
     with open_index(repository, tmp_path, Ledger()) as index:
         for text in ("Feed the cat", "Feed the inkjet more paper"):
-            firsts.append(find_files(Request.of(text), repository, index, Ledger(), semantic=True).files[0].path)
+            firsts.append(
+                map_change(Request.of(text), repository, index, Ledger(), Guidance(semantic=True)).files[0].path
+            )
     assert firsts == ["care/a.py", "care/b.py"]
 
 

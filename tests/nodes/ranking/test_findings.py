@@ -3,9 +3,9 @@ import time
 
 import pytest
 
+from nodes.change.mapping import Guidance, map_change
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
-from nodes.ranking.findings import find_files
 from nodes.repository.repository import Repository
 from state.request import Request
 
@@ -34,7 +34,7 @@ def ask(git_repo, tmp_path, ledger):
     def asking(text, deadline=None, **options):
         repository = Repository(git_repo.path)
         with open_index(repository, tmp_path, ledger, deadline) as index:
-            return find_files(Request.of(text), repository, index, ledger, **options)
+            return map_change(Request.of(text), repository, index, ledger, Guidance(**options))
 
     return asking
 
