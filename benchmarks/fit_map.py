@@ -13,6 +13,7 @@ A stage builds on the ranking and on the stages before it:
 import argparse
 import pickle
 import random
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,18 +21,20 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.corpus import MINED, Corpus, add_corpus_options, read_cases
+from benchmarks.corpus import Corpus, add_corpus_options, read_cases
 from benchmarks.dump import RankedFilesOnly, with_index_folders
 from benchmarks.fit import save
 from benchmarks.hints import simulated_like, simulated_terms
 from benchmarks.training import Example, Net, Recipe, fit_chances, fit_ranking, measures
 from nodes.change.chances import file_features
 from nodes.change.coverage import Coverage
+from nodes.change.footprints import Footprint
+from nodes.change.given import find_given
 from nodes.change.lacking.forgetting import Unfinished
 from nodes.change.lacking.review import newcomers_of
 from nodes.change.lacking.suspects import find_suspects
 from nodes.change.openings import opening_features, opening_of
-from nodes.change.siblings import Guess, guess_features
+from nodes.change.siblings import Guess, guess_features, guess_siblings
 from nodes.change.terrain import Terrain
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
@@ -39,10 +42,15 @@ from nodes.common.request_parser import parse_request
 from nodes.ranking.entries import Search
 from nodes.ranking.findings import search_for
 from nodes.ranking.model import Features, fitted, forget_weights
+from nodes.repository.kinds import is_english, kind_of
 from nodes.repository.paths import folder_prefix
 from nodes.repository.snapshot import Snapshot
 
 FOLDS = 4
+LEAST_LIKENESS = 0.45
+"""A sibling that is less like the change is worse than none."""
+
+IMPORTANCE = {"changes": 6, "verdicts": 12, "mined_plain": 3, "mined_commits": 1}
 RECIPES = {
     "siblings": Recipe(units=8, members=2, epochs=30, decay=0.01, any_one=0.3),
     "files": Recipe(units=10, members=2, epochs=20, decay=0.002),
@@ -67,17 +75,23 @@ class Trial:
         return search_for(request, self.terrain.repository, self.terrain.index, Ledger(), terms or [])
 
     def guesses(self, search: Search) -> dict[Guess, float]:
-        return fitted("siblings").shares(guess_features(search, self.terrain))
+        return guess_siblings(search, self.terrain)
 
 
 def siblings(trial: Trial) -> Iterator[Sample]:
     rows = guess_features(trial.search(), trial.terrain)
-    yield trial.case, list(rows.values()), [likeness(guess, trial.case) ** 3 for guess in rows]
+    yield (
+        trial.case,
+        list(rows.values()),
+        [(likeness(guess, trial.case) if guess else LEAST_LIKENESS) ** 3 for guess in rows],
+    )
 
 
 def likeness(guess: Guess, case: dict) -> float:
     """How nearly following this sibling gives the real change."""
     wanted, places = set(case["files"]), set(guess.holders)
+    if guess.group.has_own_files and guess.member.path in case.get("models", []):
+        return 1
     if guess.group.has_own_files:
         folder = folder_prefix(guess.member.path if guess.group.kind == "files" else guess.group.name[:-1])
         is_added = any(path.startswith(folder) and path.endswith(guess.member.path[-3:]) for path in case["added"])
@@ -87,10 +101,12 @@ def likeness(guess: Guess, case: dict) -> float:
 
 def with_hints(trial: Trial) -> Iterator[tuple[dict, Search, dict[Guess, float], list, list[str]]]:
     """The case as it is, and as a reader might have helped with it."""
-    like = simulated_like(trial.case, trial.terrain)
-    for terms in ([], simulated_terms(trial.case, trial.terrain)):
+    case, terrain = trial.case, trial.terrain
+    for terms in ([], case.get("terms") or simulated_terms(case, terrain)):
         search = trial.search(terms)
         guesses = trial.guesses(search)
+        named = find_given(case["like"], search.ranking.files, terrain) if "like" in case else None
+        like = simulated_like(case, terrain) if "terms" not in case else named and Footprint(*named, terrain)
         for given in [[], [like]] if like else [[]]:
             yield trial.case | {"hints": "terms " * bool(terms) + "like" * bool(given)}, search, guesses, given, terms
 
@@ -111,14 +127,14 @@ def new_files(trial: Trial) -> Iterator[Sample]:
 
 
 def located(trial: Trial) -> Iterator[Sample]:
-    others = [case for case in read_cases("mined_plain") if case["repo"] != trial.case["repo"]]
+    others = [case for case in read_cases(trial.case["set"]) if case["repo"] != trial.case["repo"]]
     stranger = random.Random(trial.case["id"]).choice(others)["request"]
     rows = [Coverage(trial.search(text=text)).belonging() for text in ("", stranger)]
     yield trial.case, rows, [1, 0]
 
 
 def exists(trial: Trial) -> Iterator[Sample]:
-    yield trial.case, [Coverage(trial.search()).presence()], [float(trial.case["base"] == trial.case["commit"])]
+    yield trial.case, [Coverage(trial.search()).presence()], [float(trial.case["exists"])]
 
 
 def missing(trial: Trial) -> Iterator[Sample]:
@@ -136,38 +152,60 @@ class UnfinishedCode(RankedFilesOnly, Unfinished):
 
 
 def unfinished_trials(corpus: Corpus, work: Path) -> Iterator[Trial]:
-    """Each change of several files, whole and with up to two of them left out in turn."""
-    for name in MINED:
-        for case, folder in with_index_folders(name, corpus, work):
-            if len(case["files"]) < 2 or len(case["files"]) + len(case["added"]) < 3:
-                continue
-            for forgotten in [None, *random.Random(case["id"]).sample(case["files"], 2)]:
-                with (
-                    UnfinishedCode(corpus.git(case["repo"]), case["base"], case["commit"], forgotten) as snapshot,
-                    open_index(snapshot, folder, Ledger()) as index,
-                ):
-                    about = {
-                        "set": "mined_plain",
-                        "forgotten": forgotten,
-                        "wanted": 1,
-                        "hints": "" if forgotten else "whole",
-                    }
-                    yield Trial(case | about, corpus, Terrain(snapshot, index))
+    """Each change of several files, whole and with two of them left out in turn."""
+    for case, folder in labelled(["changes", "mined_commits"], corpus, work):
+        if len(case["files"]) < 2 or len(case["files"]) + len(case["added"]) < 3:
+            continue
+        for forgotten in [None, *random.Random(case["id"]).sample(case["files"], 2)]:
+            with (
+                UnfinishedCode(corpus.git(case["repo"]), case["base"], case["commit"], forgotten) as snapshot,
+                open_index(snapshot, folder, Ledger()) as index,
+            ):
+                about = {"forgotten": forgotten, "wanted": 1, "hints": "" if forgotten else "whole"}
+                yield Trial(case | about, corpus, Terrain(snapshot, index))
+
+
+def verdict_trials(stage: str, corpus: Corpus, work: Path) -> Iterator[Trial]:
+    """With every file in the index. What a feature's request asks for exists once its commit is made."""
+    for case, folder in labelled(
+        ["changes", "verdicts" if stage == "exists" else "mined_plain"], corpus, work / "whole"
+    ):
+        states = {case["base"]: case.get("exists", False)}
+        if stage == "exists" and case.get("kind") in ("feature", "another"):
+            states[case["commit"]] = True
+        for commit, is_there in states.items() if not case.get("stranger") else ():
+            with opened(Snapshot, corpus, case, commit, folder) as terrain:
+                yield Trial(case | {"exists": is_there}, corpus, terrain)
 
 
 def trials(stage: str, corpus: Corpus, work: Path) -> Iterator[Trial]:
-    """Verdicts are fitted on plain sentences alone, and with every file in the index."""
     if stage == "missing":
         yield from unfinished_trials(corpus, work)
-        return
-    is_verdict = stage in ("located", "exists")
-    for name in ["mined_plain"] if is_verdict else ["mined_plain", "mined_commits"]:
-        for case, folder in with_index_folders(name, corpus, work / "whole" if is_verdict else work):
-            if name == "mined_commits" and not (case["added"] or len(case["files"]) > 2):
-                continue
-            for commit in [case["base"], case["commit"]] if stage == "exists" else [case["base"]]:
-                with opened(Snapshot if is_verdict else RankedFilesOnly, corpus, case, commit, folder) as terrain:
-                    yield Trial(case | {"set": name, "base": commit, "wanted": len(case["files"])}, corpus, terrain)
+    elif stage in ("located", "exists"):
+        yield from verdict_trials(stage, corpus, work)
+    else:
+        for case, folder in labelled(["changes", "mined_plain", "mined_commits"], corpus, work):
+            if case["set"] != "mined_commits" or (case["added"] and len(case["files"]) > 1):
+                with opened(RankedFilesOnly, corpus, case, case["base"], folder) as terrain:
+                    yield Trial(case, corpus, terrain)
+
+
+def labelled(sets: list[str], corpus: Corpus, work: Path) -> Iterator[tuple[dict, Path]]:
+    """A mined case names source files alone, and the map also has the settings and the English catalogue."""
+    for name in sets:
+        for case, folder in with_index_folders(name, corpus, work):
+            files = case.get("files", [])
+            if name.startswith("mined"):
+                changed = corpus.git(case["repo"]).names(
+                    "diff-tree", "-r", "-z", "--name-only", "--diff-filter=M", case["base"], case["commit"]
+                )
+                files = sorted({*files, *filter(_is_settings_or_catalogue, changed)})
+            added = case.get("added", case.get("new_files", []))
+            yield case | {"set": name, "files": files, "added": added, "wanted": len(files)}, folder
+
+
+def _is_settings_or_catalogue(path: str) -> bool:
+    return kind_of(path) == "config" or (kind_of(path) == "translation" and is_english(path))
 
 
 @contextmanager
@@ -190,7 +228,7 @@ def as_examples(samples: Iterator[Sample]) -> tuple[list[str], list[Example]]:
 
 
 def importance(case: dict) -> float:
-    return 3 if case["set"] == "mined_plain" else 1
+    return IMPORTANCE[case["set"]]
 
 
 def fit(stage: str, examples: list[Example]) -> Net:
@@ -201,10 +239,12 @@ def validate(stage: str, examples: list[Example]) -> None:
     repos, nets = sorted({example.case["repo"] for example in examples}), {}
     for fold in (repos[start::FOLDS] for start in range(FOLDS)):
         nets |= dict.fromkeys(fold, fit(stage, [each for each in examples if each.case["repo"] not in fold]))
-    for hints in sorted({example.case.get("hints", "") for example in examples}):
-        plain = [each for each in examples if each.case["set"] == "mined_plain" and each.case.get("hints", "") == hints]
-        scores = [nets[each.case["repo"]].scores(each.values) for each in plain]
-        print(f"{stage} {hints}: {figures(stage, plain, scores)}", flush=True)
+    groups = defaultdict(list)
+    for example in examples:
+        groups[f"{example.case['set']} {example.case.get('hints', '')}"].append(example)
+    for name, group in sorted(groups.items()):
+        scores = [nets[each.case["repo"]].scores(each.values) for each in group]
+        print(f"{stage}, {name}: {figures(stage, group, scores)}", flush=True)
 
 
 def figures(stage: str, examples: list[Example], scores: list[np.ndarray]) -> str:
@@ -215,7 +255,7 @@ def figures(stage: str, examples: list[Example], scores: list[np.ndarray]) -> st
     chances, labels = 1 / (1 + np.exp(-np.concatenate(scores))), np.concatenate([each.labels for each in examples])
     ranked = [
         f"{name} {100 * np.mean([measures(*pair)[name] for pair in pairs]):.0f}"
-        for name in ("hit@1", "hit@3", "recall@10")
+        for name in ("hit@1", "hit@3", "hit@5", "recall@10")
     ]
     cuts = [
         f"from {least}: {labels[chances >= least].sum():.0f} right, {(1 - labels)[chances >= least].sum():.0f} wrong"

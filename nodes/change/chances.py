@@ -15,10 +15,10 @@ from nodes.common.words import stems_of
 from nodes.ranking.entries import Search
 from nodes.ranking.model import Features
 from nodes.ranking.signals.table import strongest
-from nodes.repository.kinds import holding_of, is_migration, is_view
-from nodes.repository.paths import stem_of
+from nodes.repository.kinds import MANIFESTS, holding_of, is_migration, is_view
+from nodes.repository.paths import folder_prefix, stem_of
 
-_GUESSES, _LEADERS, _NOMINATED, _COMMITS = 40, 5, 20, 40
+_GUESSES, _LEADERS, _NOMINATED, _COMMITS = 40, 8, 20, 40
 _FROM_THE_RANKING = (
     "changes_with_leaders",
     "follows_leaders",
@@ -41,6 +41,8 @@ def file_features(
     signals: _Signals = defaultdict(lambda: defaultdict(float))
     _add_guesses(signals, guesses)
     _add_structure(signals, search, terrain)
+    _add_namesakes(signals, search, terrain)
+    _add_what_serves_all(signals, search, terrain)
     _add_terms(signals, terms, terrain)
     for footprint in given:
         _add_footprint(signals, footprint, counterparts_of(footprint, search, terrain), terrain)
@@ -50,6 +52,7 @@ def file_features(
     nominated += signals["given"]
     cues = request_cues(search) | {"base": 1.0, "has_given": float(bool(given)), "has_terms": float(bool(terms))}
     cues |= {"lead": max(beliefs.values(), default=0), "has_history": float(len(history.commits) > 1)}
+    cues["in_views"] = sum(belief for path, belief in beliefs.items() if is_view(path))
     rows = {}
     for path in filter(terrain.is_editable, dict.fromkeys([*beliefs, *nominated])):
         belief, ranked = beliefs.get(path, 0), search.ranking.features.get(path, {})
@@ -107,6 +110,35 @@ def _add_structure(signals: _Signals, search: Search, terrain: Terrain) -> None:
                     signals["habit"][path] += belief**0.5 / (len(commits) + 2)
 
 
+def _add_namesakes(signals: _Signals, search: Search, terrain: Terrain) -> None:
+    """A leader's interface or implementation, and its like for another database or layer."""
+    for leader, belief in islice(search.ranking.files.items(), _LEADERS):
+        name = _plain_name(leader)
+        named = [file.path for file in terrain.index.having("paths", name) if terrain.is_editable(file.path)]
+        namesakes = [path for path in named if path != leader and _plain_name(path) == name]
+        for path in namesakes if len(namesakes) < _NOMINATED else ():
+            signals["namesake"][path] += (belief / len(namesakes)) ** 0.5
+
+
+def _plain_name(path: str) -> list[str]:
+    return [stem for stem in stems_of(stem_of(path)) if stem not in ("i", "impl")]
+
+
+def _add_what_serves_all(signals: _Signals, search: Search, terrain: Terrain) -> None:
+    """The catalogue of the leading views, and the leaders' manifest. They seldom have the request's words."""
+    leaders = dict(islice(search.ranking.files.items(), _LEADERS))
+    touching, wish = terrain.index.history.touching, request_cues(search)["request_wish"]
+    for file in terrain.index.by_kind["config"]:
+        if holding_of(file.path) == "messages":
+            commits = touching.get(file.path, [])[: 2 * _COMMITS]
+            served = {path for commit in commits if len(commit.changed) < 30 for path in commit.changed}
+            signals["catalogue"][file.path] = sum(leaders[path] for path in served & leaders.keys()) ** 0.5
+            signals["catalogue_for_a_wish"][file.path] = signals["catalogue"][file.path] * wish
+        elif file.path.rpartition("/")[2] in MANIFESTS:
+            folder = folder_prefix(file.path)
+            signals["manifest"][file.path] = sum(leaders[path] for path in leaders if path.startswith(folder)) ** 0.5
+
+
 def _add_terms(signals: _Signals, terms: Sequence[str], terrain: Terrain) -> None:
     for term in terms:
         holders = terrain.holders(term)
@@ -115,10 +147,17 @@ def _add_terms(signals: _Signals, terms: Sequence[str], terrain: Terrain) -> Non
         }
         in_paths = [file.path for file in terrain.index.having("paths", stems_of(term))]
         named = {path for path in in_paths if terrain.is_editable(path) and is_named_in(term, path.rpartition("/")[2])}
-        exactly = {path for path in named if stems_of(stem_of(path)) == stems_of(term)}
-        for name, paths in {"held": holders, "defined": definers, "in_name": named, "is_name": exactly}.items():
+        exactly = {
+            path for path in named if stems_of(term) in (stems_of(stem_of(path)), stems_of(path.rpartition("/")[2]))
+        }
+        in_folder = set(filter(terrain.is_editable, in_paths)) - named
+        found = {"held": holders, "defined": definers, "in_name": named, "is_name": exactly, "in_folder": in_folder}
+        for name, paths in found.items():
             for path in paths:
                 signals[f"term_{name}"][path] += len(paths) ** -0.5
+        for path in holders | named:
+            signals["term_share"][path] += 1 / len(terms)
+            signals["term_rare"][path] += min(3 / len(holders | named), 1) / 2
 
 
 def _add_footprint(signals: _Signals, footprint: Footprint, pairs: dict[str, str], terrain: Terrain) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from itertools import islice
 from typing import NamedTuple
 
 from nodes.common.words import stems_of
@@ -108,14 +109,40 @@ class Coverage:
         rarest = max(self._weights, key=self._weights.__getitem__, default="")
         features = {name: passage.coverage for name, passage in found.items()}
         features |= {f"{name}_has_rarest": float(rarest in passage.stems) for name, passage in found.items()}
+        return (
+            features
+            | self._in_the_leaders()
+            | {
+                "base": 1.0,
+                "words": math.log1p(len(self.words)) / 3,
+                "absent": min(len(self.absent()), 2) / 2,
+                "lead": max(self._search.ranking.files.values(), default=0) ** 0.5,
+                "pairs_in_code": self._pairs_in("code"),
+                "pairs_in_names": self._pairs_in("names"),
+                "pairs_in_messages": self._pairs_in("messages"),
+            }
+        )
+
+    def _in_the_leaders(self) -> Features:
+        """What is there has all its words in the leading files, its names among theirs, and a commit that added it."""
+        ranking, features = self._search.ranking, {}
+        for count in (1, 4):
+            ids = {self._index.by_path[path].id for path in islice(ranking.files, count)}
+            for field in ("code", "names", "paths"):
+                held = {stem for stem, term in self._terms.items() if not ids.isdisjoint(getattr(term, field).counts)}
+                features[f"{field}_of_{count}"] = self._covered(held & self._stands_for.keys())
+                features[f"topic_in_{field}_of_{count}"] = sum(self._terms[stem].weight for stem in held) / (
+                    sum(term.weight for term in ranking.terms) or 1
+                )
+        leaders = set(islice(ranking.files, 4))
+        commits = [(self._index.history.commits[number], share) for number, share in ranking.messages.items()]
+        told = [(commit, share) for commit, share in commits if not leaders.isdisjoint(commit.changed + commit.added)]
+        subjects = [self._covered(self._stands_for.keys() & stems_of(commit.subject)) for commit, _ in told]
         return features | {
-            "base": 1.0,
-            "words": math.log1p(len(self.words)) / 3,
-            "absent": min(len(self.absent()), 2) / 2,
-            "lead": max(self._search.ranking.files.values(), default=0) ** 0.5,
-            "pairs_in_code": self._pairs_in("code"),
-            "pairs_in_names": self._pairs_in("names"),
-            "pairs_in_messages": self._pairs_in("messages"),
+            "told": max((share for _, share in told), default=0),
+            "told_as_added": max((share for commit, share in told if not leaders.isdisjoint(commit.added)), default=0),
+            "in_a_subject": max(subjects, default=0),
+            "in_many_subjects": sum(sorted(subjects)[-5:]) / 5,
         }
 
     def _covered(self, stems: set[str]) -> float:

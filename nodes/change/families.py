@@ -147,7 +147,7 @@ def _like_files(path: str, terrain: Terrain) -> Iterator[Group]:
     usable = [affixes for affixes, count in fits.items() if count >= FEWEST and any(affixes)]
     start, end = max(usable, key=lambda each: fits[each] * len(_WORD.findall(" ".join(each))), default=("", ""))
     members = [Member(name, beside[start + name + end], 1) for name in _names_between((start, end), beside)]
-    if len(members) >= FEWEST + (not start and not end):
+    if len(members) >= (FEWEST if start or end else _CROWD):
         yield Group("files", f"{folder}{start}*{end}{ending}", members)
 
 

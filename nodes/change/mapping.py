@@ -13,7 +13,7 @@ from nodes.change.new_files import propose_files
 from nodes.change.openings import opening_features
 from nodes.change.reasons import reasons_from
 from nodes.change.related_tests import add_tests
-from nodes.change.siblings import Guess, guess_features
+from nodes.change.siblings import Guess, guess_siblings
 from nodes.change.subjects import find_subjects
 from nodes.change.terrain import Terrain
 from nodes.change.verdicts import is_located, seems_to_exist, unmatched_phrases
@@ -33,7 +33,7 @@ SURE = 0.55
 """The chance from which a file is called sure. docs/figures.md says how often that is right."""
 
 _WORTH_LISTING, _RANKED_AT_ALL = 0.04, 0.001
-_CHOSEN_SHARE = 0.7
+_CHOSEN_SHARE, _WORTH_A_REASON = 0.7, 0.01
 
 
 @dataclass
@@ -73,7 +73,7 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
     located = bool(given or reading.files) or is_located(coverage, search)
     exists = seems_to_exist(coverage, search, terrain) if located else None
 
-    guesses = fitted("siblings").shares(guess_features(search, terrain)) if purpose != Purpose.BUG else {}
+    guesses = guess_siblings(search, terrain) if purpose != Purpose.BUG else {}
     chances = fitted("files").chances(file_features(search, terrain, guesses, footprints, reading.terms))
     adds = located and purpose == Purpose.FEATURE
     openings = (
@@ -132,4 +132,4 @@ def _put_in_order(search: Search, chances: dict[str, float], *, keeps_the_first:
 
 
 def _likeliest(guesses: dict[Guess, float]) -> list[Guess]:
-    return list(islice(guesses, 40))
+    return [guess for guess, belief in islice(guesses.items(), 40) if belief >= _WORTH_A_REASON]

@@ -11,7 +11,7 @@ from nodes.change.naming import PROPER_NAME, new_name
 from nodes.change.terrain import Terrain
 from nodes.common.words import stems_of, words
 from nodes.ranking.entries import Search
-from nodes.ranking.model import Features
+from nodes.ranking.model import Features, fitted
 from nodes.ranking.signals.nature import request_features
 from nodes.repository.kinds import is_migration, is_view
 
@@ -29,8 +29,17 @@ class Guess:
     """Its family's, as `shares_of` gives them."""
 
 
-def guess_features(search: Search, terrain: Terrain) -> dict[Guess, Features]:
-    return _Guessing(search, terrain).rows()
+def guess_siblings(search: Search, terrain: Terrain) -> dict[Guess, float]:
+    """The shares add up to the belief that any of them is worth following."""
+    return {
+        guess: share for guess, share in fitted("siblings").shares(guess_features(search, terrain)).items() if guess
+    }
+
+
+def guess_features(search: Search, terrain: Terrain) -> dict[Guess | None, Features]:
+    """None stands for a change that follows no sibling."""
+    cues = {f"none_{name}": value for name, value in request_cues(search).items()}
+    return {None: cues | {"none": 1.0}, **_Guessing(search, terrain).rows()}
 
 
 def request_cues(search: Search) -> Features:

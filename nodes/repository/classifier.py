@@ -7,7 +7,7 @@ from functools import cached_property
 
 from pathspec import GitIgnoreSpec
 
-from nodes.repository.kinds import MANIFESTS, Kind, guess_for_folder, is_named_as_test, kind_in, language_of
+from nodes.repository.kinds import MANIFESTS, Kind, guess_for_folder, is_english, is_named_as_test, kind_in, language_of
 from nodes.repository.listing import ignore_spec
 from nodes.repository.paths import folder_prefix, prefixes_above
 
@@ -19,7 +19,7 @@ _NAMED_FOR_A_LOCALE = re.compile(
 )
 _COMMON_LOCALES = frozenset({"en", "de", "fr", "es", "it", "pt", "ru", "zh", "ja", "ko", "nl", "pl", "tr", "sv", "ar"})
 _FEWEST_LOCALES = 3
-_ENGLISH = re.compile(r"(?:^|[/._-])en(?:[_-]US)?(?=[/.])", re.I)
+_LONE_CATALOGUE = re.compile(r"(?:^|/)(?:locales?|translations|i18n)/[a-z\d]{4,}\.(?:json|ya?ml)$")
 _SIDE_PROJECT = re.compile(
     r"(?:^|/)(?:(?:[\w.]+[-_])?(?:examples?|samples?|demos?)|playgrounds?|sandbox(?:es)?|templates?(?:-[\w-]+)?"
     r"|starters?|stubs|bench(?:es|marks?)?|[\w-]+[-_]tests|tests?-[\w-]+|docs?(?:[-_]\w+)?|\.\w+)/",
@@ -52,7 +52,7 @@ class Classifier:
         guess = self._guess(folder_prefix(path))
         kind = kind_in(path, None if guess in cleared else guess)
         if kind == "translation" or (path in self._catalogues and kind in ("source", "config")):
-            return "config" if _ENGLISH.search(path) else "translation"
+            return "config" if is_english(path) or self._holds_all_languages(path) else "translation"
         return "source" if kind == "generated" and kind in cleared else kind
 
     def is_foreign(self, path: str) -> bool:
@@ -84,6 +84,9 @@ class Classifier:
     def take_as_own(self, folders: Iterable[str]) -> None:
         self._own.update(folders)
         self._guesses.clear()
+
+    def _holds_all_languages(self, path: str) -> bool:
+        return bool(_LONE_CATALOGUE.search(path)) and len(self._by_folder[folder_prefix(path)]) <= _FEWEST_LOCALES
 
     def _guess(self, folder: str) -> Kind | None:
         if folder not in self._guesses:

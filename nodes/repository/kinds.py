@@ -91,6 +91,7 @@ _BY_NAME: _Rules = [
 ]
 _CONFIG_NAME = re.compile(r"^\.[^.]+$|^\.env\b|^(?:Docker|Container|Make)file\b")
 _LOCALE = r"[a-z]{2}(?:[_-][A-Za-z]{2,4}){0,2}"
+_ENGLISH = re.compile(r"(?:^|[/._-])en(?:[_-]US)?(?=[/.])", re.I)
 _TRANSLATION = re.compile(
     r"/(?:[Ll]ocales?|[Ll]ocalization|translations|i18n|langs?|languages)/"
     rf"(?:.*\.(?:json|ya?ml|toml|ini|properties)|{_LOCALE}(?:/[^/]+\.php|\.[jt]s|\.php))$"
@@ -172,6 +173,10 @@ def holding_of(path: str) -> Holding:
         return "messages"
     is_settings = ending in _SETTINGS_FORMATS or name.startswith(".env")
     return "settings" if is_settings and not _MESSAGES_OR_SCHEMA.search(path) else "anything"
+
+
+def is_english(catalogue: str) -> bool:
+    return bool(_ENGLISH.search(catalogue))
 
 
 def is_view(path: str) -> bool:

@@ -46,7 +46,9 @@ def test_the_page_lists_exactly_the_public_names():
 
 
 def test_the_editors_json_is_a_valid_command():
-    server = json.loads(re.search(r"```json\n(.*?)```", (DOCS / "agents.md").read_text(), re.S)[1])["mcpServers"]["blueprint"]
+    server = json.loads(re.search(r"```json\n(.*?)```", (DOCS / "agents.md").read_text(), re.S)[1])["mcpServers"][
+        "blueprint"
+    ]
 
     assert mcp_command.make_context("mcp", server["args"][1:]).params["repo"] == "${workspaceFolder}"
 

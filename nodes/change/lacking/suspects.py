@@ -50,7 +50,7 @@ def find_suspects(
     for path, suspect in kept.items():
         suspect.note(
             base=1,
-            changed_files=math.log(len(changed)) / 2,
+            changed_files=math.log1p(sum(terrain.is_editable(edit.path) for edit in edits)) / 2,
             size=math.log1p(terrain.index.by_path[path].length) / 8,
             activity=math.log1p(sum(1 / (1 + each.age / 300) for each in terrain.index.history.touching.get(path, [])))
             / 3,
