@@ -8,7 +8,7 @@ import yaml
 from mcp import Client, StdioServerParameters
 
 from graphs.blueprint import api
-from graphs.blueprint.mcp_server import build_server
+from graphs.blueprint.mcp_server import INSTRUCTIONS, build_server
 from tests.support.cli import PROGRAM, REQUEST, blueprint
 
 
@@ -93,12 +93,47 @@ def test_no_tool_takes_a_command_an_endpoint_or_a_key(shop):
     hints = ["terms", "like", "questions"]
     assert {tool.name: list(tool.input_schema["properties"]) for tool in tools} == {
         "research": ["request", "repo", *hints, "decided", "libraries", "paths", "risk", "fresh", "time_limit"],
+        "conclude": ["run_id", "repo", "files", "drop", "like", "claims", "questions", "already_exists"],
+        "review": ["repo", "base", "run_id"],
         "scout": ["request", "repo", *hints, "mode", "paths"],
         "check": ["run_id", "repo"],
         "resume": ["run_id", "repo", "time_limit"],
     }
-    assert [tool.input_schema.get("required", []) for tool in tools] == [["request"], ["request"], [], []]
-    assert all("run_id" in tool.output_schema["properties"] for tool in tools)
+    assert [tool.input_schema.get("required", []) for tool in tools] == [
+        ["request"],
+        ["run_id"],
+        [],
+        ["request"],
+        [],
+        [],
+    ]
+    assert all("run_id" in tool.output_schema["properties"] for tool in tools if tool.name != "review")
+
+
+def test_all_that_an_agent_is_told_of_the_tools_is_short(shop):
+    tools = talk(in_process(shop), lambda client: client.list_tools()).tools
+    assert sum(len(tool.description + json.dumps(tool.input_schema)) for tool in tools) + len(INSTRUCTIONS) < 10_000
+
+
+def test_an_agent_researches_concludes_and_reviews_in_three_calls(shop):
+    async def work(client):
+        brief = (await client.call_tool("research", {"request": REQUEST, "terms": ["cancel"]})).structured_content
+        reading = {"files": [{"path": "shop/orders.py", "line": 5}, {"path": "shop/order.py"}]}
+        concluded = await client.call_tool("conclude", {"run_id": brief["run_id"], **reading})
+        shop.write({"shop/refunds.py": "def pay_back(order):\n    pass\n"})
+        return concluded, await client.call_tool("review", {"run_id": brief["run_id"]})
+
+    concluded, reviewed = talk(in_process(shop, offline=True), work)
+
+    assert concluded.structured_content["files"][0] == {
+        "path": "shop/orders.py",
+        "line": 5,
+        "role": "logic",
+        "sure": True,
+    }
+    assert "Rejected files[1] (shop/order.py)" in concluded.content[0].text
+    assert "did you mean shop/orders.py?" in concluded.content[0].text
+    assert "shop/orders.py" in [each["path"] for each in reviewed.structured_content["missing"] if each["sure"]]
 
 
 def test_no_tool_claims_to_be_read_only_since_each_writes_the_state_folder(shop):

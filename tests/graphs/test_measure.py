@@ -1,3 +1,5 @@
+import re
+
 from tests.support.cli import blueprint, brief_of
 
 
@@ -16,12 +18,19 @@ def test_commits_are_replayed_against_their_parents_and_nothing_is_touched(git_r
     result = brief_of("measure", "--repo", git_repo.path, "--state-dir", tmp_path / "state")
     page = blueprint("measure", "--misses", "--repo", git_repo.path, "--state-dir", tmp_path / "state").stdout
 
-    assert result["measures"] == {"hit@1": 50.0, "hit@5": 50.0, "all@10": 50.0}
+    assert result["measures"] == {
+        "hit@1": 50.0,
+        "hit@5": 50.0,
+        "all@10": 50.0,
+        "recall@10": 50.0,
+        "sure-right": 100.0,
+        "sure-recall": 50.0,
+    }
     assert [(replay["title"], replay["listed"][:1]) for replay in result["replays"]] == [
         ("Zebras gallop faster", []),
         ("round VAT upwards", ["vat.py"]),
     ]
-    assert "hit@1    50%" in page
+    assert re.search(r"hit@1 +50%", page)
     assert "Zebras gallop faster\n  changed: cart.py\n  listed:  nothing" in page
     assert everything_in(git_repo.path) == before
 

@@ -18,7 +18,8 @@ def test_quotes_from_outside_keep_their_place_when_the_budget_is_spent():
     )
 
     assert [n for n in range(1, 8) if str(n) * 1200 in digest.page] == [1, 2, 3, 4, 7]
-    assert digest.page.endswith("Not quoted here, for length: E5 `5.py:1-2`, E6 `6.py:1-2`.\n")
+    assert all(f"`{n}.py:1`" in digest.page for n in (5, 6))
+    assert len(digest.model_dump_json()) <= 8000
     assert digest.open_questions == ["Which key?"]
 
 

@@ -97,7 +97,7 @@ def test_empty_sections_are_left_out():
                 research_decision_reason="researchers are off",
             )
         )
-        == "# Add export\nReady · no external research: researchers are off\n"
+        == "# Add export\nReady\n"
     )
 
 

@@ -9,7 +9,7 @@ from nodes.code.indexing import open_index
 from nodes.code.named_tests import NamedTests
 from nodes.common.evidence.ledger import Ledger
 from nodes.repository.repository import Repository
-from nodes.scout.neighbours import add_neighbours, calls_told
+from nodes.scout.neighbours import add_neighbours
 from nodes.scout.reading.reader import Budget, Reader
 from state.ranked import FileEntry
 from tests.support.scouted import CHECKOUT, scouted
@@ -103,15 +103,13 @@ def test_a_route_is_called_by_its_url_and_a_ranked_callee_is_told_so(git_repo, t
 
     with open_index(repository, tmp_path, ledger) as index:
         code = CodeMap(Reader(repository, index, Budget(math.inf), ledger))
-        hops = add_neighbours([route, logic], code, code.sources)
-        told = calls_told(hops, [route], code.sources)
+        add_neighbours([route, logic], code, code.sources)
 
     assert route.callers == ["tests/helpers.py:2"]
     assert (logic.why, logic.callers) == (
         "defines `place_order`; the route calls its `place_order`",
         ["shop/routes.py:8"],
     )
-    assert [statement.text for statement in told] == ["`checkout` calls `place_order` (`shop/orders.py:4`)."]
 
 
 @pytest.mark.parametrize(

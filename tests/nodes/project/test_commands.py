@@ -51,7 +51,7 @@ def test_a_command_from_ci_comes_with_all_that_it_needs(git_repo):
     ledger = Ledger()
     test, gate, *_ = facts_of(git_repo, TWO_HALVES, top=["api/app.py"], ledger=ledger).commands
 
-    assert test.model_dump(exclude={"evidence"}) == {
+    assert test.model_dump(exclude={"evidence", "narrowed"}) == {
         "purpose": "test",
         "command": "DB=sqlite uv run bash scripts/tests-start.sh",
         "cwd": "api",

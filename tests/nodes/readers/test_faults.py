@@ -36,7 +36,7 @@ def by_the_model(brief):
             1,
         ),
         ("ollama", Answer({"error": "no such model"}, 404), "get the model with `ollama pull stand-in`", 1),
-        ("anthropic", Answer({"error": {"message": "No credit left"}}, 400), "answered 400 (No credit left)", 4),
+        ("anthropic", Answer({"error": {"message": "No credit left"}}, 400), "answered 400 (No credit left)", 5),
         ("openai", cut_off, "broke the connection", 4),
         ("anthropic", Answer(b"x" * (10 * MIB + 1)), "sent more than the limit of 10 MiB", 1),
         ("anthropic", Answer("<h1>Sign in</h1>"), "not in the form of anthropic's API", 2),
@@ -139,7 +139,13 @@ def test_resume_repeats_only_the_topic_that_fell_short(research, shop, model):
     model.reply, model.asked = sensible, []
 
     assert by_the_model(resume(repo=shop)) == [True] * 3
-    assert [step for step, _ in itertools.groupby(model.steps)] == ["research", "critic", "spec review", "answer"]
+    assert [step for step, _ in itertools.groupby(model.steps)] == [
+        "research",
+        "critic",
+        "spec review",
+        "answer",
+        "check",
+    ]
     assert model.steps.count("research") == 1
 
 

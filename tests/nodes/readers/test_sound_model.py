@@ -34,7 +34,7 @@ def test_each_step_is_done_by_the_model_and_cites_real_evidence(research, model,
     brief = research(reply, model=each_model)
 
     assert (brief.status, brief.warnings, brief.review.verdict) == ("complete", [], "approved")
-    assert model.steps == ["search terms", "rerank", "plan", "research", "critic", "spec review", "answer"]
+    assert model.steps == ["search terms", "read", "plan", "research", "critic", "spec review", "answer", "check"]
     [finding], [answer] = brief.research[0].findings, brief.answer
     assert (finding.text, answer.text) == (CLAIM, "The client can retry by itself, through `max_retries`.")
     assert answer.evidence == finding.evidence
@@ -43,7 +43,7 @@ def test_each_step_is_done_by_the_model_and_cites_real_evidence(research, model,
     assert asked.text == "May `refund` in `shop/refunds.py` be sent twice for one charge?"
     assert brief.evidence[asked.evidence[0]].path == "shop/refunds.py"
     usage = brief.research_metrics.model
-    assert (usage.calls, usage.tokens_in, usage.tokens_out) == (7, *map(sum, zip(*model.tokens, strict=True)))
+    assert (usage.calls, usage.tokens_in, usage.tokens_out) == (8, *map(sum, zip(*model.tokens, strict=True)))
     sent = {entry.host: entry.what for entry in brief.coverage.sent}
     assert sent[model.server.host] == "the request, excerpts of the repository, and passages"
 
@@ -59,16 +59,6 @@ def test_the_models_terms_find_a_file_that_the_requests_words_miss(shop, model):
     model.reply = at(search_terms={"terms": ["wishlist", "../../etc/passwd"]})
     brief = run("Merkzettel begrenzen", shop, model="ollama:stand-in", sources=[])
     assert brief.scout.files[0].path == "shop/wishlist.py"
-
-
-def test_the_model_reorders_the_shortlist_but_adds_and_loses_no_file(shop, model):
-    shop.commit({f"shop/{name}.py": "def send_parcel(parcel):\n    return parcel\n" for name in ("air", "rail", "sea")})
-    by_rules = [file.path for file in run("Log each parcel sent", shop, sources=[]).scout.files]
-    model.reply = at(rerank={"files": ["F3", "F99", "shop/invented.py"]})
-
-    brief = run("Log each parcel sent", shop, model="ollama:stand-in", sources=[])
-
-    assert [file.path for file in brief.scout.files] == [by_rules[2], *by_rules[:2], *by_rules[3:]]
 
 
 def test_the_lead_can_ask_a_locked_library_but_no_name_of_its_own(research, server):

@@ -24,7 +24,7 @@ DEPENDENCIES = [
 
 @pytest.fixture
 def plan(tmp_path):
-    def plan(text, libraries=(), uses=(), hooks=()):
+    def plan(text, libraries=(), uses=(), hooks=(), questions=(), is_cautious=False):
         stack = {
             "dependencies": DEPENDENCIES,
             "frameworks": [{"name": "Next.js", "ecosystem": "npm", "package": "next"}],
@@ -35,7 +35,14 @@ def plan(tmp_path):
             stack=stack, files=[first], libraries=[{"ecosystem": "npm", "paths": ["report.js"]} | use for use in uses]
         )
         return topics_for_change(
-            Request.of(text), list(libraries), Repository(tmp_path), report, Toolbox(research_hooks=hooks), [], []
+            Request.of(text),
+            Options(libraries=libraries, questions=questions),
+            Repository(tmp_path),
+            report,
+            Toolbox(research_hooks=hooks),
+            [],
+            [],
+            is_cautious=is_cautious,
         )
 
     return plan
@@ -45,7 +52,7 @@ def packages(topics):
     return [(topic.package, topic.version, topic.purpose) for topic in topics if topic.package]
 
 
-def test_imported_libraries_and_the_framework_are_asked_when_none_is_named(plan):
+def test_a_risky_change_asks_the_imported_libraries_and_the_framework(plan):
     topics = plan(
         "Add a report",
         uses=[
@@ -53,6 +60,7 @@ def test_imported_libraries_and_the_framework_are_asked_when_none_is_named(plan)
             {"package": "redis", "names": ["connect"]},
             {"package": "ours", "names": ["buildReport"]},
         ],
+        is_cautious=True,
     )
     assert [(t.package, t.locked, t.public, t.addressed) for t in topics if t.package] == [
         ("redis", False, True, False),
@@ -60,6 +68,15 @@ def test_imported_libraries_and_the_framework_are_asked_when_none_is_named(plan)
         ("ours", True, False, False),
     ]
     assert (topics[-1].kind, topics[-1].question) == ("best_practices", "Best practices with Next.js: Add a report")
+
+
+def test_the_framework_is_not_asked_about_a_change_that_does_not_go_through_it(plan):
+    assert packages(plan("Add a report")) == []
+
+
+def test_a_readers_question_goes_to_the_library_that_it_names(plan):
+    [topic] = [each for each in plan("Add a report", questions=["Does redis expire keys?"]) if each.package]
+    assert (topic.package, topic.question) == ("redis", "Does redis expire keys?")
 
 
 def test_a_named_library_is_asked_once_and_alone(plan):

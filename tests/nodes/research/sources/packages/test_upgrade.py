@@ -127,6 +127,10 @@ def test_a_target_that_does_not_exist_is_a_blocker(index, git_repo):
     assert (passage.blocker, passage.evidence.quote) == (True, "kettle==1.0.0")
 
 
+def changes(reply):
+    return [(each.name, each.kind, each.how, each.replacement, each.places) for each in reply.changes]
+
+
 def test_typescript_declarations_are_followed_through_re_exports(index, git_repo):
     same = "export declare function boil(heat: number): void;\nexport declare function unused(): void;\n"
     old = (
@@ -148,10 +152,10 @@ def test_typescript_declarations_are_followed_through_re_exports(index, git_repo
         {"app.ts": "import { boil, level, pour, whistle } from 'kettle/water'\n\nboil(1)\nlevel()\npour()\nwhistle()\n"}
     )
 
-    assert claims(upgrade("npm", git_repo)) == [
-        "`kettle/water` no longer declares `whistle`, which `app.ts:6` uses.",
-        "`level()` from `kettle/water`, which `app.ts:4` uses, now returns a promise and must be awaited.",
-        "`pour()` from `kettle/water`, which `app.ts:5` uses, now requires `cup`.",
+    assert changes(upgrade("npm", git_repo)) == [
+        ("whistle", "removed", "", None, ["app.ts:1", "app.ts:6"]),
+        ("level", "changed", "now returns a promise and must be awaited", None, ["app.ts:4"]),
+        ("pour", "changed", "now requires `cup`", None, ["app.ts:5"]),
     ]
 
 
@@ -160,9 +164,7 @@ def test_a_name_that_may_come_from_another_package_is_not_called_removed(index, 
     index.publish_npm("kettle", "2.0.0", {"index.d.ts": "export * from 'kettle-core';\n"})
     git_repo.commit({"app.ts": "import { boil } from 'kettle'\n"})
 
-    assert claims(upgrade("npm", git_repo)) == [
-        "kettle 2.0.0 breaks no runtime or peer range that was found, and no change was found in the declarations of the names that the project imports."
-    ]
+    assert claims(upgrade("npm", git_repo)) == ["Not compared, since the declarations could not be followed: `boil`."]
 
 
 def test_python_declarations_and_the_changelog(index, git_repo):
@@ -184,12 +186,17 @@ def test_python_declarations_and_the_changelog(index, git_repo):
         }
     )
 
-    assert claims(upgrade("pypi", git_repo)) == [
-        "`kettle` no longer declares `hum`, which `app.py:6` uses. Also gone: `whistle`.",
-        "`pour()` from `kettle`, which `app.py:4` uses, no longer takes `warm`.",
-        "`boil`, which `app.py:7` uses, is deprecated in 2.0.0: Use `heat` instead.",
-        "Changed in 2.0.0 (Breaking): `pour` no longer warms the cup, so call `warm` first. This project imports `pour`.",
+    reply = upgrade("pypi", git_repo)
+
+    assert changes(reply) == [
+        ("hum", "removed", "", None, ["app.py:6"]),
+        ("pour(warm=)", "removed", "", None, ["app.py:4"]),
+        ("whistle", "removed", "", None, ["app.py:2", "app.py:5"]),
+        ("boil", "deprecated", "", "heat", ["app.py:2", "app.py:7"]),
     ]
+    assert claims(reply)[-1] == (
+        "Changed in 2.0.0 (Breaking): `pour` no longer warms the cup, so call `warm` first. This project imports `pour`."
+    )
 
 
 @pytest.mark.parametrize(

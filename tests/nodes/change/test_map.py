@@ -1,0 +1,94 @@
+import pytest
+
+from tests.support.cli import blueprint, brief_of
+
+FOODS = "Mark the foods that I have at home"
+
+
+@pytest.fixture
+def scout(git_repo, added):
+    return lambda *arguments: brief_of("scout", *arguments, "--repo", git_repo.path)["scout"]
+
+
+def places(report):
+    return {place["path"]: place for place in report["siblings"][0]["places"]}
+
+
+def paths(report):
+    return [file["path"] for file in report["files"]]
+
+
+@pytest.mark.parametrize("like", ["Tool.on_hand", "Tool.onHand", "`Tool.on_hand`"])
+def test_a_field_is_followed_through_every_layer_and_its_namesake_is_left_out(scout, like):
+    assert {path: place["line"] for path, place in places(scout(FOODS, "--like", like)).items()} == {
+        "app/models/tool.py": 3,
+        "app/schema/tool.py": 3,
+        "app/migrations/0003_tool.py": 2,
+        "web/types/tool.ts": 3,
+        "web/pages/tool.vue": 3,
+    }
+
+
+def test_the_subjects_own_files_are_the_ones_to_change(scout, added):
+    report = scout(FOODS, "--like", "Tool.on_hand")
+
+    assert set(paths(report)[:4]) == {
+        "app/models/food.py",
+        "app/schema/food.py",
+        "web/types/food.ts",
+        "web/pages/food.vue",
+    }
+    assert places(report)["web/types/tool.ts"]["counterpart"] == "web/types/food.ts"
+    assert added["on_hand"] in [each["commit"] for each in report["precedents"]]
+    [new] = report["new_files"]
+    assert (new["path"].startswith("app/migrations/0004_"), new["like"]) == (True, "app/migrations/0003_tool.py")
+
+
+@pytest.mark.parametrize("like", ["--like=--squeeze-blank", "--like=squeezeBlank", "--like=SQUEEZE_BLANK"])
+def test_a_flag_is_found_in_any_spelling(scout, added, like):
+    report = scout("Add a --squeeze-limit option", like)
+    assert set(places(report)) == {"app/cli.py", "completions/pantry.fish"} <= set(paths(report))
+    assert (report["siblings"][0]["added_by"], report["new_files"]) == (added["squeeze-blank"], [])
+
+
+def test_a_new_name_finds_its_family_with_no_hint(scout, added):
+    report = scout("Send alerts to Feishu")
+
+    assert report["siblings"][0]["family"] == {"kind": "folders", "name": "app/services/", "size": 5}
+    assert {"app/channels.py", "app/urls.py"} <= set(paths(report)[:4])
+    assert {"app/services/feishu/transport.py", "app/services/feishu/views.py"} == {
+        new["path"] for new in report["new_files"]
+    }
+    assert added["zulip"] in [each["commit"] for each in report["precedents"]]
+
+
+def test_a_sibling_that_is_not_there_is_reported(scout):
+    assert "Tool.colour_code" in scout(FOODS, "--like", "Tool.colour_code")["unmatched"]
+
+
+def test_the_candidates_begin_with_the_files_and_quote_their_lines(scout, git_repo):
+    report = scout("Show a food's shelf code")
+    assert [each["path"] for each in report["candidates"]][: len(report["files"])] == paths(report)
+    for each in report["candidates"]:
+        assert (git_repo.path / each["path"]).read_text().split("\n")[each["line"] - 1].strip() == each["text"]
+
+
+def test_a_request_for_another_application_is_not_ready(git_repo, added):
+    git_repo.commit({f"app/recipes/step_{n}.py": f"def stir_{n}(food):\n    return food.label\n" for n in range(40)})
+    request = "Show the lap timer and the tyre pressure of each racing driver on the circuit map"
+
+    brief = brief_of(request, "--repo", git_repo.path, "--offline")
+
+    assert (brief["scout"]["located"], brief["ready_for_architecture"]) == (False, False)
+    assert "lap timer" in brief["scout"]["unmatched"]
+    assert "--term" in brief["not_ready_because"][0]
+
+
+def test_the_page_says_what_to_change_before_the_history(git_repo, added):
+    page = blueprint("scout", FOODS, "--like", "Tool.on_hand", "--repo", git_repo.path).stdout
+    assert (
+        page.index("## What to change")
+        < page.index("app/migrations/0004_")
+        < page.index(added["on_hand"][:8], page.index("## How it was done"))
+    )
+    assert "has no `on_hand`; `Tool` has it at `web/types/tool.ts:3`" in page

@@ -1,0 +1,113 @@
+"""A model that reads the repository with tools."""
+
+import pytest
+
+from tests.support.cli import REQUEST, brief_of, start, wait_until
+from tests.support.model_server import HANG, Call, at
+from tests.support.running import run
+from tests.support.server import Answer
+
+CLAIM = {"text": "`cancel` calls `refund` once, and never again.", "cites": ["shop/orders.py:4-5"]}
+READING = {"files": [{"path": "shop/orders.py", "line": 5, "why": "calls `refund`"}], "claims": [CLAIM]}
+
+
+def looking_up(*calls, then=READING):
+    """Makes the calls in its first turn, and concludes in the next."""
+    return lambda asked: list(calls) if "(none)" in asked.prompt else Call("conclude", then)
+
+
+def read(shop, model, reply, name="ollama:stand-in", request=REQUEST, **steps):
+    model.reply = at(read=reply, **steps)
+    return run(request, shop, model=name, sources=[])
+
+
+def last_reading_prompt(model):
+    return [asked.prompt for asked in model.asked if asked.step == "read"][-1]
+
+
+def test_it_looks_things_up_and_its_conclusion_leads_the_brief(shop, model, each_model):
+    brief = read(shop, model, looking_up(Call("references", {"query": "refund"})), each_model)
+
+    assert "call at shop/orders.py:5 refund(order)" in last_reading_prompt(model)
+    assert (brief.status, brief.scout.files[0].path, brief.scout.files[0].line) == ("complete", "shop/orders.py", 5)
+    assert (brief.answer[0].text, brief.answer[0].by_reader) == (CLAIM["text"], True)
+    assert brief.evidence[brief.answer[0].evidence[0]].quote == "def cancel(order):\n    refund(order)"
+
+
+@pytest.mark.parametrize(
+    ("tool", "query", "shown"),
+    [
+        ("search", "list products", "shop/catalogue.py:1 def list_products():"),
+        ("outline", "shop/orders.py", "4-5 function cancel"),
+        ("outline", "shop", "shop/catalogue.py\nshop/orders.py"),
+        ("read", "shop/catalogue.py:2-2", "2     return []"),
+        ("footprint", "refund", "shop/orders.py:"),
+        ("history", "shop/orders.py", "Keep the keys"),
+        ("read", "../outside.txt", "Refused: it is outside the repository"),
+        ("read", ".env", "Refused: that file may hold secrets"),
+        ("read", "shop/keys.py", 'password = "[REDACTED]"'),
+    ],
+)
+def test_its_tools_see_what_the_scout_sees(shop, model, tool, query, shown):
+    secret = "hunter2-" + "Xq81mZp4"
+    (shop.path.parent / "outside.txt").write_text(secret)
+    orders = (shop.path / "shop/orders.py").read_text() + "# Ends.\n"
+    shop.commit({".env": secret, "shop/keys.py": f'password = "{secret}"\n', "shop/orders.py": orders}, "Keep the keys")
+
+    read(shop, model, looking_up(Call(tool, {"query": query})))
+
+    assert shown in last_reading_prompt(model)
+    assert not any(secret in asked.prompt for asked in model.asked)
+
+
+def test_a_model_that_never_stops_looking_is_left_only_the_conclusion(shop, model):
+    brief = read(shop, model, Call("search", {"query": "refund"}))
+    offered = [asked.tools for asked in model.asked if asked.step == "read"]
+    assert (brief.status, offered[-1]) == ("complete", ["conclude"])
+    assert 1 < len(offered) <= 9
+
+
+def test_a_file_that_it_rejects_leaves_the_list(shop, model):
+    assert "shop/orders.py" in [file.path for file in run(REQUEST, shop, sources=[]).scout.files]
+    brief = read(shop, model, Call("conclude", {"drop": ["shop/orders.py"]}))
+    assert "shop/orders.py" not in [each.path for each in [*brief.scout.files, *brief.scout.candidates]]
+
+
+def test_a_sentence_that_the_critic_doubts_is_not_printed(shop, model):
+    def critic(asked):
+        return {"verdicts": [{"sentence": name, "verdict": "unsupported"} for name in asked.shown]}
+
+    brief = read(shop, model, Call("conclude", READING), check=critic)
+
+    assert brief.answer == []
+    checked = next(asked.prompt for asked in model.asked if asked.step == "check")
+    assert CLAIM["text"] in checked
+    assert "1 from shop.refunds import refund" in checked
+
+
+def test_a_model_with_no_tools_picks_from_the_candidates(shop, model):
+    shop.commit({f"shop/{name}.py": "def send_parcel(parcel):\n    return parcel\n" for name in ("air", "rail", "sea")})
+    by_rules = run("Log each parcel sent", shop, sources=[]).scout.files
+    refusal = Answer({"error": "this model does not support tools"}, 400)
+
+    brief = read(shop, model, refusal, request="Log each parcel sent", pick={"files": ["F3", "F99"], "unrelated": []})
+
+    sure = [file.path for file in by_rules if file.sure]
+    expected = list(dict.fromkeys([*sure, by_rules[2].path]))
+    assert [file.path for file in brief.scout.files[: len(expected)]] == expected
+
+
+def test_a_kill_while_it_reads_repeats_no_finished_turn(shop, model):
+    looked = Call("read", {"query": "shop/catalogue.py"})
+    model.reply = at(read=lambda asked: looked if "(none)" in asked.prompt else HANG)
+    process = start(REQUEST, "--repo", shop.path, "--model", "ollama:stand-in", "--offline")
+    wait_until(lambda: model.steps.count("read") == 2)
+    process.kill()
+    process.communicate()
+    model.asked.clear()
+    model.reply = at(read=Call("conclude", READING))
+
+    brief = brief_of("resume", "--repo", shop.path)
+
+    assert (model.steps[0], model.steps.count("read"), brief["status"]) == ("read", 1, "complete")
+    assert "1 def list_products():" in model.asked[0].prompt
