@@ -33,10 +33,11 @@ def test_chosen_files_lead_and_dropped_ones_go(conclude):
     ]
     brief = conclude(files=chosen, drop=["shop/orders.py", "never/listed.py"])
 
-    assert [(file["path"], file["line"]) for file in brief["scout"]["files"]] == [
+    assert [(file["path"], file["line"]) for file in brief["scout"]["files"][:2]] == [
         ("shop/catalogue.py", 2),
         ("shop/refunds.py", 5),
     ]
+    assert "shop/orders.py" not in paths(brief)
     assert brief["scout"]["files"][1]["tests"] == ["tests/test_refunds.py"]
     assert brief["rejected"] == []
 

@@ -39,7 +39,7 @@ def test_it_looks_things_up_and_its_conclusion_leads_the_brief(shop, model, each
     [
         ("search", "list products", "shop/catalogue.py:1 def list_products():"),
         ("outline", "shop/orders.py", "4-5 function cancel"),
-        ("outline", "shop", "shop/catalogue.py\nshop/orders.py"),
+        ("outline", "shop", "shop/orders.py\nshop/refunds.py"),
         ("read", "shop/catalogue.py:2-2", "2     return []"),
         ("footprint", "refund", "shop/orders.py:"),
         ("history", "shop/orders.py", "Keep the keys"),
@@ -97,10 +97,10 @@ def test_a_model_with_no_tools_picks_from_the_candidates(shop, model):
     assert [file.path for file in brief.scout.files[: len(expected)]] == expected
 
 
-def test_a_kill_while_it_reads_repeats_no_finished_turn(shop, model):
+def test_a_kill_while_it_reads_repeats_no_finished_turn(shop, archives, model):
     looked = Call("read", {"query": "shop/catalogue.py"})
     model.reply = at(read=lambda asked: looked if "(none)" in asked.prompt else HANG)
-    process = start(REQUEST, "--repo", shop.path, "--model", "ollama:stand-in", "--offline")
+    process = start(REQUEST, "--repo", shop.path, "--model", "ollama:stand-in")
     wait_until(lambda: model.steps.count("read") == 2)
     process.kill()
     process.communicate()

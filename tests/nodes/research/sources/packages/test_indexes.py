@@ -102,9 +102,7 @@ def test_a_failing_index_fails_the_topic(index, server, ecosystem, answer):
 
 
 def test_a_private_package_is_never_asked_of_an_index(index, server):
-    with pytest.raises(
-        SourceUnavailable, match="may come from the project's own index|does not come from the package index"
-    ):
+    with pytest.raises(SourceUnavailable, match="does not come from the package index"):
         search(topic(public=False))
     assert server.received == []
 
@@ -120,9 +118,7 @@ def test_a_package_tied_to_an_index_is_asked_of_it_alone_and_only_if_it_is_the_u
     git_repo.commit(
         {"pyproject.toml": '[project]\nname = "app"\ndependencies = ["kettle"]\n', "uv.lock": lock.format(other.url)}
     )
-    with pytest.raises(
-        SourceUnavailable, match="may come from the project's own index|does not come from the package index"
-    ):
+    with pytest.raises(SourceUnavailable, match="may come from the project's own index"):
         search(topic(public=False), git_repo.path)
     assert server.received == []
 
