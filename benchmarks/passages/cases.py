@@ -33,8 +33,12 @@ class Case:
         return any(marker in text for marker in self.markers)
 
 
+def read_cases(name: str) -> list[Case]:
+    return [Case(**json.loads(line)) for line in (FOLDER / f"{name}.jsonl").read_text("utf-8").splitlines()]
+
+
 def cases_with_releases(name: str) -> Iterator[tuple[Case, Release]]:
-    cases = [Case(**json.loads(line)) for line in (FOLDER / f"{name}.jsonl").read_text("utf-8").splitlines()]
+    cases = read_cases(name)
     for wanted, group in groupby(cases, lambda case: Wanted(case.ecosystem, case.package, case.version, locked=True)):
         release = asyncio.run(_release(wanted))
         yield from ((case, release) for case in group)

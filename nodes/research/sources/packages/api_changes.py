@@ -52,7 +52,8 @@ class _Comparing:
         self._old, self._new, self._uses, self._found = old, new, uses, Comparison()
 
     def run(self) -> Comparison:
-        imported = by_name(self._uses.imports)
+        types = {word for word, names in self._old.names.items() if not all(each.owner for each in names)}
+        imported = by_name([*self._uses.imports, *self._uses.through_namespaces(types)])
         changes = [change for each in imported for change in self._of_an_import(each)]
         if imported or self._new.release.coordinates.ecosystem not in FOLLOWS_IMPORTS:
             changes += self._of_members({change.name for change in changes}, {each[0].name for each in imported})

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from configs.word_lists import ordinary_stems
+from nodes.code.imports import WHOLE_MODULE
 from nodes.code.outline import outline_of
 from nodes.common.evidence.quoting import lines_holding, numbered
 from nodes.common.words import stem, words
@@ -43,6 +44,13 @@ class Uses:
                 for word in set(_WORD.findall(self._project.read(path))):
                     written[word].append(path)
         return dict(written)
+
+    def through_namespaces(self, types: set[str]) -> Iterator[Imported]:
+        """A Java or C# file that opens a whole namespace uses its types without importing each."""
+        opened = {each.path: each for each in self.imports if each.name == WHOLE_MODULE}
+        for name in sorted(types & self.written.keys()) if opened else ():
+            for path in filter(opened.__contains__, self.written[name]):
+                yield Imported(opened[path].module, name, name, path, opened[path].line)
 
     def of_imported(self, imports: Iterable[Imported]) -> list[Use]:
         """In each file the lines that use the name, or else its import."""

@@ -127,7 +127,7 @@ def researched(git_repo, request, *arguments):
 
 
 def test_the_locked_release_answers_and_then_does_so_offline(project, git_repo, server):
-    request = f"Send all traffic through a proxy with {project.package}"
+    request = f"Send all traffic through a proxy with `{project.package}`"
     brief, result = researched(git_repo, request)
 
     assert (result["status"], result["version"].removeprefix("v")) == ("answered", "1.0.0"), result["cause"]
@@ -148,7 +148,7 @@ def test_an_upgrade_names_what_is_gone_with_its_places(project, git_repo):
 
 
 def test_offline_nothing_is_asked(project, git_repo, server):
-    _, result = researched(git_repo, f"Send traffic through a proxy with {project.package}", "--offline")
+    _, result = researched(git_repo, f"Send traffic through a proxy with `{project.package}`", "--offline")
     assert (result["status"], server.received) == ("deferred", [])
 
 

@@ -128,7 +128,7 @@ def test_a_target_that_does_not_exist_is_a_blocker(index, git_repo):
 
 
 def changes(reply):
-    return [(each.name, each.kind, each.how, each.replacement, each.places) for each in reply.changes]
+    return [(each.name, each.kind, each.how, each.replacement, each.places) for each, _ in reply.changes]
 
 
 def test_typescript_declarations_are_followed_through_re_exports(index, git_repo):
