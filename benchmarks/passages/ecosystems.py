@@ -7,9 +7,7 @@ ecosystem's own tool.
 """
 
 import argparse
-import io
 import os
-import tarfile
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -17,37 +15,19 @@ from pathlib import Path
 from benchmarks.corpus import Corpus, add_corpus_options
 from benchmarks.passages.cases import cases_with_releases, read_cases
 from benchmarks.passages.measure import marks, summary
+from benchmarks.releases import SOURCES, tagged_files
 from nodes.research.sources.packages.project import Project
 from nodes.research.sources.packages.usage import usage_passages
 from tests.support.mirrors import Mirrors
 from tests.support.server import Server
 
 CASES = "docs_ecosystems"
-SOURCES = {
-    "github.com/spf13/cobra": ("spf13/cobra", "{}"),
-    "github.com/go-chi/chi/v5": ("go-chi/chi", "{}"),
-    "walkdir": ("BurntSushi/walkdir", "{}"),
-    "reqwest": ("seanmonstar/reqwest", "v{}"),
-    "httparty": ("jnunemaker/httparty", "v{}"),
-    "rack": ("rack/rack", "v{}"),
-    "guzzlehttp/guzzle": ("guzzle/guzzle", "{}"),
-    "monolog/monolog": ("Seldaek/monolog", "{}"),
-    "org.jsoup:jsoup": ("jhy/jsoup", "jsoup-{}:src/main/java"),
-    "com.google.code.gson:gson": ("google/gson", "gson-parent-{}:gson/src/main/java"),
-}
-"""Each package's repository, and the tree that is published for a version."""
 
 
 def files_of(package: str, version: str, corpus: Corpus, dotnet: Path) -> dict[str, bytes]:
-    if package not in SOURCES:
-        return {f"lib/net8.0/{package}.xml": next(dotnet.rglob(f"ref/net8.0/{package}.xml")).read_bytes()}
-    repo, tree = SOURCES[package]
-    with tarfile.open(fileobj=io.BytesIO(corpus.git(repo).run("archive", tree.format(version)))) as archive:
-        files = {
-            member.name: file.read() for member in archive if member.isfile() and (file := archive.extractfile(member))
-        }
-    nested = tuple(path.removesuffix("go.mod") for path in files if path.endswith("/go.mod"))
-    return {path: data for path, data in files.items() if not path.startswith(nested)}
+    if package in SOURCES:
+        return tagged_files(package, version, corpus)
+    return {f"lib/net8.0/{package}.xml": next(dotnet.rglob(f"ref/net8.0/{package}.xml")).read_bytes()}
 
 
 def main() -> None:
@@ -63,7 +43,7 @@ def main() -> None:
             mirrors.publish(ecosystem, package, version, files_of(package, version, corpus, options.dotnet))
         os.environ.update(mirrors.environment, XDG_CACHE_HOME=home)
         for case, release in cases_with_releases(CASES):
-            passages = usage_passages(case.request, release, Project(None, None), True, None)
+            passages = usage_passages(case.request, [], release, Project(None, None), True, None)
             marked = marks(case, [passage.evidence.quote for passage in passages])
             for measure, passed in marked.items():
                 tallies[case.ecosystem][measure].append(passed)

@@ -49,7 +49,7 @@ def main() -> None:
     for name in options.sets:
         tally: defaultdict[str, list[bool]] = defaultdict(list)
         for case, release in with_application_requests(cases_with_releases(name)):
-            passages = usage_passages(case.request, release, Project(None, None), case.addressed, rerank)
+            passages = usage_passages(case.request, [], release, Project(None, None), case.addressed, rerank)
             marked = marks(case, [passage.evidence.quote for passage in passages])
             for measure, passed in marked.items():
                 tally[measure].append(passed)

@@ -16,7 +16,7 @@ from nodes.ranking.model import fitted
 from nodes.repository.repository import Repository
 from state.change_review import MOST_MISSING
 
-ALARM = 0.6
+ALARM = 0.5
 """The chance from which an item is sure. docs/figures.md says how often one is raised on a whole change."""
 
 _WORTH_TELLING = 0.02
