@@ -37,7 +37,7 @@ def places_of(case: dict, corpus: Corpus, work: Path) -> list[str]:
         for lock in filter(Path.exists, [copy / "Cargo.lock", copy / "go.sum"]):
             lock.write_text(_HASHES.sub("", lock.read_text()))
     command = [sys.executable, "-P", "-m", "graphs.blueprint", case["request"], "--repo", copy, "--json"]
-    brief = json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE).stdout)
+    brief = json.loads(subprocess.run(command, env=environment, capture_output=True).stdout)
     return [place for result in brief["research"] for change in result["changes"] for place in change["places"]]
 
 
@@ -54,7 +54,7 @@ def main() -> None:
         edited = corpus.git(case["repo"]).names(
             "diff-tree", "-r", "-z", "--name-only", "--diff-filter=MD", f"{case['commit']}~", case["commit"]
         )
-        wanted = {path for path in edited if ecosystem_of(path) == case["ecosystem"]}
+        wanted = {path for path in edited if ecosystem_of(path) == case["ecosystem"] and not path.endswith(".css")}
         strays = [path for path in files if path not in edited]
         print(
             f"{case['request']}: covers {len(wanted.intersection(files))} of {len(wanted)} files; "

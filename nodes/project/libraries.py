@@ -71,7 +71,7 @@ def _named(request: Request, stack: Stack, dependencies: list[Dependency], files
                 None,
                 (
                     dependency.name,
-                    _short_name(dependency),
+                    short_name(dependency),
                     product_of(dependency.name),
                     products.get((dependency.ecosystem, dependency.name)),
                 ),
@@ -88,7 +88,7 @@ def _named(request: Request, stack: Stack, dependencies: list[Dependency], files
     return [dependency for place, dependency in best.items() if not inside_another(place, list(best))]
 
 
-def _short_name(dependency: Dependency) -> str | None:
+def short_name(dependency: Dependency) -> str | None:
     """What people call `github.com/lib/pq/v2`, `org.jsoup:jsoup` or `league/commonmark`."""
     if dependency.ecosystem not in ("go", "maven", "composer"):
         return None
@@ -116,7 +116,7 @@ def _imported(
             library.names = [name for name in dict.fromkeys(names) if name != "*"][:12]
             if used and rank < 2 and not use.in_focus:
                 use.in_focus, use.weight = True, use.weight + 0.5 / (rank + 1)
-            spoken = " ".join([_short_name(dependency) or dependency.name, *item.names])
+            spoken = " ".join([short_name(dependency) or dependency.name, *item.names])
             if not use.in_request and wanted.intersection(terms(spoken)):
                 use.in_request, use.weight = True, use.weight + 1 / (rank + 1)
     return uses

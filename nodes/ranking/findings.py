@@ -59,8 +59,8 @@ def findings_of(
     entries = list(islice(filter(None, chain(chosen, described)), MOST_FILES))
     if upgrade or not entries:
         precedents = Precedents(upgrade.earlier if upgrade else [])
-    for entry in entries if sweep and sweep.is_rename else ():
-        entry.sure = True
+    for entry in entries:
+        entry.sure |= bool(sweep and sweep.is_rename) or bool(upgrade and entry.path in upgrade.declared)
     missing = missing_paths(search)
     return FileFindings(
         files=entries,

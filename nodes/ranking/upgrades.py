@@ -23,7 +23,7 @@ _ASKS = re.compile(
     re.I,
 )
 _DECLARES = r"""(?<![\w@-]){name}(?:</artifactId>
-    |(?![\w/.-])(?:\[[\w,-]*\])?[^\w\n]{{1,12}}(?:version[^\w\n]+|v)?\d|\ =\ \{{)
+    |(?:/v\d+)?(?![\w/.-])(?:\[[\w,-]*\])?[^\w\n]{{1,12}}(?:version[^\w\n]+|v)?\d|\ =\ \{{)
     |\bgem\ ["']{name}["']|dependencies\.{name}\]|^{name}$"""
 """Beside a version, or in a form that needs none."""
 
@@ -51,7 +51,7 @@ def find_upgrade(search: Search) -> Upgrade | None:
     asked = _ASKS.match(search.query.title)
     if not asked or not (declared := _declarations(asked[1], search)):
         return None
-    used = _own_settings(asked[1], search) | _users(asked[1], search)
+    used = _own_settings(asked[1], search) | _users(_module_path(asked[1], declared, search), search)
     naming = {file.path for file in search.index.having("code", stems_of(asked[1]))}
     return Upgrade(declared, used, naming, _earlier_upgrades(asked[1], list(declared), search))
 
@@ -64,6 +64,14 @@ def _declarations(name: str, search: Search) -> dict[str, Reason]:
         if path in search.index.by_path and kind_of(path) in _MANIFEST_KINDS and (match := declares.search(text)):
             reasons[path] = Reason(f"declares `{name}`", line_of(text, match.start()))
     return dict(islice(reasons.items(), 3))
+
+
+def _module_path(name: str, declared: dict[str, Reason], search: Search) -> str:
+    """A Go module is called by a part of its path, and imported by all of it."""
+    for path in (path for path in declared if path.endswith("go.mod")):
+        line = (search.repository.read(path) or "").split("\n")[(declared[path].line or 1) - 1]
+        return next((word for word in line.split() if name.lower() in word.lower()), name)
+    return name
 
 
 def _own_settings(name: str, search: Search) -> dict[str, Reason]:

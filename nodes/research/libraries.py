@@ -8,6 +8,7 @@ from configs.errors import InputError
 from nodes.common.words import terms
 from nodes.project.ecosystems.locked import find_locked
 from nodes.project.ecosystems.model import package_key
+from nodes.project.libraries import short_name
 from nodes.project.library_names import Names, libraries_named, product_of
 from nodes.repository.repository import Repository
 from state.project import Dependency, Ecosystem, LibraryUse
@@ -182,7 +183,11 @@ class LibraryTopics:
     def _dependencies_among(self, words: str) -> list[Dependency]:
         names = [word.strip("`'\",.:;()") for word in words.split()]
         names += [library.package for library in libraries_named(words)]
-        return list(filter(None, (self._direct(None, name) for name in names)))
+        in_short = {(short_name(each) or "").lower(): each.name for each in self.report.stack.dependencies}
+        found = (
+            self._direct(None, name) or self._direct(None, in_short.get(name.lower(), "")) for name in names if name
+        )
+        return list({(each.ecosystem, each.name): each for each in found if each}.values())
 
     def _held(self, ecosystem: Ecosystem | None, name: str) -> Dependency | None:
         if direct := self._direct(ecosystem, name):

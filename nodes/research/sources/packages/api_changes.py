@@ -18,6 +18,7 @@ from state.research import ChangeKind
 _MOST_NAMED = 4
 _GRAVEST_FIRST: tuple[ChangeKind, ...] = ("removed", "renamed", "changed", "deprecated")
 _LINES_INTO_BODY = 8
+_STATES_TYPES = ("go", "cargo", "maven", "npm")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,10 @@ class _Comparing:
         changes = [change for each in imported for change in self._of_an_import(each)]
         if imported or self._new.release.coordinates.ecosystem not in FOLLOWS_IMPORTS:
             changes += self._of_members({change.name for change in changes}, {each[0].name for each in imported})
-        used = [change for change in changes if change.uses]
+        old_name, new_name = (each.release.coordinates.name for each in (self._old, self._new))
+        if old_name != new_name:
+            changes.append(Change("renamed", old_name, self._uses.import_lines(), None, new_name))
+        used = _one_for_each_name(changes)
         self._found.changes = sorted(used, key=lambda each: (_GRAVEST_FIRST.index(each.kind), -len(each.uses)))
         return self._found
 
@@ -86,6 +90,10 @@ class _Comparing:
                     fate.replacement,
                 )
                 return
+        if before is Lookup.UNKNOWN and after is Lookup.MISSING:  # Only the new release declares its names.
+            self._found.compared.append(shown)
+            yield Change("removed", shown, self._uses.of_imported(imports), None)
+            return
         (self._found.compared if is_known and after is not Lookup.UNKNOWN else self._found.not_compared).append(shown)
         if isinstance(after, Declared):
             yield from self._of_a_declaration(shown, imports, before, after)
@@ -115,16 +123,24 @@ class _Comparing:
 
     def _of_members(self, told: set[str], imported: set[str]) -> Iterator[Change]:
         """A member counts if all declarations of its name are gone or deprecated, or that of its imported owner."""
+        ecosystem, reached = self._old.release.coordinates.ecosystem, self._old.reached_from(imported)
+
+        def is_in_reach(member: Name) -> bool:
+            """Where no return type is stated, any method may be."""
+            return member.owner in reached or not imported or (member.is_function and ecosystem not in _STATES_TYPES)
+
         for word in sorted(self._old.names.keys() & self._uses.written.keys() - told):
-            members = [each for each in self._old.names[word] if each.owner and each.owner != word]
+            members = [each for each in self._old.names[word] if each.owner not in (None, word) and is_in_reach(each)]
             now = self._new.names.get(word, [])
             if not members:
                 continue
             was = max(members, key=lambda each: each.owner in imported)
-            own = [each for each in now if each.owner == was.owner] if was.owner in imported else now
+            if was.owner in imported and was.owner not in self._new.names:
+                continue  # The owner is gone or comes from another package, and its own import tells that.
+            own = sorted((each for each in now if each.owner in imported), key=lambda each: each.owner != was.owner)
             kind, evidence, replacement, how = self._fate_of_a_member(was, members, own or now)
             if kind:
-                uses = self._uses.of_member(word, is_function=was.is_function)
+                uses = self._uses.of_member(word, was.owner, is_function=was.is_function)
                 yield Change(kind, was.label, uses, evidence, replacement, how, is_by_name=True)
 
     def _fate_of_a_member(
@@ -181,6 +197,15 @@ class _Comparing:
         return self._new.release.cite(name.declared.path, *name.notice) if name.notice else None
 
 
+def _one_for_each_name(changes: list[Change]) -> list[Change]:
+    """A name may be imported from several modules."""
+    merged: dict[tuple[str, str], Change] = {}
+    for change in (change for change in changes if change.uses):
+        first = merged.setdefault((change.kind, change.name), change)
+        merged[change.kind, change.name] = replace(first, uses=list(dict.fromkeys(first.uses + change.uses)))
+    return list(merged.values())
+
+
 def _cited(surface: Surface, declared: Declared) -> Evidence | None:
     return surface.release.cite(declared.path, declared.line, declared.last)
 
@@ -208,5 +233,8 @@ def _difference(before: Declared, after: Declared) -> str:
 
 
 def _bare(written: str) -> str:
-    """A type without what a new compiler or bundler changes: where its names come from, and its spacing."""
-    return re.sub(r"import\([^()]*\)\.|\b[\w$]+\.|\$\d+|[\s;,'\"]", "", written)
+    """A type without what a new compiler or bundler changes: where its names come from, lifetimes and spacing."""
+    written = re.sub(r"(?:(?<=\()|(?<=, ))\w+ (?=[\w*\[])", "", written).replace(
+        "interface{}", "any"
+    )  # Go's named results.
+    return re.sub(r"^\(|\)$|<'\w+>|'\w+(?:, ?| )|import\([^()]*\)\.|\b[\w$]+\.|\$\d+|[\s;,'\"]", "", written)

@@ -12,7 +12,7 @@ from state.evidence import Evidence
 
 _NAME = r"[`'\"{]{0,2}(?:@link |:\w+:`~?)?([@\w][\w.:#/@-]*\w)(?:\(\))?[`'\"}]{0,2}"
 _REPLACEMENT = re.compile(
-    rf"(?i:use|prefer|call|see) (?:the )?{_NAME}[^.\n]{{0,40}}? instead"
+    rf"(?i:use|prefer|call|see) (?:the )?(?![a-z]+ (?!instead|method|function|option)){_NAME}[^.\n]{{0,40}}? instead"
     rf"|(?i:renamed|moved|migrate|switch) to (?:the )?(?:(?:\w+ ){{1,3}}(?=`))?{_NAME}"
     rf"|(?i:replaced (?:by|with)|in favou?r of|superseded by) (?:the )?{_NAME}|(?i:use) (?=[`{{]){_NAME}"
 )
@@ -31,7 +31,7 @@ class Fate(NamedTuple):
 def replacement_in(text: str, name: str = "") -> str | None:
     flat = " ".join(re.sub(r"\n\s*(?:\*|//+|#)|[\"']\s*\n\s*f?[\"']", " ", text).split())
     offered = (found[found.lastindex or 0].lstrip("#") for found in _REPLACEMENT.finditer(flat[:2000]))
-    return next((each for each in offered if each.lower() not in _NO_NAMES and each != name), None)
+    return next((each for each in offered if each.lower() not in _NO_NAMES and each.partition(".")[0] != name), None)
 
 
 def fate_of(name: str, module: str, new: Surface) -> Fate:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 
 from configs.options import SourceName
 from nodes.common.embeddings import similarities
@@ -97,7 +98,7 @@ class PackageSource:
     def _wanted(self, topic: Topic) -> Wanted:
         return Wanted(
             topic.ecosystem or "",
-            topic.package or "",
+            _published_name(topic),
             topic.version,
             declared=topic.declared if topic.purpose == "usage" else "",
             locked=topic.locked and topic.purpose == "usage",
@@ -105,3 +106,14 @@ class PackageSource:
             runtimes=self._project.runtimes if topic.purpose != "upgrade" else (),
             takes_any_installed=topic.purpose == "usage",
         )
+
+
+def _published_name(topic: Topic) -> str:
+    """From its second major version on, a Go module has that version in its path."""
+    name, major = topic.package or "", (topic.version or "").lstrip("v").partition(".")[0]
+    has_no_modules = "+incompatible" in f"{topic.current_version}{topic.version}"
+    if topic.ecosystem != "go" or topic.purpose != "upgrade" or not major.isdigit() or has_no_modules:
+        return name
+    if name.startswith("gopkg.in/"):
+        return re.sub(r"\.v\d+$", f".v{major}", name)
+    return re.sub(r"/v\d+$", "", name) + (f"/v{major}" if int(major) > 1 else "")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from nodes.code.outline import Outline
+from nodes.common.evidence.quoting import numbered
 from nodes.research.passages.sections.declarations import DEPRECATED
 from nodes.research.passages.sections.xml_docs import xml_members
 from nodes.research.sources.packages.exports.declared import Declared, declared_from
@@ -17,7 +18,9 @@ from state.code import UNNAMED
 _NOT_FOR_USERS = re.compile(r"(?:^|/)(?:internal|cmd|examples?)/")
 _EARLIER_API = re.compile(r"(?:^|/)v(\d+)/")
 _WARNS = re.compile(r"Deprecat\w*Warning|[Dd]eprecated\w*\b|deprecate_|[Dd]eprecat\w+\.warn|E_USER_DEPRECATED")
-_OPENING_LINES = 3
+_BRANCHES = re.compile(r"\b(?:if|elif|else|unless|for|while|try|with|switch|case|def|class|function)\b| = ")
+_HOPS = 2
+_STRING = re.compile(r"\"[^\"\n]*\"|'[^'\n]*'")
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,17 @@ class Surface:
                 names[name.declared.name].append(name)
         return dict(names)
 
+    def reached_from(self, imported: set[str]) -> set[str]:
+        """The names that a user of these can get hold of, by what their declarations and their members' mention."""
+        reached, lines = set(imported), {path: ["", *text.split("\n")] for path, text in self.sources.items()}
+        for _ in range(_HOPS):
+            held = [each for word, names in self.names.items() for each in names if (each.owner or word) in reached]
+            for declared in (each.declared for each in held):
+                above, *signature = lines[declared.path][declared.line - 1 : declared.last + 1]
+                if "doc(hidden)" not in above + signature[0]:
+                    reached.update(self.names.keys() & re.findall(r"\w+", " ".join(signature)))
+        return reached
+
 
 def _declared(path: str, text: str) -> Iterator[Name]:
     outline = Outline(path, text)
@@ -80,20 +94,17 @@ def _declared(path: str, text: str) -> Iterator[Name]:
 
 
 def _warning(lines: list[str], start: int, end: int) -> tuple[int, int] | None:
-    """A warning that a function's body begins with, and so gives on every call."""
-    body = "\n".join(lines[start:end])
-    docstring = re.match(r'\s*r?""".*?"""\n', body, re.S)
+    """A warning that a function gives on every call: it stands in no branch, and nothing returns before it."""
+    docstring = re.match(r'\s*r?""".*?"""\n', "\n".join(lines[start:end]), re.S)
     first = start + (docstring[0].count("\n") if docstring else 0)
-    opening = lines[first : min(first + _OPENING_LINES, end)]
-    is_unconditional = opening and not opening[0].lstrip().startswith(("if", "unless", "for", "try", "#", "//"))
-    return (
-        (first + 1, first + len(opening))
-        if is_unconditional
-        and "(" in opening[0]
-        and _WARNS.search(" ".join(opening))
-        and "if " not in " ".join(opening)
-        else None
-    )
+    body = "\n".join(lines[first:end])
+    indent = body[: len(body) - len(body.lstrip())].rpartition("\n")[2]
+    for line, call in numbered(re.compile(rf"^{indent}[\w.:@\\]+[( ].*(?:\n{indent}[ \t].*)*", re.M), body):
+        if re.search(r"^\s*return\b", body[: call.start()], re.M):
+            break
+        if _WARNS.search(call[0]) and not _BRANCHES.search(_STRING.sub("", call[0])):
+            return first + line, first + line + call[0].count("\n")
+    return None
 
 
 def _documented(path: str, text: str) -> Iterator[Name]:

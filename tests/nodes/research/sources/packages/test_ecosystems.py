@@ -165,3 +165,18 @@ def test_a_mirror_gets_its_credentials_and_a_jar_with_another_hash_is_refused(pr
     _, result = researched(git_repo, "Send traffic through a proxy with org.tea:kettle")
     assert (result["status"], "does not have the hash" in result["cause"]) == ("failed", True)
     assert {request.headers["authorization"] for request in server.received} == {"Basic YWRhOnRlYQ=="}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ecosystem", ["go"])
+def test_a_new_major_version_of_a_go_module_has_another_path(project, git_repo, server, home):
+    Mirrors(server, home).publish(
+        "go", f"{project.package}/v2", "v2.0.0", {"kettle.go": "package kettle\n\nfunc Whistle() {}\n"}
+    )
+
+    brief, result = researched(git_repo, "Upgrade Kettle to v2.0.0")
+
+    assert [(each["kind"], each["replacement"], each["places"]) for each in result["changes"]] == [
+        ("renamed", f"{project.package}/v2", ["main.go:3"])
+    ]
+    assert [file["path"] for file in brief["scout"]["files"]] == ["go.mod", "main.go"]

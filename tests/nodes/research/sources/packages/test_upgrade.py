@@ -153,7 +153,7 @@ def test_typescript_declarations_are_followed_through_re_exports(index, git_repo
     )
 
     assert changes(upgrade("npm", git_repo)) == [
-        ("whistle", "removed", "", None, ["app.ts:1", "app.ts:6"]),
+        ("whistle", "removed", "", None, ["app.ts:6"]),
         ("level", "changed", "now returns a promise and must be awaited", None, ["app.ts:4"]),
         ("pour", "changed", "now requires `cup`", None, ["app.ts:5"]),
     ]
@@ -165,6 +165,14 @@ def test_a_name_that_may_come_from_another_package_is_not_called_removed(index, 
     git_repo.commit({"app.ts": "import { boil } from 'kettle'\n"})
 
     assert claims(upgrade("npm", git_repo)) == ["Not compared, since the declarations could not be followed: `boil`."]
+
+
+def test_a_name_that_the_first_typed_release_lacks_is_removed(index, git_repo):
+    index.publish_npm("kettle", "1.0.0", {"index.js": "exports.Pot = function () {}\n"})
+    index.publish_npm("kettle", "2.0.0", {"index.d.ts": "export declare class Kettle {}\n"})
+    git_repo.commit({"app.js": "import { Pot } from 'kettle'\n\nnew Pot()\n"})
+
+    assert changes(upgrade("npm", git_repo)) == [("Pot", "removed", "", None, ["app.js:3"])]
 
 
 def test_python_declarations_and_the_changelog(index, git_repo):
@@ -191,8 +199,8 @@ def test_python_declarations_and_the_changelog(index, git_repo):
     assert changes(reply) == [
         ("hum", "removed", "", None, ["app.py:6"]),
         ("pour(warm=)", "removed", "", None, ["app.py:4"]),
-        ("whistle", "removed", "", None, ["app.py:2", "app.py:5"]),
-        ("boil", "deprecated", "", "heat", ["app.py:2", "app.py:7"]),
+        ("whistle", "removed", "", None, ["app.py:5"]),
+        ("boil", "deprecated", "", "heat", ["app.py:7"]),
     ]
     assert claims(reply)[-1] == (
         "Changed in 2.0.0 (Breaking): `pour` no longer warms the cup, so call `warm` first. This project imports `pour`."
@@ -256,4 +264,32 @@ def test_a_passage_is_joined_to_the_repository_s_use_and_deprecations_are_shown(
     assert [(passage.deprecated, passage.support[0].quote) for passage in reply.passages] == [
         (False, "setProxy()"),
         (True, "boil()"),
+    ]
+
+
+def test_settings_and_methods_are_counted_where_they_are_the_librarys(index, git_repo):
+    old = (
+        "class Options:\n    orm_mode = False\n\nclass Inner:\n    item_type = None\n\n"
+        "class Model:\n    Config = Options\n    def parse_obj(self): ...\n\ndef validator(): ...\n"
+    )
+    new = (
+        'RENAMED_KEYS = {"orm_mode": "from_attributes"}\n\nclass Model:\n    Config = None\n'
+        '    @deprecated("Use `check` instead.")\n    def parse_obj(self): ...\n\n'
+        "def validator(old=None):\n    if old:\n        raise ValueError\n"
+        '    warn("Use `checker` instead.", DeprecationWarning)\n'
+    )
+    for version, text in {"1.0.0": old, "2.0.0": new}.items():
+        index.publish_pypi("kettle", version, {"kettle/__init__.py": text})
+    git_repo.commit(
+        {
+            "app.py": "from kettle import Model, validator\n\nclass Tea(Model):\n    item_type = 1\n"
+            "    class Config:\n        orm_mode = True\n\nTea.parse_obj()\nvalidator()\n",
+            "other.py": "from app import Tea\n\nTea.parse_obj()\n",
+        }
+    )
+
+    assert changes(upgrade("pypi", git_repo)) == [
+        ("Options.orm_mode", "renamed", "", "from_attributes", ["app.py:6"]),
+        ("Model.parse_obj", "deprecated", "", "check", ["app.py:8", "other.py:3"]),
+        ("validator", "deprecated", "", "checker", ["app.py:9"]),
     ]
