@@ -256,12 +256,13 @@ def figures(stage: str, examples: list[Example], scores: list[np.ndarray]) -> st
     ranked = [
         f"{name} {100 * np.mean([measures(*pair)[name] for pair in pairs]):.0f}"
         for name in ("hit@1", "hit@3", "hit@5", "recall@10")
+        if stage in ("files", "missing")
     ]
     cuts = [
         f"from {least}: {labels[chances >= least].sum():.0f} right, {(1 - labels)[chances >= least].sum():.0f} wrong"
         for least in (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
     ]
-    return "; ".join([*(ranked if stage in ("files", "missing") else []), f"{labels.sum():.0f} to find", *cuts])
+    return "; ".join([*ranked, f"{labels.sum():.0f} to find", *cuts])
 
 
 _PICKS = (lambda _, scores: scores.argmax(), lambda example, _: example.labels.argmax())

@@ -1,6 +1,7 @@
 """Time `blueprint scout` as a whole process beside repomix and git grep: python -m benchmarks.speed --repos FOLDER"""
 
 import argparse
+import asyncio
 import os
 import shlex
 import shutil
@@ -15,6 +16,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from mcp import Client, StdioServerParameters
+
 from benchmarks.corpus import Corpus, add_corpus_options
 
 DJANGO = ("swe-bench/django__django", "f05cc5e3")
@@ -28,6 +31,7 @@ OTHER_REQUESTS = (
 )
 EDITED = "django/contrib/auth/views.py"
 COPIES, EDITS = 10, 5
+PROGRAM = str(Path(sys.executable).with_name("blueprint"))
 _SAMPLE_SECONDS = 0.02
 
 
@@ -90,15 +94,18 @@ def check_out(source: Path, tree: Path, commit: str, copies: int = 1) -> Path:
 
 
 def scout(tree: Path, state: Path, request: str = REQUEST, *, watched: bool = False) -> Run:
-    program = str(Path(sys.executable).with_name("blueprint"))
-    return run([program, "scout", request, "--state-dir", str(state)], tree, watched=watched)
+    return run([PROGRAM, "scout", request, "--state-dir", str(state)], tree, watched=watched)
+
+
+def edit(tree: Path, text: str = "# An edit.\n") -> None:
+    with (tree / EDITED).open("a") as file:
+        file.write(text)
 
 
 def after_edits(tree: Path, state: Path, requests: Sequence[str], *, watched: bool = False) -> list[Run]:
     runs = []
     for request in requests:
-        with (tree / EDITED).open("a") as file:
-            file.write("# An edit.\n")
+        edit(tree)
         runs.append(scout(tree, state, request, watched=watched))
     return runs
 
@@ -106,6 +113,24 @@ def after_edits(tree: Path, state: Path, requests: Sequence[str], *, watched: bo
 def time_scout(tree: Path, state: Path, *, watched: bool = False) -> tuple[Run, list[Run]]:
     shutil.rmtree(state, ignore_errors=True)
     return scout(tree, state, watched=watched), after_edits(tree, state, [REQUEST] * EDITS, watched=watched)
+
+
+async def time_server(tree: Path, state: Path) -> list[Run]:
+    """Only the time of a call is known, and not the server's CPU or memory."""
+    server = StdioServerParameters(command=PROGRAM, args=["mcp", "--state-dir", str(state)], cwd=tree)
+    runs = []
+    async with Client(server) as client:
+        for _ in range(EDITS + 1):
+            edit(tree)
+            started = time.perf_counter()
+            await client.call_tool("scout", {"request": REQUEST})
+            runs.append(Run(time.perf_counter() - started, 0, 0))
+    return runs[1:]
+
+
+def time_review(tree: Path, state: Path) -> Run:
+    edit(tree, f"\n\ndef throttle_login_{time.time_ns()}(request):\n    return resolve_url(settings.LOGIN_URL)\n")
+    return run([PROGRAM, "review", "--state-dir", str(state)], tree)
 
 
 def time_round(tree: Path, scratch: Path, repomix: list[str]) -> dict[str, list[Run]]:
@@ -117,7 +142,11 @@ def time_round(tree: Path, scratch: Path, repomix: list[str]) -> dict[str, list[
     first, later = time_scout(tree, scratch / "state")
     packed_again = run(packing, tree)
     others = after_edits(tree, scratch / "state", OTHER_REQUESTS)
-    return {"packed": [packed], "packed again": [packed_again], "first": [first], "later": later, "others": others}
+    timed = {"packed": [packed], "packed again": [packed_again], "first": [first], "later": later, "others": others}
+    return timed | {
+        "served": asyncio.run(time_server(tree, scratch / "state")),
+        "review": [time_review(tree, scratch / "state")],
+    }
 
 
 def median_and_best(runs: list[Run]) -> tuple[float, float]:
@@ -153,7 +182,7 @@ def main() -> None:
         report("git grep", [run(["git", "grep", "-inI", "login"], tree) for _ in range(options.repeats)])
         # The two take turns, so that a machine whose speed drifts treats them alike.
         rounds = [time_round(tree, scratch, repomix) for _ in range(options.repeats)]
-        packed, packed_again, first, later, others = (
+        packed, packed_again, first, later, others, served, review = (
             [each for timed in rounds for each in timed[name]] for name in rounds[0]
         )
         report("repomix, first run", packed)
@@ -161,6 +190,8 @@ def main() -> None:
         print("The scout's speed is set against each of those two:")
         for label, runs in (("first run", first), ("after an edit", later), ("other requests", others)):
             report(f"scout, {label}", runs, faster_than=[packed, packed_again])
+        report("scout, over MCP", served, faster_than=[packed, packed_again])
+        report("review", review, slower_than=later)
         watched, edited = time_scout(tree, scratch / "state", watched=True)
         print(f"peak of all the scout's processes: {watched.megabytes:.0f} MB at first, ", end="")
         print(f"{max(each.megabytes for each in edited):.0f} MB after an edit", flush=True)
