@@ -41,7 +41,7 @@ def test_the_subjects_own_files_are_the_ones_to_change(scout, added):
     assert places(report)["web/types/tool.ts"]["counterpart"] == "web/types/food.ts"
     assert added["on_hand"] in [each["commit"] for each in report["precedents"]]
     [new] = report["new_files"]
-    assert (new["path"].startswith("app/migrations/0004_"), new["like"]) == (True, "app/migrations/0003_tool.py")
+    assert (new["path"].startswith("app/migrations/<name>.py"), new["like"]) == (True, "app/migrations/0003_tool.py")
 
 
 @pytest.mark.parametrize("like", ["--like=--squeeze-blank", "--like=squeezeBlank", "--like=SQUEEZE_BLANK"])
@@ -88,7 +88,7 @@ def test_the_page_says_what_to_change_before_the_history(git_repo, added):
     page = blueprint("scout", FOODS, "--like", "Tool.on_hand", "--repo", git_repo.path).stdout
     assert (
         page.index("## What to change")
-        < page.index("app/migrations/0004_")
+        < page.index("app/migrations/<name>.py")
         < page.index(added["on_hand"][:8], page.index("## How it was done"))
     )
     assert "has no `on_hand`; `Tool` has it at `web/types/tool.ts:3`" in page

@@ -60,7 +60,7 @@ def test_a_place_of_the_siblings_that_was_left_out_comes_first_with_their_line(
 
 def test_a_new_column_needs_a_migration(review, git_repo):
     [(path, why)] = alarms(review(FOOD)).items()
-    assert (path.startswith("app/migrations/0004_"), "No migration adds the new field `best_before`" in why) == (
+    assert (path.startswith("app/migrations/<name>.py"), "No migration adds the new field `best_before`" in why) == (
         True,
         True,
     )
@@ -114,7 +114,7 @@ def test_a_base_brings_in_the_branchs_commits_and_not_those_of_the_base(review, 
 def test_annotations_stand_on_the_changed_line(git_repo, added):
     git_repo.write(FOOD)
     first = blueprint("review", "--format", "github", "--repo", git_repo.path).stdout.splitlines()[0]
-    assert first.startswith("::warning file=app/models/food.py,line=5,title=Blueprint::app/migrations/0004_")
+    assert first.startswith("::warning file=app/models/food.py,line=5,title=Blueprint::app/migrations/<name>.py")
 
 
 def test_with_no_change_it_says_so(git_repo, added):
@@ -163,7 +163,7 @@ def test_a_shallow_clone_is_told_what_to_fetch_and_that_mends_it(git_repo, added
 def test_thousands_of_files_are_not_read(review):
     result = review({f"app/made/{n}.py": "from app.people import Nobody\n" for n in range(2000)})
     assert (len(result["changed"]), result["missing"]) == (2000, [])
-    assert "2,000" in result["warnings"][0]
+    assert "It was not reviewed" in result["warnings"][0]
 
 
 def test_a_folder_that_is_no_repository_is_refused(tmp_path):
