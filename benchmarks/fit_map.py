@@ -5,6 +5,8 @@ A stage builds on the ranking and on the stages before it:
   siblings   which existing thing a change adds one more of
   files      each file's chance of changing, with and without a reader's hints
   new_files  where a file is created
+  lines      which line of a changed file is edited
+  precedents which earlier commits one would learn from
   located    whether a request is about this repository
   exists     whether what it asks for is there already
   missing    which file a change has forgotten
@@ -13,6 +15,7 @@ A stage builds on the ranking and on the stages before it:
 import argparse
 import pickle
 import random
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -28,13 +31,17 @@ from benchmarks.hints import simulated_like, simulated_terms
 from benchmarks.training import Example, Net, Recipe, fit_chances, fit_ranking, measures
 from nodes.change.chances import file_features
 from nodes.change.coverage import Coverage
+from nodes.change.examples import Example as Followed
+from nodes.change.examples import guessed_examples
 from nodes.change.footprints import Footprint
 from nodes.change.given import find_given
 from nodes.change.lacking.forgetting import Unfinished
 from nodes.change.lacking.review import newcomers_of
 from nodes.change.lacking.suspects import find_suspects
+from nodes.change.lines import line_features, spot_of
 from nodes.change.openings import opening_features, opening_of
 from nodes.change.siblings import Guess, guess_features, guess_siblings
+from nodes.change.teaching import commit_features
 from nodes.change.terrain import Terrain
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
@@ -46,15 +53,19 @@ from nodes.repository.kinds import is_english, kind_of
 from nodes.repository.paths import folder_prefix
 from nodes.repository.snapshot import Snapshot
 
-FOLDS = 4
+FOLDS, NEAR = 4, 15
+_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))?", re.M)
 LEAST_LIKENESS = 0.45
 """A sibling that is less like the change is worse than none."""
 
 IMPORTANCE = {"changes": 6, "verdicts": 12, "mined_plain": 3, "mined_commits": 1}
+SETS = {"lines": ["changes", "mined_plain"], "precedents": ["changes"]}
 RECIPES = {
     "siblings": Recipe(units=8, members=2, epochs=30, decay=0.01, any_one=0.3),
     "files": Recipe(units=10, members=2, epochs=20, decay=0.002),
     "new_files": Recipe(units=4, members=2, epochs=30, decay=0.002),
+    "lines": Recipe(units=4, members=2, epochs=20, decay=0.004, any_one=0.8),
+    "precedents": Recipe(units=0, epochs=400, decay=0.001, rate=0.03),
     "located": Recipe(units=0, epochs=150, decay=0.004),
     "missing": Recipe(units=10, members=2, epochs=25, decay=0.001),
     "exists": Recipe(units=0, epochs=150, decay=0.01),
@@ -126,6 +137,32 @@ def new_files(trial: Trial) -> Iterator[Sample]:
         yield case, list(rows.values()), [float(opening.folder in real) for opening in rows]
 
 
+def lines(trial: Trial) -> Iterator[Sample]:
+    case, search = trial.case, trial.search()
+    guesses = trial.guesses(search)
+    for path in filter(trial.terrain.is_editable, case["files"]):
+        diff = trial.corpus.git(case["repo"]).text("diff", "-U0", case["base"], case["commit"], "--", path)
+        wording = search.ranking.spots.wording(path)
+        hunks = [(int(first), int(first) + int(count or 1)) for first, count in _HUNK.findall(diff)]
+        body = wording.starts[0] if wording.starts else 0
+        edits = [hunk for hunk in hunks if hunk[1] >= body] or hunks  # Nobody needs to be shown the imports.
+        rows = line_features(path, search, guesses, trial.terrain)
+        shown = [spot_of(anchor, path, search).line for anchor in rows]
+        yield case, list(rows.values()), [float(any(a - NEAR <= n <= b + NEAR for a, b in edits)) for n in shown]
+
+
+def precedents(trial: Trial) -> Iterator[Sample]:
+    commits = trial.terrain.index.history.commits
+    for case, search, guesses, given, terms in with_hints(trial):
+        chances = fitted("files").chances(file_features(search, trial.terrain, guesses, given, terms))
+        examples = [Followed(each, 1, True, trial.terrain) for each in given] or guessed_examples(
+            guesses, trial.terrain
+        )
+        rows = commit_features(examples, chances, search)
+        labels = [float(commits[number].sha in case["precedents"]) for number in rows]
+        yield case | {"wanted": len(case["precedents"])}, list(rows.values()), labels
+
+
 def located(trial: Trial) -> Iterator[Sample]:
     others = [case for case in read_cases(trial.case["set"]) if case["repo"] != trial.case["repo"]]
     stranger = random.Random(trial.case["id"]).choice(others)["request"]
@@ -184,8 +221,9 @@ def trials(stage: str, corpus: Corpus, work: Path) -> Iterator[Trial]:
     elif stage in ("located", "exists"):
         yield from verdict_trials(stage, corpus, work)
     else:
-        for case, folder in labelled(["changes", "mined_plain", "mined_commits"], corpus, work):
-            if case["set"] != "mined_commits" or (case["added"] and len(case["files"]) > 1):
+        for case, folder in labelled(SETS.get(stage, ["changes", "mined_plain", "mined_commits"]), corpus, work):
+            is_telling = case["set"] != "mined_commits" or (case["added"] and len(case["files"]) > 1)
+            if case.get("precedents") if stage == "precedents" else is_telling:
                 with opened(RankedFilesOnly, corpus, case, case["base"], folder) as terrain:
                     yield Trial(case, corpus, terrain)
 
@@ -232,7 +270,7 @@ def importance(case: dict) -> float:
 
 
 def fit(stage: str, examples: list[Example]) -> Net:
-    return (fit_ranking if stage == "siblings" else fit_chances)(examples, importance, RECIPES[stage])
+    return (fit_ranking if stage in ("siblings", "lines") else fit_chances)(examples, importance, RECIPES[stage])
 
 
 def validate(stage: str, examples: list[Example]) -> None:
@@ -252,22 +290,24 @@ def figures(stage: str, examples: list[Example], scores: list[np.ndarray]) -> st
     if stage == "siblings":
         chosen, best = (np.mean([each.labels[pick(each, own)] ** (1 / 3) for each, own in pairs]) for pick in _PICKS)
         return f"likeness of the first guess {chosen:.2f}, of the best one {best:.2f}"
+    if stage == "lines":
+        return f"near an edit {100 * np.mean([each.labels[own.argmax()] for each, own in pairs]):.0f}"
     chances, labels = 1 / (1 + np.exp(-np.concatenate(scores))), np.concatenate([each.labels for each in examples])
     ranked = [
         f"{name} {100 * np.mean([measures(*pair)[name] for pair in pairs]):.0f}"
         for name in ("hit@1", "hit@3", "hit@5", "recall@10")
-        if stage in ("files", "missing")
+        if stage in ("files", "missing", "precedents")
     ]
     cuts = [
         f"from {least}: {labels[chances >= least].sum():.0f} right, {(1 - labels)[chances >= least].sum():.0f} wrong"
-        for least in (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+        for least in (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
     ]
     return "; ".join([*ranked, f"{labels.sum():.0f} to find", *cuts])
 
 
 _PICKS = (lambda _, scores: scores.argmax(), lambda example, _: example.labels.argmax())
 STAGES: dict[str, Callable[[Trial], Iterator[Sample]]] = {
-    each.__name__: each for each in (siblings, files, new_files, located, exists, missing)
+    each.__name__: each for each in (siblings, files, new_files, lines, precedents, located, exists, missing)
 }
 
 

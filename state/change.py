@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field
 MOST_CANDIDATES = 40
 MOST_SIBLINGS = 3
 MOST_NEW_FILES = 5
+BELIEVED = 0.3
+"""The score from which a guessed sibling or migration is on the page."""
 
 
 class Candidate(BaseModel):
@@ -68,6 +70,7 @@ class NewFile(BaseModel):
     path: str = Field(description="A proposal. `<name>` stands for a name that the request does not give.")
     like: str | None = Field(None, description="The existing file to model it on.")
     kind: Literal["member", "migration", "test"] = "member"
+    score: float = Field(0, description="The chance that the change creates a file there.")
     command: str | None = Field(None, description="What creates it, if a tool does.")
     evidence: list[str] = []
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from nodes.briefs.page_parts import READER, Item
 from nodes.briefs.text import code
 from nodes.common.wording import counted, listed
-from state.change import NewFile, Place, Sibling, Subject, Tie
+from state.change import BELIEVED, NewFile, Place, Sibling, Subject, Tie
 from state.ranked import FileEntry
 from state.scout import ScoutReport
 
@@ -41,9 +41,6 @@ LAYERS = (
 )
 """From the stored data to what a person sees. Any other role stands with the logic."""
 
-_BELIEVED = 0.3
-"""The share of the belief from which a guessed sibling is on the page."""
-
 _WORTH_A_ROW, _FEWEST_ROWS, _WORTH_A_MENTION = 0.3, 2, 0.1
 _NOT_EDITED = ("migration", "translation", "generated", "example", "file")
 _PLACES_SHOWN = 5
@@ -56,7 +53,7 @@ def layer_order(role: str) -> int:
 
 def shown_siblings(report: ScoutReport) -> list[Sibling]:
     given = [sibling for sibling in report.siblings if sibling.given]
-    return given or [sibling for sibling in report.siblings[:1] if sibling.score >= _BELIEVED and report.located]
+    return given or [sibling for sibling in report.siblings[:1] if sibling.score >= BELIEVED and report.located]
 
 
 def is_a_guess(report: ScoutReport) -> bool:
@@ -114,7 +111,9 @@ def rows(report: ScoutReport) -> list[Item]:
 def new_files(report: ScoutReport) -> list[NewFile]:
     """A file that has no family behind it is too much of a guess for the page."""
     own = {place.path for sibling in shown_siblings(report) for place in sibling.places if place.own}
-    return [file for file in report.new_files if file.kind == "migration" or file.like in own]
+    return [
+        file for file in report.new_files if (file.kind == "migration" and file.score >= BELIEVED) or file.like in own
+    ]
 
 
 def beyond_the_rows(report: ScoutReport) -> list[Item]:

@@ -1,6 +1,5 @@
-"""The siblings as the brief gives them, and the commits to learn from."""
+"""The siblings as the brief gives them."""
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,16 +13,12 @@ from nodes.change.footprints import Footprint
 from nodes.change.siblings import Guess
 from nodes.change.terrain import Terrain
 from nodes.ranking.entries import Search
-from nodes.ranking.precedents import MOST, TIDIES
 from nodes.ranking.roles import role_of
 from nodes.repository.index.history import Commit
-from nodes.repository.kinds import RANKED_KINDS, kind_of
-from state.change import MOST_SIBLINGS, Family, Place, Sibling
+from state.change import BELIEVED, MOST_SIBLINGS, Family, Place, Sibling
 
-_WORTH_FOLLOWING = 0.08
+_WORTH_FOLLOWING = 0.02
 """The least share of the belief that a guessed family must hold."""
-
-_LEAST_FIT = 0.12
 
 
 @dataclass
@@ -34,6 +29,10 @@ class Example:
     belief: float
     is_given: bool
     terrain: Terrain
+
+    @property
+    def is_believed(self) -> bool:
+        return self.belief >= BELIEVED
 
     @cached_property
     def additions(self) -> list[Commit]:
@@ -96,28 +95,6 @@ def as_sibling(example: Example, search: Search) -> Sibling:
         added_by=example.added_by.sha if example.added_by else None,
         evidence=search.cite(member.path, line),
     )
-
-
-def teaching_commits(examples: Sequence[Example], chances: Mapping[str, float], search: Search) -> list[Commit]:
-    """Of the commits that added a member, those most like this change. Newest first."""
-    merits: dict[int, float] = defaultdict(float)
-    for example in examples:
-        for commit in [*example.additions, *filter(None, [example.added_by])]:
-            if commit.subject and not TIDIES.match(commit.subject):
-                fit = _fit(commit, chances) + 0.2 * search.ranking.messages.get(commit.id, 0)
-                fit += 0.3 * bool(example.footprint.group and example.footprint.group.has_own_files)
-                fit += 0.3 * (commit is example.added_by)
-                merit = fit * math.sqrt(example.belief) / (1 + commit.age / 2000) ** 0.5
-                merits[commit.id] = max(merit, merits[commit.id])
-    best = sorted((number for number in merits if merits[number] >= _LEAST_FIT), key=lambda number: -merits[number])
-    return sorted((search.index.history.commits[number] for number in best[:MOST]), key=lambda commit: commit.age)
-
-
-def _fit(commit: Commit, chances: Mapping[str, float]) -> float:
-    """The cosine between its files and the likely ones."""
-    own = [path for path in commit.changed + commit.added if kind_of(path) in RANKED_KINDS]
-    size = math.sqrt(len(own) * sum(chance**2 for chance in chances.values()))
-    return sum(chances.get(path, 0) for path in own) / size if size else 0
 
 
 def _is_worth_showing(footprint: Footprint) -> bool:

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 
 from nodes.change.chances import file_features
 from nodes.change.coverage import Coverage
-from nodes.change.examples import Example, as_sibling, guessed_examples, teaching_commits
+from nodes.change.examples import Example, as_sibling, guessed_examples
 from nodes.change.footprints import Footprint
 from nodes.change.given import find_given
 from nodes.change.new_files import propose_files
 from nodes.change.openings import opening_features
 from nodes.change.reasons import reasons_from
 from nodes.change.related_tests import add_tests
-from nodes.change.siblings import Guess, guess_siblings
+from nodes.change.siblings import guess_siblings
 from nodes.change.subjects import find_subjects
+from nodes.change.teaching import teaching_commits
 from nodes.change.terrain import Terrain
 from nodes.change.verdicts import is_located, seems_to_exist, unmatched_phrases
 from nodes.common.evidence.ledger import Ledger
@@ -33,7 +33,7 @@ SURE = 0.55
 """The chance from which a file is called sure. docs/figures.md says how often that is right."""
 
 _WORTH_LISTING, _RANKED_AT_ALL = 0.04, 0.001
-_CHOSEN_SHARE, _WORTH_A_REASON = 0.7, 0.01
+_CHOSEN_SHARE = 0.7
 
 
 @dataclass
@@ -83,10 +83,11 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
     )
     examples = given[:MOST_SIBLINGS] or (guessed_examples(guesses, terrain) if adds else [])
     if given or purpose != Purpose.BUG:
-        _put_in_order(search, chances, keeps_the_first=not given and not reading.terms)
+        _put_in_order(search, chances)
 
-    reasons = reasons_from(examples, _likeliest(guesses) if adds else [], search, terrain)
-    found = findings_of(search, reading, reasons, teaching_commits(examples, chances, search), unknown)
+    reasons = reasons_from(examples, guesses if adds else {}, search, terrain)
+    teaching = teaching_commits(examples, chances, search) if adds or given else []
+    found = findings_of(search, reading, reasons, teaching, unknown)
     for entry in found.files:
         entry.sure = entry.sure or (located and chances.get(entry.path, 0) >= SURE)
     followed = [example.footprint for example in examples]
@@ -118,18 +119,11 @@ def _follow_the_reader(search: Search, reading: Reading) -> None:
     search.ranking.files = dict(sorted(beliefs.items(), key=lambda pair: -pair[1])) if chosen else beliefs
 
 
-def _put_in_order(search: Search, chances: dict[str, float], *, keeps_the_first: bool) -> None:
-    """The ranking is fitted to name one right file first, and the chances to name them all."""
+def _put_in_order(search: Search, chances: dict[str, float]) -> None:
     beliefs = search.ranking.files
-    first = {path: max(chances.values(), default=0) for path in islice(beliefs, int(keeps_the_first))}
-    rest = {path: chance for path, chance in chances.items() if path not in first}
     kept = {
         path: chance
-        for path, chance in rest.items()
+        for path, chance in chances.items()
         if chance >= _WORTH_LISTING or beliefs.get(path, 0) >= _RANKED_AT_ALL
     }
-    search.ranking.files, search.runners_up = first | kept, [path for path in rest if path not in kept]
-
-
-def _likeliest(guesses: dict[Guess, float]) -> list[Guess]:
-    return [guess for guess, belief in islice(guesses.items(), 40) if belief >= _WORTH_A_REASON]
+    search.ranking.files, search.runners_up = kept, [path for path in chances if path not in kept]

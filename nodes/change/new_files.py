@@ -12,8 +12,8 @@ from nodes.repository.kinds import is_migration
 from nodes.repository.paths import folder_prefix, stem_of
 from state.change import MOST_NEW_FILES, NewFile
 
-LIKELY = 0.2
-"""The chance from which a new file is proposed. The fitted changes add files less often than features do."""
+LIKELY = 0.11
+"""The chance from which a new file is proposed in the JSON. The page asks for more."""
 
 _MOST_OPENINGS = 2
 
@@ -25,11 +25,12 @@ def propose_files(
     for opening in [opening for opening, chance in openings.items() if chance >= LIKELY][:_MOST_OPENINGS]:
         model = next((each for each in footprints if _opens(each, opening)), None)
         if opening.is_migration:
-            proposed += next_migration(opening, terrain)
+            found = next_migration(opening, terrain)
         elif model:
-            proposed += _own_files(model, name, terrain)
+            found = _own_files(model, name, terrain)
         else:
-            proposed += _one_more(opening, search, terrain)
+            found = _one_more(opening, search, terrain)
+        proposed += [file.model_copy(update={"score": round(openings[opening], 3)}) for file in found]
     distinct = {file.path: file for file in proposed if file.path not in terrain.repository}
     files = sorted(distinct.values(), key=lambda file: file.kind == "test")[:MOST_NEW_FILES]
     for file in files:

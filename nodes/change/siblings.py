@@ -39,7 +39,7 @@ def guess_siblings(search: Search, terrain: Terrain) -> dict[Guess, float]:
 def guess_features(search: Search, terrain: Terrain) -> dict[Guess | None, Features]:
     """None stands for a change that follows no sibling."""
     cues = {f"none_{name}": value for name, value in request_cues(search).items()}
-    return {None: cues | {"none": 1.0}, **_Guessing(search, terrain).rows()}
+    return dict([(None, cues | {"none": 1.0}), *_Guessing(search, terrain).rows().items()])
 
 
 def request_cues(search: Search) -> Features:

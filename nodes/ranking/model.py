@@ -22,6 +22,8 @@ Stage = Literal[
     "siblings",
     "files",
     "new_files",
+    "lines",
+    "precedents",
     "located",
     "exists",
     "missing",

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate, count
 from operator import add
 
@@ -45,16 +46,24 @@ class Spots(dict[str, Spot]):
     def __init__(self, terms: list[Term], repository: Repository, index: Index) -> None:
         self._terms = [term for term in terms if term.word.stem not in plain_stems()] or terms
         self._repository, self._index = repository, index
+        self._wordings: dict[str, Wording] = {}
 
     def __missing__(self, path: str) -> Spot:
-        file, text = self._index.by_path[path], self._repository.read(path) or ""
-        ranked = file.kind in ("source", "config")
-        sought = [term for term in self._terms if not ranked or file.id in term.code.counts][:_TERMS_SOUGHT]
-        self[path] = _Reading(text, sought, self._index.symbols(path)).spot()
+        self[path] = self.wording(path).spot()
         return self[path]
 
+    def wording(self, path: str) -> "Wording":
+        if path not in self._wordings:
+            file, text = self._index.by_path[path], self._repository.read(path) or ""
+            ranked = file.kind in ("source", "config")
+            sought = [term for term in self._terms if not ranked or file.id in term.code.counts][:_TERMS_SOUGHT]
+            self._wordings[path] = Wording(text, sought, self._index.symbols(path))
+        return self._wordings[path]
 
-class _Reading:
+
+class Wording:
+    """The lines of one file that have the request's words."""
+
     def __init__(self, text: str, terms: list[Term], definitions: list[Definition]) -> None:
         self.lines = text.split("\n")
         self.definitions = [found for found in definitions if found.line <= len(self.lines)]
@@ -76,11 +85,18 @@ class _Reading:
 
     def spot(self) -> Spot:
         if not self.on_line:
-            first = next((n for n, line in enumerate(self.lines, 1) if not _is_preamble(line)), 1)
+            first = next((n for n, line in enumerate(self.lines, 1) if not is_preamble(line)), 1)
             return Spot(self.starts[0] if self.starts else first)
-        rough = sorted(self.on_line, key=lambda line: (-self._own_worth(line) - self._worth_around(line), line))
-        worths = {line: self._line_worth(line) for line in sorted({*rough[:_LINES_WEIGHED], *self._named_lines(rough)})}
-        best = max(worths, key=worths.__getitem__)
+        return self.spot_at(max(self.line_worths, key=self.line_worths.__getitem__))
+
+    @cached_property
+    def line_worths(self) -> dict[int, float]:
+        """Of the most promising lines."""
+        rough = sorted(self.on_line, key=lambda line: (-self.own_worth(line) - self._worth_around(line), line))
+        return {line: self._line_worth(line) for line in sorted({*rough[:_LINES_WEIGHED], *self._named_lines(rough)})}
+
+    def spot_at(self, best: int) -> Spot:
+        worths = self.line_worths
         holders = [found for found in self.definitions if found.line <= best <= found.last_line]
         inside = holders[-1] if holders else None
         if not inside or (name_worth := self._name_worth(inside)) < 0.25 * max(self.worth.values()):
@@ -110,7 +126,7 @@ class _Reading:
         starts = set(self.starts)
         return [line for line in lines if line in starts][:_LINES_WEIGHED]
 
-    def _own_worth(self, line: int) -> float:
+    def own_worth(self, line: int) -> float:
         return sum([self.worth[term.word.stem] for term in self.on_line[line]])
 
     def _worth_around(self, line: int) -> float:
@@ -124,8 +140,8 @@ class _Reading:
         place, content = bisect_right(self.starts, line) - 1, self.lines[line - 1]
         discount = 0.1 if _IMPORT.match(content) else 0.6 if _COMMENT.match(content) or len(content) > 200 else 1
         name = self._name_worth(self.definitions[place]) if place >= 0 and self.starts[place] == line else 0
-        return discount * self._own_worth(line) + 0.7 * name + self._worth_around(line)
+        return discount * self.own_worth(line) + 0.7 * name + self._worth_around(line)
 
 
-def _is_preamble(line: str) -> bool:
+def is_preamble(line: str) -> bool:
     return bool(_IMPORT.match(line) or _COMMENT.match(line)) or not any(map(str.isalpha, line)) or "<?php" in line

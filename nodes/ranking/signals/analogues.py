@@ -17,7 +17,7 @@ from nodes.repository.kinds import extension_of, is_migration, kind_of
 
 MOST_FILES = 20
 _BY_MESSAGE, _LEADERS, _PER_LEADER, _LATEST_ADDITIONS = 30, 12, 6, 12
-_ADDS = re.compile(r"\b(?:add(?:s|ed|ing)?|new|implement\w*|support|introduc\w+|allow|feat|feature|option)\b", re.I)
+ADDS = re.compile(r"\b(?:add(?:s|ed|ing)?|new|implement\w*|support|introduc\w+|allow|feat|feature|option)\b", re.I)
 _PROPER = re.compile(r"(?<=[a-z] )[A-Z]\w+")
 _FIXES = re.compile(r"\b(?:fix\w*|bug|crash\w*|revert|typo)\b", re.I)
 _TIDIES = re.compile(
@@ -104,7 +104,7 @@ def _is_new_code(path: str) -> bool:
 def _novelty(commit: Commit, request: Features, content: Signal, index: Index) -> Features:
     """A request for another one of a kind names a new thing, and so did each commit that added one before."""
     new = [path for path in commit.added if _is_new_code(path)]
-    introduces = _introduces_name(commit, new, index) if new or _ADDS.search(commit.subject) else 0.0
+    introduces = _introduces_name(commit, new, index) if new or ADDS.search(commit.subject) else 0.0
     matched = max((content.get(path, 0) for path in new), default=0)
     return {
         "introduces_name": introduces,
@@ -146,7 +146,7 @@ def _features(
 ) -> Features:
     changed = [path for path in commit.changed if kind_of(path) == "source"]
     beliefs = [opening.get(path, 0) for path in commit.changed]
-    adds, says_add = adds_source(commit), bool(_ADDS.search(commit.subject))
+    adds, says_add = adds_source(commit), bool(ADDS.search(commit.subject))
     new = [path for path in commit.added if _is_new_code(path)]
     return {
         "message": matches.get(commit.id, 0),
