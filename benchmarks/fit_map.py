@@ -29,7 +29,7 @@ from benchmarks.dump import RankedFilesOnly, with_index_folders
 from benchmarks.fit import save
 from benchmarks.hints import simulated_like, simulated_terms
 from benchmarks.training import Example, Net, Recipe, fit_chances, fit_ranking, measures
-from nodes.change.chances import file_features
+from nodes.change.chances import file_chances, file_features
 from nodes.change.coverage import Coverage
 from nodes.change.examples import Example as Followed
 from nodes.change.examples import guessed_examples
@@ -48,7 +48,7 @@ from nodes.common.evidence.ledger import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.ranking.entries import Search
 from nodes.ranking.findings import search_for
-from nodes.ranking.model import Features, fitted, forget_weights
+from nodes.ranking.model import Features, forget_weights
 from nodes.repository.kinds import is_english, kind_of
 from nodes.repository.paths import folder_prefix
 from nodes.repository.snapshot import Snapshot
@@ -132,7 +132,7 @@ def new_files(trial: Trial) -> Iterator[Sample]:
     real = [opening_of(path).folder for path in trial.case["added"]]
     real += [folder_prefix(folder[:-1]) for folder in real if not trial.terrain.files_in(folder)]
     for case, search, guesses, given, terms in with_hints(trial):
-        chances = fitted("files").chances(file_features(search, trial.terrain, guesses, given, terms))
+        chances = file_chances(search, trial.terrain, guesses, given, terms)
         rows = opening_features(search, trial.terrain, chances, guesses, given)
         yield case, list(rows.values()), [float(opening.folder in real) for opening in rows]
 
@@ -154,7 +154,7 @@ def lines(trial: Trial) -> Iterator[Sample]:
 def precedents(trial: Trial) -> Iterator[Sample]:
     commits = trial.terrain.index.history.commits
     for case, search, guesses, given, terms in with_hints(trial):
-        chances = fitted("files").chances(file_features(search, trial.terrain, guesses, given, terms))
+        chances = file_chances(search, trial.terrain, guesses, given, terms)
         examples = [Followed(each, 1, True, trial.terrain) for each in given] or guessed_examples(
             guesses, trial.terrain
         )

@@ -111,8 +111,9 @@ def rows(report: ScoutReport) -> list[Item]:
 def new_files(report: ScoutReport) -> list[NewFile]:
     """A file that has no family behind it is too much of a guess for the page."""
     own = {place.path for sibling in shown_siblings(report) for place in sibling.places if place.own}
+    proposed = report.new_files if report.located else []
     return [
-        file for file in report.new_files if (file.kind == "migration" and file.score >= BELIEVED) or file.like in own
+        file for file in proposed if (file.kind == "migration" and file.score >= BELIEVED) or file.like in own
     ]
 
 

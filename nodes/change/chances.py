@@ -13,12 +13,16 @@ from nodes.change.terrain import Terrain
 from nodes.code.resolver import module_name
 from nodes.common.words import stems_of
 from nodes.ranking.entries import Search
-from nodes.ranking.model import Features
+from nodes.ranking.model import Features, fitted
+from nodes.ranking.sides import side_factor
 from nodes.ranking.signals.table import strongest
 from nodes.repository.kinds import MANIFESTS, holding_of, is_migration, is_view
 from nodes.repository.paths import folder_prefix, stem_of
 
 _GUESSES, _LEADERS, _NOMINATED, _COMMITS = 40, 8, 20, 40
+_PAIRED = 0.75
+"""The chance that the subject's own file changes, and not the sibling's."""
+
 _FROM_THE_RANKING = (
     "changes_with_leaders",
     "follows_leaders",
@@ -33,6 +37,23 @@ _FROM_THE_RANKING = (
 )
 
 _Signals = dict[str, dict[str, float]]
+
+
+def file_chances(
+    search: Search, terrain: Terrain, guesses: dict[Guess, float], given: Sequence[Footprint], terms: Sequence[str]
+) -> dict[str, float]:
+    """Largest first. The rules here are for what the fitted changes seldom show."""
+    rows = file_features(search, terrain, guesses, given, terms)
+    chances = fitted("files").chances(rows)
+    for path, row in rows.items():
+        chances[path] *= min(side_factor(search.query.title, path), 1)
+        if terrain.is_small:  # Every file is near every other, so nearness says nothing.
+            support = row["belief"] ** 2 + row.get("guess_place", 0) ** 2 + row.get("given", 0)
+            chances[path] = min(chances[path], support + row.get("term_share", 0))
+    for footprint in given:
+        for path, twin in counterparts_of(footprint, search, terrain).items():
+            chances[twin], chances[path] = max(chances.get(twin, 0), _PAIRED), chances.get(path, 0) * (1 - _PAIRED)
+    return dict(sorted(chances.items(), key=lambda pair: -pair[1]))
 
 
 def file_features(

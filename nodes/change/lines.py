@@ -15,6 +15,7 @@ from nodes.ranking.signals.table import strongest
 from nodes.ranking.spots import Spot, is_preamble
 
 _GUESSES, _SIBLINGS, _BY_WORDS, _BY_SIBLINGS, _SCREEN = 60, 8, 12, 16, 15
+_LEAST_BELIEF = 0.05
 
 
 class Anchor(NamedTuple):
@@ -72,7 +73,7 @@ def _places_of_siblings(path: str, guesses: Mapping[Guess, float], terrain: Terr
     places: dict[Anchor, float] = {}
     text = terrain.text(path)
     lines = text.split("\n")
-    for name in strongest(names, _SIBLINGS):
+    for name in (name for name in strongest(names, _SIBLINGS) if names[name] >= _LEAST_BELIEF):
         found = {each.line for each in mentions_of(name, text) if not is_preamble(lines[each.line - 1])}
         places |= {Anchor(line, name): names[name] / len(found) ** 0.5 for line in sorted(found)}
     return places

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from nodes.change.chances import file_features
+from nodes.change.chances import file_chances
 from nodes.change.coverage import Coverage
 from nodes.change.examples import Example, as_sibling, guessed_examples
 from nodes.change.footprints import Footprint
@@ -29,7 +29,7 @@ from state.change import MOST_SIBLINGS, Reading
 from state.ranked import FileFindings
 from state.request import Request
 
-SURE = 0.55
+SURE = 0.6
 """The chance from which a file is called sure. docs/figures.md says how often that is right."""
 
 _WORTH_LISTING, _RANKED_AT_ALL = 0.04, 0.001
@@ -70,12 +70,12 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
     if not given and (guidance.is_question or not search.is_grounded):
         return findings_of(search, reading, unmatched=unknown)
     coverage, footprints = Coverage(search), [example.footprint for example in given]
-    located = bool(given or reading.files) or is_located(coverage, search)
+    located = bool(given or reading.files) or is_located(coverage, search, terrain)
     exists = seems_to_exist(coverage, search, terrain) if located else None
 
     guesses = guess_siblings(search, terrain) if purpose != Purpose.BUG else {}
-    chances = fitted("files").chances(file_features(search, terrain, guesses, footprints, reading.terms))
-    adds = located and purpose == Purpose.FEATURE
+    chances = file_chances(search, terrain, guesses, footprints, reading.terms)
+    adds = purpose in (Purpose.FEATURE, Purpose.ADJUSTMENT)
     openings = (
         fitted("new_files").chances(opening_features(search, terrain, chances, guesses, footprints))
         if adds or given
@@ -97,7 +97,7 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
     found.subjects = find_subjects(found.files, search) if located else []
     found.already_exists = found.already_exists or exists
     found.located = found.located and located
-    found.unmatched += [] if found.located else unmatched_phrases(coverage)
+    found.unmatched += [] if found.located else unmatched_phrases(coverage, search)
     return found
 
 

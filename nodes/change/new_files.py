@@ -12,7 +12,7 @@ from nodes.repository.kinds import is_migration
 from nodes.repository.paths import folder_prefix, stem_of
 from state.change import MOST_NEW_FILES, NewFile
 
-LIKELY = 0.11
+LIKELY = 0.15
 """The chance from which a new file is proposed in the JSON. The page asks for more."""
 
 _MOST_OPENINGS = 2

@@ -10,11 +10,18 @@ from nodes.repository.kinds import RANKED_KINDS
 from nodes.repository.paths import folder_prefix
 from nodes.repository.repository import Repository
 
+_FEWEST_FILES = 40
+
 
 class Terrain:
     def __init__(self, repository: Repository, index: Index) -> None:
         self.repository, self.index = repository, index
         self._holders: dict[str, frozenset[str]] = {}
+
+    @property
+    def is_small(self) -> bool:
+        """Smaller than any that the models were fitted on."""
+        return len(self.index.by_kind["source"]) < _FEWEST_FILES
 
     def text(self, path: str) -> str:
         return self.repository.read(path) or ""

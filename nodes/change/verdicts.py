@@ -12,32 +12,32 @@ from state.evidence import Statement
 LOCATED, EXISTS = 0.35, 0.65
 """The least chances. They are set so that few real requests are turned away; docs/figures.md has the figures."""
 
-_FEWEST_FILES, _FEWEST_WORDS = 40, 4
-"""Below these, one word that is found or missed would decide."""
+_FEWEST_WORDS = 4
+"""With fewer, or in a small repository, one word that is found or missed would decide."""
 
 _MOST_UNMATCHED, _PLACES = 4, 3
 
 
-def is_located(coverage: Coverage, search: Search) -> bool:
+def is_located(coverage: Coverage, search: Search, terrain: Terrain) -> bool:
     mentions = search.ranking.mentions
     names_code = mentions.paths or any(frame.path for frame in mentions.frames)
     names_code = names_code or any(search.query.names[name] >= 1 for name in mentions.definitions)
-    is_small = len(search.index.by_kind["source"]) < _FEWEST_FILES or len(coverage.words) < _FEWEST_WORDS
+    is_small = terrain.is_small or len(coverage.words) < _FEWEST_WORDS
     return bool(names_code) or is_small or fitted("located").chance(coverage.belonging()) >= LOCATED
 
 
-def unmatched_phrases(coverage: Coverage) -> list[str]:
+def unmatched_phrases(coverage: Coverage, search: Search) -> list[str]:
     """Words that stand side by side in the request are one phrase."""
-    phrases: list[tuple[int, str]] = []
+    phrases: list[str] = []
     for word in sorted(coverage.absent(), key=lambda word: word.position):
-        joins = phrases and phrases[-1][0] + 1 == word.position
-        phrases.append((word.position, f"{phrases.pop()[1]} {word.written}" if joins else word.written))
-    return [phrase for _, phrase in phrases[:_MOST_UNMATCHED]]
+        joins = phrases and f"{phrases[-1]} {word.written}".lower() in search.query.text.lower()
+        phrases.append(f"{phrases.pop()} {word.written}" if joins else word.written)
+    return phrases[:_MOST_UNMATCHED]
 
 
 def seems_to_exist(coverage: Coverage, search: Search, terrain: Terrain) -> Statement | None:
     """For a request in a user's words. A short one is held word for word against the code's names instead."""
-    if len(coverage.words) < _FEWEST_WORDS or len(search.index.by_kind["source"]) < _FEWEST_FILES:
+    if len(coverage.words) < _FEWEST_WORDS or terrain.is_small:
         return None
     if not search.query.asks_for_more or fitted("exists").chance(coverage.presence()) < EXISTS:
         return None

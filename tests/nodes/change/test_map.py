@@ -54,7 +54,7 @@ def test_a_flag_is_found_in_any_spelling(scout, added, like):
 def test_a_new_name_finds_its_family_with_no_hint(scout, added):
     report = scout("Send alerts to Feishu")
 
-    assert report["siblings"][0]["family"] == {"kind": "folders", "name": "app/services/", "size": 5}
+    assert report["siblings"][0]["family"] == {"kind": "folders", "name": "app/services/*/", "size": 5}
     assert {"app/channels.py", "app/urls.py"} <= set(paths(report)[:4])
     assert {"app/services/feishu/transport.py", "app/services/feishu/views.py"} == {
         new["path"] for new in report["new_files"]

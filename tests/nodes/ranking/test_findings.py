@@ -7,6 +7,7 @@ from nodes.change.mapping import Guidance, map_change
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.repository.repository import Repository
+from state.change import Reading
 from state.request import Request
 
 SHOP = {
@@ -276,7 +277,11 @@ def test_an_existing_migration_is_marked_and_does_not_lead(ask):
 def test_a_definition_that_the_request_spells_out_is_pointed_at(ask, git_repo):
     git_repo.write({"shop/db.py": "import sqlite3\n\n\ndef backup_database():\n    pass\n"})
     found = ask("Add a command to back up the SQLite database")
-    assert found.observations[0].text == "`backup_database` is defined at `shop/db.py:4`."
+    assert (found.files[0].path, found.files[0].line, found.files[0].why) == (
+        "shop/db.py",
+        4,
+        "defines `backup_database`",
+    )
 
 
 def test_an_upgrade_starts_at_the_manifest(ask, git_repo):
@@ -370,12 +375,11 @@ def test_the_new_thing_of_a_wish_is_absent_and_its_users_are_no_subject(ask):
     assert "shop/users.py" not in paths(found)
 
 
-def test_half_of_a_products_name_is_not_told_as_the_whole(ask, git_repo):
+def test_a_reason_shows_the_line_that_has_a_part_of_a_products_name(ask, git_repo):
     git_repo.write({"shop/ledger.py": "send(books, quick)\n", "shop/sums.py": "print(quick)\n"})
     reasons = {entry.path: entry.why for entry in ask("Send the total to QuickBooks").files}
 
-    assert '"QuickBooks"' in reasons["shop/ledger.py"]
-    assert '"quick"' in reasons["shop/sums.py"]
+    assert (reasons["shop/ledger.py"], reasons["shop/sums.py"]) == ("`send(books, quick)`", "`print(quick)`")
 
 
 def test_an_endpoint_is_on_the_server(ask, git_repo):
@@ -395,7 +399,9 @@ def test_a_forge_is_about_the_workflows_only_if_the_request_says_so(ask, git_rep
 
 
 def test_a_shortlist_and_extra_terms_are_heeded(ask):
-    found = ask("VAT is rounded the wrong way", shortlist=["README.md", "missing.py"], extra_terms=["avatar"])
+    found = ask(
+        "VAT is rounded the wrong way", shortlist=["README.md", "missing.py"], reading=Reading(terms=["avatar"])
+    )
     assert {"README.md", "shop/avatars.py", "shop/invoices.py"} <= set(paths(found))
 
 
