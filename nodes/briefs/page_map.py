@@ -112,9 +112,7 @@ def new_files(report: ScoutReport) -> list[NewFile]:
     """A file that has no family behind it is too much of a guess for the page."""
     own = {place.path for sibling in shown_siblings(report) for place in sibling.places if place.own}
     proposed = report.new_files if report.located else []
-    return [
-        file for file in proposed if (file.kind == "migration" and file.score >= BELIEVED) or file.like in own
-    ]
+    return [file for file in proposed if (file.kind == "migration" and file.score >= BELIEVED) or file.like in own]
 
 
 def beyond_the_rows(report: ScoutReport) -> list[Item]:
@@ -130,7 +128,9 @@ def beyond_the_rows(report: ScoutReport) -> list[Item]:
     if tests := list(dict.fromkeys(test for entry in entries for test in entry.tests if test not in told))[:3]:
         items.append(Item(f"Tests: {', '.join(map(code, tests))}."))
     others = [
-        entry for entry in report.files if entry.path not in told and entry.score >= _WORTH_A_MENTION * entries[0].score
+        entry
+        for entry in report.files
+        if entry.path not in told and entry.role != "migration" and entry.score >= _WORTH_A_MENTION * entries[0].score
     ]
     return items + ([Item(f"Other candidates: {', '.join(map(_place, others))}.")] if others else [])
 

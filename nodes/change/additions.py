@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from nodes.change.families import Group, Member
 from nodes.change.terrain import Terrain
+from nodes.ranking.precedents import TIDIES
 from nodes.repository.git import GitError
 from nodes.repository.index.history import Commit
 
@@ -15,10 +16,10 @@ _COMMIT_HEADER = re.compile(r"^([0-9a-f]{40,64})\n", re.M)
 
 
 def additions_to(group: Group, terrain: Terrain) -> dict[int, list[Member]]:
-    """By the commit's id, the members that it added. A first import or a bulk change is no example."""
+    """By the commit's id, the members that it added. A first import, a move or a bulk change is no example."""
     added: dict[int, list[Member]] = defaultdict(list)
     for member, commit in _own_files(group, terrain) if group.has_own_files else _lines(group, terrain):
-        if len(commit.changed) + len(commit.added) <= _MOST_FILES:
+        if len(commit.changed) + len(commit.added) <= _MOST_FILES and not TIDIES.match(commit.subject):
             added[commit.id].append(member)
     return {number: members for number, members in added.items() if len(members) <= _MOST_AT_ONCE}
 
@@ -43,10 +44,17 @@ def commit_that_added(member: Member, terrain: Terrain) -> Commit | None:
 
 
 def _own_files(group: Group, terrain: Terrain) -> Iterator[tuple[Member, Commit]]:
+    """A member with a folder is as old as its oldest file, since the others may have been split off later."""
+    history = terrain.index.history
     for member in group.members:
-        commits = terrain.index.history.touching.get(member.path, [])
-        first = next((commit for commit in reversed(commits) if member.path in commit.added), None)
-        if first and (first.changed or first.age < len(terrain.index.history.commits) - 1):
+        paths = (
+            terrain.files_under(f"{group.name[: -len('*/')]}{member.name}/")
+            if group.kind == "folders"
+            else [member.path]
+        )
+        firsts = (commit for path in paths for commit in history.touching.get(path, []) if path in commit.added)
+        first = max(firsts, key=lambda commit: commit.age, default=None)
+        if first and (first.changed or first.age < len(history.commits) - 1):
             yield member, first
 
 

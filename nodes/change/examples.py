@@ -1,14 +1,16 @@
 """The siblings as the brief gives them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from statistics import median
 
 from nodes.change.additions import additions_to, commit_that_added
 from nodes.change.counterparts import counterparts_of
-from nodes.change.families import Group
+from nodes.change.families import Group, Member
 from nodes.change.footprints import Footprint
 from nodes.change.siblings import Guess
 from nodes.change.terrain import Terrain
@@ -16,6 +18,9 @@ from nodes.ranking.entries import Search
 from nodes.ranking.roles import role_of
 from nodes.repository.index.history import Commit
 from state.change import BELIEVED, MOST_SIBLINGS, Family, Place, Sibling
+
+PLAIN = 0.8
+"""The belief in a sibling whose family plainly takes the request's new name. It is followed as if it were given."""
 
 _WORTH_FOLLOWING = 0.02
 """The least share of the belief that a guessed family must hold."""
@@ -34,6 +39,10 @@ class Example:
     def is_believed(self) -> bool:
         return self.belief >= BELIEVED
 
+    @property
+    def is_followed(self) -> bool:
+        return self.is_given or self.belief >= PLAIN
+
     @cached_property
     def additions(self) -> list[Commit]:
         """The commits that added members of its family."""
@@ -43,7 +52,7 @@ class Example:
     def added_by(self) -> Commit | None:
         member, commits = self.footprint.member, self.terrain.index.history.commits
         recent = next((commits[number] for number, members in self._added.items() if member in members), None)
-        return recent or (commit_that_added(member, self.terrain) if self.is_given else None)
+        return recent or (commit_that_added(member, self.terrain) if self.is_followed else None)
 
     @cached_property
     def _added(self) -> Mapping[int, Sequence[object]]:
@@ -60,6 +69,8 @@ def guessed_examples(guesses: dict[Guess, float], terrain: Terrain) -> list[Exam
     likely = sorted(
         (group for group in families if families[group] >= _WORTH_FOLLOWING), key=lambda group: -families[group]
     )
+    if likely and best[likely[0]].takes_the_name:
+        return [Example(Footprint(_best_model(likely[0], terrain), likely[0], terrain), PLAIN, False, terrain)]
     distinct = {best[group].member.name.lower(): group for group in reversed(likely)}
     examples = (
         Example(Footprint(best[group].member, group, terrain), families[group], False, terrain)
@@ -95,6 +106,18 @@ def as_sibling(example: Example, search: Search) -> Sibling:
         added_by=example.added_by.sha if example.added_by else None,
         evidence=search.cite(member.path, line),
     )
+
+
+def _best_model(group: Group, terrain: Terrain) -> Member:
+    """The member that a commit added last, of those whose names mean nothing else in the code."""
+    spread = {member: len(terrain.holders(member.name)) for member in group.members}
+    usual = median(spread.values())
+    ages = {
+        member: terrain.index.history.commits[number].age
+        for number, members in additions_to(group, terrain).items()
+        for member in members
+    }
+    return min(group.members, key=lambda each: (spread[each] > 1.5 * usual, ages.get(each, math.inf), spread[each]))
 
 
 def _is_worth_showing(footprint: Footprint) -> bool:

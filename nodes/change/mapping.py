@@ -69,19 +69,20 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
     given, unknown = _given_examples(reading.like, search, terrain)
     if not given and (guidance.is_question or not search.is_grounded):
         return findings_of(search, reading, unmatched=unknown)
-    coverage, footprints = Coverage(search), [example.footprint for example in given]
+    coverage = Coverage(search)
     located = bool(given or reading.files) or is_located(coverage, search, terrain)
     exists = seems_to_exist(coverage, search, terrain) if located else None
 
     guesses = guess_siblings(search, terrain) if purpose != Purpose.BUG else {}
-    chances = file_chances(search, terrain, guesses, footprints, reading.terms)
     adds = purpose in (Purpose.FEATURE, Purpose.ADJUSTMENT)
+    examples = given[:MOST_SIBLINGS] or (guessed_examples(guesses, terrain) if adds else [])
+    footprints = [example.footprint for example in given or examples if example.is_followed]
+    chances = file_chances(search, terrain, guesses, footprints, reading.terms)
     openings = (
         fitted("new_files").chances(opening_features(search, terrain, chances, guesses, footprints))
         if adds or given
         else {}
     )
-    examples = given[:MOST_SIBLINGS] or (guessed_examples(guesses, terrain) if adds else [])
     if given or purpose != Purpose.BUG:
         _put_in_order(search, chances)
 

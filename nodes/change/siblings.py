@@ -16,6 +16,7 @@ from nodes.ranking.signals.nature import request_features
 from nodes.repository.kinds import is_migration, is_view
 
 _LEADERS, _FILE_LEADERS, _COMMITS, _GROUPS_PER_FILE = 6, 10, 6, 4
+_MOST = 0.6
 _SAMPLE = 4
 """How many members are tried for each reason: the request names them, they are near its words, they are the last."""
 
@@ -27,6 +28,9 @@ class Guess:
     holders: frozenset[str]
     shares: dict[str, float]
     """Its family's, as `shares_of` gives them."""
+
+    takes_the_name: bool = False
+    """The request brings a product's name, and this is a registered family that is mostly named for products."""
 
 
 def guess_siblings(search: Search, terrain: Terrain) -> dict[Guess, float]:
@@ -63,9 +67,12 @@ class _Guessing:
             sample = self._sample(group)
             shares = shares_of(sample, self._terrain)
             of_the_group = self._group_features(group, sample, shares) | self._naming_features(group) | cues
+            takes_names = (
+                of_the_group.get("name_for_own_files", 0) >= _MOST and of_the_group["family_registered"] >= _MOST
+            )
             for member in sample:
                 if holders := self._terrain.holders(member.name):
-                    guess = Guess(member, group, holders, shares)
+                    guess = Guess(member, group, holders, shares, takes_names)
                     rows[guess] = of_the_group | self._member_features(guess, cues)
         return rows
 
@@ -89,12 +96,14 @@ class _Guessing:
         names = PROPER_NAME.findall("\n".join(commit.subject for commit in self._search.index.history.commits.values()))
         return {word.lower() for name in names for word in (name.replace(" ", ""), *name.split())}
 
+    def _is_proper(self, member: Member) -> bool:
+        return "".join(words(member.name)) in self._proper_names
+
     def _naming_features(self, group: Group) -> Features:
         """A name that is new to the code joins a family of names, whose members speak of what the request does."""
         if not self._brings_a_name:
             return {}
-        names = ["".join(words(member.name)) for member in group.members]
-        proper = sum(name in self._proper_names for name in names) / (len(names) + 2)
+        proper = sum(map(self._is_proper, group.members)) / (len(group.members) + 2)
         ids = [self._search.index.by_path[member.path].id for member in group.members]
         terms = self._search.ranking.terms
         spoken = sum(term.weight * sum(each in term.code.counts for each in ids) / len(ids) for term in terms)
@@ -103,7 +112,7 @@ class _Guessing:
         return {
             "name_for_names": proper,
             "name_for_own_files": proper * own,
-            "name_for_a_crowd": proper * own * math.log(len(names)) / 3,
+            "name_for_a_crowd": proper * own * math.log(len(ids)) / 3,
             "name_for_the_subject": proper * own * speaks,
         }
 

@@ -18,11 +18,15 @@ _LIKELY_FILES, _MOST_FILES = 12, 40
 
 
 def teaching_commits(examples: Sequence[Example], chances: Mapping[str, float], search: Search) -> list[Commit]:
-    """Those that added a given sibling, and then the likeliest. Newest first."""
+    """Those that added a given sibling or the latest of its like, and then the likeliest. Newest first."""
     commits = search.index.history.commits
-    given = [each.added_by for each in examples if each.is_given and each.added_by]
+    given = [each.added_by for each in examples if each.is_followed and each.added_by]
     found = fitted("precedents").chances(commit_features(examples, chances, search))
     likely = [commits[number] for number, chance in islice(found.items(), 2 * MOST) if chance >= _LEAST_CHANCE]
+    of_a_family = [
+        each for each in examples if each.is_followed and each.footprint.group and each.footprint.group.has_own_files
+    ]
+    given += sorted((commit for each in of_a_family for commit in each.additions), key=lambda commit: commit.age)
     distinct = {commit.subject: commit for commit in [*given, *likely] if not TIDIES.match(commit.subject)}
     return sorted(islice(distinct.values(), MOST), key=lambda commit: commit.age)
 

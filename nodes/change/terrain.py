@@ -55,6 +55,12 @@ class Terrain:
         """A folder ends in a slash, and the root is empty."""
         return self._files.get(folder, [])
 
+    def files_under(self, folder: str) -> list[str]:
+        return [
+            *self.files_in(folder),
+            *(path for inner in self.folders_in(folder) for path in self.files_under(inner)),
+        ]
+
     def folders_in(self, folder: str) -> list[str]:
         return self._folders.get(folder, [])
 
