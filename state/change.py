@@ -8,7 +8,7 @@ MOST_CANDIDATES = 40
 MOST_SIBLINGS = 3
 MOST_NEW_FILES = 5
 BELIEVED = 0.3
-"""The score from which a guessed sibling or migration is on the page."""
+"""The score from which a guessed sibling, migration or precedent is on the page."""
 
 
 class Candidate(BaseModel):

@@ -10,7 +10,10 @@ class Claim(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     text: str
-    cites: list[str] = Field([], description='Each is "path:line", "path:first-last", a commit, or an id such as "E3".')
+    cites: list[str] = Field(
+        [],
+        description='Each is "path:line", "path:first-last" (20 at most), a commit, or an id such as "E3".',
+    )
 
 
 class Conclusion(BaseModel):

@@ -31,6 +31,7 @@ class Precedent(BaseModel):
     subject: str
     date: str = ""
     files: list[str] = Field([], description="Under their present names.")
+    score: float = Field(1, description="How surely it is a change of the same kind. The page leaves out a weak one.")
     evidence: list[str] = []
 
 

@@ -44,6 +44,9 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("PIP_INDEX_URL", "http://127.0.0.1:9/simple/")
     monkeypatch.setenv("NPM_CONFIG_REGISTRY", "http://127.0.0.1:9/")
+    monkeypatch.setenv("BUNDLE_MIRROR__ALL", "http://127.0.0.1:9/")
+    for name, value in {"GOPROXY": "off", "CARGO_NET_OFFLINE": "true", "COMPOSER_DISABLE_NETWORK": "1"}.items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("BLUEPRINT_OSV_URL", "http://127.0.0.1:9")
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     return folder

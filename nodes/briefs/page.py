@@ -136,16 +136,9 @@ def not_located(report: ScoutReport) -> str:
 
 
 def _decision(brief: Brief) -> str:
-    if brief.command != "run" or brief.status == "skipped":
-        return ""
-    if brief.research_decision == "SKIP_EXTERNAL":
-        return ""
     statuses = {result.status for result in brief.research}
-    if statuses & {"answered", "gap"}:
-        return ""
-    return (
-        f"external research {'failed' if 'failed' in statuses else 'had no source'}: {brief.research_decision_reason}"
-    )
+    has_failed = brief.command == "run" and "failed" in statuses and statuses.isdisjoint({"answered", "gap"})
+    return f"external research failed: {brief.research_decision_reason}" if has_failed else ""
 
 
 def _closing(brief: Brief) -> str:

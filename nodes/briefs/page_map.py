@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from nodes.briefs.page_parts import READER, Item
 from nodes.briefs.text import code
+from nodes.code.named_tests import is_test_case
 from nodes.common.wording import counted, listed
 from state.change import BELIEVED, NewFile, Place, Sibling, Subject, Tie
 from state.ranked import FileEntry
@@ -41,7 +42,8 @@ LAYERS = (
 )
 """From the stored data to what a person sees. Any other role stands with the logic."""
 
-_WORTH_A_ROW, _FEWEST_ROWS, _WORTH_A_MENTION = 0.3, 2, 0.1
+_WORTH_A_ROW, _BESIDE_A_READERS, _WORTH_A_MENTION = 0.3, 0.6, 0.1
+_MOST_GUESSES = 3
 _NOT_EDITED = ("migration", "translation", "generated", "example", "file")
 _PLACES_SHOWN = 5
 _VERBS = {"writes": "written", "reads": "read", "calls": "called", "extends": "extended", "includes": "used"}
@@ -81,14 +83,10 @@ def main_entries(report: ScoutReport) -> list[FileEntry]:
     if report.search.is_question or report.matches:
         return files
     if any(entry.chosen for entry in files):
-        return [entry for entry in files if entry.sure]
-    least = min(_WORTH_A_ROW, 0.6 * files[0].score) if files else 0
-    fewest = _FEWEST_ROWS if report.located else len(files[:3])
-    return [
-        e
-        for place, e in enumerate(files)
-        if e.sure or e.score >= least or (place < fewest and e.score >= least / 2) or not place
-    ]
+        return [entry for entry in files if entry.sure or (entry.score >= _BESIDE_A_READERS and shown_siblings(report))]
+    least = min(_WORTH_A_ROW, 0.8 * files[0].score) if files else 0
+    likely = [entry for place, entry in enumerate(files) if entry.sure or entry.score >= least or not place]
+    return likely[:_MOST_GUESSES] if is_a_guess(report) and not shown_siblings(report) else likely
 
 
 def rows(report: ScoutReport) -> list[Item]:
@@ -112,7 +110,11 @@ def new_files(report: ScoutReport) -> list[NewFile]:
     """A file that has no family behind it is too much of a guess for the page."""
     own = {place.path for sibling in shown_siblings(report) for place in sibling.places if place.own}
     proposed = report.new_files if report.located else []
-    return [file for file in proposed if (file.kind == "migration" and file.score >= BELIEVED) or file.like in own]
+    return [
+        file
+        for file in proposed
+        if (file.kind == "migration" and file.score >= BELIEVED and not is_a_guess(report)) or file.like in own
+    ]
 
 
 def beyond_the_rows(report: ScoutReport) -> list[Item]:
@@ -125,7 +127,7 @@ def beyond_the_rows(report: ScoutReport) -> list[Item]:
             names = listed([code(f"{place.path}:{place.line}") for place in rest], _PLACES_SHOWN)
             items.append(Item(f"{code(sibling.name)} also stands in {names}."))
             told |= {place.path for place in rest[:_PLACES_SHOWN]}
-    if tests := list(dict.fromkeys(test for entry in entries for test in entry.tests if test not in told))[:3]:
+    if tests := [test for test in _telling_tests(report) if test not in told][:3]:
         items.append(Item(f"Tests: {', '.join(map(code, tests))}."))
     others = [
         entry
@@ -133,6 +135,13 @@ def beyond_the_rows(report: ScoutReport) -> list[Item]:
         if entry.path not in told and entry.role != "migration" and entry.score >= _WORTH_A_MENTION * entries[0].score
     ]
     return items + ([Item(f"Other candidates: {', '.join(map(_place, others))}.")] if others else [])
+
+
+def _telling_tests(report: ScoutReport) -> list[str]:
+    """Those that have the sibling. With none, those of the sure files, or else of the first."""
+    of_siblings = [place.path for each in shown_siblings(report) for place in each.places if is_test_case(place.path)]
+    entries = [entry for entry in report.files if entry.sure] or report.files[:1]
+    return list(dict.fromkeys(of_siblings or [test for entry in entries for test in entry.tests]))
 
 
 def _copy_line(sibling: Sibling) -> str:

@@ -6,7 +6,9 @@ from nodes.briefs import page_map
 from nodes.briefs.page_parts import Item, items_of
 from nodes.briefs.text import code
 from nodes.common.wording import counted, listed, one_line
+from nodes.project.ecosystems.providers import ecosystem_of
 from state.brief import Brief
+from state.change import BELIEVED
 from state.project import Command
 
 _MATCHES_SHOWN = 10
@@ -18,11 +20,11 @@ def stack_line(brief: Brief) -> str:
     if brief.scout.kind == "greenfield":
         return "greenfield"
     stack = brief.scout.stack
-    names = [framework.name for framework in stack.frameworks[:2]] or [
-        language.name for language in stack.languages[:1]
-    ]
-    if stack.frameworks and stack.frameworks[0].version:
-        names[0] += f" {stack.frameworks[0].version}"
+    side = ecosystem_of(brief.scout.files[0].path) if brief.scout.files else None
+    frameworks = sorted(stack.frameworks[:2], key=lambda framework: bool(side) and framework.ecosystem != side)
+    names = [framework.name for framework in frameworks] or [language.name for language in stack.languages[:1]]
+    if frameworks and frameworks[0].version:
+        names[0] += f" {frameworks[0].version}"
     return ", ".join(names + [database.name for database in stack.databases[:3]])
 
 
@@ -55,7 +57,7 @@ def precedents(brief: Brief) -> list[Item]:
         return []
     report = brief.scout
     items = []
-    for precedent in report.precedents:
+    for precedent in (each for each in report.precedents if each.score >= BELIEVED):
         when = f" ({precedent.date[:10]})" if precedent.date else ""
         changed = f": {_file_names(precedent.files, 4)}" if precedent.files else ""
         text = f"{code(precedent.commit[:8])} {one_line(precedent.subject, 100).rstrip('.')}{when}{changed}."

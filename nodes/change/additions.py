@@ -37,9 +37,13 @@ def commit_that_added(member: Member, terrain: Terrain) -> Commit | None:
         oldest = git.text("log", f"-S{member.name}", "--format=%H", head, "--", member.path, timeout=_SECONDS).split()[
             -1:
         ]
-        return next(
-            (c for c in commits if [c.sha] == oldest and c.changed and len(c.changed + c.added) <= _MOST_FILES), None
-        )
+        for commit in commits:
+            if [commit.sha] == oldest and commit.changed and len(commit.changed + commit.added) <= _MOST_FILES:
+                diff = git.text("diff-tree", "-p", "-U0", f"-S{member.name}", commit.sha, timeout=_SECONDS)
+                was_moved = any(
+                    line[:1] == "-" and line[:3] != "---" and member.name in line for line in diff.split("\n")
+                )
+                return None if was_moved else commit
     return None
 
 

@@ -51,8 +51,9 @@ class Example:
     @cached_property
     def added_by(self) -> Commit | None:
         member, commits = self.footprint.member, self.terrain.index.history.commits
+        has_own_files = self.footprint.group and self.footprint.group.has_own_files
         recent = next((commits[number] for number, members in self._added.items() if member in members), None)
-        return recent or (commit_that_added(member, self.terrain) if self.is_followed else None)
+        return recent if has_own_files or not self.is_followed else commit_that_added(member, self.terrain)
 
     @cached_property
     def _added(self) -> Mapping[int, Sequence[object]]:

@@ -120,6 +120,8 @@ class Footprint:
     def _is_ours(self, mention: Mention, path: str, text: str, lines: list[str]) -> bool:
         if (path, mention.line) == self.member[1:]:
             return True
+        if self.group and self.group.sort == "function" and not mention.is_whole:
+            return False  # `getMemoVisibility` is another function than `getMemo`.
         before, after = text[max(mention.start - 80, 0) : mention.start], text[mention.end : mention.end + 1]
         if len(self.member.name) <= _SHORT and not (
             mention.is_whole and (after in "\"'`:.,/ \n" or before[-1:] in "\"'")

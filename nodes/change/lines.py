@@ -15,7 +15,7 @@ from nodes.ranking.signals.table import strongest
 from nodes.ranking.spots import Spot, is_preamble
 
 _GUESSES, _SIBLINGS, _BY_WORDS, _BY_SIBLINGS, _SCREEN = 60, 8, 12, 16, 15
-_LEAST_BELIEF = 0.05
+_LEAST_BELIEF = 0.15
 
 
 class Anchor(NamedTuple):

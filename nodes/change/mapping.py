@@ -29,7 +29,7 @@ from state.change import MOST_SIBLINGS, Reading
 from state.ranked import FileFindings
 from state.request import Request
 
-SURE = 0.6
+SURE = 0.7
 """The chance from which a file is called sure. docs/figures.md says how often that is right."""
 
 _WORTH_LISTING, _RANKED_AT_ALL = 0.04, 0.001
@@ -76,6 +76,8 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
     guesses = guess_siblings(search, terrain) if purpose != Purpose.BUG else {}
     adds = purpose in (Purpose.FEATURE, Purpose.ADJUSTMENT)
     examples = given[:MOST_SIBLINGS] or (guessed_examples(guesses, terrain) if adds else [])
+    if reading.files:  # The reader has seen the guesses, and named none of them.
+        examples = [example for example in examples if example.is_followed]
     footprints = [example.footprint for example in given or examples if example.is_followed]
     chances = file_chances(search, terrain, guesses, footprints, reading.terms)
     openings = (
@@ -87,10 +89,10 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
         _put_in_order(search, chances)
 
     reasons = reasons_from(examples, guesses if adds else {}, search, terrain)
-    teaching = teaching_commits(examples, chances, search) if adds or given else []
+    teaching = teaching_commits(examples, chances, search) if adds or given else {}
     found = findings_of(search, reading, reasons, teaching, unknown)
     for entry in found.files:
-        entry.sure = entry.sure or (located and chances.get(entry.path, 0) >= SURE)
+        entry.sure = entry.sure or (located and not reading.files and chances.get(entry.path, 0) >= SURE)
     followed = [example.footprint for example in examples]
     add_tests(found.files, followed, search, terrain)
     found.siblings = [as_sibling(example, search) for example in examples]
@@ -105,7 +107,8 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
 def _given_examples(names: Sequence[str], search: Search, terrain: Terrain) -> tuple[list[Example], list[str]]:
     """With the names that mean nothing here."""
     found = {name: find_given(name, search.ranking.files, terrain) for name in names}
-    examples = [Example(Footprint(*each, terrain), 1, True, terrain) for each in found.values() if each]
+    distinct = {each[0]: each for each in found.values() if each}
+    examples = [Example(Footprint(*each, terrain), 1, True, terrain) for each in distinct.values()]
     return examples, [name for name, each in found.items() if not each]
 
 

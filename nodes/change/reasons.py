@@ -38,7 +38,9 @@ def _of_a_footprint(example: Example, search: Search, terrain: Terrain) -> dict[
         if path in search.ranking.files and site.is_own:
             reasons[path] = Reason(f"is `{name}`'s own file, to copy", site.line)
         elif path in search.ranking.files and example.is_followed:
-            reasons[path] = Reason(f"{'declares' if path == footprint.member.path else 'has'} `{name}`", site.line)
+            reasons[path] = Reason(
+                f"{'declares' if footprint.group and path == footprint.member.path else 'has'} `{name}`", site.line
+            )
     for path, twin in counterparts_of(footprint, search, terrain).items():
         text = f"has no `{name}`; `{owner}` has it at `{path}:{footprint.sites[path].line}`"
         reasons[twin] = Reason(text, search.ranking.spots[twin].line)

@@ -71,7 +71,8 @@ def _ties_of(subject: Subject, code: CodeMap) -> Iterator[Tie]:
     elif definition and definition.kind == "function":
         for link in code.callers(definition, code.mentioning(definition, in_tests=False)[:_FILES_OPENED]):
             yield Tie(subject=subject.name, relation="calls", path=link.path, line=link.line)
-    elif definition:
+    elif definition and len(code.sources.index.definitions(definition.name, in_tests=False)) == 1:
+        # With no types, a read or a write can be told to be this field's only if it has no namesake.
         yield from sorted(_accesses(subject, definition, code), key=lambda tie: tie.relation != "writes")
 
 

@@ -10,25 +10,24 @@ from nodes.ranking.entries import Search
 from nodes.ranking.model import Features, fitted
 from nodes.ranking.precedents import MOST, TIDIES
 from nodes.ranking.signals.analogues import ADDS
-from nodes.repository.index.history import Commit
 from nodes.repository.kinds import RANKED_KINDS
 
 _LEAST_CHANCE = 0.1
 _LIKELY_FILES, _MOST_FILES = 12, 40
 
 
-def teaching_commits(examples: Sequence[Example], chances: Mapping[str, float], search: Search) -> list[Commit]:
-    """Those that added a given sibling or the latest of its like, and then the likeliest. Newest first."""
-    commits = search.index.history.commits
-    given = [each.added_by for each in examples if each.is_followed and each.added_by]
+def teaching_commits(examples: Sequence[Example], chances: Mapping[str, float], search: Search) -> dict[int, float]:
+    """Each commit's id with its chance. Those that added a followed sibling, or the latest of its like, are certain."""
+    commits, followed = search.index.history.commits, [each for each in examples if each.is_followed]
+    certain = [each.added_by for each in followed if each.added_by]
+    for example in followed:
+        if example.footprint.group and example.footprint.group.has_own_files:
+            certain += sorted(example.additions, key=lambda commit: commit.age)
     found = fitted("precedents").chances(commit_features(examples, chances, search))
-    likely = [commits[number] for number, chance in islice(found.items(), 2 * MOST) if chance >= _LEAST_CHANCE]
-    of_a_family = [
-        each for each in examples if each.is_followed and each.footprint.group and each.footprint.group.has_own_files
-    ]
-    given += sorted((commit for each in of_a_family for commit in each.additions), key=lambda commit: commit.age)
-    distinct = {commit.subject: commit for commit in [*given, *likely] if not TIDIES.match(commit.subject)}
-    return sorted(islice(distinct.values(), MOST), key=lambda commit: commit.age)
+    ranked = {commit.id: 1.0 for commit in certain}
+    ranked |= {number: chance for number, chance in found.items() if chance >= _LEAST_CHANCE and number not in ranked}
+    best = islice((number for number in ranked if not TIDIES.match(commits[number].subject)), MOST)
+    return {number: ranked[number] for number in sorted(best, key=lambda number: commits[number].age)}
 
 
 def commit_features(examples: Sequence[Example], chances: Mapping[str, float], search: Search) -> dict[int, Features]:

@@ -33,7 +33,9 @@ class Locator:
     def steps(self, script: str, cwd: str, variables: dict[str, str], written: str = "") -> Iterator[Step]:
         start = (written or script).strip().partition("\n")[0]
         for opening in (start, start[:25], start.partition(" ")[0]):
-            pattern = re.compile(rf"""(?:(?<!name):[ \t]++|^[ \t]*+(?:- )?)["']?({re.escape(opening)})""", re.M)
+            pattern = re.compile(
+                rf"""(?:(?<!name):[ \t]++|^[ \t]*+(?:- )?)["']?({re.escape(opening)})(?![\w-]+:)""", re.M
+            )
             if found := pattern.search(self._text, self._position) or pattern.search(self._text):
                 self._position = found.end()
                 yield from split_steps(script.strip(), cwd, self._path, line_of(self._text, found.start(1)), variables)

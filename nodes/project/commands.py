@@ -34,7 +34,7 @@ _NARROWED = re.compile(
 )
 _ONLY_FOR_CI = re.compile(
     r"""\s(?:--shard|--partition)[ =]\S+|\s(?:--?[\w-]+[ =])?(?<=[ =])"[^"]*\$\{\{[^"]*"(?<!\s")"""
-    r"""|\s\S*\$\{\{[^{}]*\}\}\S*"""
+    r"""|\s(?:--python )?\S*\$\{\{[^{}]*\}\}\S*"""
 )
 _UNSET = re.compile(
     r"\s/(?:etc|usr|opt|home|var)/|\$\{\{|\$\{?(?:GITHUB|RUNNER|CI|CIRCLE|TRAVIS)_|<< ?(?:parameters"
@@ -181,7 +181,7 @@ def _portable(files: ProjectFiles, step: Step) -> str:
     if is_download and re.match(r"(?:\./|~/|\$HOME/)?(?:go/)?bin/", program):
         command = program.rpartition("/")[2] + command.removeprefix(program)
     trimmed = _ONLY_FOR_CI.sub("", command)
-    is_whole = not re.search(r"\s(?:run|-e|-s|-p|-f|--filter|--target|--features|--project|--python)(?: -|$)", trimmed)
+    is_whole = not re.search(r"\s(?:run|-e|-s|-p|-f|--filter|--target|--features|--project)(?: -|$)", trimmed)
     return trimmed if trimmed != command and is_whole and "${{" not in program else command
 
 

@@ -98,7 +98,7 @@ class Names:
             return True
         if word[0].isupper():
             return (
-                bool(re.search(r"[a-z,] \Z", before))
+                bool(re.search(r"(?:(?:^|[.!?] )\w+|\b[a-z]\w*|,) \Z", before))
                 and not self._is_title(start)
                 and not re.match(r" [A-Z]", text[end : end + 2])
             )

@@ -22,6 +22,7 @@ _REFUSAL = re.compile(r"\b(?:never|not|don['’]t|avoid|instead of|rather than)\
 _FOR_ONE_TEST = re.compile(
     r"[<>\[\]{}]|\.\.\.|::|path/to|\b(?:single|specific|one)\b|\S/\S+\.(?:py|[jt]sx?|rb|php)\b|watch", re.I
 )
+_SCRIPT = re.compile(r"(?:(?:\w+ run )?(?:python3?|php|ruby|node|bash|sh) |\./)([\w-]+\.\w+)(?: |$)")
 _CHANGE_OF_FOLDER = re.compile(r"cd ([\w./-]+)(?: && (.+))?")
 
 
@@ -47,7 +48,16 @@ def stated_commands(files: ProjectFiles) -> Iterator[StatedCommand]:
                     if moved := _CHANGE_OF_FOLDER.fullmatch(command):
                         folder, command = moved[1].strip("./"), moved[2] or ""
                     line = piece.first + 1 + offset + (piece.kind == "fence")
-                    yield StatedCommand(command, folder, path, line, path in _FOR_AGENTS)
+                    yield StatedCommand(
+                        command, folder or _home_of_its_script(command, files), path, line, path in _FOR_AGENTS
+                    )
+
+
+def _home_of_its_script(command: str, files: ProjectFiles) -> str:
+    """Teams write `python manage.py test` wherever that file is."""
+    script = _SCRIPT.match(command)
+    homes = files.repository.named(script[1]) if script and script[1] not in files.repository else []
+    return homes[0].rpartition("/")[0] if len(homes) == 1 else ""
 
 
 def _in_block(text: str) -> Iterator[tuple[int, str]]:

@@ -1,5 +1,6 @@
 """One file's entry: its role, a reason that a person can check, and the lines that matter."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -97,10 +98,17 @@ def describe(path: str, search: Search, leader: str, given: Reason | None = None
 def describe_chosen(file: ChosenFile, search: Search) -> FileEntry | None:
     if file.path not in search.index.by_path:
         return None
-    line = file.line or search.ranking.spots[file.path].line
+    line = file.line or _line_named_by(file, search) or search.ranking.spots[file.path].line
     entry = describe(file.path, search, file.path, Reason(file.why or _shown_line(file.path, line, search), line))
     why = {"why": file.why} if file.why else {}
     return entry and entry.model_copy(update={"chosen": bool(file.why), "sure": True, "score": 1.0} | why)
+
+
+def _line_named_by(file: ChosenFile, search: Search) -> int | None:
+    """A reader who gives no line often names a definition in its reason."""
+    said = re.findall(r"\w+", file.why)
+    named = [found for found in search.index.defined_in(file.path) if found.name in said]
+    return max(named, key=lambda found: len(found.name)).line if named else None
 
 
 def candidates_after(entries: list[FileEntry], others: list[str], search: Search) -> list[Candidate]:

@@ -16,7 +16,6 @@ from nodes.ranking.selection import MOST_FILES, select
 from nodes.ranking.spelling import with_typos_mended
 from nodes.ranking.sweeps import Sweep, find_sweep
 from nodes.ranking.upgrades import find_upgrade
-from nodes.repository.index.history import Commit
 from nodes.repository.index.index import Index
 from nodes.repository.kinds import kind_of
 from nodes.repository.repository import Repository
@@ -44,13 +43,13 @@ def findings_of(
     search: Search,
     reading: Reading,
     reasons: Mapping[str, Reason] | None = None,
-    additions: Sequence[Commit] = (),
+    teaching: Mapping[int, float] | None = None,
     unmatched: Sequence[str] = (),
 ) -> FileFindings:
-    """`reasons` are those that siblings give, and `additions` the commits that added siblings."""
+    """`reasons` are those that siblings give, and `teaching` the map's own precedents with their chances."""
     things, sweep, upgrade = check_things(search), find_sweep(search), find_upgrade(search)
     by_words = search.is_grounded and not upgrade and not (things.needs_middleware and wraps_everything(search))
-    precedents = choose_precedents(search, additions, reading.drop) if by_words or additions else Precedents()
+    precedents = choose_precedents(search, teaching or {}, reading.drop) if by_words or teaching else Precedents()
     ordered = select(search, precedents, sweep, upgrade, things.needs_middleware, reasons or {})
     leader = next(iter(ordered), "")
     left_out = {*reading.drop, *(file.path for file in reading.files)}

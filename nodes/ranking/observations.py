@@ -1,7 +1,7 @@
 """What exists, in a few sentences."""
 
 from nodes.common.wording import counted
-from nodes.common.words import stems_of
+from nodes.common.words import stems_of, words
 from nodes.ranking.absences import Things
 from nodes.ranking.entries import Search, quoted_subject
 from nodes.repository.git import GitError
@@ -63,16 +63,17 @@ def _named_definitions(entries: list[FileEntry], search: Search) -> list[Stateme
 def _present_things(things: Things, entries: list[FileEntry], swept: str, search: Search) -> list[Statement]:
     statements, index = [], search.index
     for name, files in things.present.items():
-        is_stressed = name in things.features or f'"{name}"' in search.query.title
+        is_quoted = f'"{name}"' in search.query.title
+        is_said = name in things.features and name.lower() in search.query.text.lower()
         if (
-            (not is_stressed and (len(files) > _COMMON or name.isupper()))
+            (not is_quoted and (len(files) > _COMMON or name.isupper() or is_said))
             or name in search.ranking.mentions.definitions
             or name in index.by_path
             or name == swept
         ):
             continue
         path = max(files, key=lambda file: search.ranking.files.get(file.path, 0)).path
-        root, wanted = stems_of(name)[0][:-1], f" {' '.join(stems_of(name))} "
+        root, wanted = words(name)[0], f" {' '.join(stems_of(name))} "
         lines = enumerate((search.repository.read(path) or "").split("\n"), 1)
         holding = [n for n, line in lines if root in line.lower() and wanted in f" {' '.join(stems_of(line))} "]
         chosen = next((entry.line for entry in entries if entry.path == path), 0)

@@ -3,7 +3,7 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, islice
 
@@ -11,6 +11,7 @@ from nodes.ranking.entries import Search, quoted_subject
 from nodes.ranking.signals.analogues import adds_source, likeness, shape_of
 from nodes.repository.index.history import Commit
 from nodes.repository.kinds import is_migration, kind_of
+from state.change import BELIEVED
 from state.evidence import Statement
 from state.ranked import Precedent
 
@@ -34,31 +35,42 @@ class Precedents:
     """Those that share most of their files, if two or more do."""
 
     shared: list[str] = field(default_factory=list)
+    scores: dict[int, float] = field(default_factory=dict)
 
     @property
     def are_additions(self) -> bool:
-        return bool(self.agreeing) and all(map(adds_source, self.agreeing))
+        return bool(self.agreeing) and all(
+            adds_source(each) and self.scores[each.id] >= BELIEVED for each in self.agreeing
+        )
 
 
-def choose_precedents(search: Search, additions: Sequence[Commit], dropped: Sequence[str]) -> Precedents:
-    """The commits that added siblings, and then the likeliest that bear on the request in a way that one can see."""
+def choose_precedents(search: Search, teaching: Mapping[int, float], dropped: Sequence[str]) -> Precedents:
+    """The map's own commits, and then the likeliest that bear on the request in a way that one can see.
+
+    None takes the place of one that a reader dropped.
+    """
     history, ranking = search.index.history, search.ranking
+    additions = [history.commits[number] for number in teaching]
     beliefs = ranking.patterns if search.query.asks_for_more else ranking.commits
     fitting = [commit for number in beliefs if _bears(commit := history.commits[number], beliefs[number], search)]
     by_words = [commit for commit in fitting[:MOST] if beliefs[commit.id] >= beliefs[fitting[0].id] / 4]
     distinct = {commit.subject: commit for commit in reversed([*additions, *by_words])}
     unwanted = tuple(start.lower() for start in dropped if len(start) >= _SHORTEST_ID)
-    commits = [
-        c
-        for c in {c.id: c for c in [*additions, *by_words]}.values()
-        if distinct[c.subject] is c and not c.sha.startswith(unwanted)
-    ][:MOST]
+    offered = [each for each in {c.id: c for c in [*additions, *by_words]}.values() if distinct[each.subject] is each]
+    commits = [commit for commit in offered[:MOST] if not commit.sha.startswith(unwanted)]
+    scores = {commit.id: teaching.get(commit.id) or _score_by_words(commit, search) for commit in commits}
     shapes = {commit.id: shape_of(commit.changed, commit.added) for commit in commits}
     alike = [pair for pair in combinations(commits, 2) if likeness(*(shapes[c.id] for c in pair)) >= _AGREEMENT]
     agreeing = [commit for commit in commits if any(commit in pair for pair in alike)]
     counts = Counter(path for commit in commits for path in commit.changed if path in search.repository)
     shared = [path for path, count in counts.items() if count == len(commits) > 1]
-    return Precedents(commits, agreeing, _in_reading_order(shared))
+    return Precedents(commits, agreeing, _in_reading_order(shared), scores)
+
+
+def _score_by_words(commit: Commit, search: Search) -> float:
+    """A series of like additions is evidence, and words in common are much less."""
+    in_a_series = search.ranking.commit_features[commit.id]["series_asked"] * search.query.asks_for_more
+    return min(max(in_a_series, search.ranking.messages.get(commit.id, 0) ** 2 / 2), 1)
 
 
 def as_values(precedents: Precedents, search: Search) -> list[Precedent]:
@@ -68,6 +80,7 @@ def as_values(precedents: Precedents, search: Search) -> list[Precedent]:
             subject=commit.subject,
             date=time.strftime("%Y-%m-%d", time.gmtime(min(max(commit.time, 0), 2**33))),
             files=_in_reading_order(commit.added + commit.changed),
+            score=round(precedents.scores.get(commit.id, 1), 2),
             evidence=search.cite_commit(commit),
         )
         for commit in precedents.commits

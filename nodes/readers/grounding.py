@@ -16,7 +16,7 @@ _QUOTATION = re.compile(r"\"([^\"]+)\"|[“„]([^“”]+)[”“]|«([^»]+)»
 _NAME = re.compile(r"[\w@~./\\-]+")
 _FILE_OR_HOST = re.compile(r"[^\W\d][\w-]*\.[a-z]{1,4}$")
 _IN_PROSE = re.compile(r"e\.g|i\.e|a\.m|p\.m|[A-Z][a-z]+\.js")
-_IDENTIFIER = re.compile(r"\w+_\w+|[a-z]+[A-Z][a-z]\w*")
+_IDENTIFIER = re.compile(r"\b(?:\w+_\w+|\w*[a-z][A-Z][a-z]\w*)")
 _FIGURE = re.compile(r"(?<![\w.])v?(\d+(?:\.\d+)+|\d{2,})")
 _LINE_NUMBERS = re.compile(r"(?<=\w):\d+(?:[-–]\d+)?|\blines? \d+(?:(?:[-–]| to | and )\d+)?", re.I)
 _THOUSANDS = re.compile(r"(?<=\d)[,_](?=\d{3}\b)")

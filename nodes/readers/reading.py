@@ -48,7 +48,7 @@ async def read_on(
         lookups="\n".join(as_data(f"{each.tool} {each.argument}\n{each.result}") for each in state.lookups) or "(none)",
         next=prompts.text("read_more", turns=str(budget.turns - turn + 1)) if allowed else prompts.text("read_end"),
     )
-    tools = [Tool(name, TOOLS[name].__doc__ or "", record(query=text(300))) for name in allowed]
+    tools = [Tool(name, one_line(TOOLS[name].__doc__ or ""), record(query=text(300))) for name in allowed]
     ending = Tool(CONCLUDE, "Give your reading. It ends the work.", _conclusion_shape())
     calls = await panel.model.tool_calls(prompt, [*tools, ending]) if panel.model.calls_tools else []
     if wanted := [call for call in calls if call.name in allowed][:_CALLS_IN_A_TURN]:

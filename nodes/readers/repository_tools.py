@@ -35,7 +35,8 @@ class RepositoryTools:
             return f"Refused: {refusal}"
 
     def search(self, words: str) -> str:
-        """The lines where these words stand side by side, in any inflection or identifier style."""
+        """The lines where these words stand side by side, in any inflection or identifier style. It ignores
+        punctuation, and shows three lines of a file at most."""
         paths, found = self._in_order(self._terrain.index.paths_with(words)), []
         for path in paths[:_MOST_FILES]:
             lines = enumerate(self._terrain.text(path).split("\n"), 1)

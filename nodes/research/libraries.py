@@ -8,6 +8,7 @@ from configs.errors import InputError
 from nodes.common.words import terms
 from nodes.project.ecosystems.locked import find_locked
 from nodes.project.ecosystems.model import package_key
+from nodes.project.ecosystems.providers import ecosystem_of
 from nodes.project.libraries import short_name
 from nodes.project.library_names import Names, libraries_named, product_of
 from nodes.repository.repository import Repository
@@ -120,7 +121,10 @@ class LibraryTopics:
         return [topic.model_copy(update={"addressed": False}) for topic in chosen if topic.purpose == "usage"]
 
     def main_framework(self) -> list[Topic]:
+        """On the side where the change is."""
+        side = ecosystem_of(self.report.files[0].path) if self.report.files else None
         frameworks = [(e.ecosystem, e.package) for e in self.report.stack.frameworks if e.ecosystem and e.package]
+        frameworks = [each for each in frameworks if side in (None, each[0])]
         return [self.about(ecosystem, package, "the main framework") for ecosystem, package in frameworks[:1]]
 
     def _is_at_the_change(self, use: LibraryUse) -> bool:

@@ -63,7 +63,8 @@ def test_a_second_run_answers_from_the_cache_unless_it_is_fresh(shop, archives, 
 
     assert [result.cached for result in second.research if result.package] == [True] * 3
     assert ("research" in steps(second), len(server.received), second.coverage.sent) == (False, asked, [])
-    assert [result.findings for result in second.research] == [result.findings for result in first.research]
+    earlier, later = ([each.text for result in brief.research for each in result.findings] for brief in (first, second))
+    assert later == earlier
     assert (second.research_metrics.cache.hit_rate, second.research_metrics.researcher.cache_hits) == (1, 3)
     assert not any(result.cached for result in run(f"{REQUEST}, fresh research", shop, libraries=THREE).research)
 

@@ -25,6 +25,9 @@ class Mirrors:
             "GOSUMDB": "off",
             "GOPATH": str(home / "go"),
             "CARGO_HOME": str(home / ".cargo"),
+            "CARGO_NET_OFFLINE": "false",
+            "BUNDLE_MIRROR__ALL": "",
+            "COMPOSER_DISABLE_NETWORK": "0",
             "RUSTUP_HOME": _RUSTUP_HOME,
             "COMPOSER_HOME": str(home / ".composer"),
         }

@@ -106,7 +106,12 @@ class Facts:
         if probe.commit:
             if commit := commit_about(history, likely, probe.commit, self._title):
                 yield Fact(f'`{commit.sha[:8]}` ("{_tidy(commit.subject)}")', commit=commit)
-        elif habit := companion(history, likely, probe.changed_with, self._index.by_path):
+        elif habit := companion(
+            history,
+            [entry.path for entry in self._likely if entry.sure] or likely[:1],
+            probe.changed_with,
+            self._index.by_path,
+        ):
             says = f"{habit.times} of the last {habit.total} features in `{habit.path}` also changed {habit.place}"
             yield Fact(says, commit=habit.latest)
 

@@ -32,6 +32,7 @@ _ADVISES = re.compile(
 _REFUSING = re.compile(
     r"avoid|don['’]?t|do not|never|not be accepted|not accept|forbidden|non.goals|out of scope", re.I
 )
+_EXEMPTS = re.compile(r"\bnot (?:every|all|always|necessary|needed|required)\b|\b(?:no|not|n['’]t) need\b")
 _HOW_TO = re.compile(r"\b(?:add|adding|new|creat\w+|writing|implement\w*|developing|how to)\b", re.I)
 _OPENER = re.compile(r"^(?:(?:Please n|N)ote that|Note:|Furthermore,|Also,|Additionally,) ")
 _EXAMPLES = re.compile(r"\((?:e\.g|for example|such as|like)\b[^()]*\)")
@@ -116,7 +117,7 @@ class _Judge:
         says_so = bool(_FIRM.search(lowered))
         firm = says_so or bool(refusal)
         is_run_into = discourages(sentence, block, change.all_terms)
-        if sentence.endswith("?") or not (firm or is_run_into or _ADVISES.search(lowered)):
+        if sentence.endswith("?") or _EXEMPTS.search(lowered) or not (firm or is_run_into or _ADVISES.search(lowered)):
             return None
         subject = next((subject for subject in change.subjects if subject.is_in(lowered)), None)
         if aside and not is_run_into and not (subject and (firm or subject.is_in(block.heading.lower()))):

@@ -92,3 +92,21 @@ def test_the_page_says_what_to_change_before_the_history(git_repo, added):
         < page.index(added["on_hand"][:8], page.index("## How it was done"))
     )
     assert "has no `on_hand`; `Tool` has it at `web/types/tool.ts:3`" in page
+
+
+def test_a_commit_that_only_moved_the_sibling_did_not_add_it(scout, git_repo):
+    git_repo.commit(
+        {"app/cli.py": "def build(parser):\n    pass\n", "app/options.py": "import argparse\n"}, "Make room"
+    )
+    git_repo.commit({"app/people.py": "def read_theme():\n    pass\n"}, "Read the theme")
+    git_repo.commit(
+        {"app/people.py": "", "app/options.py": "import argparse\ndef read_theme():\n    pass\n"}, "Sort it out"
+    )
+    assert scout("Read the pager too", "--like", "read_theme")["siblings"][0]["added_by"] is None
+
+
+def test_a_function_with_a_longer_name_is_not_part_of_a_footprint(scout, git_repo):
+    store = "class Store:\n" + "".join(f"    def {name}(self): ...\n" for name in ("get_memo", "put_memo", "drop_memo"))
+    uses = {"app/show.py": "store.get_memo()\n", "app/hide.py": "store.get_memo_visibility()\n"}
+    git_repo.commit({"app/store.py": store} | uses)
+    assert set(places(scout("Count the memos", "--like", "Store.get_memo"))) == {"app/store.py", "app/show.py"}

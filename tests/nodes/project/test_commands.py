@@ -157,3 +157,24 @@ def test_a_folder_that_merely_ends_in_requirements_keeps_its_name(git_repo):
     facts = facts_of(git_repo, files, top=["check-requirements/a_test.go"])
 
     assert ("test", "check-requirements", "go test ./...") in relevant(facts)
+
+
+def test_a_stated_script_runs_in_the_folder_that_has_it(git_repo):
+    files = {
+        "AGENTS.md": "Run the tests with `python manage.py test`.\n",
+        "site/manage.py": "",
+        "site/shop/views.py": "",
+    }
+    facts = facts_of(git_repo, files | {"requirements.txt": "django\n"}, top=["site/shop/views.py"])
+    assert ("test", "site", "python manage.py test") in relevant(facts)
+
+
+def test_a_flag_goes_with_the_value_that_only_ci_has_and_a_folded_step_is_cited_at_its_line(git_repo):
+    workflow = (
+        "on: [push]\njobs:\n  test:\n    steps:\n      - uses: some/setup\n        with:\n          pipenv-version: 1\n"
+        "      - run: >\n          pipenv\n          --python ${{ steps.setup.outputs.version }} run pytest\n"
+    )
+    ledger = Ledger()
+    facts = facts_of(git_repo, {".github/workflows/ci.yml": workflow, "Pipfile": "", "app.py": ""}, ledger=ledger)
+    [test] = [each for each in facts.commands if each.origin == "ci"]
+    assert (test.command, ledger.evidence[test.evidence[0]].lines[0]) == ("pipenv run pytest", 9)

@@ -11,6 +11,7 @@ from nodes.project.library_names import libraries_named
         ("Rich text in comments", []),
         ("Add A Rich Text Editor Here", []),
         ("On click, show the next page", []),
+        ("Show an Up Next card in the player", []),
         ("Use click for the CLI", ["click"]),
         ("Rate-limit requests to the API", []),
         ("Swap the requests library for httpx", ["requests", "httpx"]),

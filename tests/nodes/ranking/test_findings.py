@@ -129,7 +129,7 @@ def test_a_missing_feature_is_reported_with_its_libraries_and_its_place(ask):
     entries = {entry.path: (entry.line, entry.role, entry.why) for entry in found.files}
     assert entries["shop/users.py"] == (1, "logic", "defines `check`")
     assert entries["shop/main.py"] == (3, "entry point", "middleware is added here")
-    assert found.observations[0].text == "The login route is `shop/routes/login.py:4`."
+    assert entries["shop/routes/login.py"][:2] == (4, "route")
     assert found.already_exists is None
 
 

@@ -54,3 +54,8 @@ def test_a_sentence_on_another_subject_or_of_no_use_is_refused():
 
 def test_ids_line_ends_and_escapes_are_taken_out():
     assert tidied("It doubles [P1, P2]\n# (E3).\x1b") == "It doubles #.\ufffd"
+
+
+def test_a_name_with_a_capital_is_checked_whole():
+    assert flaw_in("ScheduleManager starts each task.", "class ScheduleManager: start(task)") is None
+    assert flaw_in("TaskManager starts each task.", "start(task)") == "the name TaskManager is not in its evidence"

@@ -87,7 +87,7 @@ def test_a_named_library_is_asked_once_and_alone(plan):
 
 def test_only_a_catalogued_or_given_library_is_adopted(plan):
     assert packages(plan("Validate the form with Zod")) == [("zod", None, "adoption")]
-    assert packages(plan("Validate the form with frobnicator")) == [("next", "13.3.2", "usage")]
+    assert packages(plan("Validate the form with frobnicator")) == []
     assert packages(plan("Validate the form", ["npm:frobnicator@2.0.0"])) == [("frobnicator", "2.0.0", "adoption")]
 
 

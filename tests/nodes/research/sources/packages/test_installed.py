@@ -91,7 +91,8 @@ def test_the_package_manager_s_own_folder_is_read(home, monkeypatch, ecosystem, 
     assert POINT in claims(search(topic(ecosystem, package), offline=True))[0]
 
 
-def test_what_is_not_installed_says_how_to_install_it(git_repo):
+def test_what_is_not_installed_says_how_to_install_it(git_repo, monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda program: None)
     with pytest.raises(SourceUnavailable, match=r"tea/kettle 1\.0\.0 is not installed.*; run `composer install`"):
         search(topic("composer", "tea/kettle"), git_repo.path)
 
