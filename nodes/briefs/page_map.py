@@ -59,7 +59,9 @@ def shown_siblings(report: ScoutReport) -> list[Sibling]:
 
 
 def is_a_guess(report: ScoutReport) -> bool:
-    return bool(report.files) and not report.search.is_question and not any(entry.sure for entry in report.files)
+    """Nearly any feature changes the catalogue, so being sure of that is no sign of being on the track."""
+    has_sure = any(entry.sure and (entry.role != "catalogue" or entry.chosen) for entry in report.files)
+    return bool(report.files) and not report.search.is_question and not has_sure
 
 
 def to_copy(report: ScoutReport) -> list[Item]:

@@ -12,6 +12,8 @@ from state.change import BELIEVED
 from state.project import Command
 
 _MATCHES_SHOWN = 10
+_SURELY_ALIKE = 0.7
+"""Of the precedents that score less, only the best is shown."""
 
 
 def stack_line(brief: Brief) -> str:
@@ -57,7 +59,8 @@ def precedents(brief: Brief) -> list[Item]:
         return []
     report = brief.scout
     items = []
-    for precedent in (each for each in report.precedents if each.score >= BELIEVED):
+    least = min(_SURELY_ALIKE, max([BELIEVED, *(each.score for each in report.precedents)]))
+    for precedent in (each for each in report.precedents if each.score >= least):
         when = f" ({precedent.date[:10]})" if precedent.date else ""
         changed = f": {_file_names(precedent.files, 4)}" if precedent.files else ""
         text = f"{code(precedent.commit[:8])} {one_line(precedent.subject, 100).rstrip('.')}{when}{changed}."

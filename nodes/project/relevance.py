@@ -118,7 +118,7 @@ def changes_data(profile: Profile, change: Change) -> bool:
     stores = [path for each in profile.constraints if each.kind in ("schema", "migrations") for path in each.paths]
     title = change.request.title
     if "data" in change.themes:
-        near = change.likely(10, 0)
+        near = change.likely(_CLOSE_FILES, 1 / 2)
         return _meet(near, stores) or any(map(_MODEL_PATH.search, near)) or mentions(title, "migration")
     return bool(_ADDS_DATA.match(title[:300])) and _meet(change.likely(_CLOSE_FILES, 0), stores)
 

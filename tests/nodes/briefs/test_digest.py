@@ -10,7 +10,7 @@ from state.scout import ScoutReport
 def test_quotes_from_outside_keep_their_place_when_the_budget_is_spent():
     evidence = {f"E{n}": Evidence(kind="file", path=f"{n}.py", lines=[1, 2], quote=str(n) * 1200) for n in range(1, 7)}
     evidence["E7"] = Evidence(kind="package", package="pay", version="1", path="README", quote="7" * 1200)
-    files = [FileEntry(path=f"{n}.py", role="logic", why="", evidence=[f"E{n}"]) for n in range(1, 7)]
+    files = [FileEntry(path=f"{n}.py", role="logic", why="", sure=True, evidence=[f"E{n}"]) for n in range(1, 7)]
     findings = SpecFindings(questions=[Statement(text="Which key?", evidence=["E7"])])
 
     digest = digest_of(
