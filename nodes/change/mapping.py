@@ -1,5 +1,6 @@
 """From a request to the map of its change."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -32,7 +33,7 @@ from state.request import Request
 SURE = 0.7
 """The chance from which a file is called sure. docs/figures.md says how often that is right."""
 
-_WORTH_LISTING, _RANKED_AT_ALL = 0.04, 0.001
+_WORTH_LISTING, _RANKED_AT_ALL, _UNRANKED = 0.04, 0.001, 0.003
 _CHOSEN_SHARE = 0.7
 
 
@@ -86,7 +87,7 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
         else {}
     )
     if given or purpose != Purpose.BUG:
-        _put_in_order(search, chances)
+        _put_in_order(search, chances, is_unaided=not (footprints or reading.terms or reading.files))
 
     reasons = reasons_from(examples, guesses if adds else {}, search, terrain)
     teaching = teaching_commits(examples, chances, search) if adds or given else {}
@@ -123,8 +124,12 @@ def _follow_the_reader(search: Search, reading: Reading) -> None:
     search.ranking.files = dict(sorted(beliefs.items(), key=lambda pair: -pair[1])) if chosen else beliefs
 
 
-def _put_in_order(search: Search, chances: dict[str, float]) -> None:
+def _put_in_order(search: Search, chances: dict[str, float], *, is_unaided: bool) -> None:
+    """With nothing to go by but the request, the order is better on new repositories if the ranking has a say too."""
     beliefs = search.ranking.files
+    if is_unaided:
+        merits = {path: chance * math.sqrt(beliefs.get(path, 0) + _UNRANKED) for path, chance in chances.items()}
+        chances = {path: chances[path] for path in sorted(merits, key=lambda path: -merits[path])}
     kept = {
         path: chance
         for path, chance in chances.items()

@@ -6,7 +6,7 @@ Both steps are linear models over the signals. benchmarks/passages/fit.py fits t
 import json
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -25,7 +25,8 @@ JUDGED, RERANKED = 5, 40
 _GIST_LENGTH = 280
 _IN_USE_SHARE = 0.2
 _WRITTEN_BONUS = 3.0
-_LARGEST_DROP = 3.0
+_LARGEST_DROP = 5.0
+_SAME_APIS_PENALTY = 4.0
 _DEPRECATED_PENALTY = 0.5
 _FAMILIAR_BONUS = 1.0
 _SAME_NAME_LIMIT = 2
@@ -133,17 +134,29 @@ def _has(best: Sequence[Candidate], idea: Idea) -> bool:
     return any(idea.phrase in candidate.ideas for candidate in best)
 
 
-def distinct(ranked: Iterable[Candidate], limit: int) -> list[Candidate]:
-    """The best that neither overlap nor repeat one another, and are not far behind the first."""
+def distinct(ranked: Sequence[Candidate], limit: int) -> list[Candidate]:
+    """The best that neither overlap nor repeat one another, and are not far behind the first.
+
+    One that names the same APIs as a better one is set back, since it would be right or wrong together with it.
+    """
     kept: list[Candidate] = []
-    for candidate in ranked:
-        if len(kept) == limit or (kept and candidate.score < kept[0].score - _LARGEST_DROP):
-            break
-        name = candidate.section.name
-        repeats = any(_repeats(candidate, other) for other in kept)
-        if not repeats and not (name and sum(other.section.name == name for other in kept) >= _SAME_NAME_LIMIT):
-            kept.append(candidate)
+    left = [each for each in ranked[:RERANKED] if each.score >= ranked[0].score - _LARGEST_DROP]
+    while left and len(kept) < limit:
+        best = max(left, key=lambda each: each.score - _SAME_APIS_PENALTY * _sameness(each, kept))
+        kept.append(best)
+        name = best.section.name
+        is_spent = name and sum(other.section.name == name for other in kept) >= _SAME_NAME_LIMIT
+        left = [
+            each
+            for each in left
+            if each is not best and not _repeats(each, best) and not (is_spent and each.section.name == name)
+        ]
     return kept
+
+
+def _sameness(candidate: Candidate, others: Sequence[Candidate]) -> float:
+    own = candidate.names.keys()
+    return max((len(own & other.names.keys()) / (len(own | other.names.keys()) or 1) for other in others), default=0)
 
 
 def _repeats(one: Candidate, other: Candidate) -> bool:
