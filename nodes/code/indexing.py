@@ -17,6 +17,7 @@ from nodes.repository.paths import nearest_first
 from nodes.repository.repository import Repository
 
 _FILES_TRIED, _FILES_PARSED = 100, 5
+_SMALL_COMMIT, _FEWEST_EDITS = 20, 3
 _MAY_IMPORT = re.compile(r"""\b(?:import|from|require\w*|use|mod|include)\b|^\s*(?:\w+ )?"[\w./-]+"$""")
 _OWNERSHIP = re.compile(r"copyright|licen[cs]e|\(c\)", re.I)
 
@@ -27,7 +28,7 @@ def open_index(repository: Repository, folder: Path, ledger: Ledger, deadline: f
     with closing(Keeper(repository, folder, ledger, definitions_in, deadline)) as keeper:
         keeper.open()
         index = Index(keeper)
-        if own := _imported_by_the_product(repository, index):
+        if own := [*_imported_by_the_product(repository, index), *_kept_by_hand(repository, index)]:
             repository.classifier.take_as_own(own)
             keeper.refresh()
         report_gaps(index, repository, ledger)
@@ -43,6 +44,15 @@ def _imported_by_the_product(repository: Repository, index: Index) -> list[str]:
         if not (kind == "vendored" and _is_someone_elses(folder, repository))
         and _is_imported(folder, repository, index, modules)
     ]
+
+
+def _kept_by_hand(repository: Repository, index: Index) -> Iterator[str]:
+    """Teams also mark their own files as vendored, to keep them out of the forge's count of languages."""
+    for file in (file for file in index.by_kind["vendored"] if repository.classifier.is_marked(file.path)):
+        edits = [each.changed for each in index.history.touching.get(file.path, []) if file.path in each.changed]
+        with_source = sum(len(paths) <= _SMALL_COMMIT and "source" in map(index.kind_of, paths) for paths in edits)
+        if with_source >= _FEWEST_EDITS:
+            yield file.path
 
 
 def _is_imported(folder: str, repository: Repository, index: Index, modules: Modules) -> bool:

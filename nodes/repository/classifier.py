@@ -47,7 +47,7 @@ class Classifier:
 
     def kind_of(self, path: str) -> Kind:
         marked, cleared = self._marks_of(path) if self._marks else (None, [])
-        if marked:
+        if marked and path not in self._own:
             return marked
         guess = self._guess(folder_prefix(path))
         kind = kind_in(path, None if guess in cleared else guess)
@@ -81,8 +81,12 @@ class Classifier:
         named_as_tests = {top: sum(map(is_named_as_test, paths)) for top, paths in code.items()}
         return {top: kind for top in code if 4 * named_as_tests[top] < len(code[top]) and (kind := self._guess(top))}
 
-    def take_as_own(self, folders: Iterable[str]) -> None:
-        self._own.update(folders)
+    def is_marked(self, path: str) -> bool:
+        return bool(self._marks and self._marks_of(path)[0])
+
+    def take_as_own(self, places: Iterable[str]) -> None:
+        """Each is a folder that its name sets aside, or a file that is marked."""
+        self._own.update(places)
         self._guesses.clear()
 
     def _holds_all_languages(self, path: str) -> bool:

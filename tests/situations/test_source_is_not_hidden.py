@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.support.cli import brief_of
 from tests.support.git_repo import GitRepo
 from tests.support.scouted import said, scouted
 
@@ -247,3 +248,11 @@ def test_a_missing_file_of_ignored_revisions_does_not_cost_the_blame(git_repo):
     )
 
     assert said(scouted(git_repo, trace))[0].endswith('("Round VAT").')
+
+
+def test_a_file_that_is_marked_as_vendored_is_source_if_the_team_edits_it_with_the_code(git_repo):
+    git_repo.commit({".gitattributes": "assets/** linguist-vendored\n", "assets/pager.js": "function pager() {}\n"})
+    for number in range(4):
+        git_repo.commit({"app.py": f"PAGER = {number}\n", "assets/complete.sh": f"complete --pager-{number}\n"})
+    report = brief_of("scout", "Change the pager", "--repo", git_repo.path)["scout"]
+    assert {file["path"] for file in report["files"]} == {"app.py", "assets/complete.sh"}

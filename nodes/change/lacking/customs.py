@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 from nodes.change.lacking.lacks import Cause, Lack
 from nodes.change.lacking.newcomers import Newcomer
@@ -13,8 +14,10 @@ from nodes.change.spellings import is_named_in, mentions_of
 from nodes.change.terrain import Terrain
 from nodes.code.outline import outline_of
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence.quoting import numbered
 from nodes.common.sentences import sentences
 from nodes.common.words import words
+from nodes.ranking.roles import role_of
 from nodes.repository.kinds import MANIFESTS
 from nodes.team.prose import Block, blocks, plain
 from nodes.team.rulebook.blockers import forbids
@@ -72,6 +75,25 @@ def by_siblings(newcomers: Sequence[Newcomer], changed: set[str], terrain: Terra
                     count,
                     len(elders),
                 )
+
+
+def by_completions(newcomers: Sequence[Newcomer], changed: set[str], terrain: Terrain) -> Iterator[Lack]:
+    """A shell's completions exist to list every flag, so a gap is an alarm even where the team often leaves one."""
+    scripts = [path for path in terrain.index.by_path if "complet" in path.lower() and path not in changed]
+    scripts = [path for path in scripts if role_of(path, "source", "") == "completions"]
+    for newcomer, path in product((each for each in newcomers if not each.is_use), scripts):
+        member, text = newcomer.member, terrain.text(path)
+        places = [(elder, line) for elder in newcomer.elders if (line := _line_of_flag(elder.name, text))]
+        if len(places) >= max(_FEWEST_ELDERS, len(newcomer.elders) / 2) and not _line_of_flag(member.name, text):
+            elder, line = places[0]
+            yield Lack(
+                path, line, Cause.SIBLINGS, 0.8, member.name, elder.name, member[1:], len(places), len(newcomer.elders)
+            )
+
+
+def _line_of_flag(name: str, text: str) -> int | None:
+    flag = re.compile(rf"(?:--|-l ){'[-_]?'.join(words(name))}(?![\w-])", re.I)
+    return next((line for line, _ in numbered(flag, text)), None)
 
 
 def by_rules(edits: Sequence[Edit], changed: set[str], terrain: Terrain, ledger: Ledger) -> Iterator[Lack]:

@@ -13,6 +13,9 @@ from nodes.common.evidence.quoting import numbered
 from nodes.repository.kinds import is_migration, language_of
 
 _MEMBER_OF = re.compile(r"\b([A-Za-z_]\w{1,40})[?!]?(?:\.|::|->)([A-Za-z_]\w{2,60})")
+_QUOTED = re.compile(r"""["'`]/?([\w-]+)/?(?=["'`])""")
+"""A new key may well be a word that the file's comments and messages had before."""
+
 _NAME = re.compile(r"[\w-]+")
 _NEAREST, _FROM_ALL_OVER, _MOST_PER_FAMILY = 5, 5, 2
 
@@ -39,9 +42,11 @@ def newcomers_in(edit: Edit, terrain: Terrain) -> Iterator[Newcomer]:
                 own, group, _sample(sorted(older or group.members, key=lambda each: terrain.age_of(each.path)), own)
             )
     known = set(_NAME.findall(edit.old_text)) | set(re.findall(r"\w+", edit.old_text))
+    quoted, is_code = set(_QUOTED.findall(edit.old_text)), terrain.index.kind_of(edit.path) == "source"
     declared = groups_in(edit.path, terrain) if edit.old_path else []
     for group in [*declared, *_uses(edit)]:
-        is_new = {m: m.line in edit.added and m.name not in known and f"--{m.name}" not in known for m in group.members}
+        earlier = quoted if group.kind == "keys" and group in declared and is_code else known
+        is_new = {m: m.line in edit.added and earlier.isdisjoint({m.name, f"--{m.name}"}) for m in group.members}
         if not edit.old_path:  # In a new file, what the rest of the repository does not have.
             is_new = {m: len(terrain.holders(m.name)) == 1 for m in group.members}
         elders = [member for member in group.members if not is_new[member]]
@@ -60,9 +65,11 @@ def _uses(edit: Edit) -> Iterator[Group]:
     if not language_of(edit.path) or not edit.added:
         return
     by_receiver: dict[str, dict[str, Member]] = defaultdict(dict)
+    outline = outline_of(edit.path, edit.text)
     for line, found in numbered(_MEMBER_OF, edit.text):
-        by_receiver[found[1]].setdefault(found[2], Member(found[2], edit.path, line))
-    for key in outline_of(edit.path, edit.text).keys:
+        if not outline.is_import(line):
+            by_receiver[found[1]].setdefault(found[2], Member(found[2], edit.path, line))
+    for key in outline.keys:
         if key.kind == "message" and _NAME.fullmatch(name := key.text.rpartition(".")[2]):
             by_receiver[""].setdefault(name, Member(name, edit.path, key.line))
     for receiver, members in by_receiver.items():

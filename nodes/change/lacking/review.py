@@ -39,6 +39,7 @@ def find_lacks(
         *customs.by_rules(edits, changed, terrain, ledger),
         *(lack_of(suspects[path], chance, terrain) for path, chance in likely if chance >= _WORTH_TELLING),
         *customs.by_siblings(newcomers, changed, terrain),
+        *customs.by_completions(newcomers, changed, terrain),
         *customs.by_habit(edits, changed, terrain),
     ]
     return one_for_each_file(found)

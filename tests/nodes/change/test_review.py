@@ -58,6 +58,12 @@ def test_a_place_of_the_siblings_that_was_left_out_comes_first_with_their_line(
     assert all(each["quote"] in (git_repo.path / each["path"]).read_text() for each in quotes if each["kind"] == "file")
 
 
+def test_a_flag_that_the_completions_lack_is_an_alarm_even_if_its_name_is_an_old_word(review, git_repo):
+    git_repo.commit({"app/cli.py": f"# Shows binary files too.\n{pantry.command_line(pantry.FLAGS)['app/cli.py']}"})
+    text = (git_repo.path / "app/cli.py").read_text() + '    parser.add_argument("--binary")\n'
+    assert list(alarms(review({"app/cli.py": text}))) == ["completions/pantry.fish"]
+
+
 def test_a_new_column_needs_a_migration(review, git_repo):
     [(path, why)] = alarms(review(FOOD)).items()
     assert (path.startswith("app/migrations/<name>.py"), "No migration adds the new field `best_before`" in why) == (
