@@ -9,6 +9,7 @@ from nodes.change.spellings import Mention, is_named_in, mentions_of, styles_of
 from nodes.change.terrain import Terrain
 from nodes.code.outline import outline_of
 from nodes.common.words import stems_of, words
+from nodes.ranking.spots import is_preamble
 from nodes.repository.kinds import is_migration, language_of
 from state.code import UNNAMED, Definition
 
@@ -20,7 +21,6 @@ _ENOUGH_COMPANY = 0.25
 _SHORT = 3
 _NOT_OF_AN_OWNER = frozenset(stems_of("model models schema base entity dto type data item create update in out i"))
 _COMMENT = re.compile(r"\s*(?:#(?![\[!])|//|/?\*|<!--|--\s)")
-_IMPORT = re.compile(r"\s*(?:import|from \S+ import|use|using|require)\b")
 _RECEIVER = re.compile(r"(\w+)[?!]?(?:\.|->|::)\w*$")
 
 
@@ -157,7 +157,7 @@ class Footprint:
         """Its declaration, or else a use of the very name outside the imports."""
         is_test = path.endswith(".rs") and outline_of(path, "\n".join(lines)).is_test(mention.line)
         is_home = (path, mention.line) == self.member[1:]
-        return is_home, not is_test, not _IMPORT.match(lines[mention.line - 1]), mention.is_whole
+        return is_home, not is_test, not is_preamble(lines[mention.line - 1]), mention.is_whole
 
 
 def _spread_over(others: list[Member], member: Member) -> list[Member]:

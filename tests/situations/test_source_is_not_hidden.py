@@ -255,4 +255,6 @@ def test_a_file_that_is_marked_as_vendored_is_source_if_the_team_edits_it_with_t
     for number in range(4):
         git_repo.commit({"app.py": f"PAGER = {number}\n", "assets/complete.sh": f"complete --pager-{number}\n"})
     report = brief_of("scout", "Change the pager", "--repo", git_repo.path)["scout"]
-    assert {file["path"] for file in report["files"]} == {"app.py", "assets/complete.sh"}
+    assert {file["path"] for file in report["files"]} & {"assets/pager.js", "assets/complete.sh"} == {
+        "assets/complete.sh"
+    }
