@@ -164,7 +164,9 @@ def _relations(ties: list[Tie]) -> str:
     places: dict[str, list[str]] = defaultdict(list)
     for tie in ties:
         places[tie.relation].append(code(f"{tie.path}:{tie.line}"))
-    return ", and ".join(f"{_VERBS[relation]} at {listed(found, 3)}" for relation, found in places.items())
+    # The search for ties stops early, so the rest is not counted.
+    said = {relation: listed([*found[:3], *(["elsewhere"] if found[3:] else [])]) for relation, found in places.items()}
+    return ", and ".join(f"{_VERBS[relation]} at {text}" for relation, text in said.items())
 
 
 def _cited(ties: list[Tie]) -> list[str]:

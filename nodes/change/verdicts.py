@@ -9,7 +9,7 @@ from nodes.ranking.entries import Search
 from nodes.ranking.model import fitted
 from state.evidence import Statement
 
-LOCATED, EXISTS = 0.3, 0.65
+LOCATED, EXISTS = 0.3, 0.7
 """The least chances. They are set so that few real requests are turned away; docs/figures.md has the figures."""
 
 _FEWEST_WORDS = 4

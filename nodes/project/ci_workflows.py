@@ -79,8 +79,9 @@ class Workflow:
 def _is_skipped(condition: str, known: dict[str, str]) -> bool:
     """Whether a step is left out of an ordinary run, on Linux and with nothing cached."""
     compared = re.fullmatch(r"(?:\$\{\{)? ?([\w.-]+) ([=!])= '([^']*)' ?(?:\}\})?", condition)
-    if compared and (compared[1] in known or compared[1].endswith("cache-hit")):
-        return (known.get(compared[1]) == compared[3]) != (compared[2] == "=")
+    is_unset = compared and compared[1].startswith("matrix.") and any(key.startswith("matrix.") for key in known)
+    if compared and (compared[1] in known or is_unset or compared[1].endswith("cache-hit")):
+        return (known.get(compared[1], "") == compared[3]) != (compared[2] == "=")
     return bool(_ELSEWHERE.search(condition[:500]))
 
 

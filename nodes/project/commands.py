@@ -28,7 +28,7 @@ _RANK_FOR_AGENTS, _RANK_FOR_PEOPLE = -1, 26
 _IN_A_CONTAINER = re.compile(r"^(?:docker|podman)(?:[ -]compose(?: -f \S+)?)? (?:run|exec)(?: -[eu] \S+| -\S+)* \S+ ")
 _DEMOTIONS = {"heavy": 30, "narrowed": 30, "opaque": 10, "rewrites": 10, "gate": 8, "minor": 8}
 _NARROWED = re.compile(
-    r"go test.* -(?:run|bench|fuzz)\b|pytest.* -k |cargo .* (?:-p|--package|--doc|--bench\w*)\b"
+    r"go test.* -(?:run|bench|fuzz)\b|pytest.* -k |cargo .* (?:-p|--package|--doc|--bench\w*|--bin|--lib \w+)\b"
     r"|--selenium|--target\b| -Dtest=| test(?::(?!ci\b|unit\b)[\w-]+){2}(?!:ci)|mvnw? .* (?:-pl "
     r"|--projects (?!.?!))|dotnet test.*(?:proj\b|--filter(?!.*!))"
 )
@@ -38,7 +38,7 @@ _ONLY_FOR_CI = re.compile(
 )
 _UNSET = re.compile(
     r"\s/(?:etc|usr|opt|home|var)/|\$\{\{|\$\{?(?:GITHUB|RUNNER|CI|CIRCLE|TRAVIS)_|<< ?(?:parameters"
-    r"|pipeline)|\$\((?:Build|System|Agent)\."
+    r"|pipeline)|\$\((?:Build|System|Agent)\.|\$\{?[a-z]|^[a-z_]+=\"?\$\("
 )
 _TELLING_VARIABLE = re.compile(
     r"(?!GITHUB_|GH_|UV_|PIP_|CARGO_|NX_|CODECOV|COVERALLS)(?:\w+_)?(?:DB|DATABASE|\w*SQL|PG\w*|POSTGRES|REDIS|MONGO\w*"

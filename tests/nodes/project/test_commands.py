@@ -178,3 +178,14 @@ def test_a_flag_goes_with_the_value_that_only_ci_has_and_a_folded_step_is_cited_
     facts = facts_of(git_repo, {".github/workflows/ci.yml": workflow, "Pipfile": "", "app.py": ""}, ledger=ledger)
     [test] = [each for each in facts.commands if each.origin == "ci"]
     assert (test.command, ledger.evidence[test.evidence[0]].lines[0]) == ("pipenv run pytest", 9)
+
+
+def test_a_key_that_the_first_of_a_matrix_lacks_is_empty(git_repo):
+    workflow = (
+        "on: [push]\njobs:\n  test:\n    strategy:\n      matrix:\n        include: [{os: linux}, {os: linux, target: arm}]\n"
+        '    steps:\n      - run: mkdir "$dir"\n      - {if: "matrix.target != \'\'", run: cargo test --target-dir cross}\n'
+        "      - {if: \"matrix.target == ''\", run: cargo test --workspace}\n      - run: cargo test --lib print_host\n"
+    )
+    files = {".github/workflows/ci.yml": workflow, "Cargo.toml": '[package]\nname = "app"\n', "src/main.rs": ""}
+    first = facts_of(git_repo, files).commands[0]
+    assert (first.command, first.before) == ("cargo test --workspace", [])
