@@ -12,7 +12,7 @@ from nodes.ranking.precedents import MOST, TIDIES
 from nodes.ranking.signals.analogues import ADDS
 from nodes.repository.kinds import RANKED_KINDS
 
-_LEAST_CHANCE = 0.1
+_LEAST_CHANCE = 0.05
 _LIKELY_FILES, _MOST_FILES = 12, 40
 
 
