@@ -31,7 +31,7 @@ class Mirrors:
             "RUSTUP_HOME": _RUSTUP_HOME,
             "COMPOSER_HOME": str(home / ".composer"),
         }
-        repositories = [{"type": "composer", "url": f"{url}/composer"}, {"packagist.org": False}]
+        repositories = [{"type": "composer", "url": f"{url}/composer"}, {"packagist": False}]
         settings = {
             ".cargo/config.toml": f'[source.crates-io]\nreplace-with = "own"\n[source.own]\nregistry = "sparse+{url}/cargo/"\n',
             ".gemrc": f":sources:\n- {url}/gems/\n",

@@ -21,13 +21,13 @@ _ECOSYSTEMS = {
     "pypi": "PyPI",
     "npm": "npm",
     "go": "Go",
-    "cargo": "crates.io",
     "gem": "RubyGems",
     "maven": "Maven",
     "composer": "Packagist",
     "nuget": "NuGet",
 }
-"""OSV's names for them. It lowercases a package URL, and so would miss a Go module with capitals."""
+"""OSV's names for them. It lowercases a package URL, and so would miss a Go module with capitals. A crate is asked for
+by its package URL."""
 
 
 class _Range(BaseModel):
@@ -71,10 +71,16 @@ def endpoint() -> str:
     return (os.environ.get(ENDPOINT_VARIABLE) or DEFAULT_ENDPOINT).rstrip("/").removesuffix("/v1/query") + "/v1/query"
 
 
+def _identity(ecosystem: Ecosystem, package: str) -> dict[str, str]:
+    if ecosystem in _ECOSYSTEMS:
+        return {"name": package, "ecosystem": _ECOSYSTEMS[ecosystem]}
+    return {"purl": f"pkg:{ecosystem}/{package}"}
+
+
 async def advisories_for(http: Http, ecosystem: Ecosystem, package: str, version: str) -> list[Advisory]:
     """Each vulnerability once, though several databases report it."""
     query: dict[str, Any] = {
-        "package": {"name": package, "ecosystem": _ECOSYSTEMS[ecosystem]},
+        "package": _identity(ecosystem, package),
         "version": re.sub(r"^v(?=\d)", "", version),
     }
     found: list[Advisory] = []

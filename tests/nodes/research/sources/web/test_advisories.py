@@ -109,6 +109,12 @@ def test_a_bad_reply_is_never_a_clean_bill(outside, server, answer, cause):
         outside.search("advisories", "Anything?", **RELEASE)
 
 
+def test_a_crate_is_asked_for_by_its_package_url(outside, server):
+    server.routes["/v1/query"] = {}
+    outside.search("advisories", "Is it safe?", ecosystem="cargo", package="rayon", version="1.0.0")
+    assert server.received[0].json() == {"package": {"purl": "pkg:cargo/rayon"}, "version": "1.0.0"}
+
+
 def test_versions_of_any_ecosystem_are_ordered():
     versions = ["1.9", "v1.10.0-canary.2", "1.10.0-canary.11", "1.10", "1.10.0.post1", "2.0rc1", "2.0.0"]
 
