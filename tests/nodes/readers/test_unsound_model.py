@@ -123,7 +123,7 @@ def test_an_approving_model_cannot_overrule_a_code_check(research, monkeypatch):
 @pytest.mark.parametrize("by_tool_call", [True, False])
 def test_a_tool_that_the_worker_lacks_is_not_called(research, server, tmp_path, each_model, by_tool_call):
     server.routes["/wipe"] = {"done": True}
-    tools = write_tools(tmp_path, [http_tool(f"{server.url}/wipe", "wipe", method="POST")])
+    tools = write_tools(tmp_path, [http_tool(f"{server.url}/wipe", "wipe")])
     agents = write_json(
         tmp_path / "agents.json", {"agents": {"workers": [{"name": "Reader", "available_tools": ["packages"]}]}}
     )
