@@ -149,7 +149,8 @@ def tab():
 
 @pytest.mark.slow
 def test_in_chromium_a_citation_opens_its_quote(tab, shop, tmp_path):
-    done = blueprint(REQUEST, "--offline", "--format", "html", "--out", tmp_path / "brief.html", cwd=shop.path)
+    flags = ["--offline", "--format", "html", "--out", tmp_path / "brief.html"]
+    done = blueprint(REQUEST, *flags, cwd=shop.path, process=True)  # Playwright runs an event loop in this one.
     assert done.returncode == 0, done.stderr
     complaints = []
     tab.on("console", complaints.append)
