@@ -25,7 +25,8 @@ def reasons_from(
         is_open = path not in reasons and path not in search.ranking.mentions.paths
         lines = fitted("lines").shares(line_features(path, search, guesses, terrain)) if is_open else {}
         for anchor in islice(lines, 1):
-            search.ranking.spots[path] = spot_of(anchor, path, search)
+            if anchor.sibling or not search.ranking.spots[path].named:  # A definition with the request's words stays.
+                search.ranking.spots[path] = spot_of(anchor, path, search)
             if anchor.sibling:
                 reasons[path] = Reason(f"has `{anchor.sibling}`", anchor.line)
     return reasons

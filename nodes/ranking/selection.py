@@ -15,6 +15,7 @@ from nodes.ranking.vocabulary import plain_stems, stop_stems
 from nodes.repository.kinds import RANKED_KINDS, is_migration
 
 MOST_FILES = 10
+_PLACED_BY_A_RULE = 0.4
 _LEAST_BELIEF = 0.001
 _OF_AN_ASKED_KIND = 4
 _SHORT = 8
@@ -61,7 +62,9 @@ def select(
         order, reasons = list(places) or order, reasons | places
     elif needs_middleware and (wiring := middleware.wiring(search)):
         reasons |= wiring
-        order = [*order[:1], *middleware.wrapped_work(order[:1], search), *wiring, *order[1:]]
+        placed = [*middleware.wrapped_work(order[:1], search), *wiring]
+        order = [*order[:1], *placed, *order[1:]]
+        ranking.files |= {path: max(ranking.files.get(path, 0), _PLACED_BY_A_RULE) for path in placed}
     order = _with_room_for(
         list(dict.fromkeys(order)), [path for path in search.shortlist if path in search.index.by_path][:5]
     )

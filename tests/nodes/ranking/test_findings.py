@@ -7,7 +7,7 @@ from nodes.change.mapping import Guidance, map_change
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.repository.repository import Repository
-from state.change import Reading
+from state.change import BELIEVED, Reading
 from state.request import Request
 
 SHOP = {
@@ -130,6 +130,7 @@ def test_a_missing_feature_is_reported_with_its_libraries_and_its_place(ask):
     assert entries["shop/users.py"] == (1, "logic", "defines `check`")
     assert entries["shop/main.py"] == (3, "entry point", "middleware is added here")
     assert entries["shop/routes/login.py"][:2] == (4, "route")
+    assert all(entry.score >= BELIEVED for entry in found.files if entry.path in ("shop/main.py", "shop/users.py"))
     assert found.already_exists is None
 
 
