@@ -51,11 +51,7 @@ def _own_files(group: Group, terrain: Terrain) -> Iterator[tuple[Member, Commit]
     """A member with a folder is as old as its oldest file, since the others may have been split off later."""
     history = terrain.index.history
     for member in group.members:
-        paths = (
-            terrain.files_under(f"{group.name[: -len('*/')]}{member.name}/")
-            if group.kind == "folders"
-            else [member.path]
-        )
+        paths = terrain.files_under(f"{group.folder}{member.name}/") if group.kind == "folders" else [member.path]
         firsts = (commit for path in paths for commit in history.touching.get(path, []) if path in commit.added)
         first = max(firsts, key=lambda commit: commit.age, default=None)
         if first and (first.changed or first.age < len(history.commits) - 1):

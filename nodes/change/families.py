@@ -43,6 +43,11 @@ class Group:
     def has_own_files(self) -> bool:
         return self.kind in ("folders", "files")
 
+    @property
+    def folder(self) -> str:
+        """Where its members' own files or folders stand."""
+        return self.name.removesuffix("*/") if self.kind == "folders" else folder_prefix(self.members[0].path)
+
 
 def groups_in(path: str, terrain: Terrain) -> list[Group]:
     """The families whose members stand in this file."""

@@ -79,25 +79,25 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
     examples = given[:MOST_SIBLINGS] or (guessed_examples(guesses, terrain) if adds else [])
     if reading.files:  # The reader has seen the guesses, and named none of them.
         examples = [example for example in examples if example.is_followed]
-    footprints = [example.footprint for example in given or examples if example.is_followed]
-    chances = file_chances(search, terrain, guesses, footprints, reading.terms)
+    followed = [example.footprint for example in given or examples if example.is_followed]
+    chances = file_chances(search, terrain, guesses, followed, reading.terms)
     openings = (
-        fitted("new_files").chances(opening_features(search, terrain, chances, guesses, footprints))
+        fitted("new_files").chances(opening_features(search, terrain, chances, guesses, followed))
         if adds or given
         else {}
     )
     if given or purpose != Purpose.BUG:
-        _put_in_order(search, chances, is_unaided=not (footprints or reading.terms or reading.files))
+        _put_in_order(search, chances, is_unaided=not (followed or reading.terms or reading.files))
 
     reasons = reasons_from(examples, guesses if adds else {}, search, terrain)
     teaching = teaching_commits(examples, chances, search) if adds or given else {}
     found = findings_of(search, reading, reasons, teaching, unknown)
     for entry in found.files:
         entry.sure = entry.sure or (located and not reading.files and chances.get(entry.path, 0) >= SURE)
-    followed = [example.footprint for example in examples]
-    add_tests(found.files, followed, search, terrain)
+    footprints = [example.footprint for example in examples]
+    add_tests(found.files, footprints, search, terrain)
     found.siblings = [as_sibling(example, search) for example in examples]
-    found.new_files = propose_files(openings, followed, search, terrain)
+    found.new_files = propose_files(openings, footprints, search, terrain)
     found.subjects = find_subjects(found.files, search) if located else []
     found.already_exists = found.already_exists or exists
     found.located = found.located and located

@@ -33,7 +33,7 @@ def opening_of(path: str) -> Opening:
 
 
 def opening_for(group: Group) -> Opening:
-    return Opening(group.name[: -len("*/")] if group.kind == "folders" else folder_prefix(group.members[0].path))
+    return Opening(group.folder)
 
 
 def opening_features(

@@ -18,6 +18,9 @@ from state.research import ChangeKind
 _MOST_NAMED = 4
 _GRAVEST_FIRST: tuple[ChangeKind, ...] = ("removed", "renamed", "changed", "deprecated")
 _LINES_INTO_BODY = 8
+_NAME_OF_A_RESULT = re.compile(r"(?:(?<=\()|(?<=, ))\w+ (?=[\w*\[])")
+"""As in Go's `(n int, err error)`."""
+
 _STATES_TYPES = ("go", "cargo", "maven", "npm")
 
 
@@ -234,7 +237,5 @@ def _difference(before: Declared, after: Declared) -> str:
 
 def _bare(written: str) -> str:
     """A type without what a new compiler or bundler changes: where its names come from, lifetimes and spacing."""
-    written = re.sub(r"(?:(?<=\()|(?<=, ))\w+ (?=[\w*\[])", "", written).replace(
-        "interface{}", "any"
-    )  # Go's named results.
+    written = _NAME_OF_A_RESULT.sub("", written).replace("interface{}", "any")
     return re.sub(r"^\(|\)$|<'\w+>|'\w+(?:, ?| )|import\([^()]*\)\.|\b[\w$]+\.|\$\d+|[\s;,'\"]", "", written)
