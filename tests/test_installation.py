@@ -53,6 +53,12 @@ def test_every_range_has_a_floor():
     assert [str(requirement) for requirement in requirements() if ">=" not in str(requirement.specifier)] == []
 
 
+def test_every_dependency_with_a_series_is_bound_to_the_tested_one():
+    unbound = [Requirement(line).name for line in DECLARED["dependencies"] if "<" not in line]
+
+    assert unbound == ["certifi", "packaging"]
+
+
 @pytest.fixture
 def clone(tmp_path):
     """The project as it stands, committed in a repository of its own."""
