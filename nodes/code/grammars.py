@@ -33,25 +33,42 @@ class Match:
     """The pattern's place in the query. Where two capture one name, the earlier one decides."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Grammar:
+    """One language's parser and queries. A grammar that cannot be used finds nothing, and says why in `problem`."""
+
     extensions: list[str]
     package: str
     queries: list[str]
     function: str = "language"
     script: str = ""
+    problem: str | None = None
+    """Why the installed grammar or one of our queries for it failed to load, once that was tried."""
+
+    @property
+    def finds_definitions(self) -> bool:
+        return _query(self, "definitions") is not None
 
     def parse(self, text: str) -> Tree | None:
-        """None if the parser takes too long."""
+        """Parse the text. Gives None if the grammar cannot be used or the parser takes too long."""
+        if not self.finds_definitions:
+            return None
         source = (self._scripts_in(text) if self.script else text).encode("utf-8", "replace")
 
         def read(offset: int, _point: object) -> bytes:
             return source[offset : offset + _CHUNK]
 
-        return Parser(_language(self)).parse(read, progress_callback=_time_limit())
+        parser = Parser(_language(self))
+        try:
+            return parser.parse(read, progress_callback=_time_limit())
+        except ValueError:  # This is how tree-sitter reports a parse that was cancelled.
+            return None
 
     def matches(self, section: Section, tree: Tree) -> list[Match]:
+        """Run one section of the grammar's queries on a tree."""
         query = _query(self, section)
+        if query is None:
+            return []
         cursor = QueryCursor(query)
         cursor.set_max_start_depth(_DEEPEST_MATCH)
         settings = [query.pattern_settings(pattern) for pattern in range(query.pattern_count)]
@@ -74,6 +91,11 @@ def grammar_for(path: str) -> Grammar | None:
     return _grammars().get(extension_of(path))
 
 
+def broken_grammars() -> list[Grammar]:
+    """The grammars that this process has tried and failed to use."""
+    return [grammar for grammar in dict.fromkeys(_grammars().values()) if grammar.problem]
+
+
 def _time_limit() -> Callable[..., bool]:
     deadline = time.thread_time() + _SECONDS_PER_STEP
     return lambda *_: time.thread_time() > deadline
@@ -92,9 +114,14 @@ def _language(grammar: Grammar) -> Language:
 
 
 @cache
-def _query(grammar: Grammar, section: Section) -> Query:
+def _query(grammar: Grammar, section: Section) -> Query | None:
+    """Compile one section. A new release of a grammar can rename the nodes that our queries ask for."""
     patterns = []
     for name in grammar.queries:
         _, *parts = _SECTION_HEADING.split((DATA / "code" / "queries" / f"{name}.scm").read_text(encoding="utf-8"))
         patterns.append(dict(zip(parts[::2], parts[1::2], strict=True)).get(section, ""))
-    return Query(_language(grammar), "\n".join(patterns))
+    try:
+        return Query(_language(grammar), "\n".join(patterns))
+    except (ImportError, AttributeError, ValueError) as error:
+        grammar.problem = str(error)
+        return None

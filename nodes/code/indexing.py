@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from nodes.code.grammars import broken_grammars, grammar_for
 from nodes.code.modules import Modules
 from nodes.code.outline import definitions_in, outline_of
 from nodes.common.evidence.ledger import Ledger
@@ -32,7 +33,24 @@ def open_index(repository: Repository, folder: Path, ledger: Ledger, deadline: f
             repository.classifier.take_as_own(own)
             keeper.refresh()
         report_gaps(index, repository, ledger)
+        if _lacks_a_language(index):
+            keeper.discard()  # Kept, it would still lack the definitions after the grammar is repaired.
         yield index
+        _warn_of_broken_grammars(index, ledger)
+
+
+def _lacks_a_language(index: Index) -> bool:
+    grammars = {grammar_for(file.path) for file in index.files.values() if file.is_unparsed}
+    return any(grammar and not grammar.finds_definitions for grammar in grammars)
+
+
+def _warn_of_broken_grammars(index: Index, ledger: Ledger) -> None:
+    for grammar in broken_grammars():
+        if any(grammar_for(path) is grammar for path in index.by_path):
+            ledger.warn(
+                f"The installed {grammar.package} does not work with Blueprint ({grammar.problem}), so definitions "
+                f"and uses may be missed in .{grammar.extensions[0]} files. Install Blueprint again."
+            )
 
 
 def _imported_by_the_product(repository: Repository, index: Index) -> list[str]:

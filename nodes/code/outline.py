@@ -31,8 +31,10 @@ class Base:
     line: int
 
 
-def definitions_in(path: str, text: str) -> list[Definition]:
-    return Outline(path, text).definitions
+def definitions_in(path: str, text: str) -> list[Definition] | None:
+    """List what a file defines. Gives None if it is in a language that we parse, and could not be parsed."""
+    outline = Outline(path, text)
+    return None if outline.failed_to_parse else outline.definitions
 
 
 @lru_cache(maxsize=64)
@@ -51,6 +53,10 @@ class Outline:
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
+
+    @property
+    def failed_to_parse(self) -> bool:
+        return bool(self._grammar and self.text) and self._tree is None
 
     @cached_property
     def definitions(self) -> list[Definition]:

@@ -105,7 +105,7 @@ def _add(
 def _add_rows(rows: _Rows, number: int, document: Document, listed: _Wanted) -> IndexedFile:
     names, is_ranked = document.name_stems, document.kind in RANKED_KINDS
     lengths = document.stems.count(" "), names.count(" ")
-    file = IndexedFile(number, document.path, *listed, document.kind, document.unread, *lengths)
+    file = IndexedFile(number, document.path, *listed, document.kind, document.unread, *lengths, document.is_unparsed)
     rows["files"].append(file)
     rows["paths (rowid, stems)"].append((number, stemmed(document.path)))
     rows[f"{'code' if is_ranked else 'prose'} (rowid, stems)"].append((number, document.stems))

@@ -19,8 +19,8 @@ KINDS_WITH_DEFINITIONS = (*RANKED_KINDS, "generated")
 DOCUMENT_KINDS = ("doc", "translation", "vendored", "other")
 """A change request asks these only whether a word occurs nowhere."""
 
-DefinitionReader = Callable[[str, str], list[Definition]]
-"""Takes a path and its unmasked text."""
+DefinitionReader = Callable[[str, str], list[Definition] | None]
+"""Takes a path and its unmasked text. Gives None if the parser failed."""
 
 _BRIEF_OPENING = re.compile(r"<!doctype html>\n|# [^\n]{0,500}\n+(?:Ready|Not ready|Scouted)")
 _JSON_BRIEF_OPENING = '{\n  "format": 1,'
@@ -44,6 +44,8 @@ class IndexedFile(NamedTuple):
     """In words, as is the next."""
 
     names: int
+    is_unparsed: bool
+    """The parser failed, so the index has its words but not its definitions."""
 
     @property
     def is_uncommitted(self) -> bool:
@@ -57,6 +59,7 @@ class Document:
     unread: Unread | None = None
     stems: str = ""
     definitions: list[Definition] = field(default_factory=list)
+    is_unparsed: bool = False
     changed_at: float = 0
     """The file's last change, asked for after it was read."""
 
@@ -84,6 +87,8 @@ def _document_of(path: str, kind: Kind, text: str, definitions_in: DefinitionRea
         kind = "generated"
     masked = mask(text, holding_of(path))
     definitions = definitions_in(path, text) if kind in KINDS_WITH_DEFINITIONS else []
+    if definitions is None:
+        return Document(path, kind, None, stemmed(masked), is_unparsed=True)
     if masked != text:  # A secret may have the shape of a name.
         definitions = [found for found in definitions if found.name in masked]
     return Document(path, kind, None, stemmed(masked), definitions)

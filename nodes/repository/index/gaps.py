@@ -21,10 +21,12 @@ def report_gaps(index: Index, repository: Repository, ledger: Ledger) -> None:
     listing = repository.listing
     large = [file.path for file in index.unread(Unread.TOO_LARGE) if file.kind != "other"]
     binary = [file.path for file in index.unread(Unread.BINARY) if file.kind == "source" and language_of(file.path)]
+    unparsed = [file.path for file in index.files.values() if file.is_unparsed]
     skipped = [folder for folder in listing.skipped if folder.split("/")[-2] not in NEVER_THE_PROJECTS]
     gaps = {
         "the content of {} (over the limit of 1 MiB)": large,
         "the content of {} (not readable as text)": binary,
+        "the definitions in {} (not parsed, so searched as text)": unparsed,
         "{} (hidden by research.scout.skip_dirs)": list(filter(repository.admits, skipped)),
         "{} (not checked out)": _outermost(list(filter(repository.admits, listing.absent)), repository),
     }

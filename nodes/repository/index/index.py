@@ -142,7 +142,7 @@ class Index:
         if file.kind in KINDS_WITH_DEFINITIONS:
             return self._stored_definitions("file", file.id)
         text = "" if file.kind == "vendored" else self._repository.read(file.path)
-        return self._keeper.definitions_in(file.path, text or "")
+        return self._keeper.definitions_in(file.path, text or "") or []
 
     def _stored_definitions(self, column: str, value: object) -> list[Definition]:
         rows = self._rows(f"SELECT * FROM definitions WHERE {column} = ? ORDER BY rowid", value)

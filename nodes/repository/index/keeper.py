@@ -47,6 +47,11 @@ class Keeper:
         """Take in the files whose kind has changed since it was opened."""
         self.ask(self._update)
 
+    def discard(self) -> None:
+        """Make the next run build a new index. This one can still be asked."""
+        if self._file:
+            store.retire(self._file)
+
     def close(self) -> None:
         self.database.close()
         excess = self.contents.outdated_words - store.OUTDATED_WORDS_ALLOWED

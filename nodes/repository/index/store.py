@@ -14,7 +14,7 @@ from pathlib import Path
 
 from state.stores.seals import seal_of
 
-FORMAT = 6
+FORMAT = 7
 """Raise it whenever the schema, the tokens, the kinds, the symbols or the masks change what a file gives."""
 
 OUTDATED_WORDS_ALLOWED = 2_000_000
@@ -23,7 +23,7 @@ _ROWS_PER_STATEMENT = 250
 _NAME = re.compile(r"index-(\d{1,9})\.db")
 _SCHEMA = [
     "CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT, version TEXT, listed_kind TEXT, kind TEXT, unread TEXT,"
-    " length INTEGER, names INTEGER)",
+    " length INTEGER, names INTEGER, is_unparsed INTEGER)",
     "CREATE TABLE definitions (file INTEGER, name TEXT, line INTEGER, kind TEXT, owner TEXT, first_line INTEGER,"
     " last_line INTEGER, is_test INTEGER)",
     "CREATE INDEX definitions_by_file ON definitions (file)",
