@@ -77,6 +77,13 @@ class Mirrors:
             f"/cargo/crates/{name}/{version}/download": crate,
         }
 
+    def amend_crate(self, name, version, **fields):
+        """Changes a release's entry in Cargo's index, as with `yanked=True`."""
+        listing = f"/cargo/{name[:2]}/{name[2:4]}/{name}"
+        entries = map(json.loads, self.server.routes[listing].splitlines())
+        amended = (entry | fields if entry["vers"] == version else entry for entry in entries)
+        self.server.routes[listing] = "".join(json.dumps(entry) + "\n" for entry in amended)
+
     def _gem(self, name, version, files):
         about = f's.name = "{name}"; s.version = "{version}"; s.summary = "A gem"; s.authors = ["Ada"]'
         spec = f'Gem::Specification.new {{ |s| {about}; s.files = Dir["**/*"] - ["own.gemspec"] }}'
@@ -100,7 +107,8 @@ class Mirrors:
     def _composer(self, name, version, files):
         route, manifest = f"/composer/{name}-{version}.zip", {"name": name, "version": version}
         releases = self.server.routes["/composer/packages.json"]["packages"].setdefault(name, {})
-        releases[version] = manifest | {"dist": {"type": "zip", "url": self.server.url + route}}
+        commit = "47" + hashlib.sha1(route.encode()).hexdigest()[2:]  # It starts like a version number.
+        releases[version] = manifest | {"dist": {"type": "zip", "url": self.server.url + route, "reference": commit}}
         files = {"composer.json": json.dumps(manifest)} | files
         return {route: zipped({f"release/{path}": text for path, text in files.items()})}
 

@@ -1,28 +1,50 @@
 """Getting a release through the user's own package manager, which knows their mirror and credentials.
 
-Each runs in an empty folder outside the repository, so that no setting of the repository's applies, and builds nothing.
+Each runs in an empty folder outside the repository, with a short list of variables, and builds nothing.
 """
 
 import json
 import os
 import re
-import shutil
 import subprocess
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from configs.reading import MIB, FileProblem, parse_yaml, read_text, string, table
 from nodes.common.http import host_of
 from nodes.common.masking import mask
+from nodes.common.programs import empty_folder, environment_for, find_program, is_inside
+from nodes.common.versions import partial_prefix
 from nodes.common.wording import one_line
 from nodes.research.sources.packages.archives import ARCHIVE_LIMIT
 from nodes.research.sources.packages.choice import Wanted
+from nodes.research.sources.packages.indexes.index import Published
 from nodes.research.sources.source import CAUSE_LIMIT, SourceFailure, SourceUnavailable
 
 _SECONDS = 120
 _VERSION = re.compile(r"v?\d[\w.+-]{0,100}", re.A)
+
+# No GOTOOLCHAIN but the installed one: Go would download and run the one that a module asks for.
+_GO_VARIABLES = {"GOTOOLCHAIN": "local", "GO111MODULE": "on", "GOWORK": "off", "GOFLAGS": "-modcacherw"}
+_GO_NOT_FOUND = re.compile(r"no matching versions|/@(?:v/\S+|latest): (?:404|410|no such file)")
+
+# Cargo prefers the releases that the installed Rust can build, unless a manifest states another Rust.
+_CARGO_MANIFEST = """
+[package]
+name = "blueprint-empty-workspace"
+version = "0.0.0"
+rust-version = "1.9999"
+[lib]
+path = "lib.rs"
+[workspace]
+"""
+
+
+class NotOffered(SourceUnavailable):
+    """The registry answered that it does not offer the release, so trying again will not help."""
 
 
 @dataclass(frozen=True)
@@ -35,21 +57,22 @@ class Fetched:
     folder: Path | None = None
 
 
+@dataclass(frozen=True)
 class Manager:
-    def __init__(self, program: str, repository: Path | None, on_sent: Callable[[str], None]) -> None:
-        found = shutil.which(program)
-        self.program = (
-            None if found and repository and Path(os.path.abspath(found)).is_relative_to(repository) else found
-        )
-        self.name, self.on_sent = program, on_sent
+    """An installed package manager, ready to run in an empty folder."""
 
-    def run(self, folder: str, *arguments: str, **variables: str) -> str:
-        assert self.program
+    program: str
+    folder: Path
+    environment: dict[str, str] = field(repr=False)
+    on_sent: Callable[[str], None]
+
+    def attempt(self, *arguments: str, **variables: str) -> "subprocess.CompletedProcess[str]":
+        """Run a command whose failure the caller wants to read."""
         try:
-            done = subprocess.run(
+            return subprocess.run(
                 [self.program, *arguments],
-                cwd=folder,
-                env=os.environ | variables,
+                cwd=self.folder,
+                env=self.environment | variables,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,
@@ -57,24 +80,47 @@ class Manager:
                 timeout=_SECONDS,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
-            raise SourceFailure(f"`{self.name}` did not answer ({type(error).__name__})") from error
+            raise self.failure(f"it did not answer ({type(error).__name__})") from error
+
+    def run(self, *arguments: str, **variables: str) -> str:
+        """Run a command that has to succeed, and return its output."""
+        done = self.attempt(*arguments, **variables)
         if done.returncode:
-            raise SourceFailure(f"`{self.name}` failed: {one_line(mask(done.stderr or done.stdout), CAUSE_LIMIT)}")
+            raise self.failure(done.stderr or done.stdout)
         return done.stdout
+
+    def failure(self, cause: str) -> SourceFailure:
+        return SourceFailure(f"`{Path(self.program).name}` failed: {one_line(mask(cause), CAUSE_LIMIT)}")
+
+
+@dataclass(frozen=True)
+class ManagerKind:
+    """How one ecosystem's package manager is started and asked."""
+
+    program: str
+    fetch: Callable[[Wanted, Manager], Fetched]
+    settings: tuple[str, ...]
+    """The variables that say where its settings files are."""
+
+    variables: tuple[str, ...]
+    """The other variables that it may see."""
 
 
 def fetch(wanted: Wanted, repository: Path | None, on_sent: Callable[[str], None]) -> Fetched:
-    """`on_sent` is told of each host, or of the manager where only it knows the host."""
-    program, fetcher = MANAGERS[wanted.ecosystem]
-    manager = Manager(program, repository, on_sent)
-    if not manager.program:
-        raise SourceUnavailable(
-            f"{wanted.label} is not installed, and `{program}` is not on PATH; run `{mending(wanted)}`"
-        )
+    """Download a release. `on_sent` is told of each host, or of the manager where only it knows the host."""
+    kind = MANAGERS[wanted.ecosystem]
+    program = find_program(kind.program, repository)
+    if not program:
+        raise _left_to_the_user(wanted, f"`{kind.program}` is not on PATH")
     if wanted.version and not _VERSION.fullmatch(wanted.version):
         raise SourceUnavailable(f"{wanted.version!r} is not a version of {wanted.name}")
-    with tempfile.TemporaryDirectory() as folder:
-        return fetcher(wanted, manager, folder)
+    for name in ("HOME", "XDG_CONFIG_HOME", *kind.settings):
+        # Such settings could name a program to run, and going on without them could bypass the user's mirror.
+        if os.environ.get(name, "") not in ("", "off") and is_inside(os.environ[name], repository):
+            raise _left_to_the_user(wanted, f"{name} points into the repository, whose settings are not used")
+    environment = environment_for((*kind.settings, *kind.variables), repository)
+    with empty_folder(repository) as folder:
+        return kind.fetch(wanted, Manager(program, Path(folder), environment, on_sent))
 
 
 def mending(wanted: Wanted) -> str:
@@ -94,75 +140,158 @@ def mending(wanted: Wanted) -> str:
     }[wanted.ecosystem]
 
 
-def _go(wanted: Wanted, go: Manager, folder: str) -> Fetched:
-    """Without `direct`, since a module's name would then choose the host that is asked."""
-    apart = {"GOTOOLCHAIN": "local", "GO111MODULE": "on", "GOWORK": "off", "GOFLAGS": "-modcacherw"}
-    settings = json.loads(go.run(folder, "env", "-json", "GOPROXY", "GOSUMDB", **apart))
-    proxies = [each for each in re.split(r"[,|]", settings["GOPROXY"]) if "://" in each]
+def _left_to_the_user(wanted: Wanted, reason: str) -> SourceUnavailable:
+    return SourceUnavailable(f"{wanted.label} is not installed, and {reason}; run `{mending(wanted)}`")
+
+
+def _version_or_prefix(wanted: Wanted) -> str:
+    """Spell the version with no `v` before it and no `.x` after it."""
+    prefix = None if wanted.is_exact else partial_prefix(wanted.version or "")
+    return ".".join(map(str, prefix)) if prefix else (wanted.version or "").removeprefix("v")
+
+
+def _go(wanted: Wanted, go: Manager) -> Fetched:
+    """Download a module from a proxy. Its own host is never asked, since the module's name would choose that host."""
+    names = ("GOPROXY", "GONOPROXY", "GOSUMDB", "GONOSUMDB", "GOMODCACHE")
+    settings = json.loads(go.run("env", "-json", *names, **_GO_VARIABLES))
+    if _go_patterns_cover(settings["GONOPROXY"], wanted.name):
+        raise _left_to_the_user(wanted, "GOPRIVATE or GONOPROXY marks it as private")
+    proxies = _go_proxies(settings["GOPROXY"])
     if not proxies:
-        raise SourceUnavailable(f"{wanted.label} is not installed, and GOPROXY names no proxy; run `{mending(wanted)}`")
-    for host in [
-        *(host_of(proxy) for proxy in proxies if not proxy.startswith("file:")),
-        settings["GOSUMDB"].partition("+")[0],
-    ]:
-        if host not in ("", "off"):
+        raise _left_to_the_user(wanted, "GOPROXY names no proxy")
+    for address, _ in proxies:
+        if host := host_of(address):
             go.on_sent(host)
-    query = f"v{wanted.version.removeprefix('v')}" if wanted.version else "latest"
-    answer = json.loads(
-        go.run(folder, "mod", "download", "-json", f"{wanted.name}@{query}", GOPROXY=",".join(proxies), **apart)
-    )
-    return Fetched(answer["Version"], go_sum=answer["Sum"], folder=Path(answer["Dir"]))
+    if settings["GOSUMDB"] not in ("", "off") and not _go_patterns_cover(settings["GONOSUMDB"], wanted.name):
+        key, _, address = settings["GOSUMDB"].partition(" ")
+        go.on_sent(host_of(address.strip()) or key.partition("+")[0])
+
+    variables = _GO_VARIABLES | {"GOPROXY": "".join(map("".join, proxies)).rstrip(",|")}
+    query = f"v{_version_or_prefix(wanted)}" if wanted.version else "latest"
+    done = go.attempt("mod", "download", "-json", f"{wanted.name}@{query}", **variables)
+    answer = json.loads(done.stdout or "{}")
+    error = answer.get("Error") or done.stderr
+    if not done.returncode:
+        return Fetched(answer["Version"], go_sum=answer["Sum"], folder=Path(answer["Dir"]))
+    if "requires go >=" in error and "Sum" in answer:
+        # Go has checked and unpacked the module by now. It only withholds the folder, since it could not build it.
+        escaped = re.sub(r"[A-Z]", lambda letter: f"!{letter[0].lower()}", f"{wanted.name}@{answer['Version']}")
+        return Fetched(answer["Version"], go_sum=answer["Sum"], folder=Path(settings["GOMODCACHE"], escaped))
+    # A proxy also answers 404 when its own download has timed out.
+    if not _GO_NOT_FOUND.search(error) or "timed out" in error:
+        raise go.failure(error)
+    # A proxy that does not know the module at all says nothing about which of its versions exist.
+    first_major = re.sub(r"/v\d+$", "", wanted.name)
+    for module in dict.fromkeys((wanted.name, first_major)):
+        if _go_patterns_cover(settings["GONOPROXY"], module):
+            continue
+        if not go.attempt("list", "-m", f"{module}@latest", **variables).returncode:
+            raise NotOffered(f"no proxy in GOPROXY has {wanted.label}")
+    raise _left_to_the_user(wanted, "no proxy in GOPROXY has that module")
 
 
-def _cargo(wanted: Wanted, cargo: Manager, folder: str) -> Fetched:
+def _go_proxies(setting: str) -> list[tuple[str, str]]:
+    """List the proxies before `direct` or `off`, each with the `,` or `|` that says when Go tries the next."""
+    proxies = []
+    for entry, separator in re.findall(r"([^,|\s]+)\s*([,|]?)", setting):
+        if entry in ("direct", "off"):
+            break
+        proxies.append((entry if ":/" in entry else f"https://{entry}", separator))
+    return proxies
+
+
+def _go_patterns_cover(patterns: str, module: str) -> bool:
+    """Tell whether one of the comma-separated globs matches the first elements of the module's path, as Go does."""
+    elements = module.split("/")
+    for pattern in patterns.split(","):
+        globs = re.sub(r"\\(.)", r"[\1]", pattern.removesuffix("/").replace("[^", "[!")).split("/")
+        if len(globs) <= len(elements) and all(map(fnmatchcase, elements, globs)):
+            return True
+    return False
+
+
+def _cargo(wanted: Wanted, cargo: Manager) -> Fetched:
+    """Have `cargo info` download a crate, and take it from Cargo's cache."""
     cargo.on_sent("the registry that cargo is set to")
-    spec = wanted.name + (f"@{wanted.version}" if wanted.version else "")
-    said = cargo.run(folder, "info", "--color=never", "--registry", "crates-io", spec, RUSTUP_AUTO_INSTALL="0")
-    version = re.search(r"^version: (\S+)", said, re.M)
-    home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
-    return _archive(
-        version[1] if version else "",
-        sorted(home.glob(f"registry/cache/*/{wanted.name}-{version and version[1]}.crate")),
-        wanted,
-    )
+    (cargo.folder / "Cargo.toml").write_text(_CARGO_MANIFEST)
+    spec = wanted.name + (f"@{_version_or_prefix(wanted)}" if wanted.version else "")
+    done = cargo.attempt("info", "--color=never", "--registry", "crates-io", spec, RUSTUP_AUTO_INSTALL="0")
+    if f"could not find `{spec}`" in done.stderr:
+        if "Updating" not in done.stderr:  # An offline Cargo says the same of whatever it has not cached.
+            raise _left_to_the_user(wanted, "cargo did not find it in its copy of the index")
+        # `cargo info` does not tell a yanked release from one that never existed. `cargo fetch` gets a locked one.
+        advice = "; run `cargo fetch`" if wanted.locked else ""
+        raise NotOffered(f"{wanted.label} is yanked, or is not in cargo's registry{advice}")
+    if done.returncode:
+        raise cargo.failure(done.stderr)
+    stated = re.search(r"^version: (\S+)", done.stdout, re.M)
+    version = stated[1] if stated else ""
+    home = cargo.folder / (cargo.environment.get("CARGO_HOME") or Path.home() / ".cargo")
+    return _archive(version, sorted(home.glob(f"registry/cache/*/{wanted.name}-{version}.crate")), wanted)
 
 
-def _gem(wanted: Wanted, gem: Manager, folder: str) -> Fetched:
-    mirror = _bundlers_mirror()
-    for source in [mirror] if mirror else re.findall(r"https?://\S+", gem.run(folder, "sources")):
-        gem.on_sent(host_of(source))
-    version = ["--version", wanted.version if wanted.is_exact else f"~> {wanted.version}.0"] if wanted.version else []
-    gem.run(folder, "fetch", wanted.name, *version, *(["--clear-sources", "--source", mirror] if mirror else []))
-    files = list(Path(folder).glob("*.gem"))
-    return _archive("".join(file.stem[len(wanted.name) + 1 :].partition("-")[0] for file in files[:1]), files, wanted)
+def _gem(wanted: Wanted, gem: Manager) -> Fetched:
+    """Download a gem from the sources that `gem` is set to, or from Bundler's mirror of each."""
+    settings = _bundler_settings()
+    sources = re.findall(r"^\w+://\S+", gem.run("sources"), re.M)
+    mirrored = list(dict.fromkeys(_bundler_mirror(source, settings) for source in sources))
+    for host in filter(None, map(host_of, mirrored)):
+        gem.on_sent(host)
+    arguments = ["fetch", wanted.name]
+    if version := _version_or_prefix(wanted):
+        arguments += ["--version", version if wanted.is_exact else f"~> {version}.0"]
+    if mirrored != sources:
+        arguments += ["--clear-sources", *(f"--source={source}" for source in mirrored)]
+    done = gem.attempt(*arguments)
+    files = list(gem.folder.glob("*.gem"))
+    if files and not done.returncode:
+        return _archive(files[0].stem[len(wanted.name) + 1 :].partition("-")[0], files, wanted)
+    if "in any repository" in done.stderr:
+        raise NotOffered(f"no source of `gem` has {wanted.label}")
+    raise gem.failure(done.stderr or done.stdout)
 
 
-def _bundlers_mirror() -> str:
-    file = Path.home() / ".bundle" / "config"
+def _bundler_settings() -> dict[str, str]:
+    """Read the user's own Bundler settings. A variable overrides the file."""
+    home = Path(os.environ.get("BUNDLE_USER_HOME") or Path.home() / ".bundle")
+    file = Path(os.environ.get("BUNDLE_CONFIG") or os.environ.get("BUNDLE_USER_CONFIG") or home / "config")
     try:
         settings = table(parse_yaml(read_text(file), str(file))) if file.is_file() else {}
     except FileProblem as problem:
         raise SourceUnavailable(f"Bundler's settings: {problem}") from problem
-    mirrors = (string(value) for key, value in (settings | os.environ).items() if key.startswith("BUNDLE_MIRROR__"))
-    return next((mirror for mirror in mirrors if "://" in mirror), "")
+    return {key.rstrip("/"): string(value) for key, value in [*settings.items(), *os.environ.items()]}
 
 
-def _composer(wanted: Wanted, composer: Manager, folder: str) -> Fetched:
-    """The archive that it downloads is taken from its cache, since the one that it writes has another hash."""
+def _bundler_mirror(source: str, settings: dict[str, str]) -> str:
+    """Give the mirror of all sources, of this address or of its host, in Bundler's order; or else the source."""
+    for name in ("all", source.rstrip("/"), urlsplit(source).hostname or ""):
+        if mirror := settings.get("BUNDLE_MIRROR__" + name.replace(".", "__").replace("-", "___").upper()):
+            return mirror
+    return source
+
+
+def _composer(wanted: Wanted, composer: Manager) -> Fetched:
+    """Choose a release from Composer's list and download it. The archive's name is no guide: it may be a commit."""
     composer.on_sent("the repositories that composer is set to")
-    version = [wanted.version if wanted.is_exact else f"{wanted.version}.*"] if wanted.version else []
-    flags = ["--no-plugins", "--no-scripts", "--no-interaction", "--format=zip", "--dir=out"]
+    flags = ["--no-plugins", "--no-scripts", "--no-interaction", "--no-ansi"]
+    cache = composer.folder / "cache"
+    listing = composer.attempt("show", "--all", "--format=json", wanted.name, *flags, COMPOSER_CACHE_DIR=str(cache))
+    if re.search(rf'Package "?{re.escape(wanted.name)}"? not found', listing.stderr):
+        raise NotOffered(f"no repository of `composer` has {wanted.name}")
+    if listing.returncode:
+        raise composer.failure(listing.stderr)
+    # PHP prints its own deprecation notices before the JSON.
+    versions = json.loads(listing.stdout[listing.stdout.find("{\n") :])["versions"]
+    releases = [Published(version, []) for version in versions if _VERSION.fullmatch(version)]
+    if not (chosen := wanted.among(releases)):
+        raise NotOffered(f"no repository of `composer` has {wanted.name} {wanted.version or wanted.declared}".strip())
+    any_stability = f"{chosen.version}@dev"
     composer.run(
-        folder, "archive", wanted.name, *version, *flags, COMPOSER_CACHE_DIR=f"{folder}/cache", COMPOSER="composer.json"
+        "archive", wanted.name, any_stability, "--format=zip", "--dir=out", *flags, COMPOSER_CACHE_DIR=str(cache)
     )
-    written = list(Path(folder).glob("out/*.zip"))
-    stated = re.match(r"v?\d+(?:\.\d+)*", "".join(file.stem[len(wanted.name) + 1 :] for file in written[:1]))
-    downloaded = list(Path(folder).glob("cache/files/*/*/*.zip"))
-    return _archive(
-        wanted.version if wanted.is_exact and wanted.version else stated[0] if stated else "",
-        downloaded or written,
-        wanted,
-    )
+    # The archive that it downloads is preferred, since the one that it writes has another hash.
+    files = [*cache.glob("files/*/*/*.zip"), *composer.folder.glob("out/*.zip")]
+    return _archive(wanted.version if wanted.is_exact and wanted.version else chosen.version, files, wanted)
 
 
 def _archive(version: str, files: list[Path], wanted: Wanted) -> Fetched:
@@ -173,9 +302,40 @@ def _archive(version: str, files: list[Path], wanted: Wanted) -> Fetched:
     return Fetched(version, files[0].read_bytes())
 
 
-MANAGERS: dict[str, tuple[str, Callable[[Wanted, Manager, str], Fetched]]] = {
-    "go": ("go", _go),
-    "cargo": ("cargo", _cargo),
-    "gem": ("gem", _gem),
-    "composer": ("composer", _composer),
+MANAGERS = {
+    "go": ManagerKind(
+        "go",
+        _go,
+        settings=("GOENV",),
+        variables=(
+            "GOPROXY",
+            "GONOPROXY",
+            "GOPRIVATE",
+            "GOSUMDB",
+            "GONOSUMDB",
+            "GOINSECURE",
+            "GOAUTH",
+            "GOROOT",
+            "GOPATH",
+            "GOMODCACHE",
+        ),
+    ),
+    "cargo": ManagerKind(
+        "cargo",
+        _cargo,
+        settings=("CARGO_HOME", "RUSTUP_HOME"),
+        variables=("CARGO_NET_*", "CARGO_HTTP_*", "CARGO_REGISTRY_*", "CARGO_REGISTRIES_*", "RUSTUP_TOOLCHAIN"),
+    ),
+    "gem": ManagerKind(
+        "gem",
+        _gem,
+        settings=("GEMRC", "BUNDLE_CONFIG", "BUNDLE_USER_CONFIG", "BUNDLE_USER_HOME"),
+        variables=("RBENV_ROOT", "RBENV_VERSION", "HTTP_PROXY_*", "HTTPS_PROXY_*"),
+    ),
+    "composer": ManagerKind(
+        "composer",
+        _composer,
+        settings=("COMPOSER_HOME",),
+        variables=("COMPOSER_AUTH", "COMPOSER_CAFILE", "COMPOSER_DISABLE_NETWORK", "COMPOSER_ALLOW_SUPERUSER"),
+    ),
 }

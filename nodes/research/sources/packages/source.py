@@ -13,6 +13,7 @@ from nodes.research.sources.packages.choice import Wanted
 from nodes.research.sources.packages.deprecations import deprecation_passages
 from nodes.research.sources.packages.installed import FINDERS
 from nodes.research.sources.packages.library import Library, NoSuchRelease
+from nodes.research.sources.packages.managers import NotOffered
 from nodes.research.sources.packages.project import Project
 from nodes.research.sources.packages.release import Release
 from nodes.research.sources.packages.upgrade import missing_target, upgrade_reply
@@ -43,7 +44,7 @@ class PackageSource:
     async def search(self, topic: Topic, query: str) -> Reply:
         try:
             release = await self._library.release(self._wanted(topic))
-        except NoSuchRelease as missing:
+        except (NoSuchRelease, NotOffered) as missing:
             if blocker := await asyncio.to_thread(missing_target, topic, str(missing), self._project):
                 return Reply([blocker])
             raise
