@@ -13,6 +13,7 @@ from pydantic import ConfigDict, field_validator
 from configs import options as base
 from configs.errors import BlueprintError, InputError
 from nodes.briefs.formats import render
+from nodes.common.event_loop import run_coroutine
 from state.brief import Brief
 from state.change_review import ChangeReview
 from state.conclusion import Conclusion
@@ -207,5 +208,5 @@ def _wait_for(work: Coroutine[Any, Any, _Result]) -> _Result:
         pass
     else:  # As in a notebook, whose own loop cannot be entered twice.
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, work).result()
-    return asyncio.run(work)
+            return thread.submit(run_coroutine, work).result()
+    return run_coroutine(work)

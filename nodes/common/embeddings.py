@@ -1,6 +1,5 @@
 """A small local embedding model, for reranking shortlists. It needs the `semantic` extra."""
 
-import asyncio
 import logging
 import os
 import threading
@@ -12,6 +11,7 @@ from typing import Any
 
 from configs.errors import InputError
 from configs.folders import user_cache_folder
+from nodes.common.event_loop import run_coroutine
 from state.research import Sent
 from state.stores.files import safe_name, write_atomically
 
@@ -112,7 +112,7 @@ def _download(address: str, file: Path, on_sent: Callable[[Sent], None]) -> None
     logging.getLogger("blueprint").warning("Downloading %s of %s from %s, once.", file.name, MODEL, host_of(address))
     try:
         with ThreadPoolExecutor(1) as thread:  # The caller may be inside an event loop.
-            content = thread.submit(asyncio.run, fetch()).result()
+            content = thread.submit(run_coroutine, fetch()).result()
         file.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(file, content)
     except (HttpFailure, OSError) as error:

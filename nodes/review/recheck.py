@@ -6,6 +6,7 @@ from pathlib import Path
 
 from configs.options import Options
 from nodes.code.indexing import open_index
+from nodes.common.event_loop import run_coroutine
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.evidence.verifier import Verdict, verify
 from nodes.common.http import Http, HttpFailure
@@ -28,7 +29,7 @@ def recheck(brief: Brief, repository: Repository | None, index_folder: Path, opt
     ledger = Ledger()
     absences, versions = _against_project(brief, repository, index_folder, ledger) if repository else ([], [])
     verdicts = verify_local(brief.evidence, repository) if repository else {}
-    outside = asyncio.run(_read_again(brief, repository, options, ledger))
+    outside = run_coroutine(_read_again(brief, repository, options, ledger))
     moved_on = {item.id.lower(): item for item in versions if item.standing != "holds"}
     evidence = [
         _evidence(name, item, verdicts.get(name) or outside.get(name), moved_on, repository)

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from graphs.blueprint.cli.exiting import INTERRUPTED, leave_now
 from graphs.blueprint.cli.streams import is_terminal, print_brief, tell, tell_warnings
 from graphs.blueprint.runner import Listener, Run
+from nodes.common.event_loop import new_event_loop
 from nodes.common.masking import mask
 from nodes.common.wording import printable
 from state.brief import Brief
@@ -22,8 +23,8 @@ def see_through(run: Run, flags: dict[str, Any]) -> NoReturn:
     if flags.get("debug"):
         _show_debug_lines()
     with _progress(live=is_terminal(sys.stderr) and not flags.get("debug")) as listen:
-        # Not asyncio.run, which would wait for threads that a time-out or a signal has left behind.
-        outcome = asyncio.new_event_loop().run_until_complete(_until_signalled(run, listen))
+        # Not run_coroutine, which would wait for threads that a time-out or a signal has left behind.
+        outcome = new_event_loop().run_until_complete(_until_signalled(run, listen))
     if isinstance(outcome, signal.Signals):
         tell(
             "Interrupted. The earlier brief stands."

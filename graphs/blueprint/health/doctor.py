@@ -1,6 +1,5 @@
 """Every check, in the order in which it is shown."""
 
-import asyncio
 from pathlib import Path
 
 from configs.agents import load_agents
@@ -10,6 +9,7 @@ from configs.options import Options
 from graphs.blueprint.health.check import Check
 from graphs.blueprint.health.machine import check_embeddings, check_folder, check_git, check_sqlite
 from graphs.blueprint.health.sources import check_sources
+from nodes.common.event_loop import run_coroutine
 from nodes.common.masking import mask
 from nodes.scout.intake import settings_for
 
@@ -26,7 +26,7 @@ def examine(flags: Options) -> list[Check]:
         *(Check("warning", "settings", warning) for warning in warnings),
         Check("ok", "agents", f"{agents.origin}: {', '.join(worker.name for worker in agents.workers)}"),
         *(Check("warning", "agents", warning) for warning in agents.warnings),
-        *asyncio.run(check_sources(options)),
+        *run_coroutine(check_sources(options)),
         check_embeddings(options),
         _check_model(options),
     ]

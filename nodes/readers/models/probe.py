@@ -1,12 +1,12 @@
 """Trying a model out, for `blueprint doctor`."""
 
-import asyncio
 import time
 
 from langsmith import tracing_context
 from pydantic import BaseModel
 
 from configs.errors import BlueprintError
+from nodes.common.event_loop import run_coroutine
 from nodes.readers.models.connection import Connection
 from nodes.readers.models.failures import ModelFailure
 from nodes.readers.models.model import Model, Tool
@@ -24,7 +24,7 @@ def probe(model: str) -> str:
     connection = Connection(choose(model), "a trial prompt")
     try:
         with tracing_context(enabled=False):
-            return asyncio.run(_try_out(Model(connection), Prompts()))
+            return run_coroutine(_try_out(Model(connection), Prompts()))
     except ModelFailure as failure:
         raise BlueprintError(f"{connection.choice}: {failure}") from None
 
