@@ -8,24 +8,53 @@ from nodes.common.evidence.quoting import numbered
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated
 from nodes.project.ecosystems.origins import index_origin
+from nodes.repository.paths import join
 from state.project import Origin
 
 _STRING = re.compile(r"""["']([^"'\n]*)["']""")
 _GEM = re.compile(r"""gem[ (]+["']([\w.-]+)["'](.*)""")
 _RANGE = re.compile(r"""["']((?:[<>~!]?=?>?\s*)\d[\w.]*)["']""")
 _OPENS = re.compile(r"(?:if|unless|case|begin|def|while)\b|.*\bdo(?:\s*\|[^|]*\|)?$")
-_GEMSPEC = re.compile(r"""^[ \t]*+\w++\.add_(runtime_|development_)?dependency[ (]+(?:["']|%q<)([\w.-]+).(.*)""", re.M)
+_GEMSPEC = re.compile(
+    r"""^[ \t]*+\w++\.add_(runtime_|development_)?dependency[ (]+(?:["']|%q<)([\w.-]+)["'>](.*)""", re.M
+)
+_DECLARES = re.compile(r"""(?<![\w.:-])gem[ (]+[^\s=]|\b(?:eval_gemfile|instance_eval|eval|load)[ (]""")
+_ADDS_DEPENDENCY = re.compile(r"^[^#\n]*\badd_(?:runtime_|development_)?dependency\b", re.M)
+_INCLUDE = re.compile(r"(?:eval_gemfile|instance_eval|eval)[ (](.*)")
+_PATH_CODE = re.compile(r"File\.(?:expand_path|join|dirname|read)|__dir__|__FILE__|binding|[\s(),]")
+_MODIFIER = re.compile(r"\s(?:if|unless)\s.*")
+_FIRST_OPTION = re.compile(r"\w+:(?!:)|:\w+\s*=>|\*\*")
 _SPEC = re.compile(r" +([\w.-]+) \(([^)-]+)(?:-[^)]*)?\)(?: sha256=(\w+))?")
+_MAX_INCLUDES = 100
 _SECTIONS: dict[str, Origin] = {"GEM": "registry", "GIT": "git", "PATH": "path"}
 
 
 def read_gemfile(files: ProjectFiles, path: str) -> Manifest:
-    manifest, blocks, source = Manifest("gem", path), list[str](), ""
+    manifest = Manifest("gem", path)
+    _read_statements(files, manifest, path, [], "", {path})
+    return manifest
+
+
+def _read_statements(
+    files: ProjectFiles, manifest: Manifest, path: str, blocks: list[str], source: str, seen: set[str]
+) -> None:
+    """Add the gems of a Gemfile, or of a file that it includes inside `blocks`, to the manifest."""
+    blocks = list(blocks)
     for number, raw in enumerate(files.text(path).split("\n"), 1):
-        line = re.split(r"(?:^|\s)#", raw[:1000], maxsplit=1)[0].strip()
-        if gem := _GEM.match(line):
-            manifest.dependencies.append(_gem(gem[1], gem[2], number, blocks, source))
-        elif line.startswith(("ruby ", "ruby(")) and (stated := _RANGE.search(line)):
+        line = re.split(r"(?:^|\s)#(?!\{)", raw[:1000], maxsplit=1)[0].strip()
+        gem, included = _GEM.match(line), _included_file(files, path, line)
+        if not included and _DECLARES.search(_STRING.sub('""', gem[2] if gem else line)):
+            files.skip(path, number)
+        if gem:
+            manifest.dependencies.append(_gem(gem[1], gem[2].partition(";")[0], number, blocks, source))
+            manifest.dependencies[-1].included_file = path if path != manifest.path else None
+        elif included and included not in seen and len(seen) < _MAX_INCLUDES:
+            seen.add(included)
+            with files.tolerating():
+                _read_statements(files, manifest, included, blocks, source, seen)
+        elif included and included not in seen:
+            files.skip(path, number)
+        elif line.startswith(("ruby ", "ruby(")) and path == manifest.path and (stated := _RANGE.search(line)):
             manifest.runtimes.append(Stated("ruby", stated[1], number))
         elif line.startswith("source") and not _OPENS.match(line):
             source = "".join(_STRING.findall(line)[:1])
@@ -33,7 +62,17 @@ def read_gemfile(files: ProjectFiles, path: str) -> Manifest:
             blocks.append(line)
         elif line == "end":
             blocks = blocks[:-1]
-    return manifest
+
+
+def _included_file(files: ProjectFiles, path: str, line: str) -> str | None:
+    """Return the repository's file that this line evaluates, if its path is made of literals alone."""
+    call = _INCLUDE.match(_MODIFIER.sub("", line))
+    if not call or _PATH_CODE.sub("", _STRING.sub("", call[1])):
+        return None
+    name = "/".join(_STRING.findall(call[1])).removeprefix("#{__dir__}/")
+    is_from_the_file = "expand_path" in call[1] and "__FILE__" in call[1] and "dirname" not in call[1]
+    included = join(path if is_from_the_file else posixpath.dirname(path), name)
+    return included if included in files.repository else None
 
 
 def read_gemspec(files: ProjectFiles, path: str) -> Manifest:
@@ -42,6 +81,10 @@ def read_gemspec(files: ProjectFiles, path: str) -> Manifest:
     for line, match in numbered(_GEMSPEC, text):
         manifest.dependencies.append(_gem(match[2], match[3], line, [], ""))
         manifest.dependencies[-1].development = match[1] == "development_"
+    understood = {entry.line for entry in manifest.dependencies}
+    for line, _ in numbered(_ADDS_DEPENDENCY, text):
+        if line not in understood:
+            files.skip(path, line)
     for line, match in numbered(re.compile(r"required_ruby_version\b(.*)"), text):
         manifest.runtimes += [Stated("ruby", version, line) for version in _RANGE.findall(match[1])[:1]]
     return manifest
@@ -63,15 +106,21 @@ def read_lock(files: ProjectFiles, path: str) -> Lock:
                 found[spec[1], spec[2]] = index_origin(remote) if section == "GEM" else (_SECTIONS[section], None)
             elif spec[3]:
                 hashes.setdefault((spec[1], spec[2]), []).append(f"sha256:{spec[3]}")
+        elif section in _SECTIONS and re.match(r" {4}\S", line):
+            files.skip(path, number)
     for release, origin in found.items():
         lock.add("gem", Locked(*release, *origin, tuple(hashes.get(release, ()))))
     return lock
 
 
 def _gem(name: str, arguments: str, line: int, blocks: list[str], source: str) -> Declared:
-    declared = ", ".join(_RANGE.findall(re.split(r"\w:|=>", arguments, maxsplit=1)[0]))
+    ranges = _FIRST_OPTION.split(_MODIFIER.sub("", arguments.partition(" # ")[0]), maxsplit=1)[0]
+    is_computed = bool(re.search(r"\w", _RANGE.sub("", ranges).replace(".freeze", "")))
+    declared = "" if is_computed else ", ".join(_RANGE.findall(ranges))
     exact = re.fullmatch(r"=?\s*(\d[\w.]*)", declared)
-    entry = Declared(name, declared, line, exact[1] if exact else None, bool(exact))
+    entry = Declared(name, declared, line, exact[1] if exact else None, bool(exact), computed=is_computed)
+    if not re.match(r"(?:\.freeze)?\s*(?:$|[,)#]|if\b|unless\b)", arguments):  # The name is joined to more.
+        entry.name = ""
     context = " ".join([*(f":{block}" for block in blocks), arguments])
     if "group" in context:
         entry.development = (

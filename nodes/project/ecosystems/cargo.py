@@ -10,7 +10,7 @@ from nodes.project.ecosystems.toml_locks import hashes_of
 from nodes.repository.paths import join
 from state.project import Origin
 
-_SECTIONS = ("dependencies", "build-dependencies", "dev-dependencies")
+_SECTIONS = ("dependencies", "build-dependencies", "dev-dependencies", "build_dependencies", "dev_dependencies")
 
 
 def read_crate(files: ProjectFiles, path: str) -> Manifest:
@@ -24,12 +24,15 @@ def read_crate(files: ProjectFiles, path: str) -> Manifest:
     enabled = [feature for listed in table(document, "features").values() for feature in strings(listed)]
     for holder in (document, *table(document, "target").values()):
         for section in _SECTIONS:
-            for name, value in table(holder, section).items():
+            for name, value in files.section(path, holder, section).items():
                 entry = _declared(name, _details(value), _details(inherited.get(name)), patches.get(name, {}))
                 entry.line = lines.of(name, lines.of(section)) or lines.of(f"{section}.{name}")
+                entry.computed = bool(table(value).get("workspace")) and name not in inherited
                 entry.development = section != "dependencies"
                 entry.features += tuple(f.partition("/")[2] for f in enabled if f.startswith((f"{name}/", f"{name}?/")))
                 manifest.dependencies.append(entry)
+    if "replace" in document:
+        files.skip(path, lines.of("replace"))
     if version := string(package.get("rust-version") or table(document, "workspace", "package").get("rust-version")):
         manifest.runtimes.append(Stated("rust", version, lines.of("rust-version")))
     if "workspace" in document:

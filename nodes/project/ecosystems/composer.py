@@ -7,12 +7,14 @@ from nodes.project.ecosystems.files import Lines, ProjectFiles
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated
 from state.project import Origin
 
+_PLATFORM_PACKAGE = re.compile(r"(?:php|hhvm|ext|lib|composer)(?:-.+)?", re.I)
+
 
 def read_package(files: ProjectFiles, path: str) -> Manifest:
     document, lines = files.json(path), Lines(files.text(path))
     manifest = Manifest("composer", path, string(document.get("name")) or None)
     for section in ("require", "require-dev"):
-        for name, value in table(document, section).items():
+        for name, value in files.section(path, document, section).items():
             declared, line = string(value), lines.of(name, lines.of(section))
             exact = re.fullmatch(r"=?v?(\d+\.\d+\.\d+[\w.-]*)", declared)
             if name == "php":
@@ -20,6 +22,10 @@ def read_package(files: ProjectFiles, path: str) -> Manifest:
             elif "/" in name:
                 version = exact[1] if exact else None
                 manifest.dependencies.append(Declared(name, declared, line, version, bool(exact), section != "require"))
+            elif not _PLATFORM_PACKAGE.fullmatch(name):
+                files.skip(path, line)
+    if table(document, "extra", "merge-plugin"):  # The plugin adds the requirements of other files.
+        files.skip(path, lines.of("merge-plugin", lines.of("extra")))
     repositories = tables(list(table(document, "repositories").values()) or document.get("repositories"))
     manifest.members = [string(each.get("url")) for each in repositories if each.get("type") == "path"]
     manifest.workspace_tool = "composer" if manifest.members else None

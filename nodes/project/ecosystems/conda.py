@@ -5,7 +5,7 @@ import re
 from configs.reading import as_list, string, table
 from nodes.project.ecosystems.files import Lines, ProjectFiles
 from nodes.project.ecosystems.model import Declared, Manifest, Stated
-from nodes.project.ecosystems.python_requirements import declared_in
+from nodes.project.ecosystems.python_requirements import declared_in, names_no_package
 from nodes.repository.paths import join
 
 _SPEC = re.compile(r"(?:[\w./-]+::)?([\w.-]+) *(.*)")
@@ -17,7 +17,8 @@ def read_environment(files: ProjectFiles, path: str) -> Manifest | None:
     manifest = Manifest("pypi", path, is_package=False)
     for entry in listed:
         by_pip = [string(each) for each in as_list(table(entry).get("pip"))]
-        manifest.dependencies += declared_in(by_pip, lines, lines.of("pip"))
+        packages = [each for each in by_pip if not names_no_package(files, path, each)]
+        manifest.dependencies += declared_in(packages, lines, lines.of("pip"))
         manifest.includes += [join(manifest.folder, each[2:].strip()) for each in by_pip if each.startswith("-r")]
         if (spec := _SPEC.fullmatch(string(entry))) and spec[1] == "python":
             manifest.runtimes += [Stated("python", spec[2].lstrip("="), lines.of("python"))] if spec[2] else []
@@ -28,4 +29,6 @@ def read_environment(files: ProjectFiles, path: str) -> Manifest | None:
                 spec[1], spec[2], lines.of(spec[1]), version, bool(version), origin="other index", index="conda"
             )
             manifest.dependencies.append(found)
+        elif not spec and "pip" not in table(entry):
+            files.skip(path, lines.containing(string(entry) or "dependencies"))
     return manifest if listed else None

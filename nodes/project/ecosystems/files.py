@@ -2,10 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from configs.reading import (
     FileProblem,
@@ -15,6 +16,7 @@ from configs.reading import (
     parse_toml,
     parse_yaml,
     refuse_conflicts,
+    table,
     too_large,
 )
 from nodes.common.evidence.ledger import Ledger
@@ -23,6 +25,8 @@ from nodes.repository.paths import folders_above
 from nodes.repository.repository import MANIFEST_SIZE_LIMIT, SOURCE_SIZE_LIMIT, Repository
 
 Parser = TypeVar("Parser")
+Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 
@@ -34,6 +38,8 @@ class ProjectFiles:
         self.repository = repository
         self.ledger = ledger
         self.opened: set[str] = set()
+        self.not_understood: set[tuple[str, int | None]] = set()
+        self.results: dict[Hashable, Any] = {}
         self._texts: dict[str, str] = {}
         self._rows: dict[str, list[str]] = {}
         self._parsed: dict[str, Any] = {}
@@ -73,6 +79,16 @@ class ProjectFiles:
                 return parse(path)
         return {}
 
+    def skip(self, path: str, line: int | None) -> None:
+        """Record a place that may declare a dependency and is not understood. It is named under "Not covered"."""
+        self.not_understood.add((path, line))
+
+    def section(self, path: str, holder: dict[str, Any], key: str) -> dict[str, Any]:
+        """Return the table of dependencies under `key`. A value that is no table is skipped."""
+        if holder.get(key) and not isinstance(holder[key], dict):
+            self.skip(path, Lines(self.text(path)).of(key))
+        return table(holder, key)
+
     def matching(self, parsers: Mapping[str, Parser]) -> dict[str, Parser]:
         """The repository's own files that fit one of the globs, each with the parser of the first that it fits."""
         named = self.repository.named(*(glob for glob in parsers if "/" not in glob))
@@ -109,6 +125,7 @@ class ProjectFiles:
             yield
         except FileProblem as problem:
             self.ledger.warn(problem)
+            self.skip(problem.name, problem.line)
 
     def _in_folders_called(self, name: str) -> list[str]:
         paths = [path for path in self.repository.paths if f"{name}/" in path]
@@ -124,12 +141,29 @@ class ProjectFiles:
         return parsed
 
 
+def read_once(
+    read: Callable[Concatenate[ProjectFiles, Arguments], Result],
+) -> Callable[Concatenate[ProjectFiles, Arguments], Result]:
+    """Keep a function's results, so that a file which many packages share is worked through only once."""
+
+    @wraps(read)
+    def cached(files: ProjectFiles, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        key = read, arguments, tuple(keywords.items())
+        if key not in files.results:
+            files.results[key] = read(files, *arguments, **keywords)
+        result: Result = files.results[key]
+        return result
+
+    return cached
+
+
 class Lines:
     """Finds the line on which a parsed name stands, since the parsers do not say. One pass serves all look-ups."""
 
     _NAME = re.compile(r"[\w@][\w@./-]*")
 
     def __init__(self, text: str) -> None:
+        self._text = text
         self._lines: dict[str, list[int]] = {}
         for number, line in enumerate(text.split("\n"), 1):
             if not line.lstrip().startswith(("#", "//")):
@@ -140,6 +174,11 @@ class Lines:
         """The first line with `name`, from line `after` on if there is one."""
         lines = self._lines.get(name) or self._lines.get(f"{name}.workspace") or []
         return next((line for line in lines if line >= (after or 0)), lines[0] if lines else None)
+
+    def containing(self, text: str) -> int | None:
+        """Return the first line that contains `text`, which need not be a name."""
+        position = self._text.find(text)
+        return self._text.count("\n", 0, position) + 1 if position >= 0 else None
 
 
 def fit_to_keep(value: str) -> str:

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 
 from configs.reading import FileProblem
-from nodes.project.ecosystems.files import ProjectFiles
+from nodes.common.versions import order
+from nodes.project.ecosystems.files import ProjectFiles, read_once
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated
 from nodes.project.ecosystems.origins import location_origin
 
@@ -54,15 +55,19 @@ def read_versions(files: ProjectFiles, path: str) -> Lock:
 def _required(files: ProjectFiles, path: str) -> list[Declared]:
     """Every required module after its replacement. Indirect ones are marked `development`."""
     required: dict[str, Declared] = {}
-    directives = list(_directives(files, path))
-    for line, directive, words, comment in directives:
+    for line, directive, words, comment in _directives(files, path):
         if directive == "require":
             if len(words) != 2:
                 raise FileProblem(path, "is not a valid go.mod (a requirement is a module and a version)", line)
-            required[words[0]] = Declared(words[0], words[1], line, words[1], development="indirect" in comment)
-    workspace = [each for source in list(files.above(path, "go.work"))[:1] for each in _directives(files, source)]
-    # A replacement for one version wins over one for all, and the workspace's win over the module's.
-    replacements = _replacements(directives, required) | _replacements(workspace, required)
+            entry = Declared(words[0], words[1], line, words[1], development="indirect" in comment)
+            if earlier := required.get(entry.name):  # Go selects the highest version that is required.
+                is_indirect = earlier.development and entry.development
+                entry = max(earlier, entry, key=lambda each: order(each.declared))
+                entry.development = is_indirect
+            required[entry.name] = entry
+    replacements = _replacements(files, path, required)
+    for workspace in list(files.above(path, "go.work"))[:1]:  # Its replacements win over the module's.
+        replacements |= _replacements(files, workspace, required)
     for name, target in replacements.items():
         if entry := required.get(name):
             entry.version, entry.pinned = (target[1] if len(target) > 1 else None), True
@@ -72,10 +77,23 @@ def _required(files: ProjectFiles, path: str) -> list[Declared]:
     return list(required.values())
 
 
-def _replacements(directives: list[_Directive], required: dict[str, Declared]) -> dict[str, list[str]]:
-    stated = [words for _, directive, words, _ in directives if directive == "replace" and "=>" in words[1:-1]]
-    holding = (words for words in stated if words[0] in required and words[1] in ("=>", required[words[0]].declared))
-    return {words[0]: words[words.index("=>") + 1 :] for words in sorted(holding, key=lambda words: words.index("=>"))}
+def _replacements(files: ProjectFiles, path: str, required: dict[str, Declared]) -> dict[str, list[str]]:
+    """Return what replaces each required module. A replacement for one version wins over one for all."""
+    stated = _stated_replacements(files, path)
+    targets = {name: stated.get((name, entry.declared)) or stated.get((name,)) for name, entry in required.items()}
+    return {name: target for name, target in targets.items() if target}
+
+
+@read_once
+def _stated_replacements(files: ProjectFiles, path: str) -> dict[tuple[str, ...], list[str]]:
+    stated = {}
+    for line, directive, words, _ in _directives(files, path):
+        if directive == "replace" and "=>" in words[1:-1]:
+            arrow = words.index("=>")
+            stated[tuple(words[:arrow])] = words[arrow + 1 :]
+        elif directive == "replace":
+            files.skip(path, line)
+    return stated
 
 
 def _directives(files: ProjectFiles, path: str) -> Iterator[_Directive]:
@@ -93,6 +111,8 @@ def _directives(files: ProjectFiles, path: str) -> Iterator[_Directive]:
             block, opened = words[0], number
         elif words and words[1] != "(":
             yield number, words[0], words[1:], comment
+        elif words and words[1:] != ["(", ")"]:
+            files.skip(path, number)
     if block:
         raise FileProblem(path, "is not a valid go.mod (a block is not closed)", opened)
 

@@ -2,13 +2,15 @@
 
 import posixpath
 import re
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from configs.reading import string, strings, table
 from nodes.common.evidence.quoting import numbered
-from nodes.project.ecosystems.files import ProjectFiles
+from nodes.project.ecosystems.files import ProjectFiles, read_once
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Stated
 from nodes.project.ecosystems.xml_tree import expand
 
@@ -20,7 +22,19 @@ _USE = re.compile(
     \s{0,40}+((?>,[ \t]*+\n|[^\n]){1,2000}+)""",
     re.X,
 )
-_COORDINATE = re.compile(r"""["']([\w.-]+:[\w.-]+)(?::((?:\$\{[^{}]*\}|[^"':@])+))?""")
+_PART = r"""(?:\$\{[^{}]*+\}|[\w.$-])++"""
+_COORDINATE = re.compile(
+    rf"""["']({_PART}:{_PART})(?::((?:\$\{{[^{{}}]*\}}|[^"':@])*+))?(?:[:@][^"']*+)?["']\s*+(\+)?"""
+)
+_NO_PACKAGE = re.compile(
+    r"(?:(?:project|files|fileTree|gradleApi|gradleTestKit|gradleKotlinDsl|localGroovy)\b|(?:projects|sourceSets)\.)"
+)
+_KOTLIN_MODULE = re.compile(r"""kotlin\("([\w-]+)"(?:,\s*(?:version\s*=\s*)?(?:"([^"]+)"|([\w.]+)))?\)""")
+_WRAPPER = re.compile(r"^(?:(?:platform|enforcedPlatform|testFixtures)[ (]+)+")
+_BRACKET = re.compile(r""""[^"\n]*+"|'[^'\n]*+'|[{}()\[\]]""")
+_CONDITION = re.compile(r"\s*\}?\s*(?:if|else)\b")
+_DECLARES_NOTHING = re.compile(r"\s*(?:$|[{})\]]|(?:def|val|var|if|else|constraints|components|modules)\b)")
+_APPLIED_URL = re.compile(r"""\bapply[ (]+from\s*[:=]\s*["']\w+://""")
 _NAMED_PARTS = re.compile(r"""(group|name|version)\s*[:=]\s*(?:["']([^"']+)|(\w+))""")
 _PLUGIN = re.compile(
     r"""\b(id|kotlin)[ (]++["']([\w.-]+)["'][ )]*+"""
@@ -28,12 +42,11 @@ _PLUGIN = re.compile(
 )
 _VARIABLE = re.compile(
     r"""(?<!\w)(\w{1,60})(?:["']\s*+[,\]]\s*+=?|(?::\ ?String)?[ \t]*+[=:]|\ by\ extra\()"""
-    r"""[ \t]*+["']([\w.+:${}-]{1,200})["']"""
+    r"""[ \t]*+["']([\w.+:${}-]{1,200})["'](?![ \t]*+\+)"""
 )
 _REFERENCE = re.compile(r"""\$\{?(?:\w+\.)*(?:property\(["'])?(\w+)(?:["']\))?\}?""")
-_BY_REFERENCE = re.compile(r"(?!projects\.|sourceSets\.)(?:\w+\.)+\w+\)?[ \t]*(?:$|[,{])")
 _BUILD_LOGIC = re.compile(r"(?:^|/)(?:buildSrc|build-logic)/")
-_ARGUMENT = re.compile(r"""(?:"[^"\n]*"|'[^'\n]*'|[^,])+""")
+_ARGUMENT = re.compile(r"""(?:"[^"\n]*"|'[^'\n]*'|\([^()]*\)|[^,])+""")
 _JAVA = re.compile(
     r"(?:JavaLanguageVersion\.of\(|jvmToolchain\(|sourceCompatibility[ =]+(?:JavaVersion\.VERSION_|[\"'])?)(\d[\d._]*)"
 )
@@ -66,14 +79,20 @@ def read_build(files: ProjectFiles, path: str) -> Manifest:
         version = plugin[3] or (f"${plugin[4]}" if plugin[4] else "")
         if version or (plugin[1] == "id" and name.count(".") > 1):
             manifest.dependencies.append(coordinate(_plugin_name(name), expand(version, variables, _REFERENCE), line))
+    statements = set(_statements_in_dependency_blocks(text))
+    understood = set()
     for line, use in numbered(_USE, text):
         development = bool(re.search(r"(?i)test|processor|kapt|ksp|classpath|develop|debug", use[1]))
-        found = _coordinates(use[2], catalog, variables)
-        if not found and _BY_REFERENCE.match(use[2]):
-            files.ledger.leave_out(f"the dependencies that {path} names through its build logic")
+        found, is_complete = _coordinates(use[2], catalog, variables)
+        if is_complete:
+            understood.update(range(line, line + use[0].count("\n") + 1))
+        elif use[1] == "alias" and re.match(r"\w+\.plugins\.", use[2]):
+            files.skip(path, line)
         for name, version in found:
-            entry = coordinate(name, expand(version, variables, _REFERENCE), line)
+            entry = coordinate(expand(name, variables, _REFERENCE), expand(version, variables, _REFERENCE), line)
             manifest.dependencies.append(replace(entry, development=development))
+    for line in (statements - understood) | {line for line, _ in numbered(_APPLIED_URL, text)}:
+        files.skip(path, line)
     manifest.dependencies = [entry for entry in manifest.dependencies if not _is_own_plugin(entry)]
     for line, stated in islice(numbered(_JAVA, text), 1):
         manifest.runtimes.append(Stated("java", stated[1].replace("_", "."), line))
@@ -82,47 +101,98 @@ def read_build(files: ProjectFiles, path: str) -> Manifest:
 
 def read_gradle_lock(files: ProjectFiles, path: str) -> Lock:
     lock = Lock(path)
-    for name, version in re.findall(r"(?m)^([\w.-]+:[\w.-]+):([^=\s]+)=", files.text(path)):
-        lock.add("maven", Locked(name, version))
+    for number, line in enumerate(files.text(path).split("\n"), 1):
+        if locked := re.match(r"([\w.-]+:[\w.-]+):([^=\s]+)=", line):
+            lock.add("maven", Locked(locked[1], locked[2]))
+        elif line.strip() and not line.startswith(("#", "empty=")):
+            files.skip(path, number)
     return lock
 
 
+def _statements_in_dependency_blocks(text: str) -> Iterator[int]:
+    """Yield the line of each statement that may declare a dependency: those of `dependencies {}` and its `if`s."""
+    declaring = [False]  # One for each open bracket.
+    for number, line in enumerate(text.split("\n"), 1):
+        if declaring[-1] and not _DECLARES_NOTHING.match(line):
+            yield number
+        for token in _BRACKET.finditer(line):
+            if token[0] in ("}", ")", "]"):
+                declaring = declaring[:-1] or [False]
+            elif token[0] in ("(", "["):
+                declaring.append(False)
+            elif token[0] == "{":
+                is_block = line[max(0, token.start() - 40) : token.start()].rstrip().endswith("dependencies")
+                declaring.append(is_block or (declaring[-1] and bool(_CONDITION.match(line))))
+                if declaring[-1] and not _DECLARES_NOTHING.match(line, token.end()):
+                    yield number
+
+
 def _coordinates(
-    argument: str, catalog: dict[str, list[tuple[str, str]]], variables: dict[str, str]
-) -> list[tuple[str, str]]:
-    """What one call names: literals, references to a catalog or a variable, or the parts of one coordinate."""
-    parts = {key: value or f"${variable}" for key, value, variable in _NAMED_PARTS.findall(argument)}
-    if {"group", "name"} <= set(parts) and not _COORDINATE.match(argument):
-        return [(f"{parts['group']}:{parts['name']}", parts.get("version", ""))]
-    found: list[tuple[str, str]] = []
-    for each in (part.strip() for part in _ARGUMENT.findall(re.split(r"(?<!\$)\{", argument)[0])):
-        reference = re.match(r"[\w.]*", each)
-        name = reference[0].removesuffix(".get") if reference else ""
-        literal = _COORDINATE.match(each) or _COORDINATE.match(f"'{variables.get(':' + name.rpartition('.')[2], '')}")
-        found += catalog.get(name.lower()) or ([(literal[1], literal[2] or "")] if literal else [])
-    return found
+    arguments: str, catalog: Mapping[str, list[tuple[str, str]]], variables: Mapping[str, str]
+) -> tuple[list[tuple[str, str]], bool]:
+    """Return the names and versions that one call gives, and whether all of its arguments were understood."""
+    arguments = re.split(r"(?<!\$)\{", arguments)[0]
+    parts = {key: value or f"${variable}" for key, value, variable in _NAMED_PARTS.findall(arguments)}
+    if {"group", "name"} <= set(parts) and not _COORDINATE.match(arguments):
+        if re.search(r"""["']\s*\+""", arguments):
+            return [], False
+        return [(f"{parts['group']}:{parts['name']}", parts.get("version", ""))], True
+    if _NO_PACKAGE.match(arguments) and not _COORDINATE.search(arguments):
+        return [], True
+    each_found = [_named_by(each.strip(), catalog, variables) for each in _ARGUMENT.findall(arguments) if each.strip()]
+    return [pair for found in each_found for pair in found or []], bool(each_found) and None not in each_found
 
 
-def _catalog(files: ProjectFiles, path: str) -> dict[str, list[tuple[str, str]]]:
-    """What each accessor, such as `libs.spring.web`, stands for."""
-    found: dict[str, list[tuple[str, str]]] = {}
-    for source in files.repository.named("*.versions.toml")[::-1]:
-        if path.startswith(posixpath.dirname(source).removesuffix("gradle")):
-            document, prefix = files.optional(source), posixpath.basename(source).partition(".")[0]
-            versions = table(document, "versions")
-            libraries = {
-                alias: _catalog_entry(value, versions) for alias, value in table(document, "libraries").items()
-            }
-            entries = {alias: [library] for alias, library in libraries.items()}
-            for alias, value in table(document, "plugins").items():
-                plugin = table(value) or dict(zip(("id", "version"), string(value).split(":"), strict=False))
-                entries[f"plugins.{alias}"] = [
-                    (_plugin_name(string(plugin.get("id"))), _version(plugin.get("version"), versions))
-                ]
-            for alias, listed in table(document, "bundles").items():
-                entries[f"bundles.{alias}"] = [libraries[member] for member in strings(listed) if member in libraries]
-            found |= {re.sub(r"[-_]", ".", f"{prefix}.{alias}").lower(): value for alias, value in entries.items()}
-    return found
+def _named_by(
+    argument: str, catalog: Mapping[str, list[tuple[str, str]]], variables: Mapping[str, str]
+) -> list[tuple[str, str]] | None:
+    """Return what a literal, or a reference to a catalog or a variable, names; None if it is not understood."""
+    argument = _WRAPPER.sub("", argument)
+    if _NO_PACKAGE.match(argument) or argument == ")":
+        return []
+    if module := _KOTLIN_MODULE.match(argument):
+        return [(f"org.jetbrains.kotlin:kotlin-{module[1]}", module[2] or (f"${module[3]}" if module[3] else ""))]
+    reference = re.split(r"[^\w.]", argument)[0].removesuffix(".get").removesuffix(".asProvider")
+    if reference.lower() in catalog:
+        return catalog[reference.lower()]
+    value = variables.get(":" + reference.rpartition(".")[2], "")
+    literal = _COORDINATE.match(argument) or _COORDINATE.match(f"'{value}'")
+    if not literal:
+        return None
+    if not literal[3]:
+        return [(literal[1], literal[2] or "")]
+    # A string that is joined to more is whole only if it lacks just the version, as in `"group:name:" + version`.
+    added = re.fullmatch(r"\s*([\w.]+)[\s)}]*", argument[literal.end() :])
+    return [(literal[1], f"${added[1]}")] if added and literal[2] == "" else None
+
+
+def _catalog(files: ProjectFiles, path: str) -> Mapping[str, list[tuple[str, str]]]:
+    """Return what each accessor, such as `libs.spring.web`, stands for in the script at `path`."""
+    sources = files.repository.named("*.versions.toml")
+    visible = (source for source in sources if path.startswith(posixpath.dirname(source).removesuffix("gradle")))
+    return ChainMap(*(_read_catalog(files, source) for source in visible))
+
+
+@read_once
+def _read_catalog(files: ProjectFiles, path: str) -> dict[str, list[tuple[str, str]]]:
+    document, prefix = files.optional(path), posixpath.basename(path).partition(".")[0]
+    versions = table(document, "versions")
+    libraries = {alias: _catalog_entry(value, versions) for alias, value in table(document, "libraries").items()}
+    entries = {alias: [library] for alias, library in libraries.items()}
+    for alias, value in table(document, "plugins").items():
+        plugin = table(value) or dict(zip(("id", "version"), string(value).split(":"), strict=False))
+        entries[f"plugins.{alias}"] = [
+            (_plugin_name(string(plugin.get("id"))), _version(plugin.get("version"), versions))
+        ]
+    by_accessor = {_accessor(alias): library for alias, library in libraries.items()}
+    for alias, listed in table(document, "bundles").items():
+        # A member that the catalog lacks gets no name, and is reported where the bundle is used.
+        entries[f"bundles.{alias}"] = [by_accessor.get(_accessor(member), ("", "")) for member in strings(listed)]
+    return {_accessor(f"{prefix}.{alias}"): value for alias, value in entries.items()}
+
+
+def _accessor(alias: str) -> str:
+    return re.sub(r"[-_]", ".", alias).lower()
 
 
 def _catalog_entry(value: Any, versions: dict[str, Any]) -> tuple[str, str]:
@@ -135,22 +205,37 @@ def _catalog_entry(value: Any, versions: dict[str, Any]) -> tuple[str, str]:
 
 
 def _version(value: Any, versions: dict[str, Any]) -> str:
-    value = versions.get(string(table(value).get("ref")), value)
+    if reference := string(table(value).get("ref")):
+        value = versions.get(reference, f"${reference}")
     return string(value) or next(
         (string(table(value)[key]) for key in ("prefer", "strictly", "require") if key in table(value)), ""
     )
 
 
-def _variables(files: ProjectFiles, path: str) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for source in list(files.above(path, "gradle.properties"))[::-1]:
-        found |= dict(re.findall(r"(?m)^([\w.]+)[ \t]*=[ \t]*([\w.+-]+)", files.read(source)))
+def _variables(files: ProjectFiles, path: str) -> Mapping[str, str]:
+    """Return the variables that the script at `path` sees. Its own win over those of the scripts above it."""
+    scripts = [path, *files.above(path, "build.gradle.kts"), *files.above(path, "build.gradle")]
+    properties = [_properties(files, source) for source in files.above(path, "gradle.properties")]
+    return ChainMap(*(_assigned_in(files, script) for script in scripts), _shared_variables(files), *properties)
+
+
+@read_once
+def _properties(files: ProjectFiles, path: str) -> dict[str, str]:
+    return dict(re.findall(r"(?m)^([\w.]+)[ \t]*=[ \t]*([\w.+-]+)", files.read(path)))
+
+
+@read_once
+def _shared_variables(files: ProjectFiles) -> dict[str, str]:
     shared = files.repository.named("dependencies.gradle", "versions.gradle")
     shared += [each for each in files.repository.named("*.kt", "*.groovy") if _BUILD_LOGIC.search(each)][:50]
-    for source in [*shared, *files.above(path, "build.gradle"), *files.above(path, "build.gradle.kts"), path]:
-        # A library and its version often have one name, so a whole coordinate is kept under `:name`.
-        found |= {":" * (":" in value) + name: value for name, value in _VARIABLE.findall(files.read(source))}
-    return found
+    return {name: value for source in shared for name, value in _assigned_in(files, source).items()}
+
+
+@read_once
+def _assigned_in(files: ProjectFiles, path: str) -> dict[str, str]:
+    # A library and its version often have one name, so a whole coordinate is kept under `:name`.
+    assigned = _VARIABLE.findall(_without_comments(files.read(path)))
+    return {":" * (":" in value) + name: value for name, value in assigned}
 
 
 def _is_own_plugin(entry: Declared) -> bool:
@@ -168,4 +253,8 @@ def _plugin_name(plugin: str) -> str:
 
 
 def _code(files: ProjectFiles, path: str) -> str:
-    return _COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), files.text(path))
+    return _without_comments(files.text(path))
+
+
+def _without_comments(text: str) -> str:
+    return _COMMENT.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)

@@ -2,26 +2,30 @@
 
 import posixpath
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from nodes.common.wording import listed
 from nodes.project.ecosystems.feeds import mark_private
-from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
+from nodes.project.ecosystems.files import Lines, ProjectFiles, fit_to_keep
 from nodes.project.ecosystems.locks import Locks
 from nodes.project.ecosystems.markers import holds, python_of
 from nodes.project.ecosystems.model import Declared, Locked, Manifest, Reader, package_key
 from nodes.project.ecosystems.readers import READERS
 from nodes.repository.globs import fits
-from nodes.repository.paths import join
+from nodes.repository.paths import folders_above, join
 from state.project import Dependency, Ecosystem
 
 MANIFEST_LIMIT = 3000
+MAX_PLACES_NAMED = 20
 
 _NOT_READ = """mix.exs rebar.config pubspec.yaml Package.swift Podfile build.sbt deps.edn project.clj *.cabal stack.yaml
     conanfile.* vcpkg.json deno.json deno.jsonc bun.lockb pixi.toml conda-lock.yml MODULE.bazel paket.dependencies
-    ivy.xml Project.toml renv.lock cpanfile *.rockspec shard.yml build.zig.zon *.opam"""
+    ivy.xml Project.toml renv.lock cpanfile *.rockspec shard.yml build.zig.zon *.opam
+    deno.lock pixi.lock package.json5 Gopkg.toml glide.yaml pom.yaml"""
 _SUPPORTING = re.compile(r"(?:docs?|tests?|e2e)/(?:requirements/)?[^/]+", re.I)
+_WILDCARD = re.compile(r"[*?\[{]")
+_PACKAGE_NAME = re.compile(r"@?[\w.~+-]+(?:[:/][\w.~+-]+)*")
+_UNRESOLVED = re.compile(r"\$|[@%]\(|^catalog:|^@.*@$")  # What is left of a reference whose value was not found.
 
 
 @dataclass
@@ -54,6 +58,10 @@ def read_inventory(files: ProjectFiles, only: Ecosystem | None = None) -> Invent
             manifests, members = _read_ecosystem(files, reader)
             inventory.manifests += manifests
             inventory.members |= members
+    if files.not_understood:
+        places = sorted(files.not_understood, key=lambda place: (place[0].count("/"), place[0], place[1] or 0))
+        named = [f"{path}:{line}" if line else path for path, line in places]
+        files.ledger.leave_out(f"dependencies not understood at {listed(named, MAX_PLACES_NAMED)}")
     if unread := [path for path in files.repository.named(*_NOT_READ.split()) if not files.is_aside(path)]:
         files.ledger.leave_out(f"the dependencies in {listed(unread, 3)} (Blueprint does not read that kind of file)")
     inventory.manifests.sort(key=lambda manifest: manifest.path.count("/"))
@@ -84,36 +92,92 @@ def _read_ecosystem(files: ProjectFiles, reader: Reader) -> tuple[list[Manifest]
             f"{len(found) - MANIFEST_LIMIT} {reader.ecosystem} manifests past the limit of {MANIFEST_LIMIT}"
         )
     manifests: list[Manifest] = []
-    workspaces: dict[str, Callable[[str], bool]] = {}
+    workspaces = _Workspaces()
     pending = found[:MANIFEST_LIMIT]
     seen = {path for path, _ in pending}
     for path, parse in pending:
         aside = files.is_aside(path)
-        if aside and not _SUPPORTING.fullmatch(path) and not any(has(path) for has in workspaces.values()):
+        if aside and not _SUPPORTING.fullmatch(path) and not workspaces.containing(path):
             continue
         with files.tolerating():
             if manifest := parse(files, path):
                 manifest.aside = aside
                 manifests.append(manifest)
+                _skip_unreadable_parts(files, manifest)
                 included = [file for file in manifest.includes if file in files.repository and file not in seen]
                 seen.update(included)
                 pending += [(file, reader.included) for file in included if reader.included]
                 if manifest.members and not aside:
-                    workspaces[path] = _membership(manifest)
-    members = {
-        root: [each for each in manifests if each.is_package and has(each.path)] for root, has in workspaces.items()
-    }
+                    workspaces.add(manifest)
+    members: dict[str, list[Manifest]] = {root: [] for root in workspaces.roots}
+    for package in (each for each in manifests if each.is_package):
+        for root in workspaces.containing(package.path):
+            members[root].append(package)
     _settle(files, manifests, Locks(files, reader), {each.path for packages in members.values() for each in packages})
+    manifests = [part for manifest in manifests for part in _split_by_file(manifest)]
+    for manifest in manifests:
+        for entry in filter(_has_unknown_version, manifest.dependencies):
+            files.skip(manifest.path, entry.line)
     return manifests, members
 
 
-def _membership(root: Manifest) -> Callable[[str], bool]:
-    def names(globs: list[str], path: str) -> bool:
-        return any(fits(join(root.folder, glob.lstrip("!").rstrip("/")), posixpath.dirname(path)) for glob in globs)
+class _Workspaces:
+    """Finds the workspaces that a package belongs to, without trying every member of every workspace."""
 
-    wanted = [glob for glob in root.members if not glob.startswith("!")]
-    unwanted = [glob for glob in root.members if glob.startswith("!")]
-    return lambda path: names(wanted, path) and not names(unwanted, path)
+    def __init__(self) -> None:
+        self.roots: list[str] = []
+        self._by_fixed_folder: dict[str, list[tuple[str, str, bool]]] = {}
+
+    def add(self, root: Manifest) -> None:
+        self.roots.append(root.path)
+        for member in root.members:
+            glob = join(root.folder, member.lstrip("!").rstrip("/"))
+            fixed = posixpath.dirname(_WILDCARD.split(glob)[0]) if _WILDCARD.search(glob) else glob
+            self._by_fixed_folder.setdefault(fixed, []).append((root.path, glob, member.startswith("!")))
+
+    def containing(self, path: str) -> set[str]:
+        """Return the paths of the files that declare those workspaces."""
+        folder = posixpath.dirname(path)
+        fitting = [
+            (root, excludes)
+            for above in folders_above(path)
+            for root, glob, excludes in self._by_fixed_folder.get(above, [])
+            if (fits(glob, folder) if _WILDCARD.search(glob) else glob == folder)
+        ]
+        return {root for root, _ in fitting} - {root for root, excludes in fitting if excludes}
+
+
+def _skip_unreadable_parts(files: ProjectFiles, manifest: Manifest) -> None:
+    """Skip includes that are not in the repository, and entries whose name could not be a package's."""
+    for included in manifest.includes:
+        if included not in files.repository:
+            files.skip(manifest.path, Lines(files.text(manifest.path)).containing(posixpath.basename(included)))
+    named = []
+    for entry in manifest.dependencies:
+        if _PACKAGE_NAME.fullmatch(entry.name):
+            named.append(entry)
+        else:
+            files.skip(entry.included_file or manifest.path, entry.line)
+    manifest.dependencies = named
+
+
+def _has_unknown_version(entry: Declared) -> bool:
+    """Tell whether the manifest states a version that neither its reader nor a lock file could work out."""
+    is_from_an_index = entry.origin in ("registry", "other index")
+    return is_from_an_index and not entry.version and (entry.computed or bool(_UNRESOLVED.search(entry.declared)))
+
+
+def _split_by_file(manifest: Manifest) -> list[Manifest]:
+    """Give each included file a manifest of its own, so that a dependency is cited where it is stated."""
+    by_file: dict[str, list[Declared]] = {}
+    for entry in manifest.dependencies:
+        by_file.setdefault(entry.included_file or manifest.path, []).append(entry)
+    manifest.dependencies = by_file.pop(manifest.path, [])
+    included = [
+        Manifest(manifest.ecosystem, path, dependencies=entries, is_package=False, aside=manifest.aside)
+        for path, entries in by_file.items()
+    ]
+    return [manifest, *included]
 
 
 def _settle(files: ProjectFiles, manifests: list[Manifest], locks: Locks, shared: set[str]) -> None:

@@ -41,9 +41,10 @@ def read_package(files: ProjectFiles, path: str) -> Manifest:
     for section in _SECTIONS:
         if not isinstance(document.get(section) or {}, dict):
             files.ledger.warn(f"{path}:{lines.of(section)}: `{section}` does not hold names and versions")
-        for name, value in table(document, section).items():
+        for name, value in files.section(path, document, section).items():
             entry = _declared(name, _from_catalog(files, path, name, string(value)), registries)
             entry.line, entry.development = lines.of(name, lines.of(section)), section == "devDependencies"
+            entry.computed = not isinstance(value, str)
             entry.optional = name in table(document, "peerDependenciesMeta")
             entry.overridden = name in overridden or section == "peerDependencies"
             seen.setdefault(name, entry)

@@ -20,6 +20,7 @@ class Locks:
         self._files, self._reader = files, reader
         self._parsers = files.matching(reader.locks)
         self._parsed: dict[str, Lock] = {}
+        self._broken: set[str] = set()
         self._by_folder: dict[str, list[str]] = {}
         for path in self._parsers:
             self._by_folder.setdefault(project_folder(path), []).append(path)
@@ -35,6 +36,8 @@ class Locks:
         own = [path for path in paths if posixpath.basename(path) in manifest.own_locks]
         compiled, stale = f"{posixpath.splitext(manifest.path)[0]}.txt", None
         for lock in map(self._lock, sorted(own or paths, key=lambda path: path != compiled)):
+            if not lock.packages and _should_be_in(lock, entry):
+                self._skip_unless_named(lock.path)
             if lock.path == manifest.path or not (found := self._choose(lock, manifest, entry)):
                 continue
             if not _is_ruled_out(found, manifest, entry):
@@ -46,6 +49,10 @@ class Locks:
                 f"and {manifest.path} asks for {fit_to_keep(entry.declared)}"
             )
         return None
+
+    def _skip_unless_named(self, path: str) -> None:
+        if path not in self._broken:
+            self._files.skip(path, 1)
 
     def _choose(self, lock: Lock, manifest: Manifest, entry: Declared) -> Locked | None:
         name = entry.alias or entry.name
@@ -71,9 +78,19 @@ class Locks:
     def _lock(self, path: str) -> Lock:
         if path not in self._parsed:
             self._parsed[path] = Lock(path)
+            self._broken.add(path)
             with self._files.tolerating():
                 self._parsed[path] = self._parsers[path](self._files, path)
+                self._broken.remove(path)
+            if "" in self._parsed[path].packages:  # An entry has no name.
+                self._files.skip(path, None)
         return self._parsed[path]
+
+
+def _should_be_in(lock: Lock, entry: Declared) -> bool:
+    """Tell whether the lock file must list this dependency. If it then lists nothing, its format is not understood."""
+    is_needed = entry.origin == "registry" and not (entry.development or entry.optional or entry.overridden)
+    return is_needed and bool(entry.declared) and not lock.path.endswith(".txt")
 
 
 def _is_ruled_out(locked: Locked, manifest: Manifest, entry: Declared) -> bool:

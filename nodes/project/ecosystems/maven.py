@@ -1,40 +1,38 @@
 """The JVM: Maven's pom.xml with its parents in this repository, and Gradle's files."""
 
 import re
+from collections import ChainMap
+from collections.abc import Mapping
+from contextlib import suppress
 
-from nodes.project.ecosystems.files import ProjectFiles
+from configs.reading import FileProblem
+from nodes.project.ecosystems.files import ProjectFiles, read_once
 from nodes.project.ecosystems.gradle import coordinate, read_build, read_gradle_lock, read_settings
 from nodes.project.ecosystems.model import Declared, Manifest, Reader, Stated
-from nodes.project.ecosystems.xml_tree import Element, expand, parse_xml
+from nodes.project.ecosystems.xml_tree import Element, expand, read_xml
 from nodes.repository.paths import join
 
 _PROPERTY = re.compile(r"\$\{([^{}]+)\}")
-_POMS_SEARCHED = 300
+_MAX_PARENTS = 10
 _JAVA_PROPERTIES = ("java.version", "maven.compiler.release", "maven.compiler.source", "maven.compiler.target")
 
 
 def read_pom(files: ProjectFiles, path: str) -> Manifest:
     family = _with_parents(files, path)
     project = family[0]
-    properties, managed = _properties(family), _managed(files, path, {path})
-
-    def name_of(element: Element) -> str:
-        return _name_of(element, properties)
+    properties = _properties(files, path)
 
     def declared(element: Element, development: bool = False) -> Declared:
-        version = expand(element.value("version") or managed.get(name_of(element), ""), properties, _PROPERTY)
-        entry = coordinate(name_of(element), version, next((e.line for e in element.all("artifactId")), element.line))
+        name = _name_of(element, properties)
+        version = expand(element.value("version") or _managed(files, path, name, {path}), properties, _PROPERTY)
+        entry = coordinate(name, version, next((e.line for e in element.all("artifactId")), element.line))
         entry.development = development or element.value("scope") == "test"
         entry.optional = element.value("optional") == "true"
         entry.origin = "path" if element.value("scope") == "system" else "registry"
         return entry
 
     manifest = Manifest("maven", path, expand("${project.groupId}:${project.artifactId}", properties, _PROPERTY))
-    imports = [
-        each
-        for each in project.all("dependencyManagement", "dependencies", "dependency")
-        if each.value("scope") == "import"
-    ]
+    imports = _imported_boms(files, project)
     needed = [
         *project.all("dependencies", "dependency"),
         *project.all("profiles", "profile", "dependencies", "dependency"),
@@ -43,7 +41,11 @@ def read_pom(files: ProjectFiles, path: str) -> Manifest:
         declared(each) for each in (*(project.all("parent") if len(family) == 1 else []), *imports, *needed)
     ]
     for plugin in project.walk("plugin"):
-        manifest.dependencies += [declared(each, True) for each in (plugin, *plugin.all("dependencies", "dependency"))]
+        if plugin.value("artifactId"):  # A plugin's own configuration may use the tag for something else.
+            tools = [plugin, *plugin.all("dependencies", "dependency")]
+            tools += [each for paths in plugin.walk("annotationProcessorPaths") for each in paths.all("*")]
+            manifest.dependencies += [declared(each, True) for each in tools]
+    manifest.dependencies += [declared(each, True) for each in project.all("build", "extensions", "extension")]
     stated = [each for name in _JAVA_PROPERTIES for each in project.all("properties", name)]
     manifest.runtimes = [Stated("java", expand(each.text, properties, _PROPERTY), each.line) for each in stated[:1]]
     manifest.members = [module.text for modules in project.walk("modules") for module in modules.all("module")]
@@ -52,54 +54,87 @@ def read_pom(files: ProjectFiles, path: str) -> Manifest:
     return manifest
 
 
-def _properties(family: list[Element]) -> dict[str, str]:
-    properties = {each.tag: each.text for pom in family[::-1] for each in pom.all("properties", "*")}
+@read_once
+def _properties(files: ProjectFiles, path: str) -> Mapping[str, str]:
+    family = _with_parents(files, path)
+    built_in = {}
     for key in ("groupId", "artifactId", "version"):
-        properties[f"project.{key}"] = family[0].value(key) or family[0].value("parent", key)
-        properties[f"project.parent.{key}"] = family[0].value("parent", key)
-    return properties
+        built_in[f"project.{key}"] = family[0].value(key) or family[0].value("parent", key)
+        built_in[f"project.parent.{key}"] = family[0].value("parent", key)
+    return ChainMap(built_in, *(_own_properties(files, pom) for pom in family))
 
 
-def _name_of(element: Element, properties: dict[str, str]) -> str:
-    group = element.value("groupId") or "org.apache.maven.plugins"
+@read_once
+def _own_properties(_: ProjectFiles, pom: Element) -> dict[str, str]:
+    return {each.tag: each.text for each in pom.all("properties", "*")}
+
+
+def _name_of(element: Element, properties: Mapping[str, str]) -> str:
+    group = element.value("groupId") or ("org.apache.maven.plugins" if element.tag == "plugin" else "")
     return expand(f"{group}:{element.value('artifactId')}", properties, _PROPERTY)
 
 
-def _managed(files: ProjectFiles, path: str, seen: set[str]) -> dict[str, str]:
-    """The versions that the pom and its parents manage, and then those of the repository's BOMs that they import."""
-    family = _with_parents(files, path)
-    properties = _properties(family)
-    managing = [each for pom in family[::-1] for each in pom.all("dependencyManagement", "dependencies", "dependency")]
-    managing += [each for pom in family[::-1] for each in pom.all("build", "pluginManagement", "plugins", "plugin")]
-    managed = {_name_of(each, properties): expand(each.value("version"), properties, _PROPERTY) for each in managing}
-    for each in (each for each in managing if each.value("scope") == "import"):
-        if (bom := _pom_called(files, expand(each.value("artifactId"), properties, _PROPERTY))) and bom not in seen:
+def _managed(files: ProjectFiles, path: str, name: str, seen: set[str]) -> str:
+    """Return the version that the pom or a parent manages, or else one of the repository's BOMs that they import."""
+    family, properties = _with_parents(files, path), _properties(files, path)
+    for pom in family:
+        by_artifact = _managed_by_artifact(files, pom)
+        for each in [*by_artifact.get(name.partition(":")[2], []), *by_artifact.get("", [])]:
+            if _name_of(each, properties) == name:
+                return expand(each.value("version"), properties, _PROPERTY)
+    for each in (each for pom in family for each in _imported_boms(files, pom)):
+        bom = _poms_by_artifact(files).get(expand(each.value("artifactId"), properties, _PROPERTY))
+        if bom and bom not in seen:
             seen.add(bom)
-            managed = _managed(files, bom, seen) | managed
-    return managed
+            if version := _managed(files, bom, name, seen):
+                return version
+    return ""
 
 
+@read_once
+def _managed_by_artifact(_: ProjectFiles, pom: Element) -> dict[str, list[Element]]:
+    """Index a pom's managed entries. Those whose artifact holds a property are under "", as each child expands it."""
+    managed = pom.all("dependencyManagement", "dependencies", "dependency")
+    managed += pom.all("build", "pluginManagement", "plugins", "plugin")
+    by_artifact: dict[str, list[Element]] = {}
+    for each in reversed(managed):
+        artifact = each.value("artifactId")
+        by_artifact.setdefault("" if "$" in artifact else artifact, []).append(each)
+    return by_artifact
+
+
+@read_once
+def _imported_boms(_: ProjectFiles, pom: Element) -> list[Element]:
+    managed = pom.all("dependencyManagement", "dependencies", "dependency")
+    return [each for each in managed if each.value("scope") == "import"]
+
+
+@read_once
 def _with_parents(files: ProjectFiles, path: str) -> list[Element]:
-    family = [parse_xml(files.text(path), path)]
-    while len(family) < 10 and (wanted := family[-1].value("parent", "artifactId")):
-        stated = join(path.rpartition("/")[0], family[-1].value("parent", "relativePath") or "..")
-        if not (parent := _pom_called(files, wanted, stated if stated.endswith(".xml") else join(stated, "pom.xml"))):
+    family = [read_xml(files, path)]
+    while len(family) < _MAX_PARENTS and (wanted := family[-1].value("parent", "artifactId")):
+        stated = join(family[-1].path.rpartition("/")[0], family[-1].value("parent", "relativePath") or "..")
+        stated = stated if stated.endswith(".xml") else join(stated, "pom.xml")
+        parent = stated if _artifact_of(files, stated) == wanted else _poms_by_artifact(files).get(wanted)
+        if not parent:
             break
-        family.append(parse_xml(files.text(path := parent), path))
+        family.append(read_xml(files, parent))
     return family
 
 
-def _pom_called(files: ProjectFiles, artifact: str, likeliest: str = "") -> str | None:
-    for path in [likeliest, *files.repository.named("pom.xml")[:_POMS_SEARCHED]]:
-        with files.tolerating():
-            text = (
-                files.text(path)
-                if path in files.repository and not files.repository.classifier.is_foreign(path)
-                else ""
-            )
-            if f">{artifact}<" in text and parse_xml(text, path).value("artifactId") == artifact:
-                return path
-    return None
+@read_once
+def _poms_by_artifact(files: ProjectFiles) -> dict[str, str]:
+    """Return the path of each artifact's pom. Of several, the shallowest counts."""
+    paths = reversed(files.repository.named("pom.xml"))
+    return {artifact: path for path in paths if (artifact := _artifact_of(files, path))}
+
+
+@read_once
+def _artifact_of(files: ProjectFiles, path: str) -> str:
+    if path in files.repository and not files.repository.classifier.is_foreign(path):
+        with suppress(FileProblem):  # A broken pom is reported when it is read as a manifest.
+            return read_xml(files, path).value("artifactId")
+    return ""
 
 
 MAVEN = Reader(

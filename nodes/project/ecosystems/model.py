@@ -32,6 +32,12 @@ class Declared:
     overridden: bool = False
     """The project forces another version than the declared one, so the lock file is right to differ."""
 
+    computed: bool = False
+    """Its version comes from code or a reference that was not followed, so only a lock file can give it."""
+
+    included_file: str | None = None
+    """The file that states it, if the manifest only includes that file."""
+
 
 @dataclass(frozen=True)
 class Stated:

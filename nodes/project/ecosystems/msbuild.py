@@ -4,8 +4,8 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from nodes.project.ecosystems.files import ProjectFiles
-from nodes.project.ecosystems.xml_tree import Element, expand, parse_xml
+from nodes.project.ecosystems.files import ProjectFiles, read_once
+from nodes.project.ecosystems.xml_tree import Element, expand, read_xml
 from nodes.repository.paths import join
 
 SHARED = (
@@ -27,10 +27,9 @@ def with_imports(files: ProjectFiles, path: str) -> list[Element]:
     seen = {path}
 
     def read(source: str) -> Iterator[Element]:
-        root = parse_xml(files.text(source), source)
-        for each in root.walk("Import"):
-            name = re.sub(r"\$\(MSBuild(?:ThisFile|Project)Directory\)[/\\]?", "", each.value("Project"))
-            yield from visit(join(posixpath.dirname(source), name))
+        root = read_xml(files, source)
+        for imported in _imports(files, root):
+            yield from visit(imported)
         yield root
 
     def visit(source: str) -> Iterator[Element]:
@@ -41,6 +40,26 @@ def with_imports(files: ProjectFiles, path: str) -> list[Element]:
 
     shared = [source for name in SHARED for source in list(files.above(path, name))[::-1]]
     return [*(root for source in shared for root in visit(source)), *read(path)]
+
+
+@read_once
+def _imports(files: ProjectFiles, root: Element) -> list[str]:
+    """Return the repository's files that `root` imports, and skip the imports that could not be followed."""
+    found = []
+    for each in root.walk("Import"):
+        name = re.sub(r"\$\(MSBuild(?:ThisFile|Project)Directory\)[/\\]?", "", each.value("Project"))
+        path = join(posixpath.dirname(root.path), name)
+        if path in files.repository:
+            found.append(path)
+        elif "$(" in name or "*" in name:
+            # Most such imports are the SDK's own. One matters if it may be a file here that concerns packages.
+            candidates = files.repository.named(posixpath.basename(path).rpartition(")")[2])
+            unread = (file for file in candidates if not file.endswith(SHARED))
+            if any(re.search(r"<Package(?:Reference|Version)\b", files.read(file)) for file in unread):
+                files.skip(root.path, each.line)
+        elif not each.value("Sdk") and not any(each.conditions()):
+            files.skip(root.path, each.line)
+    return found
 
 
 def properties_of(family: list[Element], framework: str = "") -> dict[str, str]:

@@ -1,12 +1,13 @@
 """Python: pyproject.toml and Pipfile, and which reader serves each of its other files."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from configs.reading import string, strings, table, tables
 from nodes.project.ecosystems.conda import read_environment
-from nodes.project.ecosystems.files import Lines, ProjectFiles
+from nodes.project.ecosystems.files import Lines, ProjectFiles, read_once
 from nodes.project.ecosystems.model import Declared, Manifest, Reader, Stated, package_key
 from nodes.project.ecosystems.origins import index_origin
 from nodes.project.ecosystems.pip_indexes import configured_indexes
@@ -22,6 +23,9 @@ from nodes.project.ecosystems.python_setuptools import read_setup_cfg, read_setu
 from nodes.repository.paths import join
 
 _LOCK_OF_TOOL = {"uv": "uv.lock", "poetry": "poetry.lock", "pdm": "pdm.lock"}
+_DEPENDENCY_KEY = re.compile(r"(?:(?:dev|extra|pypi|optional)[-_])?dependencies|requires")
+_TOOLS_READ = ("poetry", "pdm", "uv", "rye", "flit", "setuptools", "hatch")
+_PIPFILE_SETTINGS = ("source", "requires", "scripts", "pipenv")
 
 
 def read_pyproject(files: ProjectFiles, path: str) -> Manifest:
@@ -43,12 +47,15 @@ def read_pyproject(files: ProjectFiles, path: str) -> Manifest:
         is_product = re.fullmatch(r"main|default|base|core|runtime|prod\w*", group)
         found += declared_in(listed, lines, lines.of(group, lines.of("dependency-groups")), development=not is_product)
     found += _poetry_dependencies(poetry, lines)
+    found += _other_tools_dependencies(files, path, table(document, "tool"), lines)
     own = package_key("pypi", manifest.name or "")
     manifest.dependencies = [entry for entry in found if package_key("pypi", entry.name) not in (own, "python")]
     _apply_sources(files, manifest)
     manifest.includes = [join(manifest.folder, name) for name in _dynamic_files(table(document, "tool"))]
     if "dependencies" in strings(project.get("dynamic")) and not (manifest.includes or poetry):
-        files.ledger.leave_out(f"the dependencies of {path} (its build computes them)")
+        files.skip(path, lines.of("dynamic"))
+    if "optional-dependencies" in strings(project.get("dynamic")) and not (manifest.includes or poetry):
+        files.skip(path, lines.of("dynamic"))
     manifest.own_locks = tuple(lock for tool, lock in _LOCK_OF_TOOL.items() if tool in table(document, "tool"))
     if version := string(project.get("requires-python")):
         manifest.runtimes.append(Stated("python", version, lines.of("requires-python")))
@@ -59,6 +66,45 @@ def read_pyproject(files: ProjectFiles, path: str) -> Manifest:
         manifest.members = strings(workspace.get("members"))
         manifest.members += [f"!{glob}" for glob in strings(workspace.get("exclude"))]
     return manifest
+
+
+def read_hatch_settings(files: ProjectFiles, path: str) -> Manifest:
+    found = _hatch_dependencies(files, path, files.toml(path), Lines(files.text(path)), "envs")
+    manifest = Manifest("pypi", path, dependencies=list(found), is_package=False)
+    _apply_sources(files, manifest)
+    return manifest
+
+
+def _other_tools_dependencies(
+    files: ProjectFiles, path: str, tools: dict[str, Any], lines: Lines
+) -> Iterator[Declared]:
+    """Read the tables of Hatch, Rye and Flit, and skip the dependencies in any unknown tool's table."""
+    yield from _hatch_dependencies(files, path, table(tools, "hatch"), lines, "tool.hatch.envs")
+    yield from declared_in(table(tools, "rye").get("dev-dependencies"), lines, lines.of("tool.rye"), development=True)
+    flit, start = table(tools, "flit", "metadata"), lines.of("tool.flit.metadata")
+    yield from declared_in(flit.get("requires"), lines, start)
+    yield from declared_as_extras(table(flit, "requires-extra"), lines, start)
+    for name, settings in tools.items():
+        if name not in _TOOLS_READ:
+            _skip_dependencies_in(files, path, table(settings), lines, f"tool.{name}")
+
+
+def _hatch_dependencies(
+    files: ProjectFiles, path: str, hatch: dict[str, Any], lines: Lines, header: str
+) -> Iterator[Declared]:
+    for name, environment in table(hatch, "envs").items():
+        for key in ("dependencies", "extra-dependencies"):
+            yield from declared_in(table(environment).get(key), lines, lines.of(f"{header}.{name}"), development=True)
+        _skip_dependencies_in(files, path, table(environment, "overrides"), lines, f"{header}.{name}.overrides")
+
+
+def _skip_dependencies_in(files: ProjectFiles, path: str, settings: dict[str, Any], lines: Lines, header: str) -> None:
+    """Skip each list or table of dependencies at any depth of the table called `header`."""
+    for key, value in settings.items():
+        if value and isinstance(value, list | dict) and _DEPENDENCY_KEY.fullmatch(key):
+            files.skip(path, lines.of(f"{header}.{key}") or lines.of(key, lines.of(header)) or lines.containing(key))
+        elif isinstance(value, dict):
+            _skip_dependencies_in(files, path, value, lines, f"{header}.{key}")
 
 
 def _dynamic_files(tools: dict[str, Any]) -> list[str]:
@@ -76,8 +122,8 @@ def read_pipfile(files: ProjectFiles, path: str) -> Manifest:
     indexes = _indexes(document.get("source"))
     manifest = Manifest("pypi", path, own_locks=("Pipfile.lock",))
     first_index = next(iter(indexes.values()), None)
-    for section in ("packages", "dev-packages"):
-        for entry in _keyed(table(document, section), lines, lines.of(section), indexes, first_index):
+    for section in (key for key in document if key not in _PIPFILE_SETTINGS):  # Any other table is a category.
+        for entry in _keyed(files.section(path, document, section), lines, lines.of(section), indexes, first_index):
             entry.development = section != "packages"
             manifest.dependencies.append(entry)
     if version := string(table(document, "requires").get("python_version")):
@@ -102,13 +148,15 @@ def _keyed(
     entries: dict[str, Any], lines: Lines, start: int | None, indexes: dict[str, str], default: str | None
 ) -> Iterator[Declared]:
     """Poetry's and Pipenv's form: a name, with a range or a table."""
-    for name, value in entries.items():
+    for key, value in entries.items():
+        name, _, extras = key.removesuffix("]").partition("[")
         details = next(iter(tables(value)), {"version": value})
         declared = string(details.get("version"))
         exact = re.fullmatch(r"={0,2}\s*(\d[\w.!+-]*)", declared)
         entry = Declared(name, declared, lines.of(name, start), exact[1] if exact else None, bool(exact))
         entry.overridden = isinstance(value, list)  # Poetry takes one range for each Python or platform.
-        entry.optional, entry.features = bool(details.get("optional")), tuple(strings(details.get("extras")))
+        entry.optional = bool(details.get("optional"))
+        entry.features = (*strings(details.get("extras")), *re.findall(r"[\w.-]+", extras))
         entry.origin = source_origin(details)
         if entry.origin == "registry":
             entry.origin, entry.index = index_origin(
@@ -132,9 +180,7 @@ def _apply_sources(files: ProjectFiles, manifest: Manifest) -> None:
     forced = [text for uv in settings for text in strings(uv.get("override-dependencies"))]
     forced += [name for tool in tools for name in table(tool, "pdm", "resolution", "overrides")]
     overridden = {package_key("pypi", entry.name) for entry in filter(None, map(parse_requirement, forced))}
-    sources = {
-        package_key("pypi", name): value for uv in settings[::-1] for name, value in table(uv, "sources").items()
-    }
+    sources = ChainMap(*(_uv_sources(files, path) for path in files.above(manifest.path, "pyproject.toml")))
     for entry in manifest.dependencies:
         entry.overridden = package_key("pypi", entry.name) in overridden
         source = next(iter(tables(sources.get(package_key("pypi", entry.name)))), {})
@@ -143,6 +189,12 @@ def _apply_sources(files: ProjectFiles, manifest: Manifest) -> None:
         if entry.origin == "registry":
             named = string(source.get("index"))
             entry.origin, entry.index = index_origin(_indexes(indexes).get(named, named) or _private(general))
+
+
+@read_once
+def _uv_sources(files: ProjectFiles, path: str) -> dict[str, Any]:
+    sources = table(files.optional(path), "tool", "uv", "sources")
+    return {package_key("pypi", name): value for name, value in sources.items()}
 
 
 def _indexes(value: Any) -> dict[str, str]:
@@ -162,6 +214,7 @@ PYTHON = Reader(
         "setup.cfg": read_setup_cfg,
         "setup.py": read_setup_py,
         "Pipfile": read_pipfile,
+        "hatch.toml": read_hatch_settings,
         **dict.fromkeys(("environment*.yml", "environment*.yaml", "conda.yml", "conda.yaml"), read_environment),
         **dict.fromkeys((*_REQUIREMENTS, *(glob.replace(".txt", ".in") for glob in _REQUIREMENTS)), read_requirements),
     },

@@ -3,11 +3,11 @@
 import html
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 
 from lxml import etree
 
 from configs.reading import FileProblem
+from nodes.project.ecosystems.files import ProjectFiles, read_once
 
 _HTML_ENTITY = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)[A-Za-z]\w{1,10};")
 
@@ -15,7 +15,8 @@ _HTML_ENTITY = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)[A-Za-z]\w{1,10};")
 class Element:
     """An element whose tags are told without their namespace."""
 
-    def __init__(self, element: "etree._Element", skipped_lines: int) -> None:
+    def __init__(self, element: "etree._Element", path: str, skipped_lines: int) -> None:
+        self.path = path
         self._element, self._skipped_lines = element, skipped_lines
         self.tag = str(element.tag).rpartition("}")[2]
         self.text, self.line = (element.text or "").strip(), (element.sourceline or 1) + skipped_lines
@@ -23,7 +24,7 @@ class Element:
     def all(self, *tags: str) -> list["Element"]:
         """The elements at the end of this path of tags."""
         found = self._element.iterfind("/".join(f"{{*}}{tag}" for tag in tags))
-        return [Element(each, self._skipped_lines) for each in found]
+        return [Element(each, self.path, self._skipped_lines) for each in found]
 
     def value(self, *tags: str) -> str:
         """The text at this path of tags, or the attribute of that name."""
@@ -31,14 +32,19 @@ class Element:
 
     def walk(self, *tags: str) -> Iterator["Element"]:
         found = self._element.iterdescendants(*(f"{{*}}{tag}" for tag in tags))
-        return (Element(each, self._skipped_lines) for each in found)
+        return (Element(each, self.path, self._skipped_lines) for each in found)
 
     def conditions(self) -> list[str]:
         """MSBuild's, on it and on the elements around it."""
         return [each.get("Condition", "") for each in (self._element, *self._element.iterancestors())]
 
 
-@lru_cache(maxsize=32)
+@read_once
+def read_xml(files: ProjectFiles, path: str) -> Element:
+    """Return the root element of one of the project's files. Raises `FileProblem`."""
+    return parse_xml(files.text(path), path)
+
+
 def parse_xml(text: str, path: str) -> Element:
     """The root element. Entity declarations are refused, so nothing expands and nothing is fetched."""
     body = text.lstrip()
@@ -51,7 +57,7 @@ def parse_xml(text: str, path: str) -> Element:
     body = _HTML_ENTITY.sub(lambda entity: html.escape(html.unescape(entity[0])), body)
     parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True, remove_comments=True)
     try:
-        return Element(etree.fromstring(body.encode("utf-8", "replace"), parser), skipped)
+        return Element(etree.fromstring(body.encode("utf-8", "replace"), parser), path, skipped)
     except etree.XMLSyntaxError as error:
         cause = str(error.msg).partition(", line ")[0]
         raise FileProblem(

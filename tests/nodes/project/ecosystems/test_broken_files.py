@@ -85,5 +85,5 @@ def test_values_of_any_type_leave_the_rest_standing(git_repo, document):
 
 
 def test_half_a_surrogate_pair_can_be_stored(git_repo):
-    facts = facts_of(git_repo, {"package.json": '{"dependencies": {"a\\ud800": "1.0.0"}}'})
-    assert [each.name for each in facts.stack.dependencies] == ["a\ufffd"]
+    facts = facts_of(git_repo, {"package.json": '{"dependencies": {"a": "b\\ud800"}}'})
+    assert [each.declared for each in facts.stack.dependencies] == ["b\ufffd"]
