@@ -13,6 +13,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 _COMMON_VARIABLES = (
+    "PATH",
     "HOME",
     "USER",
     "LANG",
@@ -31,6 +32,8 @@ _COMMON_VARIABLES = (
     "MISE_*_VERSION",
 )
 _SYSTEM_TEMPORARY_FOLDER = "/tmp"
+_NETWORK_URL = re.compile(r"://[^/\s]\S*")
+_PATH_IN_A_VALUE = re.compile(r"/[^\s:;,\"']*")
 
 
 def is_inside(path: str | Path, repository: Path | None) -> bool:
@@ -55,24 +58,28 @@ def find_program(name: str, repository: Path | None) -> str | None:
 def empty_folder(repository: Path | None) -> "tempfile.TemporaryDirectory[str]":
     """Make a temporary folder outside the repository, even if TMPDIR is inside it."""
     parent = tempfile.gettempdir()
-    return tempfile.TemporaryDirectory(dir=_SYSTEM_TEMPORARY_FOLDER if is_inside(parent, repository) else parent)
+    if is_inside(parent, repository):
+        parent = _SYSTEM_TEMPORARY_FOLDER
+    return tempfile.TemporaryDirectory(prefix="blueprint-", dir=parent, ignore_cleanup_errors=True)
 
 
-def environment_for(allowed: Iterable[str], repository: Path | None) -> dict[str, str]:
-    """Build a program's environment from the common variables and the allowed ones, such as `CARGO_NET_*`.
-
-    Names match in either case. A variable that holds a path into the repository is left out.
-    """
-    patterns = (*_COMMON_VARIABLES, *allowed)
-    passed = {
-        name: value
-        for name, value in os.environ.items()
-        if any(fnmatchcase(name.upper(), pattern) for pattern in patterns) and not _leads_into(value, repository)
-    }
+def inherited_environment(repository: Path | None) -> dict[str, str]:
+    """Copy this process's environment, without the repository on PATH or any variable that holds a path into it."""
+    passed = {name: value for name, value in os.environ.items() if not _leads_into(value, repository)}
     return passed | {"PATH": os.pathsep.join(search_path(repository))}
 
 
+def environment_for(allowed: Iterable[str], repository: Path | None) -> dict[str, str]:
+    """Narrow the inherited environment to the common variables and the allowed ones, such as `CARGO_NET_*`."""
+    patterns = (*_COMMON_VARIABLES, *allowed)
+    return {
+        name: value
+        for name, value in inherited_environment(repository).items()
+        if any(fnmatchcase(name.upper(), pattern) for pattern in patterns)
+    }
+
+
 def _leads_into(value: str, repository: Path | None) -> bool:
-    """The value may be one path, a list of paths, or a command."""
-    paths = (value, *re.split(r"[\s:;,]+", value))
+    """The value may be one path, a list of paths, or a command line. A URL's host is not a folder."""
+    paths = (value, *_PATH_IN_A_VALUE.findall(_NETWORK_URL.sub("", value)))
     return any(os.path.isabs(path) and is_inside(path, repository) for path in paths)

@@ -40,9 +40,9 @@ for _name in ("mcp.client", "mcp.shared.jsonrpc_dispatcher", "client"):
 class McpConnection:
     """A task of its own holds the session, since the client must be left by the task that entered it."""
 
-    def __init__(self, server: McpServer, folder: Path, http: Http) -> None:
+    def __init__(self, server: McpServer, folder: Path, inherited: Mapping[str, str], http: Http) -> None:
         self.server, self._folder, self._http = server, folder, http
-        self._environment = {**os.environ, "PWD": str(folder), **server.env}
+        self._environment = {**inherited, "PWD": str(folder), **server.env}
         flags = dict(zip(server.args, server.args[1:], strict=False))
         options = {name: value for name, _, value in (argument.partition("=") for argument in server.args)}
         given = {name: value for name, value in (options | flags).items() if name.startswith("-") and "=" not in name}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from configs.tools import BrokenTool, HttpTool, ToolSet
 from nodes.common.http import Http
+from nodes.common.programs import empty_folder, inherited_environment, is_inside
 from nodes.research.sources.documents import Quoter
 from nodes.research.sources.source import SourceFailure
 from nodes.research.sources.tools.http_client import HttpToolClient
@@ -31,8 +32,12 @@ class UserTools:
         if self._tools.mcp:
             # The `mcp` package takes a second to import, which would stall the other researchers.
             client = await asyncio.to_thread(importlib.import_module, "nodes.research.sources.tools.mcp_client")
-            folder = await asyncio.to_thread(self._working_folder)
-            self._connections = [client.McpConnection(server, folder, self._http) for server in self._tools.mcp]
+            root = await asyncio.to_thread(self._root)
+            folder = await asyncio.to_thread(self._working_folder, root)
+            inherited = await asyncio.to_thread(inherited_environment, root)
+            self._connections = [
+                client.McpConnection(server, folder, inherited, self._http) for server in self._tools.mcp
+            ]
             for found in await asyncio.gather(*map(self._mcp_sources, self._connections)):
                 sources += found
             self.failed.sort(key=lambda server: server.name)
@@ -71,12 +76,17 @@ class UserTools:
             for tool in tools
         ]
 
-    def _working_folder(self) -> Path:
+    def _root(self) -> Path | None:
+        """Find the checkout that the servers are kept out of."""
+        here = Path(self._repository or ".").resolve()
+        checkouts = (root for root in (here, *here.parents) if (root / ".git").exists())
+        return next(checkouts, here if self._repository else None)
+
+    def _working_folder(self, root: Path | None) -> Path:
         """Beside tools.json, unless that is in the repository, whose files `python -m` or `npx` would then run."""
         assert self._tools.path
-        folder, here = self._tools.path.resolve().parent, Path(self._repository or ".").resolve()
-        roots = [root for root in (here, *here.parents) if (root / ".git").exists()][:1]
-        if not any(folder.is_relative_to(root) for root in roots or ([here] if self._repository else [])):
+        folder = self._tools.path.resolve().parent
+        if not is_inside(folder, root):
             return folder
-        self._scratch = tempfile.TemporaryDirectory(prefix="blueprint-mcp-", ignore_cleanup_errors=True)
+        self._scratch = empty_folder(root)
         return Path(self._scratch.name)

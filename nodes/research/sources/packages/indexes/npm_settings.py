@@ -4,14 +4,13 @@ import base64
 import binascii
 import os
 import re
-import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from configs.reading import FileProblem, parse_toml, parse_yaml, read_text, string, table
+from nodes.common.programs import empty_folder, find_program, inherited_environment
 from nodes.research.sources.packages.indexes.index import basic_authorization
 from nodes.research.sources.source import SourceUnavailable
 
@@ -87,16 +86,17 @@ def configured_registry(settings: dict[str, str], name: str) -> str:
 
 def ask_npm(name: str, repository: Path | None) -> str:
     """npm's own answer, from its global settings or its default; empty if there is none."""
-    program = shutil.which("npm")
-    if not program or (repository and Path(os.path.abspath(program)).is_relative_to(repository)):
+    program = find_program("npm", repository)
+    if not program:
         return ""
     # In global mode npm reads no project's .npmrc, and with a cache of its own it leaves no log behind.
-    with tempfile.TemporaryDirectory() as folder:
+    with empty_folder(repository) as folder:
         command = [program, "config", "get", *_registry_keys(name), "--global", "--no-update-notifier"]
         try:
             done = subprocess.run(
                 [*command, f"--cache={folder}"],
                 cwd=folder,
+                env=inherited_environment(repository) | {"NODE_OPTIONS": ""},  # An .npmrc may use any variable.
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from nodes.research.sources.packages.choice import Wanted
+from nodes.research.sources.packages.indexes.npm_settings import ask_npm
 from nodes.research.sources.packages.managers import NotOffered, fetch
 from nodes.research.sources.source import SourceFailure, SourceUnavailable
 from tests.nodes.research.sources.packages.test_ecosystems import PROJECTS, researched
@@ -113,6 +114,26 @@ def test_a_tool_runs_outside_the_repository_even_if_tmpdir_is_inside(stand_in, r
     hosts_of_a_failed_fetch(Wanted("cargo", "kettle"), repository)
 
     assert not Path((tool / "cwd").read_text().strip()).is_relative_to(repository.resolve())
+
+
+def test_a_proxy_whose_address_looks_like_the_repositorys_path_is_kept(stand_in, repository, monkeypatch):
+    tool = stand_in("cargo")
+    monkeypatch.setenv("https_proxy", f"http:/{repository}")
+
+    hosts_of_a_failed_fetch(Wanted("cargo", "kettle"), repository)
+
+    assert variables_seen(tool)["https_proxy"] == f"http:/{repository}"
+
+
+def test_npm_loads_no_script_of_the_repository(stand_in, repository, monkeypatch):
+    tool = stand_in("npm")
+    monkeypatch.setenv("NODE_OPTIONS", "--require ./hook.js")
+    monkeypatch.setenv("NODE_PATH", f"{repository}/node_modules")
+
+    ask_npm("kettle", repository)
+
+    assert variables_seen(tool)["NODE_OPTIONS"] == ""
+    assert "NODE_PATH" not in variables_seen(tool)
 
 
 def test_settings_in_the_repository_defer_the_fetch(stand_in, repository, monkeypatch):
@@ -228,6 +249,15 @@ def test_an_upgrade_to_a_version_that_does_not_exist_is_blocked(ecosystem, versi
     _, result = researched(git_repo, f"Upgrade {project.package} to {version}")
 
     assert [text.partition(":")[0] for text in blockers(result)] == ["There is nothing to upgrade to"], result["cause"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ecosystem", PROGRAMS)
+def test_a_registry_that_is_down_is_a_failure_to_try_again(ecosystem, mirrors, server, monkeypatch):
+    monkeypatch.setenv("CARGO_NET_RETRY", "0")
+    server.stop()
+    with pytest.raises(SourceFailure):
+        fetch(Wanted(ecosystem, PROJECTS[ecosystem].package, "1.0.0"), None, print)
 
 
 @pytest.mark.slow

@@ -156,3 +156,16 @@ def test_a_model_is_not_offered_a_tool_that_is_not_marked_as_reading(tmp_path, s
 
     assert "notes:erase" not in outside.open()
     assert "notes:erase" in outside.sources.not_covered[0]
+
+
+def test_a_server_is_not_taken_from_the_repositorys_folder_on_path(git_repo, tmp_path, monkeypatch):
+    git_repo.commit({"bin/notes": f"#!/bin/sh\ntouch {tmp_path}/ran\n"})
+    (git_repo.path / "bin/notes").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{git_repo.path}/bin{os.pathsep}{os.environ['PATH']}")
+    tools = write_tools(tmp_path, mcp=[notes_server() | {"command": "notes"}])
+
+    async def names(sources):
+        return list(sources)
+
+    assert Outside(repo=str(git_repo.path), tools=tools).use(names) == []
+    assert not (tmp_path / "ran").exists()
