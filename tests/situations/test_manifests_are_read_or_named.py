@@ -101,6 +101,12 @@ def test_variables_in_a_gradle_coordinate_are_filled_in(git_repo, files):
     assert read(git_repo, files) == ({"org:kit_2.13": "2.0.0"}, [])
 
 
+def test_a_custom_gradle_configuration_gives_a_development_dependency(git_repo):
+    found, _ = dependencies_of(git_repo, gradle('checkstyle("org:kit:2.0.0")'))
+
+    assert found["org:kit"].development is True
+
+
 def test_an_included_gem_is_cited_in_its_own_file_and_keeps_its_group(git_repo):
     found, _ = dependencies_of(git_repo, gemfile('group :test do\n  eval_gemfile "Gemfile.common"\nend\n'))
 
@@ -143,7 +149,7 @@ NOT_UNDERSTOOD = [
     ("build.gradle:3", gradle('implementation "org:kit_$unknown:2.0.0"')),
     ("build.gradle:3", gradle('implementation "org:kit_" + scala + ":2.0.0"')),
     ("build.gradle:3", gradle("implementation kitFor('web')")),
-    ("build.gradle:4", gradle('if (web) {\n  shadow "org:kit:2.0.0"\n}')),
+    ("build.gradle:4", gradle('if (web) {\n  add(target, "org:kit:2.0.0")\n}')),
     ("build.gradle:1", {"build.gradle": 'apply from: "https://files.test/shared.gradle"\n'}),
     ("pom.xml:2", {"pom.xml": pom(maven_dependencies("org:kit_${scala}:2.0.0"))}),
     ("composer.json:2", {"composer.json": '{"extra": {\n"merge-plugin": {"include": ["a/composer.json"]}}}'}),
@@ -182,6 +188,7 @@ def test_denos_lock_file_is_named(git_repo):
 
 ORDINARY_GRADLE = """
     def unit = "5.1"
+    checkstyle "org:style:1.0"
     implementation project(':core')
     implementation(project(path: ':core', configuration: 'shadow'))
     implementation fileTree(dir: 'libs', include: ['*.jar'])

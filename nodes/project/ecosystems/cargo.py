@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from configs.reading import string, strings, table, tables
-from nodes.project.ecosystems.files import Lines, ProjectFiles
+from nodes.project.ecosystems.files import Lines, ProjectFiles, read_once
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated
 from nodes.project.ecosystems.toml_locks import hashes_of
 from nodes.repository.paths import join
@@ -17,9 +17,8 @@ def read_crate(files: ProjectFiles, path: str) -> Manifest:
     document, lines = files.toml(path), Lines(files.text(path))
     package = table(document, "package")
     manifest = Manifest("cargo", path, string(package.get("name")) or None, is_package=bool(package))
-    roots = (files.optional(root) for root in files.above(path, "Cargo.toml"))
-    root = next((candidate for candidate in roots if "workspace" in candidate), document)
-    inherited = table(root, "workspace", "dependencies")
+    root_path = next((each for each in files.above(path, "Cargo.toml") if "workspace" in files.optional(each)), path)
+    root, inherited = files.optional(root_path), _workspace_dependencies(files, root_path)
     patches = {name: table(patch) for source in table(root, "patch").values() for name, patch in table(source).items()}
     enabled = [feature for listed in table(document, "features").values() for feature in strings(listed)]
     for holder in (document, *table(document, "target").values()):
@@ -56,6 +55,11 @@ def read_lock(files: ProjectFiles, path: str) -> Lock:
             taken = (each.split() for each in strings(package.get("dependencies")))
             lock.used_by[name] = {(words[0], words[1]) for words in taken if len(words) > 1}
     return lock
+
+
+@read_once
+def _workspace_dependencies(files: ProjectFiles, path: str) -> dict[str, Any]:
+    return table(files.optional(path), "workspace", "dependencies")
 
 
 def _details(value: Any) -> dict[str, Any]:

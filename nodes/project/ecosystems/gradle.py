@@ -34,6 +34,8 @@ _WRAPPER = re.compile(r"^(?:(?:platform|enforcedPlatform|testFixtures)[ (]+)+")
 _BRACKET = re.compile(r""""[^"\n]*+"|'[^'\n]*+'|[{}()\[\]]""")
 _CONDITION = re.compile(r"\s*\}?\s*(?:if|else)\b")
 _DECLARES_NOTHING = re.compile(r"\s*(?:$|[{})\]]|(?:def|val|var|if|else|constraints|components|modules)\b)")
+_FOR_DEVELOPMENT = re.compile(r"test|processor|kapt|ksp|classpath|develop|debug", re.I)
+_CUSTOM_USE = re.compile(r"""^[ \t]*+["']?(\w++)["']?[ (]++([^\n]{1,2000}+)""", re.M)
 _APPLIED_URL = re.compile(r"""\bapply[ (]+from\s*[:=]\s*["']\w+://""")
 _NAMED_PARTS = re.compile(r"""(group|name|version)\s*[:=]\s*(?:["']([^"']+)|(\w+))""")
 _PLUGIN = re.compile(
@@ -81,8 +83,11 @@ def read_build(files: ProjectFiles, path: str) -> Manifest:
             manifest.dependencies.append(coordinate(_plugin_name(name), expand(version, variables, _REFERENCE), line))
     statements = set(_statements_in_dependency_blocks(text))
     understood = set()
-    for line, use in numbered(_USE, text):
-        development = bool(re.search(r"(?i)test|processor|kapt|ksp|classpath|develop|debug", use[1]))
+    uses = [(line, use, bool(_FOR_DEVELOPMENT.search(use[1]))) for line, use in numbered(_USE, text)]
+    # A configuration that a plugin or the script defines, such as `checkstyle`, is not on the product's class path.
+    others = statements - {line for line, _, _ in uses}
+    uses += [(line, use, True) for line, use in numbered(_CUSTOM_USE, text) if line in others and use[1] != "add"]
+    for line, use, development in uses:
         found, is_complete = _coordinates(use[2], catalog, variables)
         if is_complete:
             understood.update(range(line, line + use[0].count("\n") + 1))

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from configs.reading import string, strings, table
-from nodes.project.ecosystems.files import Lines, ProjectFiles
+from nodes.project.ecosystems.files import Lines, ProjectFiles, read_once
 from nodes.project.ecosystems.javascript_locks import (
     read_bun_lock,
     read_npm_lock,
@@ -102,12 +102,18 @@ def _from_catalog(files: ProjectFiles, path: str, name: str, declared: str) -> s
         return declared
     catalog = declared.removeprefix("catalog:").strip() or "default"
     for file in ("pnpm-workspace.yaml", "package.json", ".yarnrc.yml"):
-        for document in map(files.optional, files.above(path, file)):
-            for holder in (document, table(document, "workspaces")):
-                catalogs: dict[str, Any] = {"default": holder.get("catalog"), **table(holder, "catalogs")}
-                if found := string(table(catalogs, catalog).get(name)):
-                    return found
+        for source in files.above(path, file):
+            if found := string(_catalog(files, source, catalog).get(name)):
+                return found
     return declared
+
+
+@read_once
+def _catalog(files: ProjectFiles, path: str, name: str) -> dict[str, Any]:
+    document, ranges = files.optional(path), dict[str, Any]()
+    for holder in (table(document, "workspaces"), document):
+        ranges |= table({"default": holder.get("catalog"), **table(holder, "catalogs")}, name)
+    return ranges
 
 
 def _registries(files: ProjectFiles, path: str) -> dict[str, str]:
