@@ -20,6 +20,7 @@ class ChangeReview(BaseModel):
     format: int = 1
     base: str | None = Field(None, description="The commit that the work was compared with.")
     changed: list[str] = []
+    reviewed: bool = Field(True, description="False if the change has too many files, so that nothing was checked.")
     missing: list[Missing] = Field([], description="Likeliest first, and ten at most.")
     commands: list[Command] = Field([], description="The narrowest that verify the change.")
     evidence: dict[str, Evidence] = {}

@@ -156,18 +156,31 @@ async def aconclude(
 
 
 def review(
-    repo: _Path | None = None, *, base: str | None = None, run_id: str | None = None, options: Options | None = None
+    repo: _Path | None = None,
+    *,
+    base: str | None = None,
+    staged: bool = False,
+    run_id: str | None = None,
+    options: Options | None = None,
 ) -> ChangeReview:
-    """Tell what the uncommitted work, or all since the merge base with `base`, still lacks."""
+    """Tell what the uncommitted work, or all since the merge base with `base`, still lacks.
+
+    With `staged`, only what git would commit is reviewed.
+    """
     from graphs.blueprint.reviewing import review_work
 
-    return review_work(base, run_id, _flags(repo, options), _warn)
+    return review_work(base, run_id, _flags(repo, options), _warn, staged=staged)
 
 
 async def areview(
-    repo: _Path | None = None, *, base: str | None = None, run_id: str | None = None, options: Options | None = None
+    repo: _Path | None = None,
+    *,
+    base: str | None = None,
+    staged: bool = False,
+    run_id: str | None = None,
+    options: Options | None = None,
 ) -> ChangeReview:
-    return await asyncio.to_thread(review, repo, base=base, run_id=run_id, options=options)
+    return await asyncio.to_thread(review, repo, base=base, staged=staged, run_id=run_id, options=options)
 
 
 def check(brief: Brief | _Path | None = None, repo: _Path | None = None, *, options: Options | None = None) -> Recheck:

@@ -127,11 +127,13 @@ class Tools:
         repo: Repo = None,
         base: Annotated[str | None, Field(description="Also review the commits since this branch or commit.")] = None,
         run_id: Annotated[str | None, Field(description="Hold the change against this brief too.")] = None,
+        staged: Annotated[bool, Field(description="Review only what git would commit.")] = False,
     ) -> Annotated[CallToolResult, ReviewDigest]:
         """Step 3, before you say that a change is done. Tells what the uncommitted work still lacks: a place where
         its siblings stand, a migration, a removed name still in use, a changelog entry. Mend what is `sure`."""
         with _as_tool_errors():
-            digest = review_digest_of(await api.areview(base=base, run_id=run_id, options=self._options(repo)))
+            review = await api.areview(base=base, staged=staged, run_id=run_id, options=self._options(repo))
+            digest = review_digest_of(review)
         return CallToolResult(
             content=[TextContent(type="text", text=digest.page)], structured_content=digest.model_dump()
         )

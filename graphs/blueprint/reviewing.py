@@ -1,25 +1,27 @@
 """`review`, from the options to its result. It needs no graph, model or network."""
 
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 from configs.options import Options
 from graphs.blueprint.stored import Warn, find_brief
 from nodes.briefs.review_page import why
 from nodes.change.lacking.lacks import Cause, Lack
-from nodes.change.lacking.review import ALARM, find_lacks, one_for_each_file
-from nodes.change.lacking.work import Edit, base_of, changed_paths, edits_of
+from nodes.change.lacking.review import ALARM, MOST_COMPARED, find_lacks, one_for_each_file
+from nodes.change.lacking.work import Edit, base_of, changed_paths, edits_of, git_of
 from nodes.change.terrain import Terrain
 from nodes.code.indexing import open_index
 from nodes.code.named_tests import NamedTests, is_test_case
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.wording import listed
 from nodes.project.facts import generator_of
 from nodes.project.profile import Profile
 from nodes.project.profiling import current_profile
 from nodes.project.relevance import Change, choose_commands, migration_maker
-from nodes.repository.kinds import RANKED_KINDS
+from nodes.repository.kinds import RANKED_KINDS, is_never_text
 from nodes.repository.repository import Repository
 from nodes.repository.snapshot import Snapshot
+from nodes.repository.staged import Staged
 from nodes.scout.intake import settings_for
 from state.brief import Brief
 from state.change_review import MOST_MISSING, ChangeReview, Missing
@@ -28,23 +30,30 @@ from state.ranked import FileEntry
 from state.request import Request
 from state.stores.layout import Layout
 
-MOST_CHANGED, MOST_READ = 500, 60
+MOST_CHANGED = 500
 
 
-def review_work(ref: str | None, run_id: str | None, flags: Options, warn: Warn) -> ChangeReview:
+def review_work(
+    ref: str | None, run_id: str | None, flags: Options, warn: Warn, *, staged: bool = False
+) -> ChangeReview:
+    """Review the work tree, or with `staged` what git would commit, against HEAD or the merge base with `ref`."""
     brief = find_brief(run_id, flags, warn) if run_id else None
     ledger = Ledger()
     settings = settings_for(flags, {}, ledger.warnings)
     repository = Repository(Path(settings.options.repo or "."), settings.research.scout.skip_dirs)
     base = base_of(repository, ref)
-    changed = changed_paths(repository, base, ledger, is_own_base=not ref)
-    review = ChangeReview(base=base, changed=sorted(changed))
-    if len(changed) > MOST_CHANGED:
-        ledger.warn(
-            f"It was not reviewed: past {MOST_CHANGED} files a change is a sweep or an import. Try a nearer --base."
-        )
-    elif changed:
-        _fill(review, changed, brief, repository, Layout(Path(settings.options.state_dir or ".")).scout, ledger)
+    with ExitStack() as stack:
+        if staged:
+            work_tree = repository
+            repository = stack.enter_context(Staged(git_of(work_tree), work_tree.head, work_tree.skip_dirs))
+            repository.shallow_commits = work_tree.shallow_commits
+        changed = changed_paths(repository, base, ledger, is_own_base=not ref)
+        review = ChangeReview(base=base, changed=sorted(changed), reviewed=len(changed) <= MOST_CHANGED)
+        if not review.reviewed:
+            advice = "Try a nearer --base." if ref else "Stage a part of it, and use --staged."
+            ledger.warn(f"It was not reviewed: the limit is {MOST_CHANGED} changed files. {advice}")
+        elif changed:
+            _fill(review, changed, brief, repository, Layout(Path(settings.options.state_dir or ".")).scout, ledger)
     review.warnings = ledger.warnings
     return review
 
@@ -64,13 +73,16 @@ def _fill(
     ):
         terrain, profile = Terrain(repository, index), current_profile(repository, index, folder, ledger)
         code_first = sorted(changed, key=lambda path: index.kind_of(path) not in RANKED_KINDS)
-        if any(map(terrain.is_editable, code_first[MOST_READ:])):
-            ledger.warn(f"Only the first {MOST_READ} changed source files were read closely.")
-        edits = edits_of({path: changed[path] for path in code_first[:MOST_READ]}, before, repository)
-        lacks = find_lacks(edits, set(changed), before, terrain, ledger) if base else []
+        if any(map(terrain.is_editable, code_first[MOST_COMPARED:])):
+            ledger.warn(
+                f"Past the first {MOST_COMPARED} changed source files, only undefined and removed names were checked."
+            )
+        edits = edits_of({path: changed[path] for path in code_first}, before, repository)
+        _name_unread(edits, ledger)
+        lacks = find_lacks(edits, set(changed), before, terrain, ledger)
         lacks = one_for_each_file([*lacks, *_untouched(brief, set(changed), lacks, repository)])
         review.missing = [_told(lack, profile, terrain, ledger) for lack in lacks[:MOST_MISSING]]
-        review.commands = _commands(edits, profile, terrain)
+        review.commands = _commands(edits[:MOST_COMPARED], profile, terrain)
     citing: list[Missing | Command] = [*review.missing, *review.commands]
     gathered = profile.evidence | ledger.evidence
     keys = dict.fromkeys(key for each in citing for key in each.evidence if key in gathered)
@@ -78,6 +90,13 @@ def _fill(
     review.evidence = {name: gathered[key] for key, name in names.items()}
     for each in citing:
         each.evidence = [names[key] for key in each.evidence if key in names]
+
+
+def _name_unread(edits: list[Edit], ledger: Ledger) -> None:
+    """Warn of the changed files that could not be compared. Nobody expects that of a picture or an archive."""
+    unread = [f"{edit.path} ({edit.problem.cause})" for edit in edits if edit.problem and not is_never_text(edit.path)]
+    if unread:
+        ledger.warn(f"Not read, so not checked: {listed(unread, 10)}.")
 
 
 def _untouched(brief: Brief | None, changed: set[str], lacks: list[Lack], repository: Repository) -> list[Lack]:

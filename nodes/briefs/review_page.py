@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from nodes.briefs.page_scout import how_to_run
 from nodes.briefs.text import code, inline
 from nodes.change.lacking.lacks import Cause, Lack
-from nodes.common.wording import counted, one_line
+from nodes.common.wording import counted, one_line, printable
 from state.change_review import ChangeReview, Missing
 
 _GUESSES_SHOWN = 3
@@ -38,9 +38,11 @@ def why(lack: Lack, generator: str | None = None) -> str:
 
 def render_review(review: ChangeReview) -> str:
     if not review.changed:
-        return "There is no change to review.\n"
+        return "\n\n".join(["There is no change to review.", *map(inline, review.warnings)]) + "\n"
     sure, guesses = ([each for each in review.missing if each.sure == is_sure] for is_sure in (True, False))
     verdict = f"{counted(len(sure), 'thing')} missing" if sure else "nothing that is surely missing"
+    if not review.reviewed:
+        verdict = "not reviewed"
     prepared: set[str] = set()
     blocks = [
         f"# Review of {counted(len(review.changed), 'changed file')}: {verdict}",
@@ -55,7 +57,9 @@ def render_review(review: ChangeReview) -> str:
 def render_annotations(review: ChangeReview) -> str:
     """GitHub's workflow commands. An alarm is a warning on its line, and the best guesses are notices."""
     shown = review.missing[: sum(each.sure for each in review.missing) + _GUESSES_SHOWN]
-    lines = []
+    lines = (
+        [] if review.reviewed else ["::warning title=Blueprint::The change has too many files, and was not reviewed.\n"]
+    )
     for each in shown:
         # GitHub shows an annotation beside the diff only on a changed file, so it stands where the cause is.
         causes = (review.evidence[name] for name in each.evidence)
@@ -83,4 +87,4 @@ def _section(title: str, lines: list[str]) -> str:
 
 
 def _escaped(text: str) -> str:
-    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+    return printable(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))

@@ -1,6 +1,8 @@
 """Running git so that the repository's own configuration can start no program and fetch nothing."""
 
+import io
 import os
+import shutil
 import subprocess
 import time
 from functools import cached_property
@@ -15,6 +17,7 @@ _SAFE_CONFIG = {
     "core.pager": "",
     "core.quotePath": "false",
     "color.ui": "false",
+    "diff.autoRefreshIndex": "false",  # `git diff` would rewrite the index in spite of GIT_OPTIONAL_LOCKS.
     "gc.auto": "0",
     "i18n.logOutputEncoding": "UTF-8",
     "log.follow": "false",
@@ -34,7 +37,8 @@ _SAFE_ENVIRONMENT = {
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
 }
-_USER_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
+# The user's own settings, such as safe.directory. Ours are given as flags, which override them.
+_USER_PREFIXES = ("GIT_CONFIG_", "GIT_EXEC_PATH")
 _SAFE_FLAGS = {
     "blame": ["--no-textconv"],
     "diff": ["--no-textconv", "--no-ext-diff", "--ignore-submodules"],
@@ -52,9 +56,27 @@ class GitError(Exception):
     pass
 
 
+def find_git(repository: Path | None) -> str | None:
+    """Find the first git on PATH that the repository did not supply, whatever links lead to either."""
+    for folder in os.get_exec_path():
+        found = shutil.which("git", path=os.path.abspath(folder))
+        if found and not (repository and _leads_through(Path(found), repository)):
+            return found
+    return None
+
+
+def _leads_through(program: Path, repository: Path) -> bool:
+    root = os.path.realpath(repository)
+    return any(Path(os.path.realpath(step)).is_relative_to(root) for step in (program, *program.parents))
+
+
 class Git:
-    def __init__(self, root: Path) -> None:
+    """Runs git in one work tree. `index_file` replaces its index, and `outermost` is a repository around it."""
+
+    def __init__(self, root: Path, *, index_file: Path | None = None, outermost: Path | None = None) -> None:
         self.root = root
+        self.outermost = outermost or root
+        self._index_file = index_file
         self.created = time.time()
         """No answer is older than this."""
 
@@ -66,19 +88,39 @@ class Git:
         """The output of one git command as masked text, as for commit messages."""
         return _masked(self.run(*arguments, timeout=timeout))
 
-    def names(self, *arguments: str) -> list[str]:
+    def names(self, *arguments: str, stdin: bytes | None = None) -> list[str]:
         """The entries of a command that was given `-z`."""
-        return os.fsdecode(self.run(*arguments)).split("\0")[:-1]
+        return os.fsdecode(self.run(*arguments, stdin=stdin)).split("\0")[:-1]
+
+    def blobs(self, ids: list[str]) -> dict[str, bytes]:
+        """Read small blobs with one command."""
+        replies = io.BytesIO(self.run("cat-file", "--batch", stdin="\n".join(ids).encode()) if ids else b"")
+        contents = {}
+        while header := replies.readline().split():
+            if header[1] == b"blob":
+                contents[header[0].decode()] = replies.read(int(header[2]) + 1)[:-1]
+        return contents
 
     def start(self, command: str, *arguments: str) -> "subprocess.Popen[bytes]":
         """Start a command whose output the caller reads as it comes."""
         return self._spawn([command, *_SAFE_FLAGS.get(command, []), *arguments], self._config)
 
     @cached_property
+    def filters(self) -> set[str]:
+        """The sections of the configuration that define a filter, such as `filter.lfs`."""
+        listing = self.finish(self._spawn(["config", "--list", "--name-only", "-z"], _SAFE_CONFIG), None, 30)
+        return {key.rpartition(".")[0] for key in os.fsdecode(listing).split("\0") if key.startswith("filter.")}
+
+    @cached_property
+    def _program(self) -> str:
+        if program := find_git(self.outermost):
+            return program
+        raise GitError("git cannot be started (there is none on PATH outside the repository)")
+
+    @cached_property
     def _config(self) -> dict[str, str]:
         """Filters have no common switch, so each one that is configured is emptied by name."""
-        listing = self.finish(self._spawn(["config", "--list", "--name-only", "-z"], _SAFE_CONFIG), None, 30)
-        drivers = {key.rpartition(".")[0] for key in os.fsdecode(listing).split("\0") if key.startswith("filter.")}
+        drivers = self.filters
         if any("=" in driver for driver in drivers):
             raise GitError('its configuration has a filter with "=" in its name, which cannot be turned off')
         emptied = {f"{driver}.{step}": "" for driver in drivers for step in ("clean", "smudge", "process")}
@@ -87,10 +129,14 @@ class Git:
     def _spawn(self, arguments: list[str], config: dict[str, str]) -> "subprocess.Popen[bytes]":
         # Git before 2.31 ignores settings that are given in the environment, so they are given as flags.
         settings = [flag for key, value in config.items() for flag in ("-c", f"{key}={value}")]
-        command = ["git", "--no-pager", "-C", str(self.root), *settings, *arguments]
+        command = [self._program, "--no-pager", "-C", str(self.root), *settings, *arguments]
         inherited = {
-            name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _USER_VARIABLES
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith("GIT_") or name.startswith(_USER_PREFIXES)
         }
+        if self._index_file:
+            inherited["GIT_INDEX_FILE"] = str(self._index_file)
         pipe, environment = subprocess.PIPE, inherited | _SAFE_ENVIRONMENT | {"GIT_WORK_TREE": str(self.root)}
         try:
             return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)

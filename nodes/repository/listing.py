@@ -10,6 +10,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from configs.reading import FileProblem, read_text
+from nodes.repository.filters import compare_filtered
 from nodes.repository.git import Git, GitError
 from nodes.repository.globs import is_cheap
 from nodes.repository.kinds import MANIFESTS
@@ -42,6 +43,12 @@ class Listing:
     is_edited: bool = False
     """Some file differs from git's index, or is not in it."""
 
+    modified: set[str] = field(default_factory=set)
+    """The tracked files that differ from git's index, without those of submodules."""
+
+    undecided: set[str] = field(default_factory=set)
+    """The files with a new timestamp, of which only their clean filter could tell whether they differ."""
+
     taken_at: float = field(default_factory=time.time)
 
 
@@ -59,38 +66,57 @@ def list_with_git(git: Git, depth: int = 0) -> Listing:
     # A folder that another run has just made does not hide itself from git yet.
     listing.is_edited |= any(not path.startswith(OWN_PREFIXES) for path in others)
     for folder in nested + [path for path in others if path.endswith("/") and not _is_worktree(git.root / path)]:
-        _take_nested(git.root, folder, listing, depth)
+        _take_nested(git, folder, listing, depth)
     return listing
 
 
 def _take_tracked(git: Git, listing: Listing) -> list[str]:
     """Gives the folders of the submodules."""
     submodules = []
+    ordinary: dict[str, str] = {}
     for entry in git.names("ls-files", "-z", "--stage", "-v", "--modified"):
         details, _, path = entry.partition("\t")
         tag, mode, blob, _stage = details.split(" ")
         listing.blobs[path] = blob
         if details.startswith(_ORDINARY):
+            ordinary[path] = blob
             continue
         listing.blobs[path] = None
         if mode == _SUBMODULE:
             del listing.blobs[path]
             submodules += [f"{path}/"] if tag != _CHANGED else []
             continue
-        listing.is_edited |= tag == _CHANGED
+        if tag == _CHANGED:
+            listing.modified.add(path)
         if _is_gone(f"{git.root}/{path}"):
             del listing.blobs[path]
             listing.absent += [path] if tag == _SPARSE else []
+    _recheck_filtered(git, listing, ordinary)
+    listing.is_edited = bool(listing.modified or listing.undecided)
     return submodules
 
 
-def _take_nested(root: Path, folder: str, listing: Listing, depth: int) -> None:
-    place = root / folder
+def _recheck_filtered(git: Git, listing: Listing, ordinary: dict[str, str]) -> None:
+    """Take back the files that look modified only because their clean filter did not run."""
+    if not (listing.modified and git.filters):
+        return
+    # A file that is gone, or has another mode or type, is modified whatever its content.
+    fields = git.names("diff-files", "-z", "--raw", "--no-renames", "--diff-filter=M")
+    modes = {path: details[1:].split()[:2] for details, path in zip(fields[::2], fields[1::2], strict=True)}
+    same_mode = {path for path, (old, new) in modes.items() if old == new}
+    filtered = compare_filtered(git, {path: ordinary[path] for path in listing.modified & same_mode & set(ordinary)})
+    listing.blobs |= {path: ordinary[path] for path in filtered.unchanged}
+    listing.modified -= filtered.unchanged | filtered.undecided
+    listing.undecided = filtered.undecided
+
+
+def _take_nested(git: Git, folder: str, listing: Listing, depth: int) -> None:
+    place = git.root / folder
     if depth >= _DEEPEST_NESTING or place.resolve() != place or not os.path.exists(place / ".git"):
         listing.absent.append(folder)
         return
     try:
-        inner = list_with_git(Git(place), depth + 1)
+        inner = list_with_git(Git(place, outermost=git.outermost), depth + 1)
     except GitError:
         listing.unreadable_folders.append(folder)
         return

@@ -19,7 +19,7 @@ class Snapshot(Repository):
     is_work_tree = False
 
     def __init__(
-        self, git: Git, commit: str, skip_dirs: Iterable[str] = DEFAULT_SKIP_DIRS, scope: Iterable[str] = ()
+        self, git: Git, commit: str | None, skip_dirs: Iterable[str] = DEFAULT_SKIP_DIRS, scope: Iterable[str] = ()
     ) -> None:
         super().__init__(git.root, skip_dirs, scope)
         self._git = git

@@ -94,7 +94,7 @@ def test_no_tool_takes_a_command_an_endpoint_or_a_key(shop):
     assert {tool.name: list(tool.input_schema["properties"]) for tool in tools} == {
         "research": ["request", "repo", *hints, "decided", "libraries", "paths", "risk", "fresh", "time_limit"],
         "conclude": ["run_id", "repo", "files", "drop", "like", "claims", "questions", "already_exists"],
-        "review": ["repo", "base", "run_id"],
+        "review": ["repo", "base", "run_id", "staged"],
         "scout": ["request", "repo", *hints, "mode", "paths"],
         "check": ["run_id", "repo"],
         "resume": ["run_id", "repo", "time_limit"],

@@ -54,11 +54,12 @@ def test_the_pre_commit_hook_stops_a_commit_until_its_migration_is_there(git_rep
 
     def check(files):
         git_repo.write(files)
-        git_repo.git("add", "--all")
+        git_repo.git("add", "--", *files)
         environment = WITH_THE_PACKAGE_INDEX | {"PRE_COMMIT_HOME": str(tmp_path / "hooks")}
         command = [CLIENTS / "python/bin/pre-commit", "run"]
         return subprocess.run(command, cwd=git_repo.path, env=environment, capture_output=True, text=True)
 
+    git_repo.write(pantry.migration(4, "food", ["best_before"]))  # It is written, but not added.
     stopped = check(pantry.layers("food", [*pantry.OWNERS["food"], "best_before"]))
     assert (stopped.returncode, "No migration adds the new field `best_before`" in stopped.stdout) == (1, True)
     assert check(pantry.migration(4, "food", ["best_before"])).returncode == 0

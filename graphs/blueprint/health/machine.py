@@ -13,7 +13,7 @@ from configs.errors import BlueprintError
 from configs.options import Options
 from graphs.blueprint.health.check import Check
 from nodes.common.embeddings import load_model
-from nodes.repository.git import Git, GitError
+from nodes.repository.git import Git, GitError, find_git
 
 # Older versions ignore GIT_CONFIG_COUNT, through which a repository's hooks and filters are turned off.
 OLDEST_GIT = (2, 31)
@@ -21,10 +21,10 @@ LITTLE_ROOM = 200 * 2**20
 
 
 def check_git(root: Path | None) -> Check:
-    if not shutil.which("git"):
+    if not (program := find_git(root)):
         return Check("warning", "git", "not found, so history is not read; install git")
     try:
-        version = subprocess.run(["git", "--version"], capture_output=True, text=True, timeout=30).stdout.strip()
+        version = subprocess.run([program, "--version"], capture_output=True, text=True, timeout=30).stdout.strip()
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
             return Check("failed", "git", f"{version} is too old; install {'.'.join(map(str, OLDEST_GIT))} or newer")
         if not root or not (root / ".git").exists():

@@ -100,7 +100,7 @@ def removed_but_used(edit: Edit, terrain: Terrain) -> Iterator[Lack]:
 
 def moved_but_imported(edit: Edit, before: Repository, modules: Modules, terrain: Terrain) -> Iterator[Lack]:
     old = edit.old_path
-    if not old or old in terrain.repository or old.endswith(".go"):
+    if not old or (old == edit.path and not edit.is_deleted) or old in terrain.repository or old.endswith(".go"):
         return
     then = Modules(before)
     for path in terrain.index.code_with(module_name(old))[:_FILES_OPENED]:

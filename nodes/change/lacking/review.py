@@ -3,21 +3,25 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from configs.reading import FileProblem
 from nodes.change.lacking import customs, dangling
-from nodes.change.lacking.lacks import Lack
+from nodes.change.lacking.lacks import Cause, Lack
 from nodes.change.lacking.migrations import missing_migrations
 from nodes.change.lacking.newcomers import Newcomer, newcomers_in
 from nodes.change.lacking.suspects import find_suspects, lack_of
 from nodes.change.lacking.work import Edit
 from nodes.change.terrain import Terrain
-from nodes.code.modules import Modules
+from nodes.code.modules import Modules, family_of
 from nodes.common.evidence.ledger import Ledger
 from nodes.ranking.model import fitted
-from nodes.repository.repository import Repository
+from nodes.repository.repository import MANIFEST_SIZE_LIMIT, Repository
 from state.change_review import MOST_MISSING
 
 ALARM = 0.5
 """The chance from which an item is sure. docs/figures.md says how often one is raised on a whole change."""
+
+MOST_COMPARED = 60
+"""How many changed files are compared with their siblings, their history and the team's rules."""
 
 _WORTH_TELLING = 0.02
 _MOST_NEWCOMERS = 40
@@ -26,7 +30,9 @@ _MOST_NEWCOMERS = 40
 def find_lacks(
     edits: Sequence[Edit], changed: set[str], before: Repository | None, terrain: Terrain, ledger: Ledger
 ) -> list[Lack]:
-    """`changed` has every changed path, and `edits` those that are read closely."""
+    """Find what the change lacks. Names that lead nowhere are looked for in every edit, and the rest in the first."""
+    exact = [lack for lack in _exact(edits, before, terrain) if not _may_have_moved(lack, edits, terrain)]
+    edits = edits[:MOST_COMPARED]
     newcomers = newcomers_of(edits, terrain)
     suspects = find_suspects(edits, newcomers, changed, terrain)
     chances = fitted("missing").chances(
@@ -34,7 +40,7 @@ def find_lacks(
     )
     likely = islice(chances.items(), MOST_MISSING)
     found = [
-        *_exact(edits, before, terrain),
+        *exact,
         *missing_migrations(newcomers, changed, terrain),
         *customs.by_rules(edits, changed, terrain, ledger),
         *(lack_of(suspects[path], chance, terrain) for path, chance in likely if chance >= _WORTH_TELLING),
@@ -56,6 +62,20 @@ def newcomers_of(edits: Sequence[Edit], terrain: Terrain) -> list[Newcomer]:
     found = [newcomer for edit in edits for newcomer in newcomers_in(edit, terrain) if newcomer.elders]
     telling = [each for each in found if not each.is_use or len(terrain.holders(each.member.name)) <= len(edits)]
     return sorted(telling, key=lambda each: each.is_use)[:_MOST_NEWCOMERS]
+
+
+def _may_have_moved(lack: Lack, edits: Sequence[Edit], terrain: Terrain) -> bool:
+    """Tell whether a name that seems removed may now be defined in a changed source file that could not be read."""
+    if lack.cause != Cause.REMOVED:
+        return False
+    for edit in edits:
+        if edit.problem and not edit.is_deleted and family_of(edit.path) == family_of(lack.path):
+            try:
+                if lack.name in terrain.repository.unmasked(edit.path, MANIFEST_SIZE_LIMIT):
+                    return True
+            except FileProblem:
+                return True
+    return False
 
 
 def _exact(edits: Sequence[Edit], before: Repository | None, terrain: Terrain) -> Iterator[Lack]:

@@ -87,13 +87,16 @@ def _candidates(repository: Repository, likely: list[str]) -> Iterator[tuple[str
 
 def _exists(path: str, repository: Repository) -> bool:
     """By its exact name, also where the file system ignores case."""
-    if path in repository or path in repository.not_read:
+    if path in repository or path in repository.not_read or not repository.is_work_tree:
         return path in repository
     file = repository.root / path
     return not path.startswith("../") and os.path.isfile(file) and file.name in os.listdir(file.parent)
 
 
 def _prose_below(folder: str, repository: Repository) -> list[str]:
+    if not repository.is_work_tree:
+        below = join(folder, "")
+        return [path for path in repository.paths if path.startswith(below) and path.endswith(_PROSE)]
     found = (os.path.join(inner, name) for inner, _, names in os.walk(repository.root / folder) for name in names)
     paths = (os.path.relpath(path, repository.root).replace(os.sep, "/") for path in islice(found, 10 * MOST_FILES))
     return sorted(path for path in paths if path.endswith(_PROSE) and path.isprintable())
