@@ -15,7 +15,7 @@ from pydantic import Field
 from configs.errors import BlueprintError
 from configs.options import Level, Mode
 from graphs.blueprint import api
-from graphs.blueprint.stored import stores_for
+from graphs.blueprint.stored import find_run
 from nodes.briefs.digest import CheckDigest, Digest, check_digest_of, digest_of
 from nodes.briefs.review_page import ReviewDigest, review_digest_of
 from nodes.common.masking import mask
@@ -156,7 +156,7 @@ class Tools:
 
     async def check(
         self,
-        run_id: Annotated[str | None, Field(description="From `research`. Default: the latest run.")] = None,
+        run_id: Annotated[str | None, Field(description="From `research`. Default: the repository's latest.")] = None,
         repo: Repo = None,
     ) -> CheckDigest:
         """Tell whether an earlier brief is still true: which of its quotes, absences and versions have moved,
@@ -219,8 +219,9 @@ async def _report(context: Context[Any, Any], events: asyncio.Queue[api.Progress
 
 
 def _digest_with_file(brief: api.Brief, options: api.Options) -> Digest:
-    saved = (store.layout.brief_files(brief.run_id).json for store in stores_for(options, lambda _: None))
-    return digest_of(brief, next((path for path in saved if path.is_file()), None))
+    store, _ = find_run(brief.run_id, options, lambda _: None)
+    saved = store.layout.brief_files(brief.run_id).json
+    return digest_of(brief, saved if saved.is_file() else None)
 
 
 def _result(digest: Digest) -> CallToolResult:

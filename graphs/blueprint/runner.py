@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from configs.errors import BlueprintError, InputError
 from configs.options import Options
 from configs.resolving import resolve_settings
-from graphs.blueprint.stored import find_run
+from graphs.blueprint.stored import find_run, store_to_work_in
 from nodes.common.masking import mask
 from nodes.repository.repository import find_root
 from nodes.scout.intake import anchored, take_in
@@ -24,7 +24,6 @@ from state.progress import Progress
 from state.research import Sent
 from state.stores.briefs import parse_brief
 from state.stores.database import DamagedStore
-from state.stores.layout import STATE_FOLDER
 from state.stores.runs import RunRecord, RunStore
 
 # Raise it when a node is renamed or the state changes shape, and migrate the older runs in `_checked`.
@@ -131,29 +130,31 @@ def new_run(text: str, flags: Options, warn: Callable[[str], None]) -> Run:
 
 
 def stored_run(run_id: str | None, flags: Options, warn: Callable[[str], None]) -> Run:
-    """The run to resume: the one named, or else the latest that is unfinished or partial."""
+    """The run to resume: the one named, or else the repository's latest that is unfinished or partial."""
     store, record = find_run(run_id and mask(run_id), flags, warn, resumable=True)
+    store = store_to_work_in(store, record.run_id, flags)
     overrides = _powers_of(record, flags, warn) | anchored(flags).model_dump(
         include=RESUME_OPTIONS, exclude_defaults=True
     )
     # The repository or its state folder may have been moved or copied since.
-    root = store.layout.root
-    overrides["state_dir"] = str(root)
+    overrides["state_dir"] = str(store.layout.root)
     overrides |= {"ask": record.flags.ask, "repo": None, "run_id": record.run_id}
     if not record.flags.ask:
-        here = flags.repo or (root.parent if root.name == STATE_FOLDER and not flags.state_dir else record.flags.repo)
-        overrides["repo"] = record.flags.repo = str(find_root(Path(here or ".")))
+        here = flags.repo or (record.flags.repo if flags.state_dir else None)
+        overrides["repo"] = record.flags.repo = str(find_root(Path(here or ".").expanduser()))
     return Run(store, record, False, overrides)
 
 
 def run_to_conclude(run_id: str | None, conclusion: Conclusion, flags: Options, warn: Callable[[str], None]) -> Run:
-    """The finished run that is named, or else the latest."""
+    """The finished run that is named, or else the repository's latest."""
     if run_id and conclusion.run_id not in (None, run_id):
         raise InputError(f"the conclusion is for run {mask(str(conclusion.run_id))}, not for {mask(run_id)}")
     try:
         _, record = find_run(mask(run_id or conclusion.run_id or ""), flags, warn)
     except InputError as error:
         raise InputError(f"{error}. A conclusion needs the id of a run of `research`; `scout` keeps none") from error
+    if record.flags.ask:
+        raise InputError(f"run {record.run_id} is of `ask`; a conclusion needs a run on a repository")
     if record.status == "unfinished":
         raise InputError(f"run {record.run_id} has no brief yet; finish it with `resume`, and then conclude")
     run = stored_run(record.run_id, flags, warn)

@@ -9,56 +9,106 @@ from configs.errors import InputError
 from configs.options import Options
 from configs.reading import MIB, FileProblem, read_text
 from nodes.repository.repository import Repository, find_root
-from nodes.repository.state_folder import state_folder_for
+from nodes.repository.state_folder import state_folder_for, state_folders_of
 from nodes.scout.intake import settings_for
 from state.brief import Brief
 from state.recheck import Recheck
 from state.stores.briefs import parse_brief
-from state.stores.layout import Layout
+from state.stores.layout import STATE_FOLDER, Layout
 from state.stores.runs import RunIsLive, RunRecord, RunStore
 
 BRIEF_SIZE_LIMIT = 50 * MIB
 
 Warn = Callable[[str], None]
+StoredRun = tuple[RunStore, RunRecord]
 
 _OWN_LOG = re.compile(r"(?:scout|researcher_.*|RECON)_\d{8}_\d{6}_\d{6}\.(?:log|md)")
 
 
 def stores_for(flags: Options, warn: Warn) -> list[RunStore]:
-    """The repository's run store, and then the one of `ask`."""
+    """List the run stores: first the one that the repository's new runs go to, and last the one of `ask`."""
     if flags.state_dir:
-        return [RunStore(Path(os.path.abspath(flags.state_dir)), warn)]
+        return [RunStore(Path(os.path.abspath(os.path.expanduser(flags.state_dir))), warn)]
     warnings: list[str] = []
-    folders = [state_folder_for(root, warnings) for root in (find_root(Path(flags.repo or ".")), None)]
+    folders = [*state_folders_of(_root_of(flags), warnings), state_folder_for(None, warnings)]
     for warning in warnings:
         warn(warning)
     return [RunStore(folder, warn) for folder in folders]
 
 
-def runs_in(stores: list[RunStore]) -> list[tuple[RunStore, RunRecord]]:
-    """Newest first."""
-    return sorted(((store, record) for store in stores for record in store.records()), key=lambda run: -run[1].created)
+def runs_in(stores: list[RunStore]) -> list[StoredRun]:
+    """List the runs of these stores, newest first."""
+    return _newest_first([(store, record) for store in stores for record in store.records()])
 
 
-def find_run(run_id: str | None, flags: Options, warn: Warn, *, resumable: bool = False) -> tuple[RunStore, RunRecord]:
+def find_run(run_id: str | None, flags: Options, warn: Warn, *, resumable: bool = False) -> StoredRun:
+    """Find the run that is named, or else the repository's latest finished one (with `resumable`, unfinished one)."""
     stores = stores_for(flags, warn)
     if run_id:
-        found = [(store, record) for store in stores if (record := store.record(run_id))]
-    else:
-        found = [(s, r) for s, r in runs_in(stores) if (r.resumable if resumable else r.status != "unfinished")]
-    if found:
-        return next(((store, record) for store, record in found if not store.is_live(record.run_id)), found[0])
-    what = f"run {run_id}" if run_id else "unfinished or partial run" if resumable else "finished run"
-    raise InputError(f"there is no {what} in {stores[0].layout.root}; `blueprint runs` lists them")
+        # An id is unique within one store only, so `ask` may have used it too.
+        named = _newest_first([(store, record) for store in stores if (record := store.record(run_id))])
+        if found := _of_this_repository(named, flags) or named:
+            return found[0]
+        raise InputError(f"there is no run {run_id} in {stores[0].layout.root}; `blueprint runs` lists them")
+    runs = runs_in(stores)
+    own = _of_this_repository(runs, flags)
+    # Whoever names a repository, or calls through a server, never means a run that was made for something else.
+    candidates = own if own or flags.repo or flags.relayed else runs
+    found = [run for run in candidates if (run[1].resumable if resumable else run[1].status != "unfinished")]
+    if not found:
+        what = "unfinished or partial run" if resumable else "finished run"
+        whose = "`ask`" if flags.ask else _root_of(flags)
+        raise InputError(f"there is no {what} of {whose} in {stores[0].layout.root}; `blueprint runs` lists them")
+    store, record = next(((store, record) for store, record in found if not store.is_live(record.run_id)), found[0])
+    if not own:
+        origin = "`ask`" if record.flags.ask else record.flags.repo
+        warn(f"this folder has no run of its own, so run {record.run_id} of {origin} is used")
+    return store, record
+
+
+def _root_of(flags: Options) -> Path:
+    return find_root(Path(flags.repo or ".").expanduser())
+
+
+def _of_this_repository(runs: list[StoredRun], flags: Options) -> list[StoredRun]:
+    """Keep the runs of the repository that the flags point at, or those of `ask` if the flags say so."""
+    if flags.ask:
+        return [(store, record) for store, record in runs if record.flags.ask]
+    root = _root_of(flags)
+    # Repositories can share a --state-dir. A repository's own folder moves with it, so all the runs in it count.
+    return [
+        (store, record)
+        for store, record in runs
+        if not record.flags.ask
+        and (not flags.state_dir or record.flags.repo == str(root) or store.layout.root == root / STATE_FOLDER)
+    ]
+
+
+def _newest_first(runs: list[StoredRun]) -> list[StoredRun]:
+    """Sort the runs. Of one that was copied out of a read-only repository, keep the copy, where the work went on."""
+    distinct: dict[tuple[str, float], StoredRun] = {}
+    for store, record in sorted(runs, key=lambda run: run[0].layout.root.name == STATE_FOLDER):
+        distinct.setdefault((record.run_id, record.created), (store, record))
+    return sorted(distinct.values(), key=lambda run: -run[1].created)
+
+
+def store_to_work_in(store: RunStore, run_id: str, flags: Options) -> RunStore:
+    """Give the store in which a run can go on. A run in a read-only repository is copied to the user's folder."""
+    present = stores_for(flags, lambda _: None)[0]
+    if store.layout.root.name != STATE_FOLDER or store.layout == present.layout:
+        return store
+    present.warn = store.warn
+    store.copy_to(present, run_id)
+    return present
 
 
 def find_brief(run_id: str | None, flags: Options, warn: Warn) -> Brief:
-    """The brief of a run, by default of the latest that has one. Runs in Studio leave only their saved brief."""
+    """The brief of a run, by default of the repository's latest. Runs in Studio leave only their saved brief."""
     try:
         store, record = find_run(run_id, flags, warn)
     except InputError:
         saved = [store.layout.brief_files(run_id or "").json for store in stores_for(flags, lambda _: None)]
-        if run_id and (path := next(filter(Path.is_file, saved), None)):
+        if run_id and (path := next(filter(os.path.isfile, saved), None)):
             return read_brief(path)
         raise
     text = store.brief_json(record.run_id)
@@ -68,7 +118,7 @@ def find_brief(run_id: str | None, flags: Options, warn: Warn) -> Brief:
 
 
 def check_brief(target: Brief | str | None, flags: Options, warn: Warn) -> Recheck:
-    """`target` is a brief, its run's id or its JSON file; by default, the latest run."""
+    """`target` is a brief, its run's id or its JSON file; by default, the repository's latest run."""
     from nodes.review.recheck import recheck
 
     if isinstance(target, Brief):
@@ -95,21 +145,32 @@ def read_brief(path: Path) -> Brief:
         raise InputError(str(problem)) from problem
 
 
-def prune(store: RunStore, before: float, keep: int, unfinished: bool) -> tuple[list[str], int]:
-    """Remove old runs, logs and RECON reports. Gives the ids of the runs, and the number of other files."""
+def prune(stores: list[RunStore], before: float, keep: int, unfinished: bool) -> tuple[list[str], int]:
+    """Remove old runs, logs and RECON reports that are not read-only. Gives the runs' ids, and the number of files."""
     removed = []
-    for record in store.records()[keep:]:
-        if record.created < before and (unfinished or not record.resumable):
-            try:
-                with store.holding(record.run_id):
-                    store.discard(record.run_id)
-            except RunIsLive:
-                continue
-            for file in reversed(store.layout.brief_files(record.run_id)):
-                file.unlink(missing_ok=True)
+    for _, record in runs_in(stores)[keep:]:
+        if record.created < before and (unfinished or not record.resumable) and _remove(record, stores):
             removed.append(record.run_id)
-    logs = [path for folder in ("logs/research", "scout") for path in (store.layout.root / folder).glob("*")]
+    folders = [store.layout.root / name for store in stores for name in ("logs/research", "scout")]
+    logs = [path for folder in folders if os.access(folder, os.W_OK) for path in folder.glob("*")]
     old = [path for path in logs if _OWN_LOG.fullmatch(path.name) and path.stat().st_mtime < before]
     for path in old:
         path.unlink(missing_ok=True)
     return removed, len(old)
+
+
+def _remove(record: RunRecord, stores: list[RunStore]) -> bool:
+    """Remove a run and its saved brief from every store that has it, unless it is live or one copy is read-only."""
+    run_id = record.run_id
+    holding = [store for store in stores if (copy := store.record(run_id)) and copy.created == record.created]
+    if not all(store.is_writable(run_id) and not store.is_live(run_id) for store in holding):
+        return False
+    for store in holding:
+        try:
+            with store.holding(run_id):
+                store.discard(run_id)
+        except RunIsLive:
+            return False
+        for file in reversed(store.layout.brief_files(run_id)):
+            file.unlink(missing_ok=True)
+    return True

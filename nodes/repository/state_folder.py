@@ -16,13 +16,34 @@ def state_folder_for(root: Path | None, warnings: list[str]) -> Path:
     """`<root>/.grid`, or a folder of the user's if there is no repository or its own cannot be written or trusted."""
     if root is None:
         return user_state_folder() / "ask"
-    own = root / STATE_FOLDER
-    elsewhere = user_state_folder() / f"{safe_name(root.name)}-{sha256(bytes(root)).hexdigest()[:10]}"
-    if planted := _symlink_in(own) or _tracked_store(root):
+    own, elsewhere = root / STATE_FOLDER, _in_users_folder(root)
+    if planted := _planted_in(root):
         warnings.append(f"{planted} came with the repository, so it is not used; state is kept in {elsewhere}")
         return elsewhere
     existing = [folder for folder in (own, *(own / name for name in OWN_FOLDERS)) if os.path.exists(folder)] or [root]
     return own if all(folder.is_dir() and os.access(folder, os.W_OK | os.X_OK) for folder in existing) else elsewhere
+
+
+def state_folders_of(root: Path, warnings: list[str]) -> list[Path]:
+    """List the folders that may hold a repository's runs, starting with the one that new runs go to.
+
+    There can be two, since a repository may have become read-only, or writable again, after a run.
+    """
+    own, present = root / STATE_FOLDER, state_folder_for(root, warnings)
+    if present == own:
+        return [own, _in_users_folder(root)]
+    can_be_read = os.access(own, os.R_OK | os.X_OK) and not _planted_in(root)
+    return [present, own] if can_be_read else [present]
+
+
+def _in_users_folder(root: Path) -> Path:
+    return user_state_folder() / f"{safe_name(root.name)}-{sha256(bytes(root)).hexdigest()[:10]}"
+
+
+def _planted_in(root: Path) -> str | None:
+    """Name a link or a tracked store in the repository's state folder. Anyone could have put it there."""
+    own = root / STATE_FOLDER
+    return _symlink_in(own) or _tracked_store(root)
 
 
 def _symlink_in(own: Path) -> str | None:

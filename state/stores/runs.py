@@ -4,7 +4,10 @@ With a file each, runs never wait for one another, and damage costs one run at m
 """
 
 import json
+import os
+import shutil
 import sqlite3
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,7 +22,7 @@ from configs.options import Options
 from state.brief import Brief, Status
 from state.research import Sent
 from state.stores.database import DamagedStore, NewerStore, files_of, open_store
-from state.stores.files import file_stem, timestamp
+from state.stores.files import file_stem, timestamp, write_atomically
 from state.stores.layout import Layout
 from state.stores.seals import is_sealed, seal_of
 
@@ -116,7 +119,7 @@ class RunStore:
         for path in (self.layout.root / "runs").glob("*.sqlite"):
             try:
                 found.append(self._record_in(path))
-            except (DamagedStore, NewerStore) as problem:
+            except (DamagedStore, NewerStore, PermissionError) as problem:
                 self.warn(str(problem))
         return sorted(filter(None, found), key=lambda record: -record.created)
 
@@ -141,6 +144,15 @@ class RunStore:
             with suppress(sqlite3.OperationalError):  # On a full disk the space is only not given back.
                 database.execute("VACUUM")
 
+    def copy_to(self, other: "RunStore", run_id: str) -> None:
+        """Copy a run, with its checkpoints, to a store that does not have it yet."""
+        with other.holding(run_id), self._opened(self.path(run_id)) as database:
+            if not other.path(run_id).exists():
+                write_atomically(other.path(run_id), database.conn.serialize())
+
+    def is_writable(self, run_id: str) -> bool:
+        return _is_writable(self.path(run_id))
+
     def set_aside(self, path: Path) -> Path:
         aside = path.with_name(f"{path.name}.damaged-{timestamp()}")
         for file in files_of(path):
@@ -154,7 +166,7 @@ class RunStore:
             file.unlink(missing_ok=True)
 
     def _record_in(self, path: Path) -> RunRecord | None:
-        if not path.is_file():
+        if not os.path.isfile(path):
             return None
         with self._opened(path) as database:
             row = database.execute("SELECT record FROM run").fetchone()
@@ -162,8 +174,31 @@ class RunStore:
 
     @contextmanager
     def _opened(self, path: Path) -> Iterator[Database]:
+        if not _is_writable(path):
+            with _opened_as_a_copy(path) as database:
+                yield database
+            return
         try:
             with open_store(path, migrations, RUNS_FORMAT) as database:
                 yield database
         except (DamagedStore, ValidationError) as error:
             raise DamagedStore(f"{path} is damaged, and was set aside as {self.set_aside(path).name}") from error
+
+
+def _is_writable(path: Path) -> bool:
+    return os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
+
+
+@contextmanager
+def _opened_as_a_copy(path: Path) -> Iterator[Database]:
+    """Open a temporary copy of a read-only run. SQLite writes beside a file in WAL mode even to read it."""
+    with tempfile.TemporaryDirectory(prefix="blueprint-") as folder:
+        for file in files_of(path):
+            shutil.copyfile(file, Path(folder, file.name))
+        try:
+            with open_store(Path(folder, path.name), migrations, RUNS_FORMAT) as database:
+                yield database
+        except (DamagedStore, ValidationError) as error:
+            raise DamagedStore(f"{path} is damaged") from error
+        except NewerStore as error:
+            raise NewerStore(f"{path} was written by a newer Blueprint; upgrade to open it") from error

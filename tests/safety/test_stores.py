@@ -5,7 +5,9 @@ import json
 import os
 import resource
 import sqlite3
-from contextlib import closing
+import subprocess
+from contextlib import closing, contextmanager
+from functools import partial
 
 import pytest
 
@@ -140,6 +142,39 @@ def test_a_read_only_repository_keeps_its_state_in_the_users_folder(shop, home):
     assert (brief["status"], shown["run_id"]) == ("complete", brief["run_id"])
     assert not (shop.path / ".grid").exists()
     assert list((home / ".local/state/blueprint").glob("repo-*/runs/*.sqlite"))
+
+
+@contextmanager
+def read_only(repo):
+    """Gives a function that runs a command in the repository, none of whose files can be written meanwhile."""
+    subprocess.run(["chmod", "-R", "a-w", repo.path], check=True)
+    try:
+        yield partial(brief_of, cwd=repo.path, preexec_fn=without_roots_powers)
+    finally:
+        subprocess.run(["chmod", "-R", "u+w", repo.path], check=True)
+
+
+def test_the_runs_of_a_repository_that_became_read_only_are_read(shop):
+    run(REQUEST, shop, run_id="earlier", offline=True)
+
+    with read_only(shop) as command:
+        assert [row["run_id"] for row in command("runs")] == ["earlier"]
+        assert command("show")["run_id"] == "earlier"
+        assert command("check")["still_true"] is True
+        assert command("runs", "prune", "--older-than", "0") == {"runs": [], "logs": 0}
+
+
+def test_a_conclusion_in_a_read_only_repository_outlasts_its_being_read_only(shop):
+    run(REQUEST, shop, run_id="earlier", offline=True)
+
+    with read_only(shop) as command:
+        concluded = command("conclude", stdin='{"files": [{"path": "shop/catalogue.py"}]}')
+
+    assert concluded["scout"]["files"][0]["path"] == "shop/catalogue.py"
+    assert brief_of("show", cwd=shop.path)["scout"]["files"][0]["path"] == "shop/catalogue.py"
+    assert [row["run_id"] for row in brief_of("runs", cwd=shop.path)] == ["earlier"]
+    assert brief_of("runs", "prune", "--older-than", "0", cwd=shop.path)["runs"] == ["earlier"]
+    assert brief_of("runs", cwd=shop.path) == []
 
 
 def test_an_unreadable_folder_gives_a_partial_brief(shop):

@@ -10,7 +10,7 @@ from graphs.blueprint.cli.streams import check_output, options_from, tell_warnin
 @click.argument("run_id", required=False)
 @with_flags(*PLACE, *OUTPUT, "strict", *SOURCES, *BUDGETS)
 def command(run_id: str | None, **flags: Any) -> None:
-    """Hand in your reading of a brief, as JSON on stdin, and get the completed brief. The default run is the latest.
+    """Hand in your reading of a brief, by default this repository's latest, as JSON on stdin. It is then completed.
 
     The keys are files, drop, like, claims, questions and already_exists. What is refused is named on stderr.
 

@@ -10,7 +10,7 @@ from graphs.blueprint.cli.streams import check_output, options_from, tell_warnin
 @click.argument("run_id", required=False)
 @with_flags(*PLACE, *OUTPUT, "strict", *SOURCES, "task", *BUDGETS)
 def command(run_id: str | None, **flags: Any) -> None:
-    """Finish a run, by default the latest that is unfinished or partial. No finished step or topic is repeated.
+    """Finish a run, by default this repository's latest unfinished or partial one. No finished work is repeated.
 
     \b
     Examples:

@@ -31,9 +31,10 @@ def command(action: str, older_than: float, keep: int, unfinished: bool, **flags
 
     stores = stores_for(options_from(flags), tell_warning)
     if action == "prune":
-        store = stores[-1 if flags["ask"] else 0]
-        removed, logs = prune(store, time.time() - older_than * 86_400, keep, unfinished)
-        summary = f"Removed {counted(len(removed), 'run')} and {counted(logs, 'log')} from {store.layout.root}.\n"
+        pruned = stores[-1:] if flags["ask"] or flags["state_dir"] else stores[:-1]
+        removed, logs = prune(pruned, time.time() - older_than * 86_400, keep, unfinished)
+        folders = [str(store.layout.root) for store in pruned if store is pruned[0] or store.layout.root.is_dir()]
+        summary = f"Removed {counted(len(removed), 'run')} and {counted(logs, 'log')} from {' and '.join(folders)}.\n"
         print_data({"runs": removed, "logs": logs}, summary, flags)
         return
     rows = [

@@ -10,7 +10,7 @@ from graphs.blueprint.cli.streams import check_output, options_from, print_brief
 @click.argument("run_id", required=False)
 @with_flags(*PLACE, *OUTPUT, "strict")
 def command(run_id: str | None, **flags: Any) -> int:
-    """Print a brief again, by default the latest.
+    """Print a brief again, by default this repository's latest.
 
     \b
     Examples:
