@@ -22,9 +22,15 @@ _SERIES, _LIKELY, _SAME_WORDS = 0.2, 0.15, 0.4
 """The least that counts: as one of a series of additions, as a like change, and as a message on the same subject."""
 
 _KIND_ORDER = ("source", "config", "generated", "test", "doc")
-TIDIES = re.compile(r"(?>:\w+:|\W)*+(?:refactor|rename|remove|move|clean|simplify|format|chore|style)", re.I)
+TIDIES = re.compile(
+    r"(?>:\w+:|\W)*+(?:refactor(?:s|ed|ings?)?|(?:renam|remov|mov)(?:e[sd]?|ing)|clean(?:s|ed|ing|ups?)?"
+    r"|simplif(?:y|ie[sd]|ying)|format(?:s|ted|ting)?|chores?|style)\b",
+    re.I,
+)
 _REWORKS = re.compile(
-    r"\b(?:refactor\w*|mov(?:e|ed|es|ing)|split|extract\w*|rewrit\w+|rework\w*|reorgani\w+|unif\w+)\b", re.I
+    r"\b(?:refactor\w*|mov(?:e|ed|es|ing)|split|extract(?:s|ed|ing)?|rewrit(?:e|es|ing|ten)|rework\w*"
+    r"|reorgani\w+|unif(?:y|ie[sd]|ying))\b",
+    re.I,
 )
 
 

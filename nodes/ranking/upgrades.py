@@ -28,7 +28,7 @@ _DECLARES = r"""(?<![\w@-]){name}(?:</artifactId>
 """Beside a version, or in a form that needs none."""
 
 _COMMENT = re.compile(r"(?:^|(?<=\s))(?:#|//).*", re.M)
-_UPGRADED = re.compile(r"\b(?:upgrad|updat|bump|migrat)", re.I)
+_UPGRADED = re.compile(r"\b(?:(?:upgrad|updat|migrat)(?:e[sd]?|ing)|migration|bump(?:s|ed|ing)?)\b", re.I)
 _MANIFESTS = """package.json pyproject.toml requirements*.txt setup.cfg setup.py Pipfile go.mod Cargo.toml Gemfile
     *.gemspec pom.xml build.gradle* libs.versions.toml composer.json *.csproj *.props"""
 _MANIFEST_KINDS = (*RANKED_KINDS, "other")

@@ -19,9 +19,11 @@ MOST_FILES = 20
 _BY_MESSAGE, _LEADERS, _PER_LEADER, _LATEST_ADDITIONS = 30, 12, 6, 12
 ADDS = re.compile(r"\b(?:add(?:s|ed|ing)?|new|implement\w*|support|introduc\w+|allow|feat|feature|option)\b", re.I)
 _PROPER = re.compile(r"(?<=[a-z] )[A-Z]\w+")
-_FIXES = re.compile(r"\b(?:fix\w*|bug|crash\w*|revert|typo)\b", re.I)
+_FIXES = re.compile(r"\b(?:fix(?:e[sd]|ing|up)?|bug|crash\w*|revert|typo)\b", re.I)
 _TIDIES = re.compile(
-    r"\b(?:refactor\w*|mov(?:e|ed|ing)|renam\w+|clean\w*|extract\w*|split|lint|format\w*|remov\w+)\b", re.I
+    r"\b(?:refactor\w*|mov(?:e|ed|ing)|renam(?:e[sd]?|ing)|clean(?:s|ed|ing|ups?)?|extract(?:s|ed|ing)?|split"
+    r"|lint|format(?:s|ted|ting)?|remov(?:e[sd]?|ing|al))\b",
+    re.I,
 )
 
 
