@@ -9,4 +9,4 @@ def isolate(folder: Path) -> None:
         del os.environ[name]
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ |= {f"XDG_{kind}_HOME": str(folder / kind.lower()) for kind in ("CONFIG", "CACHE", "STATE")}
-    os.environ |= {"HOME": str(folder), "PIP_CONFIG_FILE": os.devnull}
+    os.environ |= {"HOME": str(folder), "PIP_CONFIG_FILE": os.devnull, "MAVEN_HOME": str(folder / "maven")}

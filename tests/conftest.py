@@ -17,6 +17,10 @@ INHERITED = (
     "PIP_",
     "UV_",
     "NPM_",
+    "PNPM_",
+    "YARN_",
+    "BUN_",
+    "MAVEN_",
     "XDG_",
     "LANGSMITH_",
     "LANGCHAIN_",
@@ -44,6 +48,7 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("PIP_INDEX_URL", "http://127.0.0.1:9/simple/")
     monkeypatch.setenv("NPM_CONFIG_REGISTRY", "http://127.0.0.1:9/")
+    monkeypatch.setenv("MAVEN_HOME", str(folder / "maven"))  # An installed Maven would name the public repository.
     monkeypatch.setenv("BUNDLE_MIRROR__ALL", "http://127.0.0.1:9/")
     for name, value in {"GOPROXY": "off", "CARGO_NET_OFFLINE": "true", "COMPOSER_DISABLE_NETWORK": "1"}.items():
         monkeypatch.setenv(name, value)

@@ -11,6 +11,11 @@ from packaging.version import InvalidVersion, Version
 _NUMBERS = re.compile(r"\d{1,9}(?:\.\d{1,9}){0,3}")
 _PARTIAL = re.compile(r"v?(\d{1,9}(?:\.\d{1,9})?)(?:\.[xX*]){0,2}")
 _LONGEST_RANGE = 256
+_INTERVAL = re.compile(r"([\[(\]])([^,\[\]()]*)(?:(,)([^,\[\]()]*))?([\])\[])")
+_MAVEN_VERSION = re.compile(r"v?(\d{1,18}(?:\.\d{1,18})*)?(.*)", re.S)
+_MAVEN_ABBREVIATIONS = {"a": "alpha", "b": "beta", "m": "milestone"}
+_MAVEN_PRE_RELEASES = ("dev", "ea", "alpha", "beta", "milestone", "pr", "pre", "preview", "cr", "rc", "snapshot")
+_MAVEN_PLAIN_RELEASES = ("final", "ga", "release")
 
 
 def numbers(version: str) -> tuple[int, ...]:
@@ -36,7 +41,12 @@ class Order(NamedTuple):
         return self.release.is_prerelease
 
 
-def order(version: str) -> Order:
+def order(version: str, ecosystem: str = "") -> Order:
+    """Give the key by which a version sorts. Maven has rules of its own, and NuGet ignores case."""
+    if ecosystem == "maven":
+        return _maven_order(version)
+    if ecosystem == "nuget":
+        version = normalized_nuget(version)
     release, hyphen, label = version.partition("+")[0].partition("-")
     parts = tuple(
         (0, part.zfill(20)) if part.isdecimal() else (1, part) for part in re.findall(r"\d+|[A-Za-z]+", label)
@@ -47,7 +57,36 @@ def order(version: str) -> Order:
         return Order(Version(".".join(map(str, numbers(version) or (0,))) + ".dev0"), parts)
 
 
+def _maven_order(version: str) -> Order:
+    """Only some qualifiers mark a pre-release: `5.0.0.Alpha2` is one, and `33.4.0-jre` and `4.1.0.Final` are not."""
+    found = _MAVEN_VERSION.fullmatch(version.lower())
+    assert found  # Every part of the pattern is optional.
+    qualifiers = re.sub(r"(?<![a-z])[abm](?=\d)", lambda letter: _MAVEN_ABBREVIATIONS[letter[0]], found[2])
+    words = [word for word in re.findall(r"\d+|[a-z]+", qualifiers) if word not in _MAVEN_PLAIN_RELEASES]
+    plain = len(_MAVEN_PRE_RELEASES)
+
+    def rank(word: str) -> tuple[int, str]:
+        if word in _MAVEN_PRE_RELEASES:
+            return _MAVEN_PRE_RELEASES.index(word), ""
+        return (plain + 2, word.zfill(20)) if word.isdecimal() else (plain + 1, word)
+
+    suffix = ".dev0" if any(word in _MAVEN_PRE_RELEASES for word in words) else ""
+    # The last part sorts `rc1` after `rc1-snapshot`, and before `rc1-jre`.
+    return Order(Version((found[1] or "0") + suffix), (*map(rank, words), (plain, "")))
+
+
+def normalized_nuget(version: str) -> str:
+    """Spell a version as a NuGet source does: `1.0` and `1.00.0.0` are `1.0.0`, and `3.0.0-RC1+5` is `3.0.0-rc1`."""
+    release, hyphen, label = version.lower().removeprefix("v").partition("+")[0].partition("-")
+    if not _NUMBERS.fullmatch(release):
+        return version.lower()
+    parts = (*numbers(release), 0, 0, 0)[:4]
+    return ".".join(map(str, parts if parts[3] else parts[:3])) + hyphen + label
+
+
 def same_version(ecosystem: str, one: str, other: str) -> bool:
+    if ecosystem == "nuget":
+        return normalized_nuget(one) == normalized_nuget(other)
     if ecosystem == "pypi":
         try:
             return Version(one) == Version(other)
@@ -69,6 +108,8 @@ def allows(ecosystem: str, declared: str, version: str) -> bool | None:
         return True
     if len(declared) > _LONGEST_RANGE or not numbers(version):
         return None
+    if ecosystem in ("maven", "nuget"):
+        return _allows_in_brackets(ecosystem, declared.replace(" ", ""), version)
     declared = _in_a_known_dialect(ecosystem, declared)
     if ecosystem in ("pypi", "gem"):
         try:
@@ -81,6 +122,31 @@ def allows(ecosystem: str, declared: str, version: str) -> bool | None:
         return bool(nodesemver.make_range(declared, True).test(nodesemver.make_semver(version, True)))
     except (ValueError, TypeError, AttributeError, IndexError):
         return None
+
+
+def _allows_in_brackets(ecosystem: str, declared: str, version: str) -> bool | None:
+    """Test a range of Maven, Gradle or NuGet: intervals such as `[1.0,2.0)`, a prefix such as `1.+`, or a version."""
+    if "$" in declared:  # A property that was not resolved.
+        return None
+    if intervals := _INTERVAL.findall(declared):
+        return any(_is_within(ecosystem, interval, version) for interval in intervals)
+    if declared.endswith(("+", "*")):
+        prefix = numbers(declared.partition("-")[0])
+        return (*numbers(version), 0, 0, 0)[: len(prefix)] == prefix
+    if not declared[0].isdecimal():
+        return None
+    # A bare version is a minimum to NuGet, and only a preference to Maven.
+    return ecosystem == "maven" or order(version, ecosystem) >= order(declared, ecosystem)
+
+
+def _is_within(ecosystem: str, interval: tuple[str, ...], version: str) -> bool:
+    opening, lowest, comma, highest, closing = interval
+    own, low, high = (order(each, ecosystem) for each in (version, lowest.rstrip(".*"), highest))
+    if not comma:
+        return own == low
+    is_above = not lowest or own > low or (own == low and opening == "[")
+    is_below = not highest or own < high or (own == high and closing == "]")
+    return is_above and is_below
 
 
 def _in_a_known_dialect(ecosystem: str, declared: str) -> str:
@@ -99,6 +165,11 @@ def _in_a_known_dialect(ecosystem: str, declared: str) -> str:
     return declared
 
 
-def newest(versions: Iterable[str]) -> str | None:
+def newest(versions: Iterable[str], ecosystem: str = "") -> str | None:
     """The newest stable version, or the newest of all if none is stable."""
-    return max(versions, key=lambda version: (not order(version).is_prerelease, order(version), version), default=None)
+
+    def rank(version: str) -> tuple[bool, Order, str]:
+        key = order(version, ecosystem)
+        return not key.is_prerelease, key, version
+
+    return max(versions, key=rank, default=None)

@@ -12,6 +12,7 @@ from nodes.project.ecosystems.providers import ecosystem_of
 from nodes.project.libraries import short_name
 from nodes.project.library_names import Names, libraries_named, product_of
 from nodes.repository.repository import Repository
+from nodes.research.sources.packages.choice import Wanted
 from state.project import Dependency, Ecosystem, LibraryUse
 from state.research import Topic
 from state.scout import ScoutReport
@@ -161,11 +162,11 @@ class LibraryTopics:
             wanted.name,
             "--library",
         )
-        return (
-            topic.model_copy(update={"version": wanted.version, "locked": not self.repository})
-            if wanted.version
-            else topic
-        )
+        if not wanted.version:
+            return topic
+        # `16` or a tag such as `next` stands for whichever release is the newest.
+        is_whole = Wanted(topic.ecosystem or "", wanted.name, wanted.version).is_exact
+        return topic.model_copy(update={"version": wanted.version, "locked": is_whole and not self.repository})
 
     def _usage(self, dependency: Dependency, reason: str) -> Topic:
         return Topic(

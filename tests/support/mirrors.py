@@ -118,17 +118,27 @@ class Mirrors:
         listing = self.server.routes.get(f"{folder}/maven-metadata.xml", "<metadata><versions></versions></metadata>")
         return {
             f"{folder}/maven-metadata.xml": listing.replace("</versions>", f"<version>{version}</version></versions>"),
+            f"{folder}/{version}/{artifact}-{version}.pom": f"<project><version>{version}</version></project>",
             f"{folder}/{version}/{artifact}-{version}-sources.jar": jar,
             f"{folder}/{version}/{artifact}-{version}-sources.jar.sha1": hashlib.sha1(jar).hexdigest(),
         }
 
+    def publish_unlisted_in_maven(self, name, version, files):
+        """Publish as a caching mirror does whose list is stale: the files are there, but no list has them."""
+        routes = self._maven(name, version, files)
+        self.server.routes |= {path: body for path, body in routes.items() if not path.endswith("maven-metadata.xml")}
+
     def _nuget(self, name, version, files):
+        """A source spells names and versions in lower case, with three numbers unless a fourth is not 0."""
+        release, hyphen, label = version.lower().partition("+")[0].partition("-")
+        parts = [str(int(part)) for part in [*release.split("."), "0", "0", "0"][:4]]
+        listed = ".".join(parts[:3] if parts[3] == "0" else parts) + hyphen + label
         folder = f"/nuget/flat/{name.lower()}"
         versions = self.server.routes.get(f"{folder}/index.json", {"versions": []})["versions"]
         about = f"<package><metadata><id>{name}</id><version>{version}</version></metadata></package>"
         return {
-            f"{folder}/index.json": {"versions": [*versions, version]},
-            f"{folder}/{version}/{name.lower()}.{version}.nupkg": zipped({f"{name}.nuspec": about} | files),
+            f"{folder}/index.json": {"versions": [*versions, listed]},
+            f"{folder}/{listed}/{name.lower()}.{listed}.nupkg": zipped({f"{name}.nuspec": about} | files),
         }
 
 

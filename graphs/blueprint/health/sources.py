@@ -57,7 +57,8 @@ async def _attempt(name: str, work: Awaitable[str]) -> Check:
 
 async def _packages(options: Options, http: Http) -> list[Check]:
     async def ask(index: Index, package: str) -> str:
-        return f"lists {len(await index.releases(package, dated=False, alone=False))} releases of {package}"
+        listing = await index.releases(package, dated=False, alone=False, version="")
+        return f"lists {len(listing.releases)} releases of {package}"
 
     npm = NpmIndex(http, Path(options.repo) if options.repo else None)
     return _off(options, "packages", "package indexes") or list(

@@ -49,17 +49,17 @@ class Wanted:
         if tagged := [release for release in releases if self.version in release.tags]:
             return tagged[0]
         fitting = [release for release in releases if self.accepts(release.version)]
-        latest = next((order(release.version) for release in fitting if "latest" in release.tags), None)
+        latest = next((order(release.version, self.ecosystem) for release in fitting if "latest" in release.tags), None)
         needs = {release.runtime for release in fitting}
         unfit = {needed for needed in needs if excluded(self.ecosystem, needed, self.runtimes)}
         for is_better in (
-            lambda release: not order(release.version).is_prerelease,
-            lambda release: latest is None or order(release.version) <= latest,
+            lambda release: not order(release.version, self.ecosystem).is_prerelease,
+            lambda release: latest is None or order(release.version, self.ecosystem) <= latest,
             lambda release: release.runtime not in unfit,
             lambda release: not release.withdrawn,
         ):
             fitting = list(filter(is_better, fitting)) or fitting
-        chosen = newest(release.version for release in fitting)
+        chosen = newest((release.version for release in fitting), self.ecosystem)
         return next((release for release in fitting if release.version == chosen), None)
 
     @staticmethod

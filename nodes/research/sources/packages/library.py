@@ -9,7 +9,8 @@ from typing import cast
 
 from configs.reading import MIB
 from nodes.common.evidence.ledger import Ledger
-from nodes.common.http import Http, HttpFailure, Offline
+from nodes.common.http import Http, HttpFailure, Offline, host_of
+from nodes.common.versions import order
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.javascript import package_manager
 from nodes.project.ecosystems.locked import find_locked, lock_hashes
@@ -23,7 +24,16 @@ from nodes.research.sources.packages.archives import (
     read_metadata,
 )
 from nodes.research.sources.packages.choice import Wanted
-from nodes.research.sources.packages.indexes.index import WHAT_IS_SENT, Archive, Index, NoIndex, Published, same_host
+from nodes.research.sources.packages.indexes.index import (
+    WHAT_IS_SENT,
+    Archive,
+    Index,
+    Listing,
+    NoIndex,
+    Published,
+    get_if_present,
+    same_host,
+)
 from nodes.research.sources.packages.indexes.maven import MavenIndex
 from nodes.research.sources.packages.indexes.npm import NpmIndex
 from nodes.research.sources.packages.indexes.nuget import NugetIndex, without_signature
@@ -38,6 +48,7 @@ from state.project import Ecosystem
 
 _PLAIN_NAME = r"(?:@\w[\w.~-]{0,100}/)?\w[\w.~-]{0,213}"
 _PACKAGE_NAMES = dict.fromkeys(("go", "composer", "maven"), PACKAGE_NAME)
+_FINDS_ONE_VERSION = ("maven", "nuget")  # The other indexes send their whole list in any case.
 
 
 class NoSuchRelease(SourceFailure):
@@ -60,11 +71,11 @@ class Library:
         self._indexes: dict[str, Index] = {
             "pypi": PythonIndex(http, uses_uv),
             "npm": NpmIndex(http, root, manager),
-            "maven": MavenIndex(http),
+            "maven": MavenIndex(http, root),
             "nuget": NugetIndex(http),
         }
         self._releases: dict[tuple[Coordinates, Copy | None], Release] = {}
-        self._listings: dict[tuple[str, str, bool], list[Published]] = {}
+        self._listings: dict[tuple[str, str, bool, str], Listing] = {}
         self._private: set[str] = set()
         self._turns: defaultdict[tuple[str, str], asyncio.Lock] = defaultdict(asyncio.Lock)
 
@@ -73,7 +84,16 @@ class Library:
         return list(dict.fromkeys(taken))
 
     async def release(self, wanted: Wanted) -> Release:
-        return await self.installed(wanted) or await self.published(wanted)
+        """Read the installed copy, or else the published release. For a version such as `4`, the index comes first."""
+        if wanted.is_exact or not wanted.version:
+            return await self.installed(wanted) or await self.published(wanted)
+        try:
+            return await self.published(wanted)
+        except (SourceFailure, SourceUnavailable):
+            if not (installed := await self.installed(wanted)):
+                raise
+            self.warnings.append(f"{installed.coordinates} is the installed copy, and may not be the newest that fits.")
+            return installed
 
     async def installed(self, wanted: Wanted) -> Release | None:
         if not (found := await self._copy(wanted)):
@@ -117,7 +137,7 @@ class Library:
     async def entry(self, wanted: Wanted) -> Published:
         """What the index says of the release."""
         async with self._asking(wanted):
-            return _choose(wanted, await self._listing(wanted.ecosystem, wanted.name, dated=False))
+            return await self._find(wanted, dated=False)
 
     async def history(self, at: Coordinates) -> list[Published]:
         """Every release with its date; none if the index cannot be asked, since the release itself is at hand."""
@@ -125,7 +145,7 @@ class Library:
             return []
         try:
             async with self._asking(Wanted(at.ecosystem, at.name)):
-                return await self._listing(at.ecosystem, at.name, dated=True)
+                return (await self._listing(at.ecosystem, at.name, dated=True)).releases
         except (SourceFailure, SourceUnavailable):
             return []
 
@@ -197,27 +217,48 @@ class Library:
             return self._keeper.from_copy(at, copy_in(fetched.folder, at.version))
         return self._keeper.from_download(at, origin, fetched.data, digests)
 
-    async def _listing(self, ecosystem: str, name: str, dated: bool) -> list[Published]:
+    async def _listing(self, ecosystem: str, name: str, dated: bool, version: str = "") -> Listing:
         if self._http.offline:
             raise Offline("the run is offline")
-        key = (ecosystem, name, dated or ecosystem != "npm" or (ecosystem, name, True) in self._listings)
+        version = version if ecosystem in _FINDS_ONE_VERSION else ""
+        key = (ecosystem, name, dated or ecosystem != "npm" or (ecosystem, name, True, "") in self._listings, version)
         if key not in self._listings:
-            self._listings[key] = await self._indexes[ecosystem].releases(name, dated, alone=name in self._private)
+            self._listings[key] = await self._indexes[ecosystem].releases(name, dated, name in self._private, version)
         return self._listings[key]
 
+    async def _find(self, wanted: Wanted, dated: bool) -> Published:
+        """Choose the wanted release among those of the user's indexes."""
+        version = wanted.version or ""
+        listing = await self._listing(wanted.ecosystem, wanted.name, dated, version if wanted.is_exact else "")
+        chosen = next(filter(None, map(wanted.among, listing.groups)), None)
+        if not chosen and wanted.ecosystem == "maven" and version and not wanted.locked:
+            chosen = await self._find_in_maven(wanted, version)
+        if not chosen:
+            raise listing.gap or _missing(wanted, listing.releases)
+        if listing.gap and not wanted.is_exact:
+            self.warnings.append(f"Not every index was read, so {wanted.name} {chosen.version} may not be the newest.")
+        return chosen
+
+    async def _find_in_maven(self, wanted: Wanted, version: str) -> Published | None:
+        """Find `2.5` though the list lacks it, and take `4.1.0` for `4.1.0.Final` or `4.1.0-jre`."""
+        releases = (await self._listing("maven", wanted.name, False, version)).releases
+        starting_so = [each for each in releases if re.match(rf"{re.escape(version)}(?:$|[.-][A-Za-z])", each.version)]
+        stable = [each for each in starting_so if not order(each.version, "maven").is_prerelease]
+        return Wanted("maven", wanted.name).among(stable)
+
     async def _version(self, wanted: Wanted, origin: str) -> str:
-        if wanted.is_exact and wanted.version:
+        may_lack_qualifier = wanted.ecosystem == "maven" and not wanted.locked and not self._http.offline
+        if wanted.is_exact and wanted.version and not may_lack_qualifier:
             return wanted.version if wanted.locked else wanted.version.removeprefix("v")
         if self._http.offline:
             kept = await asyncio.to_thread(lambda: PackageCache().versions(origin, wanted.name))
             if chosen := wanted.among([Published(version, []) for version in kept]):
                 self.warnings.append(f"Offline, so {wanted.name} {chosen.version} is only the newest in the cache.")
                 return chosen.version
-        return _choose(wanted, await self._listing(wanted.ecosystem, wanted.name, dated=True)).version
+        return (await self._find(wanted, dated=True)).version
 
     async def _entry(self, at: Coordinates) -> Published:
-        wanted = Wanted(at.ecosystem, at.name, at.version, locked=True)
-        return _choose(wanted, await self._listing(at.ecosystem, at.name, dated=False))
+        return await self._find(Wanted(at.ecosystem, at.name, at.version, locked=True), dated=False)
 
     async def _cached_or_downloaded(self, at: Coordinates, origin: str) -> Release:
         locked = await asyncio.to_thread(self._locked_hashes, at)
@@ -234,11 +275,15 @@ class Library:
         if (archive.size or 0) > limit:
             raise SourceFailure(f"the archive of {at} is larger than the limit of {limit // MIB} MiB")
         headers = {"accept-encoding": "identity"} | archive.headers
-        data = (await self._http.get(archive.url, what=WHAT_IS_SENT, headers=headers, limit=limit)).body
+        try:
+            data = (await self._http.get(archive.url, what=WHAT_IS_SENT, headers=headers, limit=limit)).body
+        except HttpFailure as failure:
+            if failure.status == 404 and at.ecosystem == "maven":  # Sources are optional, so trying again is no use.
+                raise SourceUnavailable(f"{host_of(archive.url)} has no source jar of {at}") from failure
+            raise
         stated = archive.hashes
-        if archive.sha1_url:
-            sha1 = (await self._http.get(archive.sha1_url, what=WHAT_IS_SENT, headers=archive.headers)).body
-            stated = [f"sha1:{sha1[:40].decode(errors='replace')}"]
+        if archive.sha1_url and (sha1 := await get_if_present(self._http, archive.sha1_url, archive.headers)):
+            stated = [f"sha1:{sha1.body.strip()[:40].decode(errors='replace')}"]
         if at.ecosystem == "nuget":
             data = await asyncio.to_thread(without_signature, data)
         digests = await asyncio.to_thread(digests_of, data)
@@ -255,11 +300,10 @@ class Library:
         return lock_hashes(self._repository, ecosystem, at.name, at.version) if self._repository else []
 
 
-def _choose(wanted: Wanted, releases: list[Published]) -> Published:
-    if chosen := wanted.among(releases):
-        return chosen
+def _missing(wanted: Wanted, releases: list[Published]) -> Exception:
+    """Make the error that says that the wanted release is not among these."""
     latest = Wanted(wanted.ecosystem, wanted.name).among(releases)
     hint = f"; its newest is {latest.version}" if latest else ""
     if "+" in (wanted.version or ""):
-        raise SourceUnavailable(f"{wanted.name} {wanted.version} is a local build that the index lacks; install it")
-    raise NoSuchRelease(f"the index has no release {wanted.version or wanted.declared} of {wanted.name}{hint}")
+        return SourceUnavailable(f"{wanted.name} {wanted.version} is a local build that the index lacks; install it")
+    return NoSuchRelease(f"the index has no release {wanted.version or wanted.declared} of {wanted.name}{hint}")

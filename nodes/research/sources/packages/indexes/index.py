@@ -6,6 +6,7 @@ from typing import Protocol
 from urllib.parse import unquote, urlsplit, urlunsplit
 
 from configs.reading import MIB
+from nodes.common.http import Http, HttpFailure, Response
 
 LISTING_LIMIT = 100 * MIB
 """A popular package's list of releases is larger than any other reply may be."""
@@ -20,7 +21,7 @@ class Archive:
     size: int | None = None
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     sha1_url: str = field(default="", repr=False)
-    """Where the index keeps its hash, if the listing does not have it."""
+    """Where the index keeps its hash, if the listing does not have it. Not every index keeps one."""
 
 
 class NoIndex(Exception):
@@ -44,12 +45,49 @@ class Published:
     """The cheapest way to a wheel's metadata: that file alone, or else the wheel."""
 
 
+@dataclass
+class Listing:
+    """The releases that the user's indexes have of one package."""
+
+    groups: list[list[Published]]
+    """A release is taken from the first group that has one that fits. Most tools pool all their indexes in one."""
+
+    gap: Exception | None = None
+    """Why an index was not read. A release that is not listed may then exist all the same."""
+
+    @property
+    def releases(self) -> list[Published]:
+        return [release for group in self.groups for release in group]
+
+
 class Index(Protocol):
     def origin(self, name: str) -> str:
         """The ecosystem, a space, and the address that the user has set, without credentials. It sends nothing."""
 
-    async def releases(self, name: str, dated: bool, alone: bool) -> list[Published]:
-        """Every release. `dated` asks for the longer listing that has the dates; `alone`, no extra index."""
+    async def releases(self, name: str, dated: bool, alone: bool, version: str) -> Listing:
+        """List the releases. `dated` asks for the longer listing that has the dates; `alone`, no extra index.
+
+        If `version` is not empty, only that one is needed, and the others may be left out once it is found.
+        """
+
+
+def pooled(groups: list[list[Published]]) -> list[Published]:
+    """Join the releases of several indexes. A version that several have is taken from the first."""
+    by_version: dict[str, Published] = {}
+    for group in groups:
+        for release in group:
+            by_version.setdefault(release.version, release)
+    return list(by_version.values())
+
+
+async def get_if_present(http: Http, url: str, headers: dict[str, str]) -> Response | None:
+    """Get a file of an index, or None if the index answers 404."""
+    try:
+        return await http.get(url, what=WHAT_IS_SENT, headers=headers, limit=LISTING_LIMIT)
+    except HttpFailure as failure:
+        if failure.status == 404:
+            return None
+        raise
 
 
 def basic_authorization(user: str, password: str) -> dict[str, str]:

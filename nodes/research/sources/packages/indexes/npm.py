@@ -10,6 +10,7 @@ from nodes.research.sources.packages.indexes.index import (
     LISTING_LIMIT,
     WHAT_IS_SENT,
     Archive,
+    Listing,
     Published,
     same_origin,
     split_credentials,
@@ -33,7 +34,7 @@ class NpmIndex:
     def origin(self, name: str) -> str:
         return "npm " + split_credentials(configured_registry(npm_settings(self._manager), name))[0].rstrip("/")
 
-    async def releases(self, name: str, dated: bool, alone: bool) -> list[Published]:
+    async def releases(self, name: str, dated: bool, alone: bool, version: str) -> Listing:
         registry, authorization = await asyncio.to_thread(self._registry, name)
         headers = {"accept": "application/json" if dated else _ABBREVIATED} | authorization
         page = registry + name.replace("/", "%2f")
@@ -43,7 +44,7 @@ class NpmIndex:
             if failure.status == 404:
                 raise SourceFailure(f"{host_of(registry)} has no package named {name}") from failure
             raise
-        return await asyncio.to_thread(_parse, reply, name, registry, authorization)
+        return Listing([await asyncio.to_thread(_parse, reply, name, registry, authorization)])
 
     def _registry(self, name: str) -> tuple[str, dict[str, str]]:
         settings, scope = npm_settings(self._manager), name.rpartition("/")[0]

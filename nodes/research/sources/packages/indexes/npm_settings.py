@@ -7,14 +7,22 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
-from configs.reading import FileProblem, parse_toml, parse_yaml, read_text, string, table
+from configs.reading import FileProblem, parse_toml, parse_yaml, read_text, string, strings, table
 from nodes.common.programs import empty_folder, find_program, inherited_environment
 from nodes.research.sources.packages.indexes.index import basic_authorization
 from nodes.research.sources.source import SourceUnavailable
 
 _NPM_SECONDS = 30
+_PNPM_CONFIG_PARENTS = {"darwin": "~/Library/Preferences", "win32": "~/AppData/Local"}
+_YARN_VARIABLES = {
+    "YARN_REGISTRY": "npmRegistryServer",
+    "YARN_NPM_REGISTRY_SERVER": "npmRegistryServer",
+    "YARN_NPM_AUTH_TOKEN": "npmAuthToken",
+    "YARN_NPM_AUTH_IDENT": "npmAuthIdent",
+}
 
 
 def npm_settings(manager: str = "npm") -> dict[str, str]:
@@ -33,37 +41,76 @@ def _of_npm() -> dict[str, str]:
 
 
 def _of_pnpm() -> dict[str, str]:
-    config = os.environ.get("XDG_CONFIG_HOME") or ("~/Library/Preferences" if sys.platform == "darwin" else "~/.config")
+    config = os.environ.get("XDG_CONFIG_HOME") or _PNPM_CONFIG_PARENTS.get(sys.platform, "~/.config")
+    own = "pnpm/config" if sys.platform == "win32" and not os.environ.get("XDG_CONFIG_HOME") else "pnpm"
+    folder = os.environ.get("PNPM_CONFIG_HOME") or f"{config}/{own}"
     return (
-        _parse(_text_of(f"{config}/pnpm/rc")) | _parse(_text_of(f"{config}/pnpm/auth.ini")) | _variables("pnpm_config_")
+        _parse(_text_of(f"{folder}/rc"))
+        | _parse(_text_of(f"{folder}/auth.ini"))
+        | _of_pnpm_yaml(table(parse_yaml(_text_of(f"{folder}/config.yaml"), f"{folder}/config.yaml")))
+        | _variables("pnpm_config_")
     )
+
+
+def _of_pnpm_yaml(config: dict[str, Any]) -> dict[str, str]:
+    """`registries` maps a scope to an address, or an address to its scopes. `@` and `default` mean no scope."""
+    settings = {key: string(value) for key, value in config.items() if str(key).endswith("registry")}
+    for address, scopes in table(config, "_auth").items():
+        for credentials in table(scopes).values():
+            settings |= _credentials(address, table(credentials).get("authToken"))
+    for key, entry in table(config, "registries").items():
+        if isinstance(entry, str):
+            settings[_key_of_scope(key)] = entry
+        elif table(entry).get("ecosystem", "npm") == "npm":
+            settings |= {_key_of_scope(scope): key for scope in strings(table(entry).get("scopes"))}
+    return settings
+
+
+def _key_of_scope(scope: str) -> str:
+    return "registry" if scope in ("@", "default") else f"{scope}:registry"
 
 
 def _of_yarn() -> dict[str, str]:
     settings = dict(re.findall(r"""(?m)^"?((?:@[\w.-]+:)?registry)"? +"?([^\s"]+)""", _text_of("~/.yarnrc")))
     general = table(parse_yaml(_text_of("~/.yarnrc.yml"), "~/.yarnrc.yml"))
-    if stated := os.environ.get("YARN_NPM_REGISTRY_SERVER") or os.environ.get("YARN_REGISTRY"):
-        general["npmRegistryServer"] = stated
-    general["npmAuthToken"] = os.environ.get("YARN_NPM_AUTH_TOKEN") or general.get("npmAuthToken")
+    general |= {key: os.environ[name] for name, key in _YARN_VARIABLES.items() if os.environ.get(name)}
     scopes = {f"@{scope}:registry": table(each) for scope, each in table(general, "npmScopes").items()}
     for key, each in (scopes | {"registry": general}).items():
-        settings |= _registry(key, each.get("npmRegistryServer"), each.get("npmAuthToken"))
+        if address := string(each.get("npmRegistryServer")):
+            settings |= {key: address} | _credentials(address, each.get("npmAuthToken"), each.get("npmAuthIdent"))
     for address, each in table(general, "npmRegistries").items():
-        settings |= _registry("", address, table(each).get("npmAuthToken"))
+        settings |= _credentials(address, table(each).get("npmAuthToken"), table(each).get("npmAuthIdent"))
     return settings
 
 
 def _of_bun() -> dict[str, str]:
-    install, settings = table(parse_toml(_text_of("~/.bunfig.toml"), "~/.bunfig.toml"), "install"), dict[str, str]()
-    scopes = {f"@{scope.lstrip('@')}:registry": each for scope, each in table(install, "scopes").items()}
-    for key, each in (scopes | {"registry": install.get("registry")}).items():
-        settings |= _registry(key, table(each).get("url") or each, table(each).get("token"))
-    return settings
+    settings: dict[str, str] = {}
+    for folder in filter(None, ("~", os.environ.get("XDG_CONFIG_HOME"))):
+        install = table(parse_toml(_text_of(f"{folder}/.bunfig.toml"), f"{folder}/.bunfig.toml"), "install")
+        scopes = {f"@{scope.lstrip('@')}:registry": each for scope, each in table(install, "scopes").items()}
+        for key, each in (scopes | {"registry": install.get("registry")}).items():
+            entry = {name: _bun_value(value) for name, value in (table(each) or {"url": each}).items()}
+            login = f"{entry['username']}:{entry.get('password', '')}" if entry.get("username") else ""
+            if address := entry.get("url"):
+                settings |= {key: address} | _credentials(address, entry.get("token"), login)
+    if address := os.environ.get("BUN_CONFIG_REGISTRY"):
+        settings["registry"] = address
+    return settings | _credentials(settings.get("registry"), os.environ.get("BUN_CONFIG_TOKEN"))
 
 
-def _registry(key: str, address: object, token: object) -> dict[str, str]:
-    place = string(address).partition("//")[2].rstrip("/")
-    return {key: string(address), f"//{place}/:_authToken": string(token)} if place else {}
+def _bun_value(value: object) -> str:
+    """A value that is `$NAME` stands for that variable."""
+    text = string(value)
+    return os.environ.get(text[1:], text) if text.startswith("$") else text
+
+
+def _credentials(address: object, token: object, login: object = None) -> dict[str, str]:
+    """Give a registry's credentials under npm's keys. `login` is `user:password`, plain or in base64."""
+    place, basic = string(address).partition("//")[2].rstrip("/"), string(login)
+    if ":" in basic:
+        basic = base64.b64encode(basic.encode()).decode()
+    given = {"_authToken": string(token), "_auth": basic}
+    return {f"//{place}/:{key}": value for key, value in given.items() if place and value}
 
 
 def _variables(prefix: str) -> dict[str, str]:
@@ -76,7 +123,13 @@ def _variables(prefix: str) -> dict[str, str]:
 def _text_of(name: str) -> str:
     path = Path(os.path.expanduser(name))
     text = read_text(path) if os.path.isfile(path) else ""
-    return re.sub(r"\$\{(\w+)(?:\?|:?-([^}]*))?\}", lambda named: os.environ.get(named[1]) or named[2] or "", text)
+    return re.sub(r"\$\{(\w+)(\?|:?-([^}]*))?\}", _value_of_variable, text)
+
+
+def _value_of_variable(reference: re.Match[str]) -> str:
+    """An unset variable with no default stays as written. An empty registry would mean the public one."""
+    name, has_default, default = reference.groups()
+    return os.environ.get(name) or ((default or "") if has_default else reference[0])
 
 
 def configured_registry(settings: dict[str, str], name: str) -> str:

@@ -1,22 +1,31 @@
 """Python package indexes, through the simple API in its JSON or HTML form."""
 
 import asyncio
+import os
 import re
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from packaging.utils import canonicalize_name
 
 from configs.reading import MIB
 from nodes.common.http import Http, HttpFailure, Response, host_of
 from nodes.research.sources.packages.indexes.index import (
-    LISTING_LIMIT,
-    WHAT_IS_SENT,
     Archive,
+    Listing,
     Published,
+    get_if_present,
+    pooled,
     same_origin,
     split_credentials,
 )
-from nodes.research.sources.packages.indexes.python_settings import PythonIndexes, netrc_authorization, python_indexes
+from nodes.research.sources.packages.indexes.python_settings import (
+    FIRST_INDEX,
+    FIRST_MATCH,
+    PythonIndexes,
+    netrc_authorization,
+    python_indexes,
+)
 from nodes.research.sources.source import SourceFailure, SourceUnavailable
 
 if TYPE_CHECKING:
@@ -35,36 +44,49 @@ class PythonIndex:
             split_credentials(url)[0].rstrip("/") for url in python_indexes(uses_uv=self._uses_uv).addresses[:1]
         )
 
-    async def releases(self, name: str, dated: bool, alone: bool) -> list[Published]:
+    async def releases(self, name: str, dated: bool, alone: bool, version: str) -> Listing:
         settings = await asyncio.to_thread(python_indexes, uses_uv=self._uses_uv)
-        indexes = await asyncio.to_thread(_usable_indexes, settings, alone)
-        found: dict[str, Published] = {}
-        failures: list[HttpFailure] = []
-        for url, authorization in indexes:
-            if settings.first_wins and (found or failures):
+        addresses = await asyncio.to_thread(_addresses, settings, alone)
+        groups: list[list[Published]] = []
+        gap: Exception | None = None
+        for address in addresses:
+            if settings.strategy == FIRST_INDEX and (groups or gap):
                 break
-            page = f"{url.rstrip('/')}/{canonicalize_name(name)}/"
-            headers = {"accept": _ACCEPT} | authorization
             try:
-                reply = await self._http.get(page, what=WHAT_IS_SENT, headers=headers, limit=LISTING_LIMIT)
-            except HttpFailure as failure:
-                failures += [failure] if failure.status != 404 else []
-                continue
-            for release in await asyncio.to_thread(_parse, reply, name, url, authorization):
-                found.setdefault(release.version, release)
-        if not found:
-            raise failures[0] if failures else SourceFailure(f"{host_of(indexes[0][0])} has no package named {name}")
-        return list(found.values())
+                if found := await self._releases_in(address, name):
+                    groups.append(found)
+            except (HttpFailure, SourceUnavailable) as failure:
+                gap = gap or failure
+        if settings.has_find_links and not gap:
+            gap = SourceUnavailable(f"that release of {name} may be in your find-links, which are not read; install it")
+        if not groups:
+            raise gap or SourceFailure(f"{host_of(next(filter(_is_http, addresses)))} has no package named {name}")
+        return Listing(groups if settings.strategy == FIRST_MATCH else [pooled(groups)], gap)
+
+    async def _releases_in(self, address: str, name: str) -> list[Published]:
+        project = canonicalize_name(name)
+        if not _is_http(address):
+            if await asyncio.to_thread(os.path.isdir, f"{unquote(address.removeprefix('file://'))}/{project}"):
+                raise SourceUnavailable(f"{name} is in an index that is a folder, which is not read; install it")
+            return []
+        url, authorization = split_credentials(address)
+        authorization = authorization or await asyncio.to_thread(netrc_authorization, url)
+        page, headers = f"{url.rstrip('/')}/{project}/", {"accept": _ACCEPT} | authorization
+        reply = await get_if_present(self._http, page, headers)
+        return await asyncio.to_thread(_parse, reply, name, url, authorization) if reply else []
 
 
-def _usable_indexes(settings: PythonIndexes, alone: bool) -> list[tuple[str, dict[str, str]]]:
+def _addresses(settings: PythonIndexes, alone: bool) -> list[str]:
     from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
     addresses = [url or PYPI_SIMPLE_ENDPOINT for url in dict.fromkeys(settings.addresses[: 1 if alone else None])]
-    indexes = [split_credentials(url) for url in addresses if url.lower().startswith(("http://", "https://"))]
-    if not indexes:
+    if not any(map(_is_http, addresses)):
         raise SourceUnavailable("pip is set to no HTTP index; install the package, or set PIP_INDEX_URL")
-    return [(url, authorization or netrc_authorization(url)) for url, authorization in indexes]
+    return addresses
+
+
+def _is_http(address: str) -> bool:
+    return address.lower().startswith(("http://", "https://"))
 
 
 def _parse(reply: Response, name: str, index: str, authorization: dict[str, str]) -> list[Published]:

@@ -13,14 +13,19 @@ from nodes.research.sources.packages.indexes.index import basic_authorization
 from nodes.research.sources.source import SourceUnavailable
 
 DEFAULT_INDEX = ""
+FIRST_INDEX = "first-index"  # Only the first index that has the package counts. It is uv's default.
+FIRST_MATCH = "unsafe-first-match"  # The first index that has a fitting version counts.
+BEST_MATCH = "unsafe-best-match"  # The releases of all indexes are pooled, as pip does.
 
 
 class PythonIndexes(NamedTuple):
     addresses: list[str]
     """In the order in which they are asked."""
 
-    first_wins: bool = False
-    """uv takes a package from the first index that has it, where pip gathers its releases from all."""
+    strategy: str = BEST_MATCH
+    """How several indexes are combined, by uv's names for it."""
+
+    has_find_links: bool = False
 
 
 def python_indexes(*, uses_uv: bool) -> PythonIndexes:
@@ -31,7 +36,7 @@ def python_indexes(*, uses_uv: bool) -> PythonIndexes:
         tool = "uv" if problem.name.endswith(".toml") else "pip"
         raise SourceUnavailable(f"{tool}'s settings in {problem.name} cannot be read; mend that file") from problem
     own, other = (uv, pip) if uses_uv else (pip, uv)
-    return other if own.addresses == [DEFAULT_INDEX] else own
+    return other if own.addresses == [DEFAULT_INDEX] != other.addresses else own
 
 
 def netrc_authorization(url: str) -> dict[str, str]:
@@ -50,7 +55,8 @@ def _of_pip() -> PythonIndexes:
     if settings.get("no-index", "").lower() in ("1", "true", "yes", "on"):
         return PythonIndexes([])
     return PythonIndexes(
-        [settings.get("index-url", DEFAULT_INDEX).strip(), *settings.get("extra-index-url", "").split()]
+        [settings.get("index-url", DEFAULT_INDEX).strip(), *settings.get("extra-index-url", "").split()],
+        has_find_links=bool(settings.get("find-links")),
     )
 
 
@@ -61,6 +67,8 @@ def _of_uv() -> PythonIndexes:
 
     extra = variable("UV_INDEX") + variable("UV_EXTRA_INDEX_URL")
     default = variable("UV_DEFAULT_INDEX") + variable("UV_INDEX_URL")
+    strategy = os.environ.get("UV_INDEX_STRATEGY", "")
+    has_find_links = bool(os.environ.get("UV_FIND_LINKS"))
     for settings in (each for file in _uv_files() for each in (file, table(file, "pip"))):
         if settings.get("no-index") is True:
             return PythonIndexes([])
@@ -69,7 +77,11 @@ def _of_uv() -> PythonIndexes:
             (default if index.get("default") else extra).extend([] if index.get("explicit") else [address])
         extra += strings(settings.get("extra-index-url"))
         default += strings(settings.get("index-url"))
-    return PythonIndexes([*extra, next(iter(default), DEFAULT_INDEX)], first_wins=True)
+        strategy = strategy or string(settings.get("index-strategy"))
+        has_find_links = has_find_links or bool(settings.get("find-links"))
+    if strategy not in (FIRST_MATCH, BEST_MATCH):
+        strategy = FIRST_INDEX
+    return PythonIndexes([*extra, next(iter(default), DEFAULT_INDEX)], strategy, has_find_links)
 
 
 def _uv_files() -> list[dict[str, Any]]:

@@ -6,6 +6,7 @@ import os
 
 import pytest
 
+from nodes.research.libraries import LibraryTopics
 from nodes.research.sources.source import SourceFailure, SourceUnavailable
 from tests.support.package_index import PackageIndex
 from tests.support.package_source import README, claims, search, topic, with_source
@@ -211,6 +212,76 @@ def test_an_extra_index_supplies_what_the_main_one_lacks(index, start_server, mo
     monkeypatch.setenv("PIP_EXTRA_INDEX_URL", extra.environment["PIP_INDEX_URL"])
 
     assert claims(search(topic())) == [PROXY_CLAIM]
+
+
+@pytest.fixture
+def two_uv_indexes(index, start_server, monkeypatch):
+    """The first has kettle 1.0.0, and the default has 1.1.0 and 2.0.0."""
+    first = PackageIndex(start_server())
+    first.publish_pypi("kettle", "1.0.0", FILES)
+    for version in ("1.1.0", "2.0.0"):
+        index.publish_pypi("kettle", version, FILES)
+    monkeypatch.delenv("PIP_INDEX_URL")
+    monkeypatch.setenv("UV_INDEX", first.environment["PIP_INDEX_URL"])
+    monkeypatch.setenv("UV_DEFAULT_INDEX", index.environment["PIP_INDEX_URL"])
+
+
+@pytest.mark.parametrize(
+    ("strategy", "version", "expected"),
+    [
+        ("first-index", "1", "1.0.0"),
+        ("unsafe-first-match", "1", "1.0.0"),
+        ("unsafe-first-match", "2", "2.0.0"),
+        ("unsafe-best-match", "1", "1.1.0"),
+    ],
+)
+def test_uvs_index_strategy_is_followed(two_uv_indexes, home, strategy, version, expected):
+    (home / ".config/uv").mkdir(parents=True)
+    (home / ".config/uv/uv.toml").write_text(f'index-strategy = "{strategy}"\n')
+
+    assert search(topic(version=version, locked=False)).version == expected
+
+
+def test_uv_asks_no_further_index_for_a_package_of_a_local_one(two_uv_indexes, server, tmp_path, monkeypatch):
+    (tmp_path / "wheels/kettle").mkdir(parents=True)
+    monkeypatch.setenv("UV_INDEX", (tmp_path / "wheels").as_uri())
+
+    with pytest.raises(SourceUnavailable, match="an index that is a folder"):
+        search(topic(version="2.0.0"))
+    assert server.received == []
+
+
+def test_a_version_is_not_called_missing_while_an_index_is_down(index, start_server, monkeypatch):
+    extra = start_server()
+    extra.routes["/simple/kettle/"] = Answer(status=403)
+    index.publish_pypi("kettle", "1.0.0", FILES)
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", f"{extra.url}/simple/")
+
+    with pytest.raises(SourceFailure, match="answered 403"):
+        search(topic(version="2.0.0"))
+    assert search(topic(version=None)).warnings == ["Not every index was read, so kettle 1.0.0 may not be the newest."]
+
+
+def test_a_version_is_not_called_missing_if_find_links_may_have_it(index, tmp_path, monkeypatch):
+    index.publish_pypi("kettle", "1.0.0", FILES)
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+
+    with pytest.raises(SourceUnavailable, match="may be in your find-links"):
+        search(topic(version="2.0.0"))
+
+
+@pytest.mark.parametrize(
+    ("library", "expected"),
+    [("pypi:kettle@4", "4.2.0"), ("npm:kettle@4", "4.2.0"), ("npm:kettle@4.0", "4.0.0"), ("npm:kettle@next", "5.0.0")],
+)
+def test_a_library_with_an_open_version_is_the_newest_that_fits(index, server, library, expected):
+    for version in ("4.0.0", "4.2.0", "5.0.0"):
+        index.publish_pypi("kettle", version, FILES)
+        index.publish_npm("kettle", version, FILES)
+    server.routes["/npm/kettle"]["dist-tags"]["next"] = "5.0.0"
+    [asked] = LibraryTopics("Use a proxy", None, None).given([library])
+
+    assert search(asked).version == expected
 
 
 def test_no_index_defers(index, monkeypatch):

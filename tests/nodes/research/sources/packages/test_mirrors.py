@@ -11,6 +11,7 @@ from tests.support.server import Answer
 
 MIRROR = "http://127.0.0.1:9/mirror/"
 TOKEN = "open" + "-sesame-42"
+PNPM_LOGIN = f"_auth:\n  {MIRROR}:\n    '@':\n      authToken: {TOKEN}\n"
 
 
 @pytest.fixture
@@ -61,6 +62,17 @@ def test_a_pip_project_prefers_pips_mirror_and_otherwise_takes_uvs(set_up):
         ("yarn", {".yarnrc.yml": f"npmScopes:\n  corp:\n    npmRegistryServer: {MIRROR}\n    npmAuthToken: {TOKEN}\n"}),
         ("pnpm", {".config/pnpm/auth.ini": f"registry={MIRROR}\n//127.0.0.1:9/mirror/:_authToken={TOKEN}\n"}),
         ("bun", {".bunfig.toml": f'[install]\nregistry = {{ url = "{MIRROR}", token = "{TOKEN}" }}\n'}),
+        ("bun", {".config/.bunfig.toml": f'[install]\nregistry = {{ url = "{MIRROR}", token = "{TOKEN}" }}\n'}),
+        (
+            "bun",
+            {".bunfig.toml": '[install.scopes]\ncorp = { url = "$AT", token = "$KEY" }', "AT": MIRROR, "KEY": TOKEN},
+        ),
+        ("bun", {"BUN_CONFIG_REGISTRY": MIRROR, "BUN_CONFIG_TOKEN": TOKEN}),
+        ("pnpm", {".config/pnpm/config.yaml": f"registry: {MIRROR}\n{PNPM_LOGIN}"}),
+        ("pnpm", {".config/pnpm/config.yaml": f"registries:\n  default: {MIRROR}\n{PNPM_LOGIN}"}),
+        ("pnpm", {".config/pnpm/config.yaml": f"registries:\n  '@corp': {MIRROR}\n{PNPM_LOGIN}"}),
+        ("pnpm", {".config/pnpm/config.yaml": f"registries:\n  {MIRROR}:\n    scopes: ['@']\n{PNPM_LOGIN}"}),
+        ("pnpm", {"own/config.yaml": f"registry: {MIRROR}\n{PNPM_LOGIN}", "PNPM_CONFIG_HOME": "~/own"}),
     ],
 )
 def test_the_projects_own_tool_names_the_registry_and_its_token(set_up, manager, settings):
@@ -70,6 +82,28 @@ def test_the_projects_own_tool_names_the_registry_and_its_token(set_up, manager,
 
     assert configured_registry(found, "@corp/kettle") == MIRROR
     assert npm_authorization(found, f"{MIRROR}kettle") == {"authorization": f"Bearer {TOKEN}"}
+
+
+@pytest.mark.parametrize(
+    ("manager", "settings"),
+    [
+        ("yarn", {".yarnrc.yml": f"npmRegistryServer: {MIRROR}\nnpmAuthIdent: ada:tea\n"}),
+        ("yarn", {".yarnrc.yml": "npmRegistries:\n  //127.0.0.1:9/mirror:\n    npmAuthIdent: YWRhOnRlYQ==\n"}),
+        ("yarn", {"YARN_NPM_REGISTRY_SERVER": MIRROR, "YARN_NPM_AUTH_IDENT": "ada:tea"}),
+        (
+            "bun",
+            {".bunfig.toml": f'[install.registry]\nurl = "{MIRROR}"\nusername = "ada"\npassword = "$P"', "P": "tea"},
+        ),
+    ],
+)
+def test_a_user_and_password_are_sent_as_the_tool_sends_them(set_up, manager, settings):
+    set_up(settings)
+    assert npm_authorization(npm_settings(manager), MIRROR) == {"authorization": "Basic YWRhOnRlYQ=="}
+
+
+def test_a_registry_in_an_unset_variable_does_not_mean_the_default(set_up):
+    set_up({".yarnrc.yml": "npmRegistryServer: ${CORP_REGISTRY}\n"})
+    assert configured_registry(npm_settings("yarn"), "kettle") == "${CORP_REGISTRY}"
 
 
 def test_a_netrc_that_others_may_read_is_used_as_pip_uses_it(index, server, home):
