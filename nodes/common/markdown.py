@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from textwrap import dedent
 from typing import Literal, NamedTuple
 
@@ -14,6 +15,8 @@ _UNDERLINE = re.compile(r"([=\-~^\"'*+#`])\1{2,}")
 _FENCE = re.compile(r"[ \t]*(`{3,}|~{3,})([^`]*)")
 _ASCIIDOC_HEADING = re.compile(r"(={1,6}) +(?=[^=\s])")
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)]) ")
+_KEY = re.compile(r"""\s*(?:\{|["']?[\w.-]+(?: [\w-]+){0,2}["']? *:)""")
+_LABELLED_SENTENCE = re.compile(r"[A-Z][\w ]*: .*[.!]")
 _DEEPEST_HEADING = 6
 
 
@@ -29,17 +32,30 @@ class Piece(NamedTuple):
     level: int = 0
     """Of a heading, its level; of the rest, the number of lists around it."""
 
+    cells: tuple[tuple[str, str], ...] = ()
+    """Of a table's row, each cell that is not empty: the title of its column, and its text."""
+
 
 def split_front_matter(text: str) -> tuple[str | None, int]:
     """The front matter, and the number of the first line after it. Blank lines may stand before it."""
-    if not text.lstrip().startswith("---"):
+    if not opens_front_matter(text):
         return None, 1
     lines = text.split("\n")
     start = next(number for number, line in enumerate(lines) if line.strip())
     end = next((number for number in range(start + 1, len(lines)) if lines[number].rstrip() in ("---", "...")), None)
-    if end is None or lines[start].strip() != "---":
+    if end is None:
         return None, 1
     return "\n".join([""] * start + lines[start + 1 : end]), end + 2
+
+
+def opens_front_matter(text: str) -> bool:
+    """Whether the text begins with `---` and then keys. Before anything else, `---` is a horizontal line."""
+    opening, _, rest = text.lstrip().partition("\n")
+    if opening.rstrip() != "---":
+        return False
+    inside = takewhile(lambda line: line not in ("---", "..."), map(str.rstrip, rest.split("\n")))
+    lines = [line for line in inside if line and not line.lstrip().startswith("#")]
+    return not lines or (bool(_KEY.match(lines[0])) and not all(map(_LABELLED_SENTENCE.fullmatch, lines)))
 
 
 def pieces(text: str) -> list[Piece]:
@@ -51,6 +67,7 @@ def pieces(text: str) -> list[Piece]:
 
 def _parse(text: str, offset: int | None = None) -> Iterator[Piece]:
     tokens, lists = _PARSER.parse(text), 0
+    titles: list[str] = []
     for place, token in enumerate(tokens):
         lists += token.nesting if token.type.startswith("list_item") else 0
         if not token.map:
@@ -61,9 +78,14 @@ def _parse(text: str, offset: int | None = None) -> Iterator[Piece]:
         elif token.type == "paragraph_open":
             opens_item = tokens[place - 1].type == "list_item_open"
             yield Piece("item" if opens_item else "paragraph", first, end, tokens[place + 1].content, lists)
-        elif token.type == "tr_open" and tokens[place + 1].type == "td_open":
+        elif token.type == "tr_open":
             close = next(later for later in range(place, len(tokens)) if tokens[later].type == "tr_close")
-            yield Piece("row", first, end, " | ".join(cell.content for cell in tokens[place:close] if cell.content))
+            texts = [cell.content for cell in tokens[place:close] if cell.type == "inline"]
+            if tokens[place + 1].type == "th_open":
+                titles = texts
+            else:
+                cells = tuple((title, cell) for title, cell in zip(titles, texts, strict=False) if cell)
+                yield Piece("row", first, end, " | ".join(cell for _, cell in cells), cells=cells)
         elif token.type == "code_block" and offset is None and _BULLET.match(token.content):
             yield from _parse(dedent(token.content), first)  # People indent lists, and mean no code.
         elif token.type in ("fence", "code_block"):

@@ -7,7 +7,7 @@ from typing import Any
 from configs.reading import FileProblem, as_list, parse_yaml
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.evidence.quoting import line_of
-from nodes.common.markdown import split_front_matter
+from nodes.common.markdown import opens_front_matter, split_front_matter
 from nodes.common.masking import MASK
 
 _TIGHT_COLON = re.compile(r"^([\w-]+:)(?=[^\s/])", re.M)
@@ -55,7 +55,7 @@ def read_yaml(name: str, text: str, ledger: Ledger) -> Document:
 def read_front_matter(name: str, text: str, ledger: Ledger) -> Document:
     """A file with no front matter has no fields. Raises `FileProblem`."""
     matter, _ = split_front_matter(text)
-    if matter is None and text.lstrip().partition("\n")[0].rstrip() == "---":
+    if matter is None and opens_front_matter(text):
         raise FileProblem(name, "has front matter with no closing ---", 1)
     fields = _fields((matter or "").expandtabs(2), name, 2)
     return Document(name, text, {str(key).lower().replace(" ", "_"): value for key, value in fields.items()}, ledger)

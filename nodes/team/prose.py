@@ -9,11 +9,19 @@ from nodes.common.markdown import Piece, pieces
 from nodes.common.sentences import sentences
 
 BLOCK_LIMIT = 1500
+CROSS = r"(?:[❌❎🚫⛔🛑👎✗✘✖]\ufe0f?|:(?:x|no_entry|no_entry_sign|-1):)"
+"""A pattern for the signs that say "not this"."""
 
 _NOT_PROSE = ("|", ".. ", "![", "[!", "@")
 _TAG = re.compile(r"^\s*(?:</?[a-zA-Z][^<>]{0,200}>\s*)+|(?:\s*</[a-zA-Z][^<>]{0,40}>){1,5}\s*$")
 _CHECKBOX = re.compile(r"\[[ xX]\] +")
 _RUNS_ON = re.compile(r"(?:[,(-]|\b(?:an?|the|and|or|of|to|in|on|for|with|by|from|as|is|are|use|not|like))$")
+_REFUSING_COLUMN = re.compile(
+    rf"{CROSS}|\b(?:don['’]?ts?|not|never|avoid|instead of|bad|wrong|forbidden|banned|prohibited)\b", re.I
+)
+_RULE_AS_HEADING = re.compile(
+    r"[\W\d]*(?:(?:never|always|do not|don['’]t) \w+ (?!(?:this|these|the following)\W*$)\S|no \S)", re.I
+)
 _LINK_TARGET = re.compile(r"\[[^\]\n]{1,200}\]: ")
 _LINK = re.compile(r"!?\[([^\[\]]{0,200})\](?:\([^()\s]{0,500}\)|\[[^\[\]]{0,100}\])")
 _EMPHASIS = re.compile(r"(`[^`]*`)|\*\*|(?<!\w)[*_]{1,2}(?=[A-Za-z])|(?<=[A-Za-z.!:])[*_]{1,2}(?![\w/.*])")
@@ -29,14 +37,20 @@ class Block(NamedTuple):
     """For a list item, the line with a colon that introduces its list."""
 
     listed: bool
+    is_heading: bool = False
+    explanation: str = ""
+    """For a heading, the text under it, which may make exceptions."""
 
     @property
     def heading(self) -> str:
         return self.headings[-1] if self.headings else ""
 
 
-def blocks(text: str) -> list[Block]:
-    """The prose of a document, without its front matter, code and comments."""
+def blocks(text: str, *, with_rules_in_headings: bool = False) -> list[Block]:
+    """The prose of a document, without its front matter, code and comments.
+
+    `with_rules_in_headings` makes a heading such as "Never use Redis" the first block of its own section.
+    """
     found: list[Block] = []
     outline: list[tuple[int, str]] = []
     heading_line, lead_in = 0, ""
@@ -44,6 +58,9 @@ def blocks(text: str) -> list[Block]:
         if piece.kind == "heading":
             outline = [*(entry for entry in outline if entry[0] < piece.level), (piece.level, plain(piece.text))]
             heading_line, lead_in = piece.first + 1, ""
+            if with_rules_in_headings and _RULE_AS_HEADING.match(said := outline[-1][1]):
+                above = tuple(title for _, title in outline[:-1])
+                found.append(Block(said, heading_line, heading_line, above, heading_line, "", False, is_heading=True))
         elif piece.kind not in ("fence", "code"):
             for body, first, last, listed in _statements(piece):
                 headings = tuple(title for _, title in outline)
@@ -55,6 +72,9 @@ def blocks(text: str) -> list[Block]:
 
 def _statements(piece: Piece) -> Iterator[tuple[str, int, int, bool]]:
     """Its text with its first and last line, and whether it is one of a list. Some write one rule to a line."""
+    if any(_REFUSING_COLUMN.search(title) for title, _ in piece.cells):
+        # Without its column's title, a cell under "Don't" would say the opposite.
+        piece = piece._replace(text=" | ".join(f"{plain(title)}: {cell}".lstrip(": ") for title, cell in piece.cells))
     numbered = (
         (number, _TAG.sub("", line[:BLOCK_LIMIT]).strip())
         for number, line in enumerate(piece.text.split("\n"), piece.first + 1)

@@ -7,19 +7,34 @@ the request must ask, in so many words, for all that the rule forbids.
 import re
 
 from nodes.common.words import STOP_WORDS, stem, terms, words
-from nodes.team.prose import Block
+from nodes.team.prose import CROSS, Block
 
 _ACTIVE = re.compile(
     r"(?:^|[:;,] |\b(?:we|you|i|please|and|so|agents|contributors|^the (?:app\w*|code|project|service|server)) )"
-    r"(?:do not|don't|never|must not|must never|shall not|may not|will not|won't|will never)(?: ever)? (\w+) (.+)",
+    r"(?:do not|don't|never|must not|mustn't|must never|shall not|may not|will not|won't|will never"
+    r"|(?:are not|aren't|(?:it is|it's) not) (?:allowed|permitted) to|(?:are|it is|it's) (?:strictly )?forbidden to"
+    r"|under no circumstances(?: (?:should|may|must) (?:you|we))?)(?: ever)? (\w+) (.+)",
     re.I,
 )
 _PASSIVE = re.compile(
-    r"(?:(adding|using|introducing) |the use of )?(.{2,60}?) (?:(?:is|are) (?:strictly )?"
-    r"(?:forbidden|prohibited|banned|not allowed|not permitted|not accepted|out of scope)"
-    r"|(?:must|will|shall) (?:not|never) be (?:used|added|introduced|accepted|supported))(?=$|[.,;:!]| because| here)",
+    r"(?:(adding|using|introducing) |the use of )?(.{2,60}?) (?:(?:is|are|has been|have been) "
+    r"(?:(?:strictly|explicitly|absolutely|completely|expressly) )?"
+    r"(?:forbidden|prohibited|banned|disallowed|off.limits|out of scope)"
+    r"|(?:is|are)(?: not|n't| never) (?:allowed|permitted|accepted|to be used)"
+    r"|(?:must|will|shall|may) (?:not|never) be (?:used|added|introduced|accepted|supported))"
+    r"( (?:for|in|on) [^.,;:!(]+?)?(?=$|[.,;:!]| (?:because|since|due to) | [(—–-])",
     re.I,
 )
+_EVERYWHERE = re.compile(
+    r"(?:^|,? )(?:(?:anywhere )?(?:in|for|on|within|across|throughout) (?:this|the|our) (?:whole |entire )?"
+    r"(?:project|repo|repository|code ?base|app|application)|here|anywhere|at all|under any circumstances"
+    r"|for any (?:reason|purpose))(?:, |(?=$|[.;:!]| because| since| [(—–-]))",
+    re.I,
+)
+_DECORATION = re.compile(rf"^(?:{CROSS}|:\w+:|[^\w`\"'(\[.@/~])+")
+_CROSSED_OUT = re.compile(rf"(?:{CROSS}|bad:|wrong:) ?(?:(?:us|add|introduc|install)(?:e|ing)? )?(.+)", re.I)
+_ABOUT_TESTS_OR_EXAMPLES = re.compile(r"\b(?:test|testing|tests|example|examples|bad|wrong)\b", re.I)
+_LABEL = re.compile(r"([^:;]{2,30})[:;] ")
 _WORK_THAT = r"(?:pull requests|prs|patches|contributions|changes) (?:that |which |to )?(?!that|which)(\w+) "
 _REFUSED_WORK = re.compile(
     rf"(?:^(?:we |i )?(?:do not|don't|will not|won't|never) (?:accept|merge|submit|open) {_WORK_THAT}([^.;:(]+))"
@@ -35,8 +50,8 @@ _ONE_AND_NOT_ANOTHER = re.compile(
 )
 _DISCOURAGED = re.compile(
     r"\b(?:avoid(?: using)?|stay away from|(?:should not|shouldn't|no longer|stopped) us(?:e|ing)|moved away from"
-    r"|prefer .{2,60}? (?:over|to)) (.+)|^[❌🚫⛔✗] ?(.+)"
-    r"|^(.{2,40}?) (?:is|are) (?:deprecated|discouraged|off.limits|not used)",
+    r"|prefer .{2,60}? (?:over|to)) (.+)"
+    r"|^(.{2,40}?) (?:is|are) (?:deprecated|discouraged|not used)",
     re.I,
 )
 _BARE = re.compile(r"no ([^,;:.]{2,40})(?:$|[.;:!])", re.I)
@@ -80,7 +95,9 @@ _FILLER = frozenset(
 def forbids(sentence: str, block: Block, title: str) -> bool:
     """Whether `sentence`, which stands in `block`, forbids the request whose first line is `title`."""
     prohibition = _prohibition(sentence.replace("’", "'"), block)
-    if not prohibition or _CONDITION.search(f"{block.lead_in} {block.text}"):
+    if not prohibition or _CONDITION.search(f"{block.lead_in} {block.text} {block.explanation}"):
+        return False
+    if _is_labelled_for_a_part(sentence, title):
         return False
     verb, things = prohibition
     if not _holds_everywhere(block, title, bans_a_product=stem(verb.lower()) in _ADOPTS and things[:1].isupper()):
@@ -100,7 +117,7 @@ def forbids(sentence: str, block: Block, title: str) -> bool:
 def discourages(sentence: str, block: Block, asked: set[str]) -> bool:
     """Whether the sentence speaks against a named thing that is among the terms of the request, wherever in it."""
     sentence = sentence.replace("’", "'")
-    soft = _DISCOURAGED.search(sentence)
+    soft = _CROSSED_OUT.match(sentence) or _DISCOURAGED.search(sentence)
     verb, things = _prohibition(sentence, block) or (
         "use",
         _CLAUSE_END.split(soft[soft.lastindex or 0])[0] if soft else "",
@@ -113,17 +130,22 @@ def discourages(sentence: str, block: Block, asked: set[str]) -> bool:
 
 
 def _prohibition(sentence: str, block: Block) -> tuple[str, str] | None:
+    """The verb and the things that the sentence forbids, if it forbids any."""
     if _AS_THINGS_STAND.search(sentence):
         return None
+    is_crossed_out = bool(re.match(CROSS, sentence))
+    sentence = _DECORATION.sub("", sentence)
+    sentence = _EVERYWHERE.sub(lambda scope: ", " if scope.start() and scope[0].endswith(", ") else "", sentence)
     if match := _REFUSED_WORK.match(sentence):
         return match[1] or match[3], match[2] or match[4]
     if (match := _ACTIVE.search(sentence)) and not re.match(r"(?:in|for|on|inside|within|during) ", sentence, re.I):
         return match[1], _CLAUSE_END.split(match[2])[0]
     if match := _PASSIVE.match(sentence):
-        return "use", match[2]
+        return "use", match[2].replace(" and ", " or ") + (match[3] or "")
     if match := _ONE_AND_NOT_ANOTHER.match(sentence):
         return "use", _CLAUSE_END.split(match[1])[0]
-    if match := _BARE.match(sentence):
+    # "❌ No rate limiting" may well name a fault, and the heading "No network" a situation.
+    if not is_crossed_out and not block.is_heading and (match := _BARE.match(sentence)):
         return "use", match[1]
     if re.fullmatch(
         r"\W*(?:(?:forbidden|banned|prohibited)(?: \w+)?|(?:never|do not|don't) use)\W*",
@@ -144,14 +166,20 @@ def _edits_below(place: str, title: str) -> bool:
     return bool(re.match(pattern, title, re.I))
 
 
+def _is_labelled_for_a_part(sentence: str, title: str) -> bool:
+    """Whether a label or a table's first cell narrows the rule, as in "Tests: never use Redis"."""
+    label = _LABEL.match(sentence)
+    if not label or set(terms(label[1])) & set(terms(title)) or _ACTIVE.search(label[1]):
+        return False
+    return bool(_ABOUT_TESTS_OR_EXAMPLES.search(label[1]) or _NARROWING_HEADING.search(label[1]))
+
+
 def _holds_everywhere(block: Block, title: str, *, bans_a_product: bool) -> bool:
     """Under "Testing", "do not use Redis" is about tests only."""
     asked = set(terms(title))
     below_title = block.headings[1:] if len(block.headings) > 1 or block.heading_line <= 3 else block.headings
     contexts = [*below_title, block.lead_in]
-    narrowed = re.search(
-        r"\b(?:test|testing|tests|example|examples|bad|wrong)\b", " ".join([*block.headings, block.lead_in]), re.I
-    )
+    narrowed = _ABOUT_TESTS_OR_EXAMPLES.search(" ".join([*block.headings, block.lead_in]))
     others = [text for text in contexts if text and not _NEUTRAL_HEADING.search(text) and not asked & set(terms(text))]
     # A heading that only sorts the rules by topic does not lift the ban of a product.
     return not narrowed and not any(_NARROWING_HEADING.search(text) or not bans_a_product for text in others)

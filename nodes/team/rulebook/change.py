@@ -25,7 +25,7 @@ _WISH = re.compile(
     r"|(?=(?:add|use|introduce|cache|store|keep|move|switch|put) )",
     re.I,
 )
-_NAME = re.compile(r"(?<=[a-z] )[A-Z][A-Za-z\d]{2,}\b")
+_NAME = re.compile(r"(?:(?<=[a-z] )|(?<=[^ -~])|(?<=[^ -~] ))[A-Z][A-Za-z\d]{2,}\b", re.A)
 
 
 class Subject(NamedTuple):

@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
+from glob import iglob
 from itertools import islice
 from posixpath import dirname, join, normpath
 from typing import NamedTuple
@@ -76,13 +77,19 @@ def _candidates(repository: Repository, likely: list[str]) -> Iterator[tuple[str
         names = (*_PLACES["in_any_folder"], *_GUIDES, *(() if folder else _AT_THE_ROOT))
         yield from ((folder + name, folder) for name in names if _exists(folder + name, repository))
     for folder in folders:
-        for name in _PLACES["folders"]:
+        for name in _rule_folders(folder, repository):
             yield from ((path, folder) for path in _prose_below(folder + name, repository))
     for path in repository.paths:
         if path.endswith(_PROSE) and _DECISION.search(path):
             is_index = re.search(r"(?:readme|index|template)[^/]*$", path, re.I)
             if not is_index and repository.kind_of(path) not in ("test", "vendored", "example"):
                 yield path, None
+
+
+def _rule_folders(folder: str, repository: Repository) -> list[str]:
+    """The folders in `folder` that may hold rule files. Most tools keep one inside a hidden folder of their own."""
+    hidden = sorted(iglob(".*/", root_dir=repository.root / folder))
+    return [*_PLACES["folders"], *(join(tool, name) for tool in hidden for name in _PLACES["in_a_tools_folder"])]
 
 
 def _exists(path: str, repository: Repository) -> bool:

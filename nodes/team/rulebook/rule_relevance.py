@@ -9,7 +9,7 @@ from nodes.common.sentences import sentences
 from nodes.common.wording import one_line
 from nodes.common.words import terms
 from nodes.repository.globs import covers
-from nodes.team.prose import Block, blocks, plain
+from nodes.team.prose import CROSS, Block, blocks, plain
 from nodes.team.rulebook.blockers import discourages, forbids
 from nodes.team.rulebook.change import Change
 from nodes.team.rulebook.files import RuleFile
@@ -22,7 +22,8 @@ SHORT_FILE, BRIEF_NOTE = 40, 15
 _FIRM = re.compile(
     r"\b(?:must|never|always|do not|don['’]t|not allowed|not permitted|forbidden|prohibited|banned|shall|required|"
     r"(?:will not|won['’]t|cannot|may not) (?:be )?(?:accept|add|support|merg|use)\w*"
-    r"|will be (?:closed|rejected)|not accepted|out of scope)\b|^no \w"
+    r"|will be (?:closed|rejected)|not accepted|out of scope|disallowed|off.limits|under no circumstances)\b|^no \w"
+    rf"|n['’]t (?:allowed|permitted)\b|\bmustn['’]t\b|(?:^|; ){CROSS}|(?:^|; )(?:bad|wrong|avoid|instead of|not):"
 )
 _ADVISES = re.compile(
     r"\b(?:should|avoid|prefer|only|make sure|ensure|needs? to|have to|instead of|rather than|please|requires?)\b"
@@ -30,7 +31,9 @@ _ADVISES = re.compile(
     r"|regenerate|define|validate|return|store|edit|pin|name|mark|check|ask|discuss|open an)\b"
 )
 _REFUSING = re.compile(
-    r"avoid|don['’]?t|do not|never|not be accepted|not accept|forbidden|non.goals|out of scope", re.I
+    r"avoid|don['’]?t|do not|never|not be accepted|not accept|forbidden|non.goals|out of scope"
+    rf"|banned|prohibited|not allowed|anti.?patterns|\bnot to (?:do|use)\b|{CROSS}",
+    re.I,
 )
 _EXEMPTS = re.compile(r"\bnot (?:every|all|always|necessary|needed|required)\b|\b(?:no|not|n['’]t) need\b")
 _HOW_TO = re.compile(r"\b(?:add|adding|new|creat\w+|writing|implement\w*|developing|how to)\b", re.I)
@@ -54,14 +57,16 @@ class Candidate(NamedTuple):
 
 
 def candidates_in(file: RuleFile, change: Change) -> Iterator[Candidate]:
-    prose = blocks(file.text)
+    prose = blocks(file.text, with_rules_in_headings=True)
     judge = _Judge(file, change, len(prose))
     for _, group in groupby(prose, lambda block: block.heading_line):
         section = list(group)
-        heading = section[0].heading
+        if section[0].is_heading:
+            section[0] = section[0]._replace(explanation=" ".join(block.text for block in section[1:]))
+        heading = section[-1].heading
         aside = bool(re.compile(vocabulary()["housekeeping"]).search(heading.lower()))
         if not aside and _HOW_TO.search(heading) and (about := distinctive_terms(_HOW_TO.sub("", heading)).keys()):
-            if about <= change.added:
+            if about <= change.added and not section[0].is_heading:
                 yield _guide(file, section)
             # The steps for adding something else name many files, and bind none of them.
             aside = not (change.is_feature and about & change.terms.keys())
@@ -114,7 +119,7 @@ class _Judge:
     ) -> Candidate | None:
         file, change, sentence = self.file, self.change, parts[place]
         lowered = sentence.lower()
-        says_so = bool(_FIRM.search(lowered))
+        says_so = bool(_FIRM.search(lowered) or re.search(vocabulary()["firm_in_other_languages"], lowered))
         firm = says_so or bool(refusal)
         is_run_into = discourages(sentence, block, change.all_terms)
         if sentence.endswith("?") or _EXEMPTS.search(lowered) or not (firm or is_run_into or _ADVISES.search(lowered)):
@@ -169,5 +174,5 @@ def _in_context(parts: list[str], place: int, refusal: str) -> str:
     elif place + 1 < len(parts) and len(text) + len(parts[place + 1]) < TEXT_LIMIT - 80:
         text = f"{text} {parts[place + 1]}"
     text = _OPENER.sub("", text)
-    label = re.sub(r"^\W+|[\s:]+$", "", refusal)
+    label = refusal.rstrip(": ")
     return one_line(f"{label}: {text}" if label else text, TEXT_LIMIT)
