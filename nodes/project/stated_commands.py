@@ -1,22 +1,21 @@
 """The commands that a team tells its coding agents and contributors to run."""
 
 import re
+import tomllib
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from configs.data_files import DATA
 from nodes.common.markdown import pieces
 from nodes.common.sentences import sentences
 from nodes.project.ecosystems.files import ProjectFiles
 
-_FOR_AGENTS = (
-    "AGENTS.md",
-    "CLAUDE.md",
-    ".claude/CLAUDE.md",
-    "GEMINI.md",
-    ".cursorrules",
-    ".github/copilot-instructions.md",
+_RULE_FILES = tomllib.loads((DATA / "rule_files.toml").read_text(encoding="utf-8"))
+_FOR_AGENTS = (*_RULE_FILES["in_any_folder"], *_RULE_FILES["at_the_root"])
+_FOR_PEOPLE = (
+    *("CONTRIBUTING.md", "CONTRIBUTING.rst", ".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md"),
+    *("TESTING.md", "DEVELOPMENT.md", "README.md", "README.rst"),
 )
-_FOR_PEOPLE = ("CONTRIBUTING.md", ".github/CONTRIBUTING.md", "README.md")
 _ABOUT_TESTS = re.compile(r"\btest", re.I)
 _REFUSAL = re.compile(r"\b(?:never|not|don['’]t|avoid|instead of|rather than)\b", re.I)
 _FOR_ONE_TEST = re.compile(

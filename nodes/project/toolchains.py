@@ -15,6 +15,7 @@ from nodes.project.ecosystems.javascript import package_manager
 from nodes.project.ecosystems.model import Manifest, package_key
 from nodes.project.ecosystems.providers import ecosystem_of
 from nodes.project.profile import USUAL_RANKS, Candidate
+from nodes.project.statements import own_files
 from nodes.repository.kinds import kind_of
 from nodes.repository.paths import folders_above, is_within, join
 from state.project import Command, Purpose
@@ -24,6 +25,15 @@ _TOOL_EXTRAS = ("dev", "test", "tests", "testing", "lint")
 _PYTHON_INSTALLS = {"uv": "uv sync", "poetry": "poetry install", "pdm": "pdm install", "pipenv": "pipenv install --dev"}
 _OTHER_INSTALLS = {"gem": "bundle install", "composer": "composer install"}
 _EXECUTORS = {"npm": "npx", "pnpm": "pnpm exec", "yarn": "yarn", "bun": "bunx"}
+_PYTHON_TEST_SETTINGS = (
+    "tox.ini",
+    "tox.toml",
+    "noxfile.py",
+    "pytest.ini",
+    "pytest.toml",
+    "setup.cfg",
+    "pyproject.toml",
+)
 _PROJECTS = 40
 
 
@@ -67,7 +77,7 @@ class Toolchains:
         customs = list(rows("default_commands.txt", "::"))
         usual = [each for each in found if each.rank < USUAL_RANKS and not each.gate]
         offered = [(each.command.purpose, name, each.covers) for each in usual for name in each.ecosystems]
-        for (ecosystem, folder), manifests in list(self._manifests.items())[:_PROJECTS]:
+        for (ecosystem, folder), manifests in list(self._projects().items())[:_PROJECTS]:
             is_member = any(each.path in self._owner and each.folder for each in manifests)
             if is_member and ecosystem not in ("pypi", "npm", "go"):
                 continue  # The workspace's own command covers it.
@@ -75,10 +85,18 @@ class Toolchains:
                 served = [covers for does, name, covers in offered if (does, name) == (purpose, ecosystem)]
                 if any(is_within(folder, covers) for covers in served):
                     continue
-                if proof := self._proof(conditions.split(), folder, manifests):
+                if proof := self._proof(conditions.split(), ecosystem, folder, manifests):
                     candidate = self._customary(ecosystem, purpose, text + self._solution(ecosystem, folder), proof)
                     offered.append((candidate.command.purpose, ecosystem, folder))
                     yield candidate
+
+    def _projects(self) -> dict[tuple[str, str], list[Manifest]]:
+        """The manifests of each ecosystem and folder. Python needs none, so a test runner's settings also count."""
+        projects = dict(self._manifests)
+        for path in sorted(own_files(self._files, *_PYTHON_TEST_SETTINGS), key=len):
+            if not any(("pypi", folder) in projects for folder in folders_above(path)):
+                projects["pypi", posixpath.dirname(path)] = []
+        return projects
 
     def _customary(self, ecosystem: str, purpose: str, text: str, proof: _Proof) -> Candidate:
         path, line, cwd = proof
@@ -94,9 +112,9 @@ class Toolchains:
         rank = USUAL_RANKS + 30 if "playwright" in text else USUAL_RANKS - 1
         return Candidate(command=command, covers=cwd, ecosystems=[ecosystem], rank=rank)
 
-    def _proof(self, conditions: list[str], folder: str, manifests: list[Manifest]) -> _Proof | None:
+    def _proof(self, conditions: list[str], ecosystem: str, folder: str, manifests: list[Manifest]) -> _Proof | None:
         """None if one of the conditions does not hold."""
-        proof, ecosystem = _Proof(manifests[0].path, 1, folder), manifests[0].ecosystem
+        proof = _Proof(manifests[0].path if manifests else "", 1, folder)
         repository = self._files.repository
         for kind, _, wanted in (condition.partition(":") for condition in conditions):
             if kind == "tests" and not any(is_within(test, folder) for test in self._tests.get(ecosystem, [])):
@@ -113,11 +131,21 @@ class Toolchains:
                 if nested is None or wanted not in ("manage.py", "alembic.ini"):
                     return None
                 proof = proof._replace(cwd=nested)
+            if kind == "file" and not manifests:
+                proof = proof._replace(path=posixpath.join(proof.cwd, wanted))
+            if kind == "text":
+                name, _, start = wanted.partition(":")
+                path = posixpath.join(folder, name)
+                lines = enumerate(self._files.read(path).split("\n"), 1)
+                if not (line := next((number for number, text in lines if text.startswith(start)), None)):
+                    return None
+                proof = proof._replace(path=path, line=line)
         return proof
 
     def _solution(self, ecosystem: str, folder: str) -> str:
         """`dotnet` refuses to choose among several solutions and projects in one folder."""
-        paths = [each.path for each in self._manifests[ecosystem, folder] if re.search(r"\.slnx?$|proj$", each.path)]
+        manifests = self._manifests.get((ecosystem, folder), [])
+        paths = [each.path for each in manifests if re.search(r"\.slnx?$|proj$", each.path)]
         best = max(paths, key=lambda path: len(self._inventory.members.get(path, [])), default="")
         return f" {shlex.quote(posixpath.basename(best))}" if len(paths) > 1 else ""
 
