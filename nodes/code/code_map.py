@@ -1,14 +1,16 @@
 """Who calls, uses, extends and imports what, across the repository."""
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from nodes.code.imports import WHOLE_MODULE
 from nodes.code.modules import endings_of, family_of
 from nodes.code.named_tests import NamedTests
 from nodes.code.outline import Outline
 from nodes.code.references import Reference
-from nodes.code.resolver import Resolver, module_name
+from nodes.code.resolver import Origin, Resolver, module_name
 from nodes.code.sources import Sources
 from nodes.code.strings import Key, KeyKind
 from nodes.common.words import stems_of, words
@@ -16,6 +18,9 @@ from nodes.repository.paths import nearest_first, stem_of
 from state.code import UNNAMED, Definition
 
 _MANY, _COMMON = 12, 100
+_RENAMING_FAMILIES = ("JavaScript", "Python", "Rust")
+_DEFAULT_EXPORT = frozenset(["default", "exports"])
+_FILES_TRIED_FOR_A_NAME = 30
 
 
 class Link(NamedTuple):
@@ -36,6 +41,7 @@ class CodeMap:
         self.sources = sources
         self.resolver = Resolver(sources)
         self._mentioning: dict[tuple[Definition, bool], list[str]] = {}
+        self._renamed: dict[Definition, set[str]] = {}
 
     @cached_property
     def named_tests(self) -> NamedTests:
@@ -100,24 +106,73 @@ class CodeMap:
             yield from ((path, key) for key in self.outline(path).keys if key.kind == kind and text in key.text)
 
     def uses_of(self, symbol: Definition, path: str) -> Iterator[Link]:
-        outline = self.outline(path)
-        if symbol.name not in outline.text:
-            return
-        bound = (item for found in outline.imports for item in found.bound.items())
-        for name in dict.fromkeys([symbol.name, *(local for local, name in bound if name == symbol.name)]):
+        """Each use of `symbol` in the file, under its own name and then under any that an export gives it."""
+        outline, names = self.outline(path), []
+        if symbol.name in outline.text:
+            bound = (item for found in outline.imports for item in found.bound.items())
+            names = list(dict.fromkeys([symbol.name, *(local for local, name in bound if name == symbol.name)]))
+        for name in names:
             for use in outline.references_to(name):
                 if self.resolver.means(path, use, symbol):
                     yield Link(path, use.line, symbol, _is_call(path, use))
+        if path != symbol.path and (others := self._other_names(symbol)):
+            for name in sorted(_local_names(outline, others).difference(names)):
+                for use in outline.references_to(name):
+                    if self.resolver.origin_of_use(path, use) == Origin(symbol.path, symbol.name):
+                        yield Link(path, use.line, symbol, _is_call(path, use))
+
+    def _other_names(self, symbol: Definition) -> set[str]:
+        """The names that exports give to a top-level definition, as in `export { roundCents as toCents }`."""
+        if symbol.owner or family_of(symbol.path) not in _RENAMING_FAMILIES:
+            return set()
+        if symbol not in self._renamed:
+            names = {new for new, old in self.outline(symbol.path).exported_as.items() if old == symbol.name}
+            pending = sorted(names | {symbol.name})
+            for name in pending:
+                found = set(self._names_given_to(symbol, name)).difference(pending)
+                pending += sorted(found)
+            self._renamed[symbol] = set(pending) - {symbol.name}
+        return self._renamed[symbol]
+
+    def _names_given_to(self, symbol: Definition, name: str) -> Iterator[str]:
+        """The names of `symbol` in the files that say `NAME as`."""
+        paths = self.sources.index.code_with(f"{name} as")
+        if name in _DEFAULT_EXPORT:
+            paths = sorted(set(paths).intersection(self.sources.index.code_with(module_name(symbol.path))))
+        for path in self._nearest_of_its_language(paths, symbol):
+            if not re.search(rf"\b{re.escape(name)}\s+as\s", self.sources.skim(path)):
+                continue
+            outline = self.outline(path)
+            local = _local_names(outline, {name})
+            for new in local | {new for new, old in outline.exported_as.items() if old in local}:
+                if self.resolver.origin_of_export(path, new) == Origin(symbol.path, symbol.name):
+                    yield new
+
+    def _using_other_names(self, symbol: Definition, in_tests: bool, known: list[str]) -> list[str]:
+        """The files that use `symbol` without its own name. A default export can be imported under any name."""
+        found: dict[str, None] = {}
+        for name in sorted(self._other_names(symbol)):
+            paths = self._code_with(module_name(symbol.path) if name in _DEFAULT_EXPORT else name, in_tests)
+            tried = self._nearest_of_its_language(sorted(set(paths).difference(known)), symbol)
+            found |= dict.fromkeys(path for path in tried if any(self.uses_of(symbol, path)))
+        return list(found)
+
+    def _nearest_of_its_language(self, paths: list[str], symbol: Definition) -> list[str]:
+        endings = endings_of(family_of(symbol.path))
+        others = [path for path in paths if path.endswith(endings) and path != symbol.path]
+        return nearest_first(others, symbol.path)[:_FILES_TRIED_FOR_A_NAME]
 
     def _find_mentions(self, symbol: Definition, in_tests: bool) -> list[str]:
-        paths = self._code_with(symbol.name, in_tests) if self.sources.may_search(symbol.name) else []
+        if not self.sources.may_search(symbol.name):
+            return []
+        paths = self._code_with(symbol.name, in_tests)
         home = symbol.owner if symbol.owner not in (None, UNNAMED) else module_name(symbol.path)
         knowing = set(self._code_with(home or "", in_tests)) if len(paths) > _MANY else set()
         if len(paths) > _COMMON and len(words(symbol.name)) == 1 and symbol.owner:
             paths = [path for path in paths if path in knowing]  # Elsewhere so common a word is not this method.
         endings = endings_of(family_of(symbol.path))
         paths = nearest_first([path for path in paths if path.endswith(endings) and path != symbol.path], symbol.path)
-        return [path for path in paths if path in knowing] + [path for path in paths if path not in knowing]
+        return self._using_other_names(symbol, in_tests, paths) + sorted(paths, key=lambda path: path not in knowing)
 
     def _search(self, phrase: str) -> list[str]:
         return self._code_with(phrase, in_tests=True) if self.sources.may_search(phrase) else []
@@ -125,6 +180,16 @@ class CodeMap:
     def _code_with(self, phrase: str, in_tests: bool) -> list[str]:
         index = self.sources.index
         return index.code_with(phrase) if in_tests else sorted(f.path for f in index.having("code", stems_of(phrase)))
+
+
+def _local_names(outline: Outline, exported: set[str]) -> set[str]:
+    """The names under which a file may use what is exported under one of these."""
+    names = exported - _DEFAULT_EXPORT
+    for found in outline.imports:
+        names |= {local for local, name in found.bound.items() if name in exported}
+        if exported & _DEFAULT_EXPORT:
+            names |= found.defaults | {local for local, name in found.bound.items() if name == WHOLE_MODULE}
+    return names
 
 
 def _is_call(path: str, use: Reference) -> bool:

@@ -23,6 +23,9 @@ class Import:
     bound: dict[str, str] = field(default_factory=dict)
     """Each name that the importing file gains, with the module's name for it or `WHOLE_MODULE`."""
 
+    defaults: set[str] = field(default_factory=set)
+    """Those of the bound names that stand for a JavaScript module's default export."""
+
     @property
     def names(self) -> list[str]:
         """What is taken from the module, under its own names. Empty if the module itself is taken."""
@@ -42,7 +45,14 @@ def imports_from(matches: list[Match]) -> list[Import]:
         found = imports.setdefault(key, Import(module, first_line_of(statement), last_line_of(statement)))
         if local := _local_name(match, module, name):
             found.bound[local] = local if name == "default" else name
+            if name == "default" or _stands_outside_braces(match.captures.get("name")):
+                found.defaults.add(local)
     return list(imports.values())
+
+
+def _stands_outside_braces(name: Node | None) -> bool:
+    """As `round` does in `import round from "./money"`."""
+    return name is not None and name.parent is not None and name.parent.type == "import_clause"
 
 
 def _position(match: Match) -> tuple[int, int]:

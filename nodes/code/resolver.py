@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from nodes.code.imports import WHOLE_MODULE, Import
+from nodes.code.imports import EVERYTHING, WHOLE_MODULE, Import
 from nodes.code.modules import Modules, brings_in, family_of, is_package_file
 from nodes.code.outline import Outline, outline_of
 from nodes.code.references import Reference
@@ -15,6 +15,7 @@ from state.code import UNNAMED, Definition
 _NEEDS_IMPORTS = ("Python", "JavaScript", "Rust", "Go")
 _SELF = ("self", "this", "cls", "Self", "static")
 _MOST_RIVALS = 12
+_MOST_EXPORTS_FOLLOWED = 40
 _MOST_NAMESAKES = 50
 _LIBRARY_METHODS = frozenset(
     """get set add put pop push append remove delete update insert clear close open read write new init run start stop
@@ -29,6 +30,13 @@ class _Binding(NamedTuple):
     """What a name that a file imports stands for."""
 
     module: str
+    name: str
+
+
+class Origin(NamedTuple):
+    """The file that defines something, and its name there."""
+
+    path: str
     name: str
 
 
@@ -65,7 +73,43 @@ class Resolver:
         nearest = list(dict.fromkeys(each.path for each in plausible))[:3]
         tried = [each for each in plausible[:_MOST_NAMESAKES] if each.path in nearest and user.is_test >= each.is_test]
         tried.sort(key=lambda each: not each.is_type)
-        return next((each for each in tried if self.means(user.path, use, each)), None)
+        meant = next((each for each in tried if self.means(user.path, use, each)), None)
+        if meant or allowed is not None or not (origin := self.origin_of_use(user.path, use)) or origin.name == name:
+            return meant
+        return next((each for each in self.defined_in(*origin) if not each.owner), None)
+
+    def origin_of_use(self, user: str, use: Reference) -> Origin | None:
+        """Where an imported name, or a member of an imported module, is defined. Renaming exports are followed."""
+        if not use.receiver:
+            return self._imported_origin(user, use.name, set())
+        imported = self._binding(user, use.receiver)
+        target = self._modules.resolve(user, *imported) if imported else None
+        if imported and target and imported.name in (WHOLE_MODULE, module_name(target)):
+            return self.origin_of_export(target, use.name)
+        return None
+
+    def origin_of_export(self, path: str, name: str, seen: set[Origin] | None = None) -> Origin | None:
+        """Where the thing that `path` offers as `name` is defined."""
+        seen = set() if seen is None else seen
+        if Origin(path, name) in seen or len(seen) >= _MOST_EXPORTS_FOLLOWED or path not in self.sources.repository:
+            return None
+        seen.add(Origin(path, name))
+        exported = self.outline(path).exported_as
+        own = exported.get(name) or (exported.get("exports", name) if name == "default" else name)
+        if any(not each.owner for each in self.defined_in(path, own)):
+            return Origin(path, own)
+        return self._imported_origin(path, own, seen)
+
+    def _imported_origin(self, user: str, local: str, seen: set[Origin]) -> Origin | None:
+        for found in self.imports_of(user):
+            if local in found.bound:
+                name = found.bound[local]
+                target = self._modules.resolve(user, found.module, name)
+                is_default = local in found.defaults or name == WHOLE_MODULE
+                return self.origin_of_export(target, "default" if is_default else name, seen) if target else None
+        whole = (self._modules.resolve(user, each.module) for each in self.imports_of(user) if EVERYTHING in each.bound)
+        origins = (self.origin_of_export(target, local, seen) for target in whole if target and local != "default")
+        return next(filter(None, origins), None)
 
     def _places_for(self, user: str, use: Reference, name: str) -> list[Definition]:
         """Most names are local variables or a library's, and asking the whole index for those would be slow."""
@@ -129,7 +173,10 @@ class Resolver:
         return None if is_passed_on and imported.name in self._made_in(target) else target
 
     def _made_in(self, path: str) -> set[str]:
-        """Its top-level names, but for those that are set to a namesake, as in `login = routes.login`."""
+        """Its top-level names, but for those that are set to a namesake, as in `login = routes.login`.
+
+        A name that it gives to something else, as in `export { floor as round }`, is its own too.
+        """
         if path not in self._made:
             outline = self.outline(path)
             own = [found for found in outline.definitions if not found.owner]
@@ -138,6 +185,8 @@ class Resolver:
                 for found in own
                 if len(re.findall(rf"\b{re.escape(found.name)}\b", outline.lines[found.line - 1])) < 2
             }
+            bound = (pair for found in outline.imports for pair in found.bound.items() if pair[1] != WHOLE_MODULE)
+            self._made[path] |= {new for new, old in (*bound, *outline.exported_as.items()) if new != old}
         return self._made[path]
 
     def _means_qualified(self, user: str, use: Reference, symbol: Definition) -> bool:

@@ -60,6 +60,13 @@
 ;;; exports
 (export_statement (export_clause (export_specifier name: (_) @name alias: (_)? @alias)) !source)
 (export_statement "default" @alias [(identifier) @name (_ name: (_) @name)])
+; CommonJS. What is assigned to `module.exports` itself has the name "exports".
+((assignment_expression
+  left: (member_expression) @_target
+  right: (object (pair key: (property_identifier) @alias value: (identifier) @name)))
+  (#eq? @_target "module.exports"))
+((assignment_expression left: (member_expression property: (_) @alias) @_target right: (identifier) @name)
+  (#match? @_target "^(module[.]exports$|(module[.])?exports[.][^.]+$)"))
 
 ;;; strings
 [(string) (template_string)] @string
