@@ -10,8 +10,14 @@ import Stemmer
 
 _IDENTIFIER = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
-_UNSPACED = re.compile("([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff]+)")
-"""Thai, Lao, Burmese, Khmer, Japanese and Chinese, which put no spaces between words."""
+_UNSPACED = re.compile(
+    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff]+)"
+)
+"""Thai, Lao, Burmese, Khmer, Japanese and Chinese put no spaces between words, and Korean none before a particle."""
+
+_UNSPACED_GRAMMAR = re.compile(
+    ".?[をの]|[をの的].|する|すれ|した|して|しな|しま|され|れる|れた|れな|られ|ない|ます|です|でき|きる|たい|てい|いる|よう|うに|から|ある|こと"
+)
 
 _PUNCTUATION_TO_SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _LONGEST_WORD = 100
@@ -48,6 +54,16 @@ _local = threading.local()
 def words(text: str) -> list[str]:
     """The lower-case words of `text`, with identifiers split: `parseHTTPReply` gives parse, http, reply."""
     return [word for piece in _pieces(text) for word in _words_of(piece)]
+
+
+def is_unspaced(word: str) -> bool:
+    """Whether it is in a script without spaces. It is then a pair of characters, which need not be a real word."""
+    return bool(_UNSPACED.match(word))
+
+
+def is_unspaced_grammar(word: str) -> bool:
+    """Whether a pair of Japanese or Chinese characters holds a particle or is a verb's ending: a stop word."""
+    return bool(_UNSPACED_GRAMMAR.fullmatch(word))
 
 
 def stems_of(text: str) -> list[str]:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from nodes.common.intent import Purpose, intent_of
 from nodes.common.request_parser import REQUEST_WORDS
-from nodes.common.words import STOP_WORDS, stem, stems_of, without_actor, words
+from nodes.common.words import STOP_WORDS, is_unspaced_grammar, stem, stems_of, without_actor, words
 from nodes.ranking.vocabulary import plain_stems, related_words
 from state.request import Request
 
@@ -123,6 +123,7 @@ def _words(text: str, title: str, prose: str, names: dict[str, float]) -> dict[s
         if (
             written in small_words
             or len(written) < 2
+            or is_unspaced_grammar(written)
             or (written.isdigit() and (len(written) < 3 or written not in in_title))
         ):
             continue

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import accumulate, count
 from operator import add
 
-from nodes.common.words import stems_of
+from nodes.common.words import is_unspaced, stems_of
 from nodes.ranking.vocabulary import plain_stems
 from nodes.ranking.weighing import Term
 from nodes.repository.index.index import Index
@@ -114,7 +114,11 @@ class Wording:
         for _ in range(_HITS_PER_TERM):
             if (place := lowered.find(root, place + 1)) < 0:
                 return
-            if place and cased[place - 1].isalpha() and not cased[place].isupper():
+            if is_unspaced(stem):
+                yield place
+                continue
+            follows_a_letter = place and cased[place - 1].isalpha() and not is_unspaced(cased[place - 1])
+            if follows_a_letter and not cased[place].isupper():
                 continue
             if word := _REST_OF_WORD.match(cased, place, place + _LONGEST_WORD):
                 if word[0] not in verdicts:
