@@ -31,7 +31,13 @@ class Database(BaseModel):
     name: str
     orm: str | None = None
     schema_path: str | None = None
+    driver_only: bool = Field(False, description="Only a dependency points to it, and no setting or container.")
     evidence: list[str] = []
+
+    @property
+    def label(self) -> str:
+        """Return the name to show. A driver alone does not prove that the project keeps its data there."""
+        return f"{self.name} driver" if self.driver_only else self.name
 
 
 class Dependency(BaseModel):

@@ -27,7 +27,7 @@ def stack_line(brief: Brief) -> str:
     names = [framework.name for framework in frameworks] or [language.name for language in stack.languages[:1]]
     if frameworks and frameworks[0].version:
         names[0] += f" {frameworks[0].version}"
-    return ", ".join(names + [database.name for database in stack.databases[:3]])
+    return ", ".join(names + [database.label for database in stack.databases[:3]])
 
 
 def already_there(brief: Brief) -> list[Item]:

@@ -94,7 +94,7 @@ def _greenfield(brief: Brief, report: ScoutReport) -> list[str]:
 def _summary(brief: Brief, report: ScoutReport) -> str:
     stack = report.stack
     languages = listed([language.name for language in stack.languages[:2]])
-    built = listed([item.name for item in stack.frameworks[:4]] + [item.name for item in stack.databases[:2]])
+    built = listed([item.name for item in stack.frameworks[:4]] + [item.label for item in stack.databases[:2]])
     what = f"A {report.kind}" + (f" in {languages}" if languages else "") + (f", built with {built}" if built else "")
     where = f" under {listed([code(folder) for folder in report.search.scope])}" if report.search.scope else ""
     statements = [said for said in (report.already_exists, *report.observations) if said]
@@ -120,7 +120,7 @@ def _workspace(report: ScoutReport) -> list[str]:
 def _stack(report: ScoutReport) -> str:
     stack = report.stack
     databases = (
-        [item.name, item.orm or "", code(item.schema_path) if item.schema_path else ""] for item in stack.databases
+        [item.label, item.orm or "", code(item.schema_path) if item.schema_path else ""] for item in stack.databases
     )
     commands = (
         [item.purpose, code(item.command), code(item.cwd), ", ".join(map(code, item.before))]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import get_args
 
 from configs.catalogue import KnownTechnology, rows
 from nodes.common.wording import listed_as_code
@@ -9,7 +10,7 @@ from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.statements import first_line, own_files, statements
 from nodes.project.technologies import Found
 from nodes.repository.paths import common_folder
-from state.project import Constraint, Database
+from state.project import Constraint, Database, Ecosystem
 
 _CANDIDATES = 250
 _MIGRATION = re.compile(
@@ -75,6 +76,7 @@ def databases(files: ProjectFiles, found: Found, schema: Schema | None) -> list[
                 name=store.name,
                 orm=orm,
                 schema_path=schema.place if schema and holds_schema else None,
+                driver_only=all(mark.kind in get_args(Ecosystem) for mark in marks),
                 evidence=evidence,
             )
         )

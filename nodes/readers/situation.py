@@ -33,7 +33,7 @@ def known_of(state: RunState) -> str:
     if report := state.scout:
         stack = report.stack
         parts = [f"{entry.name} {entry.version or ''}".strip() for entry in stack.frameworks[:4]]
-        parts += [entry.name for entry in stack.languages[:2]] + [entry.name for entry in stack.databases[:3]]
+        parts += [entry.name for entry in stack.languages[:2]] + [entry.label for entry in stack.databases[:3]]
         lines += [f"The project uses {', '.join(parts)}."] if parts else []
         lines += map_of(state).split("\n")
         lines += [f"Not found in the repository: {', '.join(absence.terms)}." for absence in report.absences[:6]]

@@ -133,3 +133,12 @@ def test_a_stored_profile_repeats_its_warnings_and_a_damaged_one_is_rebuilt(git_
     assert again.warnings == ["go.mod:1: is not a valid go.mod (unknown directive)"]
     assert names(facts_of(git_repo, {}, ledger=rebuilt).stack.frameworks) == ["Flask"]
     assert "is rebuilt" in rebuilt.warnings[0]
+
+
+def test_a_database_that_only_a_driver_points_to_is_called_a_driver(git_repo):
+    files = {
+        "package.json": package(dependencies={"pg": "^8", "mysql2": "^3"}),
+        "compose.yml": "services:\n  db:\n    image: mysql:8\n",
+    }
+
+    assert [each.label for each in facts_of(git_repo, files).stack.databases] == ["MySQL", "PostgreSQL driver"]
