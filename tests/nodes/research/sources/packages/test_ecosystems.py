@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import pytest
 
+from nodes.research.libraries import LibraryTopics
 from tests.support.cli import brief_of
 from tests.support.mirrors import PROGRAMS, Mirrors
+from tests.support.package_source import search
 
 PROXY = "Sends all traffic through a proxy."
 
@@ -145,6 +147,11 @@ def test_an_upgrade_names_what_is_gone_with_its_places(project, git_repo):
     [change] = result["changes"]
     assert (change["name"].endswith(project.gone_name), change["kind"]) == (True, "removed")
     assert {place.partition(":")[0] for place in change["places"]} == {list(project.files)[-1]}
+
+
+def test_a_library_with_a_partial_version_is_the_newest_that_starts_so(ecosystem, project):
+    [asked] = LibraryTopics("Use a proxy", None, None).given([f"{ecosystem}:{project.package}@1"])
+    assert search(asked).version == f"{project.prefix}1.1.0"
 
 
 def test_offline_nothing_is_asked(project, git_repo, server):
