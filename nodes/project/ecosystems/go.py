@@ -69,11 +69,11 @@ def _required(files: ProjectFiles, path: str) -> list[Declared]:
     for workspace in list(files.above(path, "go.work"))[:1]:  # Its replacements win over the module's.
         replacements |= _replacements(files, workspace, required)
     for name, target in replacements.items():
-        if entry := required.get(name):
-            entry.version, entry.pinned = (target[1] if len(target) > 1 else None), True
-            if target[0] != entry.name:
-                entry.declared = f"=> {' '.join(target)}"
-                entry.origin = "path" if location_origin(target[0]) == "path" else "git"
+        entry = required[name]
+        entry.version, entry.pinned = (target[1] if len(target) > 1 else None), True
+        if target[0] != entry.name:
+            entry.declared = f"=> {' '.join(target)}"
+            entry.origin = "path" if location_origin(target[0]) == "path" else "git"
     return list(required.values())
 
 

@@ -82,7 +82,7 @@ def read_build(files: ProjectFiles, path: str) -> Manifest:
         if version or (plugin[1] == "id" and name.count(".") > 1):
             manifest.dependencies.append(coordinate(_plugin_name(name), expand(version, variables, _REFERENCE), line))
     statements = set(_statements_in_dependency_blocks(text))
-    understood = set()
+    understood: set[int] = set()
     uses = [(line, use, bool(_FOR_DEVELOPMENT.search(use[1]))) for line, use in numbered(_USE, text)]
     # A configuration that a plugin or the script defines, such as `checkstyle`, is not on the product's class path.
     others = statements - {line for line, _, _ in uses}
