@@ -92,7 +92,7 @@ def test_the_package_manager_s_own_folder_is_read(home, monkeypatch, ecosystem, 
 
 
 def test_what_is_not_installed_says_how_to_install_it(git_repo, monkeypatch):
-    monkeypatch.setattr("shutil.which", lambda program: None)
+    monkeypatch.setattr("shutil.which", lambda program, path=None: None)
     with pytest.raises(SourceUnavailable, match=r"tea/kettle 1\.0\.0 is not installed.*; run `composer install`"):
         search(topic("composer", "tea/kettle"), git_repo.path)
 
