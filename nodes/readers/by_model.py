@@ -57,7 +57,7 @@ class ModelJudgement(Judgement):
     async def read_on(self, state: RunState, open_terrain: OpenTerrain, ledger: Ledger) -> list[Lookup] | Conclusion:
         if state.scout and state.scout.kind != "greenfield":
             with self._or_rules("reading the repository", ledger):
-                return await reading.read_on(self._panel, state, state.scout, open_terrain)
+                return await reading.read_on(self._panel, state, state.scout, open_terrain, ledger)
         return await super().read_on(state, open_terrain, ledger)
 
     async def doubted(
@@ -133,7 +133,9 @@ class ModelJudgement(Judgement):
             # A lasting fault is worded alike at every step, so that the brief names it once.
             where = "" if isinstance(failure, Fault) and failure.lasting else f" in {step}"
             notice = f"The rules stood in for {self._connection.choice}{where}: {failure}."
-            (ledger.warn if isinstance(failure, Unusable) else ledger.fall_short)(notice)
+            ledger.warn(notice)
+            if not isinstance(failure, Unusable):
+                ledger.fall_short(notice)
             if inquiry:
                 inquiry.sources = list(filter(worker.rules_may_ask, inquiry.sources))
             (inquiry.note if inquiry else logger.debug)(f"{step} is handed to the rules: {failure}")

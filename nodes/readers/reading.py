@@ -1,14 +1,17 @@
 """A model as the scout: one turn of looking things up in the repository, or its conclusion."""
 
 import asyncio
+import json
 from itertools import islice
 
 from pydantic import BaseModel, ValidationError
 
+from nodes.common.evidence.ledger import Ledger
 from nodes.common.evidence.quoting import clip
 from nodes.common.wording import one_line
 from nodes.readers.facts import Ids
 from nodes.readers.judgement import OpenTerrain
+from nodes.readers.models.failures import Unusable
 from nodes.readers.models.model import Tool, ToolCall
 from nodes.readers.models.prompts import as_data
 from nodes.readers.models.shapes import Schema, many, one_of, record, text
@@ -23,7 +26,10 @@ from state.run import RunState
 from state.scout import ScoutReport
 
 CONCLUDE = "conclude"
-_CALLS_IN_A_TURN, _LONGEST_RESULT = 8, 6000
+_CALLS_IN_A_TURN = 8
+_LONGEST_RESULT = 6000
+_CONCLUSION_TRIES = 3
+_ERRORS_SHOWN = 5
 
 
 class _Picks(BaseModel):
@@ -32,12 +38,13 @@ class _Picks(BaseModel):
 
 
 async def read_on(
-    panel: Panel, state: RunState, report: ScoutReport, open_terrain: OpenTerrain
+    panel: Panel, state: RunState, report: ScoutReport, open_terrain: OpenTerrain, ledger: Ledger
 ) -> list[Lookup] | Conclusion:
     """Each turn is a prompt of its own with all that was looked up, so the state alone says how to go on."""
     budget = ReadingBudget.of(report, panel.model.connection.choice.room_to_read)
     turn = max((lookup.turn for lookup in state.lookups), default=0) + 1
-    allowed = [name for name in TOOLS if turn <= budget.turns and budget.allows(name, state.lookups)]
+    looked_up = [lookup for lookup in state.lookups if lookup.tool != CONCLUDE]
+    allowed = [name for name in TOOLS if turn <= budget.turns and budget.allows(name, looked_up)]
     prompts = panel.prompts
     prompt = prompts.prompt(
         "read",
@@ -54,9 +61,21 @@ async def read_on(
     if wanted := [call for call in calls if call.name in allowed][:_CALLS_IN_A_TURN]:
         return [
             *state.lookups,
-            *await asyncio.to_thread(_look_up, wanted, turn, state.lookups, budget, report, open_terrain),
+            *await asyncio.to_thread(_look_up, wanted, turn, looked_up, budget, report, open_terrain),
         ]
-    return next(filter(None, map(_conclusion_in, calls)), None) or await _pick(panel, state, report)
+    if concluding := next((call for call in calls if call.name == CONCLUDE), None):
+        try:
+            return _conclusion_in(concluding)
+        except ValidationError as error:
+            if len(state.lookups) - len(looked_up) + 1 >= _CONCLUSION_TRIES:
+                raise Unusable(f"its conclusion was not valid in {_CONCLUSION_TRIES} tries") from error
+            return [*state.lookups, _refusal_of(concluding, error, turn)]
+    cause = "it did not call `conclude`" if calls else "it made no tool call"
+    if len(report.candidates) < 2 or report.search.is_question:
+        raise Unusable(cause)
+    conclusion = await _pick(panel, state, report)
+    ledger.warn(f"{panel.model.connection.choice} only picked among the files that the rules found: {cause}.")
+    return conclusion
 
 
 def _look_up(
@@ -82,14 +101,20 @@ def _look_up(
     return done[len(earlier) :]
 
 
-def _conclusion_in(call: ToolCall) -> Conclusion | None:
-    given = {name: value for name, value in call.arguments.items() if name in Conclusion.model_fields and value}
+def _conclusion_in(call: ToolCall) -> Conclusion:
+    """Read a call of `conclude`, or raise ValidationError. The tool's schema has a list for `already_exists`."""
+    given = {name: value for name, value in call.arguments.items() if value}
     if isinstance(exists := given.get("already_exists"), list):
         given["already_exists"] = exists[0]
-    try:
-        return Conclusion.model_validate(given) if call.name == CONCLUDE else None
-    except ValidationError:
-        return None
+    return Conclusion.model_validate(given)
+
+
+def _refusal_of(call: ToolCall, error: ValidationError, turn: int) -> Lookup:
+    """Tell the model what is wrong with its conclusion. It is shown the call too, since a turn has no history."""
+    errors = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:_ERRORS_SHOWN])
+    given = json.dumps(call.arguments, ensure_ascii=False)
+    result = f"{errors}. Correct that, and call {CONCLUDE} again with the whole conclusion. You gave: {given}"
+    return Lookup(turn=turn, tool=CONCLUDE, argument="was refused", result=clip(result, _LONGEST_RESULT))
 
 
 def _conclusion_shape() -> Schema:
@@ -107,8 +132,6 @@ def _conclusion_shape() -> Schema:
 async def _pick(panel: Panel, state: RunState, report: ScoutReport) -> Conclusion:
     """For a model that cannot call tools. So small a model does not move a file that code is sure of."""
     by_id = {f"F{number}": each for number, each in enumerate(report.candidates, 1)}
-    if len(by_id) < 2 or report.search.is_question:
-        return Conclusion()
     shown = "\n".join(as_data(_described(candidate), name) for name, candidate in by_id.items())
     prompt = panel.prompts.prompt("pick", "", request=as_data(request_of(state)), files=shown, most=str(MOST["files"]))
     ids = many(one_of(by_id), MOST["files"])

@@ -65,6 +65,7 @@ async def work(panel: Panel, desk: Desk, objections: Sequence[str] = ()) -> list
         for search in searches:
             await desk.use(search.tool, search.query)
         if not inquiry.queries and (not searches or turn == SEARCH_TURNS - 1):
+            inquiry.ledger.warn(f"The rules searched for {panel.model.connection.choice}: it made no search.")
             await _search_as_the_rules_do(desk)
             if not desk.passages:
                 break

@@ -60,6 +60,9 @@ def _reviewed(state: RunState) -> dict[str, CachedTopic]:
     """By cache key, the new answers and gaps that were researched whole and drew no objection."""
     if any(notes.shortfalls for key, notes in state.notes.items() if key.startswith(("plan", "critic", "refine"))):
         return {}
+    # A cached topic is not reviewed again, so one whose review fell back to the rules would lose the warning.
+    if any(notes.warnings for key, notes in state.notes.items() if key.startswith(("critic", "refine"))):
+        return {}
     objected = {objection.topic for objection in state.review.open}
     entries = {}
     for result in state.research:

@@ -32,7 +32,7 @@ def see_through(run: Run, flags: dict[str, Any]) -> NoReturn:
             else f"Interrupted. To go on: {run.resume_command}"
         )
         leave_now(INTERRUPTED if outcome == signal.SIGINT else 128 + outcome)
-    tell_warnings(outcome.partial_because + outcome.warnings)
+    tell_warnings(list(dict.fromkeys(outcome.partial_because + outcome.warnings)))
     for each in outcome.rejected if run.conclusion else ():
         tell(f"rejected {each.item} ({each.value}): {each.reason}")
     if outcome.status == "partial":

@@ -85,7 +85,10 @@ def _openai(choice: Choice, transport: Any) -> "BaseChatModel":
     from langchain_openai import ChatOpenAI
 
     client = openai.DefaultAsyncHttpxClient(transport=transport, trust_env=False)
-    return ChatOpenAI.model_validate(_hosted(choice, client) | {"openai_proxy": None, "http_socket_options": ()})
+    # OpenAI's Responses API keeps each prompt unless it is told not to. A compatible server may refuse the key.
+    store = None if choice.is_compatible_server else False
+    settings = {"openai_proxy": None, "http_socket_options": (), "store": store}
+    return ChatOpenAI.model_validate(_hosted(choice, client) | settings)
 
 
 def _hosted(choice: Choice, client: object) -> dict[str, Any]:

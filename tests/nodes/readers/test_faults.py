@@ -67,7 +67,9 @@ def test_a_passing_fault_is_retried(research, each_model):
 
 def test_a_server_that_is_down_is_named_once(research, model):
     model.server.stop()
-    [cause] = research(sensible).partial_because
+    brief = research(sensible)
+    [cause] = brief.partial_because
+    assert brief.warnings == [cause]
     assert cause.startswith(f"The rules stood in for ollama:stand-in: {model.server.host} could not be reached")
     assert cause.endswith("start it with `ollama serve`, or set OLLAMA_HOST.")
 

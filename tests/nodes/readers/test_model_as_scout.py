@@ -67,6 +67,37 @@ def test_a_model_that_never_stops_looking_is_left_only_the_conclusion(shop, mode
     assert 1 < len(offered) <= 9
 
 
+@pytest.mark.parametrize(
+    ("wrong", "error"),
+    [
+        ({"files": [{"path": "shop/orders.py", "score": 1}]}, "files.0.score: Extra inputs are not permitted"),
+        ({"summary": "Retry it."}, "summary: Extra inputs are not permitted"),
+        ({"like": "refund"}, "like: Input should be a valid list"),
+    ],
+)
+def test_an_invalid_conclusion_gets_its_error_and_another_turn(shop, model, wrong, error):
+    brief = read(shop, model, looking_up(Call("conclude", READING | wrong)))
+
+    assert error in last_reading_prompt(model)
+    assert CLAIM["text"] in last_reading_prompt(model)
+    assert (brief.answer[0].text, brief.warnings) == (CLAIM["text"], [])
+
+
+def test_a_conclusion_that_stays_invalid_is_a_warning(shop, model):
+    brief = read(shop, model, Call("conclude", {"summary": "Retry it."}))
+
+    assert model.steps.count("read") == 3
+    assert brief.warnings == [
+        "The rules stood in for ollama:stand-in in reading the repository: its conclusion was not valid in 3 tries."
+    ]
+
+
+@pytest.mark.parametrize("reply", ["I would edit orders.py.", Answer({"error": "no tools here"}, 400)])
+def test_a_reading_without_a_tool_call_is_a_warning(shop, model, reply):
+    [warning] = read(shop, model, reply).warnings
+    assert warning.endswith("it made no tool call.")
+
+
 def test_a_file_that_it_rejects_leaves_the_list(shop, model):
     assert "shop/orders.py" in [file.path for file in run(REQUEST, shop, sources=[]).scout.files]
     brief = read(shop, model, Call("conclude", {"drop": ["shop/orders.py"]}))

@@ -142,6 +142,11 @@ def test_a_cached_topic_costs_no_research_and_no_review(research, model):
     assert {"research", "critic"}.isdisjoint(model.steps)
 
 
+def test_a_topic_that_the_critic_failed_to_review_is_not_cached(research):
+    research(at(research=reports, critic="No JSON here."))
+    assert research(at()).research[0].cached is False
+
+
 def test_nothing_blocks_the_event_loop(research, each_model, monkeypatch):
     # The runner stores each host at once, by design. A server, which minds blocking, has no runner.
     monkeypatch.setattr("graphs.blueprint.runner.Run._note_sent", lambda self, entry: None)

@@ -36,6 +36,7 @@ def test_nothing_invented_reaches_the_brief(research, each_model):
     assert "zebra" not in brief.model_dump_json()
     assert (brief.status, brief.answer, brief.research[0].status) == ("complete", [], "answered")
     assert brief.warnings == [
+        f"{each_model} only picked among the files that the rules found: it did not call `conclude`.",
         f"The rules stood in for {each_model} in planning: it gave no question that keeps to the request.",
         f"The rules stood in for {each_model} in research: none of its findings kept to the passages.",
         "Left out 18 statements by the model in its review of the request: not in the evidence.",

@@ -139,6 +139,12 @@ def test_a_model_that_needs_the_responses_api_is_sent_there(model, server):
     assert set(server.paths) == {"/v1/responses"}
 
 
+def test_openai_is_told_to_store_nothing(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    choice = choose("openai:gpt-5-pro")
+    assert choice.provider.build(choice, None)._get_request_payload("Hello")["store"] is False
+
+
 def test_a_model_that_always_thinks_is_given_room_for_it(model):
     probe("ollama:qwen3")
     probe("ollama:gpt-oss:20b")
