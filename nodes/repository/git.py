@@ -2,13 +2,13 @@
 
 import io
 import os
-import shutil
 import subprocess
 import time
 from functools import cached_property
 from pathlib import Path
 
 from nodes.common.masking import mask
+from nodes.common.programs import find_program
 
 _SAFE_CONFIG = {
     "core.deltaBaseCacheLimit": "16m",  # A log needs few bases at a time, and fresh memory is slow.
@@ -56,20 +56,6 @@ class GitError(Exception):
     pass
 
 
-def find_git(repository: Path | None) -> str | None:
-    """Find the first git on PATH that the repository did not supply, whatever links lead to either."""
-    for folder in os.get_exec_path():
-        found = shutil.which("git", path=os.path.abspath(folder))
-        if found and not (repository and _leads_through(Path(found), repository)):
-            return found
-    return None
-
-
-def _leads_through(program: Path, repository: Path) -> bool:
-    root = os.path.realpath(repository)
-    return any(Path(os.path.realpath(step)).is_relative_to(root) for step in (program, *program.parents))
-
-
 class Git:
     """Runs git in one work tree. `index_file` replaces its index, and `outermost` is a repository around it."""
 
@@ -113,7 +99,7 @@ class Git:
 
     @cached_property
     def _program(self) -> str:
-        if program := find_git(self.outermost):
+        if program := find_program("git", self.outermost):
             return program
         raise GitError("git cannot be started (there is none on PATH outside the repository)")
 

@@ -13,7 +13,8 @@ from configs.errors import BlueprintError
 from configs.options import Options
 from graphs.blueprint.health.check import Check
 from nodes.common.embeddings import load_model
-from nodes.repository.git import Git, GitError, find_git
+from nodes.common.programs import find_program
+from nodes.repository.git import Git, GitError
 
 # Older versions ignore GIT_CONFIG_COUNT, through which a repository's hooks and filters are turned off.
 OLDEST_GIT = (2, 31)
@@ -21,7 +22,7 @@ LITTLE_ROOM = 200 * 2**20
 
 
 def check_git(root: Path | None) -> Check:
-    if not (program := find_git(root)):
+    if not (program := find_program("git", root)):
         return Check("warning", "git", "not found, so history is not read; install git")
     try:
         version = subprocess.run([program, "--version"], capture_output=True, text=True, timeout=30).stdout.strip()

@@ -10,7 +10,7 @@ from configs.errors import InputError
 from configs.reading import FileProblem
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.masking import mask
-from nodes.common.wording import listed
+from nodes.common.wording import listed, printable
 from nodes.repository.git import Git, GitError
 from nodes.repository.repository import Repository
 from nodes.repository.staged import Staged
@@ -76,7 +76,7 @@ def changed_paths(
     if not base:
         return dict.fromkeys(repository.paths)
     changed = _differences(repository, base) | dict.fromkeys(
-        sorted(repository.listing.untracked.intersection(repository.paths))
+        path for path in sorted(repository.listing.untracked) if not path.startswith(tuple(repository.listing.skipped))
     )
     if (merged := _merged_heads(git)) and is_own_base:
         theirs = _differences(repository, merged[0])
@@ -91,6 +91,8 @@ def changed_paths(
             f"Not reviewed: {listed(undecided, 5)}. Only a git filter could tell an edit from a new timestamp, and "
             "Blueprint runs none. `git add` settles it."
         )
+    if garbled := [path for path in changed if path != path.encode("utf-8", "replace").decode()]:
+        ledger.warn(f"Not read, since the name is not UTF-8: {printable(listed(garbled, 5))}.")
     return {path: old for path, old in changed.items() if repository.admits(path) and not path.startswith(OWN_PREFIXES)}
 
 

@@ -254,3 +254,8 @@ def test_staged_names_the_conflicts_that_stop_a_commit(repo):
     with pytest.raises(subprocess.CalledProcessError):
         repo.git("merge", "theirs")
     assert "the conflicts in README.md" in blueprint("review", "--staged", "--repo", repo.path).stderr
+
+
+def test_a_file_whose_name_is_not_utf8_is_named_as_not_read(repo):
+    repo.write({os.fsdecode(b"app/caf\xe9.py"): BROKEN})
+    assert review(repo)["warnings"] == ["Not read, since the name is not UTF-8: app/caf\ufffd.py."]
