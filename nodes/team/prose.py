@@ -37,6 +37,12 @@ class Block(NamedTuple):
     """For a list item, the line with a colon that introduces its list."""
 
     listed: bool
+    columns: tuple[str, ...] = ()
+    """For a table's row, the titles of its columns."""
+
+    has_title: bool = True
+    """Whether one heading stands above all the others of the document."""
+
     is_heading: bool = False
     explanation: str = ""
     """For a heading, the text under it, which may make exceptions."""
@@ -54,7 +60,8 @@ def blocks(text: str, *, with_rules_in_headings: bool = False) -> list[Block]:
     found: list[Block] = []
     outline: list[tuple[int, str]] = []
     heading_line, lead_in = 0, ""
-    for piece in pieces(dedent(text)):
+    parsed = pieces(dedent(text))
+    for piece in parsed:
         if piece.kind == "heading":
             outline = [*(entry for entry in outline if entry[0] < piece.level), (piece.level, plain(piece.text))]
             heading_line, lead_in = piece.first + 1, ""
@@ -64,10 +71,13 @@ def blocks(text: str, *, with_rules_in_headings: bool = False) -> list[Block]:
         elif piece.kind not in ("fence", "code"):
             for body, first, last, listed in _statements(piece):
                 headings = tuple(title for _, title in outline)
-                found.append(Block(body, first, last, headings, heading_line, lead_in if listed else "", listed))
+                block = Block(body, first, last, headings, heading_line, lead_in if listed else "", listed)
+                found.append(block._replace(columns=tuple(title for title, _ in piece.cells)))
                 if not listed:
                     lead_in = sentences(plain(body))[-1] if body.rstrip("*_").endswith(":") else ""
-    return found
+    levels = [piece.level for piece in parsed if piece.kind == "heading"]
+    has_title = levels.count(min(levels, default=0)) < 2
+    return found if has_title else [block._replace(has_title=False) for block in found]
 
 
 def _statements(piece: Piece) -> Iterator[tuple[str, int, int, bool]]:

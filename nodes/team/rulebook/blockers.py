@@ -11,14 +11,14 @@ from nodes.team.prose import CROSS, Block
 
 _ACTIVE = re.compile(
     r"(?:^|[:;,] |\b(?:we|you|i|please|and|so|agents|contributors|^the (?:app\w*|code|project|service|server)) )"
-    r"(?:do not|don't|never|must not|mustn't|must never|shall not|may not|will not|won't|will never"
+    r"(?:do not|don'?t|never|must not|mustn't|must never|shall not|may not|will not|won't|will never"
     r"|(?:are not|aren't|(?:it is|it's) not) (?:allowed|permitted) to|(?:are|it is|it's) (?:strictly )?forbidden to"
     r"|under no circumstances(?: (?:should|may|must) (?:you|we))?)(?: ever)? (\w+) (.+)",
     re.I,
 )
 _PASSIVE = re.compile(
-    r"(?:(adding|using|introducing) |the use of )?(.{2,60}?) (?:(?:is|are|has been|have been) "
-    r"(?:(?:strictly|explicitly|absolutely|completely|expressly) )?"
+    r"(?:(adding|using|introducing) |(?:the )?(?:use|usage) of )?(.{2,60}?)(?: usage)? "
+    r"(?:(?:is|are|has been|have been) (?:(?:strictly|explicitly|absolutely|completely|expressly) )?"
     r"(?:forbidden|prohibited|banned|disallowed|off.limits|out of scope)"
     r"|(?:is|are)(?: not|n't| never) (?:allowed|permitted|accepted|to be used)"
     r"|(?:must|will|shall|may) (?:not|never) be (?:used|added|introduced|accepted|supported))"
@@ -27,11 +27,17 @@ _PASSIVE = re.compile(
 )
 _EVERYWHERE = re.compile(
     r"(?:^|,? )(?:(?:anywhere )?(?:in|for|on|within|across|throughout) (?:this|the|our) (?:whole |entire )?"
-    r"(?:project|repo|repository|code ?base|app|application)|here|anywhere|at all|under any circumstances"
+    r"(?:project|repo|repository|code ?base)|in this app(?:lication)?|here|anywhere|at all|under any circumstances"
     r"|for any (?:reason|purpose))(?:, |(?=$|[.;:!]| because| since| [(—–-]))",
     re.I,
 )
-_DECORATION = re.compile(rf"^(?:{CROSS}|:\w+:|[^\w`\"'(\[.@/~])+")
+_BANNED = r"(?:forbidden|banned|prohibited|not allowed|not permitted)"
+_LABELLED_BAN = re.compile(
+    rf"(?:{_BANNED}|(?:never|do not|don't) use): (.+)|([^:;]{{2,40}}?)(?:[:;]| [—–-]) {_BANNED}\.?", re.I
+)
+_DECORATION = re.compile(
+    rf"^(?:{CROSS}|(?:IMPORTANT|CRITICAL|NOTE|Important|Note|Warning):|Note that|:\w+:|[^\w`\"'(\[.@/~])+"
+)
 _CROSSED_OUT = re.compile(rf"(?:{CROSS}|bad:|wrong:) ?(?:(?:us|add|introduc|install)(?:e|ing)? )?(.+)", re.I)
 _ABOUT_TESTS_OR_EXAMPLES = re.compile(r"\b(?:test|testing|tests|example|examples|bad|wrong)\b", re.I)
 _LABEL = re.compile(r"([^:;]{2,30})[:;] ")
@@ -49,9 +55,11 @@ _ONE_AND_NOT_ANOTHER = re.compile(
     r"(?:always |only |we )?use [^,;]{2,60}?(?:[,;] (?:and )?(?:not|never)| instead of| rather than) (.+)", re.I
 )
 _DISCOURAGED = re.compile(
-    r"\b(?:avoid(?: using)?|stay away from|(?:should not|shouldn't|no longer|stopped) us(?:e|ing)|moved away from"
+    r"\b(?:avoid(?: using)?|stay away from|moved away from"
+    r"|(?:should not|shouldn't|no longer|stopped|stop|refrain from|can't|cannot|does not|doesn't) us(?:e|ing)"
     r"|prefer .{2,60}? (?:over|to)) (.+)"
-    r"|^(.{2,40}?) (?:is|are) (?:deprecated|discouraged|not used)",
+    r"|^(.{2,40}?) (?:is|are) (?:deprecated|discouraged|not used)"
+    rf"|^~~(.{{2,40}}?)~~|^(.{{2,40}}?) {CROSS}$",
     re.I,
 )
 _BARE = re.compile(r"no ([^,;:.]{2,40})(?:$|[.;:!])", re.I)
@@ -97,10 +105,12 @@ def forbids(sentence: str, block: Block, title: str) -> bool:
     prohibition = _prohibition(sentence.replace("’", "'"), block)
     if not prohibition or _CONDITION.search(f"{block.lead_in} {block.text} {block.explanation}"):
         return False
-    if _is_labelled_for_a_part(sentence, title):
+    if any(_is_labelled_for_a_part(said, title) for said in (sentence, *(f"{name}: " for name in block.columns))):
         return False
     verb, things = prohibition
-    if not _holds_everywhere(block, title, bans_a_product=stem(verb.lower()) in _ADOPTS and things[:1].isupper()):
+    # "Here" may mean only what the heading names.
+    bans_a_product = stem(verb.lower()) in _ADOPTS and things[:1].isupper() and "here" not in words(sentence)
+    if not _holds_everywhere(block, title, bans_a_product=bans_a_product):
         return False
     if stem(verb.lower()) in _EDITS and (place := _ALL_FILES.fullmatch(things.strip())):
         return _edits_below(place[1].strip("/*"), title)
@@ -141,14 +151,18 @@ def _prohibition(sentence: str, block: Block) -> tuple[str, str] | None:
     if (match := _ACTIVE.search(sentence)) and not re.match(r"(?:in|for|on|inside|within|during) ", sentence, re.I):
         return match[1], _CLAUSE_END.split(match[2])[0]
     if match := _PASSIVE.match(sentence):
-        return "use", match[2].replace(" and ", " or ") + (match[3] or "")
+        # "A and B are banned" bans each. "Using A and B is banned" may ban only the pair.
+        bans_each = not match[1] and sentence[match.end(2) :].startswith((" are", " have"))
+        return "use", (match[2].replace(" and ", " or ") if bans_each else match[2]) + (match[3] or "")
+    if match := _LABELLED_BAN.fullmatch(sentence):
+        return "use", _CLAUSE_END.split(match[1])[0] if match[1] else match[2]
     if match := _ONE_AND_NOT_ANOTHER.match(sentence):
         return "use", _CLAUSE_END.split(match[1])[0]
     # "❌ No rate limiting" may well name a fault, and the heading "No network" a situation.
     if not is_crossed_out and not block.is_heading and (match := _BARE.match(sentence)):
         return "use", match[1]
     if re.fullmatch(
-        r"\W*(?:(?:forbidden|banned|prohibited)(?: \w+)?|(?:never|do not|don't) use)\W*",
+        rf"\W*(?:{_BANNED}(?: \w+)?|the following (?:\w+ )?are {_BANNED}|(?:never|do not|don't) use)\W*",
         block.lead_in or block.heading,
         re.I,
     ):
@@ -167,7 +181,7 @@ def _edits_below(place: str, title: str) -> bool:
 
 
 def _is_labelled_for_a_part(sentence: str, title: str) -> bool:
-    """Whether a label or a table's first cell narrows the rule, as in "Tests: never use Redis"."""
+    """Whether a label, a table's first cell or a column's title narrows the rule, as in "Tests: never use Redis"."""
     label = _LABEL.match(sentence)
     if not label or set(terms(label[1])) & set(terms(title)) or _ACTIVE.search(label[1]):
         return False
@@ -178,6 +192,8 @@ def _holds_everywhere(block: Block, title: str, *, bans_a_product: bool) -> bool
     """Under "Testing", "do not use Redis" is about tests only."""
     asked = set(terms(title))
     below_title = block.headings[1:] if len(block.headings) > 1 or block.heading_line <= 3 else block.headings
+    if not block.has_title:  # The first of several sections, such as "Frontend", is no title.
+        below_title += tuple(filter(_NARROWING_HEADING.search, block.headings[:1]))
     contexts = [*below_title, block.lead_in]
     narrowed = _ABOUT_TESTS_OR_EXAMPLES.search(" ".join([*block.headings, block.lead_in]))
     others = [text for text in contexts if text and not _NEUTRAL_HEADING.search(text) and not asked & set(terms(text))]
