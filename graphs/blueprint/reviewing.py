@@ -3,6 +3,7 @@
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
+from configs.errors import InputError
 from configs.options import Options
 from graphs.blueprint.stored import Warn, find_brief
 from nodes.briefs.review_page import why
@@ -38,6 +39,8 @@ def review_work(
 ) -> ChangeReview:
     """Review the work tree, or with `staged` what git would commit, against HEAD or the merge base with `ref`."""
     brief = find_brief(run_id, flags, warn) if run_id else None
+    if brief and brief.command == "ask":
+        raise InputError(f"run {brief.run_id} is of `ask`, so it has no files to hold the change against")
     ledger = Ledger()
     settings = settings_for(flags, {}, ledger.warnings)
     repository = Repository(Path(settings.options.repo or "."), settings.research.scout.skip_dirs)

@@ -52,6 +52,11 @@ def test_an_mcp_tool_never_takes_an_answer(shop, monkeypatch):
     assert "there is no finished run" in result.content[0].text
 
 
+def test_a_change_is_not_reviewed_against_an_answer(shop):
+    ask()
+    assert "run answer is of `ask`" in blueprint("review", "answer", cwd=shop.path).stderr
+
+
 def test_an_id_that_ask_also_used_names_the_repositorys_run(shop):
     run(REQUEST, shop, run_id="one", offline=True)
     ask("one")
