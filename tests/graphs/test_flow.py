@@ -7,7 +7,7 @@ import pytest
 
 from configs.errors import InputError
 from nodes.briefs.formats import render
-from tests.support.cli import REQUEST
+from tests.support.cli import REQUEST, brief_of
 from tests.support.running import resume, run, statuses
 from tests.support.server import Answer
 
@@ -223,3 +223,12 @@ def test_a_run_id_is_taken_once_and_a_refused_run_leaves_no_record(shop):
     run(REQUEST, shop, run_id="mine", skip_research=True)
     with pytest.raises(InputError, match="there is a run mine already"):
         run(REQUEST, shop, run_id="mine")
+
+
+def test_a_version_that_the_index_lacks_is_stated_and_not_offered_for_resuming(shop, archives):
+    brief = brief_of(REQUEST, "--library", "pypi:payclient@9.9.9", cwd=shop.path)
+
+    (topic,) = [topic for topic in brief["research"] if topic["package"] == "payclient"]
+    assert brief["status"] == "complete"
+    assert topic["status"] == "deferred"
+    assert topic["cause"] == "the index has no release 9.9.9 of payclient; its newest is 1.2.0"

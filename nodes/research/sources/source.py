@@ -19,6 +19,10 @@ class SourceUnavailable(Exception):
     """A source cannot serve a topic as things are set up. The message says what would serve it; it is deferred."""
 
 
+class NoSuchRelease(SourceUnavailable):
+    """The registry answered that it does not offer the release, so trying again will not help."""
+
+
 @dataclass(frozen=True)
 class Passage:
     evidence: Evidence

@@ -43,16 +43,12 @@ from nodes.research.sources.packages.keeping import Keeper
 from nodes.research.sources.packages.managers import MANAGERS, Fetched, fetch, mending
 from nodes.research.sources.packages.package_cache import METADATA, PackageCache
 from nodes.research.sources.packages.release import Coordinates, Release
-from nodes.research.sources.source import SourceFailure, SourceUnavailable
+from nodes.research.sources.source import NoSuchRelease, SourceFailure, SourceUnavailable
 from state.project import Ecosystem
 
 _PLAIN_NAME = r"(?:@\w[\w.~-]{0,100}/)?\w[\w.~-]{0,213}"
 _PACKAGE_NAMES = dict.fromkeys(("go", "composer", "maven"), PACKAGE_NAME)
 _FINDS_ONE_VERSION = ("maven", "nuget")  # The other indexes send their whole list in any case.
-
-
-class NoSuchRelease(SourceFailure):
-    """The index has the package, but not that version."""
 
 
 class Library:

@@ -22,7 +22,7 @@ from nodes.common.wording import one_line
 from nodes.research.sources.packages.archives import ARCHIVE_LIMIT
 from nodes.research.sources.packages.choice import Wanted
 from nodes.research.sources.packages.indexes.index import Published
-from nodes.research.sources.source import CAUSE_LIMIT, SourceFailure, SourceUnavailable
+from nodes.research.sources.source import CAUSE_LIMIT, NoSuchRelease, SourceFailure, SourceUnavailable
 
 _SECONDS = 120
 _VERSION = re.compile(r"v?\d[\w.+-]{0,100}", re.A)
@@ -41,10 +41,6 @@ rust-version = "1.9999"
 path = "lib.rs"
 [workspace]
 """
-
-
-class NotOffered(SourceUnavailable):
-    """The registry answered that it does not offer the release, so trying again will not help."""
 
 
 @dataclass(frozen=True)
@@ -186,7 +182,7 @@ def _go(wanted: Wanted, go: Manager) -> Fetched:
         if _go_patterns_cover(settings["GONOPROXY"], module):
             continue
         if not go.attempt("list", "-m", f"{module}@latest", **variables).returncode:
-            raise NotOffered(f"no proxy in GOPROXY has {wanted.label}")
+            raise NoSuchRelease(f"no proxy in GOPROXY has {wanted.label}")
     raise _left_to_the_user(wanted, "no proxy in GOPROXY has that module")
 
 
@@ -221,7 +217,7 @@ def _cargo(wanted: Wanted, cargo: Manager) -> Fetched:
             raise _left_to_the_user(wanted, "cargo did not find it in its copy of the index")
         # `cargo info` does not tell a yanked release from one that never existed. `cargo fetch` gets a locked one.
         advice = "; run `cargo fetch`" if wanted.locked else ""
-        raise NotOffered(f"{wanted.label} is yanked, or is not in cargo's registry{advice}")
+        raise NoSuchRelease(f"{wanted.label} is yanked, or is not in cargo's registry{advice}")
     if done.returncode:
         raise cargo.failure(done.stderr)
     stated = re.search(r"^version: (\S+)", done.stdout, re.M)
@@ -247,7 +243,7 @@ def _gem(wanted: Wanted, gem: Manager) -> Fetched:
     if files and not done.returncode:
         return _archive(files[0].stem[len(wanted.name) + 1 :].partition("-")[0], files, wanted)
     if "in any repository" in done.stderr:
-        raise NotOffered(f"no source of `gem` has {wanted.label}")
+        raise NoSuchRelease(f"no source of `gem` has {wanted.label}")
     raise gem.failure(done.stderr or done.stdout)
 
 
@@ -277,14 +273,16 @@ def _composer(wanted: Wanted, composer: Manager) -> Fetched:
     cache = composer.folder / "cache"
     listing = composer.attempt("show", "--all", "--format=json", wanted.name, *flags, COMPOSER_CACHE_DIR=str(cache))
     if re.search(rf'Package "?{re.escape(wanted.name)}"? not found', listing.stderr):
-        raise NotOffered(f"no repository of `composer` has {wanted.name}")
+        raise NoSuchRelease(f"no repository of `composer` has {wanted.name}")
     if listing.returncode:
         raise composer.failure(listing.stderr)
     # PHP prints its own deprecation notices before the JSON.
     versions = json.loads(listing.stdout[listing.stdout.find("{\n") :])["versions"]
     releases = [Published(version, []) for version in versions if _VERSION.fullmatch(version)]
     if not (chosen := wanted.among(releases)):
-        raise NotOffered(f"no repository of `composer` has {wanted.name} {wanted.version or wanted.declared}".strip())
+        raise NoSuchRelease(
+            f"no repository of `composer` has {wanted.name} {wanted.version or wanted.declared}".strip()
+        )
     any_stability = f"{chosen.version}@dev"
     composer.run(
         "archive", wanted.name, any_stability, "--format=zip", "--dir=out", *flags, COMPOSER_CACHE_DIR=str(cache)

@@ -12,13 +12,12 @@ from nodes.research.sources.packages.adoption import adoption_passages
 from nodes.research.sources.packages.choice import Wanted
 from nodes.research.sources.packages.deprecations import deprecation_passages
 from nodes.research.sources.packages.installed import FINDERS
-from nodes.research.sources.packages.library import Library, NoSuchRelease
-from nodes.research.sources.packages.managers import NotOffered
+from nodes.research.sources.packages.library import Library
 from nodes.research.sources.packages.project import Project
 from nodes.research.sources.packages.release import Release
 from nodes.research.sources.packages.upgrade import missing_target, upgrade_reply
 from nodes.research.sources.packages.usage import usage_passages
-from nodes.research.sources.source import Passage, Reply, SourceFailure, SourceUnavailable
+from nodes.research.sources.source import NoSuchRelease, Passage, Reply, SourceFailure, SourceUnavailable
 from state.evidence import Evidence
 from state.research import Topic
 from state.scout import ScoutReport
@@ -44,7 +43,7 @@ class PackageSource:
     async def search(self, topic: Topic, query: str) -> Reply:
         try:
             release = await self._library.release(self._wanted(topic))
-        except (NoSuchRelease, NotOffered) as missing:
+        except NoSuchRelease as missing:
             if blocker := await asyncio.to_thread(missing_target, topic, str(missing), self._project):
                 return Reply([blocker])
             raise

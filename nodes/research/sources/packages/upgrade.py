@@ -16,7 +16,7 @@ from nodes.research.sources.packages.conflicts import (
 )
 from nodes.research.sources.packages.dependents import excluders_among_dependencies
 from nodes.research.sources.packages.exports.lookup import FOLLOWS_IMPORTS
-from nodes.research.sources.packages.library import Library, NoSuchRelease
+from nodes.research.sources.packages.library import Library
 from nodes.research.sources.packages.project import Project
 from nodes.research.sources.packages.release import Release
 from nodes.research.sources.source import Passage, Reply, SourceUnavailable
@@ -142,6 +142,6 @@ async def _current_release(topic: Topic, library: Library) -> Release | None:
     )
     try:
         return await library.release(wanted)
-    except (SourceUnavailable, NoSuchRelease) as cause:
+    except SourceUnavailable as cause:
         library.warnings.append(f"The declarations of {topic.package} were not compared: {cause}")
         return None

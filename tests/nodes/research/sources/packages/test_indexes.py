@@ -7,7 +7,7 @@ import os
 import pytest
 
 from nodes.research.libraries import LibraryTopics
-from nodes.research.sources.source import SourceFailure, SourceUnavailable
+from nodes.research.sources.source import NoSuchRelease, SourceFailure, SourceUnavailable
 from tests.support.package_index import PackageIndex
 from tests.support.package_source import README, claims, search, topic, with_source
 from tests.support.server import Answer
@@ -85,7 +85,7 @@ def test_a_missing_package_or_version_names_itself(index):
 
     with pytest.raises(SourceFailure, match="has no package named teapot"):
         search(topic(package="teapot"))
-    with pytest.raises(SourceFailure, match=r"no release 9\.0\.0 of kettle; its newest is 1\.0\.0"):
+    with pytest.raises(NoSuchRelease, match=r"no release 9\.0\.0 of kettle; its newest is 1\.0\.0"):
         search(topic(version="9.0.0"))
     with pytest.raises(SourceUnavailable, match="local build"):
         search(topic(version="1.0.0+cpu"))

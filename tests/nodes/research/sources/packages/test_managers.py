@@ -9,8 +9,8 @@ import pytest
 
 from nodes.research.sources.packages.choice import Wanted
 from nodes.research.sources.packages.indexes.npm_settings import ask_npm
-from nodes.research.sources.packages.managers import NotOffered, fetch
-from nodes.research.sources.source import SourceFailure, SourceUnavailable
+from nodes.research.sources.packages.managers import fetch
+from nodes.research.sources.source import NoSuchRelease, SourceFailure, SourceUnavailable
 from tests.nodes.research.sources.packages.test_ecosystems import PROJECTS, researched
 from tests.support.mirrors import PROGRAMS, Mirrors
 
@@ -185,7 +185,7 @@ def test_gos_checksum_database_is_listed_where_it_is_asked(exempt, hosts, stand_
 
 @pytest.mark.parametrize(
     ("error", "raised"),
-    [("404 Not Found", NotOffered), ("404 Not Found: fetch timed out", SourceFailure), ("503", SourceFailure)],
+    [("404 Not Found", NoSuchRelease), ("404 Not Found: fetch timed out", SourceFailure), ("503", SourceFailure)],
 )
 def test_only_a_passing_failure_of_a_go_proxy_is_tried_again(error, raised, stand_in):
     stand_in("go", go_script({"Error": f"reading http://127.0.0.1:9/{MODULE}/@v/v1.7.0.info: {error}"}))

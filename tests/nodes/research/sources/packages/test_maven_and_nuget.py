@@ -3,7 +3,7 @@
 import pytest
 
 from nodes.research.libraries import LibraryTopics
-from nodes.research.sources.source import SourceFailure, SourceUnavailable
+from nodes.research.sources.source import NoSuchRelease, SourceFailure, SourceUnavailable
 from tests.support.cli import brief_of
 from tests.support.mirrors import Mirrors
 from tests.support.package_index import zipped
@@ -97,7 +97,7 @@ def test_an_upgrade_may_leave_out_the_qualifier_of_a_release_but_not_of_a_pre_re
         mirrors.publish("maven", ARTIFACT, version, FILES)
 
     assert search(upgrade("4.1.1")).version == "4.1.1.Final"
-    with pytest.raises(SourceFailure, match=r"no release 5\.0\.0 of org\.tea:kettle; its newest is 4\.1\.11\.Final"):
+    with pytest.raises(NoSuchRelease, match=r"no release 5\.0\.0 of org\.tea:kettle; its newest is 4\.1\.11\.Final"):
         search(upgrade("5.0.0"))
 
 
