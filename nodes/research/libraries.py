@@ -6,7 +6,7 @@ from typing import cast, get_args
 
 from configs.errors import InputError
 from nodes.common.words import terms
-from nodes.project.ecosystems.locked import find_locked
+from nodes.project.ecosystems.locked import find_locked, private_source
 from nodes.project.ecosystems.model import package_key
 from nodes.project.ecosystems.providers import ecosystem_of
 from nodes.project.libraries import short_name
@@ -145,7 +145,13 @@ class LibraryTopics:
             return self._usage(dependency, reason)
         purpose = "adoption" if self.repository else "usage"
         return Topic(
-            question=self.question, kind="docs", ecosystem=ecosystem, package=package, purpose=purpose, reason=reason
+            question=self.question,
+            kind="docs",
+            ecosystem=ecosystem,
+            package=package,
+            public=not private_source(self.repository, ecosystem, package),
+            purpose=purpose,
+            reason=reason,
         )
 
     def _for_wanted(self, wanted: WantedLibrary) -> Topic:
@@ -162,6 +168,10 @@ class LibraryTopics:
             wanted.name,
             "--library",
         )
+        if not (wanted.ecosystem or dependency or known):
+            # The ecosystem is only a guess, so the name may be a private one of any that the project has.
+            present = {each.ecosystem for each in self.report.stack.dependencies}
+            topic.public &= not any(private_source(self.repository, each, wanted.name) for each in present)
         if not wanted.version:
             return topic
         # `16` or a tag such as `next` stands for whichever release is the newest.

@@ -96,11 +96,12 @@ def read_lock(files: ProjectFiles, path: str) -> Lock:
     hashes: dict[tuple[str, str], list[str]] = {}
     for number, line in enumerate(files.text(path).split("\n"), 1):
         if line[:1].strip():
-            section = line.strip()
+            section, remote = line.strip(), ""
             if not section.replace(" ", "").isalpha() or not section.isupper():
                 raise FileProblem(path, "is not a valid Bundler lock file", number)
         elif line.startswith("  remote: "):
-            remote = line.split()[-1]
+            # An old lock file lists several remotes for one section, and any of them may have served a gem.
+            remote = remote if index_origin(remote)[1] else line.split()[-1]
         elif (spec := _SPEC.match(line)) and not line.startswith("     "):
             if section in _SECTIONS:
                 found[spec[1], spec[2]] = index_origin(remote) if section == "GEM" else (_SECTIONS[section], None)
@@ -109,7 +110,8 @@ def read_lock(files: ProjectFiles, path: str) -> Lock:
         elif section in _SECTIONS and re.match(r" {4}\S", line):
             files.skip(path, number)
     for release, origin in found.items():
-        lock.add("gem", Locked(*release, *origin, tuple(hashes.get(release, ()))))
+        digests = tuple(hashes.get(release, ()))
+        lock.add("gem", Locked(*release, *origin, digests, is_from_public_index=origin[0] == "registry"))
     return lock
 
 

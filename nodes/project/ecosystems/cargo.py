@@ -6,9 +6,9 @@ from typing import Any
 from configs.reading import string, strings, table, tables
 from nodes.project.ecosystems.files import Lines, ProjectFiles, read_once
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated
+from nodes.project.ecosystems.origins import index_origin
 from nodes.project.ecosystems.toml_locks import hashes_of
 from nodes.repository.paths import join
-from state.project import Origin
 
 _SECTIONS = ("dependencies", "build-dependencies", "dev-dependencies", "build_dependencies", "dev_dependencies")
 
@@ -48,9 +48,13 @@ def read_lock(files: ProjectFiles, path: str) -> Lock:
     lock = Lock(path)
     for package in tables(files.toml(path).get("package")):
         source = string(package.get("source"))
-        origin: Origin = "git" if source.startswith("git+") else "registry" if source else "path"
+        origin, index = index_origin(source)
+        if not source or source.startswith("git+"):
+            origin, index = "git" if source else "path", None
         name, version = string(package.get("name")), string(package.get("version")) or None
-        lock.add("cargo", Locked(name, version, origin, hashes=hashes_of(package)))
+        lock.add(
+            "cargo", Locked(name, version, origin, index, hashes_of(package), is_from_public_index=origin == "registry")
+        )
         if not source:
             taken = (each.split() for each in strings(package.get("dependencies")))
             lock.used_by[name] = {(words[0], words[1]) for words in taken if len(words) > 1}

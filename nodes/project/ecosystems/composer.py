@@ -1,10 +1,12 @@
 """PHP: composer.json and composer.lock."""
 
 import re
+from typing import Any
 
 from configs.reading import string, table, tables
 from nodes.project.ecosystems.files import Lines, ProjectFiles
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated
+from nodes.project.ecosystems.origins import index_origin
 from state.project import Origin
 
 _PLATFORM_PACKAGE = re.compile(r"(?:php|hhvm|ext|lib|composer)(?:-.+)?", re.I)
@@ -35,15 +37,25 @@ def read_package(files: ProjectFiles, path: str) -> Manifest:
 def read_lock(files: ProjectFiles, path: str) -> Lock:
     lock, document = Lock(path), files.json(path)
     for package in tables(document.get("packages")) + tables(document.get("packages-dev")):
-        # An index asks to be told of installs; a package taken straight from a repository has no such address.
-        origin: Origin = "git" if "source" in package and "notification-url" not in package else "registry"
-        if table(package, "dist").get("type") == "path":
-            origin = "path"
+        origin, index = _locked_origin(package)
+        is_public = origin == "registry" and "notification-url" in package
         digest = string(table(package, "dist").get("shasum"))
         version = re.sub(r"^v(?=\d)", "", string(package.get("version"))) or None
         hashes = (f"sha1:{digest}",) if digest else ()
-        lock.add("composer", Locked(string(package.get("name")), version, origin, hashes=hashes))
+        name = string(package.get("name"))
+        lock.add("composer", Locked(name, version, origin, index, hashes, is_from_public_index=is_public))
     return lock
+
+
+def _locked_origin(package: dict[str, Any]) -> tuple[Origin, str | None]:
+    """An index asks to be told of installs, so its address is in the entry. Any other source leaves none."""
+    if table(package, "dist").get("type") == "path":
+        return "path", None
+    if address := string(package.get("notification-url")):
+        return index_origin(address)
+    if "source" in package:
+        return "git", None
+    return "url" if table(package, "dist").get("url") else "registry", None
 
 
 COMPOSER = Reader("composer", {"composer.json": read_package}, {"composer.lock": read_lock})

@@ -5,11 +5,11 @@ import re
 from dataclasses import dataclass
 
 from nodes.common.wording import listed
-from nodes.project.ecosystems.feeds import mark_private
 from nodes.project.ecosystems.files import Lines, ProjectFiles, fit_to_keep
 from nodes.project.ecosystems.locks import Locks
 from nodes.project.ecosystems.markers import holds, python_of
 from nodes.project.ecosystems.model import Declared, Locked, Manifest, Reader, package_key
+from nodes.project.ecosystems.privacy import PrivacyRule
 from nodes.project.ecosystems.readers import READERS
 from nodes.repository.globs import fits
 from nodes.repository.paths import folders_above, join
@@ -113,7 +113,10 @@ def _read_ecosystem(files: ProjectFiles, reader: Reader) -> tuple[list[Manifest]
     for package in (each for each in manifests if each.is_package):
         for root in workspaces.containing(package.path):
             members[root].append(package)
-    _settle(files, manifests, Locks(files, reader), {each.path for packages in members.values() for each in packages})
+    locks = Locks(files, reader)
+    _settle(files, manifests, locks, {each.path for packages in members.values() for each in packages})
+    if manifests:
+        _mark_private(manifests, PrivacyRule(files, reader.ecosystem, manifests, locks.beside(manifests)))
     manifests = [part for manifest in manifests for part in _split_by_file(manifest)]
     for manifest in manifests:
         for entry in filter(_has_unknown_version, manifest.dependencies):
@@ -184,7 +187,6 @@ def _settle(files: ProjectFiles, manifests: list[Manifest], locks: Locks, shared
     """Give each dependency its locked version and its true origin."""
     own = {package_key(each.ecosystem, each.name) for each in manifests if each.name and not each.aside}
     for manifest in manifests:
-        mark_private(files, manifest)
         if any(entry.marker for entry in manifest.dependencies):
             python = python_of(files, manifest.path)
             needed = [entry for entry in manifest.dependencies if holds(entry.marker, python)]
@@ -202,8 +204,15 @@ def _settle(files: ProjectFiles, manifests: list[Manifest], locks: Locks, shared
                 entry.origin = "workspace"
 
 
+def _mark_private(manifests: list[Manifest], rule: PrivacyRule) -> None:
+    for manifest in manifests:
+        for entry in manifest.dependencies:
+            if entry.origin == "registry" and (source := rule.private_source(entry.name)):
+                entry.origin, entry.index = source.origin, source.address
+
+
 def _lock_knows_origin(manifest: Manifest, entry: Declared, locked: Locked) -> bool:
-    """A Python manifest may only offer another index; a lock with hashes shows which one the package came from."""
-    if entry.origin == "other index" and manifest.ecosystem == "pypi" and locked.hashes:
+    """A Python manifest may only offer another index; the lock file may show which one the package came from."""
+    if entry.origin == "other index" and manifest.ecosystem == "pypi" and locked.is_from_public_index:
         return True
     return locked.origin != "registry" and entry.origin in ("registry", "other index")

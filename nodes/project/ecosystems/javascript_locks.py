@@ -7,7 +7,7 @@ from configs.reading import FileProblem, parse_yaml, string, strings, table
 from nodes.common.evidence.quoting import line_of
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.model import Lock, Locked
-from nodes.project.ecosystems.origins import index_origin, location_origin
+from nodes.project.ecosystems.origins import index_origin, is_public_index, location_origin
 from state.project import Origin
 
 _PNPM_NAME = re.compile(r"(@?[^@/]+(?:/[^@/\d][^@/]*|/[^@/]+(?=[@/]))?)[@/]([^(_'\"]+)")
@@ -144,4 +144,4 @@ def _locked(name: str, version: str, address: str, hashes: list[str]) -> Locked:
     origin, index = location_origin(address), None
     if origin == "url" and (f"/{name}/" in address or "/-/" in address):
         origin, index = index_origin(address.partition(f"/{name}/")[0])
-    return Locked(name, version, origin, index, tuple(hashes))
+    return Locked(name, version, origin, index, tuple(hashes), is_from_public_index=is_public_index(address))

@@ -28,6 +28,11 @@ class Locks:
     def __iter__(self) -> Iterator[Lock]:
         return map(self._lock, sorted(self._parsers, key=lambda path: (self._files.is_aside(path), path.count("/"))))
 
+    def beside(self, manifests: list[Manifest]) -> list[Lock]:
+        """Return the lock files in the folders of these manifests."""
+        folders = dict.fromkeys(project_folder(manifest.path) for manifest in manifests)
+        return [self._lock(path) for folder in folders for path in self._by_folder.get(folder, [])]
+
     def resolve(self, manifest: Manifest, entry: Declared, shared: bool) -> Locked | None:
         """`shared`: the manifest belongs to a workspace, so a lock file above it may be its own."""
         home = project_folder(manifest.path)

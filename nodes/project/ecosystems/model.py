@@ -86,6 +86,9 @@ class Locked:
     markers: tuple[str, ...] = ()
     """It is installed where one of these holds, or everywhere if there is none."""
 
+    is_from_public_index: bool = False
+    """The lock file itself says so. Many lock files do not record where a package came from."""
+
 
 @dataclass
 class Lock:

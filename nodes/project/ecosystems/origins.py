@@ -5,7 +5,12 @@ import re
 from state.project import Origin
 
 _HOST = re.compile(r"(?:\w+\+)?https?://(?:[^/@\s]*@)?([^/:\s]+)(?:/|$)")
-_NAMED_AFTER_ITS_TOOL = re.compile(r"(?:pypi|python|npm|yarn|ruby|nuget|maven|apache|gradle)[a-z]*")
+_NAMED_AFTER_ITS_TOOL = {
+    "org": re.compile(r"(?:pypi|python|npm|yarn|ruby|nuget|maven|apache|gradle|packagist|golang)[a-z]*"),
+    "com": re.compile(r"(?:npm|yarn)[a-z]*"),
+    "io": re.compile(r"crates"),
+}
+_RUST_PROJECTS_INDEX = re.compile(r"registry\+https://github\.com/rust-lang/")
 _GIT = re.compile(r"git[+@:]|ssh:|(?:github|gitlab|bitbucket|gist):|\S*\.git(?:[#@]|$)")
 _PATH = re.compile(r"(?:file|link|portal):|\.{1,2}(?:$|[/\\\[])|~?/|[A-Za-z]:\\")
 
@@ -17,7 +22,8 @@ def is_public_index(address: str) -> bool:
     """
     host = _HOST.match(address.strip().lower())
     labels = host[1].split(".") if host else []
-    return len(labels) > 1 and labels[-1] in ("org", "com") and bool(_NAMED_AFTER_ITS_TOOL.fullmatch(labels[-2]))
+    names = _NAMED_AFTER_ITS_TOOL.get(labels[-1]) if len(labels) > 1 else None
+    return bool(names and names.fullmatch(labels[-2])) or bool(_RUST_PROJECTS_INDEX.match(address))
 
 
 def index_origin(address: str | None) -> tuple[Origin, str | None]:

@@ -36,7 +36,11 @@ def read_toml_lock(files: ProjectFiles, path: str) -> Lock:
         markers = [
             marker for key in ("resolution-markers", "markers", "marker") for marker in strings(package.get(key))
         ]
-        lock.add("pypi", Locked(name, version, *_locked_origin(package), hashes_of(package), tuple(markers)))
+        origin, index = _locked_origin(package)
+        # Poetry records every source but the public one. PDM records none.
+        has_source = path.endswith("poetry.lock") or "source" in package or "index" in package
+        is_public = origin == "registry" and has_source
+        lock.add("pypi", Locked(name, version, origin, index, hashes_of(package), tuple(markers), is_public))
     return lock
 
 
@@ -53,7 +57,9 @@ def read_pipenv_lock(files: ProjectFiles, path: str) -> Lock:
             if origin == "registry":
                 origin, index = index_origin(indexes.get(string(entry.get("index"))))
             version = string(entry.get("version")).lstrip("=") or None
-            lock.add("pypi", Locked(name, version, origin, index, tuple(strings(entry.get("hashes")))))
+            is_public = origin == "registry" and string(entry.get("index")) in indexes
+            hashes = tuple(strings(entry.get("hashes")))
+            lock.add("pypi", Locked(name, version, origin, index, hashes, is_from_public_index=is_public))
     return lock
 
 

@@ -13,7 +13,7 @@ from nodes.common.http import Http, HttpFailure, Offline, host_of
 from nodes.common.versions import order
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.javascript import package_manager
-from nodes.project.ecosystems.locked import find_locked, lock_hashes
+from nodes.project.ecosystems.locked import find_locked, lock_hashes, private_source
 from nodes.repository.repository import Repository
 from nodes.research.sources.packages.archives import (
     ARCHIVE_LIMIT,
@@ -163,7 +163,8 @@ class Library:
         try:
             async with self._turns[wanted.ecosystem, wanted.name]:
                 origin = await asyncio.to_thread(index.origin, wanted.name) if index else f"{wanted.ecosystem} "
-                if not wanted.public:
+                source = await asyncio.to_thread(private_source, self._repository, wanted.ecosystem, wanted.name)
+                if source or not wanted.public:
                     await asyncio.to_thread(self._require_own_index, wanted, origin, label)
                 yield origin
         except NoIndex as cause:
@@ -181,13 +182,17 @@ class Library:
         locked = (
             find_locked(self._repository, cast(Ecosystem, wanted.ecosystem), wanted.name) if self._repository else None
         )
-        if not (locked and locked.origin == "other index" and same_host(locked.index or "", origin.partition(" ")[2])):
-            source = (
-                "may come from the project's own index"
-                if locked and locked.origin == "other index"
-                else "does not come from the package index"
+        source = private_source(self._repository, wanted.ecosystem, wanted.name)
+        kind, address = (
+            (locked.origin, locked.index) if locked else (source.origin, source.address) if source else ("", "")
+        )
+        if kind != "other index" and (locked or source):
+            raise SourceUnavailable(f"{label} does not come from the package index and is not installed; install it")
+        if not same_host(address or "", origin.partition(" ")[2]):
+            where = f" (see {source.path})" if source else ""
+            raise SourceUnavailable(
+                f"{label} may come from the project's own index{where}, so no public index was asked; install it"
             )
-            raise SourceUnavailable(f"{label} {source} and is not installed; install it")
         self._private.add(wanted.name)
 
     def _through_its_manager(self, wanted: Wanted, origin: str) -> Release:

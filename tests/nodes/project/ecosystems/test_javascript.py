@@ -130,7 +130,7 @@ def test_dependencies_that_are_tied_elsewhere(git_repo):
         "c": "url",
         "@ours/d": "other index",
         "e": "other index",
-        "f": "registry",
+        "f": "other index",  # The lock file names another index, and does not tie this package to the public one.
     }
 
 

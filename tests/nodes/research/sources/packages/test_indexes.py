@@ -103,7 +103,7 @@ def test_a_failing_index_fails_the_topic(index, server, ecosystem, answer):
 
 
 def test_a_private_package_is_never_asked_of_an_index(index, server):
-    with pytest.raises(SourceUnavailable, match="does not come from the package index"):
+    with pytest.raises(SourceUnavailable, match="no public index was asked"):
         search(topic(public=False))
     assert server.received == []
 
