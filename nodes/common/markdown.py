@@ -17,6 +17,7 @@ _ASCIIDOC_HEADING = re.compile(r"(={1,6}) +(?=[^=\s])")
 _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)]) ")
 _KEY = re.compile(r"""\s*(?:\{|["']?[\w.-]+(?: [\w-]+){0,2}["']? *:)""")
 _LABELLED_SENTENCE = re.compile(r"[A-Z][\w ]*: .*[.!]")
+_NEITHER_KEY_NOR_PROSE = ("#", "<<<<<<< ")  # A comment, and the start of a merge conflict.
 _DEEPEST_HEADING = 6
 
 
@@ -54,7 +55,7 @@ def opens_front_matter(text: str) -> bool:
     if opening.rstrip() != "---":
         return False
     inside = takewhile(lambda line: line not in ("---", "..."), map(str.rstrip, rest.split("\n")))
-    lines = [line for line in inside if line and not line.lstrip().startswith("#")]
+    lines = [line for line in inside if line and not line.lstrip().startswith(_NEITHER_KEY_NOR_PROSE)]
     return not lines or (bool(_KEY.match(lines[0])) and not all(map(_LABELLED_SENTENCE.fullmatch, lines)))
 
 

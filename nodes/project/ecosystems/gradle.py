@@ -22,9 +22,9 @@ _USE = re.compile(
     \s{0,40}+((?>,[ \t]*+\n|[^\n]){1,2000}+)""",
     re.X,
 )
-_PART = r"""(?:\$\{[^{}]*+\}|[\w.$-])++"""
+_PART = r"""(?>\$\{[^{}]*+\}|[\w.$-])++"""
 _COORDINATE = re.compile(
-    rf"""["']({_PART}:{_PART})(?::((?:\$\{{[^{{}}]*\}}|[^"':@])*+))?(?:[:@][^"']*+)?["']\s*+(\+)?"""
+    rf"""["']({_PART}:{_PART})(?::((?>\$\{{[^{{}}]*\}}|[^"':@])*+))?(?:[:@][^"']*+)?["']\s*+(\+)?"""
 )
 _NO_PACKAGE = re.compile(
     r"(?:(?:project|files|fileTree|gradleApi|gradleTestKit|gradleKotlinDsl|localGroovy)\b|(?:projects|sourceSets)\.)"
