@@ -2,20 +2,15 @@
 
 Each stage is dumped, fitted, written to the weights, and validated with a quarter of the repositories left out.
 A stage builds on the ranking and on the stages before it:
-  siblings   which existing thing a change adds one more of
   files      each file's chance of changing, with and without a reader's hints
-  new_files  where a file is created
-  lines      which line of a changed file is edited
   precedents which earlier commits one would learn from
   located    whether a request is about this repository
-  exists     whether what it asks for is there already
   missing    which file a change has forgotten
 """
 
 import argparse
 import pickle
 import random
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -28,19 +23,15 @@ from benchmarks.corpus import Corpus, add_corpus_options, read_cases
 from benchmarks.dump import RankedFilesOnly, with_index_folders
 from benchmarks.fit import save
 from benchmarks.hints import simulated_like, simulated_terms
-from benchmarks.training import Example, Net, Recipe, fit_chances, fit_ranking, measures
+from benchmarks.training import Example, Net, Recipe, fit_chances, measures
 from nodes.change.chances import file_chances, file_features
 from nodes.change.coverage import Coverage
 from nodes.change.examples import Example as Followed
-from nodes.change.examples import guessed_examples
 from nodes.change.footprints import Footprint
 from nodes.change.given import find_given
 from nodes.change.lacking.forgetting import Unfinished
 from nodes.change.lacking.review import newcomers_of
 from nodes.change.lacking.suspects import find_suspects
-from nodes.change.lines import line_features, spot_of
-from nodes.change.openings import opening_features, opening_of
-from nodes.change.siblings import Guess, guess_features, guess_siblings
 from nodes.change.teaching import commit_features
 from nodes.change.terrain import Terrain
 from nodes.code.indexing import open_index
@@ -50,25 +41,16 @@ from nodes.ranking.entries import Search
 from nodes.ranking.findings import search_for
 from nodes.ranking.model import Features, forget_weights
 from nodes.repository.kinds import is_english, kind_of
-from nodes.repository.paths import folder_prefix
 from nodes.repository.snapshot import Snapshot
 
-FOLDS, NEAR = 4, 15
-_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))?", re.M)
-LEAST_LIKENESS = 0.45
-"""A sibling that is less like the change is worse than none."""
-
-IMPORTANCE = {"changes": 6, "verdicts": 12, "mined_plain": 3, "mined_commits": 1}
-SETS = {"lines": ["changes", "mined_plain"], "precedents": ["changes"]}
+FOLDS = 4
+IMPORTANCE = {"changes": 6, "mined_plain": 3, "mined_commits": 1}
+SETS = {"precedents": ["changes"]}
 RECIPES = {
-    "siblings": Recipe(units=8, members=2, epochs=30, decay=0.01, any_one=0.3),
     "files": Recipe(units=10, members=2, epochs=20, decay=0.002),
-    "new_files": Recipe(units=4, members=2, epochs=30, decay=0.002),
-    "lines": Recipe(units=4, members=2, epochs=20, decay=0.004, any_one=0.8),
     "precedents": Recipe(units=0, epochs=400, decay=0.001, rate=0.03),
     "located": Recipe(units=0, epochs=150, decay=0.004),
     "missing": Recipe(units=10, members=2, epochs=25, decay=0.001),
-    "exists": Recipe(units=0, epochs=150, decay=0.01),
 }
 Sample = tuple[dict, list[Features], list[float]]
 
@@ -85,79 +67,29 @@ class Trial:
         request = parse_request(text or self.corpus.request(self.case))
         return search_for(request, self.terrain.repository, self.terrain.index, Ledger(), terms or [])
 
-    def guesses(self, search: Search) -> dict[Guess, float]:
-        return guess_siblings(search, self.terrain)
 
-
-def siblings(trial: Trial) -> Iterator[Sample]:
-    rows = guess_features(trial.search(), trial.terrain)
-    yield (
-        trial.case,
-        list(rows.values()),
-        [(likeness(guess, trial.case) if guess else LEAST_LIKENESS) ** 3 for guess in rows],
-    )
-
-
-def likeness(guess: Guess, case: dict) -> float:
-    """How nearly following this sibling gives the real change."""
-    wanted, places = set(case["files"]), set(guess.holders)
-    if guess.group.has_own_files and guess.member.path in case.get("models", []):
-        return 1
-    if guess.group.has_own_files:
-        folder = folder_prefix(guess.member.path if guess.group.kind == "files" else guess.group.name[:-1])
-        is_added = any(path.startswith(folder) and path.endswith(guess.member.path[-3:]) for path in case["added"])
-        return is_added * (0.7 + 0.3 * len(wanted & places) / len(wanted | places))
-    return 2 * len(wanted & places) / (len(wanted) + len(places)) * (0.6 if len(wanted) == 1 else 1)
-
-
-def with_hints(trial: Trial) -> Iterator[tuple[dict, Search, dict[Guess, float], list, list[str]]]:
+def with_hints(trial: Trial) -> Iterator[tuple[dict, Search, list, list[str]]]:
     """The case as it is, and as a reader might have helped with it."""
     case, terrain = trial.case, trial.terrain
     for terms in ([], case.get("terms") or simulated_terms(case, terrain)):
         search = trial.search(terms)
-        guesses = trial.guesses(search)
         named = find_given(case["like"], search.ranking.files, terrain) if "like" in case else None
         like = simulated_like(case, terrain) if "terms" not in case else named and Footprint(*named, terrain)
         for given in [[], [like]] if like else [[]]:
-            yield trial.case | {"hints": "terms " * bool(terms) + "like" * bool(given)}, search, guesses, given, terms
+            yield trial.case | {"hints": "terms " * bool(terms) + "like" * bool(given)}, search, given, terms
 
 
 def files(trial: Trial) -> Iterator[Sample]:
-    for case, search, guesses, given, terms in with_hints(trial):
-        rows = file_features(search, trial.terrain, guesses, given, terms)
+    for case, search, given, terms in with_hints(trial):
+        rows = file_features(search, trial.terrain, given, terms)
         yield case, list(rows.values()), [float(path in case["files"]) for path in rows]
-
-
-def new_files(trial: Trial) -> Iterator[Sample]:
-    real = [opening_of(path).folder for path in trial.case["added"]]
-    real += [folder_prefix(folder[:-1]) for folder in real if not trial.terrain.files_in(folder)]
-    for case, search, guesses, given, terms in with_hints(trial):
-        chances = file_chances(search, trial.terrain, guesses, given, terms)
-        rows = opening_features(search, trial.terrain, chances, guesses, given)
-        yield case, list(rows.values()), [float(opening.folder in real) for opening in rows]
-
-
-def lines(trial: Trial) -> Iterator[Sample]:
-    case, search = trial.case, trial.search()
-    guesses = trial.guesses(search)
-    for path in filter(trial.terrain.is_editable, case["files"]):
-        diff = trial.corpus.git(case["repo"]).text("diff", "-U0", case["base"], case["commit"], "--", path)
-        wording = search.ranking.spots.wording(path)
-        hunks = [(int(first), int(first) + int(count or 1)) for first, count in _HUNK.findall(diff)]
-        body = wording.starts[0] if wording.starts else 0
-        edits = [hunk for hunk in hunks if hunk[1] >= body] or hunks  # Nobody needs to be shown the imports.
-        rows = line_features(path, search, guesses, trial.terrain)
-        shown = [spot_of(anchor, path, search).line for anchor in rows]
-        yield case, list(rows.values()), [float(any(a - NEAR <= n <= b + NEAR for a, b in edits)) for n in shown]
 
 
 def precedents(trial: Trial) -> Iterator[Sample]:
     commits = trial.terrain.index.history.commits
-    for case, search, guesses, given, terms in with_hints(trial):
-        chances = file_chances(search, trial.terrain, guesses, given, terms)
-        examples = [Followed(each, 1, True, trial.terrain) for each in given] or guessed_examples(
-            guesses, trial.terrain
-        )
+    for case, search, given, terms in with_hints(trial):
+        chances = file_chances(search, trial.terrain, given, terms)
+        examples = [Followed(each, 1, True, trial.terrain) for each in given]
         rows = commit_features(examples, chances, search)
         labels = [float(commits[number].sha in case["precedents"]) for number in rows]
         yield case | {"wanted": len(case["precedents"])}, list(rows.values()), labels
@@ -168,10 +100,6 @@ def located(trial: Trial) -> Iterator[Sample]:
     stranger = random.Random(trial.case["id"]).choice(others)["request"]
     rows = [Coverage(trial.search(text=text)).belonging() for text in ("", stranger)]
     yield trial.case, rows, [1, 0]
-
-
-def exists(trial: Trial) -> Iterator[Sample]:
-    yield trial.case, [Coverage(trial.search()).presence()], [float(trial.case["exists"])]
 
 
 def missing(trial: Trial) -> Iterator[Sample]:
@@ -202,24 +130,18 @@ def unfinished_trials(corpus: Corpus, work: Path) -> Iterator[Trial]:
                 yield Trial(case | about, corpus, Terrain(snapshot, index))
 
 
-def verdict_trials(stage: str, corpus: Corpus, work: Path) -> Iterator[Trial]:
-    """With every file in the index. What a feature's request asks for exists once its commit is made."""
-    for case, folder in labelled(
-        ["changes", "verdicts" if stage == "exists" else "mined_plain"], corpus, work / "whole"
-    ):
-        states = {case["base"]: case.get("exists", False)}
-        if stage == "exists" and case.get("kind") in ("feature", "another"):
-            states[case["commit"]] = True
-        for commit, is_there in states.items() if not case.get("stranger") else ():
-            with opened(Snapshot, corpus, case, commit, folder) as terrain:
-                yield Trial(case | {"exists": is_there}, corpus, terrain)
+def whole_trials(corpus: Corpus, work: Path) -> Iterator[Trial]:
+    """Open each case with every file in the index, tests and documents too."""
+    for case, folder in labelled(["changes", "mined_plain"], corpus, work / "whole"):
+        with opened(Snapshot, corpus, case, case["base"], folder) as terrain:
+            yield Trial(case, corpus, terrain)
 
 
 def trials(stage: str, corpus: Corpus, work: Path) -> Iterator[Trial]:
     if stage == "missing":
         yield from unfinished_trials(corpus, work)
-    elif stage in ("located", "exists"):
-        yield from verdict_trials(stage, corpus, work)
+    elif stage == "located":
+        yield from whole_trials(corpus, work)
     else:
         for case, folder in labelled(SETS.get(stage, ["changes", "mined_plain", "mined_commits"]), corpus, work):
             is_telling = case["set"] != "mined_commits" or (case["added"] and len(case["files"]) > 1)
@@ -270,7 +192,7 @@ def importance(case: dict) -> float:
 
 
 def fit(stage: str, examples: list[Example]) -> Net:
-    return (fit_ranking if stage in ("siblings", "lines") else fit_chances)(examples, importance, RECIPES[stage])
+    return fit_chances(examples, importance, RECIPES[stage])
 
 
 def validate(stage: str, examples: list[Example]) -> None:
@@ -287,11 +209,6 @@ def validate(stage: str, examples: list[Example]) -> None:
 
 def figures(stage: str, examples: list[Example], scores: list[np.ndarray]) -> str:
     pairs = list(zip(examples, scores, strict=True))
-    if stage == "siblings":
-        chosen, best = (np.mean([each.labels[pick(each, own)] ** (1 / 3) for each, own in pairs]) for pick in _PICKS)
-        return f"likeness of the first guess {chosen:.2f}, of the best one {best:.2f}"
-    if stage == "lines":
-        return f"near an edit {100 * np.mean([each.labels[own.argmax()] for each, own in pairs]):.0f}"
     chances, labels = 1 / (1 + np.exp(-np.concatenate(scores))), np.concatenate([each.labels for each in examples])
     ranked = [
         f"{name} {100 * np.mean([measures(*pair)[name] for pair in pairs]):.0f}"
@@ -305,9 +222,8 @@ def figures(stage: str, examples: list[Example], scores: list[np.ndarray]) -> st
     return "; ".join([*ranked, f"{labels.sum():.0f} to find", *cuts])
 
 
-_PICKS = (lambda _, scores: scores.argmax(), lambda example, _: example.labels.argmax())
 STAGES: dict[str, Callable[[Trial], Iterator[Sample]]] = {
-    each.__name__: each for each in (siblings, files, new_files, lines, precedents, located, exists, missing)
+    each.__name__: each for each in (files, precedents, located, missing)
 }
 
 

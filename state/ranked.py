@@ -32,6 +32,7 @@ class Precedent(BaseModel):
     date: str = ""
     files: list[str] = Field([], description="Under their present names.")
     score: float = Field(1, description="How surely it is a change of the same kind. The page leaves out a weak one.")
+    is_checklist: bool = Field(True, description="It can serve as a checklist for this change, so the page shows it.")
     evidence: list[str] = []
 
 

@@ -7,19 +7,18 @@ from itertools import islice
 
 from nodes.change.counterparts import counterparts_of
 from nodes.change.footprints import Footprint
-from nodes.change.siblings import Guess, request_cues
 from nodes.change.spellings import is_named_in, styles_of
 from nodes.change.terrain import Terrain
 from nodes.code.resolver import module_name
 from nodes.common.words import stems_of
 from nodes.ranking.entries import Search
 from nodes.ranking.model import Features, fitted
-from nodes.ranking.sides import side_factor
+from nodes.ranking.signals.nature import request_features
 from nodes.ranking.signals.table import strongest
 from nodes.repository.kinds import MANIFESTS, holding_of, is_migration, is_view
 from nodes.repository.paths import folder_prefix, stem_of
 
-_GUESSES, _LEADERS, _NOMINATED, _COMMITS = 40, 8, 20, 40
+_LEADERS, _NOMINATED, _COMMITS = 8, 20, 40
 _PAIRED = 0.75
 """The chance that the subject's own file changes, and not the sibling's."""
 
@@ -40,15 +39,14 @@ _Signals = dict[str, dict[str, float]]
 
 
 def file_chances(
-    search: Search, terrain: Terrain, guesses: dict[Guess, float], given: Sequence[Footprint], terms: Sequence[str]
+    search: Search, terrain: Terrain, given: Sequence[Footprint], terms: Sequence[str]
 ) -> dict[str, float]:
     """Largest first. The rules here are for what the fitted changes seldom show."""
-    rows = file_features(search, terrain, guesses, given, terms)
+    rows = file_features(search, terrain, given, terms)
     chances = fitted("files").chances(rows)
     for path, row in rows.items():
-        chances[path] *= min(side_factor(search.query.title, path), 1)
         if terrain.is_small:  # Every file is near every other, so nearness says nothing.
-            support = row["belief"] ** 2 + row.get("guess_place", 0) ** 2 + row.get("given", 0)
+            support = row["belief"] ** 2 + row.get("given", 0)
             chances[path] = min(chances[path], support + row.get("term_share", 0))
     for footprint in given:
         for path, twin in counterparts_of(footprint, search, terrain).items():
@@ -57,10 +55,9 @@ def file_chances(
 
 
 def file_features(
-    search: Search, terrain: Terrain, guesses: dict[Guess, float], given: Sequence[Footprint], terms: Sequence[str]
+    search: Search, terrain: Terrain, given: Sequence[Footprint], terms: Sequence[str]
 ) -> dict[str, Features]:
     signals: _Signals = defaultdict(lambda: defaultdict(float))
-    _add_guesses(signals, guesses)
     _add_structure(signals, search, terrain)
     _add_namesakes(signals, search, terrain)
     _add_what_serves_all(signals, search, terrain)
@@ -98,20 +95,9 @@ def file_features(
     return rows
 
 
-def _add_guesses(signals: _Signals, guesses: dict[Guess, float]) -> None:
-    families: dict[int, float] = defaultdict(float)
-    for guess, belief in guesses.items():
-        families[id(guess.group)] += belief
-    for guess, belief in islice(guesses.items(), _GUESSES):
-        for path in guess.holders:
-            is_own = guess.group.has_own_files and path == guess.member.path
-            signals["guess_own" if is_own else "guess_place"][path] += belief
-            signals["guess_rare_place"][path] += 0 if is_own else belief * (2 / len(guess.holders)) ** 0.5
-        if family := families.pop(id(guess.group), 0):
-            for path, share in guess.shares.items():
-                signals["guess_register"][path] += family * share**2
-    for name in ("guess_place", "guess_rare_place", "guess_register"):
-        signals[name].update({path: value**0.5 for path, value in signals[name].items()})
+def request_cues(search: Search) -> Features:
+    cues = {f"asks_{name}": value for name, value in search.query.cues.items()}
+    return request_features(search.query, search.ranking.terms) | cues
 
 
 def _add_structure(signals: _Signals, search: Search, terrain: Terrain) -> None:

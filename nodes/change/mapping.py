@@ -80,7 +80,7 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
     if reading.files:  # The reader has seen the guesses, and named none of them.
         examples = [example for example in examples if example.is_followed]
     followed = [example.footprint for example in given or examples if example.is_followed]
-    chances = file_chances(search, terrain, guesses, followed, reading.terms)
+    chances = file_chances(search, terrain, followed, reading.terms)
     openings = (
         fitted("new_files").chances(opening_features(search, terrain, chances, guesses, followed))
         if adds or given
@@ -90,7 +90,9 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
         _put_in_order(search, chances, is_unaided=not (followed or reading.terms or reading.files))
 
     reasons = reasons_from(examples, guesses if adds else {}, search, terrain)
-    teaching = teaching_commits(examples, chances, search) if adds or given else {}
+    teaching = (
+        teaching_commits([each for each in examples if each.is_followed], chances, search) if adds or given else {}
+    )
     found = findings_of(search, reading, reasons, teaching, unknown)
     for entry in found.files:
         entry.sure = entry.sure or (located and not reading.files and chances.get(entry.path, 0) >= SURE)

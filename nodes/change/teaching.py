@@ -18,9 +18,9 @@ _LIKELY_FILES, _MOST_FILES = 12, 40
 
 def teaching_commits(examples: Sequence[Example], chances: Mapping[str, float], search: Search) -> dict[int, float]:
     """Each commit's id with its chance. Those that added a followed sibling, or the latest of its like, are certain."""
-    commits, followed = search.index.history.commits, [each for each in examples if each.is_followed]
-    certain = [each.added_by for each in followed if each.added_by]
-    for example in followed:
+    commits = search.index.history.commits
+    certain = [each.added_by for each in examples if each.added_by]
+    for example in examples:
         if example.footprint.group and example.footprint.group.has_own_files:
             certain += sorted(example.additions, key=lambda commit: commit.age)
     found = fitted("precedents").chances(commit_features(examples, chances, search))
@@ -35,7 +35,7 @@ def commit_features(examples: Sequence[Example], chances: Mapping[str, float], s
     added: dict[int, float] = defaultdict(float)
     for example in examples:
         for commit in example.additions:
-            added[commit.id] += example.belief
+            added[commit.id] = 1
     near = [commit.id for path in islice(chances, _LIKELY_FILES) for commit in history.touching.get(path, [])]
     norm, total = math.hypot(*chances.values()) or 1, sum(chances.values()) or 1
     rows = {}

@@ -8,7 +8,6 @@ from itertools import islice
 
 from nodes.ranking.model import Features, fitted
 from nodes.ranking.query import Query
-from nodes.ranking.sides import on_the_named_side
 from nodes.ranking.signals.analogues import analogue_signals, commit_features, pattern_signals
 from nodes.ranking.signals.mentions import Mentions, find_mentions, mention_signals
 from nodes.ranking.signals.nature import file_features, request_features
@@ -99,7 +98,7 @@ def rank(query: Query, repository: Repository, index: Index, shortlist: Sequence
 
     opening_rows = described([*_nominated(signals, _NOMINATIONS), *shortlist])
     has_history = len(history.commits) > 1
-    opening = on_the_named_side(query.title, fitted("opening" if has_history else "no_history").shares(opening_rows))
+    opening = fitted("opening" if has_history else "no_history").shares(opening_rows)
     commit_rows = commit_features(opening, matches, request, signals["content"], index, pool)
     commits, patterns = fitted("commits").shares(commit_rows), fitted("patterns").shares(commit_rows)
 
@@ -110,7 +109,7 @@ def rank(query: Query, repository: Repository, index: Index, shortlist: Sequence
     doubt = -sum(belief * math.log(belief) for belief in opening.values() if belief) / 4
     for path, row in rows.items():
         row |= _row(path, kinship) | {"request_doubt": doubt}
-    files = on_the_named_side(query.title, fitted("final").shares(rows)) if has_history else opening
+    files = fitted("final").shares(rows) if has_history else opening
     return Ranking(
         files,
         commits,
