@@ -4,6 +4,7 @@ from pydantic import BaseModel, Field
 
 from state.change import Candidate, NewFile, Sibling, Subject, Tie
 from state.evidence import Statement
+from state.occurrences import Occurrence
 
 
 class FileEntry(BaseModel):
@@ -49,6 +50,7 @@ class FileFindings(BaseModel):
     located: bool = Field(True, description="The request was tied to this repository's code.")
     unmatched: list[str] = Field([], description="The request's phrases that could be tied to nothing.")
     missing_paths: list[str] = Field([], description="Those of them that name a file.")
+    occurrences: list[Occurrence] = Field([], description="Where the request's names and the terms are in the code.")
     subjects: list[Subject] = []
     siblings: list[Sibling] = Field([], description="Three at most, the best to copy first.")
     new_files: list[NewFile] = Field([], description="Five at most.")

@@ -10,6 +10,7 @@ from nodes.change.examples import Example, as_sibling, guessed_examples
 from nodes.change.footprints import Footprint
 from nodes.change.given import find_given
 from nodes.change.new_files import propose_files
+from nodes.change.occurrences import Finder, find_occurrences
 from nodes.change.openings import opening_features
 from nodes.change.reasons import reasons_from
 from nodes.change.related_tests import add_tests
@@ -54,6 +55,7 @@ def map_change(
         rebuilds = index.rebuilds
         try:
             findings = _map(request, Terrain(repository, index), ledger, guidance)
+            findings.occurrences = find_occurrences([], [], guidance.reading.terms, Finder(repository, index, ledger))
         except KeyError:
             if index.rebuilds == rebuilds:
                 raise

@@ -1,0 +1,81 @@
+"""The page's lines on where the request's names, its quotations and the caller's terms occur."""
+
+from nodes.briefs.page_parts import Item
+from nodes.briefs.text import code
+from nodes.common.wording import counted, listed, one_line
+from state.occurrences import FileUse, Occurrence
+from state.scout import ScoutReport
+
+MAX_NAMES = 4
+MAX_FILES = 5
+MAX_TESTS = 2
+MAX_DEFINITIONS = 2
+MAX_TEXT_LENGTH = 60
+TOP_FILES = 3  # A term is shown only if it occurs in one of this many first suggestions.
+COMMON_FILES = 15  # A name in more files than this, and in more than COMMON_SHARE of all, says nothing.
+COMMON_SHARE = 0.05
+
+
+def occurrence_items(report: ScoutReport) -> list[Item]:
+    """Write one line for each of the few names that tell where the change is."""
+    return [occurrence_item(each) for each in _worth_showing(report)]
+
+
+def occurrence_item(found: Occurrence) -> Item:
+    """Say where a name is defined, which files have it on how many lines, and which tests name it."""
+    sentences = [f"{_subject(found)} {_defined(found)}is {_uses(found)}."]
+    if found.tests:
+        sentences.append(f"Tests: {listed([code(use.path) for use in found.tests], MAX_TESTS)}.")
+    if generated := [code(use.path) for use in found.others if use.kind == "generated"]:
+        sentences.append(f"Generated: {listed(generated, 1)}.")
+    if any(use.kind == "translation" for use in found.others):
+        sentences.append("Translations have it too.")
+    return Item(" ".join(sentences), found.evidence)
+
+
+def _worth_showing(report: ScoutReport) -> list[Occurrence]:
+    """Choose the request's own names first, and then the terms that are most concentrated in the first files."""
+    top = [entry.path for entry in report.files[:TOP_FILES]]
+    most_files = max(COMMON_FILES, COMMON_SHARE * report.files_scanned)
+    rare = [each for each in report.occurrences if each.evidence and 0 < len(each.files) <= most_files]
+    telling = [each for each in rare if (each.in_request and not each.is_longer) or _share_in(top, each)]
+    telling.sort(key=lambda each: (not each.in_request, each.is_longer, -_share_in(top, each)))
+    return telling[:MAX_NAMES]
+
+
+def _share_in(paths: list[str], found: Occurrence) -> float:
+    return sum(use.count for use in found.files if use.path in paths) / found.line_count
+
+
+def _subject(found: Occurrence) -> str:
+    if found.kind == "text":
+        return f'"{one_line(found.name, MAX_TEXT_LENGTH)}"'
+    if found.kind == "key":
+        return f'{code(found.name)}, the key of "{one_line(found.asked[0], MAX_TEXT_LENGTH)}",'
+    others = [code(spelling) for spelling in found.spellings[1:]]
+    return code(found.name) + (f" (with {listed(others, 2)})" if others else "")
+
+
+def _defined(found: Occurrence) -> str:
+    places = [code(f"{each.path}:{each.line}") for each in found.definitions]
+    if len(places) > MAX_DEFINITIONS:
+        return f"has {len(places)} separate definitions, and "
+    if len(places) > 1:
+        return f"is defined separately at {listed(places)}, and "
+    return f"is defined at {places[0]}, and " if places else ""
+
+
+def _uses(found: Occurrence) -> str:
+    bound = "" if found.complete else "at least "
+    extent = f"on {bound}{counted(found.line_count, 'line')}"
+    if len(found.files) == 1:
+        return f"{extent} of source, in {_place(found.files[0], with_count=False)}"
+    places = listed([_place(use, with_count=True) for use in found.files], MAX_FILES)
+    return f"{extent} in {counted(len(found.files), 'source file')}: {places}"
+
+
+def _place(use: FileUse, *, with_count: bool) -> str:
+    notes = [str(use.count)] if with_count else []
+    if use.assigns:
+        notes.append(f"assigned on line {use.assigns[0]}")
+    return code(f"{use.path}:{use.lines[0]}") + (f" ({', '.join(notes)})" if notes else "")
