@@ -24,7 +24,6 @@ def marks(case: dict, found: FileFindings) -> dict[str, float]:
         "hit@5": bool(wanted & set(listed[:5])),
         "all@10": wanted <= set(listed),
         "recall@10": len(wanted & set(listed)) / len(wanted),
-        "said to exist already": bool(found.already_exists),
     }
     if "precedents" in case:
         marked["precedent@3"] = any(precedent.commit in case["precedents"] for precedent in found.precedents)

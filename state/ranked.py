@@ -64,6 +64,6 @@ class FileFindings(BaseModel):
     shared_files: list[str] = Field([], description="The files that the precedents share.")
     pattern_changed: Statement | None = Field(None, description="A later commit that changed the precedents' way.")
     absences: list[Absence] = []
-    already_exists: Statement | None = Field(None, description="The feature seems to be there already.")
+    already_exists: Statement | None = Field(None, description="An agent's or a model's claim that it is there.")
     observations: list[Statement] = Field([], description="What exists, in sentences, most useful first.")
     trace_libraries: list[str] = Field([], description="Installed packages that a stack trace runs through.")

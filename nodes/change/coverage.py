@@ -2,8 +2,6 @@
 
 import math
 from collections import Counter, defaultdict
-from itertools import islice
-from typing import NamedTuple
 
 from nodes.common.words import stems_of
 from nodes.ranking.entries import Search
@@ -12,16 +10,11 @@ from nodes.ranking.query import Word
 from nodes.ranking.vocabulary import plain_stems
 from nodes.repository.index.index import OFFSET_BITS, Field
 
-_MOST_WORDS, _MOST_PAIRS, _FILES_SCANNED = 24, 20, 25
+_MOST_WORDS = 24
+_MOST_PAIRS = 20
+_FILES_SCANNED = 25
+_PASSAGE_WORDS = 400
 _AS_A_SYNONYM = 0.7
-
-
-class Passage(NamedTuple):
-    coverage: float
-    number: int
-    """The id of its file or commit."""
-
-    stems: frozenset[str]
 
 
 class Coverage:
@@ -49,26 +42,26 @@ class Coverage:
         }
         return [word for word in self.words if word.stem not in known]
 
-    def best(self, field: Field, width: int) -> Passage:
-        """The run of `width` words that holds most of the request's weight."""
-        present = self._index.history.commits if field == "messages" else self._index.files
+    def _best_passage(self) -> float:
+        """Find the largest share of the request's weight that one passage of the code holds."""
+        present = self._index.files
         hits: dict[int, list[tuple[int, str]]] = defaultdict(list)
         for stem in self._stands_for:
-            for place in self._index.places(field, stem):
+            for place in self._index.places("code", stem):
                 hits[place >> OFFSET_BITS].append((place, stem))
         whole = {
             number: self._covered({stem for _, stem in found}) for number, found in hits.items() if number in present
         }
-        best = Passage(0, 0, frozenset())
+        best = 0.0
         for number in sorted(whole, key=lambda number: -whole[number])[:_FILES_SCANNED]:
             found, first, inside = sorted(hits[number]), 0, Counter[str]()
-            for place, stem in found if whole[number] > best.coverage else ():
+            for place, stem in found if whole[number] > best else ():
                 inside[stem] += 1
-                while found[first][0] <= place - width:
+                while found[first][0] <= place - _PASSAGE_WORDS:
                     inside[found[first][1]] -= 1
                     first += 1
-                if inside[stem] == 1 and (coverage := self._covered(set(+inside))) > best.coverage:
-                    best = Passage(coverage, number, frozenset(+inside))
+                if inside[stem] == 1 and (coverage := self._covered(set(+inside))) > best:
+                    best = coverage
         return best
 
     def belonging(self) -> Features:
@@ -84,7 +77,7 @@ class Coverage:
             "weight": math.log1p(sum(term.weight for term in terms)) / 2,
             "best_topic": max((term.topicality for term in terms), default=0),
             "has_history": float(len(self._index.history.commits) > 50),
-            "together": self.best("code", 400).coverage,
+            "together": self._best_passage(),
             "pairs_in_code": self._pairs_in("code"),
             "pairs_in_messages": self._pairs_in("messages"),
         }
@@ -95,55 +88,6 @@ class Coverage:
                 features[f"{label}_in_{field}"] = sum(map(bool, counts)) / (len(counts) + 0.5)
                 features[f"{label}_often_in_{field}"] = sum(map(math.log1p, counts)) / (len(counts) + 0.5) / 3
         return features
-
-    def presence(self) -> Features:
-        """Whether some one place says all that the request does."""
-        widths: dict[Field, tuple[int, ...]] = {
-            "code": (8, 40),
-            "prose": (25,),
-            "names": (4,),
-            "paths": (6,),
-            "messages": (12,),
-        }
-        found = {f"{field}_{width}": self.best(field, width) for field, each in widths.items() for width in each}
-        rarest = max(self._weights, key=self._weights.__getitem__, default="")
-        features = {name: passage.coverage for name, passage in found.items()}
-        features |= {f"{name}_has_rarest": float(rarest in passage.stems) for name, passage in found.items()}
-        return (
-            features
-            | self._in_the_leaders()
-            | {
-                "base": 1.0,
-                "words": math.log1p(len(self.words)) / 3,
-                "absent": min(len(self.absent()), 2) / 2,
-                "lead": max(self._search.ranking.files.values(), default=0) ** 0.5,
-                "pairs_in_code": self._pairs_in("code"),
-                "pairs_in_names": self._pairs_in("names"),
-                "pairs_in_messages": self._pairs_in("messages"),
-            }
-        )
-
-    def _in_the_leaders(self) -> Features:
-        """What is there has all its words in the leading files, its names among theirs, and a commit that added it."""
-        ranking, features = self._search.ranking, {}
-        for count in (1, 4):
-            ids = {self._index.by_path[path].id for path in islice(ranking.files, count)}
-            for field in ("code", "names", "paths"):
-                held = {stem for stem, term in self._terms.items() if not ids.isdisjoint(getattr(term, field).counts)}
-                features[f"{field}_of_{count}"] = self._covered(held & self._stands_for.keys())
-                features[f"topic_in_{field}_of_{count}"] = sum(self._terms[stem].weight for stem in held) / (
-                    sum(term.weight for term in ranking.terms) or 1
-                )
-        leaders = set(islice(ranking.files, 4))
-        commits = [(self._index.history.commits[number], share) for number, share in ranking.messages.items()]
-        told = [(commit, share) for commit, share in commits if not leaders.isdisjoint(commit.changed + commit.added)]
-        subjects = [self._covered(self._stands_for.keys() & stems_of(commit.subject)) for commit, _ in told]
-        return features | {
-            "told": max((share for _, share in told), default=0),
-            "told_as_added": max((share for commit, share in told if not leaders.isdisjoint(commit.added)), default=0),
-            "in_a_subject": max(subjects, default=0),
-            "in_many_subjects": sum(sorted(subjects)[-5:]) / 5,
-        }
 
     def _covered(self, stems: set[str]) -> float:
         shares: dict[str, float] = {}

@@ -18,7 +18,7 @@ from nodes.change.siblings import guess_siblings
 from nodes.change.subjects import find_subjects
 from nodes.change.teaching import teaching_commits
 from nodes.change.terrain import Terrain
-from nodes.change.verdicts import is_located, seems_to_exist, unmatched_phrases
+from nodes.change.verdicts import is_located, unmatched_phrases
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.intent import Purpose, intent_of
 from nodes.ranking.entries import Search
@@ -74,7 +74,6 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
         return findings_of(search, reading, unmatched=unknown)
     coverage = Coverage(search)
     located = bool(given or reading.files) or is_located(coverage, search, terrain)
-    exists = seems_to_exist(coverage, search, terrain) if located else None
 
     guesses = guess_siblings(search, terrain) if purpose != Purpose.BUG else {}
     adds = purpose in (Purpose.FEATURE, Purpose.ADJUSTMENT)
@@ -103,7 +102,6 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
     found.siblings = [as_sibling(example, search) for example in examples]
     found.new_files = propose_files(openings, footprints, search, terrain)
     found.subjects = find_subjects(found.files, search) if located else []
-    found.already_exists = found.already_exists or exists
     found.located = found.located and located
     found.unmatched += [] if found.located else unmatched_phrases(coverage, search)
     return found

@@ -1,21 +1,22 @@
-"""Whether the request is about this repository at all, and whether what it asks for is there already."""
+"""Whether the request is about this repository at all."""
 
-from itertools import islice
+import re
 
 from nodes.change.coverage import Coverage
 from nodes.change.terrain import Terrain
-from nodes.common.wording import one_line
+from nodes.common.words import stems_of
 from nodes.ranking.entries import Search
 from nodes.ranking.model import fitted
-from state.evidence import Statement
 
-LOCATED, EXISTS = 0.3, 0.7
-"""The least chances. They are set so that few real requests are turned away; docs/figures.md has the figures."""
+LOCATED = 0.3
+"""The least chance. It is set so that few real requests are turned away; docs/figures.md has the figures."""
 
 _FEWEST_WORDS = 4
 """With fewer, or in a small repository, one word that is found or missed would decide."""
 
-_MOST_UNMATCHED, _PLACES = 4, 3
+_MOST_UNMATCHED = 4
+_WRITTEN_WORD = re.compile(r"[^\s!-/:-@\[-^`{-~\u2000-\u206f\u3000-\u3004\u3008-\u303f\uff01-\uff0f\uff1a-\uff20]+")
+"""A run of anything but spaces and punctuation. `\\w` would cut a Thai or Hindi word at each vowel mark."""
 
 
 def is_located(coverage: Coverage, search: Search, terrain: Terrain) -> bool:
@@ -27,24 +28,17 @@ def is_located(coverage: Coverage, search: Search, terrain: Terrain) -> bool:
 
 
 def unmatched_phrases(coverage: Coverage, search: Search) -> list[str]:
-    """Words that stand side by side in the request are one phrase."""
-    phrases: list[str] = []
-    for word in sorted(coverage.absent(), key=lambda word: word.position):
-        joins = phrases and f"{phrases[-1]} {word.written}".lower() in search.query.text.lower()
-        phrases.append(f"{phrases.pop()} {word.written}" if joins else word.written)
-    return phrases[:_MOST_UNMATCHED]
+    """List the phrases of the request that no file has, as the request writes them.
 
-
-def seems_to_exist(coverage: Coverage, search: Search, terrain: Terrain) -> Statement | None:
-    """For a request in a user's words. A short one is held word for word against the code's names instead."""
-    if len(coverage.words) < _FEWEST_WORDS or terrain.is_small:
-        return None
-    if not search.query.asks_for_more or fitted("exists").chance(coverage.presence()) < EXISTS:
-        return None
-    places = [(path, search.ranking.spots[path].line) for path in islice(search.ranking.files, _PLACES)]
-    evidence = [key for place in places for key in search.cite(*place)]
-    if not evidence:
-        return None
-    shown = one_line(terrain.line(*places[0]).replace("`", "'"), 90)
-    text = f"The code has nearly all of the request's words together. See `{places[0][0]}:{places[0][1]}`: `{shown}`."
-    return Statement(text=text, evidence=evidence)
+    Words that stand side by side are one phrase. A script without spaces is indexed by pairs of characters, which need
+    not be words, so there a whole run of characters is given, and only if the code has none of its pairs.
+    """
+    absent = {word.stem for word in coverage.absent()}
+    searched = {word.stem for word in coverage.words}
+    text, spans = search.query.text, list[tuple[int, int]]()
+    for found in _WRITTEN_WORD.finditer(text):
+        stems = searched.intersection(stems_of(found[0]))
+        if stems and stems <= absent:
+            follows = spans and text[spans[-1][1] : found.start()] == " "
+            spans.append((spans.pop()[0] if follows else found.start(), found.end()))
+    return list(dict.fromkeys(text[start:end] for start, end in spans))[:_MOST_UNMATCHED]

@@ -35,8 +35,6 @@ class Things:
     features: list[str] = field(default_factory=list)
     """Which of those are features."""
 
-    needs_middleware: bool = False
-
 
 def check_things(search: Search) -> Things:
     things, title, index = Things(), search.query.title, search.index
@@ -50,7 +48,6 @@ def check_things(search: Search) -> Things:
             things.features.append(held[0])
         else:
             groups.append([*signs, *libraries])
-            things.needs_middleware |= feature.is_middleware
     for name in _names(title)[:_MOST_NAMES]:
         if files := _source_with(name, search):
             things.present.setdefault(name, files)

@@ -6,8 +6,6 @@ from itertools import chain, islice
 from nodes.common.evidence.ledger import Ledger
 from nodes.ranking.absences import check_things, missing_paths, without_absent_wrappers
 from nodes.ranking.entries import Reason, Search, candidates_after, describe, describe_chosen
-from nodes.ranking.existing import already_there
-from nodes.ranking.middleware import wraps_everything
 from nodes.ranking.observations import observe
 from nodes.ranking.precedents import Precedents, as_values, choose_precedents, later_change
 from nodes.ranking.query import parse_query
@@ -48,9 +46,9 @@ def findings_of(
 ) -> FileFindings:
     """`reasons` are those that siblings give, and `teaching` the map's own precedents with their chances."""
     things, sweep, upgrade = check_things(search), find_sweep(search), find_upgrade(search)
-    by_words = search.is_grounded and not upgrade and not (things.needs_middleware and wraps_everything(search))
+    by_words = search.is_grounded and not upgrade
     precedents = choose_precedents(search, teaching or {}, reading.drop) if by_words or teaching else Precedents()
-    ordered = select(search, precedents, sweep, upgrade, things.needs_middleware, reasons or {})
+    ordered = select(search, precedents, sweep, upgrade, reasons or {})
     leader = next(iter(ordered), "")
     left_out = {*reading.drop, *(file.path for file in reading.files)}
     described = (describe(path, search, leader, reason) for path, reason in ordered.items() if path not in left_out)
@@ -80,7 +78,6 @@ def findings_of(
         shared_files=precedents.shared,
         pattern_changed=later_change(precedents, search),
         absences=things.absences,
-        already_exists=already_there(search),
         observations=observe(search, entries, things, sweep.name if sweep else ""),
         trace_libraries=list(dict.fromkeys(f.library for f in search.ranking.mentions.frames if f.library)),
     )

@@ -6,19 +6,16 @@ from collections.abc import Mapping, Sequence
 
 from nodes.common.wording import counted
 from nodes.common.words import stems_of, terms
-from nodes.ranking import middleware
 from nodes.ranking.entries import Reason, Search
 from nodes.ranking.precedents import Precedents
 from nodes.ranking.sweeps import Sweep
 from nodes.ranking.upgrades import Upgrade
-from nodes.ranking.vocabulary import plain_stems, stop_stems
+from nodes.ranking.vocabulary import plain_stems
 from nodes.repository.kinds import RANKED_KINDS, is_migration
 
 MOST_FILES = 10
-_PLACED_BY_A_RULE = 0.4
 _LEAST_BELIEF = 0.001
 _OF_AN_ASKED_KIND = 4
-_SHORT = 8
 _BEFORE_MIGRATIONS = 7
 _NAMES_A_PART = frozenset(terms("code file folder directory module package logic flow layer system existing anything"))
 _KINDS_ASKED = {
@@ -42,7 +39,6 @@ def select(
     precedents: Precedents,
     sweep: Sweep | None,
     upgrade: Upgrade | None,
-    needs_middleware: bool,
     known: Mapping[str, Reason],
 ) -> Choice:
     """Paths in order, with a few to spare, each with the reason of the rule that placed it."""
@@ -52,19 +48,10 @@ def select(
         if search.is_grounded or known
         else []
     )
-    ranked = _definer_first(ranked, search)
     open_to_edits = [path for path in ranked if not is_migration(path) or path in ranking.mentions.paths]
     order, reasons = list(dict.fromkeys([*open_to_edits[:_BEFORE_MIGRATIONS], *ranked])), dict(known)
     if precedents.are_additions and search.query.asks_for_more:
         reasons = dict.fromkeys(precedents.shared, Reason("every precedent changed it")) | reasons
-    if needs_middleware and middleware.wraps_everything(search):
-        places = middleware.places_to_set_up(search)
-        order, reasons = list(places) or order, reasons | places
-    elif needs_middleware and (wiring := middleware.wiring(search)):
-        reasons |= wiring
-        placed = [*middleware.wrapped_work(order[:1], search), *wiring]
-        order = [*order[:1], *placed, *order[1:]]
-        ranking.files |= {path: max(ranking.files.get(path, 0), _PLACED_BY_A_RULE) for path in placed}
     order = _with_room_for(
         list(dict.fromkeys(order)), [path for path in search.shortlist if path in search.index.by_path][:5]
     )
@@ -92,20 +79,6 @@ def _is_ruled_out(path: str, search: Search) -> bool:
         if named and named <= in_path and not named <= asked:
             return True
     return False
-
-
-def _definer_first(ranked: list[str], search: Search) -> list[str]:
-    """If the leader only uses what a short request spells out, the close rival that defines it goes before."""
-    ranking = search.ranking
-    said = set(stems_of(search.query.text)) - stop_stems()
-    if not ranked or len(said) > _SHORT or ranking.spots[ranked[0]].named:
-        return ranked
-    text = search.repository.read(ranked[0]) or ""
-    for rival in [path for path in ranked[1:4] if ranking.files[path] >= ranking.files[ranked[0]] / 3]:
-        for found in ranking.spots[rival].named[:1]:
-            if len(stems := stems_of(found.name)) > 1 and said.issuperset(stems) and found.name in text:
-                return list(dict.fromkeys([rival, *ranked]))
-    return ranked
 
 
 def _with_room_for(order: list[str], needed: list[str]) -> list[str]:

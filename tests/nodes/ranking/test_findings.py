@@ -7,7 +7,7 @@ from nodes.change.mapping import Guidance, map_change
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.repository.repository import Repository
-from state.change import BELIEVED, Reading
+from state.change import Reading
 from state.request import Request
 
 SHOP = {
@@ -121,17 +121,12 @@ def test_words_that_occur_nowhere_give_no_files(ask):
     assert (found.files, found.precedents, found.confident) == ([], [], False)
 
 
-def test_a_missing_feature_is_reported_with_its_libraries_and_its_place(ask):
+def test_a_missing_feature_is_reported_with_its_libraries(ask):
     found = ask("Rate-limit the login endpoint")
     assert [(absence.terms, absence.files_searched) for absence in found.absences] == [
         (["rate limit", "throttle", "slowapi", "redis"], 9)
     ]
-    entries = {entry.path: (entry.line, entry.role, entry.why) for entry in found.files}
-    assert entries["shop/users.py"] == (1, "logic", "defines `check`")
-    assert entries["shop/main.py"] == (3, "entry point", "middleware is added here")
-    assert entries["shop/routes/login.py"][:2] == (4, "route")
-    assert all(entry.score >= BELIEVED for entry in found.files if entry.path in ("shop/main.py", "shop/users.py"))
-    assert found.already_exists is None
+    assert paths(found)[0] == "shop/routes/login.py"
 
 
 def test_nothing_is_absent_that_any_file_holds_in_any_spelling(ask, git_repo):
@@ -172,67 +167,10 @@ def test_another_one_of_a_kind_gets_its_precedents_and_their_files(ask, git_repo
     assert (found.already_exists, found.likely_files) == (None, 4)
 
 
-@pytest.mark.parametrize(
-    ("request_text", "exists"),
-    [
-        ("Add a Matrix integration", True),
-        ("Implement VAT rounding", True),
-        ("Add another Matrix integration", False),
-        ("Add retries to the Matrix integration", False),
-        ("Fix the Matrix integration", False),
-        ("Add an integration", False),
-    ],
-)
-def test_it_says_so_only_when_the_very_thing_is_there(ask, git_repo, request_text, exists):
+@pytest.mark.parametrize("request_text", ["Add a Matrix integration", "Implement VAT rounding", "Add avatars"])
+def test_matching_words_are_no_claim_that_the_feature_exists(ask, git_repo, request_text):
     add_integrations(git_repo, "matrix")
-    assert bool(ask(request_text).already_exists) == exists
-
-
-ELSEWHERE = {
-    "shop/finder.py": "from elasticsearch import Elasticsearch\n\n\ndef look_up(words):\n    pass\n",
-    "shop/people.py": "class User:\n    def follow(self, other):\n        pass\n\n    def restore(self):\n        pass\n",
-    "shop/views.py": "def pause(request, code):\n    subscription = load(code)\n\n\nclass TotpForm:\n    pass\n",
-    "shop/yubikey.py": "def verify(otp):\n    pass\n",
-    "shop/marks.py": "def remove_watermark():\n    pass\n\n\nclass NoCache:\n    raise NotImplementedError('webhooks')\n",
-    "shop/notes.py": "# TODO: add a captcha\ndef draft_story():\n    pass\n",
-}
-
-
-@pytest.mark.parametrize(
-    ("request_text", "said"),
-    [
-        ("Add full-text search", "`shop/finder.py:1` has code for full text search"),
-        ("Let users follow other users", "`shop/people.py:2` defines `follow`"),
-        ("Let customers pause a subscription", "`shop/views.py:1` defines `pause`"),
-        ("Add two-factor authentication", "`shop/views.py:5` defines `TotpForm`"),
-        ("Add YubiKey support", "`shop/yubikey.py:1` is named for it"),
-        ("Let customers pause an invoice", None),
-        ("Add a restore command", None),
-        ("Add a captcha", None),
-        ("Add a watermark", None),
-        ("Add caching", None),
-        ("Add webhooks", None),
-        ("Add invoice", None),
-        ("Let users like an order", None),
-        ("Add order likes", None),
-        ("Add comment drafts", None),
-        ("Fix full-text search", None),
-    ],
-)
-def test_a_feature_is_found_under_another_name_but_not_in_another_place(ask, git_repo, request_text, said):
-    git_repo.write(ELSEWHERE)
-    statement = ask(request_text).already_exists
-    assert (statement and statement.text) == (said and f"{said}, so this may be done already.")
-
-
-def test_a_feature_that_is_in_place_exists_already(ask, git_repo):
-    git_repo.write({"shop/routes/login.py": '@rate_limit("5/minute")\ndef login_user(form):\n    pass\n'})
-    found = ask("Rate-limit the login endpoint")
-    assert (
-        found.already_exists.text
-        == '`shop/routes/login.py:1` has "rate limit" just there, so this may be done already.'
-    )
-    assert ask("Rate-limit the invoices endpoint").already_exists is None
+    assert ask(request_text).already_exists is None
 
 
 def test_a_trace_puts_the_own_frame_first_and_names_its_commit_and_libraries(ask, git_repo):
@@ -354,19 +292,6 @@ def test_the_last_change_to_the_leading_files_together_is_a_precedent(ask, git_r
     git_repo.commit({path: f"{text}\n" for path, text in both.items()}, "Format the code")
 
     assert ask("Rate-limit the login endpoint").precedents[0].commit == joint
-
-
-def test_middleware_for_everything_goes_where_the_program_is_set_up(ask, git_repo):
-    git_repo.commit(
-        {"shop/settings.py": "DEBUG = False\n", "shop/stock.py": "def count_stock():\n    pass\n"}, "Count the stock"
-    )
-    found = ask("Add Prometheus metrics")
-
-    assert [(entry.path, entry.why) for entry in found.files] == [
-        ("shop/main.py", "middleware is added here"),
-        ("shop/settings.py", "settings are defined here"),
-    ]
-    assert found.precedents == []
 
 
 def test_the_new_thing_of_a_wish_is_absent_and_its_users_are_no_subject(ask):
