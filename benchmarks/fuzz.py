@@ -29,12 +29,12 @@ from nodes.briefs.scouted import scout_alone
 from nodes.code.outline import Outline
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.masking import mask
+from nodes.common.request_parser import parse_request
 from nodes.repository.kinds import extension_of, kind_of
 from nodes.repository.repository import Repository
 from nodes.research.passages.sections.splitting import split_passages
 from nodes.research.sources.markup import read_html
 from nodes.team.context import read_team
-from state.request import Request
 
 CPU_SECONDS = 5
 SEED_SIZE = 30_000
@@ -111,7 +111,7 @@ def whole_repository(files: Files, folder: Path) -> None:
         (folder / path).write_text(text, errors="replace")
     with contextlib.suppress(InputError):
         brief = scout_alone(files["request.txt"], Options(repo=str(folder)))
-        read_team(Request.of(brief.request), Repository(folder), brief.scout, [], Ledger())
+        read_team(parse_request(brief.request), Repository(folder), brief.scout, [], Ledger())
         for format in FORMATS:
             render(brief, format)
 

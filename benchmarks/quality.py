@@ -12,6 +12,7 @@ from benchmarks.dump import with_index_folders
 from nodes.change.mapping import Guidance, map_change
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.request_parser import parse_request
 from nodes.repository.snapshot import Snapshot
 from state.ranked import FileFindings
 from state.request import Request
@@ -35,7 +36,7 @@ def findings_on(
 ) -> Iterator[tuple[dict, Request, FileFindings]]:
     """Each case of a set, with what the ranked pass finds just before its change."""
     for case, folder in with_index_folders(name, corpus, work):
-        request, ledger = Request.of(corpus.request(case)), Ledger()
+        request, ledger = parse_request(corpus.request(case)), Ledger()
         with Snapshot(corpus.git(case["repo"]), case["base"]) as before, open_index(before, folder, ledger) as index:
             found = map_change(request, before, index, ledger, Guidance(semantic=semantic))
         yield case, request, found

@@ -16,11 +16,11 @@ from pathlib import Path
 from benchmarks.corpus import Corpus, read_cases
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.request_parser import parse_request
 from nodes.project.ecosystems.model import package_key
 from nodes.project.facts import read_project
 from nodes.repository.repository import Repository
 from state.project import ProjectFacts
-from state.request import Request
 
 SAME_PRODUCT = {"sqlserver": "mssql", "csharp": "c#"}
 
@@ -52,7 +52,7 @@ def read(tree: Path, state: Path) -> tuple[ProjectFacts, float]:
     repository = Repository(tree)
     with open_index(repository, state, Ledger()) as index:
         start = time.process_time()
-        facts = read_project(Request.of("Give an overview"), repository, index, [], state, Ledger())
+        facts = read_project(parse_request("Give an overview"), repository, index, [], state, Ledger())
         return facts, 1000 * (time.process_time() - start)
 
 

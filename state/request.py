@@ -1,47 +1,103 @@
-"""The change request or question."""
+"""The change request or question, as `nodes.common.request_parser.parse_request` reads it."""
 
-import re
+from enum import StrEnum
+from typing import Literal
 
 from pydantic import BaseModel
 
-_FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.M | re.S)
-_INLINE_CODE = re.compile(r"`[^`\n]*`")
-_URL = re.compile(r"https?://\S+")
-_CODE_LINE = re.compile(
-    r"^(?:(?: {4}|\t)(?![ \t]*(?:[-*+]|\d+\.) )|[ \t]*(?:Traceback \(|File \"|at \S+ ?\(|at \S+:\d|>>> |\$ )"
-    r"|[\w.$]*(?:Error|Exception)(?::|$)).*",
-    re.M,
-)
+
+class Purpose(StrEnum):
+    """What a request is for."""
+
+    FEATURE = "feature"
+
+    BUG = "bug"
+    """It says outright that something is to be fixed."""
+
+    COMPLAINT = "complaint"
+    """It describes a fault."""
+
+    ADJUSTMENT = "adjustment"
+    """Something that exists is to behave otherwise."""
+
+    TIDYING = "tidying"
+    UPGRADE = "upgrade"
+
+
+class Upgrade(BaseModel):
+    """A change of version that the request asks for. Only a manifest can tell whether the name is a dependency."""
+
+    package: str
+    from_version: str | None = None
+    to_version: str | None = None
+    """None when the request gives no version, or asks for the latest."""
+
+
+class Target(BaseModel):
+    """The one thing that the title renames, replaces or removes."""
+
+    action: Literal["rename", "replace", "remove"]
+    name: str
+    new_name: str | None = None
+
+    is_code: bool = False
+    """It is in backticks, or spelt like an identifier or a flag."""
+
+    is_described: bool = False
+    """Words such as "the old" or "function" go with it."""
 
 
 class Request(BaseModel):
-    text: str
+    """Everything that is read from the request's text alone."""
+
+    text: str = ""
     """As the user wrote it, masked."""
 
-    searched: str
+    searched: str = ""
     """What it asks for, the title first: without an issue template's words, and phrases such as "fresh research"."""
+
+    title: str = ""
+    """The first line that says something."""
+
+    plain_title: str = ""
+    """The title without framing such as "Could you" or "chore(deps):", and without its final full stop."""
+
+    heading: str = ""
+    """The title, or for a bare Python trace the error that ends it."""
+
+    prose: str = ""
+    """What the user says in their own words: no code, traces, URLs or quoted text."""
+
+    purpose: Purpose = Purpose.FEATURE
+
+    bug_sign: str | None = None
+    """For a bug, the words that say so. There are none if a stack trace does."""
+
+    is_question: bool = False
+
+    asks_about_code: bool = False
+    """It is a question about the code as it is, and asks for neither a change nor advice."""
+
+    asks_for_library: bool = False
+    """It is a question about which library to choose."""
+
+    names: list[str] = []
+    """Identifiers and flags as written, without those in pasted code and traces."""
+
+    quoted: list[str] = []
+    """Quoted texts, without their quotation marks."""
+
+    paths: list[str] = []
+    """Words that are written like a file or folder. They need not exist."""
+
+    urls: list[str] = []
+    upgrades: list[Upgrade] = []
+    target: Target | None = None
 
     ruled_out: list[str] = []
     """The things that it says are not to be touched or used."""
 
-    @classmethod
-    def of(cls, text: str) -> "Request":
-        return cls(text=text, searched=text)
-
     @property
-    def title(self) -> str:
-        """The first line that says something."""
-        lines = (line.strip().lstrip("#").strip() for line in (self.searched or self.text).split("\n"))
-        return next((line for line in lines if line.strip("`~")), "")
-
-    @property
-    def heading(self) -> str:
-        """The title, or for a bare Python trace, which opens with a formula, the error that ends it."""
-        errors = re.findall(r"^[\w.]+(?::.*)?$", self.searched, re.M) if self.title.startswith("Traceback (") else []
-        return errors[-1] if errors else self.title
-
-    @property
-    def prose(self) -> str:
-        """What the user says in words: no code, traces or URLs."""
-        text = _CODE_LINE.sub("", _FENCED.sub("", self.searched))
-        return _URL.sub(" ", _INLINE_CODE.sub(" ", text))
+    def is_repair(self) -> bool:
+        """Whether it reports a fault or asks for a fix."""
+        return self.purpose in (Purpose.BUG, Purpose.COMPLAINT)

@@ -47,7 +47,7 @@ class Visit(StepTime):
 
 
 class RunState(RunInput, RunOutput):
-    parsed: Request = Field(default_factory=lambda: Request.of(""))
+    parsed: Request = Field(default_factory=Request)
     settings: Settings = Field(default_factory=Settings)
     created: str = ""
     skipped_because: str = ""

@@ -14,6 +14,7 @@ from nodes.change.terrain import Terrain
 from nodes.code.indexing import open_index
 from nodes.code.named_tests import NamedTests, is_test_case
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.request_parser import parse_request
 from nodes.common.wording import listed
 from nodes.project.facts import generator_of
 from nodes.project.profile import Profile
@@ -28,7 +29,6 @@ from state.brief import Brief
 from state.change_review import MOST_MISSING, ChangeReview, Missing
 from state.project import Command
 from state.ranked import FileEntry
-from state.request import Request
 from state.stores.layout import Layout
 
 MOST_CHANGED = 500
@@ -136,5 +136,5 @@ def _commands(edits: list[Edit], profile: Profile, terrain: Terrain) -> list[Com
     tests = list(filter(is_test_case, present))
     code = [path for path in present if terrain.is_editable(path)] or tests
     entries = [FileEntry(path=path, role="", why="", score=1, tests=[*tests, *named.tests_of(path)]) for path in code]
-    commands = choose_commands(profile, Change(Request.of(""), entries, [])) if entries else []
+    commands = choose_commands(profile, Change(parse_request(""), entries, [])) if entries else []
     return [command for command in commands if command.relevant]

@@ -20,7 +20,6 @@ from nodes.change.teaching import teaching_commits
 from nodes.change.terrain import Terrain
 from nodes.change.verdicts import is_located, unmatched_phrases
 from nodes.common.evidence.ledger import Ledger
-from nodes.common.intent import Purpose, intent_of
 from nodes.ranking.entries import Search
 from nodes.ranking.findings import findings_of, search_for
 from nodes.ranking.model import fitted
@@ -29,7 +28,7 @@ from nodes.repository.index.index import Index
 from nodes.repository.repository import Repository
 from state.change import MOST_SIBLINGS, Reading
 from state.ranked import FileFindings
-from state.request import Request
+from state.request import Purpose, Request
 
 SURE = 0.7
 """The chance from which a file is called sure. docs/figures.md says how often that is right."""
@@ -64,7 +63,7 @@ def map_change(
 
 
 def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance) -> FileFindings:
-    reading, purpose = guidance.reading, intent_of(request).purpose
+    reading, purpose = guidance.reading, request.purpose
     search = search_for(request, terrain.repository, terrain.index, ledger, reading.terms, guidance.shortlist)
     if guidance.semantic:
         search.ranking.files = rerank(search.query, search.ranking, terrain.repository, terrain.index)

@@ -1,19 +1,361 @@
-"""Reading a request as people paste it: what an issue template adds, and what it rules out, is not searched for."""
+"""The one parser of requests. Every layer reads the `Request` that it returns.
+
+>>> parse_request("Could you bump click from 8.1 to 8.2?").upgrades
+[Upgrade(package='click', from_version='8.1', to_version='8.2')]
+"""
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from configs.data_files import DATA
+from configs.phrases import take_phrases
 from nodes.common.markdown import pieces, split_front_matter
-from state.request import Request
+from nodes.common.phrasing import Phrasing
+from nodes.common.words import STOP_WORDS
+from state.request import Purpose, Request, Target, Upgrade
 
 REQUEST_WORDS = tomllib.loads((DATA / "request_words.toml").read_text(encoding="utf-8"))
 
-_LABEL, _MAIN, _ASIDE, _RULED_OUT, _FILLER = (
-    re.compile(REQUEST_WORDS["template"][name], re.I) for name in ("label", "main", "aside", "ruled_out", "filler")
+TITLE_LIMIT = 400  # Only this much of a title is interpreted.
+LONGEST_QUESTION = 400  # A longer text whose title is a question is a bug report.
+
+URL = re.compile(r"https?://[^\s<>\"'`)\]]+")
+PROPER_NAME = re.compile(r"(?:(?<=[a-z,] )|(?<=[^\x00-~])|(?<=[^\x00-~] ))[A-Z]\w*", re.A)
+"""A capitalised word that does not start a sentence."""
+
+LOOKS_LIKE_CODE = re.compile(r"^--\w|_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|\w\w\.\w|\w(?:::|#)\w")
+"""Found in a word that is spelt like a flag, an identifier or a qualified name."""
+
+
+def _listed(section: str, name: str) -> re.Pattern[str]:
+    return re.compile(REQUEST_WORDS[section][name], re.I)
+
+
+def parse_request(text: str) -> Request:
+    """Read what a request or question asks for, from its text alone."""
+    searched, ruled_out = _without_template(take_phrases(text)[0])
+    title = title_of(searched or text)
+    label, framing, plain_title = _split_title(title)
+    written = URL.sub(" ", _without_blocks(searched))
+    prose = _QUOTED.sub(" ", without_code(searched))
+    is_question = len(searched) <= LONGEST_QUESTION and _is_question(title, framing, plain_title)
+    names, paths = _names_and_paths(written)
+    purpose, bug_sign = _purpose(label, framing, plain_title, prose, bool(_TRACE.search(searched)))
+    return Request(
+        text=text,
+        searched=searched,
+        title=title,
+        plain_title=plain_title,
+        heading=_heading(title, searched),
+        prose=prose,
+        purpose=purpose,
+        bug_sign=bug_sign,
+        is_question=is_question,
+        asks_about_code=is_question and not _ASKS_ADVICE.search(plain_title),
+        asks_for_library=is_question and bool(_ASKS_FOR_LIBRARY.search(plain_title)),
+        names=names,
+        quoted=_quoted_texts(written),
+        paths=paths,
+        urls=_distinct(url.rstrip(".,;:!?") for url in URL.findall(searched)),
+        upgrades=_upgrades("\n".join([plain_title, *written.split("\n")[1:]])),
+        target=_target(plain_title),
+        ruled_out=ruled_out,
+    )
+
+
+def _distinct(texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, texts)))
+
+
+# The title
+
+_COMMIT_LABEL = _listed("framing", "label")
+_FRAMING = re.compile(rf"(?:(?:{REQUEST_WORDS['framing']['opening']})[,:]?[ ]+)*", re.I | re.X)
+_CLOSING = re.compile(r"(?:(?:,? please|[,.!?] thanks|[,.!?] thank you)(?=[.!?]*$))?[.!?]*$", re.I)
+
+
+def title_of(text: str) -> str:
+    """Return the first line that says something."""
+    lines = (line.strip().lstrip("#").strip() for line in text.split("\n"))
+    return next((line for line in lines if line.strip("`~")), "")
+
+
+def _split_title(title: str) -> tuple[str, str, str]:
+    """Split a title into a label such as "chore(deps): ", framing such as "Could you ", and what it asks for."""
+    title = " ".join(title[:TITLE_LIMIT].split()).replace("’", "'")
+    label = found[0] if (found := _COMMIT_LABEL.match(title)) else ""
+    framing = found[0] if (found := _FRAMING.match(title, len(label))) else ""
+    return label, framing, _CLOSING.sub("", title[len(label) + len(framing) :], count=1)
+
+
+def _heading(title: str, searched: str) -> str:
+    errors = re.findall(r"^[\w.]+(?::.*)?$", searched, re.M) if title.startswith("Traceback (") else []
+    return errors[-1] if errors else title
+
+
+# Code, names and quoted text
+
+_FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.M | re.S)
+_INLINE_CODE = re.compile(r"`([^`\n]*)`")
+_CODE_LINE = re.compile(
+    r"^(?:(?: {4}|\t)(?![ \t]*(?:[-*+]|\d+\.) )|[ \t]*(?:Traceback \(|File \"|at \S+ ?\(|at \S+:\d|>>> |\$ )"
+    r"|[\w.$]*(?:Error|Exception)(?::|$)).*",
+    re.M,
 )
+_QUOTED = re.compile(
+    r"""(?<!\w)"([^"\n]{1,200})" | “([^“”\n]{1,200})” | ‘([^‘\n]{1,200}?)’(?!\w)
+    | (?<!\w)'(?!\s)((?:[^'\n]|(?<=\w)'(?=\w)){1,200})'(?!\w)
+    | (?:(?<=\ called\ )|(?<=\ named\ )|(?<=\ titled\ )|(?<=\ labeled\ )|(?<=\ labelled\ ))
+      ([A-Z][a-z]+(?:\ [A-Z][a-z]+)*)\b""",
+    re.X,
+)
+_TOKEN = re.compile(r"(?<![\w$@/.-])(?:\.{1,2}/|\.(?=\w))?[\w$@/-]++(?>(?:\.|::|#)[\w$/-]++)*+(?:\(\))?", re.A)
+_FILE_NAME = _listed("names", "file")
+_LONGEST_NAME = 200
+
+
+def without_code(text: str) -> str:
+    """Remove code, stack traces and URLs from a text."""
+    return URL.sub(" ", _INLINE_CODE.sub(" ", _without_blocks(text)))
+
+
+def _without_blocks(text: str) -> str:
+    return _CODE_LINE.sub("", _FENCED.sub("", text))
+
+
+def _names_and_paths(text: str) -> tuple[list[str], list[str]]:
+    """Find the words that are in backticks or spelt like code, and tell the paths among them from the names."""
+    in_backticks = set(_INLINE_CODE.findall(text))
+    names, paths = [], []
+    for token in _TOKEN.findall(text):
+        word = token.removesuffix("()")
+        if len(word) > _LONGEST_NAME or not re.match(r"[-./@$_]*[A-Za-z]", word):
+            continue
+        is_code = token in in_backticks or word != token or bool(LOOKS_LIKE_CODE.search(word))
+        # A single slash between plain words is more often "and/or" than a folder.
+        is_folder = "/" in word and word[0] != "@" and (is_code or not re.fullmatch(r"[\w-]+/[\w-]+", word))
+        if is_folder or _FILE_NAME.search(word):
+            paths.append(word.removeprefix("./"))
+        elif is_code:
+            names.append(word)
+    return _distinct(names), _distinct(paths)
+
+
+def _quoted_texts(text: str) -> list[str]:
+    """Find what is in quotation marks, and what is in backticks but is not one name."""
+    in_marks = ["".join(groups) for groups in _QUOTED.findall(_INLINE_CODE.sub(" ", text))]
+    in_backticks = [code for code in _INLINE_CODE.findall(text) if not _TOKEN.fullmatch(code)]
+    return _distinct(quote.strip() for quote in [*in_marks, *in_backticks])
+
+
+# Questions and purpose
+
+_AUXILIARY = r"(?:is|are|was|were|does|do|did|can|could|should|would|will|has|have)"
+_ASKING = re.compile(
+    rf"""(?:in\ \S+\ (?:\w+,\ )?)?(?:
+    (?:where|when|why)(?:'s|\ {_AUXILIARY}\b|\ in\b) | (?:which|what|who|how)(?:'s)?\ (?!about\b|if\b)
+    | (?:explain|describe|summari[sz]e)\ (?:th(?:e|is)\ )?(?:how|wh\w+|architecture|project|repo|code|\S+$)
+    | search\ (?:in|under|inside|within)\ \S+\ for\b
+    | locate\  | (?:show|tell|give)\ me\b
+    | find\ (?:(?:all|every\w*|the|where|uses|usages|callers)\b|\S+$) | list\ (?:all|every)\b(?!.*\ (?:on|in)\ the\ )
+    | trace\ (?:how|the\ (?:call|flow|path)|from|\S+(?:\ in\ \S+)?$)
+    | (?:give\ )?(?:an?\ |the\ )?(?:(?:project|repo\w*|code\w*)\ )?(?:overview|architecture)(?:\ of\b|\ overview|\W*$)
+    | (?:the\ )?(?:[\w-]+\ )?(?:conventions?|patterns?)\ for\b(?<!add\ pattern\ for)
+    | (?:every|all)\ (?:the\ )?(?:use|usage|call|caller|place|reference|occurrence)s?\b )""",
+    re.I | re.X,
+)
+_LOOKING = re.compile(r"(?:find|locate|tell|explain|show me|list all)\b", re.I)
+_ASKS_ADVICE = re.compile(r"\b(?:should|shall|best|recommend\w*|how to|how (?:do|can|could|would) i)\b", re.I)
+_ASKS_FOR_LIBRARY = _listed("questions", "library_choice")
+_ORDER_TO_FIX = re.compile(
+    r"(?:^|[.!?;:,]\s+|\b(?:please|and|to|me|you)\s+)(fix(?:es)?|debug|repair|diagnose|troubleshoot)\b"
+    r"(?! (?:page|mode|flag|log|logs|logging|output|panel|toolbar|level|endpoint)\b)",
+    re.I | re.M,
+)
+_FAULT = re.compile(
+    r"(?<![\w.])(bug(?! reports?| tracker)|bugfix|crash(?:es|ed|ing)|regression|(?:is|are) broken|stopped working"
+    r"|(?:does not|doesn't) work|(?-i:[A-Z]\w+(?:Error|Exception)) when)(?![\w/-]{0,80}\.\w|\w)",
+    re.I,
+)
+_TRACE = re.compile(r"^(?:Traceback \(most recent call last\)|[ \t]+at \S.{0,300}:\d+|goroutine \d+ \[)", re.M)
+
+
+def _is_question(title: str, framing: str, plain_title: str) -> bool:
+    """Tell a question from an order. "Could you add a page?" is an order, and so is "We need to list all users"."""
+    if not framing:
+        return not title or title.endswith("?") or bool(_ASKING.match(plain_title))
+    if title.endswith("?") and _LOOKING.match(plain_title):
+        return True
+    is_about_us = re.search(r"\b(?:we|i|let'?s|let us|about|not)\b", framing, re.I)
+    return not is_about_us and bool(_ASKING.match(plain_title))
+
+
+def _purpose(label: str, framing: str, plain_title: str, prose: str, has_trace: bool) -> tuple[Purpose, str | None]:
+    """Decide what the request is for. For a bug, also return the words that say so."""
+    said, signs = Phrasing(label + plain_title), REQUEST_WORDS["intent"]
+    if _is_upgrade(plain_title):
+        return Purpose.UPGRADE, None
+    if said.has_any(signs["tidying"]):
+        return Purpose.TIDYING, None
+    if said.has_any(signs["orders"]):
+        return Purpose.FEATURE, None
+    sign = _ORDER_TO_FIX.match(plain_title) or _ORDER_TO_FIX.search(prose) or _FAULT.search(prose)
+    if sign or has_trace:
+        return Purpose.BUG, sign[1].lower() if sign else None
+    if said.has_any(signs["wishes"]) or re.search("want|like", framing, re.I):
+        return Purpose.FEATURE, None
+    if said.has_any(signs["complaints"]) and not said.has_any(signs["despite"]):
+        return Purpose.COMPLAINT, None
+    return Purpose.ADJUSTMENT if said.has_any(signs["adjustments"]) else Purpose.FEATURE, None
+
+
+# Upgrades
+
+_UPGRADE_VERB = re.compile(
+    r"\b(?:(?P<plain>(?:up|down)grad(?:e|es|ing)|bump(?:s|ing)?)|updat(?:e|es|ing)|migrat(?:e|es|ing)|mov(?:e|ing)"
+    r"|(?:un)?pin) +(?=(?P<object>.{1,300}))",
+    re.I,
+)
+_VERSION = r"(?:version\ )?(?:v|[\^~<>=]{1,2}\ ?)?(?P<{}>\d+(?:\.\d+)*(?:[-+.]?[a-z][a-z\d]*(?:[.-]\d+)*)?)(?![\w%])"
+_NOT_A_PACKAGE = r"(?!(?:to|from|and|in|the|our|version|latest|newest|v?\d[\d.]*)(?![\w/@-]))"
+_PACKAGE_WORD = rf"{_NOT_A_PACKAGE}[@.]?\w(?:[\w./:-]*\w)?+(?:\[[\w,-]+\])?"
+_PACKAGE = rf"{_PACKAGE_WORD}(?:\ {_PACKAGE_WORD}){{0,3}}"
+_FROM, _TO = _VERSION.replace("{}", "old"), _VERSION.replace("{}", "new")
+_LATEST = r"(?P<latest>(?:the\ |its\ )?(?:latest|newest|next\ major)(?:\ (?:version|release))?)"
+_ARTICLE = r"(?P<article>the\ |our\ )?"
+_UPGRADE_FORMS = [
+    re.compile(form, re.I | re.X)
+    for form in (
+        # "click from 8.1 to 8.2", "react and react-dom to 19", "from Vue 2 to Vue 3"
+        rf"""(?:from\ )?{_ARTICLE}(?P<packages>{_PACKAGE}(?:(?:,\ |,?\ and\ ){_PACKAGE}){{0,8}})(?:\ version)?
+        (?:\ (?:from\ )?{_FROM})?\ to\ (?:{_LATEST}|(?:(?P=packages)\ )?{_TO})""",
+        # "to Django 5", "the models to Pydantic 2", "to the latest Django"
+        rf"(?:\S+\ ){{0,5}}?to\ (?:the\ )?(?P<packages>{_PACKAGE})[\ @]{_TO}",
+        rf"to\ {_LATEST}\ (?:of\ )?(?P<packages>{_PACKAGE_WORD})",
+        # "click@8.2", "click 8.2", "click"
+        rf"{_ARTICLE}(?P<packages>{_PACKAGE_WORD})(?:[\ @]|(?===)){_TO}",
+        rf"""{_ARTICLE}(?P<packages>{_PACKAGE_WORD}(?:\ {_PACKAGE_WORD})??(?:(?:,\ |,?\ and\ ){_PACKAGE_WORD})*)
+        (?=$|[.,;!?](?:\ |$)|\ (?:and|in|so|because|for|to\ [a-z]+)\ )""",
+    )
+]
+_AND = re.compile(r",? and |, ", re.I)
+_PACKAGE_NOUN = _listed("upgrades", "package_noun")
+_UNIT = _listed("upgrades", "unit")
+
+
+def _upgrades(text: str) -> list[Upgrade]:
+    """Find every upgrade that the text asks for. Of several for one package, the first with a version counts."""
+    found: dict[str, Upgrade] = {}
+    for verb in _UPGRADE_VERB.finditer(text.replace("`", "")):
+        for upgrade in _upgrades_after(verb):
+            earlier = found.get(upgrade.package.lower())
+            if not earlier or (upgrade.to_version and not earlier.to_version):
+                found[upgrade.package.lower()] = upgrade
+    return list(found.values())
+
+
+def _is_upgrade(plain_title: str) -> bool:
+    """Whether the title is an order to upgrade. "Update docs" may name a package, but does not say so."""
+    verb = _UPGRADE_VERB.match(plain_title.replace("`", ""))
+    return verb is not None and any(verb["plain"] or each.to_version for each in _upgrades_after(verb))
+
+
+def _upgrades_after(verb: re.Match[str]) -> Iterator[Upgrade]:
+    """Read the list of packages and versions that follows a verb such as "upgrade"."""
+    rest, is_first = verb["object"], True
+    while match := next(filter(None, (form.match(rest) for form in _UPGRADE_FORMS)), None):
+        parts, rest = match.groupdict(), rest[match.end() :]
+        old, new = _version(parts.get("old")), _version(parts.get("new"))
+        if new and _is_quantity(new, rest):
+            return
+        if not new and not parts.get("latest") and not (is_first and _starts_an_order(verb)):
+            return
+        for written in _AND.split(parts["packages"]):
+            if package := _package(written, verb, match):
+                yield Upgrade(package=package, from_version=old, to_version=new)
+        if not (separator := _AND.match(rest)):
+            return
+        rest, is_first = rest[separator.end() :], False
+
+
+def _package(written: str, verb: re.Match[str], form: re.Match[str]) -> str | None:
+    """Return the package that the words name, or None if they more likely name a setting.
+
+    "Upgrade" can only mean a package. After a vaguer verb, as in "Update the Redis timeout to 30", the name must stand
+    alone, or go with a version that has a dot.
+    """
+    package, parts = _PACKAGE_NOUN.sub("", written), form.groupdict()
+    has_article = bool(parts.get("article")) and package == written
+    is_version = "." in (parts.get("new") or "") or bool(parts.get("latest"))
+    if package.lower() in STOP_WORDS:
+        return None
+    if "grad" in verb[0].lower() or (not has_article and (" " not in package or is_version)):
+        return package
+    return None
+
+
+def _is_quantity(number: str, after: str) -> bool:
+    unit = number.lstrip("0123456789.") or after[1:].partition(" ")[0].strip(".,")
+    return bool(_UNIT.fullmatch(unit))
+
+
+def _starts_an_order(verb: re.Match[str]) -> bool:
+    """Whether the verb opens a sentence, framing aside, and can mean an upgrade although no version follows."""
+    before = verb.string[max(0, verb.start() - TITLE_LIMIT) : verb.start()]
+    opening = re.split(r"[.!?:] +|\n", before)[-1].lstrip("-* ")
+    return bool(_FRAMING.fullmatch(opening)) and not verb[0].lower().startswith(("mov", "migrat"))
+
+
+def _version(written: str | None) -> str | None:
+    return re.sub(r"\.[xX]$", "", written) if written else None
+
+
+# Renames and removals
+
+_TARGET_VERB = re.compile(
+    r"(?:^|[:.;] |\b(?:please|to|should|and|let's) )(rename|remove|delete|drop|deprecate|replace|retire|get rid of) "
+    r"(?:support for |(?:all )?uses of )?(.{2,200})",
+    re.I,
+)
+_END_OF_TARGET = re.compile(r" (?:to|with|by|from|in|into|as|and|when|if|on|for|of|that|so|because) |[,;]|\. ", re.I)
+_NEW_NAME = re.compile(r" (?:to|with|by|into|as) (.+)", re.I)
+_TARGET_WORD = re.compile(r"(`?)((?:--)?[A-Za-z_$][\w$.:-]{1,80}(?<![.:-]))")
+_DESCRIPTION = _listed("names", "description")
+
+
+def _target(plain_title: str) -> Target | None:
+    """Find what the title renames, replaces or removes, if that is one name."""
+    asked = _TARGET_VERB.search(URL.sub(" ", plain_title))
+    if not asked or not (old := _one_name(asked[2])):
+        return None
+    name, is_code = old
+    is_described = name != _END_OF_TARGET.split(asked[2])[0].strip("`")
+    target = Target(action="remove", name=name, is_code=is_code, is_described=is_described)
+    if (verb := asked[1].lower()) in ("rename", "replace"):
+        target.action = "rename" if verb == "rename" else "replace"
+        if (after := _NEW_NAME.search(asked[2])) and (new := _one_name(after[1])):
+            target.new_name = new[0]
+    return target
+
+
+def _one_name(text: str) -> tuple[str, bool] | None:
+    """Return the name with which the text starts, and whether it is written as code."""
+    found = _TARGET_WORD.findall(_END_OF_TARGET.split(text)[0])
+    if code := [word for tick, word in found if tick or LOOKS_LIKE_CODE.search(word)]:
+        return code[0], True
+    plain = [word for _, word in found if not _DESCRIPTION.fullmatch(word)]
+    return (plain[0], False) if len(plain) == 1 else None
+
+
+# Issue templates, and what is ruled out
+
+_LABEL = _listed("template", "label")
+_MAIN = _listed("template", "main")
+_ASIDE = _listed("template", "aside")
+_RULED_OUT = _listed("template", "ruled_out")
+_FILLER = _listed("template", "filler")
 _COMMENT = re.compile(r"<!--.{0,3000}?-->", re.S)
 _FRONT_TITLE = re.compile(r"^title:[ \t]*[\"']?(.*?)[\"']?[ \t]*$", re.I | re.M)
 _HEADING = re.compile(r"(#{1,6}) +(.{1,100})|()(?:\*\*|__)(.{1,100}?)(?:\*\*|__):?|()(\w[\w ;'-]{1,60}):")
@@ -48,9 +390,8 @@ class _Section:
     lines: list[str] = field(default_factory=list)
 
 
-def parse_request(text: str, searched: str | None = None) -> Request:
-    """`searched` is the text without Blueprint's own phrases, if it had any."""
-    searched = text if searched is None else searched
+def _without_template(searched: str) -> tuple[str, list[str]]:
+    """Split a pasted request into what it asks for, the title first, and the things that it rules out."""
     matter, start = split_front_matter(searched)
     titled = _FRONT_TITLE.search(matter or "")
     body = _COMMENT.sub("", "\n".join(searched.split("\n")[start - 1 :])).strip("\n")
@@ -62,7 +403,7 @@ def parse_request(text: str, searched: str | None = None) -> Request:
     wanted, excluded = _without_exclusions("\n".join(_prose_first(lines)).strip("\n "))
     things = (thing for said in [*listed, *excluded] for thing in _ALTERNATIVES.split(said.strip(". ")))
     ruled_out = [thing for thing in dict.fromkeys(things) if 1 < len(thing) <= _LONGEST_EXCLUSION]
-    return Request(text=text, searched=wanted, ruled_out=ruled_out) if wanted else Request(text=text, searched=searched)
+    return (wanted, ruled_out) if wanted else (searched, [])
 
 
 def _code_lines(text: str) -> set[int]:

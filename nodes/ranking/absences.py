@@ -4,6 +4,7 @@ import os
 import re
 from dataclasses import dataclass, field, replace
 
+from nodes.common.request_parser import parse_request
 from nodes.common.words import stem, stems_of, words
 from nodes.ranking.entries import Search
 from nodes.ranking.features import features_in
@@ -14,7 +15,6 @@ from nodes.repository.index.documents import IndexedFile
 from nodes.repository.index.index import Index
 from nodes.repository.kinds import extension_of, is_view, kind_of, language_of
 from state.ranked import Absence
-from state.request import Request
 
 _MOST_NAMES, _MOST_NOUNS, _LONGEST_NAME = 4, 2, 14
 _INTRODUCED = re.compile(r"(?:^[Aa]dd(?: an?)?|\ban?) ([a-z]{3,30})(?= (?:to|on|for|in|of|when|that|and)\b|[.,]|$)")
@@ -66,7 +66,7 @@ def check_things(search: Search) -> Things:
 def missing_paths(search: Search) -> list[str]:
     """The files that the request names in its own words, and that do not exist."""
     finder, traced = PathFinder(search.repository.paths), {frame.written for frame in search.ranking.mentions.frames}
-    own_words = Request.of(
+    own_words = parse_request(
         search.query.text.replace("`", " ") if "```" not in search.query.text else search.query.text
     ).prose
     written = (

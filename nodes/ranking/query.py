@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from nodes.common.intent import Purpose, intent_of
-from nodes.common.request_parser import REQUEST_WORDS
+from nodes.common.request_parser import REQUEST_WORDS, title_of, without_code
 from nodes.common.words import STOP_WORDS, is_unspaced_grammar, stem, stems_of, without_actor, words
 from nodes.ranking.vocabulary import plain_stems, related_words
-from state.request import Request
+from state.request import Purpose, Request
 
 _READ_AT_MOST = 20_000
 _TITLE_LIMIT = 400
@@ -91,15 +90,15 @@ class Query:
 
 
 def parse_query(request: Request, extra_terms: Sequence[str] = ()) -> Query:
-    is_feature, ruled_out = intent_of(request).purpose == Purpose.FEATURE, request.ruled_out
-    request = Request.of(without_actor(request.searched)) if request.searched else request
-    whole = request.searched
+    """Take a request apart into words, pairs, names and phrases. `extra_terms` count as part of its title."""
+    is_feature = request.purpose in (Purpose.FEATURE, Purpose.UPGRADE)
+    whole = without_actor(request.searched)
+    own_title = _URL.sub(" ", title_of(whole) or request.title)[:_TITLE_LIMIT]
     if len(whole) > _READ_AT_MOST:  # A long trace or log has its point at the end.
         whole = f"{whole[: _READ_AT_MOST // 2]}\n{whole[-_READ_AT_MOST // 2 :]}"
-    own_title = _URL.sub(" ", request.title)[:_TITLE_LIMIT]
     title = " ".join([own_title, *extra_terms])
     text = " ".join([_URL.sub(" ", whole), *extra_terms])
-    prose = Request.of(whole).prose
+    prose = without_code(whole)
     names = _names(text, title)
     found = _words(text, title, prose, names)
     for word in _suggestions(title if len(prose) > 2 * _TITLE_LIMIT else f"{title}\n{prose}", found):
@@ -109,7 +108,7 @@ def parse_query(request: Request, extra_terms: Sequence[str] = ()) -> Query:
         word.is_hint = word.stem not in said and not word.suggested_by
     pairs = dict.fromkeys(_pairs(text), False) | dict.fromkeys(_pairs(title), True)
     cues = {name: min(len(pattern.findall(own_title)), 2) / 2 for name, pattern in _CUE_PATTERNS.items()}
-    return Query(whole, own_title, found, pairs, names, _phrases(text, names), cues, is_feature, ruled_out)
+    return Query(whole, own_title, found, pairs, names, _phrases(text, names), cues, is_feature, request.ruled_out)
 
 
 def _words(text: str, title: str, prose: str, names: dict[str, float]) -> dict[str, Word]:

@@ -1,10 +1,9 @@
 """Whether to look outside the repository: the first row of the table that holds wins."""
 
 from configs.settings import Settings
-from nodes.common.intent import Purpose, intent_of
 from nodes.project.library_names import libraries_named
 from state.brief import Decision
-from state.request import Request
+from state.request import Purpose, Request
 from state.scout import ScoutReport
 from state.signals import Signals
 
@@ -33,8 +32,8 @@ def decide_on_research(
         return "RUN_EXTERNAL", f"high uncertainty ({because['uncertainty_level']})"
     if signals.user_familiarity == "low":
         return "RUN_EXTERNAL", f"low familiarity ({because['user_familiarity']})"
-    if may_skip.debug_mode and (intent := intent_of(request)).purpose == Purpose.BUG:
-        sign = f'"{intent.sign}"' if intent.sign else "a stack trace"
+    if may_skip.debug_mode and request.purpose == Purpose.BUG:
+        sign = f'"{request.bug_sign}"' if request.bug_sign else "a stack trace"
         return "SKIP_EXTERNAL", f"a bug to fix ({sign})"
     if may_skip.quick_mode_eligible and signals.user_intent != "thoroughness" and _is_simple(request, found):
         return "SKIP_EXTERNAL", "a simple change, to few files and with no library named"

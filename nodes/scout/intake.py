@@ -34,7 +34,7 @@ def take_in(text: str, flags: Options) -> Intake:
         raise InputError(f"the request holds nothing but {text!r}; say what is to change")
     warnings: list[str] = []
     settings = settings_for(flags, phrases, warnings)
-    return Intake(parse_request(text, searched), settings, [mask(warning) for warning in warnings])
+    return Intake(parse_request(text), settings, [mask(warning) for warning in warnings])
 
 
 def clean_request(text: str) -> str:

@@ -11,6 +11,7 @@ from langgraph.config import get_stream_writer
 from pydantic_core import to_jsonable_python
 
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.request_parser import parse_request
 from nodes.steps.services import Services, release_services, services_for
 from state.metrics import ModelUsage
 from state.progress import Progress
@@ -59,6 +60,8 @@ class Work:
 @asynccontextmanager
 async def working(step: str, state: RunState | Assignment, part: object = "", topic: str = "") -> AsyncIterator[Work]:
     """A topic's work begins when its turn comes; any other begins at once."""
+    if not state.parsed.title:  # Runs of earlier versions stored only the request's text.
+        state.parsed = parse_request(state.parsed.text)
     try:
         work = Work(step, await services_for(state.settings, state.parsed), part, topic)
         if not topic:

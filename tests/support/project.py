@@ -2,13 +2,13 @@
 
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.request_parser import parse_request
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import read_inventory
 from nodes.project.facts import facts_from
 from nodes.project.profiling import current_profile
 from nodes.repository.repository import Repository
 from state.ranked import FileEntry
-from state.request import Request
 
 PUBLIC_INDEX = "https://index.pythonexample.org/simple"
 """No real host: it only has the shape by which a public index is known."""
@@ -41,4 +41,4 @@ def facts_of(git_repo, files, request="Give an overview", top=(), ledger=None):
     with open_index(repository, state, Ledger()) as index:
         ledger = ledger or Ledger()
         profile = current_profile(repository, index, state, ledger)
-        return facts_from(profile, Request.of(request), repository, entries, ledger)
+        return facts_from(profile, parse_request(request), repository, entries, ledger)

@@ -4,9 +4,9 @@ from configs.options import Options
 from configs.settings import ResearchSettings, ScoutSettings, Settings
 from nodes.briefs.scouted import scout_alone
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from nodes.scout.survey import survey
-from state.request import Request
 
 CHECKOUT = {
     "requirements.txt": "fastapi==0.110.0\n",
@@ -35,7 +35,7 @@ def surveyed(git_repo, text, scout_settings, **flags):
     folder.mkdir(exist_ok=True)
     scout = ScoutSettings().model_copy(update=scout_settings)
     settings = Settings(research=ResearchSettings(scout=scout), options=Options(**flags))
-    return survey(Request.of(text), Repository(git_repo.path), settings, folder, ledger), ledger
+    return survey(parse_request(text), Repository(git_repo.path), settings, folder, ledger), ledger
 
 
 def said(brief):

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from nodes.common.intent import intent_of
 from nodes.common.phrasing import Phrasing
 from nodes.common.sentences import sentences
 from nodes.review.checklists.facts import Fact, Facts
@@ -27,7 +26,7 @@ class Applied:
 
 def applicable(request: Request, decided: list[str], checklists: list[Checklist], facts: Facts) -> list[Applied]:
     """The most pressing first. Of items with one id, the first that applies stands for them all."""
-    if intent_of(request).only_looks:
+    if request.asks_about_code:
         return []
     title, prose = Phrasing(request.title), Phrasing(request.prose)
     whole = Phrasing("\n".join([request.title, request.prose, *decided]))
@@ -36,7 +35,7 @@ def applicable(request: Request, decided: list[str], checklists: list[Checklist]
     stated = Phrasing(" ".join(part for part in said if not _OPEN.search(part)))
     decisions = [Phrasing(decision) for decision in decided]
     fitting = [(fit, checklist) for checklist in checklists if (fit := _fit(checklist, title, prose))]
-    repair = intent_of(request).is_repair
+    repair = request.is_repair
     chosen: dict[str, Applied | None] = {}
     for fit, checklist in sorted(fitting, key=lambda entry: -entry[0]):
         for item in checklist.items:

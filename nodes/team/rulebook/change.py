@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from nodes.common.intent import Purpose, intent_of
 from nodes.common.phrasing import Phrasing
 from nodes.common.sentences import sentences
 from nodes.common.words import terms
@@ -14,7 +13,7 @@ from nodes.repository.paths import count_below
 from nodes.repository.repository import Repository
 from nodes.team.vocabulary import distinctive_terms, vocabulary
 from state.ranked import FileEntry
-from state.request import Request
+from state.request import Purpose, Request
 
 LIKELY_FILES = 4
 
@@ -56,8 +55,8 @@ class Change:
         self.phrasing = Phrasing(self.title)
         self.terms = distinctive_terms(self.title)
         self.title_terms = set(terms(self.title))
-        self.intent = intent_of(request)
-        self.is_question = self.intent.only_looks
+        self.purpose = request.purpose
+        self.is_question = request.asks_about_code
         body = [part for line in request.prose[:_READ].split("\n") for part in sentences(line.strip("-*# ")) if part]
         self.all_terms = self.title_terms | set(terms(request.searched[:_READ]))
         self.wishes = [self.title, *(part[wish.end() :] for part in body if (wish := _WISH.match(part)))]
@@ -71,7 +70,7 @@ class Change:
 
     @cached_property
     def is_feature(self) -> bool:
-        return not self.is_question and self.intent.purpose in (Purpose.FEATURE, Purpose.ADJUSTMENT)
+        return not self.is_question and self.purpose in (Purpose.FEATURE, Purpose.ADJUSTMENT, Purpose.UPGRADE)
 
     @cached_property
     def added(self) -> set[str]:

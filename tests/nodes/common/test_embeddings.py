@@ -7,8 +7,8 @@ from nodes.change.mapping import Guidance, map_change
 from nodes.code.indexing import open_index
 from nodes.common.embeddings import MODEL, load_model, similarities
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
-from state.request import Request
 from tests.support.cli import blueprint
 
 
@@ -46,7 +46,7 @@ def test_the_real_model_bridges_words_that_the_index_cannot(git_repo, tmp_path):
     with open_index(repository, tmp_path, Ledger()) as index:
         for text in ("Feed the cat", "Feed the inkjet more paper"):
             firsts.append(
-                map_change(Request.of(text), repository, index, Ledger(), Guidance(semantic=True)).files[0].path
+                map_change(parse_request(text), repository, index, Ledger(), Guidance(semantic=True)).files[0].path
             )
     assert firsts == ["care/a.py", "care/b.py"]
 

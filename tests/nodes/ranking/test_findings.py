@@ -6,9 +6,9 @@ import pytest
 from nodes.change.mapping import Guidance, map_change
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from state.change import Reading
-from state.request import Request
 
 SHOP = {
     "shop/main.py": "app = App()\n\napp.add_middleware(Cors)\n",
@@ -35,7 +35,7 @@ def ask(git_repo, tmp_path, ledger):
     def asking(text, deadline=None, **options):
         repository = Repository(git_repo.path)
         with open_index(repository, tmp_path, ledger, deadline) as index:
-            return map_change(Request.of(text), repository, index, ledger, Guidance(**options))
+            return map_change(parse_request(text), repository, index, ledger, Guidance(**options))
 
     return asking
 

@@ -2,9 +2,9 @@ import pytest
 
 from configs.options import Options
 from configs.settings import Settings
+from nodes.common.request_parser import parse_request
 from nodes.research.decision import decide_on_research
 from nodes.research.signals import read_signals
-from state.request import Request
 from state.scout import ScoutReport
 
 CONFIDENT = {"confident": True, "likely_files": 2}
@@ -15,7 +15,7 @@ OTHERWISE = "RUN_EXTERNAL", "the repository alone may not settle it"
 
 
 def decide(text="Add a sales report", research=None, found=None, **flags):
-    request, settings = Request.of(text), Settings(research=research or {}, options=Options(**flags))
+    request, settings = parse_request(text), Settings(research=research or {}, options=Options(**flags))
     return decide_on_research(request, settings, read_signals(request, settings.options), ScoutReport(**found or {}))
 
 
@@ -85,7 +85,7 @@ def test_the_first_row_that_holds_wins(case, outcome):
     ],
 )
 def test_risk_is_read_from_prose_alone(text, word):
-    signals = read_signals(Request.of(text), Options())
+    signals = read_signals(parse_request(text), Options())
     assert (signals.topic_risk, signals.because.get("topic_risk")) == (
         ("high", f'"{word}"') if word else ("medium", None)
     )
@@ -93,7 +93,7 @@ def test_risk_is_read_from_prose_alone(text, word):
 
 def test_flags_beat_what_is_inferred():
     signals = read_signals(
-        Request.of("Which queue should login use?"),
+        parse_request("Which queue should login use?"),
         Options(risk="low", uncertainty="low", familiarity="high", intent="speed"),
     )
     assert (signals.topic_risk, signals.uncertainty_level, signals.user_familiarity, signals.user_intent) == (
@@ -105,5 +105,5 @@ def test_flags_beat_what_is_inferred():
 
 
 def test_an_open_choice_is_uncertain_but_a_relative_clause_is_not():
-    assert read_signals(Request.of("Add jobs. Which queue fits us?"), Options()).uncertainty_level == "high"
-    assert read_signals(Request.of("Add a page which lists jobs"), Options()).uncertainty_level == "medium"
+    assert read_signals(parse_request("Add jobs. Which queue fits us?"), Options()).uncertainty_level == "high"
+    assert read_signals(parse_request("Add a page which lists jobs"), Options()).uncertainty_level == "medium"

@@ -6,11 +6,11 @@ from configs.agents import load_agents
 from configs.errors import InputError
 from configs.options import Options
 from configs.settings import Settings
+from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from nodes.research.assignment import assign
 from nodes.research.libraries import WantedLibrary, parse_library
 from nodes.research.topics import split_question, topics_for_change
-from state.request import Request
 from state.research import Topic
 from state.scout import ScoutReport
 from state.team import Toolbox
@@ -35,7 +35,7 @@ def plan(tmp_path):
             stack=stack, files=[first], libraries=[{"ecosystem": "npm", "paths": ["report.js"]} | use for use in uses]
         )
         return topics_for_change(
-            Request.of(text),
+            parse_request(text),
             Options(libraries=libraries, questions=questions),
             Repository(tmp_path),
             report,
@@ -148,7 +148,7 @@ def test_library_flags():
     ],
 )
 def test_a_question_is_split_into_its_parts(text, parts):
-    assert [topic.question for topic in split_question(Request.of(text))] == parts
+    assert [topic.question for topic in split_question(parse_request(text))] == parts
 
 
 @dataclass

@@ -1,11 +1,11 @@
 import pytest
 
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from nodes.team import hooks
 from nodes.team.context import read_team
 from state.project import Language, Stack, Technology
-from state.request import Request
 from state.scout import ScoutReport
 
 PYTHON = ScoutReport(stack=Stack(languages=[Language(name="Python", files=40), Language(name="JavaScript", files=1)]))
@@ -16,7 +16,7 @@ def team(git_repo):
     def read(files, request="Fix the rounding of invoice totals", tech_stack=(), report=PYTHON):
         git_repo.write(files)
         read.ledger = Ledger()
-        return read_team(Request.of(request), Repository(git_repo.path), report, list(tech_stack), read.ledger)
+        return read_team(parse_request(request), Repository(git_repo.path), report, list(tech_stack), read.ledger)
 
     return read
 
@@ -63,7 +63,7 @@ def test_frameworks_select_presets_and_an_unknown_stack_gets_the_generic_one(tea
 
 
 def test_with_no_repository_the_presets_still_apply():
-    context = read_team(Request.of("Backfill a column"), None, None, ["rails"], Ledger())
+    context = read_team(parse_request("Backfill a column"), None, None, ["rails"], Ledger())
 
     assert (triggered(context), context.lessons) == (["rails_migrations"], [])
 

@@ -1,11 +1,11 @@
 import pytest
 
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.request_parser import parse_request
 from nodes.repository.globs import covers
 from nodes.repository.repository import Repository
 from nodes.team.rules import find_rules
 from state.ranked import FileEntry
-from state.request import Request
 
 CODE = {"shop/billing/invoice.py": "def total(invoice): ...\n", "shop/web/login.py": "def login(): ...  # endpoint\n"}
 
@@ -16,7 +16,7 @@ def rules(git_repo):
         git_repo.write(CODE | files)
         find.ledger = Ledger()
         entries = [FileEntry(path=path, role="logic", why="") for path in likely]
-        return find_rules(Request.of(request), Repository(git_repo.path), entries, find.ledger)
+        return find_rules(parse_request(request), Repository(git_repo.path), entries, find.ledger)
 
     return find
 

@@ -5,11 +5,11 @@ import pytest
 from configs.options import Options
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
+from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from nodes.review.checklists.review import package_questions, review_spec
 from nodes.scout.intake import settings_for
 from nodes.scout.survey import survey
-from state.request import Request
 
 
 @dataclass
@@ -37,7 +37,12 @@ def reviewed(git_repo, tmp_path):
 
     def review(text, files, decided=(), research=lambda topics: [], complete=True):
         git_repo.commit(files)
-        request, repository, ledger, folder = Request.of(text), Repository(git_repo.path), Ledger(), tmp_path / "scout"
+        request, repository, ledger, folder = (
+            parse_request(text),
+            Repository(git_repo.path),
+            Ledger(),
+            tmp_path / "scout",
+        )
         folder.mkdir(exist_ok=True)
         report = survey(request, repository, settings_for(Options(), {}, []), folder, ledger)
         with open_index(repository, folder, ledger) as index:

@@ -1,15 +1,15 @@
 import pytest
 
 from configs.options import Options
+from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from nodes.scout.inquiry.question import read_question
-from state.request import Request
 
 
 @pytest.fixture
 def read(git_repo):
     git_repo.write({"src/billing/tax.py": "", "users/models.py": "", "app/main.py": "", "my docs/a.py": ""})
-    return lambda text, **flags: read_question(Request.of(text), Options(**flags), Repository(git_repo.path))
+    return lambda text, **flags: read_question(parse_request(text), Options(**flags), Repository(git_repo.path))
 
 
 @pytest.mark.parametrize(
