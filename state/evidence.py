@@ -38,6 +38,11 @@ class Evidence(BaseModel):
         return sha256(content.encode()).hexdigest()[:12]
 
     @property
+    def is_local(self) -> bool:
+        """Whether the quote is from the repository, and not from a package, a page or a tool."""
+        return self.kind in ("file", "commit")
+
+    @property
     def place(self) -> str:
         """Where the quote stands, as a person would write it."""
         first, last = self.lines or (0, 0)

@@ -10,8 +10,9 @@ from state.occurrences import Occurrence
 class FileEntry(BaseModel):
     path: str
     line: int = Field(1, description="The line that matters most.")
+    code: str = Field("", description="The text of that line.")
     role: str
-    why: str
+    why: str = Field(description="An exact fact for which it is listed, or a reader's sentence. Otherwise its `code`.")
     score: float = Field(0, description="From 0 to 1: roughly the chance that it changes.")
     sure: bool = Field(False, description="It will almost certainly change.")
     chosen: bool = Field(False, description="A reader chose it, and `why` is the reader's sentence.")

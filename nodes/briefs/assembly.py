@@ -2,7 +2,7 @@
 
 from nodes.briefs.citations import remove_statements_citing
 from nodes.briefs.formats import render
-from nodes.briefs.page import not_located
+from nodes.briefs.page import RESEARCH_ONLY, not_located
 from nodes.briefs.page_research import DEFERRED, label
 from nodes.briefs.scout_part import write_recon
 from nodes.common.wording import counted, one_line
@@ -72,9 +72,8 @@ def _notes_in_order(state: RunState) -> list[Notes]:
 def _coverage(state: RunState, notes: list[Notes]) -> Coverage:
     options = state.settings.options
     not_covered = [entry for each in notes for entry in each.not_covered]
-    if state.research_decision == "RUN_EXTERNAL" and (
-        options.offline or _WEB_SOURCES.isdisjoint(options.allowed_sources)
-    ):
+    # With no topic, the web would not have been asked anything either.
+    if state.research and (options.offline or _WEB_SOURCES.isdisjoint(options.allowed_sources)):
         not_covered.insert(0, f"the web ({GO_ONLINE if options.offline else ADD_WEB})")
     for result in state.research:
         if result.status == "deferred":
@@ -85,6 +84,7 @@ def _coverage(state: RunState, notes: list[Notes]) -> Coverage:
 
 
 def _obstacles(brief: Brief, research_only: bool) -> list[str]:
+    """List why the brief is not ready. Each is something that the user asked for or can act on."""
     if brief.status == "skipped":
         return [f"research was skipped: {brief.research_decision_reason}"]
     rules = brief.scout.rules if brief.scout else []
@@ -92,26 +92,19 @@ def _obstacles(brief: Brief, research_only: bool) -> list[str]:
     obstacles += [finding.text for result in brief.research for finding in result.findings if finding.blocker]
     if brief.scout and not brief.scout.located and not brief.scout.search.is_question:
         obstacles.append(not_located(brief.scout))
-    if brief.scout and brief.scout.already_exists:
-        obstacles.append("it seems to exist already")
+    if brief.scout and brief.scout.already_exists and brief.scout.already_exists.by_reader:
+        obstacles.append("the reader found that it exists already")
     if brief.status == "partial":
         obstacles.append(
             f"the run is partial (`blueprint resume {brief.run_id}` tries again): {brief.partial_because[0]}"
         )
     if brief.review.verdict != "approved":
-        obstacles.append(
-            f"the review ended {brief.review.verdict}, with {counted(len(brief.review.open), 'open objection')}"
-        )
-    ran = any(result.status in ("answered", "gap") for result in brief.research)
-    if brief.signals.topic_risk == "high" and not ran and brief.status == "complete":
-        remedy = next(
-            (result.cause for result in brief.research if result.cause), "turn research.researcher.enabled on"
-        )
-        obstacles.append(f"the risk is high, and no outside source was read ({remedy})")
+        objections = counted(len(brief.review.open), "open objection")
+        obstacles.append(f"the review ended {brief.review.verdict}, with {objections} for you to check")
     if brief.command == "ask" and not any(result.findings for result in brief.research):
         obstacles.append("no source had an answer")
     if research_only:
-        obstacles.append("research only was asked for, so no plan is to follow")
+        obstacles.append(RESEARCH_ONLY)
     return obstacles
 
 

@@ -97,20 +97,19 @@ def check_digest_of(result: Recheck) -> CheckDigest:
 
 
 def _page(brief: Brief, room: int) -> str:
-    """Quotes from outside come first for the room, since the agent can open the repository's files itself."""
-    cited = {name: brief.evidence[name] for name in page_of(brief).cited if name in brief.evidence}
-    quoted = {}
-    for name, item in sorted(cited.items(), key=lambda pair: pair[1].kind in ("file", "commit")):
-        if (size := len(item.quote) + len(item.place) + _AROUND_A_QUOTE) <= room:
-            quoted[name], room = item, room - size
-    page = render_markdown(brief.model_copy(update={"evidence": quoted}))
-    unseen = {name: item.place for name, item in cited.items() if name not in quoted}
-    if places := [
-        f"{inline(name)} {code(place)}"
-        for name, place in unseen.items()
-        if place.partition("-")[0].removeprefix("commit ") not in page
-    ]:
-        page += f"\nNot quoted here, for length: {', '.join(places)}.\n"
+    """Render the page with as many of its quotes as fit in `room` bytes, and name the places of the others."""
+    unquoted = {}
+    for name, item in page_of(brief).outside_quotes(brief.evidence).items():
+        size = len(item.quote) + len(item.place) + _AROUND_A_QUOTE
+        if size <= room:
+            room -= size
+        else:
+            unquoted[name] = item.place
+    kept = {name: item for name, item in brief.evidence.items() if name not in unquoted}
+    page = render_markdown(brief.model_copy(update={"evidence": kept}))
+    if unquoted:
+        places = ", ".join(f"{inline(name)} {code(place)}" for name, place in unquoted.items())
+        page += f"\nNot quoted here, for length: {places}.\n"
     return page
 
 

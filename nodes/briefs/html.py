@@ -13,7 +13,6 @@ from markupsafe import Markup
 from configs.data_files import DATA
 from nodes.briefs import page_map
 from nodes.briefs.page import page_of
-from nodes.briefs.page_parts import FILE_COLUMNS
 from nodes.briefs.text import CODE_SPAN
 from nodes.common.wording import one_line, printable
 from state.brief import Brief
@@ -22,6 +21,37 @@ from state.scout import ScoutReport
 
 _WEB_ADDRESS = re.compile(r"https?://[^\s/]\S*")
 _PLACES_PER_LAYER = 6
+_LAYERS = (
+    "migration",
+    "SQL",
+    "model",
+    "storage",
+    "schema",
+    "settings",
+    "config",
+    "logic",
+    "service",
+    "integration",
+    "job",
+    "mailer",
+    "middleware",
+    "route",
+    "command",
+    "entry point",
+    "form",
+    "view",
+    "hook",
+    "page",
+    "component",
+    "template",
+    "style",
+    "catalogue",
+    "completions",
+    "generated",
+    "docs",
+    "test",
+)
+"""From the stored data to what a person sees. Any other role is drawn with the logic."""
 
 
 class Layer(NamedTuple):
@@ -49,7 +79,6 @@ def render_html(brief: Brief) -> str:
         ids={name: f"quote-{number}" for number, name in enumerate(page.cited, 1) if name in brief.evidence},
         sibling=next(iter(siblings), None),
         layers=_layers(brief.scout) if brief.scout and siblings else [],
-        columns=FILE_COLUMNS,
         quotes_are_data=QUOTES_ARE_DATA,
     )
 
@@ -61,12 +90,16 @@ def _layers(report: ScoutReport) -> list[Layer]:
     for place in page_map.shown_siblings(report)[0].places:
         places[place.role].append(f"{place.path}:{place.line}")
         roles[place.path] = place.role
-    for entry in page_map.main_entries(report):
+    for entry in page_map.likely_entries(report):
         changes[entry.role].append((f"{entry.path}:{entry.line}", "sure" if entry.sure else "likely"))
     for file in page_map.new_files(report):
         changes[roles.get(file.like or "", file.kind)].append((file.path, "new"))
-    names = sorted(sorted({*places, *changes} - {"translation"}), key=page_map.layer_order)
+    names = sorted(sorted({*places, *changes} - {"translation"}), key=_layer_order)
     return [Layer(name, places[name][:_PLACES_PER_LAYER], changes[name]) for name in names]
+
+
+def _layer_order(role: str) -> int:
+    return _LAYERS.index(role if role in _LAYERS else "logic")
 
 
 @cache

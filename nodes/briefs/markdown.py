@@ -1,39 +1,41 @@
 """The brief as Markdown."""
 
+from collections.abc import Mapping
+
 from nodes.briefs.page import page_of
-from nodes.briefs.page_parts import FILE_COLUMNS, Item, Section
-from nodes.briefs.text import cell, code, fenced, inline
+from nodes.briefs.page_parts import Item, Section
+from nodes.briefs.text import code, fenced, inline
 from state.brief import Brief
 from state.evidence import QUOTES_ARE_DATA, Evidence
 
 
 def render_markdown(brief: Brief) -> str:
+    """Render the page, and under it the quotes from outside. The reader can open the repository's own files."""
     page = page_of(brief)
-    blocks = [f"# {inline(page.title)}\n{inline(page.summary)}", *map(_section, page.sections), inline(page.closing)]
-    if page.cited:
-        blocks.append(f"## Evidence\n{QUOTES_ARE_DATA}")
-        blocks += [_evidence(name, brief.evidence[name]) for name in page.cited if name in brief.evidence]
+    blocks = [f"# {inline(page.title)}\n{inline(page.summary)}"]
+    blocks += [_section(section, brief.evidence) for section in page.sections]
+    blocks.append(inline(f"{page.closing} {QUOTES_ARE_DATA if page.sections else ''}"))
+    if quotes := page.outside_quotes(brief.evidence):
+        blocks += ["## Evidence", *(_quote(name, item) for name, item in quotes.items())]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _section(section: Section) -> str:
+def _section(section: Section, evidence: Mapping[str, Evidence]) -> str:
     lines = [f"## {inline(section.heading)}"] if section.title else []
-    if section.style == "table":
-        lines += [f"| {' | '.join(FILE_COLUMNS)} |", "|---" * len(FILE_COLUMNS) + "|"]
-        lines += [f"| {' | '.join(map(cell, (*item.cells, item.text)))}{_marks(item)} |" for item in section.items]
-        lines += [""] * bool(section.notes) + [f"- {inline(item.text)}{_marks(item)}" for item in section.notes]
-    elif section.style == "prose":
-        lines.append(" ".join(inline(item.text) + _marks(item) for item in section.items))
+    if section.style == "prose":
+        lines.append(" ".join(_cited(item, evidence) for item in section.items))
     else:
         for number, item in enumerate(section.items, 1):
-            lines.append(f"{f'{number}.' if section.style == 'numbered' else '-'} {inline(item.text)}{_marks(item)}")
+            bullet = f"{number}." if section.style == "numbered" else "-"
+            lines.append(f"{bullet} {_cited(item, evidence)}")
     return "\n".join(lines)
 
 
-def _marks(item: Item) -> str:
-    return f" [{inline(', '.join(item.evidence))}]" if item.evidence else ""
+def _cited(item: Item, evidence: Mapping[str, Evidence]) -> str:
+    marks = f" [{inline(item.citations(evidence))}]" if item.evidence else ""
+    return inline(item.text) + marks
 
 
-def _evidence(name: str, item: Evidence) -> str:
+def _quote(name: str, item: Evidence) -> str:
     retrieved = f", retrieved {inline(item.retrieved[:10])}" if item.retrieved else ""
     return f"**{inline(name)}** {code(item.place)}{retrieved}\n{fenced(item.quote)}"

@@ -1,6 +1,6 @@
 """Selection: what of a brief belongs on its one page. Markdown, HTML and the terminal all render this."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Literal
@@ -10,10 +10,11 @@ from nodes.briefs.page_parts import Item, Section, items_of
 from nodes.briefs.text import code
 from nodes.common.wording import counted, listed, one_line
 from state.brief import Brief
-from state.evidence import READERS_WORDS, Statement
+from state.evidence import READERS_WORDS, Evidence, Statement
 from state.scout import ScoutReport
 
 LINE_LIMIT = 80
+RESEARCH_ONLY = "research only was asked for, so no plan is to follow"
 _TITLE_LIMIT = 140
 _READING = "The reader's account"
 _LINES_AROUND_SECTIONS = 5
@@ -32,6 +33,10 @@ class Page:
         """The evidence that the page points to, in reading order."""
         return list(dict.fromkeys(key for section in self.sections for item in section.items for key in item.evidence))
 
+    def outside_quotes(self, evidence: Mapping[str, Evidence]) -> dict[str, Evidence]:
+        """Pick the cited quotes that a reader cannot look up in the repository."""
+        return {name: evidence[name] for name in self.cited if name in evidence and not evidence[name].is_local}
+
 
 def page_of(brief: Brief) -> Page:
     sections = _answer_sections(brief) if brief.command == "ask" else _change_sections(brief)
@@ -39,7 +44,7 @@ def page_of(brief: Brief) -> Page:
     return Page(
         title=one_line(brief.title or brief.request, _TITLE_LIMIT),
         summary=" · ".join(
-            filter(None, [_verdict(brief), _sureness(brief), page_scout.stack_line(brief), _decision(brief)])
+            filter(None, [_verdict(brief), _location(brief), page_scout.stack_line(brief), _decision(brief)])
         ),
         state="neutral" if not judged else "ready" if brief.ready_for_architecture else "not ready",
         sections=_fitted([section for section in sections if section.items]),
@@ -51,12 +56,12 @@ def _change_sections(brief: Brief) -> list[Section]:
     findings = brief.spec_findings
     return [
         Section(_READING, _plain(brief.answer), "prose", keep=6),
-        Section("This seems to exist already", page_scout.already_there(brief)),
+        Section("The reader found that this exists", page_scout.already_there(brief)),
         Section("Rules and blockers", page_research.blockers(brief) + page_scout.rules(brief), keep=5),
         Section("Decided", [Item(decision) for decision in brief.decided], keep=5),
-        Section("What exists", page_scout.what_exists(brief), keep=4),
-        *_map_sections(brief),
+        Section("In the code", page_scout.facts(brief), keep=6),
         Section("Matches", page_scout.matches(brief), keep=3),
+        *_file_sections(brief),
         Section("How it was done before", page_scout.precedents(brief), keep=3),
         Section("Constraints", page_scout.constraints(brief), keep=3),
         Section(
@@ -74,11 +79,13 @@ def _change_sections(brief: Brief) -> list[Section]:
     ]
 
 
-def _map_sections(brief: Brief) -> list[Section]:
+def _file_sections(brief: Brief) -> list[Section]:
     if not (report := brief.scout):
         return []
-    title = "Files" if report.search.is_question else "What to change" if report.located else "The nearest files"
-    return [Section(title, page_map.rows(report), "table", keep=14, notes=page_map.beyond_the_rows(report))]
+    return [
+        Section("What to copy", page_map.sibling_items(report), keep=14),
+        Section("Files" if report.search.is_question else "Suggested files", page_map.file_items(report), keep=12),
+    ]
 
 
 def _answer_sections(brief: Brief) -> list[Section]:
@@ -113,6 +120,8 @@ def _verdict(brief: Brief) -> str:
         answered = sum(result.status == "answered" for result in brief.research)
         found = f"Found evidence for {answered} of {counted(len(brief.research), 'question')}"
         return found + (", and is partial" if brief.status == "partial" else "")
+    if brief.not_ready_because == [RESEARCH_ONLY]:
+        return "Research only"
     if not brief.ready_for_architecture:
         reasons = [one_line(reason, 200).rstrip(".") for reason in brief.not_ready_because]
         return "Not ready: " + "; ".join(reasons[:3]) + (f"; and {len(reasons) - 3} more" if reasons[3:] else "")
@@ -120,19 +129,17 @@ def _verdict(brief: Brief) -> str:
     return f"Ready, with {counted(questions, 'open question')}" if questions else "Ready"
 
 
-def _sureness(brief: Brief) -> str:
-    if brief.command == "scout" and brief.scout and not brief.scout.located and not brief.scout.search.is_question:
-        return not_located(brief.scout)
-    return (
-        "the list of files is a guess"
-        if brief.scout and brief.scout.located and page_map.is_a_guess(brief.scout)
-        else ""
-    )
+def _location(brief: Brief) -> str:
+    """A run says this as its reason for not being ready, and the scout alone has no verdict."""
+    report = brief.scout
+    is_lost = brief.command == "scout" and report and not report.located and not report.search.is_question
+    return not_located(report) if report and is_lost else ""
 
 
 def not_located(report: ScoutReport) -> str:
-    unknown = f", which has no {listed([f'“{phrase}”' for phrase in report.unmatched], 4)}" if report.unmatched else ""
-    return f"the request could not be tied to the code{unknown} (--term or --like would mend that)"
+    missing = listed([f"“{phrase}”" for phrase in report.unmatched], 4)
+    detail = f", which has no {missing}" if missing else ""
+    return f"too few of the request's words are in the code{detail} (add --term with a name that it uses)"
 
 
 def _decision(brief: Brief) -> str:

@@ -1,195 +1,119 @@
-"""The page's lines about the map of the change: what to copy, what to change, and what to create."""
-
-from collections import defaultdict
+"""The page's lines about the files of a change: what to copy, what to create, and what is only suggested."""
 
 from nodes.briefs.page_parts import READER, Item
 from nodes.briefs.text import code
 from nodes.code.named_tests import is_test_case
 from nodes.common.wording import counted, listed
-from state.change import BELIEVED, NewFile, Place, Sibling, Subject, Tie
+from state.change import NewFile, Place, Sibling
 from state.ranked import FileEntry
 from state.scout import ScoutReport
 
-LAYERS = (
-    "migration",
-    "SQL",
-    "model",
-    "storage",
-    "schema",
-    "settings",
-    "config",
-    "logic",
-    "service",
-    "integration",
-    "job",
-    "mailer",
-    "middleware",
-    "route",
-    "command",
-    "entry point",
-    "form",
-    "view",
-    "hook",
-    "page",
-    "component",
-    "template",
-    "style",
-    "catalogue",
-    "completions",
-    "generated",
-    "docs",
-    "test",
-)
-"""From the stored data to what a person sees. Any other role stands with the logic."""
+MIN_SCORE_FOR_A_LINE = 0.45
+"""A file that is less likely to change is only named, in one line with the others."""
 
-_WORTH_A_ROW, _BESIDE_A_READERS, _WORTH_A_MENTION = 0.3, 0.6, 0.1
-_MOST_GUESSES = 3
-_NOT_EDITED = ("migration", "translation", "generated", "example", "file")
-_PLACES_SHOWN = 5
-_VERBS = {"writes": "written", "reads": "read", "calls": "called", "extends": "extended", "includes": "used"}
-
-
-def layer_order(role: str) -> int:
-    return LAYERS.index(role if role in LAYERS else "logic")
+MAX_LESS_LIKELY = 5
+MAX_OTHER_PLACES = 12
+MAX_TESTS = 3
 
 
 def shown_siblings(report: ScoutReport) -> list[Sibling]:
+    """List the siblings that the caller named, or else the one whose family takes the request's new name."""
     given = [sibling for sibling in report.siblings if sibling.given]
-    return given or [sibling for sibling in report.siblings[:1] if sibling.score >= BELIEVED and report.located]
+    return given or [sibling for sibling in report.siblings[:1] if report.located]
 
 
-def is_a_guess(report: ScoutReport) -> bool:
-    """Nearly any feature changes the catalogue, so being sure of that is no sign of being on the track."""
-    has_sure = any(entry.sure and (entry.role != "catalogue" or entry.chosen) for entry in report.files)
-    return bool(report.files) and not report.search.is_question and not has_sure
+def sibling_items(report: ScoutReport) -> list[Item]:
+    """Say what to copy, where it occurs, and which files to create."""
+    items = []
+    for sibling in shown_siblings(report):
+        entries = _entries_with(sibling, report)
+        items.append(Item(_sibling_sentence(sibling), sibling.evidence))
+        items += [_file_item(entry) for entry in entries]
+        items += _other_places(sibling, entries, report)
+    return items + [_new_file_item(file) for file in new_files(report)]
 
 
-def to_copy(report: ScoutReport) -> list[Item]:
-    return [Item(_copy_line(sibling), sibling.evidence) for sibling in shown_siblings(report)]
+def file_items(report: ScoutReport) -> list[Item]:
+    """List the likely files, each with its line of code, and then name the less likely ones and the tests."""
+    if not report.located and not report.search.is_question:
+        return []
+    told = {entry.path for sibling in shown_siblings(report) for entry in _entries_with(sibling, report)}
+    likely = likely_entries(report)
+    items = [_file_item(entry) for entry in likely if entry.path not in told]
+    if told:
+        return items
+    if others := [entry for entry in report.files if entry not in likely][:MAX_LESS_LIKELY]:
+        items.append(Item(f"Less likely: {', '.join(_place(entry) for entry in others)}."))
+    if tests := list(dict.fromkeys(test for entry in likely for test in entry.tests))[:MAX_TESTS]:
+        items.append(Item(f"Related tests: {', '.join(map(code, tests))}."))
+    return items
 
 
-def subjects(report: ScoutReport) -> list[Item]:
-    """A subject that only repeats a row of the table is left out."""
-    ties: dict[str, list[Tie]] = defaultdict(list)
-    for tie in report.ties:
-        ties[tie.subject].append(tie)
-    rows = {entry.path for entry in main_entries(report)}
-    items = [_subject_line(each, ties[each.name]) for each in report.subjects if ties[each.name] and each.path in rows]
-    templates = [path for path in ties if path in rows]
-    return items + [Item(f"{code(path)} is {_relations(ties[path])}.", _cited(ties[path])) for path in templates]
-
-
-def main_entries(report: ScoutReport) -> list[FileEntry]:
-    """The files that get a row of their own."""
-    files = report.files
+def likely_entries(report: ScoutReport) -> list[FileEntry]:
+    """Pick the files that get a line of their own."""
     if report.search.is_question or report.matches:
-        return files
-    if any(entry.chosen for entry in files):
-        return [entry for entry in files if entry.sure or (entry.score >= _BESIDE_A_READERS and shown_siblings(report))]
-    least = min(_WORTH_A_ROW, 0.8 * files[0].score) if files else 0
-    likely = [entry for place, entry in enumerate(files) if entry.sure or entry.score >= least or not place]
-    return likely[:_MOST_GUESSES] if is_a_guess(report) and not shown_siblings(report) else likely
-
-
-def rows(report: ScoutReport) -> list[Item]:
-    """Sure files by layer, then likely ones, then new ones."""
-    entries, asks = main_entries(report), report.search.is_question
-    if not asks and not any(entry.chosen for entry in entries):
-        entries = sorted(entries, key=lambda entry: (0, layer_order(entry.role)) if entry.sure else (1, 0))
-    has_sure = any(entry.sure for entry in entries)
-    items = [
-        Item(
-            _why(entry),
-            entry.evidence[:1],
-            (_place(entry), entry.role + (", likely" if has_sure and not entry.sure else "")),
-        )
-        for entry in entries
-    ]
-    return items + [_new_row(file) for file in new_files(report)]
+        return report.files
+    if any(entry.chosen for entry in report.files):
+        return [entry for entry in report.files if entry.sure]
+    return report.files[:1] + [entry for entry in report.files[1:] if entry.sure or entry.score >= MIN_SCORE_FOR_A_LINE]
 
 
 def new_files(report: ScoutReport) -> list[NewFile]:
-    """A file that has no family behind it is too much of a guess for the page."""
-    own = {place.path for sibling in shown_siblings(report) for place in sibling.places if place.own}
-    proposed = report.new_files if report.located else []
-    return [
-        file
-        for file in proposed
-        if (file.kind == "migration" and file.score >= BELIEVED and not is_a_guess(report)) or file.like in own
-    ]
+    return report.new_files if shown_siblings(report) else []
 
 
-def beyond_the_rows(report: ScoutReport) -> list[Item]:
-    entries = main_entries(report)
+def _entries_with(sibling: Sibling, report: ScoutReport) -> list[FileEntry]:
+    """Pick the likely files that are listed for a line on which the sibling occurs."""
+    lines = {place.path: place.lines for place in sibling.places if not place.own}
+    return [entry for entry in likely_entries(report) if entry.line in lines.get(entry.path, [])]
+
+
+def _sibling_sentence(sibling: Sibling) -> str:
+    sentence = f"{code(sibling.name)} is at {code(f'{sibling.path}:{sibling.line}')}"
+    if sibling.family and sibling.family.kind in ("folders", "files"):
+        sentence += f", one of {sibling.family.size} {sibling.family.kind} {code(sibling.family.name)}"
+    translations = sum(place.role == "translation" for place in sibling.places)
+    sentence += f". It occurs in {counted(len(sibling.places) - translations, 'file')}"
+    if translations:
+        sentence += f" and {counted(translations, 'translation')}"
+    if sibling.added_by:
+        sentence += f", and {code(sibling.added_by[:8])} added it"
+    return f"{sentence}."
+
+
+def _other_places(sibling: Sibling, entries: list[FileEntry], report: ScoutReport) -> list[Item]:
+    """Name the sibling's files that have no line of their own, so that its occurrences are complete."""
     told = {entry.path for entry in entries} | {file.like for file in new_files(report)}
-    items = []
-    for sibling in shown_siblings(report):
-        if rest := [place for place in sibling.places if place.path not in told and _is_worth_telling(place)]:
-            rest.sort(key=lambda place: layer_order(place.role))
-            names = listed([code(f"{place.path}:{place.line}") for place in rest], _PLACES_SHOWN)
-            items.append(Item(f"{code(sibling.name)} also stands in {names}."))
-            told |= {place.path for place in rest[:_PLACES_SHOWN]}
-    if tests := [test for test in _telling_tests(report) if test not in told][:3]:
-        items.append(Item(f"Tests: {', '.join(map(code, tests))}."))
-    others = [
-        entry
-        for entry in report.files
-        if entry.path not in told and entry.role != "migration" and entry.score >= _WORTH_A_MENTION * entries[0].score
-    ]
-    return items + ([Item(f"Other candidates: {', '.join(map(_place, others))}.")] if others else [])
+    rest = [place for place in sibling.places if place.path not in told and place.role != "translation"]
+    rest.sort(key=lambda place: (is_test_case(place.path), -len(place.lines)))
+    if not rest:
+        return []
+    return [Item(f"{'Also in' if entries else 'In'} {listed(list(map(_counted_place, rest)), MAX_OTHER_PLACES)}.")]
 
 
-def _telling_tests(report: ScoutReport) -> list[str]:
-    """Those that have the sibling. With none, those of the sure files, or else of the first."""
-    of_siblings = [place.path for each in shown_siblings(report) for place in each.places if is_test_case(place.path)]
-    entries = [entry for entry in report.files if entry.sure] or report.files[:1]
-    return list(dict.fromkeys(of_siblings or [test for entry in entries for test in entry.tests]))
+def _counted_place(place: Place) -> str:
+    count = f" ({len(place.lines)} lines)" if len(place.lines) > 1 else ""
+    return code(f"{place.path}:{place.line}") + count
 
 
-def _copy_line(sibling: Sibling) -> str:
-    lead = "Copy" if sibling.given else "The nearest thing to copy seems to be"
-    line = f"{lead} {code(sibling.name)} ({code(f'{sibling.path}:{sibling.line}')})"
-    if (family := sibling.family) and family.kind in ("folders", "files"):
-        line += f", one of {family.size} {family.kind} {code(family.name)}"
-    line += f". It stands in {counted(len(sibling.places), 'file')}"
-    return line + (f", and {code(sibling.added_by[:8])} added it." if sibling.added_by else ".")
+def _new_file_item(file: NewFile) -> Item:
+    if file.command:
+        return Item(f"New migration: {code(file.command)}. The latest is {code(file.like or '')}.", file.evidence[:1])
+    return Item(f"New file, like {code(file.like or '')}: {code(file.path)}.", file.evidence[:1])
 
 
-def _subject_line(subject: Subject, ties: list[Tie]) -> Item:
-    place = code(f"{subject.path}:{subject.line}")
-    return Item(f"{code(subject.name)} ({place}) is {_relations(ties)}.", subject.evidence + _cited(ties))
-
-
-def _relations(ties: list[Tie]) -> str:
-    places: dict[str, list[str]] = defaultdict(list)
-    for tie in ties:
-        places[tie.relation].append(code(f"{tie.path}:{tie.line}"))
-    # The search for ties stops early, so the rest is not counted.
-    said = {relation: listed([*found[:3], *(["elsewhere"] if found[3:] else [])]) for relation, found in places.items()}
-    return ", and ".join(f"{_VERBS[relation]} at {text}" for relation, text in said.items())
-
-
-def _cited(ties: list[Tie]) -> list[str]:
-    return [key for tie in ties[:2] for key in tie.evidence]
-
-
-def _is_worth_telling(place: Place) -> bool:
-    return not place.own and place.role not in _NOT_EDITED and "change" not in place.path.rpartition("/")[2].lower()
-
-
-def _new_row(file: NewFile) -> Item:
-    how = f"made by {code(file.command)}; the latest is" if file.command else "model it on"
-    return Item(
-        f"{how} {code(file.like or '')}",
-        file.evidence[:1],
-        (code(file.path), f"new {file.kind.replace('member', 'file')}"),
-    )
+def _file_item(entry: FileEntry) -> Item:
+    """Give a file's line of code, and the exact fact or the reader's sentence for which it is listed."""
+    notes = []
+    if entry.chosen:
+        notes.append(f"{READER}: {entry.why.rstrip('.')}")
+    elif entry.why != f"`{entry.code}`":
+        notes.append(entry.why.rstrip("."))
+    if entry.generated_by:
+        notes.append(f"generated by {code(entry.generated_by.strip('`'))}")
+    line = f": {code(entry.code)}" if entry.code else ""
+    return Item(_place(entry) + line + (f" ({'; '.join(notes)})" if notes else ""), entry.evidence[:1])
 
 
 def _place(entry: FileEntry) -> str:
     return code(f"{entry.path}:{entry.line}")
-
-
-def _why(entry: FileEntry) -> str:
-    why = f"{READER}: {entry.why.rstrip('.')}" if entry.chosen else entry.why.rstrip(".")
-    return why + (f"; generated by {code(entry.generated_by.strip('`'))}" if entry.generated_by else "")

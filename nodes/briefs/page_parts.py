@@ -1,12 +1,12 @@
 """The parts of which a page is made."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from state.evidence import Statement
+from nodes.briefs.text import code
+from state.evidence import Evidence, Statement
 
-FILE_COLUMNS = ("file", "layer", "why")
 READER = "Reader"
 """It opens a sentence of the calling agent or a model: its quote is verified, and its reading is not."""
 
@@ -19,23 +19,29 @@ class Item:
     """Plain prose with `code spans`, not yet escaped."""
 
     evidence: list[str] = field(default_factory=list)
-    cells: tuple[str, ...] = ()
-    """In a table, the cells that come before `text`."""
 
     def __post_init__(self) -> None:
         self.evidence = list(dict.fromkeys(self.evidence))[:_CITATIONS_PER_ITEM]
+
+    def citations(self, evidence: Mapping[str, Evidence]) -> str:
+        """List its evidence ids, each with its place in the repository unless the text already gives that."""
+        marks = []
+        for name in self.evidence:
+            item = evidence.get(name)
+            if item and item.is_local and (item.path or (item.commit or "")[:8]) not in self.text:
+                marks.append(f"{name} {code(item.place)}")
+            else:
+                marks.append(name)
+        return ", ".join(marks)
 
 
 @dataclass
 class Section:
     title: str
     items: list[Item]
-    style: Literal["bullets", "numbered", "table", "prose"] = "bullets"
+    style: Literal["bullets", "numbered", "prose"] = "bullets"
     keep: int = 1
     """Its share of a crowded page, in items."""
-
-    notes: list[Item] = field(default_factory=list)
-    """Lines that follow a table."""
 
     left_out: int = 0
 
@@ -46,8 +52,7 @@ class Section:
     @property
     def height(self) -> int:
         """Its lines in Markdown, with the blank one before it."""
-        body = {"prose": 1, "table": len(self.items) + 2}.get(self.style, len(self.items))
-        return 1 + bool(self.title) + body + bool(self.notes) + len(self.notes)
+        return 1 + bool(self.title) + (1 if self.style == "prose" else len(self.items))
 
 
 def items_of(statements: Iterable[Statement | None]) -> list[Item]:

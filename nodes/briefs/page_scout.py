@@ -2,18 +2,17 @@
 
 from collections import Counter
 
-from nodes.briefs import page_map
+from nodes.briefs.page_occurrences import occurrence_items
 from nodes.briefs.page_parts import Item, items_of
 from nodes.briefs.text import code
 from nodes.common.wording import counted, listed, one_line
 from nodes.project.ecosystems.providers import ecosystem_of
 from state.brief import Brief
-from state.change import BELIEVED
 from state.project import Command
 
 _MATCHES_SHOWN = 10
-_SURELY_ALIKE = 0.7
-"""Of the precedents that score less, only the best is shown."""
+MAX_PRECEDENTS = 2
+MAX_PRECEDENT_FILES = 10
 
 
 def stack_line(brief: Brief) -> str:
@@ -31,7 +30,8 @@ def stack_line(brief: Brief) -> str:
 
 
 def already_there(brief: Brief) -> list[Item]:
-    return items_of([brief.scout.already_exists]) if brief.scout else []
+    claim = brief.scout.already_exists if brief.scout else None
+    return items_of([claim]) if claim and claim.by_reader else []
 
 
 def rules(brief: Brief) -> list[Item]:
@@ -39,14 +39,15 @@ def rules(brief: Brief) -> list[Item]:
     return [Item(("Blocker: " if rule.blocker else "") + rule.text, rule.evidence) for rule in found[:5]]
 
 
-def what_exists(brief: Brief) -> list[Item]:
+def facts(brief: Brief) -> list[Item]:
+    """Say where the request's names occur, and which occur nowhere."""
     if not brief.scout:
         return []
-    items = page_map.to_copy(brief.scout) + page_map.subjects(brief.scout) + items_of(brief.scout.observations)
+    items = occurrence_items(brief.scout) + items_of(brief.scout.observations)
     if absences := brief.scout.absences:
         absent = {term.lower(): term for absence in absences for term in absence.terms}
         searched = counted(min(absence.files_searched for absence in absences), "file")
-        items.insert(min(len(items), 3), Item(f"Not found in {searched}: {', '.join(absent.values())}."))
+        items.append(Item(f"Not found in {searched}: {', '.join(absent.values())}."))
     if not brief.scout.files and brief.scout.kind != "greenfield" and not items:
         items.append(Item("No file matches the request's words."))
     if unseen := brief.scout.inspect_by_hand:
@@ -55,17 +56,16 @@ def what_exists(brief: Brief) -> list[Item]:
 
 
 def precedents(brief: Brief) -> list[Item]:
-    if not brief.scout:
+    """List the earlier commits whose files are a checklist for this change."""
+    if not brief.scout or not brief.scout.located:
         return []
-    report = brief.scout
     items = []
-    least = min(_SURELY_ALIKE, max([BELIEVED, *(each.score for each in report.precedents)]))
-    for precedent in (each for each in report.precedents if each.score >= least):
+    for precedent in [each for each in brief.scout.precedents if each.is_checklist][:MAX_PRECEDENTS]:
         when = f" ({precedent.date[:10]})" if precedent.date else ""
-        changed = f": {_file_names(precedent.files, 4)}" if precedent.files else ""
+        changed = f": {_file_names(precedent.files, MAX_PRECEDENT_FILES)}" if precedent.files else ""
         text = f"{code(precedent.commit[:8])} {one_line(precedent.subject, 100).rstrip('.')}{when}{changed}."
         items.append(Item(text, precedent.evidence))
-    return items + items_of([report.pattern_changed])
+    return items + items_of([brief.scout.pattern_changed]) if items else []
 
 
 def matches(brief: Brief) -> list[Item]:

@@ -1,4 +1,4 @@
-"""One file's entry: its role, a reason that a person can check, and the lines that matter."""
+"""One file's entry: its role, the line that matters, and any exact fact for which it is listed."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,6 @@ from nodes.common.words import stems_of
 from nodes.ranking.query import Query
 from nodes.ranking.ranker import Ranking
 from nodes.ranking.roles import role_of
-from nodes.ranking.spots import Spot
 from nodes.ranking.vocabulary import plain_stems
 from nodes.repository.index.history import Commit
 from nodes.repository.index.index import Index
@@ -23,7 +22,10 @@ from state.ranked import FileEntry
 
 _QUOTED_LINES = 3
 _RECENT_COMMITS = 30
-_SUBJECT_LIMIT, _LINE_LIMIT = 60, 80
+_SUBJECT_LIMIT = 60
+_LINE_LIMIT = 100
+_MIN_MESSAGE_MATCH = 0.3
+_SMALL_COMMIT_FILES = 8
 
 
 @dataclass
@@ -61,34 +63,34 @@ class Reason(NamedTuple):
 
 
 def describe(path: str, search: Search, leader: str, given: Reason | None = None) -> FileEntry | None:
-    """None for a file with no reason to give, or nothing to quote."""
+    """Make a file's entry. Gives None if nothing ties the file to the request, or it has nothing to quote."""
     index, text = search.index, search.repository.read(path) or ""
     spot = search.ranking.spots[path]
-    reason = given if given and given.line else _from_request(path, search) or _from_words(path, spot, search)
+    reason = given or _from_request(path, search) or Reason("")
+    if not (reason.text or path in search.shortlist or _has_words(path, search) or _has_history(path, leader, search)):
+        return None
     role = role_of(path, index.by_path[path].kind, text)
     line = reason.line or spot.line
-    if role == "route" and not reason.line and line > 1 and text.split("\n", line)[line - 2].lstrip().startswith("@"):
+    if role == "route" and not reason.line and line > 1 and _line(path, line - 1, search).startswith("@"):
         line -= 1  # The decorator holds the address.
     evidence = search.cite(path, line, _QUOTED_LINES)
     if not evidence and text.strip():
         line = text.count("\n", 0, len(text) - len(text.lstrip())) + 1
         evidence = search.cite(path, line, _QUOTED_LINES)
-    past, commit = (
-        ("" if given.line else given.text, None) if given else _from_history(path, leader, not reason.text, search)
-    )
-    if not (reason.text or past or path in search.shortlist):
-        return None
-    if commit := commit or (None if evidence else next(iter(index.history.touching.get(path, [])), None)):
-        evidence += search.cite_commit(commit)
+    commits = index.history.touching.get(path, [])
+    if not evidence and commits:
+        evidence = search.cite_commit(commits[0])
     if not evidence:
         return None
-    caution = "an existing migration, not to be edited" if is_migration(path) and path in index.history.touching else ""
+    caution = "an existing migration, not to be edited" if is_migration(path) and commits else ""
+    code = _shown_line(path, line, search)
     symbols = [found.name for found in [*_named_here(path, search), *spot.named]]
     return FileEntry(
         path=path,
         line=line,
+        code=code,
         role=role,
-        why="; ".join(filter(None, [reason.text, past, caution])) or "it is on the task's shortlist",
+        why="; ".join(filter(None, [reason.text, caution])) or (f"`{code}`" if code else "has no text to show"),
         score=round(search.ranking.files.get(path, 0), 4),
         symbols=list(dict.fromkeys(symbols))[:5],
         evidence=evidence,
@@ -99,7 +101,7 @@ def describe_chosen(file: ChosenFile, search: Search) -> FileEntry | None:
     if file.path not in search.index.by_path:
         return None
     line = file.line or _line_named_by(file, search) or search.ranking.spots[file.path].line
-    entry = describe(file.path, search, file.path, Reason(file.why or _shown_line(file.path, line, search), line))
+    entry = describe(file.path, search, file.path, Reason(file.why or "a reader chose it", line))
     why = {"why": file.why} if file.why else {}
     return entry and entry.model_copy(update={"chosen": bool(file.why), "sure": True, "score": 1.0} | why)
 
@@ -127,7 +129,7 @@ def _line(path: str, number: int, search: Search) -> str:
 
 
 def _shown_line(path: str, number: int, search: Search) -> str:
-    return f"`{one_line(_line(path, number, search).replace('`', chr(39)), _LINE_LIMIT)}`"
+    return one_line(_line(path, number, search), _LINE_LIMIT)
 
 
 def quoted_subject(sha: str, subject: str) -> str:
@@ -157,38 +159,19 @@ def _named_here(path: str, search: Search) -> list[Definition]:
     return [found for name in sure for found in definitions[name] if found.path == path]
 
 
-def _from_words(path: str, spot: Spot, search: Search) -> Reason:
-    """The definition that is named with the request's words, or else the line that has them."""
-    if spot.named:
-        verb = "styles" if spot.named[0].kind == "selector" else "defines"
-        return Reason(f"{verb} `{spot.named[0].name}`")
-    path_stems = stems_of(path)
-    if not spot.terms and not any(term.word.stem in path_stems for term in search.ranking.terms):
-        return Reason("")
-    holder = f"in `{spot.inside.name}`: " if spot.inside and spot.inside.line != spot.line else ""
-    return Reason(holder + _shown_line(path, spot.line, search) if _line(path, spot.line, search) else "is empty")
+def _has_words(path: str, search: Search) -> bool:
+    """Tell whether the file's text or path has a word of the request."""
+    spot, path_stems = search.ranking.spots[path], stems_of(path)
+    return bool(spot.named or spot.terms) or any(term.word.stem in path_stems for term in search.ranking.terms)
 
 
-def _from_history(path: str, leader: str, needed: bool, search: Search) -> tuple[str, Commit | None]:
-    """History is told only where it is a strong reason, or the only one."""
-    history, ranking = search.index.history, search.ranking
-    commits = history.touching.get(path, [])
-    if not commits:
-        return "", None
-    if leader != path:
-        of_leader = history.touching.get(leader, [])
-        together = sum(path in commit.changed or path in commit.added for commit in of_leader)
-        if together >= (2 if needed else max(4, len(of_leader) / 2)):
-            name = leader.rpartition("/")[2]
-            name = leader if path.endswith(f"/{name}") else name
-            return f"changed in {together} of the {len(of_leader)} latest commits to `{name}`", None
-    if not needed:
-        return "", None
-    alike = max(commits, key=lambda commit: ranking.messages.get(commit.id, 0))
-    if ranking.messages.get(alike.id, 0) >= 0.3 and len(alike.changed) <= 8:
-        return f"changed by {quoted_subject(alike.sha, alike.subject)}", alike
-    if (lately := sum(commit.age < _RECENT_COMMITS for commit in commits)) > 1:
-        return f"changed in {lately} of the last {min(_RECENT_COMMITS, len(history.commits))} commits", None
-    if commits[0].age >= _RECENT_COMMITS or not commits[0].changed:
-        return "", None
-    return f"last changed by {quoted_subject(commits[0].sha, commits[0].subject)}", commits[0]
+def _has_history(path: str, leader: str, search: Search) -> bool:
+    """Tell whether the file changed with the top file, in a commit with the request's words, or lately."""
+    commits = search.index.history.touching.get(path, [])
+    if sum(leader in commit.changed or leader in commit.added for commit in commits) >= 2:
+        return True
+    for commit in commits:
+        is_alike = search.ranking.messages.get(commit.id, 0) >= _MIN_MESSAGE_MATCH
+        if is_alike and len(commit.changed) <= _SMALL_COMMIT_FILES:
+            return True
+    return any(commit.age < _RECENT_COMMITS and commit.changed for commit in commits)

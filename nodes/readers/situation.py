@@ -45,10 +45,9 @@ def map_of(state: RunState) -> str:
     """What the page will show of the repository."""
     if not (report := state.scout):
         return ""
-    lines = [item.text for item in [*page_map.to_copy(report), *page_map.subjects(report)]]
+    lines = [item.text for item in page_map.sibling_items(report)]
     lines += [f"It may exist already: {report.already_exists.text}"] if report.already_exists else []
-    lines += [f"To change: {' '.join(row.cells)}: {row.text}" for row in page_map.rows(report)]
-    lines += [item.text for item in page_map.beyond_the_rows(report)]
+    lines += [f"Suggested: {item.text}" for item in page_map.file_items(report)]
     lines += [f"Precedent {each.commit[:8]} {each.subject}: {', '.join(each.files[:6])}" for each in report.precedents]
     lines += [f"Rule: {rule.text}" for rule in report.rules[:5]]
     return "\n".join(one_line(line, 400) for line in lines)
@@ -78,7 +77,7 @@ def facts_of(state: RunState) -> list[Statement]:
 
 def _local_facts(report: ScoutReport) -> Iterator[Sequence[Statement]]:
     yield [*filter(None, [report.already_exists]), *report.observations[:3]]
-    yield [Statement(text=item.text, evidence=item.evidence) for item in page_map.to_copy(report)]
+    yield [Statement(text=item.text, evidence=item.evidence) for item in page_map.sibling_items(report)[:1]]
     yield [
         Statement(text=f"`{file.path}` ({file.role}) {file.why}", evidence=file.evidence) for file in report.files[:5]
     ]

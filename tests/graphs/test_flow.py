@@ -154,12 +154,12 @@ def test_offline_opens_no_connection_and_still_reads_the_caches(shop, archives, 
     assert any("jobqueue" in entry and "--offline" in entry for entry in brief.coverage.not_covered)
 
 
-def test_a_high_risk_request_is_not_ready_without_an_outside_source(shop):
-    brief = run(REQUEST, shop, sources=[])
-    assert (brief.status, brief.not_ready_because) == (
-        "complete",
-        ["the risk is high, and no outside source was read (add packages to --sources)"],
-    )
+@pytest.mark.parametrize("options", [{"sources": []}, {"offline": True}])
+def test_a_library_that_nobody_asked_about_does_not_hold_up_a_risky_request(options, shop):
+    brief = run(REQUEST, shop, **options)
+
+    assert brief.signals.topic_risk == "high"
+    assert brief.not_ready_because == []
 
 
 def test_research_only_gives_the_brief_but_is_not_ready(shop, archives):

@@ -57,10 +57,10 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
 def show_brief(brief: Brief) -> None:
     """The evidence comes first, so that the page is what stays on the screen."""
     console, page = Console(highlight=False), page_of(brief)
-    if page.cited:
-        console.print(Text.assemble(("\nEvidence  ", "bold"), (QUOTES_ARE_DATA, "dim")))
-    for name in filter(brief.evidence.__contains__, page.cited):
-        item = brief.evidence[name]
+    quotes = page.outside_quotes(brief.evidence)
+    if quotes:
+        console.print(Text("\nEvidence", "bold"))
+    for name, item in quotes.items():
         lines = printable(item.quote).split("\n")
         console.print(Text.assemble((one_line(name), "magenta"), " ", (one_line(item.place), "cyan")))
         quote = "\n".join(lines[:_QUOTE_LINES] + (["…"] if lines[_QUOTE_LINES:] else []))
@@ -72,29 +72,25 @@ def show_brief(brief: Brief) -> None:
         console.print()
         if section.title:
             console.print(_styled(section.heading, "bold"))
-        console.print(_body(section))
-    if page.closing:
-        console.print()
-        console.print(_styled(page.closing, "dim"))
+        console.print(_body(section, brief))
+    console.print()
+    console.print(_styled(f"{page.closing} {QUOTES_ARE_DATA}", "dim"))
 
 
-def _body(section: Section) -> RenderableType:
+def _body(section: Section, brief: Brief) -> RenderableType:
     if section.style == "prose":
-        return Text(" ").join(map(_cited, section.items))
+        return Text(" ").join(_cited(item, brief) for item in section.items)
     grid = Table.grid(padding=(0, 1))
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
     for number, item in enumerate(section.items, 1):
-        text = _cited(item)
-        if item.cells:
-            text = Text.assemble(_styled(item.cells[0]), "  ", _styled(item.cells[1], "dim"), "\n  ", text)
-        grid.add_row("•" if section.style == "bullets" else f"{number}.", text)
+        grid.add_row("•" if section.style == "bullets" else f"{number}.", _cited(item, brief))
     return grid
 
 
-def _cited(item: Item) -> Text:
-    marks = f" [{one_line(', '.join(item.evidence))}]" if item.evidence else ""
-    return Text.assemble(_styled(item.text), (marks, "magenta"))
+def _cited(item: Item, brief: Brief) -> Text:
+    marks = _styled(f"[{item.citations(brief.evidence)}]" if item.evidence else "", "magenta")
+    return Text.assemble(_styled(item.text), " ", marks)
 
 
 def _styled(text: str, style: str = "") -> Text:

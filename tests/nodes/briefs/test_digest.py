@@ -1,26 +1,24 @@
 from nodes.briefs.digest import check_digest_of, digest_of
 from state.brief import Brief
 from state.evidence import Evidence, Statement
-from state.ranked import FileEntry
 from state.recheck import Checked, Recheck
 from state.review import SpecFindings
-from state.scout import ScoutReport
 
 
-def test_quotes_from_outside_keep_their_place_when_the_budget_is_spent():
-    evidence = {f"E{n}": Evidence(kind="file", path=f"{n}.py", lines=[1, 2], quote=str(n) * 1200) for n in range(1, 7)}
-    evidence["E7"] = Evidence(kind="package", package="pay", version="1", path="README", quote="7" * 1200)
-    files = [FileEntry(path=f"{n}.py", role="logic", why="", sure=True, evidence=[f"E{n}"]) for n in range(1, 7)]
-    findings = SpecFindings(questions=[Statement(text="Which key?", evidence=["E7"])])
+def test_quotes_from_outside_are_kept_while_they_fit_and_the_others_are_named():
+    evidence = {
+        f"E{n}": Evidence(kind="package", package="pay", version="1", path=f"{n}.md", quote=str(n) * 1200)
+        for n in range(1, 8)
+    }
+    questions = [Statement(text="Which key?", evidence=[name]) for name in evidence]
 
     digest = digest_of(
-        Brief(run_id="1", request="x", scout=ScoutReport(files=files), spec_findings=findings, evidence=evidence)
+        Brief(run_id="1", request="x", spec_findings=SpecFindings(questions=questions), evidence=evidence)
     )
 
-    assert [n for n in range(1, 8) if str(n) * 1200 in digest.page] == [1, 2, 3, 4, 7]
-    assert all(f"`{n}.py:1`" in digest.page for n in (5, 6))
+    assert [n for n in range(1, 8) if str(n) * 1200 in digest.page] == [1, 2, 3, 4, 5]
+    assert "Not quoted here, for length: E6 `pay 1, 6.md`, E7 `pay 1, 7.md`." in digest.page
     assert len(digest.model_dump_json()) <= 8000
-    assert digest.open_questions == ["Which key?"]
 
 
 def test_a_huge_brief_is_cut():

@@ -39,13 +39,13 @@ HOSTILE = [
 
 def crowded(text, count):
     said = [{"text": text, "evidence": ["E1"]}] * count
-    files = [{"path": text, "role": text, "why": text, "tests": [text], "callers": [text], "evidence": ["E1"]}] * min(
-        count, 10
-    )
+    files = [
+        {"path": text, "role": text, "code": text, "why": text, "tests": [text], "callers": [text], "evidence": ["E1"]}
+    ] * min(count, 10)
     scout = {
         "files": files,
         "observations": said,
-        "already_exists": said[0],
+        "already_exists": said[0] | {"by_reader": True},
         "rules": said,
         "constraints": [each | {"relevant": True} for each in said],
         "precedents": [{"commit": "a" * 40, "subject": text, "files": [text]}] * 3,
@@ -105,6 +105,61 @@ def test_a_remedy_that_several_gaps_share_is_said_once():
     gaps = ["tea is not installed; run `brew`", "milk is not installed; run `brew`", "the web (add --web)"]
     page = render(Brief(run_id="r", request="Add tea", coverage={"not_covered": gaps}))
     assert "Not covered: tea is not installed; milk is not installed; run `brew`; the web (add --web)." in page
+
+
+def page_with(scout, evidence=None):
+    return render(
+        Brief(run_id="r", request="Add tea", ready_for_architecture=True, scout=scout, evidence=evidence or {})
+    )
+
+
+def suggested(path, score, **more):
+    return {"path": path, "line": 3, "role": "logic", "code": "tea = 1", "why": "`tea = 1`", "score": score, **more}
+
+
+def test_likely_files_get_their_line_of_code_and_the_others_one_line_together():
+    files = [suggested("a.py", 0.3), suggested("b.py", 0.2), suggested("c.py", 0.1)]
+
+    assert "## Suggested files\n- `a.py:3`: `tea = 1`\n- Less likely: `b.py:3`, `c.py:3`.\n" in page_with(
+        {"files": files}
+    )
+
+
+def test_no_file_is_suggested_for_a_request_that_was_not_located():
+    assert "a.py" not in page_with({"files": [suggested("a.py", 0.9)], "located": False})
+
+
+def test_only_a_commit_that_is_a_checklist_is_shown():
+    commits = [
+        {"commit": "a" * 40, "subject": "Add coffee", "is_checklist": True},
+        {"commit": "b" * 40, "subject": "Fix the kettle", "is_checklist": False},
+    ]
+
+    page = page_with({"precedents": commits})
+
+    assert "Add coffee" in page
+    assert "Fix the kettle" not in page
+
+
+def test_a_siblings_translations_are_counted_together():
+    places = [{"path": "app.py", "line": 2, "lines": [2, 9], "role": "logic"}]
+    places += [{"path": f"{locale}.po", "line": 1, "role": "translation"} for locale in ("de", "fr", "it")]
+    sibling = {"name": "coffee", "path": "app.py", "line": 2, "places": places, "given": True}
+
+    page = page_with({"siblings": [sibling]})
+
+    assert "- `coffee` is at `app.py:2`. It occurs in 1 file and 3 translations.\n- In `app.py:2` (2 lines).\n" in page
+
+
+def test_the_repositorys_lines_are_cited_by_place_and_quoted_only_in_the_json_and_the_html():
+    evidence = {"E1": {"kind": "file", "path": "ci.yml", "lines": [7, 7], "quote": "run: make check # all"}}
+    command = {"purpose": "test", "command": "make check", "relevant": True, "evidence": ["E1"]}
+    brief = Brief(run_id="r", request="Add tea", scout={"commands": [command]}, evidence=evidence)
+
+    assert "- Test: `make check`. [E1 `ci.yml:7`]" in render(brief)
+    assert "# all" not in render(brief)
+    assert "# all" in render(brief, "json")
+    assert "# all" in render(brief, "html")
 
 
 def structure(markdown):

@@ -87,7 +87,7 @@ def test_a_request_for_another_application_is_not_ready(git_repo, added):
 def test_the_page_says_what_to_change_before_the_history(git_repo, added):
     page = blueprint("scout", FOODS, "--like", "Tool.on_hand", "--repo", git_repo.path).stdout
     assert (
-        page.index("## What to change")
+        page.index("## What to copy")
         < page.index("app/migrations/<name>.py")
         < page.index(added["on_hand"][:8], page.index("## How it was done"))
     )

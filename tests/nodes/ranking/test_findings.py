@@ -67,13 +67,13 @@ def add_integrations(git_repo, *names):
     return commits
 
 
-def test_the_source_comes_first_with_a_reason_and_its_lines(ask, ledger):
+def test_the_source_comes_first_with_its_line_of_code(ask, ledger):
     found = ask("VAT is rounded the wrong way")
     first = found.files[0]
     assert (first.path, first.line, first.why, first.symbols) == (
         "shop/invoices.py",
         8,
-        "defines `round_vat`",
+        "`def round_vat(amount):`",
         ["round_vat"],
     )
     assert ledger.evidence[first.evidence[0]].quote == "def round_vat(amount):\n    return round(amount, 2)"
@@ -101,7 +101,7 @@ def test_history_leads_to_a_file_that_has_none_of_the_words(ask, git_repo):
     git_repo.commit({"shop/users.py": "def check(form):\n    return None\n"}, "Stop the flicker on Tuesdays")
     first = ask("The flicker is back").files[0]
     assert first.path == "shop/users.py"
-    assert "Stop the flicker on Tuesdays" in first.why
+    assert first.why == "`def check(form):`"
 
 
 @pytest.mark.parametrize(
@@ -219,7 +219,7 @@ def test_a_definition_that_the_request_spells_out_is_pointed_at(ask, git_repo):
     assert (found.files[0].path, found.files[0].line, found.files[0].why) == (
         "shop/db.py",
         4,
-        "defines `backup_database`",
+        "`def backup_database():`",
     )
 
 
