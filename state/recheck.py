@@ -8,8 +8,8 @@ Standing = Literal["holds", "moved", "changed", "gone", "unchecked"]
 
 
 class Checked(BaseModel):
-    kind: Literal["evidence", "absence", "version"]
-    id: str = Field(description="The evidence's id, the absent term, or the package.")
+    kind: Literal["evidence", "absence", "occurrence", "version"]
+    id: str = Field(description="The evidence's id, the absent term, the counted name, or the package.")
     place: str
     standing: Standing = Field(description="unchecked: a tool's reply, or a page without --web.")
     note: str = ""

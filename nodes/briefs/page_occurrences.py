@@ -3,6 +3,7 @@
 from nodes.briefs.page_parts import Item
 from nodes.briefs.text import code
 from nodes.common.wording import counted, listed, one_line
+from nodes.repository.kinds import language_of
 from state.occurrences import FileUse, Occurrence
 from state.scout import ScoutReport
 
@@ -26,10 +27,10 @@ def occurrence_item(found: Occurrence) -> Item:
     sentences = [f"{_subject(found)} {_defined(found)}is {_uses(found)}."]
     if found.tests:
         sentences.append(f"Tests: {listed([code(use.path) for use in found.tests], MAX_TESTS)}.")
-    if generated := [code(use.path) for use in found.others if use.kind == "generated"]:
+    if generated := [code(use.path) for use in found.others if use.kind == "generated" and language_of(use.path)]:
         sentences.append(f"Generated: {listed(generated, 1)}.")
-    if any(use.kind == "translation" for use in found.others):
-        sentences.append("Translations have it too.")
+    if apart := [f"{kind}s" for kind in ("migration", "translation") if any(use.kind == kind for use in found.others)]:
+        sentences.append(f"Also in {listed(apart)}.")
     return Item(" ".join(sentences), found.evidence)
 
 
@@ -59,9 +60,9 @@ def _subject(found: Occurrence) -> str:
 def _defined(found: Occurrence) -> str:
     places = [code(f"{each.path}:{each.line}") for each in found.definitions]
     if len(places) > MAX_DEFINITIONS:
-        return f"has {len(places)} separate definitions, and "
+        return f"has {len(places)} definitions, which may be unrelated, and "
     if len(places) > 1:
-        return f"is defined separately at {listed(places)}, and "
+        return f"is defined at both {listed(places)}, and "
     return f"is defined at {places[0]}, and " if places else ""
 
 

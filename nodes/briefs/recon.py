@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from nodes.briefs.page_occurrences import occurrence_items
 from nodes.briefs.recon_parts import bullets, cited, section, table
 from nodes.briefs.recon_search import confidence_notes, how_it_went
 from nodes.briefs.text import code, fenced, inline, json_text
@@ -189,6 +190,7 @@ def _key_files(brief: Brief, report: ScoutReport) -> list[str]:
         section(
             "### Landmarks", bullets(f"{role.capitalize()}: {', '.join(paths)}" for role, paths in by_role.items())
         ),
+        section("### Occurrences", bullets(item.text for item in occurrence_items(report))),
         section("### Calls", bullets(cited(hop, brief) for hop in report.hops[:_MOST_MATCHES])),
         section("### Matches", bullets(matches + more)),
     ]

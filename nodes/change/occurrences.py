@@ -11,11 +11,10 @@ from functools import cached_property
 from typing import cast
 
 from configs.reading import FileProblem, Unread
-from nodes.change.spellings import word_splits
 from nodes.code.grammars import grammar_for
 from nodes.code.outline import outline_of
 from nodes.common.evidence.ledger import Ledger
-from nodes.common.words import STOP_WORDS, is_unspaced, words
+from nodes.common.words import STOP_WORDS, is_unspaced, word_splits, words
 from nodes.repository.index.index import Index
 from nodes.repository.kinds import RANKED_KINDS, holding_of, is_english, is_markup, is_migration
 from nodes.repository.repository import MANIFEST_SIZE_LIMIT, Repository
@@ -80,19 +79,19 @@ class Finder:
         if over_limit and not paths:
             return [self._uncounted(name, asked)]
         whole, longer = self._spellings(name, paths)
-        found = [self._count(list(whole), asked)] if whole else []
+        found = [self.count(list(whole), asked)] if whole else []
         if longer.total() > whole.total():
             for each, _ in longer.most_common(MAX_LONGER_NAMES):
                 paths, _ = self._candidates([each])
                 if spellings := list(self._spellings(each, paths)[0]):
-                    found.append(self._count(spellings, asked).model_copy(update={"is_longer": True}))
+                    found.append(self.count(spellings, asked).model_copy(update={"is_longer": True}))
         return [each for each in found if each.files or each.tests or each.others or each.over_limit]
 
     def text(self, text: str) -> list[Occurrence]:
         """Find a text letter for letter. If it is a message in a catalogue, find the uses of its key too."""
         if len(text.strip()) < SHORTEST_NAME or "\n" in text or text in self._repository:
             return []
-        found = self._count([text], text).model_copy(update={"kind": "text", "definitions": []})
+        found = self.count([text], text).model_copy(update={"kind": "text", "definitions": []})
         uses = found.files + found.others
         if not uses and not found.tests:
             return []
@@ -106,7 +105,7 @@ class Finder:
         member = ".".join(parts[-2:])
         if len(parts) > 1 and any(each.label == member for each in self._index.definitions(parts[-1], in_tests=False)):
             return [each.model_copy(update={"asked": [asked]}) for each in self.name(parts[-1]) if not each.is_longer]
-        found = self._count([name], asked)
+        found = self.count([name], asked)
         return [found] if found.files or found.tests or found.others else []
 
     def _spellings(self, name: str, paths: list[str]) -> tuple[Counter[str], Counter[str]]:
@@ -135,7 +134,7 @@ class Finder:
         # The index holds masked text, so a word that it lacks may be part of a secret.
         return whole, Counter({word: count for word, count in longer.items() if self._index.paths_with(word)})
 
-    def _count(self, spellings: list[str], asked: str) -> Occurrence:
+    def count(self, spellings: list[str], asked: str) -> Occurrence:
         """Count the lines that have one of these spellings as a whole word."""
         paths, over_limit = self._candidates(spellings)
         if over_limit and not paths:
@@ -224,7 +223,7 @@ class Finder:
             key = ".".join(path[start:])
             if start and len(words(key)) < 2:
                 break  # A last part such as "title" is shared by many messages.
-            found = self._count([key], text)
+            found = self.count([key], text)
             if any(not self._is_catalogue(use.path) for use in found.files) and self._index.paths_with(key):
                 return found.model_copy(update={"kind": "key"})
         return None

@@ -11,7 +11,6 @@ PLACEHOLDER = "<name>"
 _ACCESSORS = re.compile(r"_*(?i:get|set|is|has|with)?_*")
 _BETWEEN_WORDS = r"(?:\\?[-_. ])?"
 _SHORTEST_COMPOUND = 6
-_LONGEST_COMPOUND = 14
 _MOST_MENTIONS = 200
 _START_OF_WORD, _REST_OF_WORD = re.compile(r"\w{0,60}$"), re.compile(r"\w{0,60}")
 
@@ -45,15 +44,6 @@ def styles_of(name: str) -> list[str]:
     parts = words(name)
     pascal, snake = "".join(map(str.title, parts)), "_".join(parts)
     return list(dict.fromkeys([name, snake, pascal[:1].lower() + pascal[1:], pascal, snake.upper()]))
-
-
-def word_splits(name: str) -> list[str]:
-    """List the other ways to cut a name into words: joined into one, or as `Paypal` is cut in `PayPal`."""
-    parts = words(name)
-    if len(parts) > 1:
-        return ["".join(parts)]
-    cuts = range(2, len(name) - 1) if name.isalpha() and len(name) <= _LONGEST_COMPOUND else ()
-    return [f"{name[:cut]} {name[cut:]}".lower() for cut in cuts]
 
 
 def respelt(path: str, old: str, new: str) -> str:

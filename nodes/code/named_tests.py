@@ -42,14 +42,14 @@ class NamedTests:
         return sorted((test for test in own if fits[test] or not best), key=lambda test: (-fits[test], test))
 
     def tests_about(self, path: str, name: str) -> list[str]:
-        """Tests named for one definition of the file, or else a Go package's only file of tests."""
+        """Tests named for one definition of the file, or else a Go package's only file of tests if it names it."""
         styles = dict.fromkeys([name, "_".join(words(name)), "-".join(words(name))])
         named = [test for style in styles for test in self._named_for(style) if family_of(test) == family_of(path)]
         if near := [test for test in named if _likeness(path, test) or len(words(name)) > 1]:
             return sorted(near, key=lambda test: -_likeness(path, test))[:1]
         beside = self._holding(folder_prefix(path).lower()) if path.endswith(".go") and "/" in path else []
         package = [test for test in beside if test.endswith("_test.go") and folder_prefix(test) == folder_prefix(path)]
-        return package if len(package) == 1 else []
+        return package if len(package) == 1 and name in (self._repository.read(package[0]) or "") else []
 
     def _holding(self, part: str) -> list[str]:
         return [self._tests[number - 1] for number, _ in lines_holding(self._listing, part, limit=2000)]

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from configs.options import Options
+from nodes.change.occurrences import Finder
 from nodes.code.indexing import open_index
 from nodes.common.event_loop import run_coroutine
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.evidence.verifier import Verdict, verify
 from nodes.common.http import Http, HttpFailure
+from nodes.common.wording import listed
 from nodes.project.ecosystems.locked import find_locked
 from nodes.project.profiling import current_profile
 from nodes.repository.git import GitError
@@ -20,6 +22,7 @@ from nodes.research.sources.source import SourceFailure, SourceUnavailable
 from nodes.research.sources.web.pages import Pages
 from state.brief import Brief
 from state.evidence import QUOTES_ARE_DATA, READERS_WORDS, Evidence
+from state.occurrences import Occurrence
 from state.project import Dependency
 from state.recheck import Checked, Recheck, Standing
 
@@ -27,7 +30,7 @@ from state.recheck import Checked, Recheck, Standing
 def recheck(brief: Brief, repository: Repository | None, index_folder: Path, options: Options) -> Recheck:
     """No model is used, and nothing is sent unless `options.web` asks for the pages to be read again."""
     ledger = Ledger()
-    absences, versions = _against_project(brief, repository, index_folder, ledger) if repository else ([], [])
+    searches, versions = _against_project(brief, repository, index_folder, ledger) if repository else ([], [])
     verdicts = verify_local(brief.evidence, repository) if repository else {}
     outside = run_coroutine(_read_again(brief, repository, options, ledger))
     moved_on = {item.id.lower(): item for item in versions if item.standing != "holds"}
@@ -35,7 +38,7 @@ def recheck(brief: Brief, repository: Repository | None, index_folder: Path, opt
         _evidence(name, item, verdicts.get(name) or outside.get(name), moved_on, repository)
         for name, item in brief.evidence.items()
     ]
-    items = [*evidence, *absences, *versions]
+    items = [*evidence, *searches, *versions]
     return Recheck(
         run_id=brief.run_id,
         commit_then=brief.repository.commit,
@@ -116,8 +119,11 @@ def _against_project(
     with open_index(repository, folder, ledger) as index:
         found = {term: [path for path in index.paths_with(term) if path in scoped] for term in absent}
         absences = [_absence(term, paths, repository, brief, index.complete) for term, paths in found.items()]
+        finder = Finder(repository, index, Ledger())
+        counted = [each for each in (brief.scout.occurrences if brief.scout else []) if each.files]
+        recounts = [_occurrence(each, finder.count(each.spellings, each.name), scoped) for each in counted]
         profile = current_profile(repository, index, folder, ledger)
-    return absences, list(_versions(brief, profile.stack.dependencies, repository))
+    return absences + recounts, list(_versions(brief, profile.stack.dependencies, repository))
 
 
 def _absence(term: str, paths: list[str], repository: Repository, brief: Brief, searched_all: bool) -> Checked:
@@ -130,6 +136,27 @@ def _absence(term: str, paths: list[str], repository: Repository, brief: Brief, 
     standing: Standing = "changed" if first else "holds" if searched_all else "unchecked"
     note = f"now in {first}" if first else "" if searched_all else "not every file could be read"
     return Checked(kind="absence", id=term, place=f'no "{term}"', standing=standing, note=note)
+
+
+def _occurrence(then: Occurrence, now: Occurrence, scoped: Repository) -> Checked:
+    """Compare the source files that have a name. Other counts in the same files are only a move."""
+
+    def checked(standing: Standing, note: str = "") -> Checked:
+        return Checked(
+            kind="occurrence", id=then.name, place=f'the files with "{then.name}"', standing=standing, note=note
+        )
+
+    before = {use.path: use.count for use in then.files}
+    after = {use.path: use.count for use in now.files if use.path in scoped}
+    if now.over_limit and not after:
+        return checked("unchecked", "too many files have its words")
+    if not after:
+        return checked("gone")
+    if added := sorted(after.keys() - before.keys()):
+        return checked("changed", f"now also in {listed(added, 2)}")
+    if removed := sorted(before.keys() - after.keys()):
+        return checked("changed", f"no longer in {listed(removed, 2)}")
+    return checked("holds") if before == after else checked("moved", "the same files, with other counts")
 
 
 def _versions(brief: Brief, dependencies: list[Dependency], repository: Repository) -> Iterator[Checked]:
