@@ -34,7 +34,7 @@ class Occurrence(BaseModel):
     name: str = Field(description="Its most frequent spelling in the code.")
     kind: Literal["name", "text", "key"] = Field("name", description="A key is that of a quoted message.")
     asked: list[str] = Field(description="The terms, or the request's names and quotations, that led to it.")
-    in_request: bool = Field(False, description="The request itself gives it. Otherwise a term does.")
+    in_request: bool = Field(False, description="The request gives it as code or in quotation marks.")
     is_longer: bool = Field(False, description="What was asked for is only a part of this name.")
     spellings: list[str] = Field([], description="All that were counted, the most frequent first.")
     definitions: list[Defined] = Field([], description="In the project's own source. They may be unrelated.")

@@ -54,7 +54,8 @@ def map_change(
         rebuilds = index.rebuilds
         try:
             findings = _map(request, Terrain(repository, index), ledger, guidance)
-            findings.occurrences = find_occurrences([], [], guidance.reading.terms, Finder(repository, index, ledger))
+            findings.occurrences = find_occurrences(request, guidance.reading.terms, Finder(repository, index, ledger))
+            findings.subjects = find_subjects(findings.occurrences)
         except KeyError:
             if index.rebuilds == rebuilds:
                 raise
@@ -70,7 +71,7 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
     _follow_the_reader(search, reading)
     given, unknown = _given_examples(reading.like, search, terrain)
     if not given and (guidance.is_question or not search.is_grounded):
-        return findings_of(search, reading, unmatched=unknown)
+        return findings_of(request, search, reading, unmatched=unknown)
     coverage = Coverage(search)
     located = bool(given or reading.files) or is_located(coverage, search, terrain)
 
@@ -93,14 +94,13 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
     teaching = (
         teaching_commits([each for each in examples if each.is_followed], chances, search) if adds or given else {}
     )
-    found = findings_of(search, reading, reasons, teaching, unknown)
+    found = findings_of(request, search, reading, reasons, teaching, unknown)
     for entry in found.files:
         entry.sure = entry.sure or (located and not reading.files and chances.get(entry.path, 0) >= SURE)
     footprints = [example.footprint for example in examples]
     add_tests(found.files, footprints, search, terrain)
     found.siblings = [as_sibling(example, search) for example in examples]
     found.new_files = propose_files(openings, footprints, search, terrain)
-    found.subjects = find_subjects(found.files, search) if located else []
     found.located = found.located and located
     found.unmatched += [] if found.located else unmatched_phrases(coverage, search)
     return found

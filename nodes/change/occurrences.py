@@ -15,12 +15,14 @@ from nodes.code.grammars import grammar_for
 from nodes.code.outline import outline_of
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.words import STOP_WORDS, is_unspaced, word_splits, words
+from nodes.ranking.absences import proper_names
 from nodes.repository.index.index import Index
 from nodes.repository.kinds import RANKED_KINDS, holding_of, is_english, is_markup, is_migration
 from nodes.repository.repository import MANIFEST_SIZE_LIMIT, Repository
 from nodes.repository.skipping import NEVER_THE_PROJECTS
 from state.code import TYPE_KINDS
 from state.occurrences import Defined, FileKind, FileUse, Occurrence
+from state.request import Request
 
 MAX_FILES_READ = 400  # For one name. The schema and the manual state this number.
 MAX_LINES_LISTED = 50
@@ -40,15 +42,14 @@ _ENTRY = re.compile(r"""(\s*)(?:<\w+ name=)?["']?([\w.-]+)["']?\s*(?::|=|>)""")
 LinesByFile = dict[str, set[int]]
 
 
-def find_occurrences(
-    names: Sequence[str], quoted: Sequence[str], terms: Sequence[str], finder: "Finder"
-) -> list[Occurrence]:
-    """Look up the request's names and quotations, and then the terms. Those that lead to one name are merged."""
-    results = [each for name in names[:MAX_ASKED] for each in finder.name(name)]
-    results += [each for text in quoted[:MAX_ASKED] for each in finder.text(text) or finder.name(text)]
+def find_occurrences(request: Request, terms: Sequence[str], finder: "Finder") -> list[Occurrence]:
+    """Look up the request's names and quotations, the terms and the proper names, and merge those that agree."""
+    results = [each for name in request.names[:MAX_ASKED] for each in finder.name(name)]
+    results += [each for text in request.quoted[:MAX_ASKED] for each in finder.text(text) or finder.name(text)]
     for each in results:
         each.in_request = True
     results += [each for term in terms[:MAX_ASKED] for each in finder.name(term) or finder.text(term)]
+    results += [each for name in proper_names(request) for each in finder.name(name)]
     merged: dict[str, Occurrence] = {}
     for each in results:
         first = merged.setdefault(each.name, each)

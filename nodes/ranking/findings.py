@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, islice
 
 from nodes.common.evidence.ledger import Ledger
-from nodes.ranking.absences import check_things, missing_paths, without_absent_wrappers
+from nodes.ranking.absences import find_absences, missing_paths
 from nodes.ranking.entries import Reason, Search, candidates_after, describe, describe_chosen
-from nodes.ranking.observations import observe
+from nodes.ranking.observations import innermost_frame
 from nodes.ranking.precedents import Precedents, as_values, choose_precedents, later_change
 from nodes.ranking.query import parse_query
 from nodes.ranking.ranker import rank
@@ -33,11 +33,12 @@ def search_for(
     terms: Sequence[str] = (),
     shortlist: Sequence[str] = (),
 ) -> Search:
-    query = without_absent_wrappers(with_typos_mended(parse_query(request, terms), index), index)
+    query = with_typos_mended(parse_query(request, terms), index)
     return Search(query, rank(query, repository, index, shortlist), repository, index, ledger, shortlist)
 
 
 def findings_of(
+    request: Request,
     search: Search,
     reading: Reading,
     reasons: Mapping[str, Reason] | None = None,
@@ -45,7 +46,7 @@ def findings_of(
     unmatched: Sequence[str] = (),
 ) -> FileFindings:
     """`reasons` are those that siblings give, and `teaching` the map's own precedents with their chances."""
-    things, sweep, upgrade = check_things(search), find_sweep(search), find_upgrade(search)
+    sweep, upgrade = find_sweep(search), find_upgrade(search)
     by_words = search.is_grounded and not upgrade
     precedents = choose_precedents(search, teaching or {}, reading.drop) if by_words or teaching else Precedents()
     ordered = select(search, precedents, sweep, upgrade, reasons or {})
@@ -58,7 +59,7 @@ def findings_of(
         precedents = Precedents(upgrade.earlier if upgrade else [])
     for entry in entries:
         entry.sure |= bool(sweep and sweep.is_rename) or bool(upgrade and entry.path in upgrade.declared)
-    missing = missing_paths(search)
+    missing = missing_paths(request, search)
     return FileFindings(
         files=entries,
         candidates=candidates_after(
@@ -77,8 +78,8 @@ def findings_of(
         precedents_agree=bool(precedents.agreeing),
         shared_files=precedents.shared,
         pattern_changed=later_change(precedents, search),
-        absences=things.absences,
-        observations=observe(search, entries, things, sweep.name if sweep else ""),
+        absences=find_absences(request, reading.terms, search.index),
+        observations=innermost_frame(search),
         trace_libraries=list(dict.fromkeys(f.library for f in search.ranking.mentions.frames if f.library)),
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from nodes.briefs import page_map
+from nodes.briefs.page_occurrences import occurrence_items
 from nodes.briefs.page_research import label
 from nodes.common.wording import one_line
 from state.evidence import Statement
@@ -81,6 +82,7 @@ def _local_facts(report: ScoutReport) -> Iterator[Sequence[Statement]]:
     yield [
         Statement(text=f"`{file.path}` ({file.role}) {file.why}", evidence=file.evidence) for file in report.files[:5]
     ]
+    yield [Statement(text=item.text, evidence=item.evidence) for item in occurrence_items(report)]
     yield sorted(report.rules, key=lambda rule: not rule.blocker)[:4]
     yield [constraint for constraint in report.constraints if constraint.relevant][:5]
     yield [

@@ -70,7 +70,9 @@ class Reporting:
         report.open_questions += [
             f"The request names `{path}`, which does not exist: is it a new file?" for path in report.missing_paths
         ]
-        report.ties = find_ties(report.subjects, report.files, self._code, ledger) if not question.is_question else []
+        report.ties = (
+            find_ties(report.subjects, report.occurrences, self._code, ledger) if not question.is_question else []
+        )
         report.located = (bool(report.files) and (found.located or question.is_question)) or report.kind == "greenfield"
         if report.kind == "greenfield":
             report.observations.insert(0, _greenfield(report))
