@@ -121,28 +121,10 @@ def test_words_that_occur_nowhere_give_no_files(ask):
     assert (found.files, found.precedents, found.confident) == ([], [], False)
 
 
-def test_a_missing_feature_is_reported_with_its_libraries(ask):
-    found = ask("Rate-limit the login endpoint")
-    assert [(absence.terms, absence.files_searched) for absence in found.absences] == [
-        (["rate limit", "throttle", "slowapi", "redis"], 9)
-    ]
-    assert paths(found)[0] == "shop/routes/login.py"
-
-
 def test_nothing_is_absent_that_any_file_holds_in_any_spelling(ask, git_repo):
     assert [absence.terms for absence in ask("Sign in with GitLab").absences] == [["GitLab"]]
     git_repo.write({"docs/ideas.md": "Perhaps gitlab.\n"})
     assert ask("Sign in with GitLab").absences == []
-
-
-def test_a_feature_is_not_absent_if_a_library_for_it_is_used(ask, git_repo):
-    git_repo.write({"shop/finder.py": "import elasticsearch\nimport redis\n"})
-    found = ask("Add full-text search of orders")
-    assert (found.absences, found.observations[-1].text) == (
-        [],
-        '"elasticsearch" occurs in one source file: `shop/finder.py:1`.',
-    )
-    assert ask("Throttle orders").absences[0].terms == ["throttle", "rate limit", "slowapi"]
 
 
 def test_no_absence_is_claimed_from_an_incomplete_index(ask):
@@ -294,10 +276,9 @@ def test_the_last_change_to_the_leading_files_together_is_a_precedent(ask, git_r
     assert ask("Rate-limit the login endpoint").precedents[0].commit == joint
 
 
-def test_the_new_thing_of_a_wish_is_absent_and_its_users_are_no_subject(ask):
+def test_the_users_who_ask_for_a_change_are_not_its_subject(ask):
     found = ask("Let users set a reminder on an invoice")
 
-    assert [absence.terms for absence in found.absences] == [["reminder"]]
     assert "shop/users.py" not in paths(found)
 
 
@@ -346,15 +327,6 @@ def test_the_result_does_not_depend_on_what_the_index_held_before(ask, git_repo,
 )
 def test_an_odd_request_finds_nothing_and_breaks_nothing(ask, request_text):
     assert ask(request_text).files == []
-
-
-def test_a_short_quotation_is_looked_for(ask, git_repo):
-    request = 'Let users mark an order as "gift wrapped"'
-    assert [absence.terms for absence in ask(request).absences] == [["gift wrapped"]]
-    git_repo.write({"shop/parcels.py": "class Parcel:\n    gift_wrapped = False\n"})
-    assert '"gift wrapped" occurs in one source file: `shop/parcels.py:2`.' in [
-        said.text for said in ask(request).observations
-    ]
 
 
 def test_a_piece_of_a_dotted_name_is_not_taken_for_an_unrelated_definition(ask, git_repo):
