@@ -44,6 +44,14 @@ class Spending(BaseModel):
     exhausted: bool = Field(False, description="A spent budget cut the work short.")
 
 
+class ModelReading(BaseModel):
+    """Why a model that read the repository did not go round again."""
+
+    rounds: int
+    confidence: float
+    reason: str
+
+
 class SearchRecord(BaseModel):
     """How the search went."""
 
@@ -57,6 +65,7 @@ class SearchRecord(BaseModel):
     round_reason: str = Field("", description="Why the scout did not go round again with wider terms.")
     confidence: float = Field(0, description="From 0 to 1. It says when to stop, and is not a probability.")
     confidence_notes: list[str] = []
+    model_reading: ModelReading | None = None
     folders: list[FolderScore] = Field([], description="The first in the order of reading.")
     chunks: int = 0
     chunks_read: int = 0

@@ -10,7 +10,8 @@ from state.brief import Brief
 from state.evidence import Statement
 from state.scout import ScoutReport
 
-MOST_EVIDENCE, MOST_LISTED = 8, 3
+MOST_EVIDENCE = 8
+MOST_LISTED = 3
 _NOTE_LIMIT = 240
 _RISKY_CONSTRAINTS = ("schema", "migrations", "contract")
 
@@ -75,10 +76,10 @@ def _tldr(brief: Brief, report: ScoutReport) -> str:
     sentences = [statement.text for statement in said]
     if report.files and not report.search.is_question:
         best = report.files[0]
-        sentences.append(f"Start at `{best.path}:{best.line}`: {best.why.rstrip('.')}.")
+        sentences.append(f"The first suggestion is `{best.path}:{best.line}`.")
     elif report.hops and report.observations[1:]:
         sentences += [statement.text for statement in report.observations[1:3] if not statement.text.startswith("Hop ")]
-    return one_line(" ".join(sentences), 3 * _NOTE_LIMIT) or "Nothing in the repository matches the objective."
+    return one_line(" ".join(sentences), 3 * _NOTE_LIMIT) or "The scout found nothing for the objective."
 
 
 def _evidence(brief: Brief, report: ScoutReport) -> list[Entry]:
@@ -117,7 +118,6 @@ def _about_the_change(brief: Brief, report: ScoutReport) -> list[list[Entry]]:
         for path in (report.task.missing[:2] if report.task else [])
     ]
     context = [_entry("architecture", item, brief) for item in report.constraints if item.relevant][:2]
-    context += [_entry("pattern", item, brief) for item in report.patterns if item.relevant][:1]
     context += [_entry("dependency", hop, brief) for hop in report.hops[:2]]
     others = gaps + context
     return [files[0::2], files[1::2], others[0::2], others[1::2]]

@@ -188,7 +188,9 @@ def _key_files(brief: Brief, report: ScoutReport) -> list[str]:
     return [
         table(["file", "role", "why", "tests", "callers"], rows),
         section(
-            "### Landmarks", bullets(f"{role.capitalize()}: {', '.join(paths)}" for role, paths in by_role.items())
+            "### Landmarks",
+            "Suggested by their names, and by how often they changed." if by_role else "",
+            bullets(f"{role.capitalize()}: {', '.join(paths)}" for role, paths in by_role.items()),
         ),
         section("### Occurrences", bullets(item.text for item in occurrence_items(report))),
         section("### Calls", bullets(cited(hop, brief) for hop in report.hops[:_MOST_MATCHES])),
@@ -197,8 +199,9 @@ def _key_files(brief: Brief, report: ScoutReport) -> list[str]:
 
 
 def _recommendations(brief: Brief, report: ScoutReport) -> str:
-    build = [f"Follow commit {code(item.commit[:8])}: {one_line(item.subject, 120)}" for item in report.precedents]
-    build += [pattern.text for pattern in report.patterns if pattern.relevant]
+    build = [
+        f"Compare with commit {code(item.commit[:8])}: {one_line(item.subject, 120)}" for item in report.precedents
+    ]
     build += [
         f"{code(use.package)}, which {code(use.paths[0])} already imports." for use in report.libraries[:5] if use.paths
     ]

@@ -14,8 +14,6 @@ def confidence_notes(brief: Brief, report: ScoutReport) -> str:
     notes = [
         f"{record.confidence:.2f}, a measure of when to stop, not a probability: {'; '.join(record.confidence_notes)}."
     ]
-    if report.files and not record.is_question:
-        notes.append(f"The best files {'stand' if report.confident else 'do not stand'} clearly above the rest.")
     if report.task:
         groups = {"Trusted, and not read closely again": report.task.trusted, "Verified": report.task.verified}
         notes += [f"{label}: {', '.join(map(code, paths))}." for label, paths in groups.items() if paths]
@@ -27,13 +25,15 @@ def how_it_went(report: ScoutReport) -> list[str]:
     record = report.search
     folders = ([code(folder.path), str(folder.score), f"{folder.files:,}"] for folder in record.folders)
     strategy = f"{report.strategy} ({record.strategy_reason}), in mode {code(report.mode)}."
-    chunks = [
-        f"{record.chunks_read} of {counted(record.chunks, 'chunk')} read, with {counted(record.merges, 'merge')}."
-    ]
+    verb = "sampled" if report.strategy == "SURVEY" else "opened"
+    chunks = [f"{record.chunks_read} of {counted(record.chunks, 'chunk')} {verb}; merges: {record.merges}."]
     termination = [
         f"Reading stopped: {record.stop_reason}.",
         f"After {counted(record.rounds, 'round')}: {record.round_reason}.",
     ]
+    if model := record.model_reading:
+        rounds = counted(model.rounds, "round")
+        termination.append(f"The model stopped after {rounds}, at {model.confidence:.2f}: {model.reason}.")
     return [
         section("### Strategy", bullets([strategy, f"The index covers {counted(report.files_scanned, 'file')}."])),
         section("### Folder Priority", table(["folder", "score", "files"], folders)),
@@ -59,8 +59,5 @@ def _spent(budget: Spending) -> str:
 def _compression(record: SearchRecord) -> list[str]:
     if not record.findings_kept:
         return []
-    read, kept = record.budget.characters, record.characters_kept
-    lines = [
-        f"{record.findings_seen:,} files and instances of patterns became {counted(record.findings_kept, 'finding')}."
-    ]
-    return lines + ([f"{read:,} characters read became {kept:,}: {read // kept} to 1."] if read > kept else [])
+    seen = f"{record.findings_seen:,} files and instances of patterns"
+    return [f"Of {seen}, {record.findings_kept:,} key files and patterns were kept."]

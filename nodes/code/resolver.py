@@ -216,7 +216,9 @@ class Resolver:
         rivals = [rival for rival in self._definitions(symbol.name, user) if rival.place != symbol.place]
         knows = user == symbol.path or self._knows(user, symbol.path, symbol.owner)
         if not rivals:
-            return (is_distinctive and (use.is_call or family_of(user) == "Ruby")) or (knows and use.is_call)
+            # A one-word method, such as `Scan`, is often a library's. Sharing a package with ours is no tie.
+            names_owner = knows and (family_of(user) != "Go" or (symbol.owner or "") in self.sources.skim(user))
+            return (is_distinctive and (use.is_call or family_of(user) == "Ruby")) or (names_owner and use.is_call)
         return (
             knows
             and is_distinctive

@@ -16,7 +16,7 @@ from nodes.readers.models.model import Tool, ToolCall
 from nodes.readers.models.prompts import as_data
 from nodes.readers.models.shapes import Schema, many, one_of, record, text
 from nodes.readers.panel import Panel
-from nodes.readers.reading_budget import ReadingBudget
+from nodes.readers.reading_budget import ReadingBudget, reason_to_end
 from nodes.readers.repository_tools import TOOLS, RepositoryTools
 from nodes.readers.situation import map_of, request_of
 from nodes.readers.verifying import MOST
@@ -30,6 +30,8 @@ _CALLS_IN_A_TURN = 8
 _LONGEST_RESULT = 6000
 _CONCLUSION_TRIES = 3
 _ERRORS_SHOWN = 5
+_REFUSED = "was refused"
+_INCONCLUSIVE = "left the request open"
 
 
 class _Picks(BaseModel):
@@ -40,7 +42,11 @@ class _Picks(BaseModel):
 async def read_on(
     panel: Panel, state: RunState, report: ScoutReport, open_terrain: OpenTerrain, ledger: Ledger
 ) -> list[Lookup] | Conclusion:
-    """Each turn is a prompt of its own with all that was looked up, so the state alone says how to go on."""
+    """Give the model one turn, and return all its lookups so far, or its conclusion.
+
+    Each turn is a prompt of its own with all that was looked up, so the state alone says how to go on.
+    Why the reading ended is noted in `report.search`.
+    """
     budget = ReadingBudget.of(report, panel.model.connection.choice.room_to_read)
     turn = max((lookup.turn for lookup in state.lookups), default=0) + 1
     looked_up = [lookup for lookup in state.lookups if lookup.tool != CONCLUDE]
@@ -64,12 +70,23 @@ async def read_on(
             *await asyncio.to_thread(_look_up, wanted, turn, looked_up, budget, report, open_terrain),
         ]
     if concluding := next((call for call in calls if call.name == CONCLUDE), None):
+        conclusions = [lookup.argument for lookup in state.lookups if lookup.tool == CONCLUDE]
         try:
-            return _conclusion_in(concluding)
+            conclusion = _conclusion_in(concluding)
         except ValidationError as error:
-            if len(state.lookups) - len(looked_up) + 1 >= _CONCLUSION_TRIES:
+            if conclusions.count(_REFUSED) + 1 >= _CONCLUSION_TRIES:
                 raise Unusable(f"its conclusion was not valid in {_CONCLUSION_TRIES} tries") from error
             return [*state.lookups, _refusal_of(concluding, error, turn)]
+        rounds = 1 + conclusions.count(_INCONCLUSIVE)
+        can_go_on = bool(allowed) and turn < budget.turns
+        report.search.model_reading = reason_to_end(conclusion, report, looked_up, rounds, can_go_on)
+        if report.search.model_reading:
+            return conclusion
+        again = prompts.text("read_again", given=conclusion.model_dump_json(exclude_none=True))
+        return [
+            *state.lookups,
+            Lookup(turn=turn, tool=CONCLUDE, argument=_INCONCLUSIVE, result=clip(again, _LONGEST_RESULT)),
+        ]
     cause = "it did not call `conclude`" if calls else "it made no tool call"
     if len(report.candidates) < 2 or report.search.is_question:
         raise Unusable(cause)
@@ -114,7 +131,7 @@ def _refusal_of(call: ToolCall, error: ValidationError, turn: int) -> Lookup:
     errors = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:_ERRORS_SHOWN])
     given = json.dumps(call.arguments, ensure_ascii=False)
     result = f"{errors}. Correct that, and call {CONCLUDE} again with the whole conclusion. You gave: {given}"
-    return Lookup(turn=turn, tool=CONCLUDE, argument="was refused", result=clip(result, _LONGEST_RESULT))
+    return Lookup(turn=turn, tool=CONCLUDE, argument=_REFUSED, result=clip(result, _LONGEST_RESULT))
 
 
 def _conclusion_shape() -> Schema:

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 
 from nodes.readers.citations import split_place
 from nodes.readers.repository_tools import SEARCHES
-from state.conclusion import Lookup
-from state.scout import ScoutReport
+from nodes.scout.inquiry.confidence import Progress, confidence, reason_to_stop
+from state.conclusion import Conclusion, Lookup
+from state.scout import ModelReading, ScoutReport
 
 _TURNS = {"NEEDLE": 2, "PATTERN": 3, "BOUNDED": 4, "SURVEY": 4, "EXHAUSTIVE": 6}
 """Each turn is one hop further from what the scout found. The modes that follow code get two more."""
 
-_SEARCHES, _FILES = 15, 20
+_SEARCHES = 15
+_FILES = 20
+_MAX_ROUNDS = 2
 
 
 @dataclass(frozen=True)
@@ -43,3 +46,26 @@ class ReadingBudget:
         else:
             has_room = len(opened) < self.files or split_place(argument)[0] in opened
         return has_room and self.characters_left(done) > 0
+
+
+def reason_to_end(
+    conclusion: Conclusion, report: ScoutReport, lookups: Sequence[Lookup], rounds: int, can_go_on: bool
+) -> ModelReading | None:
+    """Say why a model's conclusion ends its reading, or return None if it should go round again with wider terms."""
+    is_question = report.search.is_question
+    has_answer = bool(conclusion.claims if is_question else conclusion.files or conclusion.already_exists)
+    answered = has_answer and not conclusion.questions
+    found = len(conclusion.files or []) + len(conclusion.claims or [])
+    progress = Progress(
+        answered=answered,
+        components=found,
+        documented=bool(report.stack.dependencies),
+        items=found,
+        hops=len({lookup.turn for lookup in lookups}),
+        blocked=any(rule.blocker for rule in report.rules),
+        unblocked=answered and rounds > 1,
+        critical_question=bool(conclusion.questions) or (is_question and not has_answer),
+    )
+    points, _ = confidence(report.mode, progress)
+    reason = reason_to_stop(points, progress, can_go_on and rounds < _MAX_ROUNDS)
+    return ModelReading(rounds=rounds, confidence=points / 100, reason=reason) if reason else None

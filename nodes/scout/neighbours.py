@@ -10,7 +10,7 @@ from nodes.common.evidence.quoting import lines_holding
 from nodes.common.words import words
 from nodes.repository.kinds import language_of
 from nodes.repository.paths import nearest_first
-from nodes.scout.reading.reader import Reader
+from nodes.scout.budget import Reader
 from state.code import Definition
 from state.ranked import FileEntry
 from state.scout import Hop
@@ -39,7 +39,7 @@ def add_neighbours(files: list[FileEntry], code: CodeMap, reader: Reader) -> lis
             is_common_word = symbol.owner is not None and len(words(symbol.name)) == 1
             if place < _LEADING or not is_common_word:
                 _add_users(entry, symbol, code, _FILES_TRIED[place < _LEADING])
-    _tell_calls_among(sources, focus, code, reader)
+    _add_calls_among(sources, focus, code)
     leading = [symbol for entry in sources[:1] for symbol in focus[entry.path][:1] if not symbol.is_type]
     links = [(symbol, link) for symbol in leading for link in islice(_calls_out(symbol, code), 2 * SHOWN)]
     reader.budget.depth = max(reader.budget.depth, 1 if sources else 0)
@@ -130,25 +130,15 @@ def _route_users(symbol: Definition, code: CodeMap, tried: int) -> Iterator[Link
         yield from (Link(path, number, symbol) for number in islice(numbers, 1))
 
 
-def _tell_calls_among(
-    entries: list[FileEntry], focus: dict[str, list[Definition]], code: CodeMap, reader: Reader
-) -> None:
-    """Say of a later entry that a leading one calls it."""
-    untold = {entry.path: entry for entry in entries}
-    for place, caller in enumerate(entries[:_LEADING]):
-        untold.pop(caller.path, None)
+def _add_calls_among(entries: list[FileEntry], focus: dict[str, list[Definition]], code: CodeMap) -> None:
+    """Where one of the first entries calls a later one, put that call first among the later one's callers."""
+    later = {entry.path: entry for entry in entries}
+    for caller in entries[:_LEADING]:
+        later.pop(caller.path, None)
         for symbol in [symbol for symbol in focus[caller.path][:1] if not symbol.is_type]:
-            for link in code.callees(symbol, among=untold):
-                callee = untold.get(link.target.path)
-                is_listed_for_it = callee and (link.target.name in callee.symbols or not (callee.symbols or place))
-                if callee and is_listed_for_it and verb_of(link) == "calls":
-                    del untold[callee.path]
-                    is_the_route = place == 0 and caller.role == "route"
-                    _tell_call(callee, "the route" if is_the_route else f"`{symbol.label}`", link)
-                    callee.evidence += reader.cite(link.path, link.line)
-
-
-def _tell_call(callee: FileEntry, caller: str, link: Link) -> None:
-    callee.why += f"; {caller} calls its `{link.target.name}`"
-    others = [place for place in callee.callers if place.rpartition(":")[0] != link.path]
-    callee.callers = [link.place, *others][:SHOWN]
+            for link in code.callees(symbol, among=later):
+                callee = later.get(link.target.path)
+                if callee and link.target.name in callee.symbols and verb_of(link) == "calls":
+                    others = [place for place in callee.callers if place.rpartition(":")[0] != link.path]
+                    callee.callers = [link.place, *others][:SHOWN]
+                    del later[callee.path]

@@ -6,21 +6,22 @@ from configs.options import Strategy
 from nodes.change.subjects import find_ties
 from nodes.code.code_map import CodeMap
 from nodes.common.wording import counted, listed_as_code
-from nodes.common.words import terms
+from nodes.common.words import root_of, terms, words
 from nodes.project.facts import facts_from
 from nodes.project.profile import Profile
 from nodes.repository.repository import Repository
-from nodes.scout.exploring import answer_request, progress_of, read_closely, relate_files
-from nodes.scout.inquiry.confidence import confidence
+from nodes.scout.budget import Reader
+from nodes.scout.close_reading import read_closely
+from nodes.scout.folders import FolderOrder, top_folders
+from nodes.scout.inquiry.answering import answer_request
+from nodes.scout.inquiry.confidence import Progress, confidence
 from nodes.scout.inquiry.inquiry import Answer, Inquiry
 from nodes.scout.inquiry.overview import overview_files, overview_observations
 from nodes.scout.inquiry.question import Question
 from nodes.scout.inquiry.task import Assignment
+from nodes.scout.key_files import key_files, tree_of
+from nodes.scout.neighbours import add_named_tests, add_neighbours
 from nodes.scout.patterns.tally import Tally
-from nodes.scout.reading.chunks import CloseReading, Pass
-from nodes.scout.reading.compression import key_files, tree_of
-from nodes.scout.reading.folders import FolderOrder, top_folders
-from nodes.scout.reading.reader import Reader
 from nodes.team.rules import find_rules
 from state.evidence import Statement
 from state.ranked import FileFindings
@@ -29,6 +30,7 @@ from state.scout import ScoutReport, SearchRecord
 
 SECONDS: dict[Strategy, int] = {"NEEDLE": 30, "SURVEY": 90, "PATTERN": 60, "BOUNDED": 45, "EXHAUSTIVE": 120}
 _FOLDERS_SHOWN = 10
+_TOP_FILES = 3
 _ABOUT_A_CHANGE = ("new_files", "precedents", "precedents_agree", "shared_files", "pattern_changed", "already_exists")
 
 
@@ -49,7 +51,7 @@ class Reporting:
         self._key_files = key_files(reader.repository, reader.index, self._order)
         self._tree = tree_of(reader.repository.paths, self._order.sources, depth_limit)
         self._tally = Tally(reader, profile.stack, self._order.paths)
-        self._reading = CloseReading(reader, self._order, self._tally, depth_limit)
+        self._depth_limit = depth_limit
         self._code = CodeMap(reader)
 
     def report(self, found: FileFindings, request: Request, whole: Repository) -> ScoutReport:
@@ -64,7 +66,7 @@ class Reporting:
         if not question.seeks_a_place:
             report.rules = find_rules(request, whole, report.files, ledger)
         inquiry = Inquiry(question, report.files, self._order, self._code, reader)
-        self._explore(report, inquiry, request)
+        self._explore(report, inquiry)
         report.files_scanned, report.files_total = reader.index.files_searched, len(reader.repository.paths)
         report.root, report.has_git = whole.root.name, whole.git is not None
         report.open_questions += [
@@ -78,16 +80,22 @@ class Reporting:
             report.observations.insert(0, _greenfield(report))
         return report
 
-    def _explore(self, report: ScoutReport, inquiry: Inquiry, request: Request) -> None:
+    def _explore(self, report: ScoutReport, inquiry: Inquiry) -> None:
         """What answers the request comes first, so that a small budget is spent on it."""
         answer = answer_request(report, inquiry, self._assignment)
         self._assignment.verify(inquiry.reader)
-        relate_files(report, inquiry)
-        done = read_closely(report, inquiry, self._reading, self._tally, request.title)
+        add_named_tests(report.files, inquiry.code)
+        # A change request gets one hop in any mode; a question only in the mode that maps relationships.
+        if not inquiry.question.is_question or report.mode == "deep":
+            callees = add_neighbours(report.files, inquiry.code, inquiry.reader)
+            report.hops = report.hops or callees
+        unreached = read_closely(report, inquiry.reader, self._order, self._tally, self._depth_limit)
+        report.patterns = self._tally.patterns(report.files)
+        report.search.findings_seen = len(self._order.paths) + self._tally.instances
         if inquiry.question.is_overview and not answer.observations:
             report.observations = overview_observations(inquiry.order, report.patterns, inquiry.reader)
-        _record(report, inquiry, answer, done)
-        _tell_shortfall(report, inquiry, done)
+        _record(report, inquiry, answer)
+        _tell_shortfall(report, inquiry, unreached)
 
 
 def _greenfield(report: ScoutReport) -> Statement:
@@ -109,28 +117,47 @@ def _report_of(found: FileFindings, question: Question, assignment: Assignment) 
     return ScoutReport(**kept, strategy=question.strategy, mode=assignment.mode, task=assignment.echo, search=search)
 
 
-def _record(report: ScoutReport, inquiry: Inquiry, answer: Answer, done: Pass) -> None:
+def _record(report: ScoutReport, inquiry: Inquiry, answer: Answer) -> None:
     record, budget = report.search, inquiry.reader.budget
-    progress = progress_of(report, inquiry, answer)
+    progress = _progress(report, inquiry, answer)
     points, record.confidence_notes = confidence(report.mode, progress)
     record.confidence, record.answered = points / 100, progress.answered
-    reasons = [answer.stop_reason, done.stop_reason] if not budget.cut_short else [budget.cut_short]
+    reasons = [answer.stop_reason, record.stop_reason] if not budget.cut_short else [budget.cut_short]
     record.stop_reason = "; ".join(filter(None, reasons)) or "the question names nothing to look for"
-    record.folders, record.overflow = inquiry.order.best(_FOLDERS_SHOWN), done.overflow
-    record.chunks, record.chunks_read, record.merges = done.chunks, done.chunks_read, done.merges
+    record.folders = inquiry.order.best(_FOLDERS_SHOWN)
     record.budget = budget.spending()
     record.findings_kept = len(report.key_files) + len(report.patterns)
     kept = [*report.tree, *(file.path for file in report.key_files), *(pattern.text for pattern in report.patterns)]
     record.characters_kept = sum(map(len, kept))
 
 
-def _tell_shortfall(report: ScoutReport, inquiry: Inquiry, done: Pass) -> None:
+def _progress(report: ScoutReport, inquiry: Inquiry, answer: Answer) -> Progress:
+    """Count what the scout has found, for its confidence."""
+    question, repository = inquiry.question, inquiry.reader.repository
+    needs_answer = question.is_question and not question.is_overview
+    answered = answer.answered or (not needs_answer and bool(report.files))
+    text = "\n".join(repository.read(entry.path) or "" for entry in report.files[:_TOP_FILES] if answered).lower()
+    asked = [word for name in [*question.names, *question.words] for word in words(name)]
+    patterns = [pattern for pattern in report.patterns if pattern.confidence != "LOW"]
+    return Progress(
+        answered=answered,
+        components=len(answer.observations) + len(patterns) if answered else 0,
+        documented=bool(report.stack.dependencies or repository.named("ARCHITECTURE.md")),
+        coverage_percent=100 * sum(root_of(word) in text for word in asked) // len(asked) if asked else 0,
+        items=sum(len(match.lines) or 1 for match in answer.matches),
+        hops=len(answer.hops),
+        unblocked=answered and report.search.rounds > 1,
+        critical_question=not answered,
+    )
+
+
+def _tell_shortfall(report: ScoutReport, inquiry: Inquiry, unreached: list[str]) -> None:
     reader = inquiry.reader
     repository, budget, ledger = reader.repository, reader.budget, reader.ledger
-    if done.unreached:
-        folders = listed_as_code(list(top_folders(done.unreached)), 3)
+    if unreached:
+        folders = listed_as_code(list(top_folders(unreached)), 3)
         cause = budget.cut_short or "past the budget for close reading"
-        ledger.leave_out(f"close reading of {counted(len(done.unreached), 'file')} in {folders} ({cause})")
+        ledger.leave_out(f"close reading of {counted(len(unreached), 'file')} in {folders} ({cause})")
     elif budget.cut_short and not any(budget.cut_short in entry for entry in ledger.not_covered):
         ledger.leave_out(f"further searches and hops ({budget.cut_short})")
     within = tuple(f"{folder}/" for folder in repository.scope)
@@ -142,6 +169,6 @@ def _tell_shortfall(report: ScoutReport, inquiry: Inquiry, done: Pass) -> None:
     report.partial, report.inspect_by_hand = report.timed_out or bool(closed), closed
     if report.timed_out:
         unindexed = [path for path in repository.paths if path not in reader.index.by_path]
-        unseen = sorted(unindexed + done.unreached, key=lambda path: -inquiry.order.score_of(path))
+        unseen = sorted(unindexed + unreached, key=lambda path: -inquiry.order.score_of(path))
         places = list(top_folders(unseen))[:_FOLDERS_SHOWN] or [entry.path for entry in report.files[:3]]
         report.inspect_by_hand += places

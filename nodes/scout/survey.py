@@ -10,9 +10,9 @@ from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.project.profiling import current_profile
 from nodes.repository.repository import Repository
+from nodes.scout.budget import Budget, Reader
 from nodes.scout.inquiry.question import Question, read_question
 from nodes.scout.inquiry.task import assignment_for
-from nodes.scout.reading.reader import Budget, Reader
 from nodes.scout.reporting import Reporting
 from state.change import Reading
 from state.ranked import FileFindings

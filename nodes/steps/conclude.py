@@ -20,7 +20,9 @@ def _conclude(state: RunState, work: Work) -> Update:
     assert repository and report
     verified = Verifier(state, repository, work.ledger).verify(state.conclusion or Conclusion())
     if verified.reading != state.verified.reading:
+        model_reading = report.search.model_reading
         report = work.services.survey(work.ledger, verified.reading)
+        report.search.model_reading = model_reading
     for name in set(verified.reading.like).intersection(report.unmatched):
         verified.reading.like.remove(name)
         report.unmatched.remove(name)

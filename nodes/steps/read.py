@@ -10,6 +10,7 @@ async def read(state: RunState) -> Update:
     async with working("read", state) as work:
         outcome = await work.services.judgement.read_on(state, work.services.terrain, work.ledger)
         if isinstance(outcome, Conclusion):
-            return work.finish(f"chose {counted(len(outcome.files or []), 'file')}", conclusion=outcome, lookups=[])
+            chosen = counted(len(outcome.files or []), "file")
+            return work.finish(f"chose {chosen}", conclusion=outcome, lookups=[], scout=state.scout)
         turn = outcome[len(state.lookups) :]
         return work.finish("; ".join(f"{each.tool} {each.argument}" for each in turn), lookups=outcome)

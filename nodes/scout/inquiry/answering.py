@@ -1,4 +1,4 @@
-"""One round: the strategy reads until its own stop, and then the mode does its listing or its hops."""
+"""Answering a question: the strategy reads until its own stop, and then the mode does its listing or its hops."""
 
 from configs.options import Mode
 from nodes.common.wording import counted, listed_as_code
@@ -10,14 +10,48 @@ from nodes.scout.inquiry.inquiry import Answer, Inquiry
 from nodes.scout.inquiry.listing import list_matches
 from nodes.scout.inquiry.needle import find_needle
 from nodes.scout.inquiry.question import Question, subject_of
+from nodes.scout.inquiry.task import Assignment
 from nodes.scout.neighbours import focus_of
 from state.code import Definition
 from state.evidence import Statement
 from state.ranked import FileEntry, Match
+from state.scout import ScoutReport
 
-MOST_FILES, FOCUSED_FILES = 10, 3
+MOST_FILES = 10
+FOCUSED_FILES = 3
 _STARTS = 3
 _FILES_WITH_AN_ANSWER = 5
+
+
+def answer_request(report: ScoutReport, inquiry: Inquiry, assignment: Assignment) -> Answer:
+    """Answer the request, with wider terms if its own find nothing, and put the answer in the report."""
+    question, record = inquiry.question, report.search
+    is_plain = question.strategy in ("SURVEY", "BOUNDED") and assignment.mode == "scan" and not assignment.questions
+    if is_plain and not question.is_question:
+        record.round_reason = "a change request gets one ranked pass"
+        return Answer()
+    answer = answer_round(inquiry, assignment.mode, wider=False)
+    has_wider_terms = bool(question.names or question.words[1:]) and not inquiry.reader.budget.cut_short
+    if has_wider_terms and not answer.answered and (question.is_question or not report.files):
+        record.rounds += 1
+        answer = answer_round(inquiry, assignment.mode, wider=True)
+        for first in answer.observations[:1]:
+            first.text = f"Nothing was found for {question.subject} as it was asked. With wider terms: {first.text}"
+    record.round_reason = "the question is answered" if answer.answered else "nothing is left to resolve"
+    if question.is_question:
+        report.files = files_for(answer, inquiry, assignment.mode)
+        if not answer.answered and not question.is_overview:
+            report.open_questions.append(f"Nothing was found for {question.subject}: what does the code call it?")
+    for text in assignment.questions:
+        if aside := answer_aside(text, inquiry):
+            answer.observations.append(aside)
+        else:
+            report.open_questions.append(text)
+    report.observations = answer.observations + ([] if question.is_question else report.observations)
+    if answer.matches and (question.is_question or not report.matches):
+        report.matches, report.matches_command = answer.matches, answer.matches_command
+    report.hops = answer.hops
+    return answer
 
 
 def answer_round(inquiry: Inquiry, mode: Mode, wider: bool) -> Answer:
@@ -48,8 +82,7 @@ def files_for(answer: Answer, inquiry: Inquiry, mode: Mode) -> list[FileEntry]:
     """For a question, the files that answer it come first, and the ranked ones after."""
     leads = [(p.path, p.line, f"defines `{p.label}`" if p.name else "has the name asked for") for p in answer.places]
     for hop in sorted(answer.hops, key=lambda hop: (hop.in_test, hop.depth)):
-        what = f"`{hop.symbol}`" if hop.symbol else "it"
-        leads.append((hop.path, hop.line, f"{what} is a {hop.relation}, {counted(hop.depth, 'hop')} away"))
+        leads.append((hop.path, hop.line, hop.text.removesuffix(".")))
     listed = [match for match in answer.matches if match.lines][:MOST_FILES]
     leads += [(match.path, match.lines[0], _matched(match, answer.noun, inquiry)) for match in listed]
     ranked, chosen = {entry.path: entry for entry in inquiry.files}, dict[str, FileEntry]()

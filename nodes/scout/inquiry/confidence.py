@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from configs.options import Mode
 
-ENOUGH, ENOUGH_IF_CLEAR = 70, 60
+ENOUGH = 70
+ENOUGH_IF_CLEAR = 60
 
 
 class Progress(NamedTuple):
@@ -30,8 +31,8 @@ def confidence(mode: Mode, progress: Progress) -> tuple[int, list[str]]:
         gains = {
             "major components or patterns": min(10 * progress.components, 30),
             "architecture or dependencies are documented": 10 * progress.documented,
-            "what was found covers 80% of the request's terms": 10 * (progress.coverage_percent >= 80),
-            "an earlier blocker was resolved": 5 * progress.unblocked,
+            "the first files have 80% of the request's words": 10 * (progress.coverage_percent >= 80),
+            "a second round found the answer": 5 * progress.unblocked,
         }
     cap = 20 if mode in ("scan", "question") else 50
     gained, lost = min(sum(gains.values()), cap), 10 * progress.critical_question
@@ -42,12 +43,12 @@ def confidence(mode: Mode, progress: Progress) -> tuple[int, list[str]]:
     return base + gained - lost, notes
 
 
-def reason_to_stop(points: int, progress: Progress, has_wider_terms: bool) -> str | None:
-    """Why not to go round again with wider terms; None if the scout should."""
+def reason_to_stop(points: int, progress: Progress, can_go_on: bool) -> str | None:
+    """Say why a model that reads should not go round again with wider terms, or return None if it should."""
     if progress.answered:
         return "the question is answered"
     if points >= ENOUGH:
         return "confidence is 0.70 or more"
     if points >= ENOUGH_IF_CLEAR and not progress.blocked and not progress.critical_question:
         return "confidence is 0.60 or more, with no blocker and no critical question"
-    return None if has_wider_terms else "nothing is left to resolve"
+    return None if can_go_on else "no round is left"

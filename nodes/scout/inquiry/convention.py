@@ -1,20 +1,21 @@
-"""PATTERN: collect examples, state the pattern, show five."""
+"""PATTERN: collect examples, count what they have in common, show five."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from nodes.code.outline import outline_of
-from nodes.common.wording import counted, listed_as_code
+from nodes.common.wording import counted, listed
 from nodes.repository.kinds import is_migration, language_of
+from nodes.scout.folders import across_folders
 from nodes.scout.inquiry.inquiry import Answer, Inquiry
-from nodes.scout.inquiry.subjects import Subject, counterpart_of, subjects_of
-from nodes.scout.reading.folders import across_folders
+from nodes.scout.inquiry.subjects import Subject, subjects_of
 from state.evidence import Statement
 from state.ranked import Match
 
-MOST_EXAMPLES, FEWEST_EXAMPLES, AGREEING_PERCENT = 20, 5, 80
+MOST_EXAMPLES = 20
+FEWEST_EXAMPLES = 5
+AGREEING_PERCENT = 80
 _SHOWN = 5
 _SEVERAL_FILES = 3
 
@@ -31,7 +32,7 @@ def find_convention(inquiry: Inquiry, wider: bool) -> Answer:
         examples, stop_reason = _collect(_examples(subject, inquiry))
         if examples:
             return _stated(subject, examples, stop_reason, inquiry)
-    return Answer("there is no example")
+    return Answer("no example was found")
 
 
 def _examples(subject: Subject, inquiry: Inquiry) -> Iterator[_Example]:
@@ -67,23 +68,21 @@ def _collect(candidates: Iterator[_Example]) -> tuple[list[_Example], str]:
             return examples, f"{agreeing} of {len(examples)} examples agree"
         if len(examples) == MOST_EXAMPLES:
             return examples, f"{MOST_EXAMPLES} examples were collected"
-    return examples, "there are no more examples"
+    return examples, "no more examples were found"
 
 
 def _stated(subject: Subject, examples: list[_Example], stop_reason: str, inquiry: Inquiry) -> Answer:
     counts = Counter(example.shape for example in examples)
-    (usual, agreeing), *others = counts.most_common(4)
     shown = _from_each_file_first(sorted(examples, key=lambda example: -counts[example.shape]))[:_SHOWN]
-    lead = "the usual way is" if 2 * agreeing > len(examples) else "no one way prevails; the commonest is"
-    rest = "; others use " + ", ".join(f"`{shape}` ({count})" for shape, count in others) if others else ""
-    text = f"For {subject.label}, {lead} `{usual}`: {agreeing} of {counted(len(examples), 'example')}{rest}."
+    shapes = listed([f"`{shape}` is on {count}" for shape, count in counts.most_common()], _SHOWN)
+    # The sample is small and not random, so it cannot tell which way is the usual one.
+    text = f"In a sample of {counted(len(examples), 'line')}, from a search for {subject.label}, {shapes}."
     observations = [Statement(text=text, evidence=inquiry.reader.cite(shown[0].path, shown[0].line))]
     holders = [inquiry.code.outline(example.path).around(example.line) for example in shown]
     for example, holder in zip(shown, holders, strict=True):
         inside = f", in `{holder.label}`" if holder else ""
         text = f"Example: `{example.shape}` at `{example.path}:{example.line}`{inside}."
         observations.append(Statement(text=text, evidence=inquiry.reader.cite(example.path, example.line)))
-    observations += _counterpart_told(subject, inquiry)
     paths = dict.fromkeys(example.path for example in examples)
     matches = [Match(path=path, lines=sorted(e.line for e in examples if e.path == path)) for path in paths]
     return Answer(
@@ -94,14 +93,3 @@ def _stated(subject: Subject, examples: list[_Example], stop_reason: str, inquir
 def _from_each_file_first(examples: list[_Example]) -> list[_Example]:
     firsts = {example.path: example for example in reversed(examples)}
     return sorted(examples, key=lambda example: example != firsts[example.path])
-
-
-def _counterpart_told(subject: Subject, inquiry: Inquiry) -> list[Statement]:
-    other = counterpart_of(subject, inquiry.reader)
-    if not other:
-        return []
-    firsts = {example.path: example for example in reversed(list(islice(_examples(other, inquiry), MOST_EXAMPLES)))}
-    found = sorted(firsts.values(), key=lambda example: example.path)
-    places = listed_as_code([f"{example.path}:{example.line}" for example in found], _SHOWN)
-    evidence = [key for example in found[:2] for key in inquiry.reader.cite(example.path, example.line)]
-    return [Statement(text=f"The {other.label} are at {places}.", evidence=evidence)] if found else []

@@ -12,7 +12,8 @@ from state.code import Definition
 from state.evidence import Statement
 from state.scout import Hop
 
-TRACE_DEPTH, IMPACT_DEPTH = 6, 2
+TRACE_DEPTH = 6
+IMPACT_DEPTH = 2
 _BRANCHES = 3
 _WIDTH = 25
 _FILES_TRIED = 60
@@ -31,23 +32,34 @@ def trace(inquiry: Inquiry, starts: list[Definition]) -> Answer:
     down = joined or ([] if goes_up else _chain_down(inquiry, start, depth))
     steps = down or _chain_up(inquiry, start, depth) or (_chain_down(inquiry, start, depth) if goes_up else [])
     if not steps:
-        return Answer(f"`{start.label}` has no caller or callee in the repository")
+        return Answer(f"no caller or callee of `{start.label}` was found")
     is_down = steps[0][0] == start or bool(joined)
     make = callee_hop if is_down else caller_hop
     hops = [make(*step, number, inquiry.reader) for number, step in enumerate(steps, 1)]
     inquiry.reader.budget.depth = max(inquiry.reader.budget.depth, len(hops))
     in_order = steps if is_down else steps[::-1]
-    chain = " → ".join(f"`{symbol.label}`" for symbol in [in_order[0][0], *(link.target for _, link in in_order)])
+    chain = " → ".join(
+        f"`{symbol.label or symbol.path}`" for symbol in [in_order[0][0], *(link.target for _, link in in_order)]
+    )
     lead = f"No chain of calls was found from `{start.label}` to `{goal.label}`. " if goal and not joined else ""
-    summary = Statement(text=f"{lead}The chain: {chain}.", evidence=list(hops[0].evidence))
+    summary = Statement(text=f"{lead}One chain: {chain}.", evidence=list(hops[0].evidence))
     told = [Statement(text=f"Hop {hop.depth}: {hop.text}", evidence=list(hop.evidence)) for hop in hops]
-    reason = "the chain reaches its goal" if joined else "the chain ends" if len(hops) < depth else f"{depth} hops made"
+    reason = (
+        "the chain reaches its goal"
+        if joined
+        else "no further hop was found"
+        if len(hops) < depth
+        else f"{depth} hops made"
+    )
     return Answer(reason, True, [summary, *told], hops=hops)
 
 
 def impact(inquiry: Inquiry, starts: list[Definition], depth: int | None = None) -> Answer:
     """Callers, and theirs in turn; with no `depth` given, also callees and the files that import the start's."""
-    budget, answer = inquiry.reader.budget, Answer("callers, callees and dependents were followed")
+    budget, answer = (
+        inquiry.reader.budget,
+        Answer("callers were followed" if depth else "callers, callees and dependents were followed"),
+    )
     for start in starts:
         levels = depth or budget.limits.get("max_depth", IMPACT_DEPTH)
         hops = _spread(inquiry, start, levels, upward=True, notes_limit=not depth)
@@ -171,18 +183,25 @@ def _dependents(inquiry: Inquiry, path: str) -> list[Hop]:
     candidates = inquiry.code.importing(path)
     for user in candidates[: 4 * _FILES_TRIED]:
         if line := inquiry.code.resolver.import_line(user, path):
-            text, evidence = f"`{user}:{line}` imports `{path}`.", inquiry.reader.cite(user, line)
+            text, evidence = f"`{user}:{line}` imports {_imported(path)}.", inquiry.reader.cite(user, line)
             hops.append(Hop(text=text, evidence=evidence, relation="dependent", depth=1, path=user, line=line))
     if left := candidates[4 * _FILES_TRIED :]:
         inquiry.reader.ledger.leave_out(f"{counted(len(left), 'more file')} that may import `{path}`")
     return hops
 
 
+def _imported(path: str) -> str:
+    """Name what an import of this file brings in. Go imports a whole folder."""
+    return f"`{path.rpartition('/')[0] or '.'}/`" if path.endswith(".go") else f"`{path}`"
+
+
 def _heirs_told(inquiry: Inquiry, start: Definition) -> list[Statement]:
     heirs = list(inquiry.code.heirs(start)) if start.is_type else []
     named = listed([f"`{link.target.name}` (`{link.place}`)" for link in heirs], _NAMED)
     evidence = [key for link in heirs[:2] for key in inquiry.reader.cite(link.path, link.line)]
-    return [Statement(text=f"`{start.label}` is extended by {named}.", evidence=evidence)] if heirs else []
+    return (
+        [Statement(text=f"`{start.label}` is extended or implemented by {named}.", evidence=evidence)] if heirs else []
+    )
 
 
 def included_by(inquiry: Inquiry, template: str) -> list[Statement]:
@@ -197,15 +216,20 @@ def _impact_told(start: Definition, hops: list[Hop]) -> list[Statement]:
     callees = [hop for hop in hops if hop.relation == "callee"]
     groups = {
         f"`{start.label}` is used by": [hop for hop in callers if hop.depth == 1],
-        "Through those, a change reaches": [hop for hop in callers if hop.depth > 1],
-        f"`{start.label}` relies on": [hop for hop in callees if hop.depth == 1],
-        "Those rely on": [hop for hop in callees if hop.depth > 1],
-        f"`{start.path}` is imported by": [hop for hop in hops if hop.relation == "dependent"],
+        "Its users are used by": [hop for hop in callers if hop.depth > 1],
+        f"`{start.label}` uses": [hop for hop in callees if hop.depth == 1],
+        "What it uses in turn uses": [hop for hop in callees if hop.depth > 1],
+        f"{_imported(start.path)} is imported by": [hop for hop in hops if hop.relation == "dependent"],
     }
     told = [_group_told(lead, group) for lead, group in groups.items() if group]
     if tests := [hop for hop in hops if hop.relation == "caller" and hop.in_test]:
         paths = listed_as_code(list(dict.fromkeys(hop.path for hop in tests)), _NAMED)
-        told.append(Statement(text=f"Tests that reach `{start.label}`: {paths}.", evidence=list(tests[0].evidence)))
+        told.append(
+            Statement(
+                text=f"Tests that use `{start.label}`, directly or through its users: {paths}.",
+                evidence=list(tests[0].evidence),
+            )
+        )
     return told
 
 

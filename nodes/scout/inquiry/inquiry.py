@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nodes.code.code_map import CodeMap
+from nodes.scout.budget import Reader
+from nodes.scout.folders import FolderOrder
 from nodes.scout.inquiry.question import Question
-from nodes.scout.reading.folders import FolderOrder
-from nodes.scout.reading.reader import Reader
 from state.code import Definition
 from state.evidence import Statement
 from state.ranked import FileEntry, Match

@@ -2,14 +2,14 @@
 
 from collections import Counter
 
-from nodes.common.wording import counted, listed_as_code
+from nodes.common.wording import counted, listed, listed_as_code
 from nodes.scout.inquiry.inquiry import Answer, Inquiry
 from nodes.scout.inquiry.subjects import Subject, subjects_of
 from state.evidence import Statement
 from state.ranked import Match
 
 _FILES_DESCRIBED = 8
-_KINDS = {"source": "in source", "test": "in tests", "doc": "in docs", "generated": "in generated files"}
+_MARKERS_SHOWN = 4
 
 
 def list_matches(inquiry: Inquiry, wider: bool) -> Answer:
@@ -17,8 +17,9 @@ def list_matches(inquiry: Inquiry, wider: bool) -> Answer:
     if not question.names and not question.words:
         return _list_definitions(inquiry)
     for subject in subjects_of(question, inquiry.reader, wider):
-        if matches := _sweep(subject, inquiry):
-            answer.observations.append(_summary(subject, matches, inquiry))
+        matches, markers = _sweep(subject, inquiry)
+        if matches:
+            answer.observations.append(_summary(subject, matches, markers, inquiry))
             answer.matches_command = None if answer.matches else subject.command(question.scope)
             answer.matches = _united(answer.matches, matches)
             answer.answered = True
@@ -27,29 +28,32 @@ def list_matches(inquiry: Inquiry, wider: bool) -> Answer:
     return answer
 
 
-def _sweep(subject: Subject, inquiry: Inquiry) -> list[Match]:
-    reader, matches = inquiry.reader, []
+def _sweep(subject: Subject, inquiry: Inquiry) -> tuple[list[Match], Counter[str]]:
+    """Find every matching line, and count the texts that the subject's marker matched."""
+    reader, matches, markers = inquiry.reader, [], Counter[str]()
     paths = inquiry.source_first(subject.paths)
     for place, path in enumerate(paths):
         if not reader.budget.take_swept(path):
             left = counted(len(paths) - place, "file")
             inquiry.reader.ledger.leave_out(f"{left} that may hold {subject.label} ({reader.budget.cut_short})")
             break
-        if lines := [number for number, _ in subject.lines(reader.scan(path))]:
-            matches.append(Match(path=path, lines=lines))
-    return matches
+        if found := list(subject.lines(reader.scan(path))):
+            matches.append(Match(path=path, lines=[number for number, _ in found]))
+            markers.update(subject.shape(line) for _, line in found if subject.marker)
+    return matches, markers
 
 
-def _summary(subject: Subject, matches: list[Match], inquiry: Inquiry) -> Statement:
-    kinds = Counter(
-        _KINDS.get(inquiry.reader.kind_of(match.path), "elsewhere") for match in matches for _ in match.lines
-    )
-    split = f" ({', '.join(f'{count:,} {where}' for where, count in kinds.most_common())})" if len(kinds) > 1 else ""
-    extent = f"{counted(kinds.total(), 'line')} of {counted(len(matches), 'file')}{split}"
+def _summary(subject: Subject, matches: list[Match], markers: Counter[str], inquiry: Inquiry) -> Statement:
+    total = sum(len(match.lines) for match in matches)
+    in_tests = sum(len(match.lines) for match in matches if inquiry.reader.kind_of(match.path) == "test")
+    extent = f"{counted(total, 'line')} of {counted(len(matches), 'file')}"
+    extent += f" ({in_tests:,} in tests)" if in_tests else ""
+    text = f"Found {subject.label} on {extent}."
+    if markers:
+        found = listed([f"`{marker}` ({count:,})" for marker, count in markers.most_common()], _MARKERS_SHOWN)
+        text = f"A search for common ways to write {subject.label} matched {extent}: {found}."
     first = matches[0]
-    return Statement(
-        text=f"Found {subject.label} on {extent}.", evidence=inquiry.reader.cite(first.path, first.lines[0])
-    )
+    return Statement(text=text, evidence=inquiry.reader.cite(first.path, first.lines[0]))
 
 
 def _list_definitions(inquiry: Inquiry) -> Answer:

@@ -3,7 +3,6 @@
 import re
 from difflib import SequenceMatcher
 
-from nodes.common.wording import listed
 from nodes.common.words import terms, words
 from nodes.repository.kinds import language_of
 from nodes.repository.paths import stem_of
@@ -27,7 +26,7 @@ def find_needle(inquiry: Inquiry, wider: bool) -> Answer:
     if near and not inquiry.question.names:
         return near
     # A name that stands in the code just as it was asked for is no misspelling of another.
-    return _in_content(inquiry, wider) or near or Answer("no name and no line matches")
+    return _in_content(inquiry, wider) or near or Answer("no matching name or line was found")
 
 
 def find_exact(inquiry: Inquiry) -> Answer:
@@ -93,7 +92,7 @@ def _is_thin(symbol: Definition) -> bool:
 
 def _located(symbol: Definition, inquiry: Inquiry) -> Statement:
     if not symbol.name:
-        return Statement(text=f"The file is `{symbol.path}`.", evidence=inquiry.reader.cite(symbol.path, 1, 3))
+        return Statement(text=f"There is a file `{symbol.path}`.", evidence=inquiry.reader.cite(symbol.path, 1, 3))
     text = f"`{symbol.label}` is defined at `{symbol.place}`."
     return Statement(text=text, evidence=inquiry.reader.cite(symbol.path, symbol.line))
 
@@ -113,10 +112,8 @@ def _near_names(inquiry: Inquiry) -> Answer | None:
         return None
     observations = [_located(symbol, inquiry) for symbol in found]
     if question.names:
-        observations[0].text = f"No definition is named {question.subject}, but {observations[0].text}"
-    return Answer(
-        "no exact name; these are the nearest", True, observations, _as_matches(found), places=found, starts=found[:1]
-    )
+        observations[0].text = f"No definition named {question.subject} was found, but {observations[0].text}"
+    return Answer("similar names were found", True, observations, _as_matches(found), places=found, starts=found[:1])
 
 
 def _nearness(name: str, path: str, names: list[str], asked: list[str]) -> float:
@@ -133,7 +130,7 @@ def _in_content(inquiry: Inquiry, wider: bool) -> Answer | None:
             holders = [inquiry.code.outline(match.path).around(match.lines[0]) for match in matches]
             observations = [_seen(subject, *pair, inquiry) for pair in zip(matches, holders, strict=True)]
             starts = [symbol for symbol in holders if symbol][:1]
-            return Answer("no name matches; these lines do", True, observations, matches, starts=starts)
+            return Answer("matching lines were found, but no definition", True, observations, matches, starts=starts)
     return None
 
 
@@ -155,10 +152,9 @@ def _first_matches(subject: Subject, inquiry: Inquiry) -> list[Match]:
 
 def _seen(subject: Subject, match: Match, holder: Definition | None, inquiry: Inquiry) -> Statement:
     inside = f", in `{holder.label}`," if holder else ""
-    later = [str(line) for line in match.lines[1:]]
-    also = f", as do lines {listed(later, 3)}" if later[1:] else ""
-    verb = "mentions" if subject.phrases else "has"
-    text = f"`{match.path}:{match.lines[0]}`{inside} {verb} {subject.label}{also}."
+    line = inquiry.reader.skim(match.path).split("\n")[match.lines[0] - 1]
+    what = f"`{subject.shape(line)}`" if subject.marker else subject.label
+    text = f"`{match.path}:{match.lines[0]}`{inside} has {what}."
     return Statement(text=text, evidence=inquiry.reader.cite(match.path, match.lines[0]))
 
 

@@ -1,15 +1,16 @@
 """The answer to a question with no subject but the project itself."""
 
 from nodes.common.wording import counted, listed_as_code
-from nodes.scout.reading.folders import FolderOrder, top_folders
-from nodes.scout.reading.reader import Reader
+from nodes.scout.budget import Reader
+from nodes.scout.folders import FolderOrder, top_folders
 from state.evidence import Statement
 from state.project import Pattern
 from state.ranked import FileEntry
 from state.scout import KeyFile
 
 _FILES_BY_ROLE = {"entry point": 2, "schema": 2, "core": 6}
-_FOLDERS, _PATTERNS = 5, 5
+_FOLDERS = 5
+_PATTERNS = 5
 
 
 def overview_files(key_files: list[KeyFile], reader: Reader) -> list[FileEntry]:
@@ -23,11 +24,10 @@ def overview_files(key_files: list[KeyFile], reader: Reader) -> list[FileEntry]:
                 if defined
                 else []
             )
-            reasons += [f"changed in {counted(commits, 'recent commit')}"] if commits > 1 else []
+            reasons += [f"changed in at least {commits:,} commits"] if commits > 1 else []
             line = defined[0].line if defined else 1
             if evidence := reader.cite(path, line, line if defined else 3):
-                why = "; ".join(reasons) or "known by its name"
-                entries.append(FileEntry(path=path, line=line, role=role, why=why, evidence=evidence))
+                entries.append(FileEntry(path=path, line=line, role=role, why="; ".join(reasons), evidence=evidence))
     return entries
 
 

@@ -10,9 +10,10 @@ from typing import Any
 from configs.data_files import DATA
 from configs.reading import parse_toml
 from nodes.common.evidence.quoting import lines_holding
+from nodes.common.masking import mask
 from nodes.common.words import mentions, root_of, terms, words
+from nodes.scout.budget import Reader
 from nodes.scout.inquiry.question import Question
-from nodes.scout.reading.reader import Reader
 
 _LINE_LIMIT = 2000
 _ALL_LINES = 1_000_000
@@ -28,8 +29,6 @@ class Subject:
     literal: str = ""
     phrases: tuple[str, ...] = ()
     marker: re.Pattern[str] | None = None
-    counterpart: str = ""
-    """The label of the kind that completes its convention, as handlers do for errors."""
 
     def lines(self, text: str) -> Iterator[tuple[int, str]]:
         if self.marker:
@@ -43,7 +42,7 @@ class Subject:
     def shape(self, line: str) -> str:
         """What examples have in common if they follow one convention: the marker, or the call that is made."""
         if self.marker:
-            return found[0].strip() if (found := self.marker.search(line)) else ""
+            return mask(found[0].strip()) if (found := self.marker.search(line, 0, _LINE_LIMIT)) else ""
         calls = _CALLED.findall(line[:_LINE_LIMIT])
         return next((call for call in calls if any(mentions(call, p) for p in self.phrases or [self.literal])), "")
 
@@ -73,30 +72,25 @@ def subjects_of(question: Question, reader: Reader, wider: bool = False) -> Iter
     if known := _known(question.words, reader):
         yield known
     phrase = " ".join(question.words)
-    yield Subject(f'"{phrase}"', reader.search(phrase), phrases=(phrase,))
+    yield Subject(f'a form of "{phrase}"', reader.search(phrase), phrases=(phrase,))
     if len(question.words) > 1:
         shared = set.intersection(*(set(reader.search(word)) for word in question.words))
-        yield Subject(" with ".join(f'"{word}"' for word in question.words), sorted(shared), phrases=(*question.words,))
-
-
-def counterpart_of(subject: Subject, reader: Reader) -> Subject | None:
-    entry = next((entry for entry in _catalogue() if entry["label"] == subject.counterpart), None)
-    if not entry or not reader.budget.take_search(entry["label"]):
-        return None
-    found = {path for phrase in entry["found_by"] for path in reader.index.paths_with(phrase)}
-    paths = [path for path in sorted(found) if path in reader.repository and reader.kind_of(path) == "source"]
-    return Subject(entry["label"], paths, marker=re.compile(entry["marker"]))
+        yield Subject(
+            "a form of " + " and of ".join(f'"{word}"' for word in question.words),
+            sorted(shared),
+            phrases=(*question.words,),
+        )
 
 
 def _wider(question: Question, reader: Reader) -> Iterator[Subject]:
     """Names in any style, then pairs of words, then single ones; the rarest first."""
     for name in question.names:
-        yield Subject(f'"{" ".join(words(name))}", in any style', reader.search(name), phrases=(name,))
+        yield Subject(f'a form of "{" ".join(words(name))}"', reader.search(name), phrases=(name,))
     plain = [] if question.names else question.words
     for length in range(min(len(plain) - 1, 2), 0, -1):
         phrases = [" ".join(plain[start : start + length]) for start in range(len(plain) - length + 1)]
         for phrase in sorted(phrases, key=lambda phrase: len(reader.search(phrase))):
-            yield Subject(f'"{phrase}"', reader.search(phrase), phrases=(phrase,))
+            yield Subject(f'a form of "{phrase}"', reader.search(phrase), phrases=(phrase,))
 
 
 def _known(asked: list[str], reader: Reader) -> Subject | None:
@@ -111,8 +105,7 @@ def _known(asked: list[str], reader: Reader) -> Subject | None:
                 fitting = [path for path in paths if kind in ("any", reader.kind_of(path))]
                 label = entry["label"] + (f' in files that mention "{" ".join(others)}"' if others else "")
                 is_searched = reader.budget.take_search(label)
-                marker, counterpart = re.compile(entry["marker"]), entry.get("counterpart", "")
-                return Subject(label, fitting if is_searched else [], marker=marker, counterpart=counterpart)
+                return Subject(label, fitting if is_searched else [], marker=re.compile(entry["marker"]))
     return None
 
 

@@ -9,7 +9,7 @@ from configs.options import Mode, Options
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.masking import mask
 from nodes.repository.repository import Repository
-from nodes.scout.reading.reader import Reader
+from nodes.scout.budget import Reader
 from state.scout import TaskEcho
 
 _PATH_IN_TEXT = re.compile(r"[\w@./\\-]++")

@@ -15,14 +15,11 @@ class KnownPattern:
     """The fields are described in the data's README."""
 
     name: str
-    text: str
     paths: list[str] = field(default_factory=list)
     contains: list[str] = field(default_factory=list)
     kind: str = "source"
     needs: list[str] = field(default_factory=list)
     exclusive: bool = False
-    words: list[str] = field(default_factory=list)
-    always: bool = False
 
 
 @cache

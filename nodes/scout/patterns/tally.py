@@ -1,4 +1,4 @@
-"""Counting the instances of each pattern, and stating those that hold."""
+"""Counting the files that have the marks of each pattern. A statement gives the mark and the count, and no more."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -7,17 +7,16 @@ from typing import Literal
 from nodes.code.modules import family_of
 from nodes.common.evidence.quoting import line_of
 from nodes.common.wording import counted
-from nodes.common.words import mentions
 from nodes.repository.kinds import kind_of
 from nodes.repository.paths import stem_of
+from nodes.scout.budget import Reader
 from nodes.scout.patterns.catalogue import KnownPattern, patterns_for
 from nodes.scout.patterns.naming import usual_style
-from nodes.scout.reading.reader import Reader
 from state.project import Pattern, Stack
 from state.ranked import FileEntry
 
-EXAMPLES, MOST_PATTERNS, MOST_RELEVANT = 3, 20, 3
-_LEADING_FILES = 2
+EXAMPLES = 3
+MOST_PATTERNS = 20
 _NAMES_SAMPLED = 300
 _CONFIDENCES = ("HIGH", "MEDIUM", "LOW")
 
@@ -26,8 +25,13 @@ _CONFIDENCES = ("HIGH", "MEDIUM", "LOW")
 class _Count:
     known: KnownPattern
     family: str
-    instances: int = 0
+    files: set[str] = field(default_factory=set)
     places: list[tuple[str, int]] = field(default_factory=list)
+    marks: set[str] = field(default_factory=set)  # Those that were seen.
+
+    @property
+    def instances(self) -> int:
+        return len(self.files)
 
     def fits(self, path: str) -> bool:
         return not self.known.paths or any(mark in f"/{path}$" for mark in self.known.paths)
@@ -53,15 +57,17 @@ class Tally:
         return sum(count.instances for count in self._counts)
 
     def see(self, path: str, text: str) -> set[str]:
-        """Count the patterns of one file, and give their names."""
+        """Count the patterns of one file, and return the first mark of each, which identifies it."""
         found, family, kind, lines = set(), family_of(path), kind_of(path), f"\n{text}"
         for count in self._counts:
             if count.family == family and count.known.kind == kind and count.known.contains and count.fits(path):
-                offset = next((at for mark in count.known.contains if (at := lines.find(mark)) >= 0), None)
-                if offset is not None:
-                    found.add(count.known.text)
-                    count.instances += path not in self._seen
-                    if all(path != other for other, _ in count.places):
+                mark = next((mark for mark in count.known.contains if mark in lines), None)
+                if mark:
+                    found.add(count.known.contains[0])
+                    if path not in count.files:
+                        count.files.add(path)
+                        count.marks.add(mark.strip())
+                        offset = lines.find(mark) + len(mark) - len(mark.lstrip()) - 1
                         count.places.append((path, line_of(text, offset)))
         self._seen.add(path)
         return found
@@ -69,31 +75,30 @@ class Tally:
     def named_among(self, paths: list[str]) -> set[str]:
         listing = "$\n/".join(["", *paths, ""])
         by_name = (count.known for count in self._counts if not count.known.contains)
-        return {known.text for known in by_name if any(mark in listing for mark in known.paths)}
+        return {known.paths[0] for known in by_name if any(mark in listing for mark in known.paths)}
 
     def merge(self) -> None:
         """A pattern stands for its instances: their number and a few examples are kept."""
         for count in self._counts:
             del count.places[2 * EXAMPLES :]
 
-    def patterns(self, request: str, files: list[FileEntry]) -> list[Pattern]:
-        """The surest first. `request` is empty for a question, to which none is marked as relevant."""
+    def patterns(self, files: list[FileEntry]) -> list[Pattern]:
+        """State the patterns that were found, the most widespread first."""
         for count in self._counts:
             if not count.known.contains:
                 self._count_by_name(count, files)
         holding = [(count, confidence) for count in self._counts if (confidence := self._confidence(count))]
-        leading = [entry.path for entry in files[:_LEADING_FILES]] if request else []
-        bearing = [count for count, confidence in holding if confidence != "LOW" and _bears(count, request, leading)]
-        relevant = {id(count) for count in bearing[:MOST_RELEVANT]}
-        holding.sort(key=lambda pair: (id(pair[0]) not in relevant, _CONFIDENCES.index(pair[1])))
-        stated = [self._stated(*pair, id(pair[0]) in relevant) for pair in holding[:MOST_PATTERNS]]
+        holding.sort(key=lambda pair: _CONFIDENCES.index(pair[1]))
+        stated = [self._stated(*pair) for pair in holding[:MOST_PATTERNS]]
         return stated + [pattern for family in self._families[:2] if (pattern := self._naming(family))]
 
     def _count_by_name(self, count: _Count, files: list[FileEntry]) -> None:
         group = self._groups.get((count.family, count.known.kind), [])
-        marked = {path for mark in count.known.paths for path in group if mark in f"/{path}$"}
+        found = [(mark, path) for mark in count.known.paths for path in group if mark in f"/{path}$"]
+        count.marks = {mark.removeprefix("/").removesuffix("$") for mark, _ in found}
+        marked = {path for _, path in found}
         first = [entry.path for entry in files if entry.path in marked] + [path for path in group if path in marked]
-        count.instances, count.places = len(marked), [(path, 0) for path in dict.fromkeys(first[: 2 * EXAMPLES])]
+        count.files, count.places = marked, [(path, 0) for path in dict.fromkeys(first[: 2 * EXAMPLES])]
 
     def _rivals(self, count: _Count) -> list[_Count]:
         alike = (
@@ -108,17 +113,17 @@ class Tally:
             return None
         return _confidence(count.instances, sum(rival.instances for rival in rivals))
 
-    def _stated(self, count: _Count, confidence: Literal["HIGH", "MEDIUM", "LOW"], relevant: bool) -> Pattern:
-        places, total = count.places[:EXAMPLES], sum(rival.instances for rival in self._rivals(count))
+    def _stated(self, count: _Count, confidence: Literal["HIGH", "MEDIUM", "LOW"]) -> Pattern:
+        places = count.places[:EXAMPLES]
         examples = [f"{path}:{line}" if line else path for path, line in places]
-        share = f"{count.instances} of {total} files" if total > count.instances else counted(total, "file")
-        extent = f", as in `{examples[0]}`" if relevant else f" ({share}{' read' if count.known.contains else ''})"
+        marks = " or ".join(f"`{mark}`" for mark in sorted(count.marks))
+        files = counted(count.instances, f"{count.known.kind} file")
+        where = f"in {files} of those sampled" if count.known.contains else f"in the path of {files}"
         return Pattern(
             name=count.known.name,
-            text=f"{count.known.text}{extent}.",
+            text=f"{marks} is {where}.",
             confidence=confidence,
             examples=examples,
-            relevant=relevant,
             evidence=self._cite(*places[0]),
         )
 
@@ -128,8 +133,7 @@ class Tally:
         if 2 * len(examples) <= total or len(examples) < 2:
             return None
         shown = sorted(examples, key=lambda path: path not in self._seen)[:EXAMPLES]
-        endings = "/".join(sorted({f"`.{path.rpartition('.')[2]}`" for path in examples}))
-        text = f"The {endings} files are named in {style} ({len(examples)} of {total} names of several words)."
+        text = f"Of {total} sampled file names of several words, {len(examples)} are in {style}, as in `{shown[0]}`."
         confidence = _confidence(len(examples), total)
         return Pattern(
             name="naming", text=text, confidence=confidence, examples=shown, evidence=self._cite(shown[0], 0)
@@ -156,10 +160,3 @@ def _confidence(instances: int, total: int) -> Literal["HIGH", "MEDIUM", "LOW"]:
     if instances >= 5 and 100 * instances >= 80 * total:
         return "HIGH"
     return "MEDIUM" if instances >= 2 and 100 * instances >= 60 * total else "LOW"
-
-
-def _bears(count: _Count, request: str, leading: list[str]) -> bool:
-    """One of the first files follows it, and either the request is about it or no change there can ignore it."""
-    if not any(path in leading for path, _ in count.places):
-        return False
-    return count.known.always or any(mentions(request, word) for word in count.known.words)

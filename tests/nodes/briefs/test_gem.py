@@ -38,7 +38,7 @@ def test_a_task_goes_in_and_a_result_comes_out(shop, task_file):
     assert (gem["status"], gem["plan_id"], gem["task_id"], gem["mode"]) == ("completed", "vat-fix", "look-1", "trace")
     assert (
         gem["tldr"]
-        == "`round_vat` is defined at `shop/tax.py:1`. The chain: `place_order` → `total_price` → `round_vat`."
+        == "`round_vat` is defined at `shop/tax.py:1`. One chain: `place_order` → `total_price` → `round_vat`."
     )
     assert [(item["type"], item["file"], item["line"]) for item in gem["evidence"][:3]] == [
         ("match", "shop/tax.py", 1),

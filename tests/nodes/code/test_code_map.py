@@ -9,8 +9,8 @@ from nodes.code.indexing import open_index
 from nodes.code.named_tests import NamedTests
 from nodes.common.evidence.ledger import Ledger
 from nodes.repository.repository import Repository
+from nodes.scout.budget import Budget, Reader
 from nodes.scout.neighbours import add_neighbours
-from nodes.scout.reading.reader import Budget, Reader
 from state.ranked import FileEntry
 from tests.support.scouted import CHECKOUT, scouted
 
@@ -95,7 +95,7 @@ def test_a_change_request_hangs_tests_and_callers_on_its_files(git_repo):
     )
 
 
-def test_a_route_is_called_by_its_url_and_a_ranked_callee_is_told_so(git_repo, tmp_path):
+def test_a_route_is_called_by_its_url_and_a_ranked_callee_gets_its_caller(git_repo, tmp_path):
     git_repo.commit(CHECKOUT)
     repository, ledger = Repository(git_repo.path), Ledger()
     route = FileEntry(path="shop/routes.py", line=6, role="route", why="defines `checkout`")
@@ -107,7 +107,7 @@ def test_a_route_is_called_by_its_url_and_a_ranked_callee_is_told_so(git_repo, t
 
     assert route.callers == ["tests/helpers.py:2"]
     assert (logic.why, logic.callers) == (
-        "defines `place_order`; the route calls its `place_order`",
+        "defines `place_order`",
         ["shop/routes.py:8"],
     )
 

@@ -142,3 +142,34 @@ def test_a_kill_while_it_reads_repeats_no_finished_turn(shop, archives, model):
 
     assert (model.steps[0], model.steps.count("read"), brief["status"]) == ("read", 1, "complete")
     assert "1 def list_products():" in model.asked[0].prompt
+
+
+OPEN = {"questions": [{"text": "How often should it be tried?", "cites": []}]}
+
+
+@pytest.mark.parametrize(
+    ("conclusion", "mode", "rounds", "reason"),
+    [
+        (READING, "scan", 1, "the question is answered"),
+        (READING | OPEN, "scan", 1, "confidence is 0.70 or more"),
+        ({}, "scan", 1, "confidence is 0.60 or more, with no blocker and no critical question"),
+        (OPEN, "scan", 2, "no round is left"),
+        ({}, "audit", 2, "no round is left"),
+    ],
+)
+def test_confidence_decides_whether_the_model_goes_round_again(git_repo, model, conclusion, mode, rounds, reason):
+    git_repo.commit({"shop/orders.py": "from shop.refunds import refund\n\n\ndef cancel(order):\n    refund(order)\n"})
+    model.reply = at(read=Call("conclude", conclusion))
+
+    ending = run(REQUEST, git_repo, model="ollama:stand-in", sources=[], mode=mode).scout.search.model_reading
+
+    assert model.steps.count("read") == rounds
+    assert (ending.rounds, ending.reason) == (rounds, reason)
+
+
+def test_the_second_round_is_asked_for_wider_terms_and_its_conclusion_counts(shop, model):
+    brief = read(shop, model, looking_up(Call("conclude", OPEN)))
+
+    assert "Search once more with wider terms" in last_reading_prompt(model)
+    assert brief.answer[0].text == CLAIM["text"]
+    assert brief.scout.search.model_reading.rounds == 2

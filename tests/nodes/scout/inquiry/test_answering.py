@@ -29,11 +29,11 @@ def test_needle_stops_at_an_exact_definition_and_reads_little(shop):
 @pytest.mark.parametrize(
     ("question", "answer"),
     [
-        ("Locate pricing.py", "The file is `shop/pricing.py`."),
+        ("Locate pricing.py", "There is a file `shop/pricing.py`."),
         ("Where is VAT rounded?", "`round_vat` is defined at `shop/tax.py:1`."),
         (
             "Where is totalPrice?",
-            "No definition is named `totalPrice`, but `total_price` is defined at `shop/pricing.py:4`.",
+            "No definition named `totalPrice` was found, but `total_price` is defined at `shop/pricing.py:4`.",
         ),
         ('Where is "amount * 1.2"?', "`shop/tax.py:2`, in `round_vat`, has `amount * 1.2`."),
     ],
@@ -55,7 +55,7 @@ def test_wider_terms_are_admitted_as_such(shop):
 
     assert (
         said(brief)[0]
-        == 'Nothing matches "yearly zebras" as it was asked. With wider terms: Found "yearly" on 1 line of 1 file.'
+        == 'Nothing was found for "yearly zebras" as it was asked. With wider terms: Found a form of "yearly" on 1 line of 1 file.'
     )
 
 
@@ -104,6 +104,21 @@ def test_audit_lists_things_by_their_kind_and_gains_by_the_item(shop):
 
     assert matched(brief) == {"shop/routes.py": [6], "web/server.js": [1]}
     assert brief.scout.search.confidence == 0.6
+    assert said(brief) == [
+        "A search for common ways to write routes matched 2 lines of 2 files: `@router.post` (1) and `app.get` (1)."
+    ]
+
+
+def test_a_go_method_of_one_word_is_not_tied_to_a_call_by_the_package_alone(git_repo):
+    git_repo.commit(
+        {
+            "go.mod": "module shop\n",
+            "store/session.go": "package store\n\ntype session struct{}\n\nfunc (s session) Scan() {}\n",
+            "store/feed.go": "package store\n\nfunc LoadFeed(row *sql.Row) {\n\trow.Scan()\n}\n",
+        }
+    )
+
+    assert chain(scouted(git_repo, "Trace LoadFeed", mode="trace")) == []
 
 
 def test_a_kind_of_two_words_is_found_by_its_marks(shop):
@@ -117,7 +132,7 @@ def test_pattern_stops_when_five_agree_and_shows_five(git_repo):
 
     brief = scouted(git_repo, "How does it handle errors?")
 
-    assert said(brief)[0] == "For errors raised, the usual way is `raise ShopError`: 5 of 5 examples."
+    assert said(brief)[0] == "In a sample of 5 lines, from a search for errors raised, `raise ShopError` is on 5."
     assert (len(said(brief)), brief.scout.search.budget.files_read) == (6, 5)
 
 
@@ -126,14 +141,14 @@ def test_pattern_stops_at_twenty_examples_that_do_not_agree(git_repo):
 
     brief = scouted(git_repo, "How does it handle errors?")
 
-    assert "no one way prevails" in said(brief)[0]
+    assert said(brief)[0].endswith("`raise AFault` is on 7, `raise BFault` is on 7 and `raise CFault` is on 6.")
     assert brief.scout.search.stop_reason == "20 examples were collected"
 
 
 def test_trace_follows_calls_down_hop_by_hop(shop):
     brief = scouted(shop, "Trace checkout", mode="trace")
 
-    assert "The chain: `checkout` → `place_order` → `total_price` → `round_vat`." in said(brief)
+    assert "One chain: `checkout` → `place_order` → `total_price` → `round_vat`." in said(brief)
     assert [brief.evidence[hop.evidence[0]].place for hop in brief.scout.hops] == [
         "shop/routes.py:8",
         "shop/orders.py:5",
@@ -201,31 +216,31 @@ def test_budgets_hold_in_every_mode_and_what_they_cut_is_named(shop, mode, text)
 def test_needle_passes_over_imports_unless_nothing_else_matches(git_repo):
     imported = "from security import make_password_hash\n"
     git_repo.commit({"app/forms.py": imported})
-    assert said(scouted(git_repo, "Where is the password hashed?")) == ['`app/forms.py:1` mentions "password hashed".']
+    assert said(scouted(git_repo, "Where is the password hashed?")) == [
+        '`app/forms.py:1` has a form of "password hashed".'
+    ]
 
     git_repo.commit(
         {"app/users.py": f"{imported}\n\ndef keep(user, word):\n    user.secret = make_password_hash(word)\n"}
     )
     assert said(scouted(git_repo, "Where is the password hashed?")) == [
-        '`app/users.py:5`, in `keep`, mentions "password hashed".'
+        '`app/users.py:5`, in `keep`, has a form of "password hashed".'
     ]
 
 
-def test_one_files_habit_is_not_the_usual_way_and_handlers_are_named(git_repo):
+def test_one_files_habit_does_not_fill_the_sample(git_repo):
     files = {f"app/{name}.py": "def show():\n    abort(404)\n" for name in "abc"}
     files["app/cli.py"] = "def run():\n" + "    raise RuntimeError()\n" * 9
     files["app/migrations/0001_start.py"] = "def down():\n    raise RuntimeError()\n"
-    files["app/failing.py"] = "import flask\n\n\n@bp.app_errorhandler(404)\ndef missing(error): ...\n"
     git_repo.commit(files)
 
     assert said(scouted(git_repo, "How does it handle errors?")) == [
-        "For errors raised, the usual way is `abort`: 3 of 5 examples; others use `raise RuntimeError` (2).",
+        "In a sample of 5 lines, from a search for errors raised, `abort` is on 3 and `raise RuntimeError` is on 2.",
         "Example: `abort` at `app/a.py:2`, in `show`.",
         "Example: `abort` at `app/b.py:2`, in `show`.",
         "Example: `abort` at `app/c.py:2`, in `show`.",
         "Example: `raise RuntimeError` at `app/cli.py:2`, in `run`.",
         "Example: `raise RuntimeError` at `app/cli.py:3`, in `run`.",
-        "The error handlers are at `app/failing.py:4`.",
     ]
 
 

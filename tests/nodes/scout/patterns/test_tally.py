@@ -21,12 +21,12 @@ def test_every_pattern_has_something_to_look_for(family):
 @pytest.mark.parametrize(
     ("plain", "classes", "text", "confidence"),
     [
-        (8, 2, "Tests are plain pytest functions (8 of 10 files read).", "HIGH"),
-        (1, 3, "Tests are methods of `TestCase` classes (3 of 4 files read).", "MEDIUM"),
-        (1, 0, "Tests are plain pytest functions (1 file read).", "LOW"),
+        (8, 2, "`def test_` is in 8 test files of those sampled.", "HIGH"),
+        (1, 3, "`TestCase):` is in 3 test files of those sampled.", "MEDIUM"),
+        (1, 0, "`def test_` is in 1 test file of those sampled.", "LOW"),
     ],
 )
-def test_of_rival_patterns_the_commonest_is_stated_with_its_share(git_repo, plain, classes, text, confidence):
+def test_of_rival_patterns_the_commonest_is_stated_with_its_count(git_repo, plain, classes, text, confidence):
     files = {f"tests/test_p{n}.py": "def test_it(): ...\n" for n in range(plain)}
     git_repo.commit(
         files | {f"tests/test_c{n}.py": "class T(TestCase): ...\n" for n in range(classes)} | {"a.py": "x = 1\n"}
@@ -47,18 +47,14 @@ def test_a_folder_name_is_not_a_framework(git_repo):
     assert patterns(git_repo, "overview")["router"].examples == ["src/app/page.tsx"]
 
 
-def test_a_pattern_is_relevant_only_to_a_request_about_it_in_a_file_that_follows_it(git_repo):
-    logged = "import logging\nlog = logging.getLogger(__name__)\n\n\ndef {0}():\n    pass\n"
-    git_repo.commit(
-        {f"shop/{name}.py": logged.format(name) for name in ("refund", "invoice")}
-        | {"shop/zebra.py": "def zebra(): ...\n"}
-    )
+def test_a_pattern_states_only_the_marks_that_were_seen(git_repo):
+    git_repo.commit({"shop/services/tax.py": "import logging\nlog = logging.getLogger()\n", "shop/a.py": "x = 1\n"})
 
-    assert (
-        patterns(git_repo, "Log each refund")["logging"].text
-        == "Each module has a logger of its own, as in `shop/refund.py:2`."
-    )
-    assert not patterns(git_repo, "Speed up each refund")["logging"].relevant
+    found = patterns(git_repo, "overview")
+
+    assert found["logging"].text == "`logging.getLogger(` is in 1 source file of those sampled."
+    assert found["logging"].examples == ["shop/services/tax.py:2"]
+    assert found["service layer"].text == "`services/` is in the path of 1 source file."
 
 
 @pytest.mark.parametrize(

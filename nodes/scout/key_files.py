@@ -9,7 +9,7 @@ from nodes.common.wording import counted
 from nodes.repository.index.index import Index
 from nodes.repository.paths import count_below
 from nodes.repository.repository import Repository
-from nodes.scout.reading.folders import FolderOrder
+from nodes.scout.folders import FolderOrder
 from state.scout import KeyFile, KeyRole
 
 KEPT: dict[KeyRole, int] = {"entry point": 5, "core": 10, "config": 5, "schema": 5, "test": 3, "utility": 3}

@@ -16,6 +16,7 @@ _SPENT = {
     "max_depth": "the budget of hops is spent",
     "max_files_analyzed": "`scout.max_files_analyzed` is reached",
     "characters": "the budget of characters is spent",
+    "chunks": "the budget of chunks is spent",
 }
 
 

@@ -1,0 +1,98 @@
+"""Close reading: one pass over the files, best folders first, that counts patterns within a budget."""
+
+from nodes.common.wording import counted
+from nodes.scout.budget import Reader
+from nodes.scout.folders import FolderOrder, across_folders, top_folders
+from nodes.scout.patterns.tally import Tally
+from state.scout import ScoutReport
+
+CHUNKED_FROM = 1000  # Fewer files than this are one chunk.
+CHUNK_FILES = 500
+CHUNKS_PER_MERGE = 3
+MAX_CHUNKS = 10
+OVERFLOW_AT = 320_000  # Characters. No file is opened after it, and none gives over 80,000, so 400,000 holds.
+MAX_FILE_CHARACTERS = 80_000
+MIN_FILE_CHARACTERS = 1000
+SAMPLE_CHARACTERS = 4000
+OVERFLOW_FOLDERS = 50
+OVERFLOW_FILE_CHARACTERS = 1600  # The overflow pass has a budget of its own: 80,000 over its 50 folders.
+SAMPLE_FILES = 12
+SAMPLE_FILES_OF_ONLY_CHUNK = 64
+MIN_SAMPLE_WORDS = 40
+SIMILAR_CHUNKS = 3
+SIMILAR_PERCENT = 80
+
+
+def read_closely(report: ScoutReport, reader: Reader, order: FolderOrder, tally: Tally, depth_limit: int) -> list[str]:
+    """Count patterns in `tally`, note in `report.search` what was done, and return the files that were not reached.
+
+    SURVEY samples each chunk, and BOUNDED opens every file. The other strategies open nothing new.
+    """
+    record, budget, paths = report.search, reader.budget, order.paths
+
+    def read(path: str, characters: int) -> set[str]:
+        text = "" if path in reader.trusted else reader.skim(path)[:characters]
+        budget.characters += len(text)
+        return tally.see(path, text) if text else set()
+
+    opens_files = report.strategy in ("SURVEY", "BOUNDED")
+    for entry in report.files:
+        for path in [entry.path, *entry.tests[:1]]:
+            if opens_files or path in budget.files:
+                read(path, SAMPLE_CHARACTERS)
+    if not opens_files:
+        return []
+
+    is_survey = report.strategy == "SURVEY"
+    size = CHUNK_FILES if len(paths) >= CHUNKED_FROM else CHUNKED_FROM
+    chunks = [paths[start : start + size] for start in range(0, len(paths), size)]
+    share = min(max((OVERFLOW_AT - budget.characters) // (len(paths) + 1), MIN_FILE_CHARACTERS), MAX_FILE_CHARACTERS)
+    record.chunks = len(chunks)
+    record.stop_reason = "every chunk was sampled" if is_survey else "every source file of the scope was opened"
+    previous: set[str] = set()
+    similar = 0
+    for number, chunk in enumerate(chunks, 1):
+        record.chunks_read = number
+        found, rest = tally.named_among(chunk), paths[number * size :]
+        wanted = _sample(chunk, reader, order, depth_limit, len(chunks) == 1) if is_survey else chunk
+        for place, path in enumerate(wanted):
+            if budget.characters >= OVERFLOW_AT or not (path in reader.trusted or budget.take_file(path)):
+                return _overflow(wanted[place:] + rest, f"{OVERFLOW_AT:,} characters were read", report, reader, tally)
+            found |= read(path, SAMPLE_CHARACTERS if is_survey else share)
+        if number % CHUNKS_PER_MERGE == 0:
+            tally.merge()
+            record.merges += 1
+        is_similar = number > 1 and 100 * len(found & previous) >= SIMILAR_PERCENT * len(found | previous)
+        similar, previous = similar + 1 if is_similar else 0, found
+        if rest and is_survey and similar == SIMILAR_CHUNKS:
+            record.stop_reason = "three chunks in a row found 80% the same patterns as the one before"
+            break
+        if rest and number == MAX_CHUNKS:
+            return _overflow(rest, "ten chunks were read", report, reader, tally)
+    return []
+
+
+def _sample(chunk: list[str], reader: Reader, order: FolderOrder, depth_limit: int, is_only: bool) -> list[str]:
+    """Choose the files of a chunk that a survey opens, spread over its folders."""
+    shallow = [path for path in chunk if order.depth_of(path.rpartition("/")[0]) <= depth_limit]
+    if is_only:
+        return across_folders(shallow, SAMPLE_FILES_OF_ONLY_CHUNK)
+    by_path = reader.index.by_path
+    return across_folders([path for path in shallow if by_path[path].length >= MIN_SAMPLE_WORDS], SAMPLE_FILES)
+
+
+def _overflow(rest: list[str], cause: str, report: ScoutReport, reader: Reader, tally: Tally) -> list[str]:
+    """List the remaining folders, sample the largest file of each, and return `rest`, which stays unread."""
+    record = report.search
+    if reader.budget.out_of_files:
+        return rest
+    folders = top_folders(rest)
+    for folder, paths in list(folders.items())[:OVERFLOW_FOLDERS]:
+        largest = max(paths, key=lambda path: reader.index.by_path[path].length)
+        if largest not in reader.trusted:
+            tally.see(largest, reader.skim(largest)[:OVERFLOW_FILE_CHARACTERS])
+        record.overflow.append(f"`{folder}`: {counted(len(paths), 'file')} left, of which `{largest}` has most words")
+    record.stop_reason = f"{cause}; the overflow pass took {len(record.overflow)} of {counted(len(folders), 'folder')}"
+    if report.strategy == "BOUNDED":
+        reader.budget.refuse("characters" if reader.budget.characters >= OVERFLOW_AT else "chunks")
+    return rest

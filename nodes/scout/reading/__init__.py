@@ -1,1 +1,0 @@
-"""Close reading: in what order, within what budget, and what is kept of it."""
