@@ -32,6 +32,9 @@ class Upgrade(BaseModel):
     to_version: str | None = None
     """None when the request gives no version, or asks for the latest."""
 
+    is_main: bool = False
+    """The title orders it. Otherwise the request only mentions it, as in "Login fails after upgrading to Django 5"."""
+
 
 class Target(BaseModel):
     """The one thing that the title renames, replaces or removes."""
@@ -67,6 +70,9 @@ class Request(BaseModel):
 
     prose: str = ""
     """What the user says in their own words: no code, traces, URLs or quoted text."""
+
+    wishes: list[str] = []
+    """The sentences that ask for something, such as "We should cache it", without their framing."""
 
     purpose: Purpose = Purpose.FEATURE
 

@@ -13,6 +13,7 @@ from configs.data_files import DATA
 from configs.phrases import take_phrases
 from nodes.common.markdown import pieces, split_front_matter
 from nodes.common.phrasing import Phrasing
+from nodes.common.sentences import sentences
 from nodes.common.words import STOP_WORDS
 from state.request import Purpose, Request, Target, Upgrade
 
@@ -20,6 +21,7 @@ REQUEST_WORDS = tomllib.loads((DATA / "request_words.toml").read_text(encoding="
 
 TITLE_LIMIT = 400  # Only this much of a title is interpreted.
 LONGEST_QUESTION = 400  # A longer text whose title is a question is a bug report.
+WISHES_LIMIT = 4000  # Only this many characters are searched for wishes.
 
 URL = re.compile(r"https?://[^\s<>\"'`)\]]+")
 PROPER_NAME = re.compile(r"(?:(?<=[a-z,] )|(?<=[^\x00-~])|(?<=[^\x00-~] ))[A-Z]\w*", re.A)
@@ -42,7 +44,11 @@ def parse_request(text: str) -> Request:
     prose = _QUOTED.sub(" ", without_code(searched))
     is_question = len(searched) <= LONGEST_QUESTION and _is_question(title, framing, plain_title)
     names, paths = _names_and_paths(written)
-    purpose, bug_sign = _purpose(label, framing, plain_title, prose, bool(_TRACE.search(searched)))
+    upgrades = _upgrades(plain_title, written)
+    if _is_upgrade(plain_title, upgrades):
+        purpose, bug_sign = Purpose.UPGRADE, None
+    else:
+        purpose, bug_sign = _purpose(label, framing, plain_title, prose, bool(_TRACE.search(searched)))
     return Request(
         text=text,
         searched=searched,
@@ -50,6 +56,7 @@ def parse_request(text: str) -> Request:
         plain_title=plain_title,
         heading=_heading(title, searched),
         prose=prose,
+        wishes=_wishes(without_code(searched)),
         purpose=purpose,
         bug_sign=bug_sign,
         is_question=is_question,
@@ -59,7 +66,7 @@ def parse_request(text: str) -> Request:
         quoted=_quoted_texts(written),
         paths=paths,
         urls=_distinct(url.rstrip(".,;:!?") for url in URL.findall(searched)),
-        upgrades=_upgrades("\n".join([plain_title, *written.split("\n")[1:]])),
+        upgrades=upgrades,
         target=_target(plain_title),
         ruled_out=ruled_out,
     )
@@ -72,7 +79,10 @@ def _distinct(texts: Iterable[str]) -> list[str]:
 # The title
 
 _COMMIT_LABEL = _listed("framing", "label")
-_FRAMING = re.compile(rf"(?:(?:{REQUEST_WORDS['framing']['opening']})[,:]?[ ]+)*", re.I | re.X)
+_POLITE = REQUEST_WORDS["framing"]["politeness"]
+_PROPOSAL = REQUEST_WORDS["framing"]["proposal"]
+_FRAMING = re.compile(rf"(?:(?:{_POLITE}|{_PROPOSAL})[,:]?[ ]+)*", re.I | re.X)
+_POLITENESS = re.compile(rf"\A(?:(?:{_POLITE}),?[ ]+)+", re.I | re.X)
 _CLOSING = re.compile(r"(?:(?:,? please|[,.!?] thanks|[,.!?] thank you)(?=[.!?]*$))?[.!?]*$", re.I)
 
 
@@ -88,6 +98,11 @@ def _split_title(title: str) -> tuple[str, str, str]:
     label = found[0] if (found := _COMMIT_LABEL.match(title)) else ""
     framing = found[0] if (found := _FRAMING.match(title, len(label))) else ""
     return label, framing, _CLOSING.sub("", title[len(label) + len(framing) :], count=1)
+
+
+def without_politeness(text: str) -> str:
+    """Remove a leading "Please" or "Could you". Other framing, such as "I want to", hints at the kind of change."""
+    return _POLITENESS.sub("", text) or text
 
 
 def _heading(title: str, searched: str) -> str:
@@ -169,6 +184,7 @@ _ASKING = re.compile(
 _LOOKING = re.compile(r"(?:find|locate|tell|explain|show me|list all)\b", re.I)
 _ASKS_ADVICE = re.compile(r"\b(?:should|shall|best|recommend\w*|how to|how (?:do|can|could|would) i)\b", re.I)
 _ASKS_FOR_LIBRARY = _listed("questions", "library_choice")
+_WISH = _listed("framing", "wish")
 _ORDER_TO_FIX = re.compile(
     r"(?:^|[.!?;:,]\s+|\b(?:please|and|to|me|you)\s+)(fix(?:es)?|debug|repair|diagnose|troubleshoot)\b"
     r"(?! (?:page|mode|flag|log|logs|logging|output|panel|toolbar|level|endpoint)\b)",
@@ -188,15 +204,17 @@ def _is_question(title: str, framing: str, plain_title: str) -> bool:
         return not title or title.endswith("?") or bool(_ASKING.match(plain_title))
     if title.endswith("?") and _LOOKING.match(plain_title):
         return True
-    is_about_us = re.search(r"\b(?:we|i|let'?s|let us|about|not)\b", framing, re.I)
-    return not is_about_us and bool(_ASKING.match(plain_title))
+    return bool(_POLITENESS.fullmatch(framing)) and bool(_ASKING.match(plain_title))
+
+
+def _wishes(text: str) -> list[str]:
+    said = (sentence for line in text[:WISHES_LIMIT].split("\n") for sentence in sentences(line.strip("-*# ")))
+    return [sentence[wish.end() :] for sentence in said if (wish := _WISH.match(sentence))]
 
 
 def _purpose(label: str, framing: str, plain_title: str, prose: str, has_trace: bool) -> tuple[Purpose, str | None]:
     """Decide what the request is for. For a bug, also return the words that say so."""
     said, signs = Phrasing(label + plain_title), REQUEST_WORDS["intent"]
-    if _is_upgrade(plain_title):
-        return Purpose.UPGRADE, None
     if said.has_any(signs["tidying"]):
         return Purpose.TIDYING, None
     if said.has_any(signs["orders"]):
@@ -237,7 +255,7 @@ _UPGRADE_FORMS = [
         # "click@8.2", "click 8.2", "click"
         rf"{_ARTICLE}(?P<packages>{_PACKAGE_WORD})(?:[\ @]|(?===)){_TO}",
         rf"""{_ARTICLE}(?P<packages>{_PACKAGE_WORD}(?:\ {_PACKAGE_WORD})??(?:(?:,\ |,?\ and\ ){_PACKAGE_WORD})*)
-        (?=$|[.,;!?](?:\ |$)|\ (?:and|in|so|because|for|to\ [a-z]+)\ )""",
+        (?=$|[.,;!?](?:\ |$)|\ (?:and|in|so|because|for|to\ (?!the\ |an?\ )[a-z]+)\ )""",
     )
 ]
 _AND = re.compile(r",? and |, ", re.I)
@@ -245,21 +263,24 @@ _PACKAGE_NOUN = _listed("upgrades", "package_noun")
 _UNIT = _listed("upgrades", "unit")
 
 
-def _upgrades(text: str) -> list[Upgrade]:
-    """Find every upgrade that the text asks for. Of several for one package, the first with a version counts."""
+def _upgrades(plain_title: str, text: str) -> list[Upgrade]:
+    """Find every upgrade in the title and the text. Of several for one package, the first with a version counts."""
     found: dict[str, Upgrade] = {}
-    for verb in _UPGRADE_VERB.finditer(text.replace("`", "")):
+    for verb in _UPGRADE_VERB.finditer(f"{plain_title}\n{text}".replace("`", "")):
         for upgrade in _upgrades_after(verb):
-            earlier = found.get(upgrade.package.lower())
-            if not earlier or (upgrade.to_version and not earlier.to_version):
-                found[upgrade.package.lower()] = upgrade
+            first = found.setdefault(upgrade.package.lower(), upgrade)
+            first.is_main |= verb.start() == 0 and not verb[0].lower().endswith("ing ")
+            if not first.to_version:
+                first.from_version, first.to_version = upgrade.from_version, upgrade.to_version
     return list(found.values())
 
 
-def _is_upgrade(plain_title: str) -> bool:
-    """Whether the title is an order to upgrade. "Update docs" may name a package, but does not say so."""
-    verb = _UPGRADE_VERB.match(plain_title.replace("`", ""))
-    return verb is not None and any(verb["plain"] or each.to_version for each in _upgrades_after(verb))
+def _is_upgrade(plain_title: str, upgrades: list[Upgrade]) -> bool:
+    """Whether the title is surely about a version. "Update docs" and "Move the logo to column 2" need a manifest."""
+    main = [upgrade for upgrade in upgrades if upgrade.is_main]
+    if re.match("(?:up|down)grad|bump", plain_title, re.I):
+        return bool(main)
+    return any(upgrade.to_version for upgrade in main) and not re.match("move the ", plain_title, re.I)
 
 
 def _upgrades_after(verb: re.Match[str]) -> Iterator[Upgrade]:

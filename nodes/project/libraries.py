@@ -10,8 +10,9 @@ from nodes.code.outline import outline_of
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.evidence.quoting import line_of
 from nodes.common.words import terms
+from nodes.project.ecosystems.model import package_key
 from nodes.project.ecosystems.providers import ecosystem_of, provider
-from nodes.project.library_names import Names, inside_another, is_plain_word, product_of
+from nodes.project.library_names import Names, inside_another, is_plain_word, libraries_named, product_of
 from nodes.repository.repository import Repository
 from state.project import Dependency, LibraryUse, Stack, Unknown
 from state.ranked import FileEntry
@@ -86,6 +87,22 @@ def _named(request: Request, stack: Stack, dependencies: list[Dependency], files
     ):
         best.setdefault(place, dependency)
     return [dependency for place, dependency in best.items() if not inside_another(place, list(best))]
+
+
+def dependencies_called(written: str, dependencies: list[Dependency]) -> list[str]:
+    """Return the names of the dependencies that someone means by "PyYAML", "pq", "Next.js" or "the Stripe SDK"."""
+    written = written.partition("[")[0]  # Extras, as in `celery[redis]`, are no part of the name.
+    known = [library.package for library in libraries_named(f"{written} library")]
+    for spellings in ([written], known, written.split()):
+        wanted = [spelling.lower() for spelling in spellings]
+        exact = [
+            each.name
+            for each in dependencies
+            if package_key(each.ecosystem, each.name) in (package_key(each.ecosystem, name) for name in wanted)
+        ]
+        if found := exact or [each.name for each in dependencies if (short_name(each) or "").lower() in wanted]:
+            return list(dict.fromkeys(found))
+    return []
 
 
 def short_name(dependency: Dependency) -> str | None:

@@ -6,16 +6,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from nodes.common.request_parser import REQUEST_WORDS, title_of, without_code
+from nodes.common.request_parser import (
+    LOOKS_LIKE_CODE,
+    PROPER_NAME,
+    REQUEST_WORDS,
+    TITLE_LIMIT,
+    URL,
+    title_of,
+    without_code,
+    without_politeness,
+)
 from nodes.common.words import STOP_WORDS, is_unspaced_grammar, stem, stems_of, without_actor, words
 from nodes.ranking.vocabulary import plain_stems, related_words
 from state.request import Purpose, Request
 
 _READ_AT_MOST = 20_000
-_TITLE_LIMIT = 400
-_URL = re.compile(r"https?://\S+")
 _NAME = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]{1,80}+")
-_LOOKS_LIKE_CODE = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}")
 _USED_AS_CODE = re.compile(r"(?:\w\.|::|->|#|@|`)([A-Za-z_]\w{1,80}+)|(?<!\w)([A-Za-z_]\w{1,80}+)(?:\(|\.\w|::|`)")
 _QUOTED = re.compile(
     r"""["“`]([^"”`\n]{5,200})["”`]|(?<!\w)'([^'\n]{5,200})'"""
@@ -69,6 +75,9 @@ class Word:
 
 @dataclass
 class Query:
+    """What the ranking searches for, and the request that it came from."""
+
+    request: Request
     text: str
     title: str
     words: dict[str, Word]
@@ -92,29 +101,31 @@ class Query:
 def parse_query(request: Request, extra_terms: Sequence[str] = ()) -> Query:
     """Take a request apart into words, pairs, names and phrases. `extra_terms` count as part of its title."""
     is_feature = request.purpose in (Purpose.FEATURE, Purpose.UPGRADE)
-    whole = without_actor(request.searched)
-    own_title = _URL.sub(" ", title_of(whole) or request.title)[:_TITLE_LIMIT]
+    whole = without_actor(without_politeness(request.searched))
+    own_title = URL.sub(" ", title_of(whole) or request.title)[:TITLE_LIMIT]
     if len(whole) > _READ_AT_MOST:  # A long trace or log has its point at the end.
         whole = f"{whole[: _READ_AT_MOST // 2]}\n{whole[-_READ_AT_MOST // 2 :]}"
     title = " ".join([own_title, *extra_terms])
-    text = " ".join([_URL.sub(" ", whole), *extra_terms])
+    text = " ".join([URL.sub(" ", whole), *extra_terms])
     prose = without_code(whole)
     names = _names(text, title)
     found = _words(text, title, prose, names)
-    for word in _suggestions(title if len(prose) > 2 * _TITLE_LIMIT else f"{title}\n{prose}", found):
+    for word in _suggestions(title if len(prose) > 2 * TITLE_LIMIT else f"{title}\n{prose}", found):
         found.setdefault(word.stem, word)
     said = set(stems_of(whole))
     for word in found.values():
         word.is_hint = word.stem not in said and not word.suggested_by
     pairs = dict.fromkeys(_pairs(text), False) | dict.fromkeys(_pairs(title), True)
     cues = {name: min(len(pattern.findall(own_title)), 2) / 2 for name, pattern in _CUE_PATTERNS.items()}
-    return Query(whole, own_title, found, pairs, names, _phrases(text, names), cues, is_feature, request.ruled_out)
+    return Query(
+        request, whole, own_title, found, pairs, names, _phrases(text, names), cues, is_feature, request.ruled_out
+    )
 
 
 def _words(text: str, title: str, prose: str, names: dict[str, float]) -> dict[str, Word]:
     in_title, in_prose = set(words(title)), set(words(prose))
     in_names = set(words(" ".join(name for name, sureness in names.items() if sureness >= 1)))
-    capitalised = set(words(" ".join(re.findall(r"(?<=[a-z,] )[A-Z]\w*", f"{title}\n{prose}"))))
+    capitalised = set(words(" ".join(PROPER_NAME.findall(f"{title}\n{prose}"))))
     nouns, asides, purposes = (set(words(" ".join(pattern.findall(title)))) for pattern in (_NOUN, _ASIDE, _PURPOSE))
     found: dict[str, Word] = {}
     small_words = STOP_WORDS | _foreign_small_words(f"{title} {prose}")
@@ -176,7 +187,7 @@ def _names(text: str, title: str) -> dict[str, float]:
     in_title = set(_NAME.findall(title))
     names = {}
     for name in _NAME.findall(text):
-        if name in as_code or _LOOKS_LIKE_CODE.search(name):
+        if name in as_code or LOOKS_LIKE_CODE.search(name):
             names[name] = 2.0 if name in in_title else 1.0
         elif name in in_title and name.lower() not in STOP_WORDS:
             names[name] = 0.5

@@ -5,24 +5,10 @@ import shlex
 from typing import NamedTuple
 
 from nodes.common.words import words
+from nodes.project.library_names import libraries_named
 from nodes.ranking.entries import Search
 from nodes.repository.kinds import RANKED_KINDS
 from state.ranked import Match
-
-_VERB = re.compile(
-    r"(?:^|[:.;] |\b(?:please|to|should|and|let's) )(rename|remove|delete|drop|deprecate|replace|retire"
-    r"|get rid of) (.{2,200})",
-    re.I,
-)
-_END_OF_OBJECT = re.compile(r" (?:to|with|by|from|in|into|as|and|when|if|on|for|of|that|so|because) |[,;]|\. ")
-_CANDIDATE = re.compile(r"(`?)((?:--)?[A-Za-z_$][\w$.:-]{1,80}(?<![.:-]))")
-_SURELY_CODE = re.compile(r"^--|_|[a-z\d][A-Z]|\w(?:\.|::)\w")
-_DESCRIBES = re.compile(
-    r"the|an?|all|our|its|old|unused|deprecated|legacy|obsolete|every|support|function|method|class|field"
-    r"|column|setting"
-    r"|option|flag|variable|model|module|table|type|parameter|property|attribute|constant|helper|integration|provider",
-    re.I,
-)
 
 
 class Sweep(NamedTuple):
@@ -35,23 +21,20 @@ class Sweep(NamedTuple):
 
 
 def find_sweep(search: Search) -> Sweep | None:
-    asked = _VERB.search(search.query.title)
-    if not asked:
+    """Find every line with the name that the request renames or removes. A plain word must be known to be a name."""
+    target = search.query.request.target
+    if not target:
         return None
-    target = _END_OF_OBJECT.split(re.sub(r"(?i)^(?:support for|(?:all )?uses of) ", "", asked[2]))[0]
-    found = [(tick, word) for tick, word in _CANDIDATE.findall(target) if tick or not _DESCRIBES.fullmatch(word)]
-    names = [word for tick, word in found if tick or _SURELY_CODE.search(word)]
-    if not names and len(found) == 1:
-        word = found[0][1]
-        if asked[1].lower() == "rename" or (word != target and search.index.definitions(word)):
-            names = [word]
-        elif word[0].isupper():  # A product's name, which code writes in every case.
-            return _sweep(word, search, exact=False)
-    spellings = [spelling for name in names[:1] for spelling in (name, re.split(r"\.|::", name)[-1])]
-    qualified_is_rare = len(set(spellings)) > 1 and spellings[0] not in search.ranking.mentions.paths
-    for spelling in spellings[::-1] if qualified_is_rare and spellings[0][0].isupper() else spellings[:1]:
+    name, is_rename = target.name, target.action == "rename"
+    if not (target.is_code or is_rename or (target.is_described and search.index.definitions(name))):
+        # Code writes a product's name in every case.
+        is_product = name[0].isupper() or bool(libraries_named(name))
+        return _sweep(name, search, exact=False) if is_product else None
+    # Callers seldom write `Order.total` in full, so `total` is tried first.
+    is_member = name[0].isupper() and name not in search.ranking.mentions.paths
+    for spelling in dict.fromkeys([re.split(r"\.|::", name)[-1] if is_member else name, name]):
         if sweep := _sweep(spelling, search, exact=True):
-            return sweep._replace(is_rename=asked[1].lower() == "rename")
+            return sweep._replace(is_rename=is_rename)
     return None
 
 

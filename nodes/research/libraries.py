@@ -9,11 +9,12 @@ from nodes.common.words import terms
 from nodes.project.ecosystems.locked import find_locked, private_source
 from nodes.project.ecosystems.model import package_key
 from nodes.project.ecosystems.providers import ecosystem_of
-from nodes.project.libraries import short_name
+from nodes.project.libraries import dependencies_called
 from nodes.project.library_names import Names, libraries_named, product_of
 from nodes.repository.repository import Repository
 from nodes.research.sources.packages.choice import Wanted
 from state.project import Dependency, Ecosystem, LibraryUse
+from state.request import Upgrade
 from state.research import Topic
 from state.scout import ScoutReport
 
@@ -22,12 +23,6 @@ _LINES_THAT_MATTER = 20
 
 _ECOSYSTEMS: tuple[Ecosystem, ...] = get_args(Ecosystem)
 _LIBRARY = re.compile(r"(?P<name>@?[A-Za-z0-9][\w./:-]*)(?:(?:@|==)(?P<version>[\w.+!-]+))?", re.A)
-_UPGRADE = re.compile(
-    r"\b(?P<verb>upgrad\w+|bump\w*|updat\w+|migrat\w+|mov\w+)\s+(?P<what>(?:\S+\s+){0,5}?)to\s+(?:the\s+)?"
-    r"(?P<again>(?:[A-Za-z@]\S*\s+){0,2}?)(?:version\s+)?(?:[v^~]?(?P<version>\d+(?:\.\d+)*(?:-?[a-z]+\.?\d+)?)(?:\.x)?|latest|newest)\b"
-    r"|(?:^|[.:] +|please )(?:upgrade|bump)\s+(?P<bare>@?[^\s@]+)(?:[ @][v^~]?(?P<bare_version>\d+(?:\.\d+)*))?",
-    re.I,
-)
 
 
 @dataclass(frozen=True)
@@ -58,17 +53,14 @@ class LibraryTopics:
     def given(self, libraries: list[str]) -> list[Topic]:
         return [self._for_wanted(parse_library(text)) for text in libraries]
 
-    def upgrades(self, text: str) -> list[Topic]:
-        topics = []
-        for match in _UPGRADE.finditer(text.replace("`", "")):
-            words = f"{match['what'] or ''} {match['again'] or ''} {match['bare'] or ''}"
-            # "Update the Redis timeout to 30" is no upgrade: a vaguer verb needs the name to stand alone.
-            is_plain = not match["verb"] or match["verb"].lower().startswith(("upgrad", "bump"))
-            rest = re.sub(r"\b(?:the|our|from|v?\d[\w.]*|library|package|dependency|version)(?=\s)", " ", words)
-            if is_plain or len(set(rest.lower().split())) == 1:
-                target = match["version"] or match["bare_version"]
-                topics += [self._upgrade(dependency, target) for dependency in self._dependencies_among(words)]
-        return topics
+    def upgrades(self, upgrades: list[Upgrade]) -> list[Topic]:
+        """Make a topic for each of the request's upgrades that names a dependency of the project."""
+        return [
+            self._upgrade(dependency, upgrade.to_version)
+            for upgrade in upgrades
+            for name in dependencies_called(upgrade.package, self.report.stack.dependencies)
+            if (dependency := self._direct(None, name))
+        ]
 
     def named(self, text: str) -> list[Topic]:
         held = [(use.ecosystem, use.package) for use in self.report.libraries if use.named]
@@ -194,15 +186,6 @@ class LibraryTopics:
     def _upgrade(self, dependency: Dependency, target: str | None) -> Topic:
         changes = {"purpose": "upgrade", "version": target, "locked": False, "current_version": dependency.version}
         return self._usage(dependency, "the request upgrades it").model_copy(update=changes)
-
-    def _dependencies_among(self, words: str) -> list[Dependency]:
-        names = [word.strip("`'\",.:;()") for word in words.split()]
-        names += [library.package for library in libraries_named(words)]
-        in_short = {(short_name(each) or "").lower(): each.name for each in self.report.stack.dependencies}
-        found = (
-            self._direct(None, name) or self._direct(None, in_short.get(name.lower(), "")) for name in names if name
-        )
-        return list({(each.ecosystem, each.name): each for each in found if each}.values())
 
     def _held(self, ecosystem: Ecosystem | None, name: str) -> Dependency | None:
         if direct := self._direct(ecosystem, name):

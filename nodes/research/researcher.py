@@ -1,8 +1,8 @@
 """The researcher by rules: it asks each source in turn until one has passages."""
 
+from nodes.common.request_parser import URL
 from nodes.research.inquiry import MOST_FINDINGS, Inquiry
 from nodes.research.sources.source import Passage, Source
-from nodes.research.topics import URL
 from state.research import Finding
 
 _ROOM_FOR_ADDED = 2

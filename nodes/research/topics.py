@@ -4,6 +4,7 @@ import re
 from functools import partial
 
 from configs.options import Options
+from nodes.common.request_parser import URL
 from nodes.common.words import mentions
 from nodes.project.library_names import libraries_named
 from nodes.repository.repository import Repository
@@ -14,7 +15,6 @@ from state.scout import ScoutReport
 from state.team import Toolbox
 
 QUESTION_LIMIT = 600
-URL = re.compile(r"https?://[^\s<>\"'`)\]]+")
 
 _CLAUSE_END = re.compile(r"[,;.](?: and| then)? | (?:and|then) ")
 _PART_END = re.compile(
@@ -70,7 +70,7 @@ def topics_for_change(
     """`is_cautious` has the main framework asked although the change does not plainly go through it."""
     question, libraries = question_of(request), options.libraries
     in_play = LibraryTopics(question, repository, report)
-    upgrades = in_play.upgrades(request.searched)
+    upgrades = in_play.upgrades(request.upgrades)
     upgraded = {(topic.ecosystem, topic.package) for topic in upgrades}
     asked_for = in_play.given(libraries) + in_play.named(request.searched)
     asked_for = [topic for topic in asked_for if (topic.ecosystem, topic.package) not in upgraded]
@@ -129,7 +129,7 @@ def _on_its_own_part(named: list[Topic], topic: Topic) -> Topic:
 
 
 def _linked_pages(request: Request, question: str) -> list[Topic]:
-    urls = list(dict.fromkeys(url.rstrip(".,;:") for url in URL.findall(request.searched)))[:3]
+    urls = request.urls[:3]
     text = " ".join([question, *(url for url in urls if url not in question)])
     return (
         [Topic(question=text, kind="docs", subject="the linked page", reason="the request links to it")] if urls else []

@@ -41,7 +41,8 @@ def survey(
     with open_index(scoped, folder, ledger, deadline) as index:
         profile = current_profile(whole, index, folder, ledger)
         found = FileFindings()
-        if not question.is_overview or reading != Reading() or assignment.shortlist:
+        has_subject = not (question.is_overview or question.asks_for_library)
+        if has_subject or reading != Reading() or assignment.shortlist:
             guidance = Guidance(reading, assignment.shortlist, options.semantic, question.is_question)
             found = map_change(_to_rank(request, question), scoped, index, ledger, guidance)
         budget = Budget(deadline, assignment.limits, scout.max_files_analyzed, timed_out=index.timed_out)
@@ -70,4 +71,5 @@ def _to_rank(request: Request, question: Question) -> Request:
     if not question.is_question:
         return request
     subject = " ".join([*(f"`{name}`" for name in question.names), *question.words])
-    return request.model_copy(update={"searched": "\n".join([subject, *request.searched.strip().split("\n")[1:]])})
+    searched = "\n".join([subject, *request.searched.strip().split("\n")[1:]])
+    return request.model_copy(update={"searched": searched, "title": subject, "plain_title": subject, "target": None})

@@ -1,33 +1,14 @@
-"""Reading a request: is it a question, which strategy does it sound like, and what is it about?"""
+"""Choosing the scout's strategy, scope and search terms for a parsed request."""
 
 import re
 from dataclasses import dataclass, field
 
-from configs.options import Mode, Options, Strategy
+from configs.options import Options, Strategy
+from nodes.common.request_parser import LOOKS_LIKE_CODE, PROPER_NAME, without_code
 from nodes.common.words import STOP_WORDS, words
 from nodes.repository.repository import Repository
 from state.request import Request
 
-_LENGTH_LIMIT = 400
-_AUXILIARY = r"(?:is|are|was|were|does|do|did|can|could|should|would|will|has|have)"
-_ASKING = re.compile(
-    rf"""(?:please\W+)?(?:in\ \S+\ (?:\w+,\ )?)?(?:
-    (?:where|when|why)(?:'s|\ {_AUXILIARY}\b|\ in\b) | (?:which|what|who|how)(?:'s)?\ (?!about\b|if\b)
-    | (?:explain|describe|summari[sz]e)\ (?:th(?:e|is)\ )?(?:how|wh\w+|architecture|project|repo|code|\S+$)
-    | search\ (?:in|under|inside|within)\ \S+\ for\b
-    | locate\  | (?:show|tell|give)\ me\b
-    | find\ (?:(?:all|every\w*|the|where|uses|usages|callers)\b|\S+$) | list\ (?:all|every)\b(?!.*\ (?:on|in)\ the\ )
-    | trace\ (?:how|the\ (?:call|flow|path)|from|\S+(?:\ in\ \S+)?$)
-    | (?:give\ )?(?:an?\ |the\ )?(?:(?:project|repo\w*|code\w*)\ )?(?:overview|architecture)(?:\ of\b|\ overview|\W*$)
-    | (?:the\ )?(?:[\w-]+\ )?(?:conventions?|patterns?)\ for\b(?<!add\ pattern\ for)
-    | (?:every|all)\ (?:the\ )?(?:use|usage|call|caller|place|reference|occurrence)s?\b )""",
-    re.I | re.X,
-)
-_POLITE_ORDER = re.compile(
-    r"(?:(?:can|could|would|will|shall|should) (?:you|we|i)|how about|what about|why not) "
-    r"(?!(?:please )?(?:find|locate|tell|explain|show me|list all)\b)",
-    re.I,
-)
 _CUES: list[tuple[Strategy, str]] = [
     ("EXHAUSTIVE", r"\b(?:(?:find|list|show me|locate|are) all|every(?:where)?)\b|^all\b"),
     ("NEEDLE", r"\b(?:where(?:'s| is| are| do| does| can)|locate|(?:which|what) files?)\b|^find\b"),
@@ -47,7 +28,6 @@ _IN_FOLDER = (
     r"(?P<noun> (?:folder|directory|dir|package|module)\b)?(?= (?P<next>\w+)|)"
 )
 _NAME = re.compile(r"""`([^`\n]{1,100})`|"([^"\n]{2,100})"|([\w$@/-]++(?>(?:\.|::|#)[\w$/-]++)*+)(\(\))?""")
-_LOOKS_LIKE_CODE = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|\w\w\.\w|::|#|/")
 _ASKING_WORDS = frozenset(
     """find search locate list show tell give explain describe summarize summarise trace inventory survey audit every
     everywhere everything anything file files folder directory code codebase repo repository project defined definition
@@ -77,9 +57,12 @@ class Question:
 
     asks_uses: bool = False
 
+    asks_for_library: bool = False
+    """No file answers it, so it has no names or words to search for."""
+
     @property
     def is_overview(self) -> bool:
-        return self.is_question and not self.names and not self.words
+        return self.is_question and not (self.names or self.words or self.asks_for_library)
 
     @property
     def seeks_a_place(self) -> bool:
@@ -92,17 +75,22 @@ class Question:
 
 
 def read_question(request: Request, options: Options, repository: Repository) -> Question:
-    text = " ".join(request.title[:_LENGTH_LIMIT].split()).replace("’", "'")
+    """Decide how and where the scout searches, and for what."""
+    text = request.plain_title
+    names_its_mode = options.mode in ("trace", "audit") and text.lower().startswith(f"{options.mode} ")
     question = Question(
-        is_question=_is_question(request, text, options.mode), scope=[path for path in options.paths if path != "."]
+        is_question=request.is_question or names_its_mode, scope=[path for path in options.paths if path != "."]
     )
+    if request.asks_for_library and not options.strategy:
+        question.reason, question.asks_for_library = "the question is which library to choose", True
+        return question
     if not question.is_question:
         question.reason = "a change request"
     else:
         text, folders = _without_scope(text, repository)
         question.scope = folders or question.scope
         question.asks_uses = bool(re.search(_ASKS_USES, text, re.I))
-    prose = re.sub("`[^`]*`", "", text)
+    prose = without_code(text)
     cues = _CUES if question.is_question else []
     cue = next(((name, match[0]) for name, cue in cues if (match := re.search(cue, prose, re.I))), None)
     if options.strategy:
@@ -118,10 +106,15 @@ def read_question(request: Request, options: Options, repository: Repository) ->
 def subject_of(text: str) -> tuple[list[str], list[str]]:
     names: list[str] = []
     plain: list[str] = []
-    for place, match in enumerate(_NAME.finditer(text)):
+    for match in _NAME.finditer(text):
         token = (match[1] or match[2] or match[3]).removesuffix("()")
-        is_proper = place > 0 and token.istitle() and token.isalpha() and token.lower() not in STOP_WORDS
-        if not match[3] or match[4] or _LOOKS_LIKE_CODE.search(token):
+        is_proper = (
+            PROPER_NAME.match(text, match.start())
+            and token.istitle()
+            and token.isalpha()
+            and token.lower() not in STOP_WORDS
+        )
+        if not match[3] or match[4] or "/" in token or LOOKS_LIKE_CODE.search(token):
             names.append(token)
         else:
             plain += [token] if is_proper else words(token)
@@ -129,14 +122,6 @@ def subject_of(text: str) -> tuple[list[str], list[str]]:
     about = [word for word in meaningful if word not in _ASKING_WORDS]
     kept = [word for word in about if word not in _KIND_WORDS] or ([] if names else about)
     return list(dict.fromkeys(names))[:4], list(dict.fromkeys(kept))[:8]
-
-
-def _is_question(request: Request, title: str, mode: Mode | None) -> bool:
-    """A long text whose title is a question is a bug report, and so a change request."""
-    if len(request.searched) > _LENGTH_LIMIT or _POLITE_ORDER.match(title):
-        return False
-    names_its_mode = mode in ("trace", "audit") and title.lower().startswith(f"{mode} ")
-    return not title or names_its_mode or title.endswith("?") or bool(_ASKING.match(title))
 
 
 def _without_scope(text: str, repository: Repository) -> tuple[str, list[str]]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from nodes.common.phrasing import Phrasing
-from nodes.common.sentences import sentences
+from nodes.common.request_parser import PROPER_NAME
 from nodes.common.words import terms
 from nodes.project.library_names import libraries_named
 from nodes.repository.paths import count_below
@@ -18,13 +18,6 @@ from state.request import Purpose, Request
 LIKELY_FILES = 4
 
 _READ = 4000
-_WISH = re.compile(
-    r"(?:please|let['’]?s|(?:we|i|you|it) (?:should|must|need to|want to|will|would like to)|(?:we|i)['’]d like to"
-    r"|(?:the )?(?:plan|proposal|fix|solution)(?: is to|:)) "
-    r"|(?=(?:add|use|introduce|cache|store|keep|move|switch|put) )",
-    re.I,
-)
-_NAME = re.compile(r"(?:(?<=[a-z] )|(?<=[^ -~])|(?<=[^ -~] ))[A-Z][A-Za-z\d]{2,}\b", re.A)
 
 
 class Subject(NamedTuple):
@@ -51,18 +44,18 @@ class Subject(NamedTuple):
 class Change:
     def __init__(self, request: Request, repository: Repository, files: list[FileEntry]) -> None:
         self.repository = repository
-        self.title = request.title[:300]
+        self.title = request.plain_title
+        self.proper_names = [name for name in PROPER_NAME.findall(self.title) if len(name) > 2]
         self.phrasing = Phrasing(self.title)
         self.terms = distinctive_terms(self.title)
         self.title_terms = set(terms(self.title))
         self.purpose = request.purpose
         self.is_question = request.asks_about_code
-        body = [part for line in request.prose[:_READ].split("\n") for part in sentences(line.strip("-*# ")) if part]
         self.all_terms = self.title_terms | set(terms(request.searched[:_READ]))
-        self.wishes = [self.title, *(part[wish.end() :] for part in body if (wish := _WISH.match(part)))]
+        self.wishes = [self.title, *request.wishes]
         """The title, and the sentences of the body that ask for something."""
 
-        named = (word.strip("`'\",.") for word in request.searched[:2000].split() if "/" in word or "." in word)
+        named = [*request.paths, *request.names]
         ranked = (entry.path for entry in files[:LIKELY_FILES])
         self.paths = list(dict.fromkeys([*filter(repository.__contains__, named), *ranked]))
         symbols = (symbol for entry in files[:2] for symbol in entry.symbols[:2])
@@ -82,7 +75,7 @@ class Change:
     @cached_property
     def central(self) -> set[str]:
         """The terms that are a product's name, or in the name of a likeliest file."""
-        names = [*_NAME.findall(self.title), *(path.rpartition("/")[2] for path in self.paths[:2])]
+        names = [*self.proper_names, *(path.rpartition("/")[2] for path in self.paths[:2])]
         return set(terms(" ".join(names)))
 
     @cached_property
@@ -115,7 +108,7 @@ class Change:
 
     def _is_novel(self) -> bool:
         """The request is for work that libraries do, or names a product for which the likeliest files have no word."""
-        names = [*_NAME.findall(self.title), *(library.name for library in libraries_named(self.title))]
+        names = [*self.proper_names, *(library.name for library in libraries_named(self.title))]
         if self.phrasing.has_any(vocabulary()["library_work"]):
             return True
         known = " ".join(f"{path} {self.repository.read(path) or ''}" for path in self.paths[:2]).lower()

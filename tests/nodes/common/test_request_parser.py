@@ -1,0 +1,143 @@
+import random
+
+import pytest
+
+from nodes.common.request_parser import parse_request
+
+
+def upgrades(text):
+    return [(each.package, each.from_version, each.to_version) for each in parse_request(text).upgrades]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Please upgrade click", [("click", None, None)]),
+        ("migrate click to 9", [("click", None, "9")]),
+        ("update click from 8.1 to 8.2", [("click", "8.1", "8.2")]),
+        ("Bump @scope/kit from 1 to 2 in /web", [("@scope/kit", "1", "2")]),
+        ("fix(deps): update dependency vite to v6.0.1", [("vite", None, "6.0.1")]),
+        ("Update click requirement from ~=8.1 to ~=8.2", [("click", "8.1", "8.2")]),
+        ("Upgrade flask to 2 and click to 3", [("flask", None, "2"), ("click", None, "3")]),
+        ("Upgrade react and react-dom to 19.x", [("react", None, "19"), ("react-dom", None, "19")]),
+        ("Bump com.google.guava:guava to 33.4.0-android", [("com.google.guava:guava", None, "33.4.0-android")]),
+        ("Upgrade Python to 3.13", [("Python", None, "3.13")]),
+        ("Upgrade from Vue 2 to Vue 3", [("Vue", "2", "3")]),
+        ("Migrate the models to Pydantic v2", [("Pydantic", None, "2")]),
+        ("Upgrade click to 8.2 and fix tests", [("click", None, "8.2")]),
+    ],
+)
+def test_an_upgrade_is_read_with_its_versions(text, expected):
+    assert upgrades(text) == expected
+    assert parse_request(text).purpose == "upgrade"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Update the Redis timeout to 30",
+        "migrate users to the new table",
+        "Bump timeout to 30 seconds",
+        "Upgrade users to the paid plan",
+        "Show an upgrade button",
+    ],
+)
+def test_a_setting_or_a_data_migration_is_no_upgrade(text):
+    assert upgrades(text) == []
+
+
+def test_an_upgrade_that_is_only_mentioned_is_not_the_purpose():
+    request = parse_request("Login crashes after upgrading to Django 5")
+
+    assert request.purpose == "bug"
+    assert [upgrade.is_main for upgrade in request.upgrades] == [False]
+
+
+def test_names_paths_quotes_and_urls_are_kept_as_written():
+    request = parse_request(
+        "Make `total` and getMemo() honour --dry-run and/or Order.save in src/cart.py, so that it doesn't say "
+        "\"Cart is empty\" or 'Can't pay'. See https://example.com/a_b."
+    )
+
+    assert request.names == ["total", "getMemo", "--dry-run", "Order.save"]
+    assert request.paths == ["src/cart.py"]
+    assert request.quoted == ["Cart is empty", "Can't pay"]
+    assert request.urls == ["https://example.com/a_b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Rename the `total` field to amount", ("rename", "total", "amount")),
+        ("Could you remove the --legacy flag?", ("remove", "--legacy", None)),
+        ("Replace moment with dayjs.", ("replace", "moment", "dayjs")),
+    ],
+)
+def test_a_rename_or_removal_has_a_target(text, expected):
+    target = parse_request(text).target
+
+    assert (target.action, target.name, target.new_name) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Where is VAT rounded?", True),
+        ("could you please explain how login works", True),
+        ("Can you find code that parses dates?", True),
+        ("Could you add a dark mode?", False),
+        ("We need to list all invoices", False),
+    ],
+)
+def test_a_polite_order_is_not_a_question(text, expected):
+    assert parse_request(text).is_question is expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Which library should I use to generate QR codes?", True),
+        ("what's the best PDF library for us?", True),
+        ("Is there a crate for parsing dates?", True),
+        ("Which library generates our QR codes?", False),
+        ("Which package should I put the new handler in?", False),
+    ],
+)
+def test_a_choice_of_library_is_told_from_a_question_about_the_code(text, expected):
+    assert parse_request(text).asks_for_library is expected
+
+
+ORDERS = [
+    "upgrade {click}",
+    "migrate {click} to 9",
+    "update {click} from 8.1 to 8.2",
+    "bump {vite} from 1 to 2 in /web",
+    "upgrade {flask} to 2 and {guava} to 33.4.0-android",
+    "update the {redis} timeout to 30",
+    "migrate {users} to the new table",
+    "rename {full_name} to {display_name}",
+    "remove the {--legacy} flag",
+    "add a {due_date} to invoices",
+    "fix the rounding in {cart.py}",
+    "avoid a second query for each order",
+]
+FRAMES = ["{}", "{}.", "Please {}", "{}, please.", "Could you {}?", "Can you please {}", "We need to {}.", "Let's {}"]
+LABELS = ["", "", "chore(deps): ", "[backend] "]
+
+
+def meaning(text):
+    request = parse_request(text)
+    target = request.target and (request.target.action, request.target.name, request.target.new_name)
+    return str((request.purpose, request.is_question, request.upgrades, target)).lower()
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_framing_case_and_backticks_do_not_change_the_meaning(order):
+    chance = random.Random(order)
+    plain = order.replace("{", "").replace("}", "")
+    for _ in range(60):
+        tick = chance.choice(["", "`"])
+        text = chance.choice(LABELS) + chance.choice(FRAMES).format(order.replace("{", tick).replace("}", tick))
+        text = chance.choice([str, str.lower, str.upper, str.capitalize])(text)
+
+        assert meaning(text) == meaning(plain), text
