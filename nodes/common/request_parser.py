@@ -222,7 +222,7 @@ def _purpose(label: str, framing: str, plain_title: str, prose: str, has_trace: 
     sign = _ORDER_TO_FIX.match(plain_title) or _ORDER_TO_FIX.search(prose) or _FAULT.search(prose)
     if sign or has_trace:
         return Purpose.BUG, sign[1].lower() if sign else None
-    if said.has_any(signs["wishes"]) or re.search("want|like", framing, re.I):
+    if said.has_any(signs["wishes"]) or re.search("want|like|i need", framing, re.I):
         return Purpose.FEATURE, None
     if said.has_any(signs["complaints"]) and not said.has_any(signs["despite"]):
         return Purpose.COMPLAINT, None

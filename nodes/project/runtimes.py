@@ -62,6 +62,16 @@ def find_runtimes(files: ProjectFiles, inventory: Inventory) -> tuple[list[Runti
     return runtimes, constraints
 
 
+def runtime_lines(written: str, files: ProjectFiles, inventory: Inventory) -> dict[str, int | None]:
+    """Find the files that state the version of a runtime such as "Python" or "Node.js", each with its first line."""
+    wanted = {"node.js": "node", ".net": "dotnet"}.get(written.lower(), written.lower())
+    lines: dict[str, int | None] = {}
+    for name, _, path, line, _ in _stated(files, inventory):
+        if _SPELLINGS.get(name.lower(), name.lower()) == _SPELLINGS.get(wanted, wanted):
+            lines.setdefault(path, line)
+    return lines
+
+
 def _stated(files: ProjectFiles, inventory: Inventory) -> Iterator[_Stated]:
     for manifest in inventory.main():
         yield from ((each.name, each.version, manifest.path, each.line, "everywhere") for each in manifest.runtimes)

@@ -117,9 +117,8 @@ def parse_query(request: Request, extra_terms: Sequence[str] = ()) -> Query:
         word.is_hint = word.stem not in said and not word.suggested_by
     pairs = dict.fromkeys(_pairs(text), False) | dict.fromkeys(_pairs(title), True)
     cues = {name: min(len(pattern.findall(own_title)), 2) / 2 for name, pattern in _CUE_PATTERNS.items()}
-    return Query(
-        request, whole, own_title, found, pairs, names, _phrases(text, names), cues, is_feature, request.ruled_out
-    )
+    phrases = _phrases(text, names)
+    return Query(request, whole, own_title, found, pairs, names, phrases, cues, is_feature, request.ruled_out)
 
 
 def _words(text: str, title: str, prose: str, names: dict[str, float]) -> dict[str, Word]:

@@ -9,7 +9,7 @@ from nodes.common.words import stems_of, terms
 from nodes.ranking.entries import Reason, Search
 from nodes.ranking.precedents import Precedents
 from nodes.ranking.sweeps import Sweep
-from nodes.ranking.upgrades import Upgrade
+from nodes.ranking.upgrades import UpgradeFiles
 from nodes.ranking.vocabulary import plain_stems
 from nodes.repository.kinds import RANKED_KINDS, is_migration
 
@@ -38,7 +38,7 @@ def select(
     search: Search,
     precedents: Precedents,
     sweep: Sweep | None,
-    upgrade: Upgrade | None,
+    upgrade: UpgradeFiles | None,
     known: Mapping[str, Reason],
 ) -> Choice:
     """Paths in order, with a few to spare, each with the reason of the rule that placed it."""
@@ -67,7 +67,7 @@ def select(
         swept = _swept(sweep, search)
         order, reasons = [*swept, *([] if sweep.is_rename else order)], reasons | swept
     if not search.is_grounded and not known:
-        order += _best_of_kinds(search, ("doc", "test", "example", "translation", "other", "generated"))
+        order += _best_of_kinds(search, ("doc", "test", "example", "translation", "other"))
     return {path: reasons.get(path) for path in order if not _is_ruled_out(path, search)}
 
 

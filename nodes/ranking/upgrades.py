@@ -8,36 +8,30 @@ from configs.catalogue import libraries
 from configs.options import Ecosystem
 from nodes.code.imports import Import
 from nodes.code.outline import outline_of
-from nodes.common.evidence.quoting import line_of
+from nodes.common.evidence.ledger import Ledger
 from nodes.common.wording import listed_as_code
 from nodes.common.words import stems_of
+from nodes.project.ecosystems.files import ProjectFiles
+from nodes.project.ecosystems.inventory import Inventory, read_inventory
+from nodes.project.ecosystems.model import package_key
 from nodes.project.ecosystems.providers import ecosystem_of, provider
+from nodes.project.libraries import dependencies_called
+from nodes.project.runtimes import runtime_lines
 from nodes.ranking.entries import Reason, Search
 from nodes.repository.index.history import Commit
 from nodes.repository.kinds import RANKED_KINDS, is_migration, kind_of
 from state.project import Dependency
 
-_ASKS = re.compile(
-    r"(?:upgrade|update|bump|downgrade|pin|unpin) (?:to )?`?([@\w][\w./@-]{1,80})`?"
-    r"(?: (?:to |from )?(?:the )?(?:(?:version |v)?[\^~]?\d|latest|newest|next major)|$)",
-    re.I,
-)
-_DECLARES = r"""(?<![\w@-]){name}(?:</artifactId>
-    |(?:/v\d+)?(?![\w/.-])(?:\[[\w,-]*\])?[^\w\n]{{1,12}}(?:version[^\w\n]+|v)?\d|\ =\ \{{)
-    |\bgem\ ["']{name}["']|dependencies\.{name}\]|^{name}$"""
-"""Beside a version, or in a form that needs none."""
-
-_COMMENT = re.compile(r"(?:^|(?<=\s))(?:#|//).*", re.M)
 _UPGRADED = re.compile(r"\b(?:(?:upgrad|updat|migrat)(?:e[sd]?|ing)|migration|bump(?:s|ed|ing)?)\b", re.I)
-_MANIFESTS = """package.json pyproject.toml requirements*.txt setup.cfg setup.py Pipfile go.mod Cargo.toml Gemfile
-    *.gemspec pom.xml build.gradle* libs.versions.toml composer.json *.csproj *.props"""
-_MANIFEST_KINDS = (*RANKED_KINDS, "other")
+_MOST_MANIFESTS = 3
 _FILES_READ = 200
 _MOST_USERS = 8
 _MOST_COMMITS = 2
 
 
-class Upgrade(NamedTuple):
+class UpgradeFiles(NamedTuple):
+    """The files and earlier commits that concern the request's upgrades."""
+
     declared: dict[str, Reason]
     used: dict[str, Reason]
     naming: set[str]
@@ -46,32 +40,41 @@ class Upgrade(NamedTuple):
     earlier: list[Commit]
 
 
-def find_upgrade(search: Search) -> Upgrade | None:
-    """None unless a manifest declares what the title names."""
-    asked = _ASKS.match(search.query.title)
-    if not asked or not (declared := _declarations(asked[1], search)):
+def find_upgrade(search: Search) -> UpgradeFiles | None:
+    """Find where the packages or runtimes that the title upgrades are declared and used. None if none is declared."""
+    asked = [upgrade.package for upgrade in search.query.request.upgrades if upgrade.is_main]
+    if not asked:
         return None
-    used = _own_settings(asked[1], search) | _users(_module_path(asked[1], declared, search), search)
-    naming = {file.path for file in search.index.having("code", stems_of(asked[1]))}
-    return Upgrade(declared, used, naming, _earlier_upgrades(asked[1], list(declared), search))
+    # The project's profile has already reported any manifest that cannot be read, so this ledger is thrown away.
+    files = ProjectFiles(search.repository, Ledger())
+    inventory = read_inventory(files)
+    declared: dict[str, Reason] = {}
+    used: dict[str, Reason] = {}
+    naming: set[str] = set()
+    earlier: list[Commit] = []
+    for written in asked:
+        places: dict[str, Reason] = {}
+        for path, line in runtime_lines(written, files, inventory).items():
+            places[path] = Reason(f"states the version of {written}", line)
+        for name in [] if places else dependencies_called(written, inventory.dependencies()):
+            places |= _declarations(name, inventory, search)
+            used |= _own_settings(name, search) | _users(name, search)
+            naming |= {file.path for file in search.index.having("code", stems_of(written))}
+        for path in filter(search.index.by_path.__contains__, places):
+            declared.setdefault(path, places[path])
+        earlier += [commit for commit in _earlier_upgrades(written, list(places), search) if commit not in earlier]
+    return UpgradeFiles(declared, used, naming, earlier[:_MOST_COMMITS]) if declared else None
 
 
-def _declarations(name: str, search: Search) -> dict[str, Reason]:
-    declares = re.compile(_DECLARES.format(name=re.escape(name)), re.I | re.M | re.X)
-    reasons = {}
-    for path in search.repository.named(*_MANIFESTS.split())[:100]:
-        text = _COMMENT.sub("", search.repository.read(path) or "")
-        if path in search.index.by_path and kind_of(path) in _MANIFEST_KINDS and (match := declares.search(text)):
-            reasons[path] = Reason(f"declares `{name}`", line_of(text, match.start()))
-    return dict(islice(reasons.items(), 3))
-
-
-def _module_path(name: str, declared: dict[str, Reason], search: Search) -> str:
-    """A Go module is called by a part of its path, and imported by all of it."""
-    for path in (path for path in declared if path.endswith("go.mod")):
-        line = (search.repository.read(path) or "").split("\n")[(declared[path].line or 1) - 1]
-        return next((word for word in line.split() if name.lower() in word.lower()), name)
-    return name
+def _declarations(name: str, inventory: Inventory, search: Search) -> dict[str, Reason]:
+    """Find the manifests that declare a package. Those in a folder that the request names come first."""
+    folders = tuple(f"{path.strip('/')}/" for path in search.query.request.paths)
+    reasons: dict[str, Reason] = {}
+    for manifest in sorted(inventory.manifests, key=lambda each: (not each.path.startswith(folders), each.aside)):
+        for entry in manifest.dependencies:
+            if package_key(manifest.ecosystem, entry.name) == package_key(manifest.ecosystem, name):
+                reasons.setdefault(manifest.path, Reason(f"declares `{entry.name}`", entry.line))
+    return dict(islice(reasons.items(), _MOST_MANIFESTS))
 
 
 def _own_settings(name: str, search: Search) -> dict[str, Reason]:

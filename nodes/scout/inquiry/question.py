@@ -104,6 +104,7 @@ def read_question(request: Request, options: Options, repository: Repository) ->
 
 
 def subject_of(text: str) -> tuple[list[str], list[str]]:
+    """Split a question into the names to search for as written, and its other meaningful words."""
     names: list[str] = []
     plain: list[str] = []
     for match in _NAME.finditer(text):
