@@ -89,7 +89,7 @@ def precedents(trial: Trial) -> Iterator[Sample]:
     commits = trial.terrain.index.history.commits
     for case, search, given, terms in with_hints(trial):
         chances = file_chances(search, trial.terrain, given, terms)
-        examples = [Followed(each, 1, True, trial.terrain) for each in given]
+        examples = [Followed(each, trial.terrain) for each in given]
         rows = commit_features(examples, chances, search)
         labels = [float(commits[number].sha in case["precedents"]) for number in rows]
         yield case | {"wanted": len(case["precedents"])}, list(rows.values()), labels

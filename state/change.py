@@ -8,7 +8,7 @@ MOST_CANDIDATES = 40
 MOST_SIBLINGS = 3
 MOST_NEW_FILES = 5
 BELIEVED = 0.3
-"""The score from which a guessed sibling, migration or precedent is on the page."""
+"""The score from which a precedent counts as alike."""
 
 
 class Candidate(BaseModel):
@@ -37,7 +37,8 @@ class Place(BaseModel):
     path: str
     line: int
     role: str
-    lines: list[int] = Field([], description="Every line that names it.")
+    lines: list[int] = Field([], description="Every line that names it, outside comments.")
+    spelling: str = Field("", description="The name as `line` writes it. Empty if only the path has it.")
     own: bool = Field(False, description="The file is the sibling's own, so a new member gets one like it.")
     counterpart: str | None = Field(None, description="The subject's own file in this layer, if that is another one.")
 
@@ -58,8 +59,9 @@ class Sibling(BaseModel):
     line: int
     places: list[Place] = Field([], description="Every file that names it, in any spelling.")
     family: Family | None = None
-    given: bool = Field(False, description="The caller named it. Otherwise it is a guess.")
-    score: float = Field(1, description="For a guess, its family's share of the belief.")
+    given: bool = Field(False, description="The caller named it. Otherwise a new name joins its family.")
+    score: float = Field(1, description="Always 1, except in a brief that an older version stored.")
+    namesakes: list[str] = Field([], description="What else the given name could mean, as `Owner.name`.")
     added_by: str | None = Field(None, description="The commit that added it.")
     evidence: list[str] = []
 
@@ -70,7 +72,7 @@ class NewFile(BaseModel):
     path: str = Field(description="A proposal. `<name>` stands for a name that the request does not give.")
     like: str | None = Field(None, description="The existing file to model it on.")
     kind: Literal["member", "migration", "test"] = "member"
-    score: float = Field(0, description="The chance that the change creates a file there.")
+    score: float = Field(1, description="Always 1, except in a brief that an older version stored.")
     command: str | None = Field(None, description="What creates it, if a tool does.")
     evidence: list[str] = []
 

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from nodes.change.families import Group, Member
+from nodes.change.spellings import is_named_in, mentions_of
 from nodes.change.terrain import Terrain
+from nodes.code.outline import definitions_in
 from nodes.ranking.precedents import TIDIES
-from nodes.repository.git import GitError
+from nodes.repository.git import Git, GitError
 from nodes.repository.index.history import Commit
 
 _COMMITS_READ, _MOST_AT_ONCE, _MOST_FILES, _SECONDS = 80, 4, 40, 10
@@ -24,27 +26,47 @@ def additions_to(group: Group, terrain: Terrain) -> dict[int, list[Member]]:
     return {number: members for number, members in added.items() if len(members) <= _MOST_AT_ONCE}
 
 
-def commit_that_added(member: Member, terrain: Terrain) -> Commit | None:
-    """For one member, however long ago."""
-    git, head, commits = (
-        terrain.repository.git,
-        terrain.repository.head,
-        terrain.index.history.touching.get(member.path, []),
-    )
+def commit_that_added(member: Member, group: Group | None, terrain: Terrain) -> Commit | None:
+    """Find the commit that added a member, if git shows that it did, and that it did not just move it."""
+    git, head = terrain.repository.git, terrain.repository.head
     if not git or not head:
         return None
     with suppress(GitError):
-        oldest = git.text("log", f"-S{member.name}", "--format=%H", head, "--", member.path, timeout=_SECONDS).split()[
-            -1:
-        ]
-        for commit in commits:
-            if [commit.sha] == oldest and commit.changed and len(commit.changed + commit.added) <= _MOST_FILES:
-                diff = git.text("diff-tree", "-p", "-U0", f"-S{member.name}", commit.sha, timeout=_SECONDS)
-                was_moved = any(
-                    line[:1] == "-" and line[:3] != "---" and member.name in line for line in diff.split("\n")
-                )
-                return None if was_moved else commit
+        if group and group.has_own_files:
+            commit = next((commit for each, commit in _own_files(group, terrain) if each == member), None)
+            if commit and is_named_in(member.name, "\n".join(_paths_before(commit, git))):
+                return None
+        else:
+            commit = _first_to_name(member, head, git, terrain)
+        if commit and len(commit.changed + commit.added) <= _MOST_FILES and not _removes(commit, member.name, git):
+            return commit
     return None
+
+
+def _paths_before(commit: Commit, git: Git) -> list[str]:
+    return git.names("ls-tree", "-r", "-z", "--name-only", f"{commit.sha}^")
+
+
+def _first_to_name(member: Member, head: str, git: Git, terrain: Terrain) -> Commit | None:
+    """Find the commit that put the name into the member's file, unless that was a longer name or a namesake."""
+    shas = git.text("log", f"-S{member.name}", "--format=%H", head, "--", member.path, timeout=_SECONDS).split()
+    touching = terrain.index.history.touching.get(member.path, [])
+    commit = next((each for each in touching if [each.sha] == shas[-1:] and each.changed), None)
+    if not commit:
+        return None
+    text = git.text("cat-file", "blob", f"{commit.sha}:./{member.path}", timeout=_SECONDS)
+    for now in terrain.index.defined_in(member.path):
+        if (now.name, now.line) == (member.name, member.line):
+            then = definitions_in(member.path, text) or []
+            return commit if any((each.owner, each.name) == (now.owner, now.name) for each in then) else None
+    return commit if any(mention.is_whole for mention in mentions_of(member.name, text)) else None
+
+
+def _removes(commit: Commit, name: str, git: Git) -> bool:
+    """Tell whether the commit removed a line with the name, which was then there before it."""
+    diff = git.text("diff-tree", "-p", "-U0", commit.sha, timeout=_SECONDS)
+    removed = [line for line in diff.split("\n") if line.startswith("-") and not line.startswith("---")]
+    return is_named_in(name, "\n".join(removed))
 
 
 def _own_files(group: Group, terrain: Terrain) -> Iterator[tuple[Member, Commit]]:

@@ -59,8 +59,8 @@ def groups_of(path: str, terrain: Terrain) -> list[Group]:
     return [] if is_migration(path) else [*_like_folders(path, terrain), *_like_files(path, terrain)]
 
 
-def great_families(terrain: Terrain) -> list[Group]:
-    """Those of the most crowded folders, which a request may mean without sharing a word with them."""
+def large_families(terrain: Terrain) -> list[Group]:
+    """List the families of the most crowded folders, which a request may mean without sharing a word with them."""
     sources = [file.path for file in terrain.index.by_kind["source"] if stem_of(file.path) not in _NO_MEMBERS]
     folders = Counter(map(folder_prefix, sources))
     parents = Counter(folder_prefix(folder[:-1]) for folder in folders if folder)
@@ -71,15 +71,21 @@ def great_families(terrain: Terrain) -> list[Group]:
         if count >= _CROWD
     ]
     own = set(sources)
-    typical = [_most_typical([path for path in paths if path in own]) for paths in seeds]
+    typical = [most_typical([path for path in paths if path in own]) for paths in seeds]
     return [group for path in typical for group in groups_of(path, terrain) if len(group.members) >= _CROWD]
 
 
-def _most_typical(paths: list[str]) -> str:
-    """The one whose name ends as most of theirs do."""
-    endings = {path: "".join(_WORD.findall(path.rpartition("/")[2])[-2:]) for path in paths}
+def most_typical(paths: list[str]) -> str:
+    """Pick the file whose name ends as most of the others' do."""
+    endings = {path: _ending(path) for path in paths}
     counts = Counter(endings.values())
-    return max(paths, key=lambda path: (counts[endings[path]], stem_of(path) in folder_prefix(path)))
+    return max(paths, key=lambda path: (stem_of(path) not in _NO_MEMBERS, counts[endings[path]]))
+
+
+def _ending(path: str) -> str:
+    """Give the last words of a file's name. All files that are named after their folder have the same, empty ending."""
+    folder, _, name = path.rpartition("/")
+    return "" if folder.rpartition("/")[2] == stem_of(path) else "".join(_WORD.findall(name)[-2:])
 
 
 def shares_of(members: Iterable[Member], terrain: Terrain) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from nodes.change.families import Group, Member, shares_of
 from nodes.change.spellings import Mention, is_named_in, mentions_of, styles_of
@@ -16,7 +16,8 @@ from state.code import UNNAMED, Definition
 _BROAD = 12
 """A name in more source files than this needs its owner, or its fellow members, beside it."""
 
-_MOST_READ, _COMPANIONS, _NEARBY_LINES = 150, 12, 25
+_COMPANIONS = 12
+_NEARBY_LINES = 25
 _ENOUGH_COMPANY = 0.25
 _SHORT = 3
 _NOT_OF_AN_OWNER = frozenset(stems_of("model models schema base entity dto type data item create update in out i"))
@@ -33,6 +34,9 @@ class Site:
     line: int
     """The one beside which a new member would go."""
 
+    spelling: str
+    """The name as that line writes it. It is empty, as `lines` is, if only the file's path has the name."""
+
     is_own: bool
     """The file is named for the member, so a new member gets one of its own."""
 
@@ -47,13 +51,13 @@ class Footprint:
         others = [other for other in group.members if other.name != member.name] if group else []
         self._companions = _spread_over(others, member)
         self._company = shares_of(self._companions, terrain)
-        self._owner = _telling_stems(group.owner if group else None)
+        self._owner = owner_stems(group.owner if group else None)
 
     @cached_property
     def sites(self) -> dict[str, Site]:
         """The member's own file first, and then those with most of its family."""
         paths = sorted(self._holders(), key=lambda path: (path != self.member.path, -self._company.get(path, 0), path))
-        found = (self._site(path) for path in [path for path in paths if self._may_be_ours(path)][:_MOST_READ])
+        found = (self._site(path) for path in paths if self._may_be_ours(path))
         return {site.path: site for site in found if site}
 
     @cached_property
@@ -62,13 +66,13 @@ class Footprint:
         return len(name) <= _SHORT or len(self._terrain.holders(name)) > _BROAD * len(words(name))
 
     @cached_property
-    def _rivals(self) -> list[Definition]:
+    def rivals(self) -> list[Definition]:
         """The types that have a member of the same name, and nothing else to do with this one's owner."""
         index, styles = self._terrain.index, styles_of(self.member.name) if self._owner else []
         namesakes = [found for style in styles for found in index.definitions(style, in_tests=False)]
         strangers = [each for each in namesakes if each.owner not in (None, UNNAMED) and each.kind != "function"]
         types = [found for each in strangers for found in index.symbols(each.path) if found.name == each.owner]
-        return [found for found in types if not self._owner & _telling_stems(found.name) and not self._is_twin(found)]
+        return [found for found in types if not self._owner & owner_stems(found.name) and not self._is_twin(found)]
 
     def _is_twin(self, other: Definition) -> bool:
         """A form or a record for the same data has another name, but it names the owner or has its members."""
@@ -112,10 +116,12 @@ class Footprint:
             if not (is_code and _COMMENT.match(lines[mention.line - 1])) and self._is_ours(mention, path, text, lines)
         ]
         if not mentions:
-            return Site(path, [1], 1, True, False, 0) if is_own and text else None
+            return Site(path, [], 1, "", True, False, 0) if is_own and text else None
         best = max(mentions, key=lambda mention: self._merit(mention, path, lines))
         numbers = list(dict.fromkeys(mention.line for mention in mentions))
-        return Site(path, numbers, best.line, is_own, best.is_whole, self._company.get(path, 0))
+        return Site(
+            path, numbers, best.line, text[best.start : best.end], is_own, best.is_whole, self._company.get(path, 0)
+        )
 
     def _is_ours(self, mention: Mention, path: str, text: str, lines: list[str]) -> bool:
         if (path, mention.line) == self.member[1:]:
@@ -129,18 +135,27 @@ class Footprint:
             return False
         if self._is_broad and self._companions and not self._is_among_family(mention, path, lines):
             return False
-        if not self._rivals:
+        if self._is_only_a_word_in(path) and not (self._companions and self._is_among_family(mention, path, lines)):
+            return False
+        if not self.rivals:
             return True
-        if any(each.path == path and each.line <= mention.line <= each.last_line for each in self._rivals):
+        if any(each.path == path and each.line <= mention.line <= each.last_line for each in self.rivals):
             return False
         receiver = _RECEIVER.search(before)
         for clue in (receiver[1] if receiver else "", path.rpartition("/")[2], text):
-            stems = set(stems_of(clue))
+            stems = _stems_in(clue)
             if stems & self._owner:
                 return True
-            if any(theirs and theirs <= stems for theirs in (_telling_stems(each.name) for each in self._rivals)):
+            if any(theirs and theirs <= stems for theirs in (owner_stems(each.name) for each in self.rivals)):
                 return False
         return True
+
+    def _is_only_a_word_in(self, path: str) -> bool:
+        """Tell whether this is a one-word name from the code, in a file that is not code, such as a CI workflow."""
+        kind_of = self._terrain.index.kind_of
+        if len(words(self.member.name)) > 1 or self._is_named_for_it(self.member.path):
+            return False
+        return kind_of(self.member.path) == "source" and kind_of(path) not in ("source", "test")
 
     def _is_among_family(self, mention: Mention, path: str, lines: list[str]) -> bool:
         """A common word is this member only where its owner or its fellows stand close by."""
@@ -160,11 +175,18 @@ class Footprint:
         return is_home, not is_test, not is_preamble(lines[mention.line - 1]), mention.is_whole
 
 
+@lru_cache(maxsize=8)
+def _stems_in(text: str) -> frozenset[str]:
+    """Stem a file once, and not again for each mention in it."""
+    return frozenset(stems_of(text))
+
+
 def _spread_over(others: list[Member], member: Member) -> list[Member]:
     """The member's neighbours, and some from all over its family."""
     nearest = sorted(others, key=lambda other: abs(other.line - member.line))[: _COMPANIONS // 2]
     return list(dict.fromkeys([*nearest, *others[:: max(2 * len(others) // _COMPANIONS, 1)]]))[:_COMPANIONS]
 
 
-def _telling_stems(owner: str | None) -> set[str]:
+def owner_stems(owner: str | None) -> set[str]:
+    """Give the stems that tell one owner from another: `ToolModel` and `ToolOut` both give "tool"."""
     return set(stems_of(owner or "")) - _NOT_OF_AN_OWNER

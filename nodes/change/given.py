@@ -25,7 +25,9 @@ def find_given(written: str, beliefs: Mapping[str, float], terrain: Terrain) -> 
     options = [*_defined(qualified[2], terrain, qualified[1])] if qualified else []
     name = written.strip("-$/()")
     if not options and words(name):
-        options = [*_defined(name, terrain), *_with_own_file(name, terrain), *_mentioned(name, beliefs, terrain)]
+        options = [*_defined(name, terrain), *_with_own_file(name, terrain)]
+        if not any(member.name == name for member, _ in options):
+            options += _mentioned(name, beliefs, terrain)
 
     def merit(option: Found) -> float:
         member, group = option
@@ -33,6 +35,11 @@ def find_given(written: str, beliefs: Mapping[str, float], terrain: Terrain) -> 
         return firmness * (beliefs.get(member.path, 0) + 0.01) * (2 if member.name == name else 1)
 
     return max(options, key=merit, default=None)
+
+
+def names_its_owner(written: str) -> bool:
+    """Tell whether a name is given as `Owner.name`, or as a path."""
+    return "/" in written or bool(_QUALIFIED.fullmatch(written.strip().strip("`'\"")))
 
 
 def _by_path(path: str, terrain: Terrain) -> Found | None:
@@ -73,7 +80,11 @@ def _mentioned(name: str, beliefs: Mapping[str, float], terrain: Terrain) -> Ite
         yield from ((member, group) for group in groups for member in group.members if _is(member, name))
         if first := next(mentions_of(name, terrain.text(path)), None):
             partly = (group for group in groups if any(member.line == first.line for member in group.members))
-            yield Member(name, path, first.line), next(partly, None) if not first.is_whole else None
+            spelling = terrain.text(path)[first.start : first.end]
+            yield (
+                Member(spelling if spelling.isidentifier() else name, path, first.line),
+                next(partly, None) if not first.is_whole else None,
+            )
 
 
 def _is(member: Member, name: str) -> bool:

@@ -6,15 +6,14 @@ from dataclasses import dataclass, field
 
 from nodes.change.chances import file_chances
 from nodes.change.coverage import Coverage
-from nodes.change.examples import Example, as_sibling, guessed_examples
+from nodes.change.examples import Example, as_sibling, example_of
 from nodes.change.footprints import Footprint
-from nodes.change.given import find_given
+from nodes.change.given import find_given, names_its_owner
 from nodes.change.new_files import propose_files
+from nodes.change.new_members import family_joined, new_names
 from nodes.change.occurrences import Finder, find_occurrences
-from nodes.change.openings import opening_features
 from nodes.change.reasons import reasons_from
 from nodes.change.related_tests import add_tests
-from nodes.change.siblings import guess_siblings
 from nodes.change.subjects import find_subjects
 from nodes.change.teaching import teaching_commits
 from nodes.change.terrain import Terrain
@@ -22,7 +21,6 @@ from nodes.change.verdicts import is_located, unmatched_phrases
 from nodes.common.evidence.ledger import Ledger
 from nodes.ranking.entries import Search
 from nodes.ranking.findings import findings_of, search_for
-from nodes.ranking.model import fitted
 from nodes.ranking.semantic import rerank
 from nodes.repository.index.index import Index
 from nodes.repository.repository import Repository
@@ -75,42 +73,41 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
     coverage = Coverage(search)
     located = bool(given or reading.files) or is_located(coverage, search, terrain)
 
-    guesses = guess_siblings(search, terrain) if purpose != Purpose.BUG else {}
+    is_change = not (guidance.is_question or request.is_question or request.upgrades)
     adds = purpose in (Purpose.FEATURE, Purpose.ADJUSTMENT)
-    examples = given[:MOST_SIBLINGS] or (guessed_examples(guesses, terrain) if adds else [])
-    if reading.files:  # The reader has seen the guesses, and named none of them.
-        examples = [example for example in examples if example.is_followed]
-    followed = [example.footprint for example in given or examples if example.is_followed]
+    may_create = is_change and purpose not in (Purpose.BUG, Purpose.TIDYING, Purpose.UPGRADE)
+    names = new_names(request, terrain) if may_create else []
+    examples = given[:MOST_SIBLINGS]
+    if not given and not request.is_repair and (joined := family_joined(names, search, terrain)):
+        names, examples, located = [joined[0]], [example_of(joined[1], terrain)], True
+    followed = [example.footprint for example in given or examples]
     chances = file_chances(search, terrain, followed, reading.terms)
-    openings = (
-        fitted("new_files").chances(opening_features(search, terrain, chances, guesses, followed))
-        if adds or given
-        else {}
-    )
     if given or purpose != Purpose.BUG:
         _put_in_order(search, chances, is_unaided=not (followed or reading.terms or reading.files))
 
-    reasons = reasons_from(examples, guesses if adds else {}, search, terrain)
-    teaching = (
-        teaching_commits([each for each in examples if each.is_followed], chances, search) if adds or given else {}
-    )
+    reasons = reasons_from(followed, search, terrain)
+    teaching = teaching_commits(examples, chances, search) if adds or given else {}
     found = findings_of(request, search, reading, reasons, teaching, unknown)
     for entry in found.files:
         entry.sure = entry.sure or (located and not reading.files and chances.get(entry.path, 0) >= SURE)
     footprints = [example.footprint for example in examples]
     add_tests(found.files, footprints, search, terrain)
     found.siblings = [as_sibling(example, search) for example in examples]
-    found.new_files = propose_files(openings, footprints, search, terrain)
+    if may_create:
+        found.new_files = propose_files(footprints, names[0].written if len(names) == 1 else None, search, terrain)
     found.located = found.located and located
     found.unmatched += [] if found.located else unmatched_phrases(coverage, search)
     return found
 
 
 def _given_examples(names: Sequence[str], search: Search, terrain: Terrain) -> tuple[list[Example], list[str]]:
-    """With the names that mean nothing here."""
+    """Find what each name means. Also list the names that mean nothing here."""
     found = {name: find_given(name, search.ranking.files, terrain) for name in names}
-    distinct = {each[0]: each for each in found.values() if each}
-    examples = [Example(Footprint(*each, terrain), 1, True, terrain) for each in distinct.values()]
+    distinct = {each[0]: (name, each) for name, each in found.items() if each}
+    examples = [
+        Example(Footprint(*each, terrain), terrain, names_owner=names_its_owner(name))
+        for name, each in distinct.values()
+    ]
     return examples, [name for name, each in found.items() if not each]
 
 

@@ -1,36 +1,25 @@
-"""What must be created, where, and what to model it on."""
+"""The files to create: copies of a sibling's own files, and a migration if the sibling is a stored field."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
-from nodes.change.footprints import Footprint
-from nodes.change.naming import new_name
-from nodes.change.openings import Opening, opening_for, opening_of
+from nodes.change.footprints import Footprint, owner_stems
 from nodes.change.spellings import PLACEHOLDER, respelt
 from nodes.change.terrain import Terrain
+from nodes.common.words import stems_of, words
 from nodes.ranking.entries import Search
-from nodes.repository.kinds import is_migration
+from nodes.repository.kinds import extension_of, holding_of, is_migration
 from nodes.repository.paths import folder_prefix, stem_of
 from state.change import MOST_NEW_FILES, NewFile
 
-LIKELY = 0.15
-"""The chance from which a new file is proposed in the JSON. The page asks for more."""
 
-_MOST_OPENINGS = 2
-
-
-def propose_files(
-    openings: Mapping[Opening, float], footprints: Sequence[Footprint], search: Search, terrain: Terrain
-) -> list[NewFile]:
-    name, proposed = new_name(search, terrain) or PLACEHOLDER, list[NewFile]()
-    for opening in [opening for opening, chance in openings.items() if chance >= LIKELY][:_MOST_OPENINGS]:
-        model = next((each for each in footprints if _opens(each, opening)), None)
-        if opening.is_migration:
-            found = next_migration(opening, terrain)
-        elif model:
-            found = _own_files(model, name, terrain)
-        else:
-            found = _one_more(opening, search, terrain)
-        proposed += [file.model_copy(update={"score": round(openings[opening], 3)}) for file in found]
+def propose_files(footprints: Sequence[Footprint], name: str | None, search: Search, terrain: Terrain) -> list[NewFile]:
+    """List the files that one more thing like these siblings needs. `name` is what the request calls it."""
+    proposed = [
+        file
+        for footprint in footprints
+        for file in (*_own_files(footprint, name, terrain), *_migration(footprint, terrain))
+    ]
     distinct = {file.path: file for file in proposed if file.path not in terrain.repository}
     files = sorted(distinct.values(), key=lambda file: file.kind == "test")[:MOST_NEW_FILES]
     for file in files:
@@ -38,39 +27,58 @@ def propose_files(
     return files
 
 
-def _opens(footprint: Footprint, opening: Opening) -> bool:
-    in_it = any(site.is_own and folder_prefix(site.path) == opening.folder for site in footprint.sites.values())
-    return in_it or bool(footprint.group and footprint.group.has_own_files and opening_for(footprint.group) == opening)
+def migration_folder(path: str) -> str:
+    """Give the folder that holds this migration and the others. Some tools give each migration a folder inside it."""
+    folder = folder_prefix(path)
+    has_own_folder = not any(map(str.isdigit, stem_of(path))) and is_migration(f"{folder}x")
+    return folder_prefix(folder[:-1]) if has_own_folder else folder
 
 
-def _own_files(model: Footprint, name: str, terrain: Terrain) -> Iterator[NewFile]:
-    own = [site.path for site in model.sites.values() if site.is_own and stem_of(site.path) != "__init__"]
-    for path in sorted(own, key=lambda path: (path != model.member.path, path.count("/"))):
+def next_migration(folder: str, terrain: Terrain) -> Iterator[NewFile]:
+    """Yield the next migration of a folder, modelled on its latest one."""
+    steps = [path for path in terrain.files_under(folder) if is_migration(path) and migration_folder(path) == folder]
+    if latest := min(sorted(steps, reverse=True), key=terrain.age_of, default=None):
+        inside = latest[len(folder) :]
+        rest = inside[inside.find("/") :] if "/" in inside else inside[inside.rfind(".") :]
+        yield NewFile(path=f"{folder}{PLACEHOLDER}{rest}", like=latest, kind="migration")
+
+
+def _own_files(footprint: Footprint, name: str | None, terrain: Terrain) -> Iterator[NewFile]:
+    member = footprint.member
+    own = [site.path for site in footprint.sites.values() if site.is_own and stem_of(site.path) != "__init__"]
+    if member.path not in own:
+        return
+    if not name or holding_of(member.path) == "messages":  # A locale's file is named for its code, not its language.
+        name = PLACEHOLDER
+    for path in sorted(own, key=lambda path: (path != member.path, path.count("/"))):
         kind = terrain.index.kind_of(path)
         if kind in ("source", "config", "translation", "test"):
-            yield NewFile(
-                path=respelt(path, model.member.name, name), like=path, kind="test" if kind == "test" else "member"
-            )
+            yield NewFile(path=respelt(path, member.name, name), like=path, kind="test" if kind == "test" else "member")
 
 
-def next_migration(opening: Opening, terrain: Terrain) -> Iterator[NewFile]:
-    near = [
-        *terrain.files_in(opening.folder),
-        *(p for f in terrain.folders_in(opening.folder) for p in terrain.files_in(f)),
-    ]
-    steps = [path for path in near if is_migration(path) and opening_of(path) == opening]
-    if latest := min(sorted(steps, reverse=True), key=terrain.age_of, default=None):
-        inside = latest[len(opening.folder) :]
-        rest = inside[inside.find("/") :] if "/" in inside else inside[inside.rfind(".") :]
-        yield NewFile(path=f"{opening.folder}{PLACEHOLDER}{rest}", like=latest, kind="migration")
+def _migration(footprint: Footprint, terrain: Terrain) -> Iterator[NewFile]:
+    """Yield a migration if the sibling is a field that a migration or a schema names together with its owner."""
+    group = footprint.group
+    if not group or group.sort != "field" or not group.owner:
+        return
+    owner, joined = owner_stems(group.owner), set(stems_of("".join(words(group.owner))))
+    stores = []
+    for site in footprint.sites.values():
+        if site.is_whole and (is_migration(site.path) or _is_schema(site.path)):
+            stems = set(stems_of(terrain.text(site.path)))
+            if (owner and owner <= stems) or joined <= stems:
+                stores.append(site.path)
+    folders = Counter(migration_folder(path) for path in stores if is_migration(path))
+    if stores and not folders:  # Only the schema has it, which tells the folder only if there is just one.
+        folders = Counter(migration_folder(path) for path in terrain.index.by_path if is_migration(path))
+        if len(folders) > 1:
+            return
+    for folder, _ in folders.most_common(1):
+        yield from next_migration(folder, terrain)
 
 
-def _one_more(opening: Opening, search: Search, terrain: Terrain) -> Iterator[NewFile]:
-    """With no family to go by, the file of that folder that bears most on the request, or else its latest."""
-    files = [path for path in terrain.files_in(opening.folder) if terrain.index.kind_of(path) == "source"]
-    like = min(files, key=lambda path: (-search.ranking.files.get(path, 0), terrain.age_of(path)), default=None)
-    if like:
-        yield NewFile(path=f"{opening.folder}{PLACEHOLDER}{like[len(opening.folder + stem_of(like)) :]}", like=like)
+def _is_schema(path: str) -> bool:
+    return extension_of(path) == "prisma" or (stem_of(path) == "schema" and extension_of(path) in ("sql", "rb"))
 
 
 def _first_line(path: str, terrain: Terrain) -> int:

@@ -11,7 +11,6 @@ PLACEHOLDER = "<name>"
 _ACCESSORS = re.compile(r"_*(?i:get|set|is|has|with)?_*")
 _BETWEEN_WORDS = r"(?:\\?[-_. ])?"
 _SHORTEST_COMPOUND = 6
-_MOST_MENTIONS = 200
 _START_OF_WORD, _REST_OF_WORD = re.compile(r"\w{0,60}$"), re.compile(r"\w{0,60}")
 
 
@@ -25,7 +24,7 @@ class Mention(NamedTuple):
 
 def mentions_of(name: str, text: str) -> Iterator[Mention]:
     line, counted = 1, 0
-    for _, found in zip(range(_MOST_MENTIONS), _pattern(name).finditer(text), strict=False):
+    for found in _pattern(name).finditer(text):
         start, end = found.span()
         if _is_a_seam(text, start) and (_is_a_seam(text, end) or (text[end] in "sS" and _is_a_seam(text, end + 1))):
             line, counted = line + text.count("\n", counted, start), start
@@ -59,6 +58,8 @@ def _in_style_of(model: str, name: str, path: str) -> str:
         return name
     if model[0].isupper():
         return name if name.isalnum() and name[0].isupper() else "".join(map(str.title, parts))
+    if " " not in name and name[0].isupper():  # A product's name stays one word: GitLab gives gitlab.
+        return name.lower()
     return next((mark for mark in "_-" if mark in model or mark in file), "").join(parts)
 
 

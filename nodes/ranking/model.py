@@ -19,13 +19,9 @@ Stage = Literal[
     "final",
     "no_history",
     "semantic",
-    "siblings",
     "files",
-    "new_files",
-    "lines",
     "precedents",
     "located",
-    "exists",
     "missing",
 ]
 Features = dict[str, float]

@@ -72,6 +72,13 @@ class Reporting:
         report.open_questions += [
             f"The request names `{path}`, which does not exist: is it a new file?" for path in report.missing_paths
         ]
+        report.open_questions += [
+            f"The places are those of `{sibling.name}`. Did `--like` mean "
+            + " or ".join(f"`{name}`" for name in sibling.namesakes)
+            + " instead?"
+            for sibling in report.siblings
+            if sibling.namesakes
+        ]
         report.ties = (
             find_ties(report.subjects, report.occurrences, self._code, ledger) if not question.is_question else []
         )

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from nodes.change.families import Member
 from nodes.change.lacking.lacks import Cause, Lack
 from nodes.change.lacking.newcomers import Newcomer
-from nodes.change.new_files import next_migration
-from nodes.change.openings import opening_of
+from nodes.change.new_files import migration_folder, next_migration
 from nodes.change.terrain import Terrain
 from nodes.repository.kinds import is_migration
 
@@ -34,9 +33,9 @@ def missing_migrations(newcomers: Sequence[Newcomer], changed: set[str], terrain
             (is_column and is_usual)
             or (is_like_the_stored and (is_usual or (is_column and len(commits) < _TOO_FEW_TO_TELL)))
         ):
-            opening = Counter(opening_of(path) for found in steps.values() for path in found).most_common(1)[0][0]
+            folder = Counter(migration_folder(path) for found in steps.values() for path in found).most_common(1)[0][0]
             is_sure = is_column or len(migrating) >= 0.5 * len(commits) > 1
-            for file in next_migration(opening, terrain):
+            for file in next_migration(folder, terrain):
                 yield Lack(
                     file.path,
                     1,
