@@ -17,6 +17,9 @@ from nodes.repository.index.history import Commit
 from nodes.repository.kinds import is_migration
 from state.change import Family, Place, Sibling
 
+_USUAL_SPREAD = 1.5
+"""A name in many more files than its family's median has other meanings, and one in many fewer is an exception."""
+
 
 @dataclass
 class Example:
@@ -40,7 +43,7 @@ class Example:
 
 
 def example_of(family: Group, terrain: Terrain) -> Example:
-    """Pick the member of a family to copy: the one added last, of those whose names mean nothing else in the code."""
+    """Pick the member of a family to copy: the one added last, of those that occur in a usual number of files."""
     spread = {member: len(terrain.holders(member.name)) for member in family.members}
     usual = median(spread.values())
     ages = {
@@ -48,7 +51,8 @@ def example_of(family: Group, terrain: Terrain) -> Example:
         for number, members in additions_to(family, terrain).items()
         for member in members
     }
-    best = min(family.members, key=lambda each: (spread[each] > 1.5 * usual, ages.get(each, math.inf), spread[each]))
+    is_usual = {member: usual / _USUAL_SPREAD <= count <= usual * _USUAL_SPREAD for member, count in spread.items()}
+    best = min(family.members, key=lambda each: (not is_usual[each], ages.get(each, math.inf), spread[each]))
     return Example(Footprint(best, family, terrain), terrain, is_given=False)
 
 

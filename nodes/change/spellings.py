@@ -48,19 +48,19 @@ def styles_of(name: str) -> list[str]:
 def respelt(path: str, old: str, new: str) -> str:
     """`path` with `new` wherever it has `old`, in the same style."""
     for mention in reversed(list(mentions_of(old, path))):
-        path = path[: mention.start] + _in_style_of(path[mention.start : mention.end], new, path) + path[mention.end :]
+        path = path[: mention.start] + _in_style_of(path[mention.start : mention.end], new) + path[mention.end :]
     return path
 
 
-def _in_style_of(model: str, name: str, path: str) -> str:
-    parts, file = words(name), path.rpartition("/")[2]
+def _in_style_of(model: str, name: str) -> str:
+    parts = words(name)
     if name == PLACEHOLDER:
         return name
     if model[0].isupper():
         return name if name.isalnum() and name[0].isupper() else "".join(map(str.title, parts))
     if " " not in name and name[0].isupper():  # A product's name stays one word: GitLab gives gitlab.
         return name.lower()
-    return next((mark for mark in "_-" if mark in model or mark in file), "").join(parts)
+    return next((mark for mark in "_-" if mark in model), "").join(parts)
 
 
 @lru_cache(maxsize=512)
