@@ -3,16 +3,21 @@
 from nodes.briefs.page_parts import Item
 from nodes.briefs.text import code
 from nodes.common.wording import counted, listed, one_line
+from nodes.common.words import words
 from nodes.repository.kinds import language_of
 from state.occurrences import FileUse, Occurrence
 from state.scout import ScoutReport
 
 MAX_NAMES = 4
+MAX_TERMS = 3
 MAX_FILES = 5
 MAX_TESTS = 2
 MAX_DEFINITIONS = 2
 MAX_TEXT_LENGTH = 60
-TOP_FILES = 3  # A term is shown only if it occurs in one of this many first suggestions.
+TOP_FILES = 3
+LEAST_SHARE = 0.25  # A term is shown only if this share of its lines is in the top files.
+MAX_FILES_OF_A_TERM = 12
+MAX_FILES_OF_A_WORD = 5  # A single word in more files than this has several meanings.
 COMMON_FILES = 15  # A name in more files than this, and in more than COMMON_SHARE of all, says nothing.
 COMMON_SHARE = 0.05
 
@@ -35,13 +40,32 @@ def occurrence_item(found: Occurrence) -> Item:
 
 
 def _worth_showing(report: ScoutReport) -> list[Occurrence]:
-    """Choose the request's own names first, and then the terms that are most concentrated in the first files."""
+    """Choose the request's own names first, and then the terms that are most concentrated in the top files."""
     top = [entry.path for entry in report.files[:TOP_FILES]]
     most_files = max(COMMON_FILES, COMMON_SHARE * report.files_scanned)
     rare = [each for each in report.occurrences if each.evidence and 0 < len(each.files) <= most_files]
-    telling = [each for each in rare if (each.in_request and not each.is_longer) or _share_in(top, each)]
-    telling.sort(key=lambda each: (not each.in_request, each.is_longer, -_share_in(top, each)))
-    return telling[:MAX_NAMES]
+    asked = [each for each in rare if each.in_request and not each.is_longer]
+    hinted = [each for each in rare if each not in asked and _locates_the_change(each, top, report.occurrences)]
+    hinted.sort(key=lambda each: -_share_in(top, each) - _share_in(top[:1], each))
+    by_files: dict[frozenset[str], Occurrence] = {}
+    for each in hinted:  # A second term in the very same files adds nothing.
+        by_files.setdefault(frozenset(use.path for use in each.files), each)
+    # The answer to a question already says where its names are.
+    shown = [] if report.search.is_question else asked
+    return [*shown, *list(by_files.values())[:MAX_TERMS]][:MAX_NAMES]
+
+
+def _locates_the_change(found: Occurrence, top: list[str], everything: list[Occurrence]) -> bool:
+    """Say whether a guessed term is rare, lies largely in the top files, and is more than a lone definition."""
+    if found.is_longer:
+        # It stands for a term only if it is that term's commonest name, and the term is not itself defined.
+        rivals = [each for each in everything if each.asked[0] == found.asked[0] and each is not found]
+        if any(each.line_count > found.line_count or (each.definitions and not each.is_longer) for each in rivals):
+            return False
+    is_plain_word = len(words(found.name)) == 1
+    is_rare = len(found.files) <= (MAX_FILES_OF_A_WORD if is_plain_word else MAX_FILES_OF_A_TERM)
+    is_used = found.line_count > len(found.definitions) or len(found.files) > 1 or bool(found.tests)
+    return is_rare and is_used and _share_in(top, found) >= LEAST_SHARE
 
 
 def _share_in(paths: list[str], found: Occurrence) -> float:
@@ -70,7 +94,7 @@ def _uses(found: Occurrence) -> str:
     bound = "" if found.complete else "at least "
     extent = f"on {bound}{counted(found.line_count, 'line')}"
     if len(found.files) == 1:
-        return f"{extent} of source, in {_place(found.files[0], with_count=False)}"
+        return f"{extent} in 1 source file: {_place(found.files[0], with_count=False)}"
     places = listed([_place(use, with_count=True) for use in found.files], MAX_FILES)
     return f"{extent} in {counted(len(found.files), 'source file')}: {places}"
 

@@ -46,7 +46,7 @@ def map_of(state: RunState) -> str:
     """What the page will show of the repository."""
     if not (report := state.scout):
         return ""
-    lines = [item.text for item in page_map.sibling_items(report)]
+    lines = [item.text for item in [*occurrence_items(report), *page_map.sibling_items(report)]]
     lines += [f"It may exist already: {report.already_exists.text}"] if report.already_exists else []
     lines += [f"Suggested: {item.text}" for item in page_map.file_items(report)]
     lines += [f"Precedent {each.commit[:8]} {each.subject}: {', '.join(each.files[:6])}" for each in report.precedents]

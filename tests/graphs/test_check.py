@@ -4,6 +4,7 @@ from configs.options import Options
 from graphs.blueprint.stored import check_brief
 from tests.support.cli import REQUEST, SHOP, blueprint
 from tests.support.running import run
+from tests.support.scouted import scouted
 
 
 def standings(repo, target=None, **options):
@@ -98,3 +99,17 @@ def test_pages_are_read_again_only_with_web(shop, server, tmp_path):
         "holds",
         "gone",
     ]
+
+
+def test_a_name_that_another_file_now_uses_has_changed(git_repo, tmp_path):
+    git_repo.commit({"tax.py": "def round_vat(): ...\n", "cart.py": "round_vat()\n"})
+    saved = tmp_path / "brief.json"
+    saved.write_text(scouted(git_repo, "Make `round_vat` round down").model_dump_json())
+    place = 'the files with "round_vat"'
+    assert standings(git_repo, saved)[place] == ("holds", "")
+
+    git_repo.write({"cart.py": "round_vat()\nround_vat()\n"})
+    assert standings(git_repo, saved)[place] == ("moved", "the same files, with other counts")
+
+    git_repo.write({"invoice.py": "round_vat()\n"})
+    assert standings(git_repo, saved)[place] == ("changed", "now also in invoice.py")
