@@ -72,7 +72,7 @@ class Request(BaseModel):
     """What the user says in their own words: no code, traces, URLs or quoted text."""
 
     wishes: list[str] = []
-    """The sentences that ask for something, such as "We should cache it", without their framing."""
+    """The title and the sentences that ask for something, without framing. "Should we...?" keeps its own."""
 
     purpose: Purpose = Purpose.FEATURE
 

@@ -56,7 +56,7 @@ def parse_request(text: str) -> Request:
         plain_title=plain_title,
         heading=_heading(title, searched),
         prose=prose,
-        wishes=_wishes(without_code(searched)),
+        wishes=_wishes(title if is_question or _WONDERS.search(framing) else plain_title, without_code(searched)),
         purpose=purpose,
         bug_sign=bug_sign,
         is_question=is_question,
@@ -127,6 +127,7 @@ _QUOTED = re.compile(
     re.X,
 )
 _TOKEN = re.compile(r"(?<![\w$@/.-])(?:\.{1,2}/|\.(?=\w))?[\w$@/-]++(?>(?:\.|::|#)[\w$/-]++)*+(?:\(\))?", re.A)
+_WINDOWS_PATH = re.compile(r"(?<![\w\\.-])(?:[\w.-]++\\++)++[\w-]++\.\w+")
 _FILE_NAME = _listed("names", "file")
 _LONGEST_NAME = 200
 
@@ -142,6 +143,7 @@ def _without_blocks(text: str) -> str:
 
 def _names_and_paths(text: str) -> tuple[list[str], list[str]]:
     """Find the words that are in backticks or spelt like code, and tell the paths among them from the names."""
+    text = _WINDOWS_PATH.sub(lambda path: re.sub(r"\\+", "/", path[0]), text)
     in_backticks = set(_INLINE_CODE.findall(text))
     names, paths = [], []
     for token in _TOKEN.findall(text):
@@ -184,6 +186,7 @@ _ASKING = re.compile(
 _LOOKING = re.compile(r"(?:find|locate|tell|explain|show me|list all)\b", re.I)
 _ASKS_ADVICE = re.compile(r"\b(?:should|shall|best|recommend\w*|how to|how (?:do|can|could|would) i)\b", re.I)
 _ASKS_FOR_LIBRARY = _listed("questions", "library_choice")
+_WONDERS = re.compile(r"\b(?:should|shall|can|could) (?:we|i)\b|\babout\b|\bwhy not\b", re.I)
 _WISH = _listed("framing", "wish")
 _ORDER_TO_FIX = re.compile(
     r"(?:^|[.!?;:,]\s+|\b(?:please|and|to|me|you)\s+)(fix(?:es)?|debug|repair|diagnose|troubleshoot)\b"
@@ -207,9 +210,9 @@ def _is_question(title: str, framing: str, plain_title: str) -> bool:
     return bool(_POLITENESS.fullmatch(framing)) and bool(_ASKING.match(plain_title))
 
 
-def _wishes(text: str) -> list[str]:
+def _wishes(title: str, text: str) -> list[str]:
     said = (sentence for line in text[:WISHES_LIMIT].split("\n") for sentence in sentences(line.strip("-*# ")))
-    return [sentence[wish.end() :] for sentence in said if (wish := _WISH.match(sentence))]
+    return [title[:TITLE_LIMIT], *(sentence[wish.end() :] for sentence in said if (wish := _WISH.match(sentence)))]
 
 
 def _purpose(label: str, framing: str, plain_title: str, prose: str, has_trace: bool) -> tuple[Purpose, str | None]:

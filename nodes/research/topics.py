@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 from configs.options import Options
-from nodes.common.request_parser import URL
+from nodes.common.request_parser import URL, without_code
 from nodes.common.words import mentions
 from nodes.project.library_names import libraries_named
 from nodes.repository.repository import Repository
@@ -26,7 +26,9 @@ _PART_END = re.compile(
 
 def question_of(request: Request) -> str:
     """The request as one short question. Of a long one, the prose: code and traces make poor search terms."""
-    text = request.searched if len(request.searched) <= QUESTION_LIMIT else request.prose.strip() or request.searched
+    text = request.searched
+    if len(text) > QUESTION_LIMIT:
+        text = without_code(text).strip() or text
     line = " ".join(text.split())
     return line if len(line) <= QUESTION_LIMIT else line[:QUESTION_LIMIT].rsplit(" ", 1)[0]
 

@@ -52,7 +52,7 @@ class Change:
         self.purpose = request.purpose
         self.is_question = request.asks_about_code
         self.all_terms = self.title_terms | set(terms(request.searched[:_READ]))
-        self.wishes = [self.title, *request.wishes]
+        self.wishes = request.wishes
         """The title, and the sentences of the body that ask for something."""
 
         named = [*request.paths, *request.names]
