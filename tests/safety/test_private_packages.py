@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import nullcontext
 
 import pytest
 
@@ -303,3 +304,24 @@ def test_an_upgrade_does_not_ask_about_private_dependents(git_repo, mirrors, ser
     run("Upgrade httpx to 2.0.0", git_repo)
 
     assert {path for path in server.paths if path.startswith("/simple/")} == {"/simple/httpx/"}
+
+
+@pytest.mark.parametrize(
+    ("source", "cached_from", "is_read"),
+    [
+        (f"sparse+{OURS}/", "packages.example.test", True),
+        (f"sparse+{OURS}/", "public.example.test", False),
+        (f"git+{OURS}.git#abc", "packages.example.test", False),
+    ],
+)
+def test_only_the_private_registrys_copy_in_a_shared_cache_is_read(
+    source, cached_from, is_read, git_repo, tmp_path, monkeypatch
+):
+    copy = tmp_path / f"cargo/registry/src/{cached_from}-0123456789abcdef/billing-1.0.0"
+    copy.mkdir(parents=True)
+    (copy / "README.md").write_text(README)
+    monkeypatch.setenv("CARGO_HOME", str(tmp_path / "cargo"))
+    git_repo.write(CRATE | cargo_lock(source))
+
+    with nullcontext() if is_read else pytest.raises(SourceUnavailable):
+        assert search(topic("cargo", "billing"), git_repo.path).passages

@@ -8,6 +8,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from configs.catalogue import libraries
@@ -279,9 +280,14 @@ def _is_known_parent(files: ProjectFiles, coordinates: str) -> bool:
     publishers = {tuple(re.split("[.:]", each.package)[:2]) for each in libraries() if each.ecosystem == "maven"}
     if tuple(group.split(".")[:2]) in publishers:
         return True
-    texts = (files.read(path) for path in files.repository.named("pom.xml", "*-pom.xml"))
-    candidates = (_without_element("parent", text) for text in texts if artifact in text)
-    return any(re.findall(r"<artifactId>\s*([^<\s]+)", text)[:1] == [artifact] for text in candidates)
+    return artifact in _own_artifacts(files)
+
+
+@lru_cache(maxsize=1)
+def _own_artifacts(files: ProjectFiles) -> set[str]:
+    """List the artifact that each POM of the repository builds."""
+    texts = (_without_element("parent", files.read(path)) for path in files.repository.named("pom.xml", "*-pom.xml"))
+    return {artifact for text in texts for artifact in _elements("artifactId", text)[:1]}
 
 
 def _coordinates(element: str) -> str:

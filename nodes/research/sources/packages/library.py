@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import cast
+from urllib.parse import urlsplit
 
 from configs.reading import MIB
 from nodes.common.evidence.ledger import Ledger
@@ -14,6 +15,7 @@ from nodes.common.versions import order
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.javascript import package_manager
 from nodes.project.ecosystems.locked import find_locked, lock_hashes, private_source
+from nodes.project.ecosystems.other_sources import OtherSource
 from nodes.repository.repository import Repository
 from nodes.research.sources.packages.archives import (
     ARCHIVE_LIMIT,
@@ -148,11 +150,23 @@ class Library:
     async def _copy(self, wanted: Wanted) -> tuple[Coordinates, Copy] | None:
         if not (wanted.is_exact or wanted.takes_any_installed):
             return None
+        source = await asyncio.to_thread(private_source, self._repository, wanted.ecosystem, wanted.name)
         for copy in await asyncio.to_thread(installed_copies, wanted.ecosystem, wanted.name, self._projects):
-            if wanted.accepts(copy.version):
+            if wanted.accepts(copy.version) and not self._may_be_a_namesake(copy, wanted, source):
                 version = wanted.version if wanted.is_exact and wanted.version else copy.version
                 return Coordinates(wanted.ecosystem, wanted.name, version), copy
         return None
+
+    def _may_be_a_namesake(self, copy: Copy, wanted: Wanted, source: OtherSource | None) -> bool:
+        """Tell whether a copy in a cache that all the user's projects share may be another package of the same name."""
+        if source is None or copy.place in self._projects or wanted.ecosystem == "pypi":
+            return False
+        if source.origin != "other index":
+            return True  # Such a cache holds only what came from an index.
+        if wanted.ecosystem == "cargo":  # It keeps a folder for each registry, named after the host.
+            host = urlsplit(source.address or "").hostname
+            return not copy.folder.parent.name.startswith(f"{host}-")
+        return False
 
     @asynccontextmanager
     async def _asking(self, wanted: Wanted) -> AsyncIterator[str]:
