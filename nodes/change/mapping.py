@@ -78,8 +78,8 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
     may_create = is_change and purpose not in (Purpose.BUG, Purpose.TIDYING, Purpose.UPGRADE)
     names = new_names(request, terrain) if may_create else []
     examples = given[:MOST_SIBLINGS]
-    if not given and not request.is_repair and (joined := family_joined(names, search, terrain)):
-        names, examples, located = [joined[0]], [example_of(joined[1], terrain)], True
+    if located and not given and not request.is_repair and (joined := family_joined(names, search, terrain)):
+        names, examples = [joined[0]], [example_of(joined[1], terrain)]
     followed = [example.footprint for example in given or examples]
     chances = file_chances(search, terrain, followed, reading.terms)
     if given or purpose != Purpose.BUG:

@@ -18,7 +18,7 @@ def propose_files(footprints: Sequence[Footprint], name: str | None, search: Sea
     proposed = [
         file
         for footprint in footprints
-        for file in (*_own_files(footprint, name, terrain), *_migration(footprint, terrain))
+        for file in (*_own_files(footprint, name or PLACEHOLDER, terrain), *_migration(footprint, terrain))
     ]
     distinct = {file.path: file for file in proposed if file.path not in terrain.repository}
     files = sorted(distinct.values(), key=lambda file: file.kind == "test")[:MOST_NEW_FILES]
@@ -43,13 +43,12 @@ def next_migration(folder: str, terrain: Terrain) -> Iterator[NewFile]:
         yield NewFile(path=f"{folder}{PLACEHOLDER}{rest}", like=latest, kind="migration")
 
 
-def _own_files(footprint: Footprint, name: str | None, terrain: Terrain) -> Iterator[NewFile]:
+def _own_files(footprint: Footprint, name: str, terrain: Terrain) -> Iterator[NewFile]:
     member = footprint.member
     own = [site.path for site in footprint.sites.values() if site.is_own and stem_of(site.path) != "__init__"]
-    if member.path not in own:
+    # A locale's file is named for its code and not for its language, so the one that is asked for may be there already.
+    if member.path not in own or holding_of(member.path) == "messages":
         return
-    if not name or holding_of(member.path) == "messages":  # A locale's file is named for its code, not its language.
-        name = PLACEHOLDER
     for path in sorted(own, key=lambda path: (path != member.path, path.count("/"))):
         kind = terrain.index.kind_of(path)
         if kind in ("source", "config", "translation", "test"):

@@ -39,6 +39,9 @@ class NewName(NamedTuple):
     kinds: list[str]
     """Stems of the words that say what it is: "integration" in "a Gotify integration" or "integration for Gotify"."""
 
+    may_be_adjective: bool
+    """It is in lower case and follows an article, as in "an unsaved draft"."""
+
 
 def new_names(request: Request, terrain: Terrain) -> list[NewName]:
     """Find the request's names that no source file, configuration file or path has.
@@ -58,7 +61,8 @@ def new_names(request: Request, terrain: Terrain) -> list[NewName]:
             kinds = tokens[end : end + 2]
             if start >= 2 and tokens[start - 1].lower() in _PREPOSITIONS:
                 kinds.append(tokens[start - 2])
-            name = names.setdefault(written.lower(), NewName(written, []))
+            may_be_adjective = written.islower() and tokens[start - 1].lower() in _ARTICLES
+            name = names.setdefault(written.lower(), NewName(written, [], may_be_adjective))
             name.kinds.extend(stem(word.lower()) for word in kinds if word.isalpha() and not _is_common(word))
     return list(names.values())
 
@@ -72,7 +76,7 @@ def family_joined(names: list[NewName], search: Search, terrain: Terrain) -> tup
     for name in names:
         if named := [family for kind in name.kinds for family in _families_called(kind, terrain)]:
             return name, max(named, key=lambda family: len(family.members))
-    if len(names) != 1:
+    if len(names) != 1 or names[0].may_be_adjective:
         return None
     top_files = list(islice(search.ranking.files, _TOP_FILES))
     nearby = [family for path in islice(search.ranking.files, _NEARBY_FILES) for family in groups_of(path, terrain)]

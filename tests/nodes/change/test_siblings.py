@@ -51,15 +51,24 @@ def test_a_new_name_joins_the_family_that_the_request_names(ask, git_repo, text)
     assert new_paths(ask(text)) == ["app/integration/gotify/gotify.py"]
 
 
+@pytest.mark.parametrize(("text", "siblings"), [("Send an entry to gotify", 1), ("Send an unsaved entry", 0)])
+def test_a_new_name_joins_the_family_that_a_top_file_registers(ask, git_repo, text, siblings):
+    sender = "def send_entry(entry):\n    return [pinboard, wallabag, apprise, ntfy]\n"
+    git_repo.commit(INTEGRATIONS | {"app/send.py": sender})
+    assert len(ask(text).siblings) == siblings
+
+
 def test_a_new_name_joins_files_with_a_common_affix(ask, git_repo):
     names = ("Gator", "Huabao", "Meitrack")
     git_repo.commit({f"src/{name}Protocol.java": f"class {name}Protocol {{}}\n" for name in names})
     assert new_paths(ask("Support the MaxPb protocol")) == ["src/MaxPbProtocol.java"]
 
 
-def test_a_new_locale_is_not_named_for_its_language(ask, git_repo):
+def test_a_new_locale_has_a_sibling_but_no_file_named_for_its_language(ask, git_repo):
     git_repo.commit(LOCALES | INTEGRATIONS)
-    assert new_paths(ask("Add a Russian locale")) == ["app/locales/<name>.json"]
+    found = ask("Add a Russian locale")
+    assert found.siblings[0].family.name == "app/locales/*.json"
+    assert found.new_files == []
 
 
 @pytest.mark.parametrize(
