@@ -41,8 +41,10 @@ def parse_request(text: str) -> Request:
     title = title_of(searched or text)
     label, framing, plain_title = _split_title(title)
     written = URL.sub(" ", _without_blocks(searched))
-    prose = _QUOTED.sub(" ", without_code(searched))
+    prose = without_quotes(without_code(searched))
     is_question = len(searched) <= LONGEST_QUESTION and _is_question(title, framing, plain_title)
+    # "Add QR codes. Which library should I use?" ends in a question, but asks for a change first.
+    only_asks = is_question and bool(_ASKING.match(plain_title) or not re.search(r"[.!] ", plain_title))
     names, paths = _names_and_paths(written)
     upgrades = _upgrades(plain_title, written)
     if _is_upgrade(plain_title, upgrades):
@@ -60,8 +62,8 @@ def parse_request(text: str) -> Request:
         purpose=purpose,
         bug_sign=bug_sign,
         is_question=is_question,
-        asks_about_code=is_question and not _ASKS_ADVICE.search(plain_title),
-        asks_for_library=is_question and bool(_ASKS_FOR_LIBRARY.search(plain_title)),
+        asks_about_code=only_asks and not _ASKS_ADVICE.search(plain_title),
+        asks_for_library=only_asks and bool(_ASKS_FOR_LIBRARY.search(plain_title)),
         names=names,
         quoted=_quoted_texts(written),
         paths=paths,
@@ -135,6 +137,11 @@ _LONGEST_NAME = 200
 def without_code(text: str) -> str:
     """Remove code, stack traces and URLs from a text."""
     return URL.sub(" ", _INLINE_CODE.sub(" ", _without_blocks(text)))
+
+
+def without_quotes(text: str) -> str:
+    """Remove quoted text, such as the wording of a label or a message."""
+    return _QUOTED.sub(" ", text)
 
 
 def _without_blocks(text: str) -> str:

@@ -61,7 +61,12 @@ def test_an_upgrade_of_two_packages_lists_the_manifests_of_both(scout):
 
 @pytest.mark.parametrize(
     "text",
-    ["Which library should I use to generate QR codes?", "What is the best library to migrate tables?", "Add QR codes"],
+    [
+        "Which library should I use to generate QR codes?",
+        "What is the best library to migrate tables?",
+        "Add QR codes",
+        "Where are QR codes made?",
+    ],
 )
 def test_neither_a_choice_of_library_nor_a_hash_in_a_lock_file_lists_files(scout, text):
     assert scout(text).files == []

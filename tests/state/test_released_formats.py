@@ -46,6 +46,11 @@ def test_an_interrupted_run_resumes_with_only_its_unfinished_topic(state, shop, 
     assert any("jobqueue" in path for path in server.paths)
 
 
+def test_a_resumed_run_has_its_request_parsed_again(state, shop, archives):
+    brief = resume("interrupted", shop, state_dir=str(state))
+    assert brief.title == brief.request != ""
+
+
 def test_the_cache_opens(state):
     [entry] = ResearchCache(state / "research_cache", CacheSettings(), pytest.fail, clock=lambda: 0).entries()
     assert (entry.topic.result.package, entry.topic.result.status) == ("payclient", "answered")

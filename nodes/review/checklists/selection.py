@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from nodes.common.phrasing import Phrasing
+from nodes.common.request_parser import without_quotes
 from nodes.common.sentences import sentences
 from nodes.review.checklists.facts import Fact, Facts
 from nodes.review.checklists.library import Checklist, Item
@@ -28,7 +29,7 @@ def applicable(request: Request, decided: list[str], checklists: list[Checklist]
     """The most pressing first. Of items with one id, the first that applies stands for them all."""
     if request.asks_about_code:
         return []
-    title, prose = Phrasing(request.title), Phrasing(request.prose)
+    title, prose = Phrasing(without_quotes(request.title)), Phrasing(request.prose)
     whole = Phrasing("\n".join([request.title, request.prose, *decided]))
     # "Should the counters be in Redis?" names Redis and answers nothing.
     said = (part for line in request.searched.split("\n") for part in sentences(line))

@@ -138,7 +138,9 @@ def _first_matches(subject: Subject, inquiry: Inquiry) -> list[Match]:
     """An import only leads to where something is done, so imports count only if no other line matches."""
     matches: list[Match] = []
     imports: list[Match] = []
-    for path in inquiry.source_first(subject.paths)[: 4 * _FILES_TRIED]:
+    # A plain word turns up by chance in the hashes of a lock file, so only an exact name is sought in generated files.
+    paths = [path for path in subject.paths if subject.literal or inquiry.reader.kind_of(path) != "generated"]
+    for path in inquiry.source_first(paths)[: 4 * _FILES_TRIED]:
         outline = inquiry.code.outline(path)
         found = [(number, line) for number, line in subject.lines(outline.text) if not outline.is_test(number)]
         if lines := [number for number, _ in found if not outline.is_import(number)]:

@@ -99,6 +99,7 @@ def test_a_polite_order_is_not_a_question(text, expected):
         ("Which library should I use to generate QR codes?", True),
         ("what's the best PDF library for us?", True),
         ("Is there a crate for parsing dates?", True),
+        ("Add QR codes to invoices. Which library should I use?", False),
         ("Which library generates our QR codes?", False),
         ("Which package should I put the new handler in?", False),
     ],
