@@ -34,8 +34,8 @@ SHORTEST_NAME = 3
 
 _PLAIN_NAME = re.compile(r"[\w -]+")
 _QUALIFIER = re.compile(r"\.|::|->|#")
-_WORD_START = re.compile(r"\w*$")
-_WORD_END = re.compile(r"\w*")
+_SEPARATORS = re.compile(r"[_ -]")
+_WORD = re.compile(r"\w*")
 _ASSIGNMENT = r"\s*(?:[-+*/|&?]{0,2}=(?![=>])|\+\+|--)"
 _ENTRY = re.compile(r"""(\s*)(?:<\w+ name=)?["']?([\w.-]+)["']?\s*(?::|=|>)""")
 
@@ -83,7 +83,8 @@ class Finder:
         found = [self.count(list(whole), asked)] if whole else []
         if longer.total() > whole.total():
             for each, _ in longer.most_common(MAX_LONGER_NAMES):
-                paths, _ = self._candidates([each])
+                # The index holds masked text, so a word that it lacks may be part of a secret.
+                paths = self._candidates([each])[0] if self._index.paths_with(each) else []
                 if spellings := list(self._spellings(each, paths)[0]):
                     found.append(self.count(spellings, asked).model_copy(update={"is_longer": True}))
         return [each for each in found if each.files or each.tests or each.others or each.over_limit]
@@ -112,28 +113,23 @@ class Finder:
     def _spellings(self, name: str, paths: list[str]) -> tuple[Counter[str], Counter[str]]:
         """Count the ways in which the files spell a name, and the longer names of the source that have its words."""
         parts = words(name)
-        letters = name.replace("_", "").replace("-", "").replace(" ", "")
-        is_compound = len(parts) > 1 and "".join(parts) == letters.lower()
-        pattern = re.compile("[_-]?".join(map(re.escape, parts)) if is_compound else re.escape(name), re.I)
-        whole, longer = Counter[str](), Counter[str]()
+        is_compound = "".join(parts) == _SEPARATORS.sub("", name).lower()
+        pattern = re.compile("[_-]?".join(map(re.escape, parts)) if is_compound else re.escape(name.lower()))
+        whole, around = Counter[str](), Counter[str]()
         for path in paths:
             kind = self._kind_of(path)
             if kind not in (*RANKED_KINDS, "test") and whole:
                 continue  # A document's capitals are no spelling of the code.
             text = self._read(path)
-            for match in pattern.finditer(text):
-                before = _WORD_START.search(
-                    text[max(match.start() - MAX_NAME_LENGTH, 0) : match.start()].split("\n")[-1]
-                )
-                after = _WORD_END.match(text, match.end(), match.end() + MAX_NAME_LENGTH)
-                assert before and after  # Both patterns match an empty text.
-                word = before[0] + match[0] + after[0]
-                if word == match[0]:
+            # This is several times faster than ignoring case. Only the dotted I would grow, and shift the places.
+            for match in pattern.finditer(text.replace("İ", "I").lower()):
+                word = _word_around(text, *match.span())
+                if len(word) == len(match[0]):
                     whole[word] += 1
-                elif kind in RANKED_KINDS and f" {' '.join(parts)} " in f" {' '.join(words(word))} ":
-                    longer[word] += 1
-        # The index holds masked text, so a word that it lacks may be part of a secret.
-        return whole, Counter({word: count for word, count in longer.items() if self._index.paths_with(word)})
+                elif kind in RANKED_KINDS:
+                    around[word] += 1
+        wanted = f" {' '.join(parts)} "
+        return whole, Counter({word: count for word, count in around.items() if wanted in f" {' '.join(words(word))} "})
 
     def count(self, spellings: list[str], asked: str) -> Occurrence:
         """Count the lines that have one of these spellings as a whole word."""
@@ -263,6 +259,14 @@ class Finder:
         secret = [file for file in self._index.unread(Unread.SECRET) if file.kind in RANKED_KINDS]
         is_narrowed = bool(hidden or secret or self._repository.scope)
         return self._index.complete and not is_narrowed and all(map(self._read, self._large_files))
+
+
+def _word_around(text: str, start: int, end: int) -> str:
+    """Widen a piece of a text to the whole word that it is in."""
+    before = _WORD.match(text[max(start - MAX_NAME_LENGTH, 0) : start][::-1])
+    after = _WORD.match(text, end, end + MAX_NAME_LENGTH)
+    assert before and after  # The pattern matches an empty text too.
+    return text[start - before.end() : after.end()]
 
 
 def _lines_with(spelling: str, text: str) -> set[int]:
