@@ -25,7 +25,7 @@ class FileUse(BaseModel):
     kind: FileKind
     count: int = Field(description="How many of its lines have it.")
     lines: list[int] = Field(description="Those lines, up to the first 50.")
-    assigns: list[int] = Field([], description="The lines on which the parser saw it assigned to.")
+    assigns: list[int] = Field([], description="The lines that assign to it as a field, in the first 30 files.")
 
 
 class Occurrence(BaseModel):

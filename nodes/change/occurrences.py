@@ -25,6 +25,7 @@ from state.occurrences import Defined, FileKind, FileUse, Occurrence
 from state.request import Request
 
 MAX_FILES_READ = 400  # For one name. The schema and the manual state this number.
+MAX_FILES_PARSED = 30
 MAX_LINES_LISTED = 50
 MAX_ASKED = 12  # Of the request's names, of its quotations, and of the terms.
 MAX_LONGER_NAMES = 3
@@ -160,7 +161,7 @@ class Finder:
             over_limit=over_limit,
         )
         if not any(each.kind in (*TYPE_KINDS, "function") for each in found.definitions):
-            for use in found.files:
+            for use in found.files[:MAX_FILES_PARSED]:
                 use.assigns = self._assignments(use, found)
         places = [(each.path, each.line) for each in found.definitions[:1]]
         places += [(use.path, use.lines[0]) for use in (found.files or uses)[:1]]
@@ -198,7 +199,7 @@ class Finder:
         if not grammar_for(use.path) or is_markup(use.path) or use.path in self._large_files:
             return []
         text = self._read(use.path)
-        likely = re.compile(f"(?:{'|'.join(map(re.escape, found.spellings))}){_ASSIGNMENT}")
+        likely = re.compile(rf"[.>:]\$?(?:{'|'.join(map(re.escape, found.spellings))}){_ASSIGNMENT}")
         defining = {each.line for each in found.definitions if each.path == use.path}
         lines = text.split("\n")
         return [

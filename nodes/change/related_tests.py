@@ -1,4 +1,4 @@
-"""The tests that a change will have to touch: those named for its files, naming its sibling, or changed with them."""
+"""Find each file's tests: those that are named for it, or were changed with it in two commits or more."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
