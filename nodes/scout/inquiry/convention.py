@@ -74,9 +74,9 @@ def _collect(candidates: Iterator[_Example]) -> tuple[list[_Example], str]:
 def _stated(subject: Subject, examples: list[_Example], stop_reason: str, inquiry: Inquiry) -> Answer:
     counts = Counter(example.shape for example in examples)
     shown = _from_each_file_first(sorted(examples, key=lambda example: -counts[example.shape]))[:_SHOWN]
-    shapes = listed([f"`{shape}` is on {count}" for shape, count in counts.most_common()], _SHOWN)
+    shapes = listed([f"`{shape}` ({count})" for shape, count in counts.most_common()], _SHOWN)
     # The sample is small and not random, so it cannot tell which way is the usual one.
-    text = f"In a sample of {counted(len(examples), 'line')}, from a search for {subject.label}, {shapes}."
+    text = f"A search for {subject.label} matched, in a sample of {counted(len(examples), 'line')}: {shapes}."
     observations = [Statement(text=text, evidence=inquiry.reader.cite(shown[0].path, shown[0].line))]
     holders = [inquiry.code.outline(example.path).around(example.line) for example in shown]
     for example, holder in zip(shown, holders, strict=True):

@@ -216,9 +216,9 @@ def _impact_told(start: Definition, hops: list[Hop]) -> list[Statement]:
     callees = [hop for hop in hops if hop.relation == "callee"]
     groups = {
         f"`{start.label}` is used by": [hop for hop in callers if hop.depth == 1],
-        "Its users are used by": [hop for hop in callers if hop.depth > 1],
+        "Its users are in turn used by": [hop for hop in callers if hop.depth > 1],
         f"`{start.label}` uses": [hop for hop in callees if hop.depth == 1],
-        "What it uses in turn uses": [hop for hop in callees if hop.depth > 1],
+        "One or more hops further, it uses": [hop for hop in callees if hop.depth > 1],
         f"{_imported(start.path)} is imported by": [hop for hop in hops if hop.relation == "dependent"],
     }
     told = [_group_told(lead, group) for lead, group in groups.items() if group]

@@ -40,7 +40,8 @@ def overview_observations(order: FolderOrder, patterns: list[Pattern], reader: R
     text = f"Of {counted(len(sources), 'source file')}, the most are in {listed}."
     layout = Statement(text=text, evidence=reader.cite(largest[0][1][0], 1, 3))
     sure = [pattern for pattern in patterns if pattern.confidence != "LOW"] or patterns
-    return [layout, *(Statement(text=pattern.text, evidence=list(pattern.evidence)) for pattern in sure[:_PATTERNS])]
+    stated = (Statement(text=f"On {each.name}: {each.text}", evidence=list(each.evidence)) for each in sure[:_PATTERNS])
+    return [layout, *stated]
 
 
 def _largest_folders(sources: list[str]) -> list[tuple[str, list[str]]]:

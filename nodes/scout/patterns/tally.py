@@ -118,10 +118,10 @@ class Tally:
         examples = [f"{path}:{line}" if line else path for path, line in places]
         marks = " or ".join(f"`{mark}`" for mark in sorted(count.marks))
         files = counted(count.instances, f"{count.known.kind} file")
-        where = f"in {files} of those sampled" if count.known.contains else f"in the path of {files}"
+        where = f"was seen in {files} of a sample" if count.known.contains else f"is in the path of {files}"
         return Pattern(
             name=count.known.name,
-            text=f"{marks} is {where}.",
+            text=f"{marks} {where}.",
             confidence=confidence,
             examples=examples,
             evidence=self._cite(*places[0]),

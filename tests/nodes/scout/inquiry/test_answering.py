@@ -132,7 +132,7 @@ def test_pattern_stops_when_five_agree_and_shows_five(git_repo):
 
     brief = scouted(git_repo, "How does it handle errors?")
 
-    assert said(brief)[0] == "In a sample of 5 lines, from a search for errors raised, `raise ShopError` is on 5."
+    assert said(brief)[0] == "A search for errors raised matched, in a sample of 5 lines: `raise ShopError` (5)."
     assert (len(said(brief)), brief.scout.search.budget.files_read) == (6, 5)
 
 
@@ -141,7 +141,7 @@ def test_pattern_stops_at_twenty_examples_that_do_not_agree(git_repo):
 
     brief = scouted(git_repo, "How does it handle errors?")
 
-    assert said(brief)[0].endswith("`raise AFault` is on 7, `raise BFault` is on 7 and `raise CFault` is on 6.")
+    assert said(brief)[0].endswith("`raise AFault` (7), `raise BFault` (7) and `raise CFault` (6).")
     assert brief.scout.search.stop_reason == "20 examples were collected"
 
 
@@ -235,7 +235,7 @@ def test_one_files_habit_does_not_fill_the_sample(git_repo):
     git_repo.commit(files)
 
     assert said(scouted(git_repo, "How does it handle errors?")) == [
-        "In a sample of 5 lines, from a search for errors raised, `abort` is on 3 and `raise RuntimeError` is on 2.",
+        "A search for errors raised matched, in a sample of 5 lines: `abort` (3) and `raise RuntimeError` (2).",
         "Example: `abort` at `app/a.py:2`, in `show`.",
         "Example: `abort` at `app/b.py:2`, in `show`.",
         "Example: `abort` at `app/c.py:2`, in `show`.",

@@ -21,9 +21,9 @@ def test_every_pattern_has_something_to_look_for(family):
 @pytest.mark.parametrize(
     ("plain", "classes", "text", "confidence"),
     [
-        (8, 2, "`def test_` is in 8 test files of those sampled.", "HIGH"),
-        (1, 3, "`TestCase):` is in 3 test files of those sampled.", "MEDIUM"),
-        (1, 0, "`def test_` is in 1 test file of those sampled.", "LOW"),
+        (8, 2, "`def test_` was seen in 8 test files of a sample.", "HIGH"),
+        (1, 3, "`TestCase):` was seen in 3 test files of a sample.", "MEDIUM"),
+        (1, 0, "`def test_` was seen in 1 test file of a sample.", "LOW"),
     ],
 )
 def test_of_rival_patterns_the_commonest_is_stated_with_its_count(git_repo, plain, classes, text, confidence):
@@ -52,7 +52,7 @@ def test_a_pattern_states_only_the_marks_that_were_seen(git_repo):
 
     found = patterns(git_repo, "overview")
 
-    assert found["logging"].text == "`logging.getLogger(` is in 1 source file of those sampled."
+    assert found["logging"].text == "`logging.getLogger(` was seen in 1 source file of a sample."
     assert found["logging"].examples == ["shop/services/tax.py:2"]
     assert found["service layer"].text == "`services/` is in the path of 1 source file."
 
