@@ -104,8 +104,8 @@ class Rule(Statement):
 class Constraint(Statement):
     kind: str = Field(
         "",
-        description="workers, proxy, serverless, queue, schedule, schema, migrations, routes, contract, generated, "
-        "config, variables, runtime or pin.",
+        description="schema, migrations, routes, contract, generated, config, variables, runtime or pin. "
+        "A brief that an older version stored may have others.",
     )
     subject: str = Field("", description="Its subject in a word: a product's name, a package, a count.")
     paths: list[str] = Field([], description="The files or folders that it is about.")

@@ -3,9 +3,6 @@
 from pydantic import BaseModel, Field
 
 from state.evidence import Statement
-from state.project import Constraint
-from state.ranked import Absence
-from state.review import SpecFindings
 
 
 class Lesson(Statement):
@@ -33,9 +30,3 @@ class TeamContext(BaseModel):
     toolbox: Toolbox = Field(default_factory=Toolbox)
     lessons: list[Lesson] = []
     skill_content: str = ""
-
-
-class SpecReview(BaseModel):
-    findings: SpecFindings = Field(default_factory=SpecFindings)
-    absences: list[Absence] = Field([], description="The checked absences that its items rest on.")
-    constraints: list[Constraint] = Field([], description="The constraints that its items rest on.")

@@ -94,7 +94,7 @@ def _described(files: ProjectFiles, output: _Output, tasks: list[Task], interpre
     constraint = Constraint(
         kind="generated", subject=output.tool, text=text, paths=paths, environment="development", evidence=evidence
     )
-    return Generated(constraint=constraint, command=command or output.tool, follows_api=from_api)
+    return Generated(constraint=constraint, command=command or output.tool)
 
 
 def _is_all_generated(files: ProjectFiles, folder: str) -> bool:

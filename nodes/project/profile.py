@@ -35,7 +35,6 @@ class Candidate(BaseModel):
 class Generated(BaseModel):
     constraint: Constraint
     command: str
-    follows_api: bool = Field(False, description="It is made from the routes, so it changes when they do.")
 
 
 class Profile(BaseModel):

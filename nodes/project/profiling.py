@@ -5,15 +5,14 @@ from pathlib import Path
 from nodes.common.evidence.ledger import Ledger
 from nodes.project.command_purposes import Interpreter
 from nodes.project.commands import find_commands
+from nodes.project.config_files import config_constraints
 from nodes.project.contracts import contract_constraints
-from nodes.project.deployment import deployment_constraints
 from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
 from nodes.project.ecosystems.inventory import Inventory, read_inventory
 from nodes.project.generated import find_generated, likely_generated
 from nodes.project.languages import measure_languages
 from nodes.project.profile import Profile, fingerprint, load_profile, save_profile
 from nodes.project.runtimes import find_runtimes
-from nodes.project.settings import settings_constraints
 from nodes.project.stack import frameworks, tools, workspace
 from nodes.project.storage import databases, find_schema, storage_constraints
 from nodes.project.tasks import read_tasks
@@ -59,10 +58,9 @@ def _read_profile(repository: Repository, suspects: list[str]) -> Profile:
         ),
         commands=find_commands(files, inventory, tasks, interpreter),
         constraints=[
-            *deployment_constraints(files, found),
             *storage_constraints(files, schema),
             *contract_constraints(files),
-            *settings_constraints(files),
+            *config_constraints(files),
             *runtime_constraints,
             *_pins(files, inventory).values(),
         ],

@@ -5,28 +5,22 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from configs.catalogue import rows
-from nodes.common.words import mentions
+from nodes.common.words import words
 from nodes.project.ecosystems.providers import ecosystem_of
 from nodes.project.narrowing import narrowed
-from nodes.project.profile import USUAL_RANKS, Candidate, Profile
+from nodes.project.profile import Candidate, Profile
 from nodes.repository.kinds import kind_of, language_of
 from nodes.repository.paths import folders_above, is_within
 from state.project import Command, Constraint, LibraryUse
 from state.ranked import FileEntry
-from state.request import Request
+from state.request import Purpose, Request
 
 _CLOSE_FILES = 3
 _MOST_RELEVANT = 5
-_MOST_COMMANDS = 4
 _KEPT_PER_PURPOSE = 6
 _KEPT_PER_KIND = {"pin": 25, "migrations": 8}
-_OF_DEPLOYMENT = ("workers", "proxy", "serverless", "queue", "schedule")
-_MODEL_PATH = re.compile(r"(?i)(?:^|/)(?:models?|entit(?:y|ies))[/.]")
-_ADDS_DATA = re.compile(r"(?i)(?:add\b.*\b(?:to|on|for|per)\b|give\b|store\b|save\b|track\b|record\b|remember\b)")
 _MAKES_MIGRATIONS = re.compile(r"migrat|revision|db:generate|drizzle")
-_JOB_PATH = re.compile(r"(?i)(?:^|/)(?:jobs?|tasks|queues?|workers?)[/.]")
-_RUNTIME_SPELLINGS = {"dotnet": r"\.NET|dotnet", "go": r"Go|[gG]olang"}
+_RUNTIME_NAMES = {"node.js": "node", "nodejs": "node", "golang": "go", ".net": "dotnet", "net": "dotnet", "jdk": "java"}
 
 
 @dataclass
@@ -57,17 +51,13 @@ class Change:
         return [entry.path for entry in entries if entries[0].score <= 0 or entry.score >= entries[0].score * share]
 
     @cached_property
-    def themes(self) -> set[str]:
-        text = f"{self.request.title} {self.request.prose}"[:4000]
-        by_path = {"queue"} if any(map(_JOB_PATH.search, self.paths)) else set()
-        return by_path | {
-            kind
-            for _, (kind, phrases) in rows("relevance.txt")
-            if any(mentions(text, each) for each in phrases.split(","))
-        }
+    def needs_a_migration(self) -> bool:
+        """Whether a migration is among the new files, or the title asks for one."""
+        is_asked_for = self.request.purpose == Purpose.FEATURE and "migration" in words(self.request.plain_title)
+        return self.adds_a_migration or (is_asked_for and not self.request.is_question)
 
-    def touches(self, paths: list[str], among: int = _CLOSE_FILES) -> bool:
-        return _meet(self.paths[:among], paths)
+    def touches(self, paths: list[str]) -> bool:
+        return _meet(self.paths, paths)
 
 
 def choose_constraints(profile: Profile, change: Change) -> list[Constraint]:
@@ -94,55 +84,26 @@ def _relevant_constraints(profile: Profile, change: Change) -> list[Constraint]:
     by_kind: dict[str, list[Constraint]] = defaultdict(list)
     for constraint in profile.constraints:
         by_kind[constraint.kind].append(constraint)
-    themes, routes = change.themes, [each for each in by_kind["routes"] if change.touches(each.paths, 2)]
-    chosen = [each for kind in _OF_DEPLOYMENT if kind in themes for each in by_kind[kind][:1]]
-    if changes_data(profile, change):
-        chosen += _nearest(by_kind["migrations"] or by_kind["schema"], change)
-    stale = [
-        each for each in profile.generated if change.touches(each.constraint.paths) or (each.follows_api and routes)
-    ]
-    chosen += [each.constraint for each in stale[:2]]
-    chosen += [each for each in by_kind["contract"] if change.touches(each.paths) or (routes and "api" in themes)][:1]
-    if {"api", "interface"} <= themes:
-        chosen += routes[:1]
-    if "variables" in themes:
-        chosen += _nearest(by_kind["config"], change) + _nearest(by_kind["variables"], change)
-    if "upgrade" in themes:
-        chosen += [each for each in by_kind["pin"] if each.subject in change.named_packages]
-        chosen += _runtimes(by_kind["runtime"], change)
-    return chosen
-
-
-def changes_data(profile: Profile, change: Change) -> bool:
-    """The request speaks of data, or adds something to a thing, and a top file defines the schema."""
-    stores = [path for each in profile.constraints if each.kind in ("schema", "migrations") for path in each.paths]
-    title = change.request.title
-    if "data" in change.themes:
-        near = change.likely(_CLOSE_FILES, 1 / 2)
-        return _meet(near, stores) or any(map(_MODEL_PATH.search, near)) or mentions(title, "migration")
-    return bool(_ADDS_DATA.match(title[:300])) and _meet(change.likely(_CLOSE_FILES, 0), stores)
+    chosen = _nearest(by_kind["migrations"], change) if change.needs_a_migration else []
+    chosen += [each.constraint for each in profile.generated if change.touches(each.constraint.paths)]
+    chosen += [each for each in by_kind["pin"] if each.subject in change.named_packages]
+    upgraded = {upgrade.package.lower() for upgrade in change.request.upgrades}
+    runtimes = {_RUNTIME_NAMES.get(name, name) for name in upgraded}
+    return chosen + [each for each in by_kind["runtime"] if each.subject in runtimes]
 
 
 def choose_commands(profile: Profile, change: Change) -> list[Command]:
-    """The few that verify this change first, then the best of each purpose."""
+    """List the commands that verify this change first, then the best of each purpose.
+
+    The relevant ones are the tests, one linter or type checker, and what makes a migration if one is needed.
+    """
     code = [path for path in change.likely(5, 0) if ecosystem_of(path) and language_of(path) != "CSS"]
     main = next(iter(code or change.paths), "")
-    test = _best(profile, "test", main)
-    chosen = [test]
-    if test:
-        chosen += [each for each in profile.commands if each.gate and each.command.cwd == test.command.cwd][:1]
-    if change.adds_a_migration or changes_data(profile, change):
-        chosen.append(migration_maker(profile) or _best(profile, "migrate", main))
-    others = [path for path in change.likely(6, 1 / 2) if ecosystem_of(path) not in (None, ecosystem_of(main))]
-    chosen += [each for path in others[:1] if (each := _best(profile, "test", path)) and each.rank < USUAL_RANKS]
-    chosen.append(lint := _best(profile, "lint", main))
-    if not (lint and lint.typechecks):
-        chosen.append(_best(profile, "typecheck", main))
-    if not test:
-        chosen.append(_best(profile, "build", main))
+    test = _best(profile, ("test",), main)
+    maker = migration_maker(profile) if change.needs_a_migration else None
     prepared = " ".join(test.command.before) if test else ""
-    wanted = [each for each in chosen if each and each.command.command not in prepared]
-    relevant = list({id(each): each.command for each in wanted}.values())[:_MOST_COMMANDS]
+    chosen = (test, maker, _best(profile, ("lint", "typecheck"), main))
+    relevant = [each.command for each in chosen if each and (each is test or each.command.command not in prepared)]
     for command in relevant:
         command.relevant = True
         command.narrowed = narrowed(command.command, command.cwd, change.tests) if command.purpose == "test" else None
@@ -154,22 +115,26 @@ def choose_commands(profile: Profile, change: Change) -> list[Command]:
     return relevant
 
 
-def _best(profile: Profile, purpose: str, path: str) -> Candidate | None:
+def _best(profile: Profile, purposes: tuple[str, ...], path: str) -> Candidate | None:
+    """Pick the project's usual command for one of these purposes, among those for the file's folder and language."""
     ecosystem = ecosystem_of(path)
+    # No ecosystem's tools check a file in a language that is not its own, such as C or Elixir.
+    is_code = bool(ecosystem) or (kind_of(path) == "source" and language_of(path) not in (None, "HTML", "CSS"))
     fitting = [
         each
         for each in profile.commands
-        if each.command.purpose == purpose
+        if each.command.purpose in purposes
         and not each.gate
         and (not each.covers or not path or path.startswith(f"{each.covers}/"))
-        and (not ecosystem or not each.ecosystems or ecosystem in each.ecosystems)
+        and (not is_code or not each.ecosystems or ecosystem in each.ecosystems)
     ]
     folders = set(path.lower().split("/")[:-1][:2]) - {"test", "tests", "src", "bin"}
 
-    def distance(candidate: Candidate) -> int:
+    def distance(candidate: Candidate) -> tuple[int, bool]:
         """`yarn test:server` suits a file under server/."""
         names_its_folder = bool(folders & set(re.split(r"[\s:/]", candidate.command.command)))
-        return candidate.rank + 15 * (not candidate.ecosystems) - 4 * bool(candidate.covers or names_its_folder)
+        rank = candidate.rank + 15 * (not candidate.ecosystems) - 4 * bool(candidate.covers or names_its_folder)
+        return rank, not candidate.typechecks
 
     return min(fitting, key=distance, default=None)
 
@@ -192,16 +157,3 @@ def _nearest(constraints: list[Constraint], change: Change) -> list[Constraint]:
         return [sum(1 if is_within(path, folder) else -1 for folder in folders) for path in change.paths]
 
     return [max(constraints, key=closeness)] if constraints else []
-
-
-def _runtimes(constraints: list[Constraint], change: Change) -> list[Constraint]:
-    """Every statement of a runtime that the request names; else the first of the named libraries' runtimes."""
-    title = change.request.title
-    named = [
-        each
-        for each in constraints
-        if re.search(rf"(?<!\w)(?:{_RUNTIME_SPELLINGS.get(each.subject, f'(?i:{each.subject})')})\b", title)
-    ]
-    runtimes = {name: runtime for _, (name, _, runtime) in rows("ecosystems.txt")}
-    needed = {runtimes[library.ecosystem] for library in change.libraries if library.named}
-    return named or [each for each in constraints if each.subject in needed][:1]

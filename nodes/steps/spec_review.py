@@ -1,7 +1,6 @@
 """Hold the request against what was found."""
 
 import asyncio
-from typing import Any
 
 from nodes.common.wording import counted
 from nodes.review.checklists.review import MOST, review_spec
@@ -16,7 +15,7 @@ async def spec_review(state: RunState) -> Update:
         judgement = work.services.judgement
         results = {result.id: without_disqualified(result, state.review.open) for result in state.research}
         state = state.model_copy(update={"results": results})
-        state = state.model_copy(update=await asyncio.to_thread(_by_checklists, state, work))
+        state = state.model_copy(update={"spec_findings": await asyncio.to_thread(_by_checklists, state, work)})
         state.evidence = state.evidence | work.ledger.evidence
         findings = state.spec_findings
         if not state.settings.options.ask:
@@ -33,19 +32,12 @@ async def spec_review(state: RunState) -> Update:
         return work.finish(summary, spec_findings=findings, answer=answer, scout=state.scout, results=results)
 
 
-def _by_checklists(state: RunState, work: Work) -> dict[str, Any]:
-    """The checklists' findings, and the scout's report with the absences and constraints on which they rest."""
+def _by_checklists(state: RunState, work: Work) -> SpecFindings:
+    """Return the checklists' findings, after the questions that a reader of the code has raised."""
     repository, decided = work.services.repository, state.settings.options.decided
     if not repository or not state.scout:
-        return {"spec_findings": SpecFindings()}
+        return SpecFindings()
     with work.services.index() as index:
-        review = review_spec(state.parsed, repository, index, state.scout, state.research, decided, work.ledger)
-    report = state.scout.model_copy(deep=True)
-    for absence in review.absences:
-        said = {term.lower() for each in report.absences for term in each.terms}
-        if terms := [term for term in absence.terms if term.lower() not in said]:
-            report.absences.append(absence.model_copy(update={"terms": terms}))
-    leaned_on = {constraint.text: constraint.model_copy(update={"relevant": True}) for constraint in review.constraints}
-    report.constraints = [*leaned_on.values(), *(each for each in report.constraints if each.text not in leaned_on)]
-    review.findings.questions = [*state.verified.questions, *review.findings.questions][: MOST["question"]]
-    return {"spec_findings": review.findings, "scout": report}
+        findings = review_spec(state.parsed, repository, index, state.scout, state.research, decided, work.ledger)
+    findings.questions = [*state.verified.questions, *findings.questions][: MOST["question"]]
+    return findings

@@ -58,8 +58,6 @@ def _code_terms(text: str) -> set[str]:
 
 def _rule(candidate: Candidate, ledger: Ledger) -> Rule:
     file, said = candidate.file, candidate.text.rstrip(".:; ")
-    if candidate.condition and not said.lower().startswith(("if ", "when ")):
-        said = f"{candidate.condition}: {said}"
     evidence = ledger.cite(file.path, file.text, candidate.first, candidate.last)
     text = f"{said} (`{file.path}:{candidate.first}`)."
     return Rule(text=text, path=file.path, blocker=candidate.blocker, evidence=evidence)

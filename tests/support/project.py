@@ -32,7 +32,7 @@ def origins_of(git_repo, files):
     return {name: dependency.origin for name, dependency in dependencies_of(git_repo, files)[0].items()}
 
 
-def facts_of(git_repo, files, request="Give an overview", top=(), ledger=None):
+def facts_of(git_repo, files, request="Give an overview", top=(), ledger=None, new_files=()):
     git_repo.write(files)
     entries = [FileEntry(path=each, role="logic", why="") if isinstance(each, str) else each for each in top]
     state = git_repo.path.parent / "state"
@@ -41,4 +41,4 @@ def facts_of(git_repo, files, request="Give an overview", top=(), ledger=None):
     with open_index(repository, state, Ledger()) as index:
         ledger = ledger or Ledger()
         profile = current_profile(repository, index, state, ledger)
-        return facts_from(profile, parse_request(request), repository, entries, ledger)
+        return facts_from(profile, parse_request(request), repository, entries, ledger, new_files)

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from configs.data_files import DATA
 from state.project import Ecosystem
+from state.request import Purpose
 
 FOLDER = DATA / "checklists"
 
@@ -20,20 +21,10 @@ class _Entry(BaseModel):
 class Probe(_Entry):
     """One way to establish a fact. docs/checklists.md describes each field."""
 
-    says: str = "`{match}`"
-    constraint: str = ""
     packages: list[str] = []
-    technologies: list[str] = []
-    changed_with: str = ""
-    commit: str = ""
+    locked: list[tuple[Ecosystem, str]] = []
     files: list[str] = []
-    words: list[str] = []
-    within: Literal["repository", "tests", "likely", "top", "first", "focus", "callers"] = "repository"
-    path: str = ""
-    pattern: str = ""
-    unless: str = ""
-    comments: bool = False
-    absent: list[str] = []
+    changed_with: str = ""
 
 
 class PackageQuestion(_Entry):
@@ -52,10 +43,7 @@ class Item(_Entry):
     kind: Literal["question", "gap", "edge_case"]
     text: str
     weight: int = Field(5, ge=1, le=9)
-    repairs: bool = False
-    asked: list[str] = []
     needs: list[str] = []
-    lacks: list[str] = []
     answered_by: list[str] = []
     about: list[str] = []
     research: str = ""
@@ -64,7 +52,7 @@ class Item(_Entry):
 class Checklist(_Entry):
     name: str = ""
     when: list[str] = []
-    unless: list[str] = []
+    purposes: list[Purpose] = []
     items: list[Item] = []
     facts: dict[str, list[Probe]] = {}
     research: dict[str, Research] = {}

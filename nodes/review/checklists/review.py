@@ -8,12 +8,10 @@ from nodes.review.checklists.facts import Facts
 from nodes.review.checklists.library import Research, load_library
 from nodes.review.checklists.selection import Applied, applicable
 from state.evidence import Statement
-from state.ranked import Absence
 from state.request import Request
 from state.research import Topic, TopicResult
 from state.review import SpecFindings
 from state.scout import ScoutReport
-from state.team import SpecReview
 
 MOST = {"question": 5, "gap": 3, "edge_case": 3}
 
@@ -23,7 +21,7 @@ def package_questions(
 ) -> list[Topic]:
     """What the items that apply would ask of the packages that this project locks."""
     library = load_library()
-    items = _kept(request, decided, Facts(library.facts, repository, index, report, request.title))
+    items = _kept(request, decided, Facts(library.facts, repository, index, report))
     names = dict.fromkeys(applied.item.research for applied in items if applied.item.research)
     return [topic for name in names if (topic := _topic(library.research[name], repository))]
 
@@ -36,21 +34,16 @@ def review_spec(
     research: list[TopicResult],
     decided: list[str],
     ledger: Ledger,
-) -> SpecReview:
-    facts = Facts(load_library().facts, repository, index, report, request.title)
-    review = SpecReview(findings=SpecFindings())
-    findings = review.findings
+) -> SpecFindings:
+    """Return the questions, gaps and edge cases of the checklists that apply, each with its evidence."""
+    facts = Facts(load_library().facts, repository, index, report)
+    findings = SpecFindings()
     lists = {"question": findings.questions, "gap": findings.gaps, "edge_case": findings.edge_cases}
     for applied in _kept(request, decided, facts):
         evidence = [key for fact in applied.facts.values() for key in facts.cite(fact, ledger)]
         evidence += _answer(applied, research)
         lists[applied.item.kind].append(Statement(text=applied.text, evidence=list(dict.fromkeys(evidence))))
-        for fact in applied.facts.values():
-            if fact.constraint and fact.constraint not in review.constraints:
-                review.constraints.append(fact.constraint)
-        for absence in filter(None, map(facts.absence, applied.item.lacks)):
-            _add_absence(review.absences, absence)
-    return review
+    return findings
 
 
 def _kept(request: Request, decided: list[str], facts: Facts) -> list[Applied]:
@@ -86,9 +79,3 @@ def _answer(applied: Applied, results: list[TopicResult]) -> list[str]:
     questions = {ask.question for ask in load_library().research[applied.item.research].ask}
     answered = (result for result in results if result.question in questions and result.findings)
     return next((result.findings[0].evidence[:1] for result in answered), [])
-
-
-def _add_absence(absences: list[Absence], absence: Absence) -> None:
-    known = {term for other in absences for term in other.terms}
-    if terms := [term for term in absence.terms if term not in known]:
-        absences.append(Absence(terms=terms, files_searched=absence.files_searched))

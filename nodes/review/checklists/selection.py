@@ -9,7 +9,7 @@ from nodes.common.sentences import sentences
 from nodes.review.checklists.facts import Fact, Facts
 from nodes.review.checklists.library import Checklist, Item
 from nodes.team.vocabulary import distinctive_terms
-from state.request import Request
+from state.request import Purpose, Request
 
 SHORT_REQUEST = 60
 """In a request of more words than this, one passing mention does not make a kind of change."""
@@ -27,20 +27,18 @@ class Applied:
 
 def applicable(request: Request, decided: list[str], checklists: list[Checklist], facts: Facts) -> list[Applied]:
     """The most pressing first. Of items with one id, the first that applies stands for them all."""
-    if request.asks_about_code:
+    if request.asks_about_code or request.is_repair:
         return []
     title, prose = Phrasing(without_quotes(request.title)), Phrasing(request.prose)
-    whole = Phrasing("\n".join([request.title, request.prose, *decided]))
     # "Should the counters be in Redis?" names Redis and answers nothing.
     said = (part for line in request.searched.split("\n") for part in sentences(line))
     stated = Phrasing(" ".join(part for part in said if not _OPEN.search(part)))
     decisions = [Phrasing(decision) for decision in decided]
-    fitting = [(fit, checklist) for checklist in checklists if (fit := _fit(checklist, title, prose))]
-    repair = request.is_repair
+    fitting = [(fit, checklist) for checklist in checklists if (fit := _fit(checklist, request.purpose, title, prose))]
     chosen: dict[str, Applied | None] = {}
     for fit, checklist in sorted(fitting, key=lambda entry: -entry[0]):
         for item in checklist.items:
-            if item.id in chosen or (repair and not item.repairs) or (item.asked and not whole.has_any(item.asked)):
+            if item.id in chosen:
                 continue
             if (applied := _apply(item, fit, facts)) is not None:
                 settled = any(decision.has_any([*item.answered_by, *item.about]) for decision in decisions)
@@ -49,13 +47,13 @@ def applicable(request: Request, decided: list[str], checklists: list[Checklist]
     return [applied for applied in found if not any(_echoes(decision, applied) for decision in decided)]
 
 
-def _fit(checklist: Checklist, title: Phrasing, prose: Phrasing) -> int:
-    if title.has_any(checklist.unless):
-        return 0
+def _fit(checklist: Checklist, purpose: Purpose, title: Phrasing, prose: Phrasing) -> int:
+    if purpose in checklist.purposes:
+        return 1
     if title.has_any(checklist.when):
         return 3
     mentions = sum(map(prose.has, checklist.when))
-    return int(mentions >= (1 if len(prose.words) <= SHORT_REQUEST else 3) and not prose.has_any(checklist.unless))
+    return int(mentions >= (1 if len(prose.words) <= SHORT_REQUEST else 3))
 
 
 def _apply(item: Item, fit: int, facts: Facts) -> Applied | None:
@@ -64,8 +62,6 @@ def _apply(item: Item, fit: int, facts: Facts) -> Applied | None:
         if (fact := facts.find(name)) is None:
             return None
         found[name] = fact
-    if not all(map(facts.is_absent, item.lacks)):
-        return None
     text = item.text.format(**found)
     return Applied(item, found, text[0].upper() + text[1:], item.weight + fit)
 

@@ -28,10 +28,7 @@ class Subject(NamedTuple):
     rule: str
     points: float
     best: str = ""
-    most: int = 1
-    condition: str = ""
     request: Sequence[str] = ()
-    paths: str = ""
     when: str = ""
 
     def is_in(self, lowered: str) -> bool:
@@ -100,16 +97,11 @@ class Change:
     def _brings_up(self, subject: Subject) -> bool:
         if self.is_question:
             return False
-        if subject.when in ("always", "change") or self.phrasing.has_any(subject.request):
-            return True
-        if subject.paths and any(re.compile(subject.paths).search(path) for path in self.paths[:2]):
-            return bool(self.added) or (self.is_feature and self.phrasing.has("^ allow|let|show|display|feat"))
-        return subject.when == "novelty" and self.is_feature and self._is_novel()
+        if subject.when == "upgrade":
+            return self.purpose == Purpose.UPGRADE
+        return self.phrasing.has_any(subject.request) or (self.purpose == Purpose.FEATURE and self._names_new_library())
 
-    def _is_novel(self) -> bool:
-        """The request is for work that libraries do, or names a product for which the likeliest files have no word."""
-        names = [*self.proper_names, *(library.name for library in libraries_named(self.title))]
-        if self.phrasing.has_any(vocabulary()["library_work"]):
-            return True
+    def _names_new_library(self) -> bool:
+        """Whether the title names a known library that the leading files do not mention."""
         known = " ".join(f"{path} {self.repository.read(path) or ''}" for path in self.paths[:2]).lower()
-        return any(name.lower() not in known and name.lower() not in vocabulary()["not_products"] for name in names)
+        return any(library.name.lower() not in known for library in libraries_named(self.title))

@@ -48,7 +48,6 @@ class Candidate(NamedTuple):
     first: int
     last: int
     points: float
-    condition: str = ""
     subject: str = ""
     most: int = 0
     """How many rules on its subject may be shown."""
@@ -128,7 +127,7 @@ class _Judge:
         if aside and not is_run_into and not (subject and (firm or subject.is_in(block.heading.lower()))):
             return None
         points = self._points(sentence, in_heading) + (subject.points_for(lowered) if subject else 0) + firm
-        topic, most = (subject.name, subject.most) if subject else ("", 0)
+        topic, most = (subject.name, 1) if subject else ("", 0)
         points += 1.5 * file.narrow
         if points < ENOUGH and firm and self.is_local and not lowered.startswith(("if ", "when ")):
             points, topic, most = ENOUGH, file.path, 2
@@ -139,8 +138,7 @@ class _Judge:
         elif points < ENOUGH or (not subject and re.search(vocabulary()["etiquette"], lowered)):
             return None
         text = _in_context(parts, place, "" if says_so else refusal)
-        condition = subject.condition if subject else ""
-        return Candidate(file, text, block.first, block.last, points, condition, topic, most, blocker)
+        return Candidate(file, text, block.first, block.last, points, topic, most, blocker)
 
     def _points(self, sentence: str, in_heading: set[str]) -> float:
         said = _EXAMPLES.sub("", sentence)

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from nodes.common.evidence.ledger import Ledger
 from tests.support.project import facts_of
 
@@ -62,7 +64,7 @@ def test_a_command_from_ci_comes_with_all_that_it_needs(git_repo):
         "relevant": True,
     }
     assert ledger.evidence[test.evidence[0]].place == ".github/workflows/test.yml:15"
-    assert (gate.command, gate.relevant) == ("uv run coverage report --fail-under=90", True)
+    assert (gate.command, gate.relevant) == ("uv run coverage report --fail-under=90", False)
 
 
 def test_the_top_files_choose_the_half_that_is_verified(git_repo):
@@ -189,3 +191,31 @@ def test_a_key_that_the_first_of_a_matrix_lacks_is_empty(git_repo):
     files = {".github/workflows/ci.yml": workflow, "Cargo.toml": '[package]\nname = "app"\n', "src/main.rs": ""}
     first = facts_of(git_repo, files).commands[0]
     assert (first.command, first.before) == ("cargo test --workspace", [])
+
+
+@pytest.mark.parametrize(
+    ("step", "runs_tests"),
+    [
+        ("./gradlew assembleDebugAndroidTest", False),
+        ("./gradlew compileDebugUnitTest testClasses", False),
+        ("./gradlew checkstyleTest", False),
+        ("./gradlew build --exclude-task test", False),
+        ("mvn test-compile", False),
+        ("cargo test --no-run", False),
+        ("go test -c ./cmd", False),
+        ("./gradlew assembleDebug testDebugUnitTest", True),
+        ("./gradlew :app:integrationTest", True),
+    ],
+)
+def test_a_step_that_only_compiles_tests_is_no_test_command(git_repo, step, runs_tests):
+    workflow = f"on: push\njobs:\n  test:\n    runs-on: ubuntu-latest\n    steps:\n      - run: {step}\n"
+
+    facts = facts_of(git_repo, {".github/workflows/ci.yml": workflow})
+
+    assert (step in [each.command for each in facts.commands if each.purpose == "test"]) == runs_tests
+
+
+def test_another_languages_commands_do_not_verify_a_change(git_repo):
+    files = {"package.json": '{"scripts": {"test": "jest", "lint": "eslint ."}}', "src/main.c": "int main() {}\n"}
+
+    assert [each for each in facts_of(git_repo, files, "Exit with 1", ["src/main.c"]).commands if each.relevant] == []

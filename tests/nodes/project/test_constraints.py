@@ -1,5 +1,8 @@
 import json
 
+import pytest
+
+from state.change import NewFile
 from state.ranked import FileEntry
 from tests.support.project import facts_of
 
@@ -24,12 +27,32 @@ def relevant(facts):
     return [each.text for each in facts.constraints if each.relevant]
 
 
-def test_a_limit_on_a_route_meets_workers_proxy_and_the_generated_client(git_repo):
-    assert relevant(facts_of(git_repo, SHOP, "Throttle sign-ins", ["app/routes.py"])) == [
-        "The Docker image runs three worker processes (`Dockerfile:4`).",
-        "In Compose the application stands behind Caddy (`compose.yml:3`).",
-        "`web/src/client/` is generated from the API by `scripts/generate-client.sh`.",
+def test_nothing_is_said_of_workers_or_proxies(git_repo):
+    assert relevant(facts_of(git_repo, SHOP, "Throttle sign-ins", ["app/routes.py"])) == []
+
+
+def test_a_listed_file_that_is_generated_is_a_constraint(git_repo):
+    assert relevant(facts_of(git_repo, SHOP, "Retry calls", ["web/src/client/sdk.gen.ts"])) == [
+        "`web/src/client/` is generated from the API by `scripts/generate-client.sh`."
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "new_files", "is_offered"),
+    [
+        ("Add sorting by title to the list", [], False),
+        ("Migrate click to 9", [], False),
+        ("Add a migration that fills in the titles", [], True),
+        ("Add a nickname to users", [NewFile(path="app/migrations/<name>.py", kind="migration")], True),
+    ],
+)
+def test_a_migration_is_offered_only_when_one_is_needed(git_repo, text, new_files, is_offered):
+    files = SHOP | {"Makefile": "makemigrations:\n\tpython manage.py makemigrations\n"}
+
+    facts = facts_of(git_repo, files, text, ["app/models.py"], new_files=new_files)
+
+    assert any(each.relevant for each in facts.constraints if each.kind == "migrations") == is_offered
+    assert any(each.relevant for each in facts.commands if each.purpose == "generate") == is_offered
 
 
 def test_an_unrelated_change_meets_none(git_repo):
@@ -37,9 +60,6 @@ def test_an_unrelated_change_meets_none(git_repo):
 
     assert relevant(facts) == []
     assert {each.kind for each in facts.constraints} == {
-        "workers",
-        "proxy",
-        "queue",
         "schema",
         "migrations",
         "routes",
@@ -53,7 +73,7 @@ def test_an_unrelated_change_meets_none(git_repo):
 
 
 def test_a_new_column_needs_a_new_migration(git_repo):
-    (text,) = relevant(facts_of(git_repo, SHOP, "Add a nickname column", ["app/models.py"]))
+    (text,) = relevant(facts_of(git_repo, SHOP, "Add a migration for nicknames", ["app/models.py"]))
     assert text.startswith("A schema change needs a new migration in `app/migrations/versions/`")
 
 
@@ -61,7 +81,9 @@ def test_a_plugins_migrations_serve_only_the_plugin(git_repo):
     files = {"migrations/versions/1_a.py": "revision = 1\n", "app/plugins/chat/migrations/1_b.py": "revision = 1\n"}
 
     def folder_for(path):
-        return [each.subject for each in facts_of(git_repo, files, "Add a column", [path]).constraints if each.relevant]
+        return [
+            each.subject for each in facts_of(git_repo, files, "Add a migration", [path]).constraints if each.relevant
+        ]
 
     assert folder_for("app/models.py") == ["migrations/versions"]
     assert folder_for("app/plugins/chat/models.py") == ["app/plugins/chat/migrations"]
@@ -69,22 +91,29 @@ def test_a_plugins_migrations_serve_only_the_plugin(git_repo):
 
 def test_migrations_in_one_file_are_appended(git_repo):
     files = {"db/migrations.go": "`CREATE TABLE a`,\n`ALTER TABLE a`,\n`ALTER TABLE b`,\n"}
-    (text,) = relevant(facts_of(git_repo, files, "Add a nickname column", ["model/user.go"]))
+    (text,) = relevant(facts_of(git_repo, files, "Add a migration for nicknames", ["model/user.go"]))
     assert text.startswith("Migrations stand one after another in `db/migrations.go`: a new one is appended")
 
 
-def test_a_new_setting_meets_the_names_of_variables_and_never_their_values(git_repo):
-    assert relevant(facts_of(git_repo, SHOP, "Make the sender configurable", ["app/config.py"])) == [
-        "Settings are in `app/config.py`; it requires `SECRET_KEY`.",
-        "`.env.example` lists the variables to set: `SMTP_HOST`.",
+def test_the_names_of_variables_are_kept_off_the_page_and_their_values_nowhere(git_repo):
+    facts = facts_of(git_repo, SHOP, "Make the sender configurable", ["app/config.py"])
+
+    assert relevant(facts) == []
+    assert [each.text for each in facts.constraints if each.kind in ("config", "variables")] == [
+        "`app/config.py` is a config file, which names `SECRET_KEY` with no default.",
+        "`.env.example` lists `SMTP_HOST`.",
     ]
 
 
-def test_an_upgrade_meets_the_pin_and_the_runtime(git_repo):
-    assert relevant(facts_of(git_repo, SHOP, "Upgrade FastAPI")) == [
-        "`fastapi` is pinned to `==0.110.0` (`requirements.txt:1`).",
-        "The Docker image uses Python `3.12` (`Dockerfile:1`).",
-    ]
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Upgrade FastAPI", "`fastapi` is pinned to `==0.110.0` (`requirements.txt:1`)."),
+        ("Upgrade to Python 3.13", "The Docker image uses Python `3.12` (`Dockerfile:1`)."),
+    ],
+)
+def test_an_upgrade_meets_the_pin_or_the_runtime_that_it_names(git_repo, text, expected):
+    assert relevant(facts_of(git_repo, SHOP, text)) == [expected]
 
 
 def test_generated_top_files_are_marked_with_what_regenerates_them(git_repo):

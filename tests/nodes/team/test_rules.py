@@ -38,7 +38,8 @@ def test_only_the_line_that_bears_on_the_request_is_given_with_its_quote(rules):
 @pytest.mark.parametrize(
     ("request_text", "shown"),
     [
-        ("Rate-limit the login endpoint", True),
+        ("Rate-limit the login endpoint with slowapi", True),
+        ("Rate-limit the login endpoint", False),
         ("Fix the login endpoint", False),
         ("Where is the login endpoint?", False),
     ],
@@ -48,7 +49,7 @@ def test_a_rule_on_manifests_bears_only_if_a_library_may_be_added(rules, request
 
     found = rules(request_text, guide, ["shop/web/login.py"])
 
-    expected = "If this adds a dependency: Outsiders are not allowed to modify `go.mod` (`CONTRIBUTING.md:3`)."
+    expected = "Outsiders are not allowed to modify `go.mod` (`CONTRIBUTING.md:3`)."
     assert [(rule.text, rule.blocker) for rule in found] == [(expected, False)] * shown
 
 

@@ -14,17 +14,17 @@ from nodes.scout.survey import survey
 
 @dataclass
 class Reviewed:
-    review: object
+    findings: object
     topics: list
     ledger: Ledger
 
     @property
     def questions(self):
-        return [item.text for item in self.review.findings.questions]
+        return [item.text for item in self.findings.questions]
 
     @property
     def items(self):
-        findings = self.review.findings
+        findings = self.findings
         return [*findings.questions, *findings.gaps, *findings.edge_cases]
 
     def places(self, item):
@@ -35,7 +35,7 @@ class Reviewed:
 def reviewed(git_repo, tmp_path):
     """The scout and the spec review, on a real repository of these files."""
 
-    def review(text, files, decided=(), research=lambda topics: [], complete=True):
+    def review(text, files, decided=(), research=lambda topics: []):
         git_repo.commit(files)
         request, repository, ledger, folder = (
             parse_request(text),
@@ -46,7 +46,6 @@ def reviewed(git_repo, tmp_path):
         folder.mkdir(exist_ok=True)
         report = survey(request, repository, settings_for(Options(), {}, []), folder, ledger)
         with open_index(repository, folder, ledger) as index:
-            index.complete = complete and index.complete
             topics = package_questions(request, repository, index, report, list(decided))
             result = review_spec(request, repository, index, report, research(topics), list(decided), ledger)
         return Reviewed(result, topics, ledger)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from nodes.common.evidence.quoting import line_of
 from nodes.common.wording import listed_as_code
-from nodes.project.compose import COMPOSE_FILES
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.statements import own_files, statements
 from nodes.repository.kinds import kind_of
@@ -32,8 +31,9 @@ _SETTINGS_CLASS = re.compile(r"^class \w+\(\w*BaseSettings\):((?>\n(?:[ \t][^\n]
 _FIELD = re.compile(r"^ {4}([A-Za-z]\w*+): ([^\n]*+)", re.M)
 
 
-def settings_constraints(files: ProjectFiles) -> list[Constraint]:
-    return [*_config_files(files), *_example_files(files), *_compose_files(files)]
+def config_constraints(files: ProjectFiles) -> list[Constraint]:
+    """List the config files and the example environment files, with the variables that each names."""
+    return [*_config_files(files), *_example_files(files)]
 
 
 def _config_files(files: ProjectFiles) -> Iterator[Constraint]:
@@ -45,11 +45,11 @@ def _config_files(files: ProjectFiles) -> Iterator[Constraint]:
         required = list(dict.fromkeys(name for _, name, needed in read[path] if needed))
         if len(names) < 3 and not required and not _is_the_frameworks(files, path):
             continue
-        detail = f", which reads {listed_as_code(names, 4)}" if names else ""
+        detail = f", which names {listed_as_code(required or names, _NAMES_SHOWN)}" if names else ""
         if required:
-            detail = f"; it requires {listed_as_code(required, _NAMES_SHOWN)}"
+            detail += " with no default"
         first = next((line for line, _, needed in read[path] if needed or not required), 1)
-        text, evidence = f"Settings are in `{path}`{detail}.", files.cite(path, first, first + 2)
+        text, evidence = f"`{path}` is a config file{detail}.", files.cite(path, first, first + 2)
         yield Constraint(
             kind="config", subject=path, text=text, paths=[path], environment="everywhere", evidence=evidence
         )
@@ -57,27 +57,16 @@ def _config_files(files: ProjectFiles) -> Iterator[Constraint]:
 
 def _example_files(files: ProjectFiles) -> Iterator[Constraint]:
     for path in own_files(files, *_EXAMPLE_FILES)[:5]:
-        yield from _to_set(files, path, _EXAMPLE, "`{path}` lists the variables to set: {names}.", "development")
-
-
-def _compose_files(files: ProjectFiles) -> Iterator[Constraint]:
-    for path in sorted(own_files(files, *COMPOSE_FILES), key=len)[:2]:
-        yield from _to_set(files, path, _REQUIRED, "Compose does not start without {names} (`{path}`).", "Compose")
-
-
-def _to_set(
-    files: ProjectFiles, path: str, pattern: re.Pattern[str], sentence: str, environment: str
-) -> Iterator[Constraint]:
-    if found := list(statements(files, path, pattern)):
-        names = list(dict.fromkeys(match[match.lastindex or 0] for _, match in found))
-        yield Constraint(
-            kind="variables",
-            subject=path,
-            text=sentence.format(path=path, names=listed_as_code(names, _NAMES_SHOWN)),
-            paths=[path],
-            environment=environment,
-            evidence=files.cite(path, found[0][0]),
-        )
+        if found := list(statements(files, path, _EXAMPLE)):
+            names = list(dict.fromkeys(match[1] for _, match in found))
+            yield Constraint(
+                kind="variables",
+                subject=path,
+                text=f"`{path}` lists {listed_as_code(names, _NAMES_SHOWN)}.",
+                paths=[path],
+                environment="development",
+                evidence=files.cite(path, found[0][0]),
+            )
 
 
 def _is_the_frameworks(files: ProjectFiles, path: str) -> bool:
