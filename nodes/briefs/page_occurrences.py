@@ -44,7 +44,7 @@ def _worth_showing(report: ScoutReport) -> list[Occurrence]:
     top = [entry.path for entry in report.files[:TOP_FILES]]
     most_files = max(COMMON_FILES, COMMON_SHARE * report.files_scanned)
     rare = [each for each in report.occurrences if each.evidence and 0 < len(each.files) <= most_files]
-    asked = [each for each in rare if each.in_request and not each.is_longer]
+    asked = [each for each in rare if _is_asked_about(each, top, report.occurrences)]
     hinted = [each for each in rare if each not in asked and _locates_the_change(each, top, report.occurrences)]
     hinted.sort(key=lambda each: -_share_in(top, each) - _share_in(top[:1], each))
     by_files: dict[frozenset[str], Occurrence] = {}
@@ -53,6 +53,16 @@ def _worth_showing(report: ScoutReport) -> list[Occurrence]:
     # The answer to a question already says where its names are.
     shown = [] if report.search.is_question else asked
     return [*shown, *list(by_files.values())[:MAX_TERMS]][:MAX_NAMES]
+
+
+def _is_asked_about(found: Occurrence, top: list[str], everything: list[Occurrence]) -> bool:
+    """Say whether the request means this very name or text. What it quotes may be only an example of data."""
+    if not found.in_request or found.is_longer:
+        return False
+    if found.kind == "text":
+        has_key = any(each.kind == "key" and found.name in each.asked for each in everything)
+        return has_key or _share_in(top, found) > 0
+    return len(words(found.name)) > 1 or len(found.definitions) == 1 or len(found.files) <= MAX_FILES_OF_A_WORD
 
 
 def _locates_the_change(found: Occurrence, top: list[str], everything: list[Occurrence]) -> bool:
@@ -64,7 +74,7 @@ def _locates_the_change(found: Occurrence, top: list[str], everything: list[Occu
             return False
     is_plain_word = len(words(found.name)) == 1
     is_rare = len(found.files) <= (MAX_FILES_OF_A_WORD if is_plain_word else MAX_FILES_OF_A_TERM)
-    is_used = found.line_count > len(found.definitions) or len(found.files) > 1 or bool(found.tests)
+    is_used = found.line_count > len(found.definitions) or bool(found.tests)
     return is_rare and is_used and _share_in(top, found) >= LEAST_SHARE
 
 
