@@ -61,7 +61,8 @@ class Footprint:
         return {site.path: site for site in found if site}
 
     @cached_property
-    def _is_broad(self) -> bool:
+    def is_broad(self) -> bool:
+        """Whether the name is so short or so common that it has other meanings."""
         name = self.member.name
         return len(name) <= _SHORT or len(self._terrain.holders(name)) > _BROAD * len(words(name))
 
@@ -92,7 +93,7 @@ class Footprint:
         return holders.union(*map(terrain.all_holders, spellings - {" ".join(words(name))}))
 
     def _may_be_ours(self, path: str) -> bool:
-        if path == self.member.path or not self._is_broad or self._is_named_for_it(path):
+        if path == self.member.path or not self.is_broad or self._is_named_for_it(path):
             return True
         return self._company.get(path, 0) >= _ENOUGH_COMPANY or path in self._owners_files or not self._companions
 
@@ -103,7 +104,7 @@ class Footprint:
 
     def _is_named_for_it(self, path: str) -> bool:
         name, has_own_files = self.member.name, not self.group or self.group.has_own_files
-        may_be = has_own_files or (not self._is_broad and self.group is not None and self.group.sort != "field")
+        may_be = has_own_files or (not self.is_broad and self.group is not None and self.group.sort != "field")
         return may_be and is_named_in(name, path) and not is_migration(path)
 
     def _site(self, path: str) -> Site | None:
@@ -133,7 +134,7 @@ class Footprint:
             mention.is_whole and (after in "\"'`:.,/ \n" or before[-1:] in "\"'")
         ):
             return False
-        if self._is_broad and self._companions and not self._is_among_family(mention, path, lines):
+        if self.is_broad and self._companions and not self._is_among_family(mention, path, lines):
             return False
         if self._is_only_a_word_in(path) and not (self._companions and self._is_among_family(mention, path, lines)):
             return False

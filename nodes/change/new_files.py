@@ -49,6 +49,9 @@ def _own_files(footprint: Footprint, name: str, terrain: Terrain) -> Iterator[Ne
     # A locale's file is named for its code and not for its language, so the one that is asked for may be there already.
     if member.path not in own or holding_of(member.path) == "messages":
         return
+    if footprint.is_broad:  # Elsewhere a common word in a file's name, as in `MqttClient`, means something else.
+        folder = footprint.group.folder if footprint.group else folder_prefix(member.path)
+        own = [path for path in own if folder_prefix(path) == folder or path.startswith(f"{folder}{member.name}/")]
     for path in sorted(own, key=lambda path: (path != member.path, path.count("/"))):
         kind = terrain.index.kind_of(path)
         if kind in ("source", "config", "translation", "test"):

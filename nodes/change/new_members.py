@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from configs.word_lists import ordinary_stems
@@ -15,7 +15,7 @@ from nodes.ranking.vocabulary import plain_stems
 from nodes.repository.paths import folder_prefix
 from state.request import Request
 
-_WORD_OR_STOP = re.compile(r"\w+(?:-\w+)*|[.!?:;\n]")
+_WORD_OR_STOP = re.compile(r"\w+(?:-\w+)*|[.!?:;,()/\n]")
 _ARTICLES = ("a", "an", "the", "my", "our")
 _PREPOSITIONS = ("to", "for", "with", "on", "from", "via")
 _WORDS_READ = 120
@@ -58,7 +58,7 @@ def new_names(request: Request, terrain: Terrain) -> list[NewName]:
     for start, end in spans:
         written = " ".join(tokens[start:end])
         if _is_absent(written, terrain):
-            kinds = tokens[end : end + 2]
+            kinds = list(takewhile(str.isalpha, tokens[end : end + 2]))
             if start >= 2 and tokens[start - 1].lower() in _PREPOSITIONS:
                 kinds.append(tokens[start - 2])
             may_be_adjective = written.islower() and tokens[start - 1].lower() in _ARTICLES
@@ -73,9 +73,9 @@ def family_joined(names: list[NewName], search: Search, terrain: Terrain) -> tup
     It does so if the word beside the name is the family's folder or affix, or if a top file of the ranking registers a
     family whose members are named for products.
     """
-    for name in names:
-        if named := [family for kind in name.kinds for family in _families_called(kind, terrain)]:
-            return name, max(named, key=lambda family: len(family.members))
+    named = [(name, family) for name in names for kind in name.kinds for family in _families_called(kind, terrain)]
+    if named:
+        return max(named, key=lambda pair: len(pair[1].members))
     if len(names) != 1 or names[0].may_be_adjective:
         return None
     top_files = list(islice(search.ranking.files, _TOP_FILES))
@@ -93,7 +93,7 @@ def _is_name(word: str, *, after: str) -> bool:
         return False
     is_english = stem(word.lower()) in ordinary_stems()
     if word[0].isupper():
-        return after[0].isalnum() or not is_english
+        return after not in ".!?:;\n" or not is_english
     return not is_english and after.lower() in (*_ARTICLES, *_PREPOSITIONS, "add", "support")
 
 

@@ -51,7 +51,10 @@ def test_a_new_name_joins_the_family_that_the_request_names(ask, git_repo, text)
     assert new_paths(ask(text)) == ["app/integration/gotify/gotify.py"]
 
 
-@pytest.mark.parametrize(("text", "siblings"), [("Send an entry to gotify", 1), ("Send an unsaved entry", 0)])
+@pytest.mark.parametrize(
+    ("text", "siblings"),
+    [("Send an entry to gotify", 1), ("Send an unsaved entry", 0), ("Send an entry to Gotify, Kafka and Mqtt", 0)],
+)
 def test_a_new_name_joins_the_family_that_a_top_file_registers(ask, git_repo, text, siblings):
     sender = "def send_entry(entry):\n    return [pinboard, wallabag, apprise, ntfy]\n"
     git_repo.commit(INTEGRATIONS | {"app/send.py": sender})
@@ -59,9 +62,10 @@ def test_a_new_name_joins_the_family_that_a_top_file_registers(ask, git_repo, te
 
 
 def test_a_new_name_joins_files_with_a_common_affix(ask, git_repo):
-    names = ("Gator", "Huabao", "Meitrack")
+    names = ("Gator", "Huabao", "Meitrack", "Suntech")
     git_repo.commit({f"src/{name}Protocol.java": f"class {name}Protocol {{}}\n" for name in names})
-    assert new_paths(ask("Support the MaxPb protocol")) == ["src/MaxPbProtocol.java"]
+    git_repo.commit({f"src/Tracker{name}.java": f"class Tracker{name} {{}}\n" for name in ("Client", "Server", "Pool")})
+    assert new_paths(ask("Support Maxtrack trackers with the MaxPb protocol")) == ["src/MaxPbProtocol.java"]
 
 
 def test_a_new_locale_has_a_sibling_but_no_file_named_for_its_language(ask, git_repo):
@@ -164,3 +168,10 @@ def test_a_commit_that_split_a_member_off_did_not_add_it(ask, git_repo):
 def test_unmatched_phrases_in_a_script_without_spaces_are_the_requests_own(ask, git_repo):
     git_repo.commit({f"app/step_{number}.py": f"def stir_{number}(food): ...\n" for number in range(41)})
     assert ask("stir 赛车圈速，轮胎压力").unmatched == ["赛车圈速", "轮胎压力"]
+
+
+@pytest.mark.parametrize(("like", "offered"), [("Bookmark.unread", True), ("SORT_ADDED_ASC", False)])
+def test_the_command_for_a_migration_is_offered_only_for_a_stored_field(git_repo, like, offered):
+    git_repo.commit(STORED | {"requirements.txt": "Django==5.0\n", "manage.py": "import django\n"})
+    report = brief_of("scout", "Add a domain to bookmarks", "--like", like, "--repo", git_repo.path)["scout"]
+    assert any("makemigrations" in each["command"] for each in report["commands"] if each["relevant"]) == offered
