@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 _UNPRINTABLE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f"
 CONTROL = re.compile(f"[{_UNPRINTABLE}]")
-_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
 def printable(text: str) -> str:
@@ -23,11 +22,6 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
-
-
-def in_words(number: str) -> str:
-    """A small count as a word. Anything else, such as `${WORKERS}`, stays as it is."""
-    return _NUMBERS[int(number)] if number.isdecimal() and int(number) < len(_NUMBERS) else number
 
 
 def listed(items: Sequence[str], limit: int | None = None) -> str:

@@ -141,7 +141,7 @@ def test_the_test_command_that_the_team_states_is_given(brief_for, path, text, c
 def test_a_rule_is_shown_as_its_demand_and_not_as_the_exception(brief_for):
     text = (
         "## Changelog\n\nHowever, not every change requires a changelog entry.\n\n"
-        "Please update the changelog if you change how sessions behave.\n"
+        "Always update the changelog if you change how sessions behave.\n"
     )
     brief = brief_for(SESSIONS | {"CONTRIBUTING.md": text, "CHANGELOG.md": "# Changelog\n"}, "Add expiry to sessions")
-    assert [rule.text.partition(" if")[0] for rule in brief.scout.rules] == ["Please update the changelog"]
+    assert [rule.text.partition(" if")[0] for rule in brief.scout.rules] == ["Always update the changelog"]

@@ -68,7 +68,7 @@ def candidates_in(file: RuleFile, change: Change) -> Iterator[Candidate]:
             if about <= change.added and not section[0].is_heading:
                 yield _guide(file, section)
             # The steps for adding something else name many files, and bind none of them.
-            aside = not (change.is_feature and about & change.terms.keys())
+            aside = not about & change.added
         in_heading = judge.weights.keys() & set(terms(heading))
         for block in section:
             if (in_heading or judge.may_bear(block)) and (best := judge.best_sentence(block, in_heading, aside)):

@@ -225,3 +225,15 @@ def test_a_rule_file_that_leads_out_of_the_repository_is_not_read(rules, git_rep
 
     assert rules("Round the invoice total", {}) == []
     assert rules.ledger.warnings == ["AGENTS.md: leads out of the repository"]
+
+
+def test_the_steps_for_adding_something_do_not_bind_a_change_to_one_that_exists(rules):
+    guide = {"CONTRIBUTING.md": "## Adding a new gateway\n\n- Add a class in `shop/billing/invoice.py`.\n"}
+
+    assert rules("Make the gateway retry twice", guide) == []
+
+
+def test_a_rule_that_could_stand_in_any_brief_is_not_shown(rules):
+    guide = {"CONTRIBUTING.md": "You must update the changelog.\n\nNew settings must be documented.\n"}
+
+    assert rules("Add an option to round totals", guide) == []
