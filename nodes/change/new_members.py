@@ -12,7 +12,7 @@ from nodes.change.terrain import Terrain
 from nodes.common.words import STOP_WORDS, stem, stems_of
 from nodes.ranking.entries import Search
 from nodes.ranking.vocabulary import plain_stems
-from nodes.repository.paths import folder_prefix
+from nodes.repository.paths import folder_prefix, stem_of
 from state.request import Request
 
 _WORD_OR_STOP = re.compile(r"\w+(?:-\w+)*|[.!?:;,()/\n]")
@@ -112,8 +112,14 @@ def _families_called(kind: str, terrain: Terrain) -> Iterator[Group]:
     paths = [file.path for file in files if file.kind in ("source", "config", "translation")]
     folders = {path: _family_folder(path, kind) for path in paths}
     for folder, _ in Counter(folders.values()).most_common(_FOLDERS_TRIED):
-        for family in groups_of(most_typical([path for path in paths if folders[path] == folder]), terrain):
-            if kind in stems_of("/".join(family.name.rstrip("/").split("/")[-2:])):
+        inside = [path for path in paths if folders[path] == folder]
+        named = [path for path in inside if kind in stems_of(stem_of(path))]
+        seeds = dict.fromkeys(most_typical(each) for each in (named, inside) if each)
+        for family in (family for seed in seeds for family in groups_of(seed, terrain)):
+            # In `protocol/*Decoder.java`, most members would be called `XProtocol`: the affix is too short.
+            in_members = sum(kind in stems_of(member.name) for member in family.members)
+            in_pattern = kind in stems_of("/".join(family.name.rstrip("/").split("/")[-2:]))
+            if in_pattern and 2 * in_members < len(family.members):
                 yield family
 
 

@@ -68,6 +68,12 @@ def test_a_new_name_joins_files_with_a_common_affix(ask, git_repo):
     assert new_paths(ask("Support Maxtrack trackers with the MaxPb protocol")) == ["src/MaxPbProtocol.java"]
 
 
+def test_the_word_for_the_family_stays_in_the_new_files_name(ask, git_repo):
+    stems = ("AceFrame", "AceProtocol", "BoxProtocol", "CabProtocol")
+    git_repo.commit({f"protocol/{stem}Decoder.java": f"class {stem}Decoder {{}}\n" for stem in stems})
+    assert "protocol/MaxPbProtocolDecoder.java" in new_paths(ask("Support the MaxPb protocol"))
+
+
 def test_a_new_locale_has_a_sibling_but_no_file_named_for_its_language(ask, git_repo):
     git_repo.commit(LOCALES | INTEGRATIONS)
     found = ask("Add a Russian locale")
