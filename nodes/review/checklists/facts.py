@@ -1,4 +1,4 @@
-"""Establishing the facts that checklists ask for, from parsed dependencies, file names and counted history."""
+"""Establishing the facts that checklists ask for, from parsed dependencies and counted history."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -63,9 +63,7 @@ class Facts:
             return self._in_dependencies(probe)
         if probe.locked:
             return self._in_lock_files(probe)
-        if probe.changed_with:
-            return self._in_history(probe)
-        return self._in_file_names(probe)
+        return self._in_history(probe)
 
     def _in_dependencies(self, probe: Probe) -> Iterator[Fact]:
         for dependency in self._report.stack.dependencies:
@@ -87,8 +85,3 @@ class Facts:
         if habit := companion(self._index.history, leading, listed, probe.changed_with, self._index.by_path):
             says = f"{habit.times} of the last {habit.total} feature commits to `{leading}` also changed {habit.place}"
             yield Fact(says, commit=habit.latest)
-
-    def _in_file_names(self, probe: Probe) -> Iterator[Fact]:
-        for path in self._repository.named(*probe.files):
-            if not self._repository.classifier.is_aside(path):
-                yield Fact(f"`{path}`", path, 1)

@@ -10,7 +10,7 @@ from nodes.repository.index.history import Commit, History
 
 RECENT_FEATURES = 12
 LEAST_TIMES = 3
-LEAST_SHARE = 0.75
+LEAST_SHARE = 0.5
 
 _FEATURE = re.compile(r"\b(?:add(?:s|ed)?|feat(?:ure)?|allow|implement(?:ed)?|introduce|support)\b", re.I)
 _REPAIR = re.compile(r"\b(?:fix\w*|tests?|missing|revert|refactor\w*)\b", re.I)
@@ -27,7 +27,7 @@ class Habit:
 
 
 def companion(history: History, path: str, listed: list[str], pattern: str, present: Container[str]) -> Habit | None:
-    """Find the file or folder, among those that fit `pattern`, that most recent features in `path` also changed.
+    """Find the file or folder, among those that fit `pattern`, that half of the recent features in `path` also changed.
 
     A commit counts as a feature by its subject. Nothing is returned for a file that the brief has `listed` already.
     """

@@ -23,7 +23,6 @@ class Probe(_Entry):
 
     packages: list[str] = []
     locked: list[tuple[Ecosystem, str]] = []
-    files: list[str] = []
     changed_with: str = ""
 
 

@@ -65,14 +65,6 @@ def test_a_word_in_the_code_or_in_a_deployment_file_establishes_nothing(reviewed
     assert reviewed(text, files).items == []
 
 
-def test_a_translation_service_is_known_by_its_file(reviewed):
-    result = reviewed("Add a Czech translation", {"crowdin.yml": "files: []\n", "app.py": "def run(): ...\n"})
-
-    assert texts(result) == [
-        "`crowdin.yml` configures a translation service, whose next sync can overwrite translations that are edited by hand."
-    ]
-
-
 def test_what_recent_features_also_changed_is_a_gap(reviewed, git_repo):
     for number in range(4):
         catalogues = {f"i18n/{language}.json": f'{{"n": {number}}}' for language in ["en", "de", "fr"]}
