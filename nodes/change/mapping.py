@@ -77,6 +77,8 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
     adds = purpose in (Purpose.FEATURE, Purpose.ADJUSTMENT)
     may_create = is_change and purpose not in (Purpose.BUG, Purpose.TIDYING, Purpose.UPGRADE)
     names = new_names(request, terrain) if may_create else []
+    if given:
+        names = [name for name in names if not name.may_be_adjective]
     examples = given[:MOST_SIBLINGS]
     if located and not given and not request.is_repair and (joined := family_joined(names, search, terrain)):
         names, examples = [joined[0]], [example_of(joined[1], terrain)]
