@@ -27,6 +27,11 @@ def read_cases(name: str) -> list[dict]:
     return [json.loads(line) for line in (CASES / f"{name}.jsonl").read_text().splitlines()]
 
 
+def origin(cases: list[str]) -> dict:
+    """Say what a fit is made from: this checkout's commit, and the names of the case files."""
+    return {"commit": Git(CASES.parents[1]).text("rev-parse", "--short", "HEAD").strip(), "cases": cases}
+
+
 class Corpus:
     """A folder of git copies named owner+name. One that is missing is cloned from GitHub if `clone` allows it."""
 

@@ -53,7 +53,7 @@ def dump(name: str, corpus: Corpus, work: Path, semantic_every: int = 0) -> None
                 shortlist = semantic_features(query, ranking, before, index)
                 stages = {"semantic": (list(shortlist.values()), [float(path in case["files"]) for path in shortlist])}
             else:
-                stages = _labelled(case, ranking, index, corpus)
+                stages = labelled_rows(case, ranking, index, corpus)
         record = {"id": case["id"], "repo": case["repo"], "set": name, "wanted": len(case["files"]), "signals": {}}
         for stage, (rows, labels) in stages.items():
             record["signals"][stage] = names = sorted({signal for row in rows for signal in row})
@@ -83,7 +83,7 @@ def with_index_folders(name: str, corpus: Corpus, work: Path) -> Iterator[tuple[
         yield case, folder
 
 
-def _labelled(case: dict, ranking: Ranking, index: Index, corpus: Corpus) -> dict[str, tuple[list, list]]:
+def labelled_rows(case: dict, ranking: Ranking, index: Index, corpus: Corpus) -> dict[str, tuple[list, list]]:
     wanted = set(case["files"])
     ids = [index.by_path[path].id for path in case["files"] if path in index.by_path]
     terms = [term for term in ranking.terms if term.code.counts]

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.corpus import HELD_OUT, MINED, Corpus, add_corpus_options
+from benchmarks.corpus import HELD_OUT, MINED, Corpus, add_corpus_options, origin
 from benchmarks.dump import dump
 from benchmarks.training import Example, Net, Recipe, fit_ranking, fit_topicality, load, measures
 from nodes.ranking.model import WEIGHTS
@@ -69,7 +69,7 @@ def write(work: Path) -> None:
         models[stage] = fit_ranking(examples, weigh, RECIPES[stage]).as_json(signals)
     signals, examples = without(*load(work, SETS, "opening"), FROM_HISTORY)
     models["no_history"] = fit_ranking(examples, importance, RECIPES["opening"]).as_json(signals)
-    save(models)
+    save(models, list(IMPORTANCE))
 
 
 def without(signals: list[str], examples: list[Example], marks: tuple[str, ...]) -> tuple[list[str], list[Example]]:
@@ -84,11 +84,13 @@ def semantic(corpus: Corpus, work: Path) -> None:
     net = fit_ranking(examples, lambda _: 1, RECIPES["semantic"])
     print_figures("without", examples, lambda example: example.values[:, signals.index("belief")])
     print_figures("with --semantic", examples, lambda example: net.scores(example.values))
-    save({"semantic": net.as_json(signals)})
+    save({"semantic": net.as_json(signals)}, list(SEMANTIC_SAMPLE))
 
 
-def save(models: dict[str, dict]) -> None:
-    stages = json.loads(WEIGHTS.read_text()) | models
+def save(models: dict[str, dict], cases: list[str]) -> None:
+    """Write these models among the others, each with the commit and the case files that made it."""
+    stages = json.loads(WEIGHTS.read_text())
+    stages |= {stage: {"origin": origin(cases)} | model for stage, model in models.items()}
     lines = [f"{json.dumps(stage)}: {json.dumps(model, separators=(',', ':'))}" for stage, model in stages.items()]
     write_atomically(WEIGHTS, "{\n" + ",\n".join(lines) + "\n}\n")
 

@@ -3,7 +3,6 @@
 Each stage is dumped, fitted, written to the weights, and validated with a quarter of the repositories left out.
 A stage builds on the ranking and on the stages before it:
   files      each file's chance of changing, with and without a reader's hints
-  precedents which earlier commits one would learn from
   located    whether a request is about this repository
   missing    which file a change has forgotten
 """
@@ -24,15 +23,13 @@ from benchmarks.dump import RankedFilesOnly, with_index_folders
 from benchmarks.fit import save
 from benchmarks.hints import simulated_like, simulated_terms
 from benchmarks.training import Example, Net, Recipe, fit_chances, measures
-from nodes.change.chances import file_chances, file_features
+from nodes.change.chances import file_features
 from nodes.change.coverage import Coverage
-from nodes.change.examples import Example as Followed
 from nodes.change.footprints import Footprint
 from nodes.change.given import find_given
 from nodes.change.lacking.forgetting import Unfinished
 from nodes.change.lacking.review import newcomers_of
 from nodes.change.lacking.suspects import find_suspects
-from nodes.change.teaching import commit_features
 from nodes.change.terrain import Terrain
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
@@ -45,10 +42,13 @@ from nodes.repository.snapshot import Snapshot
 
 FOLDS = 4
 IMPORTANCE = {"changes": 6, "mined_plain": 3, "mined_commits": 1}
-SETS = {"precedents": ["changes"]}
+SETS = {
+    "files": ["changes", "mined_plain"],
+    "located": ["changes", "mined_plain"],
+    "missing": ["changes", "mined_commits"],
+}
 RECIPES = {
-    "files": Recipe(units=10, members=2, epochs=20, decay=0.002),
-    "precedents": Recipe(units=0, epochs=400, decay=0.001, rate=0.03),
+    "files": Recipe(units=6, members=3, epochs=30, decay=0.004),
     "located": Recipe(units=0, epochs=150, decay=0.004),
     "missing": Recipe(units=10, members=2, epochs=25, decay=0.001),
 }
@@ -85,16 +85,6 @@ def files(trial: Trial) -> Iterator[Sample]:
         yield case, list(rows.values()), [float(path in case["files"]) for path in rows]
 
 
-def precedents(trial: Trial) -> Iterator[Sample]:
-    commits = trial.terrain.index.history.commits
-    for case, search, given, terms in with_hints(trial):
-        chances = file_chances(search, trial.terrain, given, terms)
-        examples = [Followed(each, trial.terrain) for each in given]
-        rows = commit_features(examples, chances, search)
-        labels = [float(commits[number].sha in case["precedents"]) for number in rows]
-        yield case | {"wanted": len(case["precedents"])}, list(rows.values()), labels
-
-
 def located(trial: Trial) -> Iterator[Sample]:
     others = [case for case in read_cases(trial.case["set"]) if case["repo"] != trial.case["repo"]]
     stranger = random.Random(trial.case["id"]).choice(others)["request"]
@@ -118,7 +108,7 @@ class UnfinishedCode(RankedFilesOnly, Unfinished):
 
 def unfinished_trials(corpus: Corpus, work: Path) -> Iterator[Trial]:
     """Each change of several files, whole and with two of them left out in turn."""
-    for case, folder in labelled(["changes", "mined_commits"], corpus, work):
+    for case, folder in labelled(SETS["missing"], corpus, work):
         if len(case["files"]) < 2 or len(case["files"]) + len(case["added"]) < 3:
             continue
         for forgotten in [None, *random.Random(case["id"]).sample(case["files"], 2)]:
@@ -132,7 +122,7 @@ def unfinished_trials(corpus: Corpus, work: Path) -> Iterator[Trial]:
 
 def whole_trials(corpus: Corpus, work: Path) -> Iterator[Trial]:
     """Open each case with every file in the index, tests and documents too."""
-    for case, folder in labelled(["changes", "mined_plain"], corpus, work / "whole"):
+    for case, folder in labelled(SETS["located"], corpus, work / "whole"):
         with opened(Snapshot, corpus, case, case["base"], folder) as terrain:
             yield Trial(case, corpus, terrain)
 
@@ -143,11 +133,9 @@ def trials(stage: str, corpus: Corpus, work: Path) -> Iterator[Trial]:
     elif stage == "located":
         yield from whole_trials(corpus, work)
     else:
-        for case, folder in labelled(SETS.get(stage, ["changes", "mined_plain", "mined_commits"]), corpus, work):
-            is_telling = case["set"] != "mined_commits" or (case["added"] and len(case["files"]) > 1)
-            if case.get("precedents") if stage == "precedents" else is_telling:
-                with opened(RankedFilesOnly, corpus, case, case["base"], folder) as terrain:
-                    yield Trial(case, corpus, terrain)
+        for case, folder in labelled(SETS[stage], corpus, work):
+            with opened(RankedFilesOnly, corpus, case, case["base"], folder) as terrain:
+                yield Trial(case, corpus, terrain)
 
 
 def labelled(sets: list[str], corpus: Corpus, work: Path) -> Iterator[tuple[dict, Path]]:
@@ -213,7 +201,7 @@ def figures(stage: str, examples: list[Example], scores: list[np.ndarray]) -> st
     ranked = [
         f"{name} {100 * np.mean([measures(*pair)[name] for pair in pairs]):.0f}"
         for name in ("hit@1", "hit@3", "hit@5", "recall@10")
-        if stage in ("files", "missing", "precedents")
+        if stage in ("files", "missing")
     ]
     cuts = [
         f"from {least}: {labels[chances >= least].sum():.0f} right, {(1 - labels)[chances >= least].sum():.0f} wrong"
@@ -222,9 +210,7 @@ def figures(stage: str, examples: list[Example], scores: list[np.ndarray]) -> st
     return "; ".join([*ranked, f"{labels.sum():.0f} to find", *cuts])
 
 
-STAGES: dict[str, Callable[[Trial], Iterator[Sample]]] = {
-    each.__name__: each for each in (files, precedents, located, missing)
-}
+STAGES: dict[str, Callable[[Trial], Iterator[Sample]]] = {each.__name__: each for each in (files, located, missing)}
 
 
 def main() -> None:
@@ -242,7 +228,7 @@ def main() -> None:
                 pickle.dumps(as_examples(each for trial in opened_trials for each in STAGES[stage](trial)))
             )
         signals, examples = pickle.loads(dump.read_bytes())
-        save({stage: fit(stage, examples).as_json(signals)})
+        save({stage: fit(stage, examples).as_json(signals)}, SETS[stage])
         forget_weights()
         validate(stage, examples)
 

@@ -40,7 +40,7 @@ class Place(BaseModel):
     lines: list[int] = Field([], description="Every line that names it, outside comments.")
     spelling: str = Field("", description="The name as `line` writes it. Empty if only the path has it.")
     own: bool = Field(False, description="The file is the sibling's own, so a new member gets one like it.")
-    counterpart: str | None = Field(None, description="The subject's own file in this layer, if that is another one.")
+    counterpart: str | None = Field(None, description="Always null in a new brief.")
 
 
 class Family(BaseModel):

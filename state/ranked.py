@@ -33,7 +33,7 @@ class Precedent(BaseModel):
     subject: str
     date: str = ""
     files: list[str] = Field([], description="Under their present names.")
-    score: float = Field(1, description="How surely it is a change of the same kind. The page leaves out a weak one.")
+    score: float = Field(1, description="From 0 to 1: how much it resembles the change.")
     is_checklist: bool = Field(True, description="It can serve as a checklist for this change, so the page shows it.")
     evidence: list[str] = []
 
@@ -63,7 +63,7 @@ class FileFindings(BaseModel):
     precedents: list[Precedent] = []
     precedents_agree: bool = Field(False, description="Two or more share most of their files.")
     shared_files: list[str] = Field([], description="The files that the precedents share.")
-    pattern_changed: Statement | None = Field(None, description="A later commit that changed the precedents' way.")
+    pattern_changed: Statement | None = Field(None, description="A later commit that moved the checklist's files.")
     absences: list[Absence] = []
     already_exists: Statement | None = Field(None, description="An agent's or a model's claim that it is there.")
     observations: list[Statement] = Field([], description="What exists, in sentences, most useful first.")

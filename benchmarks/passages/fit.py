@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy
 
+from benchmarks.corpus import origin
 from benchmarks.passages.cases import TUNING, Case, application_requests, cases_with_releases
 from benchmarks.passages.measure import marks, summary
 from nodes.common.embeddings import similarities
@@ -172,7 +173,8 @@ def write_weights(examples: list[Example], plain: Weights) -> None:
         "verdict plain": fit_verdict(examples, plain, semantic=False),
         "verdict semantic": fit_verdict(examples, plain, semantic=True),
     }
-    (FOLDER / "weights.json").write_text(json.dumps({"about": ABOUT, "weights": weights}, indent=2) + "\n", "utf-8")
+    stored = {"about": ABOUT, "origin": origin([*TUNING, "files_plain"]), "weights": weights}
+    (FOLDER / "weights.json").write_text(json.dumps(stored, indent=2) + "\n", "utf-8")
 
 
 def main() -> None:

@@ -1,28 +1,25 @@
-"""What speaks for each file being part of the change: the ranking, the siblings' places, and a reader's terms."""
+"""The probability that a change edits each file, from the ranking, the siblings' places and the caller's terms."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import islice
 
-from nodes.change.counterparts import counterparts_of
 from nodes.change.footprints import Footprint
-from nodes.change.spellings import is_named_in, styles_of
+from nodes.change.spellings import is_named_in, mentions_of, styles_of
 from nodes.change.terrain import Terrain
-from nodes.code.resolver import module_name
 from nodes.common.words import stems_of
 from nodes.ranking.entries import Search
 from nodes.ranking.model import Features, fitted
-from nodes.ranking.signals.nature import request_features
 from nodes.ranking.signals.table import strongest
-from nodes.repository.kinds import MANIFESTS, holding_of, is_migration, is_view
-from nodes.repository.paths import folder_prefix, stem_of
+from nodes.repository.kinds import holding_of, is_migration, is_view
+from nodes.repository.paths import stem_of
 
-_LEADERS, _NOMINATED, _COMMITS = 8, 20, 40
-_PAIRED = 0.75
-"""The chance that the subject's own file changes, and not the sibling's."""
+FILES_PER_SIGNAL = 20  # Each signal of a hint adds this many candidates to the ranking's.
+MAX_FILES_COUNTED = 60  # A term in more files than this has no main file.
+MAIN_FILE_LINES = 3
+MAIN_FILE_SHARE = 2 / 3
 
-_FROM_THE_RANKING = (
+_RANKING_SIGNALS = (
     "changes_with_leaders",
     "follows_leaders",
     "uses_leaders",
@@ -32,56 +29,46 @@ _FROM_THE_RANKING = (
     "precedent_votes",
     "content",
     "path_words",
-    "request_doubt",
 )
 
 _Signals = dict[str, dict[str, float]]
 
 
 def file_chances(
-    search: Search, terrain: Terrain, given: Sequence[Footprint], terms: Sequence[str]
+    search: Search, terrain: Terrain, siblings: Sequence[Footprint], terms: Sequence[str]
 ) -> dict[str, float]:
-    """Largest first. The rules here are for what the fitted changes seldom show."""
-    rows = file_features(search, terrain, given, terms)
-    chances = fitted("files").chances(rows)
-    for path, row in rows.items():
-        if terrain.is_small:  # Every file is near every other, so nearness says nothing.
-            support = row["belief"] ** 2 + row.get("given", 0)
-            chances[path] = min(chances[path], support + row.get("term_share", 0))
-    for footprint in given:
-        for path, twin in counterparts_of(footprint, search, terrain).items():
-            chances[twin], chances[path] = max(chances.get(twin, 0), _PAIRED), chances.get(path, 0) * (1 - _PAIRED)
-    return dict(sorted(chances.items(), key=lambda pair: -pair[1]))
+    """Estimate the probability that the change edits each candidate file, highest first."""
+    return fitted("files").chances(file_features(search, terrain, siblings, terms))
 
 
 def file_features(
-    search: Search, terrain: Terrain, given: Sequence[Footprint], terms: Sequence[str]
+    search: Search, terrain: Terrain, siblings: Sequence[Footprint], terms: Sequence[str]
 ) -> dict[str, Features]:
+    """Give the signals of each file that the ranking or a hint puts forward."""
     signals: _Signals = defaultdict(lambda: defaultdict(float))
-    _add_structure(signals, search, terrain)
-    _add_namesakes(signals, search, terrain)
-    _add_what_serves_all(signals, search, terrain)
     _add_terms(signals, terms, terrain)
-    for footprint in given:
-        _add_footprint(signals, footprint, counterparts_of(footprint, search, terrain), terrain)
-    beliefs, history = search.ranking.files, search.index.history
-    ranks = {path: rank for rank, path in enumerate(beliefs, 1)}
-    nominated = [path for signal in signals.values() for path in strongest(signal, _NOMINATED)]
-    nominated += signals["given"]
-    cues = request_cues(search) | {"base": 1.0, "has_given": float(bool(given)), "has_terms": float(bool(terms))}
-    cues |= {"lead": max(beliefs.values(), default=0), "has_history": float(len(history.commits) > 1)}
-    cues["in_views"] = sum(belief for path, belief in beliefs.items() if is_view(path))
+    for footprint in siblings:
+        _add_sibling(signals, footprint, terrain)
+    shares = search.ranking.files
+    ranks = {path: rank for rank, path in enumerate(shares, 1)}
+    hinted = [path for signal in signals.values() for path in strongest(signal, FILES_PER_SIGNAL)]
+    of_the_request = {
+        "base": 1.0,
+        "has_given": float(bool(siblings)),
+        "has_terms": float(bool(terms)),
+        "lead": max(shares.values(), default=0),
+    }
     rows = {}
-    for path in filter(terrain.is_editable, dict.fromkeys([*beliefs, *nominated])):
-        belief, ranked = beliefs.get(path, 0), search.ranking.features.get(path, {})
-        commits = history.touching.get(path, [])
+    for path in filter(terrain.is_editable, dict.fromkeys([*shares, *hinted, *signals["given"]])):
+        share, ranked = shares.get(path, 0), search.ranking.features.get(path, {})
+        commits = search.index.history.touching.get(path, [])
         rows[path] = (
-            cues
-            | {name: ranked.get(name, 0) for name in _FROM_THE_RANKING}
+            of_the_request
+            | {name: ranked.get(name, 0) for name in _RANKING_SIGNALS}
             | {name: signal[path] for name, signal in signals.items() if path in signal}
             | {
-                "belief": belief**0.5,
-                "log_belief": math.log(belief + 1e-4) / 4 + 2.3,
+                "belief": share**0.5,
+                "log_belief": math.log(share + 1e-4) / 4 + 2.3,
                 "rank": ranks.get(path, math.inf) ** -0.5,
                 "unranked": float(path not in ranks),
                 "activity": math.log1p(sum(1 / (1 + commit.age / 300) for commit in commits)) / 3,
@@ -95,55 +82,20 @@ def file_features(
     return rows
 
 
-def request_cues(search: Search) -> Features:
-    cues = {f"asks_{name}": value for name, value in search.query.cues.items()}
-    return request_features(search.query, search.ranking.terms) | cues
+def main_files(terms: Sequence[str], terrain: Terrain) -> list[str]:
+    """List the files that are the main file of at least half of the terms."""
+    counts = Counter(_main_file_of(term, terrain) for term in terms)
+    return [path for path, count in counts.items() if path and 2 * count >= len(terms)]
 
 
-def _add_structure(signals: _Signals, search: Search, terrain: Terrain) -> None:
-    """A component's twin files, what names a leader's module, and what the team changes with a leader."""
-    for leader, belief in islice(search.ranking.files.items(), _LEADERS):
-        folder, _, name = leader.rpartition("/")
-        for path in terrain.files_in(f"{folder}/" if folder else ""):
-            if path != leader and stem_of(path) == stem_of(name):
-                signals["twin"][path] += belief**0.5
-        users = terrain.holders(module_name(leader)) - {leader}
-        for path in users if len(users) < _NOMINATED else ():
-            signals["user"][path] += belief**0.5 / len(users)
-        commits = [each for each in search.index.history.touching.get(leader, [])[:_COMMITS] if len(each.changed) < 30]
-        for commit in commits:
-            for path in commit.changed:
-                if path != leader and terrain.is_editable(path):
-                    signals["habit"][path] += belief**0.5 / (len(commits) + 2)
-
-
-def _add_namesakes(signals: _Signals, search: Search, terrain: Terrain) -> None:
-    """A leader's interface or implementation, and its like for another database or layer."""
-    for leader, belief in islice(search.ranking.files.items(), _LEADERS):
-        name = _plain_name(leader)
-        named = [file.path for file in terrain.index.having("paths", name) if terrain.is_editable(file.path)]
-        namesakes = [path for path in named if path != leader and _plain_name(path) == name]
-        for path in namesakes if len(namesakes) < _NOMINATED else ():
-            signals["namesake"][path] += (belief / len(namesakes)) ** 0.5
-
-
-def _plain_name(path: str) -> list[str]:
-    return [stem for stem in stems_of(stem_of(path)) if stem not in ("i", "impl")]
-
-
-def _add_what_serves_all(signals: _Signals, search: Search, terrain: Terrain) -> None:
-    """The catalogue of the leading views, and the leaders' manifest. They seldom have the request's words."""
-    leaders = dict(islice(search.ranking.files.items(), _LEADERS))
-    touching, wish = terrain.index.history.touching, request_cues(search)["request_wish"]
-    for file in terrain.index.by_kind["config"]:
-        if holding_of(file.path) == "messages":
-            commits = touching.get(file.path, [])[: 2 * _COMMITS]
-            served = {path for commit in commits if len(commit.changed) < 30 for path in commit.changed}
-            signals["catalogue"][file.path] = sum(leaders[path] for path in served & leaders.keys()) ** 0.5
-            signals["catalogue_for_a_wish"][file.path] = signals["catalogue"][file.path] * wish
-        elif file.path.rpartition("/")[2] in MANIFESTS:
-            folder = folder_prefix(file.path)
-            signals["manifest"][file.path] = sum(leaders[path] for path in leaders if path.startswith(folder)) ** 0.5
+def _main_file_of(term: str, terrain: Terrain) -> str | None:
+    """Find the file that has most of a term's lines, if one does. `paginate_by` counts for `paginate`."""
+    paths = sorted(filter(terrain.is_editable, terrain.holders(term)))
+    if not paths or len(paths) > MAX_FILES_COUNTED:
+        return None
+    lines = Counter({path: len({each.line for each in mentions_of(term, terrain.text(path))}) for path in paths})
+    [(path, count)] = lines.most_common(1)
+    return path if count >= max(MAIN_FILE_LINES, MAIN_FILE_SHARE * lines.total()) else None
 
 
 def _add_terms(signals: _Signals, terms: Sequence[str], terrain: Terrain) -> None:
@@ -167,13 +119,12 @@ def _add_terms(signals: _Signals, terms: Sequence[str], terrain: Terrain) -> Non
             signals["term_rare"][path] += min(3 / len(holders | named), 1) / 2
 
 
-def _add_footprint(signals: _Signals, footprint: Footprint, pairs: dict[str, str], terrain: Terrain) -> None:
-    """Where the subject has a file of its own, that is the one to change."""
+def _add_sibling(signals: _Signals, footprint: Footprint, terrain: Terrain) -> None:
     sites = [site for site in footprint.sites.values() if terrain.is_editable(site.path)]
     for path in terrain.holders(footprint.member.name):
         signals["given_word"][path] = len(terrain.holders(footprint.member.name)) ** -0.25
     for site in sites:
-        path, is_own = pairs.get(site.path, site.path), site.is_own or is_migration(site.path)
+        path, is_own = site.path, site.is_own or is_migration(site.path)
         values = {
             "given": float(not is_own),
             "given_own": float(is_own),

@@ -6,7 +6,6 @@ from functools import cached_property
 from statistics import median
 
 from nodes.change.additions import additions_to, commit_that_added
-from nodes.change.counterparts import counterparts_of
 from nodes.change.families import Group
 from nodes.change.footprints import Footprint
 from nodes.change.spellings import styles_of
@@ -59,7 +58,7 @@ def example_of(family: Group, terrain: Terrain) -> Example:
 def as_sibling(example: Example, search: Search) -> Sibling:
     """Describe a sibling and its places for the brief."""
     footprint, terrain = example.footprint, example.terrain
-    member, group, pairs = footprint.member, footprint.group, counterparts_of(footprint, search, terrain)
+    member, group = footprint.member, footprint.group
     places = [
         Place(
             path=site.path,
@@ -68,7 +67,6 @@ def as_sibling(example: Example, search: Search) -> Sibling:
             spelling=site.spelling,
             role=role_of(site.path, terrain.index.kind_of(site.path), terrain.text(site.path)),
             own=site.is_own,
-            counterpart=pairs.get(site.path),
         )
         for site in footprint.sites.values()
     ]

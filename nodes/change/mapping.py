@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from nodes.change.chances import file_chances
+from nodes.change.chances import file_chances, main_files
 from nodes.change.coverage import Coverage
 from nodes.change.examples import Example, as_sibling, example_of
 from nodes.change.footprints import Footprint
@@ -31,7 +31,10 @@ from state.request import Purpose, Request
 SURE = 0.7
 """The chance from which a file is called sure. docs/figures.md says how often that is right."""
 
-_WORTH_LISTING, _RANKED_AT_ALL, _UNRANKED = 0.04, 0.001, 0.003
+_MIN_LISTED_CHANCE = 0.04
+_MIN_LISTED_SHARE = 0.001
+_UNRANKED_SHARE = 0.003
+_MAIN_FILE_CHANCE = 0.5  # The file with most of a term's lines changes a little more often than this.
 _CHOSEN_SHARE = 0.7
 
 
@@ -84,10 +87,11 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
         names, examples = [joined[0]], [example_of(joined[1], terrain)]
     followed = [example.footprint for example in given or examples]
     chances = file_chances(search, terrain, followed, reading.terms)
-    if given or purpose != Purpose.BUG:
-        _put_in_order(search, chances, is_unaided=not (followed or reading.terms or reading.files))
+    if given or reading.terms or purpose != Purpose.BUG:
+        is_unaided = not (followed or reading.terms or reading.files)
+        _put_in_order(search, chances, main_files(reading.terms, terrain), is_unaided=is_unaided)
 
-    reasons = reasons_from(followed, search, terrain)
+    reasons = reasons_from(followed, search)
     teaching = teaching_commits(examples, chances, search) if adds or given else {}
     found = findings_of(request, search, reading, reasons, teaching, unknown)
     for entry in found.files:
@@ -124,15 +128,14 @@ def _follow_the_reader(search: Search, reading: Reading) -> None:
     search.ranking.files = dict(sorted(beliefs.items(), key=lambda pair: -pair[1])) if chosen else beliefs
 
 
-def _put_in_order(search: Search, chances: dict[str, float], *, is_unaided: bool) -> None:
-    """With nothing to go by but the request, the order is better on new repositories if the ranking has a say too."""
-    beliefs = search.ranking.files
+def _put_in_order(search: Search, chances: dict[str, float], first: Sequence[str], *, is_unaided: bool) -> None:
+    """Replace the ranking's shares with the files' probabilities. With no hint, both decide the order."""
+    shares = search.ranking.files
     if is_unaided:
-        merits = {path: chance * math.sqrt(beliefs.get(path, 0) + _UNRANKED) for path, chance in chances.items()}
-        chances = {path: chances[path] for path in sorted(merits, key=lambda path: -merits[path])}
-    kept = {
-        path: chance
-        for path, chance in chances.items()
-        if chance >= _WORTH_LISTING or beliefs.get(path, 0) >= _RANKED_AT_ALL
-    }
+        scores = {path: chance * math.sqrt(shares.get(path, 0) + _UNRANKED_SHARE) for path, chance in chances.items()}
+        chances = {path: chances[path] for path in sorted(scores, key=lambda path: -scores[path])}
+    kept = {path: max(chances.get(path, 0), _MAIN_FILE_CHANCE) for path in first}
+    for path, chance in chances.items():
+        if chance >= _MIN_LISTED_CHANCE or shares.get(path, 0) >= _MIN_LISTED_SHARE:
+            kept.setdefault(path, chance)
     search.ranking.files, search.runners_up = kept, [path for path in chances if path not in kept]

@@ -7,7 +7,14 @@ from nodes.common.evidence.ledger import Ledger
 from nodes.ranking.absences import find_absences, missing_paths
 from nodes.ranking.entries import Reason, Search, candidates_after, describe, describe_chosen
 from nodes.ranking.observations import innermost_frame
-from nodes.ranking.precedents import Precedents, as_values, choose_precedents, later_change
+from nodes.ranking.precedents import (
+    Precedents,
+    Similarity,
+    as_values,
+    choose_precedents,
+    earlier_upgrades,
+    later_change,
+)
 from nodes.ranking.query import parse_query
 from nodes.ranking.ranker import rank
 from nodes.ranking.selection import MOST_FILES, select
@@ -42,10 +49,10 @@ def findings_of(
     search: Search,
     reading: Reading,
     reasons: Mapping[str, Reason] | None = None,
-    teaching: Mapping[int, float] | None = None,
+    teaching: Mapping[int, Similarity] | None = None,
     unmatched: Sequence[str] = (),
 ) -> FileFindings:
-    """`reasons` are those that siblings give, and `teaching` the map's own precedents with their chances."""
+    """`reasons` are those that siblings give, and `teaching` the map's own precedents."""
     sweep, upgrade = find_sweep(search), find_upgrade(search)
     by_words = search.is_grounded and not upgrade
     precedents = choose_precedents(search, teaching or {}, reading.drop) if by_words or teaching else Precedents()
@@ -56,7 +63,7 @@ def findings_of(
     chosen = (describe_chosen(file, search) for file in reading.files)
     entries = list(islice(filter(None, chain(chosen, described)), MOST_FILES))
     if upgrade or not entries:
-        precedents = Precedents(upgrade.earlier if upgrade else [])
+        precedents = earlier_upgrades(upgrade.earlier if upgrade else [])
     for entry in entries:
         entry.sure |= bool(sweep and sweep.is_rename) or bool(upgrade and entry.path in upgrade.declared)
     missing = missing_paths(request, search)

@@ -20,7 +20,6 @@ Stage = Literal[
     "no_history",
     "semantic",
     "files",
-    "precedents",
     "located",
     "missing",
 ]
@@ -62,7 +61,8 @@ class Model:
 
 @cache
 def fitted(stage: Stage) -> Model:
-    return Model(**_weights()[stage])
+    stored = _weights()[stage]
+    return Model(stored["signals"], stored["weights"], stored["units"])
 
 
 def forget_weights() -> None:

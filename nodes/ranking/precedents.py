@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, islice
+from typing import NamedTuple
 
 from nodes.ranking.entries import Search, quoted_subject
 from nodes.ranking.signals.analogues import adds_source, likeness, shape_of
 from nodes.repository.index.history import Commit
-from nodes.repository.kinds import is_migration, kind_of
+from nodes.repository.kinds import kind_of
 from state.change import BELIEVED
 from state.evidence import Statement
 from state.ranked import Precedent
@@ -27,11 +28,11 @@ TIDIES = re.compile(
     r"|simplif(?:y|ie[sd]|ying)|format(?:s|ted|ting)?|chores?|style)\b",
     re.I,
 )
-_REWORKS = re.compile(
-    r"\b(?:refactor\w*|mov(?:e|ed|es|ing)|split|extract(?:s|ed|ing)?|rewrit(?:e|es|ing|ten)|rework\w*"
-    r"|reorgani\w+|unif(?:y|ie[sd]|ying))\b",
-    re.I,
-)
+
+
+class Similarity(NamedTuple):
+    score: float
+    is_checklist: bool
 
 
 @dataclass
@@ -42,6 +43,8 @@ class Precedents:
 
     shared: list[str] = field(default_factory=list)
     scores: dict[int, float] = field(default_factory=dict)
+    checklists: list[Commit] = field(default_factory=list)
+    """Those that the page shows."""
 
     @property
     def are_additions(self) -> bool:
@@ -50,7 +53,7 @@ class Precedents:
         )
 
 
-def choose_precedents(search: Search, teaching: Mapping[int, float], dropped: Sequence[str]) -> Precedents:
+def choose_precedents(search: Search, teaching: Mapping[int, Similarity], dropped: Sequence[str]) -> Precedents:
     """The map's own commits, and then the likeliest that bear on the request in a way that one can see.
 
     None takes the place of one that a reader dropped.
@@ -64,13 +67,19 @@ def choose_precedents(search: Search, teaching: Mapping[int, float], dropped: Se
     unwanted = tuple(start.lower() for start in dropped if len(start) >= _SHORTEST_ID)
     offered = [each for each in {c.id: c for c in [*additions, *by_words]}.values() if distinct[each.subject] is each]
     commits = [commit for commit in offered[:MOST] if not commit.sha.startswith(unwanted)]
-    scores = {commit.id: teaching.get(commit.id) or _score_by_words(commit, search) for commit in commits}
+    scores = {c.id: teaching[c.id].score if c.id in teaching else _score_by_words(c, search) for c in commits}
+    checklists = [commit for commit in commits if commit.id in teaching and teaching[commit.id].is_checklist]
     shapes = {commit.id: shape_of(commit.changed, commit.added) for commit in commits}
     alike = [pair for pair in combinations(commits, 2) if likeness(*(shapes[c.id] for c in pair)) >= _AGREEMENT]
     agreeing = [commit for commit in commits if any(commit in pair for pair in alike)]
     counts = Counter(path for commit in commits for path in commit.changed if path in search.repository)
     shared = [path for path, count in counts.items() if count == len(commits) > 1]
-    return Precedents(commits, agreeing, _in_reading_order(shared), scores)
+    return Precedents(commits, agreeing, _in_reading_order(shared), scores, checklists)
+
+
+def earlier_upgrades(commits: list[Commit]) -> Precedents:
+    """Take a package's earlier upgrades as the precedents. One that changed no source is no checklist."""
+    return Precedents(commits, checklists=[each for each in commits if "source" in map(kind_of, each.changed)])
 
 
 def _score_by_words(commit: Commit, search: Search) -> float:
@@ -87,6 +96,7 @@ def as_values(precedents: Precedents, search: Search) -> list[Precedent]:
             date=time.strftime("%Y-%m-%d", time.gmtime(min(max(commit.time, 0), 2**33))),
             files=_in_reading_order(commit.added + commit.changed),
             score=round(precedents.scores.get(commit.id, 1), 2),
+            is_checklist=commit in precedents.checklists,
             evidence=search.cite_commit(commit),
         )
         for commit in precedents.commits
@@ -94,23 +104,16 @@ def as_values(precedents: Precedents, search: Search) -> list[Precedent]:
 
 
 def later_change(precedents: Precedents, search: Search) -> Statement | None:
-    """A commit after all the precedents that moved or reworked their files."""
-    if not precedents.are_additions:
+    """Name the latest commit that, as git sees it, renamed several files of the first checklist after it was made."""
+    if not precedents.checklists:
         return None
-    history, newest = search.index.history, min(commit.age for commit in precedents.agreeing)
-    shared = {path for path in precedents.shared if kind_of(path) == "source"}
-    added = {
-        path for c in precedents.agreeing for path in c.added if kind_of(path) == "source" and not is_migration(path)
-    }
-    for commit in list(history.commits.values())[:newest]:
-        moved = (shared | added).intersection(history.moved.get(commit.id, ()))
-        reworked = added.intersection(commit.changed) if _REWORKS.search(commit.subject) else set()
-        for verb, paths in (("moved", moved), ("reworked", reworked)):
-            # A tidy-up across the whole project changes no pattern.
-            if len(paths) > 1 and (verb == "moved" or shared.intersection(commit.changed)):
-                later = quoted_subject(commit.sha, commit.subject)
-                text = f"Since then {later} {verb} {len(paths)} of their files, such as `{min(paths)}`."
-                return Statement(text=text, evidence=search.cite_commit(commit))
+    history, checklist = search.index.history, precedents.checklists[0]
+    for commit in islice(history.commits.values(), checklist.age):
+        moved = {*checklist.changed, *checklist.added}.intersection(history.moved.get(commit.id, ()))
+        if len(moved) > 1:
+            later = quoted_subject(commit.sha, commit.subject)
+            text = f"After `{checklist.sha[:8]}`, {later} moved {len(moved)} of its files."
+            return Statement(text=text, evidence=search.cite_commit(commit))
     return None
 
 

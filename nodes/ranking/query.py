@@ -44,7 +44,6 @@ _CUES = {
     r"|upgrade|version|packag\w+)\b",
     "serves": r"\b(?:endpoints?|api|backend|server[ -]side|middleware|webhooks?|handlers?|controllers?|cron|cli|sql"
     r"|quer(?:y|ies)|database|http|headers?)\b",
-    "stores": r"\b(?:migrations?|columns?|schema|database|db|tables?|index(?:es)?|fields?|stor(?:e|ing)|remember)\b",
     "offers_option": r"\b(?:options?|optional\w*|settings?|config\w*|preferences?|flags?|choose"
     r"|customi[sz]\w+|disable)\b",
 }

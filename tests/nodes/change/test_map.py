@@ -29,17 +29,10 @@ def test_a_field_is_followed_through_every_layer_and_its_namesake_is_left_out(sc
     }
 
 
-def test_the_subjects_own_files_are_the_ones_to_change(scout, added):
+def test_a_stored_field_brings_its_commit_and_a_migration(scout, added):
     report = scout(FOODS, "--like", "Tool.on_hand")
 
-    assert set(paths(report)[:4]) == {
-        "app/models/food.py",
-        "app/schema/food.py",
-        "web/types/food.ts",
-        "web/pages/food.vue",
-    }
-    assert places(report)["web/types/tool.ts"]["counterpart"] == "web/types/food.ts"
-    assert added["on_hand"] in [each["commit"] for each in report["precedents"]]
+    assert (report["precedents"][0]["commit"], report["precedents"][0]["is_checklist"]) == (added["on_hand"], True)
     [new] = report["new_files"]
     assert (new["path"].startswith("app/migrations/<name>.py"), new["like"]) == (True, "app/migrations/0003_tool.py")
 
@@ -91,7 +84,6 @@ def test_the_page_says_what_to_change_before_the_history(git_repo, added):
         < page.index("app/migrations/<name>.py")
         < page.index(added["on_hand"][:8], page.index("## How it was done"))
     )
-    assert "has no `on_hand`; `Tool` has it at `web/types/tool.ts:3`" in page
 
 
 def test_a_commit_that_only_moved_the_sibling_did_not_add_it(scout, git_repo):
@@ -110,3 +102,17 @@ def test_a_function_with_a_longer_name_is_not_part_of_a_footprint(scout, git_rep
     uses = {"app/show.py": "store.get_memo()\n", "app/hide.py": "store.get_memo_visibility()\n"}
     git_repo.commit({"app/store.py": store} | uses)
     assert set(places(scout("Count the memos", "--like", "Store.get_memo"))) == {"app/store.py", "app/show.py"}
+
+
+def test_the_file_with_most_of_a_terms_lines_leads(scout, git_repo):
+    views = "".join(f"class View{number}:\n    paginate_by = 20\n\n\n" for number in range(14))
+    pager = "class Paginator:\n    def show_more_rows(self):\n        return self.paginate_by\n"
+    git_repo.commit({"app/lists.py": views, "app/pagination.py": pager})
+
+    assert paths(scout("Show more rows of foods at once", "--term", "paginate"))[0] == "app/lists.py"
+
+
+def test_without_a_sibling_no_commit_is_called_a_checklist(scout):
+    report = scout("Let me see where a tool is kept")
+
+    assert {each["is_checklist"] for each in report["precedents"]} == {False}

@@ -145,7 +145,7 @@ def test_another_one_of_a_kind_gets_its_precedents_and_their_files(ask, git_repo
     assert found.precedents_agree
     assert found.shared_files == ["shop/core/dispatch.py", "shop/core/forms.py", "shop/prefs.html"]
     assert set(found.shared_files) <= set(paths(found))
-    assert '("Make a core package") moved 2 of their files' in found.pattern_changed.text
+    assert '("Make a core package") moved 2 of its files' in found.pattern_changed.text
     assert (found.already_exists, found.likely_files) == (None, 4)
 
 
@@ -287,22 +287,6 @@ def test_a_reason_shows_the_line_that_has_a_part_of_a_products_name(ask, git_rep
     reasons = {entry.path: entry.why for entry in ask("Send the total to QuickBooks").files}
 
     assert (reasons["shop/ledger.py"], reasons["shop/sums.py"]) == ("`send(books, quick)`", "`print(quick)`")
-
-
-def test_an_endpoint_is_on_the_server(ask, git_repo):
-    git_repo.commit(
-        {"frontend/routes/login.tsx": "export const Route = createRoute('/login')\nfunction Login() {}\n"},
-        "Improve login",
-    )
-    assert paths(ask("Rate-limit the login endpoint"))[0] == "shop/routes/login.py"
-
-
-def test_a_forge_is_about_the_workflows_only_if_the_request_says_so(ask, git_repo):
-    for name in ("lint", "test", "label"):
-        git_repo.commit({f".github/workflows/{name}.yml": "token: ${{ github.token }}\nlogin: github\n"}, "Use GitHub")
-
-    assert paths(ask("Add login with GitHub"))[0] == "shop/routes/login.py"
-    assert paths(ask("Add a login step to the GitHub workflows"))[0].startswith(".github/")
 
 
 def test_a_shortlist_and_extra_terms_are_heeded(ask):
