@@ -1,6 +1,5 @@
 """From a request to the map of its change."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -33,7 +32,6 @@ SURE = 0.7
 
 _MIN_LISTED_CHANCE = 0.04
 _MIN_LISTED_SHARE = 0.001
-_UNRANKED_SHARE = 0.003
 _MAIN_FILE_CHANCE = 0.5  # The file with most of a term's lines changes a little more often than this.
 _CHOSEN_SHARE = 0.7
 
@@ -87,9 +85,10 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
         names, examples = [joined[0]], [example_of(joined[1], terrain)]
     followed = [example.footprint for example in given or examples]
     chances = file_chances(search, terrain, followed, reading.terms)
-    if given or reading.terms or purpose != Purpose.BUG:
-        is_unaided = not (followed or reading.terms or reading.files)
-        _put_in_order(search, chances, main_files(reading.terms, terrain), is_unaided=is_unaided)
+    if followed or reading.terms or reading.files:
+        _put_in_order(search, chances, main_files(reading.terms, terrain))
+    else:  # With no hint, the ranking's own order is as good on new repositories.
+        search.runners_up = list(search.ranking.files)
 
     reasons = reasons_from(followed, search)
     teaching = teaching_commits(examples, chances, search) if adds or given else {}
@@ -128,12 +127,9 @@ def _follow_the_reader(search: Search, reading: Reading) -> None:
     search.ranking.files = dict(sorted(beliefs.items(), key=lambda pair: -pair[1])) if chosen else beliefs
 
 
-def _put_in_order(search: Search, chances: dict[str, float], first: Sequence[str], *, is_unaided: bool) -> None:
-    """Replace the ranking's shares with the files' probabilities. With no hint, both decide the order."""
+def _put_in_order(search: Search, chances: dict[str, float], first: Sequence[str]) -> None:
+    """Replace the ranking's shares with the files' probabilities, with the files of `first` at the head."""
     shares = search.ranking.files
-    if is_unaided:
-        scores = {path: chance * math.sqrt(shares.get(path, 0) + _UNRANKED_SHARE) for path, chance in chances.items()}
-        chances = {path: chances[path] for path in sorted(scores, key=lambda path: -scores[path])}
     kept = {path: max(chances.get(path, 0), _MAIN_FILE_CHANCE) for path in first}
     for path, chance in chances.items():
         if chance >= _MIN_LISTED_CHANCE or shares.get(path, 0) >= _MIN_LISTED_SHARE:

@@ -145,7 +145,8 @@ def test_another_one_of_a_kind_gets_its_precedents_and_their_files(ask, git_repo
     assert found.precedents_agree
     assert found.shared_files == ["shop/core/dispatch.py", "shop/core/forms.py", "shop/prefs.html"]
     assert set(found.shared_files) <= set(paths(found))
-    assert '("Make a core package") moved 2 of its files' in found.pattern_changed.text
+    followed = ask("Add a Gotify integration", reading=Reading(like=["ntfy"]))
+    assert followed.pattern_changed.text.endswith('("Make a core package") moved 2 of its files.')
     assert (found.already_exists, found.likely_files) == (None, 4)
 
 
