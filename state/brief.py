@@ -68,6 +68,12 @@ class Brief(ScoutBrief):
     not_ready_because: list[str] = []
 
     @property
+    def open_questions(self) -> list[Statement]:
+        """List what the scout could not settle, and then the questions of the spec review."""
+        unsettled = self.scout.open_questions if self.scout else []
+        return [*(Statement(text=text) for text in unsettled), *self.spec_findings.questions]
+
+    @property
     def has_a_reader(self) -> bool:
         """Whether an agent or a model wrote any of its sentences."""
         report = self.scout or ScoutReport()

@@ -3,7 +3,7 @@
 from nodes.briefs.citations import remove_statements_citing
 from nodes.briefs.formats import render
 from nodes.briefs.page import RESEARCH_ONLY, not_located
-from nodes.briefs.page_research import DEFERRED, label
+from nodes.briefs.page_research import DEFERRED, THE_WEB, label
 from nodes.briefs.scout_part import write_recon
 from nodes.common.wording import counted, one_line
 from nodes.research.assignment import ADD_WEB, GO_ONLINE
@@ -72,9 +72,9 @@ def _notes_in_order(state: RunState) -> list[Notes]:
 def _coverage(state: RunState, notes: list[Notes]) -> Coverage:
     options = state.settings.options
     not_covered = [entry for each in notes for entry in each.not_covered]
-    # With no topic, the web would not have been asked anything either.
-    if state.research and (options.offline or _WEB_SOURCES.isdisjoint(options.allowed_sources)):
-        not_covered.insert(0, f"the web ({GO_ONLINE if options.offline else ADD_WEB})")
+    uses_the_web = not options.offline and not _WEB_SOURCES.isdisjoint(options.allowed_sources)
+    if state.research_decision == "RUN_EXTERNAL" and not uses_the_web:
+        not_covered.insert(0, f"{THE_WEB}({GO_ONLINE if options.offline else ADD_WEB})")
     for result in state.research:
         if result.status == "deferred":
             about = f"{label(result)}: " if result.package else ""

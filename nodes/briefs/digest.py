@@ -56,7 +56,6 @@ class CheckDigest(BaseModel):
 def digest_of(brief: Brief, saved: Path | None = None) -> Digest:
     """It fits the size limit: quotes are trimmed first, then the last candidates, and then the page's end."""
     report = brief.scout or ScoutReport()
-    unsettled = report.open_questions if brief.command == "scout" else []
     digest = Digest(
         run_id=brief.run_id,
         status=brief.status,
@@ -64,7 +63,7 @@ def digest_of(brief: Brief, saved: Path | None = None) -> Digest:
         not_ready_because=_lines(brief.not_ready_because, _FEW),
         files=[FileDigest(path=e.path, line=e.line, role=e.role, sure=e.sure) for e in report.files[:_FILES_SHOWN]],
         candidates=[f"{candidate.path}:{candidate.line}" for candidate in report.candidates[len(report.files) :]],
-        open_questions=_lines([question.text for question in brief.spec_findings.questions] or unsettled, _FEW),
+        open_questions=_lines([question.text for question in brief.open_questions], _FEW),
         rejected=brief.rejected[: 2 * _FEW],
         page=_page(brief, 0),
         full_brief=str(saved) if saved else None,

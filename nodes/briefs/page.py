@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import Literal
 
 from nodes.briefs import page_map, page_research, page_scout
+from nodes.briefs.page_occurrences import occurrence_items
 from nodes.briefs.page_parts import Item, Section, items_of
 from nodes.briefs.text import code
 from nodes.common.wording import counted, listed, one_line
@@ -59,7 +60,7 @@ def _change_sections(brief: Brief) -> list[Section]:
         Section("The reader found that this exists", page_scout.already_there(brief)),
         Section("Rules and blockers", page_research.blockers(brief) + page_scout.rules(brief), keep=5),
         Section("Decided", [Item(decision) for decision in brief.decided], keep=5),
-        Section("In the code", page_scout.facts(brief), keep=6),
+        Section(_facts_title(brief), page_scout.facts(brief), keep=6),
         Section("Matches", page_scout.matches(brief), keep=3),
         *_file_sections(brief),
         Section("How it was done before", page_scout.precedents(brief), keep=3),
@@ -74,9 +75,15 @@ def _change_sections(brief: Brief) -> list[Section]:
         Section("From other sources", page_research.other_sources(brief), keep=2),
         Section("Verify with", page_scout.commands(brief), keep=2),
         Section("Watch for", items_of([*findings.gaps, *findings.edge_cases])[:6], keep=2),
-        Section("Open questions", items_of(findings.questions) or page_scout.open_questions(brief), "numbered", keep=5),
+        Section("Open questions", items_of(brief.open_questions), "numbered", keep=5),
         *_trouble_sections(brief),
     ]
+
+
+def _facts_title(brief: Brief) -> str:
+    """The title says what the counts under it leave out."""
+    has_counts = brief.scout and occurrence_items(brief.scout)
+    return "In the code (counts are of source and configuration)" if has_counts else "In the code"
 
 
 def _file_sections(brief: Brief) -> list[Section]:
@@ -125,7 +132,7 @@ def _verdict(brief: Brief) -> str:
     if not brief.ready_for_architecture:
         reasons = [one_line(reason, 200).rstrip(".") for reason in brief.not_ready_because]
         return "Not ready: " + "; ".join(reasons[:3]) + (f"; and {len(reasons) - 3} more" if reasons[3:] else "")
-    questions = len(brief.spec_findings.questions)
+    questions = len(brief.open_questions)
     return f"Ready, with {counted(questions, 'open question')}" if questions else "Ready"
 
 
@@ -138,8 +145,8 @@ def _location(brief: Brief) -> str:
 
 def not_located(report: ScoutReport) -> str:
     missing = listed([f"“{phrase}”" for phrase in report.unmatched], 4)
-    detail = f", which has no {missing}" if missing else ""
-    return f"too few of the request's words are in the code{detail} (add --term with a name that it uses)"
+    detail = f", and the code has no {missing}" if missing else ""
+    return f"no file clearly matches the request{detail} (add --term with a name that the code uses)"
 
 
 def _decision(brief: Brief) -> str:

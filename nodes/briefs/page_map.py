@@ -13,7 +13,7 @@ MIN_SCORE_FOR_A_LINE = 0.45
 
 MAX_LESS_LIKELY = 5
 MAX_OTHER_PLACES = 12
-MAX_TESTS = 3
+MAX_TESTS = 2
 
 
 def shown_siblings(report: ScoutReport) -> list[Sibling]:
@@ -36,7 +36,8 @@ def sibling_items(report: ScoutReport) -> list[Item]:
 def file_items(report: ScoutReport) -> list[Item]:
     """List the likely files, each with its line of code, and then name the less likely ones and the tests."""
     if not report.located and not report.search.is_question:
-        return []
+        nearest = ", ".join(_place(entry) for entry in report.files[:MAX_LESS_LIKELY])
+        return [Item(f"Nearest by their words: {nearest}.")] if nearest else []
     told = {entry.path for sibling in shown_siblings(report) for entry in _entries_with(sibling, report)}
     likely = likely_entries(report)
     items = [_file_item(entry) for entry in likely if entry.path not in told]
@@ -51,7 +52,7 @@ def file_items(report: ScoutReport) -> list[Item]:
 
 def likely_entries(report: ScoutReport) -> list[FileEntry]:
     """Pick the files that get a line of their own."""
-    if report.search.is_question or report.matches:
+    if report.search.is_question:
         return report.files
     if any(entry.chosen for entry in report.files):
         return [entry for entry in report.files if entry.sure]
@@ -59,7 +60,8 @@ def likely_entries(report: ScoutReport) -> list[FileEntry]:
 
 
 def new_files(report: ScoutReport) -> list[NewFile]:
-    return report.new_files if shown_siblings(report) else []
+    """List the sibling's own files under the new name. Whether a migration is needed is too often a guess."""
+    return [file for file in report.new_files if file.kind != "migration"] if shown_siblings(report) else []
 
 
 def _entries_with(sibling: Sibling, report: ScoutReport) -> list[FileEntry]:
@@ -97,8 +99,6 @@ def _counted_place(place: Place) -> str:
 
 
 def _new_file_item(file: NewFile) -> Item:
-    if file.command:
-        return Item(f"New migration: {code(file.command)}. The latest is {code(file.like or '')}.", file.evidence[:1])
     return Item(f"New file, like {code(file.like or '')}: {code(file.path)}.", file.evidence[:1])
 
 

@@ -61,7 +61,8 @@ def _is_asked_about(found: Occurrence, top: list[str], everything: list[Occurren
         return False
     if found.kind == "text":
         has_key = any(each.kind == "key" and found.name in each.asked for each in everything)
-        return has_key or _share_in(top, found) > 0
+        # The line on its key tells where a message is used.
+        return not has_key and _share_in(top, found) > 0
     return len(words(found.name)) > 1 or len(found.definitions) == 1 or len(found.files) <= MAX_FILES_OF_A_WORD
 
 
@@ -104,9 +105,9 @@ def _uses(found: Occurrence) -> str:
     bound = "" if found.complete else "at least "
     extent = f"on {bound}{counted(found.line_count, 'line')}"
     if len(found.files) == 1:
-        return f"{extent} in 1 source file: {_place(found.files[0], with_count=False)}"
+        return f"{extent} in {_place(found.files[0], with_count=False)}"
     places = listed([_place(use, with_count=True) for use in found.files], MAX_FILES)
-    return f"{extent} in {counted(len(found.files), 'source file')}: {places}"
+    return f"{extent} in {counted(len(found.files), 'file')}: {places}"
 
 
 def _place(use: FileUse, *, with_count: bool) -> str:

@@ -7,6 +7,7 @@ from state.brief import Brief
 from state.research import ApiChange, TopicResult
 
 DEFERRED = "Not researched: "
+THE_WEB = "the web "
 _FINDINGS_SHOWN = 3
 _CLAIM_LIMIT = 320
 
@@ -55,10 +56,12 @@ def workers(brief: Brief) -> list[Section]:
 
 
 def not_covered(brief: Brief) -> list[str]:
-    """Coverage for the page: deferred topics are counted by cause, and the JSON has their questions."""
+    """List the gaps for the page. Outside research that nobody asked for is left to the JSON."""
+    asked = [result for result in brief.research if _was_asked_for(result, brief)]
     others = [entry for entry in brief.coverage.not_covered if not entry.startswith(DEFERRED)]
+    others = [entry for entry in others if asked or not entry.startswith(THE_WEB)]
     subjects: dict[str, list[str]] = {}
-    for result in brief.research:
+    for result in asked:
         if result.status == "deferred" and not any(entry.endswith(f"({result.cause})") for entry in others):
             subjects.setdefault(result.cause, []).append(result.package or result.subject or "a question")
     deferred = [
@@ -66,6 +69,12 @@ def not_covered(brief: Brief) -> list[str]:
         for cause, names in subjects.items()
     ]
     return deferred + others
+
+
+def _was_asked_for(result: TopicResult, brief: Brief) -> bool:
+    if brief.command == "ask" or result.kind in ("question", "stack_specific"):
+        return True
+    return result.kind == "docs" and result.addressed
 
 
 def label(result: TopicResult) -> str:

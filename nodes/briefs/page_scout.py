@@ -22,11 +22,10 @@ def stack_line(brief: Brief) -> str:
         return "greenfield"
     stack = brief.scout.stack
     side = ecosystem_of(brief.scout.files[0].path) if brief.scout.files else None
-    frameworks = sorted(stack.frameworks[:2], key=lambda framework: bool(side) and framework.ecosystem != side)
-    names = [framework.name for framework in frameworks] or [language.name for language in stack.languages[:1]]
-    if frameworks and frameworks[0].version:
-        names[0] += f" {frameworks[0].version}"
-    return ", ".join(names + [database.label for database in stack.databases[:3]])
+    frameworks = [each for each in stack.frameworks if each.ecosystem == side] or stack.frameworks
+    names = [language.name for language in stack.languages[:1]]
+    names += [f"{each.name} {each.version or ''}".strip() for each in frameworks[:1]]
+    return ", ".join(names + [database.name for database in stack.databases if not database.driver_only][:3])
 
 
 def already_there(brief: Brief) -> list[Item]:
@@ -48,8 +47,6 @@ def facts(brief: Brief) -> list[Item]:
         absent = {term.lower(): term for absence in absences for term in absence.terms}
         searched = counted(min(absence.files_searched for absence in absences), "file")
         items.append(Item(f"Not found in {searched}: {', '.join(absent.values())}."))
-    if not brief.scout.files and brief.scout.kind != "greenfield" and not items:
-        items.append(Item("No file matches the request's words."))
     if unseen := brief.scout.inspect_by_hand:
         items.insert(0, Item(f"Not read, so inspect by hand: {', '.join(map(code, unseen[:6]))}."))
     return items
@@ -84,21 +81,18 @@ def constraints(brief: Brief) -> list[Item]:
     if not brief.scout:
         return []
     bearing = [constraint for constraint in brief.scout.constraints if constraint.relevant]
-    patterns = [pattern for pattern in brief.scout.patterns if pattern.relevant and brief.scout.search.is_question]
-    return items_of(bearing[:6]) + [Item(pattern.text, pattern.evidence[:1]) for pattern in patterns[:3]]
+    return items_of(bearing[:6])
 
 
 def commands(brief: Brief) -> list[Item]:
-    if brief.scout and brief.scout.search.is_question and brief.scout.strategy != "SURVEY":
+    if not brief.scout or not brief.scout.located:
+        return []
+    if brief.scout.search.is_question and brief.scout.strategy != "SURVEY":
         return []
     items, prepared = [], set[str]()
-    for command in [command for command in (brief.scout.commands if brief.scout else []) if command.relevant][:4]:
+    for command in [command for command in brief.scout.commands if command.relevant][:4]:
         items.append(Item(how_to_run(command, prepared), command.evidence[:1]))
     return items
-
-
-def open_questions(brief: Brief) -> list[Item]:
-    return [Item(text) for text in brief.scout.open_questions] if brief.scout and brief.command == "scout" else []
 
 
 def how_to_run(command: Command, prepared: set[str]) -> str:
@@ -106,7 +100,7 @@ def how_to_run(command: Command, prepared: set[str]) -> str:
     steps = [code(step) for step in command.before if step not in prepared]
     prepared.update(command.before)
     place = "" if command.cwd in ("", ".") else f"in {code(command.cwd + '/')}: "
-    lead = f"{command.purpose.capitalize()}{', as CI does' if command.origin == 'ci' else ''}"
+    lead = f"{command.purpose.capitalize()}{', as CI does' if command.origin == 'ci' and not command.narrowed else ''}"
     if command.services:
         lead += f", with {listed([code(service) for service in command.services])} running"
     if command.variables:

@@ -129,7 +129,7 @@ _QUOTED = re.compile(
     re.X,
 )
 _TOKEN = re.compile(r"(?<![\w$@/.-])(?:\.{1,2}/|\.(?=\w))?[\w$@/-]++(?>(?:\.|::|#)[\w$/-]++)*+(?:\(\))?", re.A)
-_WINDOWS_PATH = re.compile(r"(?<![\w\\.-])(?:[\w.-]++\\++)++[\w-]++\.\w+")
+_WINDOWS_PATH = re.compile(r"(?<![\w\\.-])(?>[\w.-]++\\++)++[\w-]++\.\w+")
 _FILE_NAME = _listed("names", "file")
 _LONGEST_NAME = 200
 
@@ -248,7 +248,7 @@ _UPGRADE_VERB = re.compile(
 )
 _VERSION = r"(?:version\ )?(?:v|[\^~<>=]{1,2}\ ?)?(?P<{}>\d+(?:\.\d+)*(?:[-+.]?[a-z][a-z\d]*(?:[.-]\d+)*)?)(?![\w%])"
 _NOT_A_PACKAGE = r"(?!(?:to|from|and|in|the|our|version|latest|newest|v?\d[\d.]*)(?![\w/@-]))"
-_PACKAGE_WORD = rf"{_NOT_A_PACKAGE}[@.]?\w(?:[\w./:-]*\w)?+(?:\[[\w,-]+\])?"
+_PACKAGE_WORD = rf"{_NOT_A_PACKAGE}[@.]?\w(?>[\w./:-]*\w)?+(?:\[[\w,-]+\])?"
 _PACKAGE = rf"{_PACKAGE_WORD}(?:\ {_PACKAGE_WORD}){{0,3}}"
 _FROM, _TO = _VERSION.replace("{}", "old"), _VERSION.replace("{}", "new")
 _LATEST = r"(?P<latest>(?:the\ |its\ )?(?:latest|newest|next\ major)(?:\ (?:version|release))?)"
@@ -362,6 +362,8 @@ def _target(plain_title: str) -> Target | None:
     if not asked or not (old := _one_name(asked[2])):
         return None
     name, is_code = old
+    if not is_code and re.match("an? ", asked[2], re.I):
+        return None  # "Delete a journal" is something that users are to do with their data.
     is_described = name != _END_OF_TARGET.split(asked[2])[0].strip("`")
     target = Target(action="remove", name=name, is_code=is_code, is_described=is_described)
     if (verb := asked[1].lower()) in ("rename", "replace"):

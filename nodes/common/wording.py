@@ -16,8 +16,9 @@ def one_line(text: str, limit: int | None = None) -> str:
     line = printable(" ".join(text.split()))
     if limit is None or len(line) <= limit:
         return line
-    line = line[:limit].rsplit(" ", 1)[0].rstrip(",;:")
-    return line + ("…`" if line.count("`") % 2 else "…")
+    kept = line[:limit].rsplit(" ", 1)[0].rstrip(",;:")
+    cuts_a_code_span = kept.count("`") % 2 and "`" in line[len(kept) :]
+    return kept + ("…`" if cuts_a_code_span else "…")
 
 
 def counted(number: int, noun: str) -> str:

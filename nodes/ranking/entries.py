@@ -67,7 +67,7 @@ def describe(path: str, search: Search, leader: str, given: Reason | None = None
     index, text = search.index, search.repository.read(path) or ""
     spot = search.ranking.spots[path]
     reason = given or _from_request(path, search) or Reason("")
-    if not (reason.text or path in search.shortlist or _has_words(path, search) or _has_history(path, leader, search)):
+    if not (any(reason) or path in search.shortlist or _has_words(path, search) or _has_history(path, leader, search)):
         return None
     role = role_of(path, index.by_path[path].kind, text)
     line = reason.line or spot.line
@@ -146,8 +146,7 @@ def _from_request(path: str, search: Search) -> Reason | None:
         where = "the innermost of this project's frames in the trace" if frame is own[0] else "in the stack trace"
         return Reason(where, frame.line or None)
     if named := _named_here(path, search):
-        names = list(dict.fromkeys(f"`{found.name}`" for found in named))
-        return Reason(f"defines {' and '.join(names[:2])}", named[0].line)
+        return Reason("", named[0].line)  # The line itself shows the definition.
     return Reason("the request names it") if path in mentions.paths or path in mentions.modules else None
 
 

@@ -56,7 +56,7 @@ _FOLDERS_ANYWHERE: _Rules = [
     ("generated", re.compile(r"__generated__|generated", re.I)),
     (
         "test",
-        re.compile(r"[Tt]ests?|__(?:tests?|mocks|snapshots|fixtures)__|test[-_]?data|e2e|cypress|[\w.]+\.\w*Tests"),
+        re.compile(r"[Tt]ests?|__(?:tests?|mocks|snapshots|fixtures)__|test[-_]?data|e2e|cypress|[\w.]+\.\w*Tests?"),
     ),
 ]
 _FOLDERS_OF_A_PROJECT: _Rules = [

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from state.stores.seals import seal_of
 
-FORMAT = 8
+FORMAT = 9
 """Raise it whenever the schema, the tokens, the kinds, the symbols or the masks change what a file gives."""
 
 OUTDATED_WORDS_ALLOWED = 2_000_000

@@ -102,9 +102,9 @@ def test_empty_sections_are_left_out():
 
 
 def test_a_remedy_that_several_gaps_share_is_said_once():
-    gaps = ["tea is not installed; run `brew`", "milk is not installed; run `brew`", "the web (add --web)"]
+    gaps = ["tea is not installed; run `brew`", "milk is not installed; run `brew`", "the sugar (ask for it)"]
     page = render(Brief(run_id="r", request="Add tea", coverage={"not_covered": gaps}))
-    assert "Not covered: tea is not installed; milk is not installed; run `brew`; the web (add --web)." in page
+    assert "Not covered: tea is not installed; milk is not installed; run `brew`; the sugar (ask for it)." in page
 
 
 def page_with(scout, evidence=None):
@@ -125,8 +125,10 @@ def test_likely_files_get_their_line_of_code_and_the_others_one_line_together():
     )
 
 
-def test_no_file_is_suggested_for_a_request_that_was_not_located():
-    assert "a.py" not in page_with({"files": [suggested("a.py", 0.9)], "located": False})
+def test_a_request_that_was_not_located_gets_only_its_nearest_files():
+    page = page_with({"files": [suggested("a.py", 0.9)], "located": False})
+
+    assert "## Suggested files\n- Nearest by their words: `a.py:3`.\n\n" in page
 
 
 def test_only_a_commit_that_is_a_checklist_is_shown():

@@ -81,7 +81,7 @@ def test_the_page_says_what_to_change_before_the_history(git_repo, added):
     page = blueprint("scout", FOODS, "--like", "Tool.on_hand", "--repo", git_repo.path).stdout
     assert (
         page.index("## What to copy")
-        < page.index("app/migrations/<name>.py")
+        < page.index("`Tool.on_hand` is at")
         < page.index(added["on_hand"][:8], page.index("## How it was done"))
     )
 

@@ -142,3 +142,8 @@ def test_framing_case_and_backticks_do_not_change_the_meaning(order):
         text = chance.choice([str, str.lower, str.upper, str.capitalize])(text)
 
         assert meaning(text) == meaning(plain), text
+
+
+@pytest.mark.parametrize("text", ["Let me edit and delete a journal", "Allow admins to rename a project"])
+def test_what_users_do_with_their_data_is_no_rename_or_removal(text):
+    assert parse_request(text).target is None
