@@ -44,9 +44,7 @@ def page_of(brief: Brief) -> Page:
     judged = brief.command == "run" and brief.status != "skipped"
     return Page(
         title=one_line(brief.title or brief.request, _TITLE_LIMIT),
-        summary=" · ".join(
-            filter(None, [_verdict(brief), _location(brief), page_scout.stack_line(brief), _decision(brief)])
-        ),
+        summary=" · ".join(filter(None, [_verdict(brief), _location(brief), _decision(brief)])),
         state="neutral" if not judged else "ready" if brief.ready_for_architecture else "not ready",
         sections=_fitted([section for section in sections if section.items]),
         closing=_closing(brief),

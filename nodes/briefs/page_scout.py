@@ -6,26 +6,12 @@ from nodes.briefs.page_occurrences import occurrence_items
 from nodes.briefs.page_parts import Item, items_of
 from nodes.briefs.text import code
 from nodes.common.wording import counted, listed, one_line
-from nodes.project.ecosystems.providers import ecosystem_of
 from state.brief import Brief
 from state.project import Command
 
 _MATCHES_SHOWN = 10
 MAX_PRECEDENTS = 2
 MAX_PRECEDENT_FILES = 10
-
-
-def stack_line(brief: Brief) -> str:
-    if not brief.scout:
-        return ""
-    if brief.scout.kind == "greenfield":
-        return "greenfield"
-    stack = brief.scout.stack
-    side = ecosystem_of(brief.scout.files[0].path) if brief.scout.files else None
-    frameworks = [each for each in stack.frameworks if each.ecosystem == side] or stack.frameworks
-    names = [language.name for language in stack.languages[:1]]
-    names += [f"{each.name} {each.version or ''}".strip() for each in frameworks[:1]]
-    return ", ".join(names + [database.name for database in stack.databases if not database.driver_only][:3])
 
 
 def already_there(brief: Brief) -> list[Item]:
@@ -100,7 +86,7 @@ def how_to_run(command: Command, prepared: set[str]) -> str:
     steps = [code(step) for step in command.before if step not in prepared]
     prepared.update(command.before)
     place = "" if command.cwd in ("", ".") else f"in {code(command.cwd + '/')}: "
-    lead = f"{command.purpose.capitalize()}{', as CI does' if command.origin == 'ci' and not command.narrowed else ''}"
+    lead = command.purpose.capitalize()
     if command.services:
         lead += f", with {listed([code(service) for service in command.services])} running"
     if command.variables:

@@ -61,7 +61,7 @@ def find_commands(
     found = [candidate for job in read_jobs(files) for candidate in _from_job(files, job, interpreter, toolchains)]
     found += _from_tasks(files, tasks, interpreter, toolchains)
     found += _from_documents(files, interpreter, toolchains)
-    found += toolchains.usual_commands(found)
+    found += [each.model_copy(update={"is_stated": False}) for each in toolchains.usual_commands(found)]
     unique: dict[tuple[str, str], Candidate] = {}
     for candidate in sorted(found, key=lambda candidate: candidate.rank):
         plain = re.sub(r"^(?:\w+=\S+ )+|(?<=npm )run |(?<=yarn )run ", "", candidate.command.command)
@@ -81,6 +81,8 @@ def _from_job(files: ProjectFiles, job: Job, interpreter: Interpreter, toolchain
         if step.conditional or _UNSET.search(step.command) or not toolchains.is_folder(step.cwd):
             continue
         meaning = interpreter.of_command(step.command, step.cwd)
+        if not _needed(earlier, meaning) and _reads_another_jobs_output(step, toolchains):
+            continue
         if meaning.purpose == "test" and HEAVY.search(label):
             meaning = replace(meaning, flags=meaning.flags | {"heavy"})
         if meaning.purpose in _PURPOSES:
@@ -89,6 +91,12 @@ def _from_job(files: ProjectFiles, job: Job, interpreter: Interpreter, toolchain
             command.evidence = files.cite(step.path, step.line, step.line + step.span)
             yield _candidate(command, meaning, rank + min(len(command.before) + len(services), 3))
         earlier.append((step, meaning))
+
+
+def _reads_another_jobs_output(step: Step, toolchains: Toolchains) -> bool:
+    """Tell whether the step's input is a pattern of files in a folder that the repository does not have."""
+    folders = re.findall(r"\s\./([\w.-]+)/\S*\*", step.command)
+    return not all(toolchains.is_folder(join(step.cwd, folder)) for folder in folders)
 
 
 def _prepared(step: Step, meaning: Meaning, needed: list[tuple[Step, Meaning]], toolchains: Toolchains) -> Command:

@@ -23,11 +23,6 @@ def _packages(command: str, tests: list[str]) -> str:
     return command.replace("./...", " ".join(dict.fromkeys(f"./{posixpath.dirname(test)}" for test in tests)))
 
 
-def _targets(command: str, tests: list[str]) -> str:
-    targets = [stem_of(test) for test in tests if re.fullmatch(r"tests/[^/]+", test)]
-    return command + "".join(f" --test {target}" for target in targets)
-
-
 def _classes(flag: str, between: str) -> Callable[[str, list[str]], str]:
     return lambda command, tests: f"{command} {flag}{between.join(map(stem_of, tests))}"
 
@@ -35,6 +30,7 @@ def _classes(flag: str, between: str) -> Callable[[str, list[str]], str]:
 _FLAGS = r"(?: --?[\w-]+(?:=\S+)?)*$"
 """Only a command that names no tests yet can be narrowed."""
 
+# Cargo is not here: naming a file of tests would leave out the unit tests, which are in the source files.
 _RUNNERS: list[tuple[str, str, Callable[[str, list[str]], str]]] = [
     (rf"\bpytest{_FLAGS}", r"\.py", _paths),
     (rf"\bmanage\.py test{_FLAGS}", r"\.py", _modules),
@@ -42,7 +38,6 @@ _RUNNERS: list[tuple[str, str, Callable[[str, list[str]], str]]] = [
     (rf"\b(?:rspec|rails test){_FLAGS}", r"\.rb", _paths),
     (rf"\b(?:phpunit|pest|artisan test){_FLAGS}", r"\.php", _paths),
     (r"\bgo test .*\./\.\.\.", r"\.go", _packages),
-    (rf"\bcargo test{_FLAGS}", r"\.rs", _targets),
     (rf"\bmvnw? test{_FLAGS}", r"\.(?:java|kt)", _classes("-Dtest=", ",")),
     (rf"\bgradlew? test{_FLAGS}", r"\.(?:java|kt)", _classes("--tests ", " --tests ")),
 ]

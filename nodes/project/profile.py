@@ -14,7 +14,7 @@ from state.evidence import Evidence
 from state.project import Command, Constraint, Stack
 from state.stores.files import write_atomically
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "project.json"
 USUAL_RANKS = 30
 """A command of this rank or more is no everyday one: it is slow, narrow, or only for a release."""
@@ -29,6 +29,7 @@ class Candidate(BaseModel):
     ecosystems: list[str] = []
     gate: bool = Field(False, description="It judges the tests that ran before it, as a coverage threshold does.")
     typechecks: bool = Field(False, description="Whatever its purpose, it runs the type checker too.")
+    is_stated: bool = Field(True, description="The project gives it. Otherwise it is a tool's usual command.")
     rank: int = Field(0, description="The lower, the likelier to be the project's usual command.")
 
 

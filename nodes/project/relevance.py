@@ -102,7 +102,9 @@ def choose_commands(profile: Profile, change: Change) -> list[Command]:
     test = _best(profile, ("test",), main)
     maker = migration_maker(profile) if change.needs_a_migration else None
     prepared = " ".join(test.command.before) if test else ""
-    chosen = (test, maker, _best(profile, ("lint", "typecheck"), main))
+    linter = _best(profile, ("lint", "typecheck"), main)
+    # A linter's usual command often fails without the project's own paths and settings.
+    chosen = (test, maker, linter if linter and linter.is_stated else None)
     relevant = [each.command for each in chosen if each and (each is test or each.command.command not in prepared)]
     for command in relevant:
         command.relevant = True

@@ -1,6 +1,6 @@
 import pytest
 
-from nodes.common.wording import listed
+from nodes.common.wording import listed, one_line
 
 
 @pytest.mark.parametrize(
@@ -9,3 +9,8 @@ from nodes.common.wording import listed
 )
 def test_a_list_ends_in_and_and_counts_what_it_leaves_out(items, limit, text):
     assert listed(list(items), limit) == text
+
+
+def test_a_cut_closes_a_code_span_but_not_a_lone_backtick():
+    assert one_line("call `first second third` now", 14) == "call `first…`"
+    assert one_line("method `id' for nil is undefined", 20) == "method `id' for nil…"

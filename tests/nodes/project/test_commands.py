@@ -203,6 +203,7 @@ def test_a_key_that_the_first_of_a_matrix_lacks_is_empty(git_repo):
         ("mvn test-compile", False),
         ("cargo test --no-run", False),
         ("go test -c ./cmd", False),
+        ("dotnet test ./downloaded/*.dll", False),
         ("./gradlew assembleDebug testDebugUnitTest", True),
         ("./gradlew :app:integrationTest", True),
     ],
@@ -219,3 +220,9 @@ def test_another_languages_commands_do_not_verify_a_change(git_repo):
     files = {"package.json": '{"scripts": {"test": "jest", "lint": "eslint ."}}', "src/main.c": "int main() {}\n"}
 
     assert [each for each in facts_of(git_repo, files, "Exit with 1", ["src/main.c"]).commands if each.relevant] == []
+
+
+def test_a_linter_is_offered_only_with_the_projects_own_command(git_repo):
+    files = {"requirements.txt": "pytest==8.0.0\nmypy==1.0.0\n", "app.py": "def main(): ...\n"}
+
+    assert relevant(facts_of(git_repo, files, "Exit with 1", ["app.py"])) == [("test", ".", "pytest")]

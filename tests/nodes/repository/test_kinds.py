@@ -12,6 +12,7 @@ from nodes.repository.kinds import is_migration, kind_of, looks_generated
         ("lang/de/errors.php", "translation"),
         ("config/locales/en.yml", "translation"),
         ("pkg/cart_test.go", "test"),
+        ("src/Shop.Core.Test/CartFixture.cs", "test"),
         ("docs/conf.py", "doc"),
         ("api/cart.pb.go", "generated"),
         ("Dockerfile", "config"),

@@ -71,7 +71,7 @@ def test_an_extra_index_holds_back_only_what_may_come_from_it(index, git_repo):
     brief = run("Send traffic through a proxy", git_repo, libraries=["httpx", "ourlib"])
 
     assert statuses(brief) == {"httpx": "answered", "ourlib": "deferred"}
-    assert "may come from the project's own index" in next(r.cause for r in brief.research if r.package == "ourlib")
+    assert "leaves room for another source" in next(r.cause for r in brief.research if r.package == "ourlib")
 
 
 def test_a_wheel_is_downloaded_once_from_an_index_that_serves_no_metadata(index, server, git_repo):

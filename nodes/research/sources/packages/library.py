@@ -203,9 +203,9 @@ class Library:
         if kind != "other index" and (locked or source):
             raise SourceUnavailable(f"{label} does not come from the package index and is not installed; install it")
         if not same_host(address or "", origin.partition(" ")[2]):
-            where = f" (see {source.path})" if source else ""
+            where = source.path if source else "the project"
             raise SourceUnavailable(
-                f"{label} may come from the project's own index{where}, so no public index was asked; install it"
+                f"{where} leaves room for another source of {label}, so no public index was asked; install it"
             )
         self._private.add(wanted.name)
 

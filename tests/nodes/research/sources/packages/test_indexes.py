@@ -119,7 +119,7 @@ def test_a_package_tied_to_an_index_is_asked_of_it_alone_and_only_if_it_is_the_u
     git_repo.commit(
         {"pyproject.toml": '[project]\nname = "app"\ndependencies = ["kettle"]\n', "uv.lock": lock.format(other.url)}
     )
-    with pytest.raises(SourceUnavailable, match="may come from the project's own index"):
+    with pytest.raises(SourceUnavailable, match="leaves room for another source"):
         search(topic(public=False), git_repo.path)
     assert server.received == []
 
