@@ -8,7 +8,7 @@ from state.change import NewFile, Place, Sibling
 from state.ranked import FileEntry
 from state.scout import ScoutReport
 
-MIN_SCORE_FOR_A_LINE = 0.45
+MIN_SCORE_FOR_A_LINE = 0.5
 """A file that is less likely to change is only named, in one line with the others."""
 
 MAX_LESS_LIKELY = 5
