@@ -105,7 +105,7 @@ def _uses(found: Occurrence) -> str:
     bound = "" if found.complete else "at least "
     extent = f"on {bound}{counted(found.line_count, 'line')}"
     if len(found.files) == 1:
-        return f"{extent} in {_place(found.files[0], with_count=False)}"
+        return f"{extent}, in {_place(found.files[0], with_count=False)}"
     places = listed([_place(use, with_count=True) for use in found.files], MAX_FILES)
     return f"{extent} in {counted(len(found.files), 'file')}: {places}"
 
@@ -114,4 +114,5 @@ def _place(use: FileUse, *, with_count: bool) -> str:
     notes = [str(use.count)] if with_count else []
     if use.assigns:
         notes.append(f"assigned on line {use.assigns[0]}")
-    return code(f"{use.path}:{use.lines[0]}") + (f" ({', '.join(notes)})" if notes else "")
+    place = f"{use.path}:{use.lines[0]}" if with_count or use.count == 1 else use.path
+    return code(place) + (f" ({', '.join(notes)})" if notes else "")

@@ -210,6 +210,10 @@ _TRACE = re.compile(r"^(?:Traceback \(most recent call last\)|[ \t]+at \S.{0,300
 
 def _is_question(title: str, framing: str, plain_title: str) -> bool:
     """Tell a question from an order. "Could you add a page?" is an order, and so is "We need to list all users"."""
+    *before, last = list(sentences(title)) or [""]
+    if before and last.endswith("?") and not _ASKING.match(plain_title):
+        # After an account of what is wanted, "Can you add that?" asks for a change and "Where is it set?" does not.
+        return bool(_ASKING.match(last))
     if not framing:
         return not title or title.endswith("?") or bool(_ASKING.match(plain_title))
     if title.endswith("?") and _LOOKING.match(plain_title):

@@ -14,6 +14,9 @@ from nodes.project.ecosystems.javascript import package_manager
 from nodes.project.statements import own_files
 from nodes.repository.kinds import extension_of
 
+_REQUIRED_ARGUMENT = re.compile(r"""^\w+=["']?\$(?:1\b|\{1(?:\}|:?\?))""", re.M)
+"""A script that starts from its first argument, with no default, cannot be run by its name alone."""
+
 _PACKAGES = 400
 _SCRIPTS = 150
 # For each manifest: the runner, how it is called, and the key of its tasks.
@@ -66,6 +69,8 @@ def script_task(files: ProjectFiles, path: str) -> Task | None:
     text = files.read(path)
     shebang = text.partition("\n")[0] if text.startswith("#!") else ""
     if not text or not (path.endswith(".sh") or shebang.endswith("sh") or "sh -" in shebang):
+        return None
+    if _REQUIRED_ARGUMENT.search(text):
         return None
     folder = posixpath.dirname(posixpath.dirname(path))
     command = f"{'sh' if re.search(r'[/ ]sh', shebang) else 'bash'} {path.removeprefix(f'{folder}/')}"

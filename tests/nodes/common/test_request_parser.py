@@ -86,6 +86,9 @@ def test_a_rename_or_removal_has_a_target(text, expected):
         ("could you please explain how login works", True),
         ("Can you find code that parses dates?", True),
         ("Could you add a dark mode?", False),
+        ("My eyes hurt at night. Can you add a dark mode?", False),
+        ("I log in by email. Could I use a token instead?", False),
+        ("The total is wrong. Where is VAT rounded?", True),
         ("We need to list all invoices", False),
     ],
 )

@@ -226,3 +226,10 @@ def test_a_linter_is_offered_only_with_the_projects_own_command(git_repo):
     files = {"requirements.txt": "pytest==8.0.0\nmypy==1.0.0\n", "app.py": "def main(): ...\n"}
 
     assert relevant(facts_of(git_repo, files, "Exit with 1", ["app.py"])) == [("test", ".", "pytest")]
+
+
+@pytest.mark.parametrize(("line", "is_offered"), [("SUITE=$1", False), ('SUITE="${1:-unit}"', True)])
+def test_a_script_is_offered_only_if_it_needs_no_argument(git_repo, line, is_offered):
+    facts = facts_of(git_repo, {"scripts/test.sh": f"#!/bin/bash\n{line}\npytest $SUITE\n"})
+
+    assert ("bash scripts/test.sh" in [each.command for each in facts.commands]) == is_offered
