@@ -6,6 +6,10 @@ from state.change import Candidate, NewFile, Sibling, Subject, Tie
 from state.evidence import Statement
 from state.occurrences import Occurrence
 
+NO_TEXT = "has no text to show"
+LIKELY_SCORE = 0.5
+"""From this score on, about three listed files in four really change."""
+
 
 class FileEntry(BaseModel):
     path: str
@@ -21,6 +25,15 @@ class FileEntry(BaseModel):
     callers: list[str] = Field([], description="Each as path:line.")
     generated_by: str | None = Field(None, description="For a generated file, what regenerates it.")
     evidence: list[str] = []
+
+    @property
+    def has_reason(self) -> bool:
+        """Whether an exact fact or a reader lists it, and not the ranking alone."""
+        return self.why not in (f"`{self.code}`", NO_TEXT)
+
+    @property
+    def is_likely(self) -> bool:
+        return self.sure or self.score >= LIKELY_SCORE
 
 
 class Match(BaseModel):

@@ -100,7 +100,7 @@ def _obstacles(brief: Brief, research_only: bool) -> list[str]:
         )
     if brief.review.verdict != "approved":
         objections = counted(len(brief.review.open), "open objection")
-        obstacles.append(f"the review ended {brief.review.verdict}, with {objections} for you to check")
+        obstacles.append(f"the review ended {brief.review.verdict}, with {objections}")
     if brief.command == "ask" and not any(result.findings for result in brief.research):
         obstacles.append("no source had an answer")
     if research_only:

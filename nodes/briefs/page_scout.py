@@ -5,9 +5,11 @@ from collections import Counter
 from nodes.briefs.page_occurrences import occurrence_items
 from nodes.briefs.page_parts import Item, items_of
 from nodes.briefs.text import code
+from nodes.common.request_parser import LOOKS_LIKE_CODE
 from nodes.common.wording import counted, listed, one_line
 from state.brief import Brief
 from state.project import Command
+from state.scout import ScoutReport
 
 _MATCHES_SHOWN = 10
 MAX_PRECEDENTS = 2
@@ -29,13 +31,21 @@ def facts(brief: Brief) -> list[Item]:
     if not brief.scout:
         return []
     items = occurrence_items(brief.scout) + items_of(brief.scout.observations)
-    if absences := brief.scout.absences:
-        absent = {term.lower(): term for absence in absences for term in absence.terms}
-        searched = counted(min(absence.files_searched for absence in absences), "file")
-        items.append(Item(f"Not found in {searched}: {', '.join(absent.values())}."))
+    items += _absences(brief.scout)
     if unseen := brief.scout.inspect_by_hand:
         items.insert(0, Item(f"Not read, so inspect by hand: {', '.join(map(code, unseen[:6]))}."))
     return items
+
+
+def _absences(report: ScoutReport) -> list[Item]:
+    """Say what occurs nowhere. That a plain word is missing matters only to a question, or for a new family member."""
+    absent = {term.lower(): term for absence in report.absences for term in absence.terms}
+    takes_plain_words = report.search.is_question or bool(report.siblings)
+    shown = [term for term in absent.values() if takes_plain_words or LOOKS_LIKE_CODE.search(term)]
+    if not shown:
+        return []
+    searched = counted(min(absence.files_searched for absence in report.absences), "file")
+    return [Item(f"Not found in {searched}: {', '.join(shown)}.")]
 
 
 def precedents(brief: Brief) -> list[Item]:

@@ -38,8 +38,8 @@ class Change:
 
     @cached_property
     def tests(self) -> list[str]:
-        likely = self.likely(6, 1 / 2)
-        return [test for entry in self.files if entry.path in likely for test in entry.tests]
+        """The tests of the likely files. A command that was narrowed to a guess would test the wrong thing."""
+        return [test for entry in self.files if entry.is_likely for test in entry.tests]
 
     @cached_property
     def named_packages(self) -> set[str]:

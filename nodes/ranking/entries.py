@@ -18,7 +18,7 @@ from nodes.repository.kinds import is_migration
 from nodes.repository.repository import Repository
 from state.change import MOST_CANDIDATES, Candidate, ChosenFile
 from state.code import Definition
-from state.ranked import FileEntry
+from state.ranked import NO_TEXT, FileEntry
 
 _QUOTED_LINES = 3
 _RECENT_COMMITS = 30
@@ -90,7 +90,7 @@ def describe(path: str, search: Search, leader: str, given: Reason | None = None
         line=line,
         code=code,
         role=role,
-        why="; ".join(filter(None, [reason.text, caution])) or (f"`{code}`" if code else "has no text to show"),
+        why="; ".join(filter(None, [reason.text, caution])) or (f"`{code}`" if code else NO_TEXT),
         score=round(search.ranking.files.get(path, 0), 4),
         symbols=list(dict.fromkeys(symbols))[:5],
         evidence=evidence,

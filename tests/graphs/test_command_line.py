@@ -80,6 +80,7 @@ def test_a_request_file_out_and_strict(shop, tmp_path):
         shop.path,
         "--offline",
         "--strict",
+        "--research-only",
         "--format",
         "research-result",
         "--out",

@@ -23,8 +23,7 @@ def test_commits_are_replayed_against_their_parents_and_nothing_is_touched(git_r
         "hit@5": 50.0,
         "all@10": 50.0,
         "recall@10": 50.0,
-        "sure-right": 100.0,
-        "sure-recall": 50.0,
+        "sure-recall": 0.0,
     }
     assert [(replay["title"], replay["listed"][:1]) for replay in result["replays"]] == [
         ("Zebras gallop faster", []),

@@ -76,7 +76,10 @@ class Locks:
         def merit(candidate: Locked) -> tuple[object, ...]:
             is_installed = any(holds(marker, python) for marker in candidate.markers or [""])
             is_used, fits = (candidate.name, candidate.version) in used, not _is_ruled_out(candidate, manifest, entry)
-            return fits, is_used, is_installed, candidate.origin == entry.origin, order(candidate.version or "")
+            # A manifest need not say which index a package comes from.
+            has_its_origin = candidate.origin == entry.origin
+            is_from_an_index = {candidate.origin, entry.origin} <= {"registry", "other index"}
+            return fits, is_used, is_installed, has_its_origin, is_from_an_index, order(candidate.version or "")
 
         return max(candidates, key=merit)
 

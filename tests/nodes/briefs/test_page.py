@@ -49,7 +49,7 @@ def crowded(text, count):
         "rules": said,
         "constraints": [each | {"relevant": True} for each in said],
         "precedents": [{"commit": "a" * 40, "subject": text, "files": [text]}] * 3,
-        "absences": [{"terms": [text], "files_searched": 3}],
+        "absences": [{"terms": [f"{text}_name"], "files_searched": 3}],
         "matches": [{"path": text, "lines": [1]}] * count,
         "commands": [{"purpose": "test", "command": text, "cwd": text, "relevant": True}] * count,
     }
@@ -118,17 +118,18 @@ def suggested(path, score, **more):
 
 
 def test_likely_files_get_their_line_of_code_and_the_others_one_line_together():
-    files = [suggested("a.py", 0.3), suggested("b.py", 0.2), suggested("c.py", 0.1)]
+    files = [suggested("a.py", 0.6), suggested("b.py", 0.2), suggested("c.py", 0.1)]
 
     assert "## Suggested files\n- `a.py:3`: `tea = 1`\n- Less likely: `b.py:3`, `c.py:3`.\n" in page_with(
         {"files": files}
     )
 
 
-def test_a_request_that_was_not_located_gets_only_its_nearest_files():
-    page = page_with({"files": [suggested("a.py", 0.9)], "located": False})
+@pytest.mark.parametrize(("score", "located"), [(0.3, True), (0.9, False)])
+def test_a_weak_guess_is_only_named_as_near(score, located):
+    page = page_with({"files": [suggested("a.py", score)], "located": located})
 
-    assert "## Suggested files\n- Nearest by their words: `a.py:3`.\n\n" in page
+    assert "## Suggested files\n- No file stands out. The nearest are: `a.py:3`.\n\n" in page
 
 
 def test_only_a_commit_that_is_a_checklist_is_shown():

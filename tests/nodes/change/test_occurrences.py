@@ -31,7 +31,7 @@ def test_a_name_has_its_definition_its_files_its_writers_and_its_tests(git_repo)
     report = report_on(git_repo, SHOP, "Trim `gift_note`")
 
     assert lines_of(report) == [
-        "`gift_note` (with `giftNote`) is defined at `shop/models.py:2`, and is on 5 lines in 4 source files: "
+        "`gift_note` (with `giftNote`) is defined at `shop/models.py:2`, and is on 5 lines in 4 files: "
         "`shop/views.py:2` (2, assigned on line 2), `shop/mail.py:2` (1), `shop/models.py:2` (1) and "
         "`web/order.js:1` (1). Tests: `tests/test_views.py`. Generated: `shop/api_pb2.py`. Also in migrations."
     ]
@@ -58,7 +58,7 @@ def test_a_term_inside_a_longer_name_is_reported_by_that_name(git_repo):
     report = report_on(git_repo, files, "Let me choose how many rows a list has", terms=["paginate"])
 
     assert lines_of(report) == [
-        "`paginate_by` has 14 definitions, which may be unrelated, and is on 15 lines in 2 source files: "
+        "`paginate_by` has 14 definitions, which may be unrelated, and is on 15 lines in 2 files: "
         "`a/views.py:2` (14) and `b/list.html:1` (1)."
     ]
     assert report.files[0].path == "a/views.py"

@@ -135,13 +135,22 @@ def test_a_test_goes_to_the_file_that_it_mirrors(git_repo, path, test, others):
 
 def test_a_test_may_be_named_for_a_definition_or_be_its_go_package_s_only_one(git_repo):
     git_repo.write(
-        dict.fromkeys(["shop/views.py", "shop/tests/test_add_card.py", "rss/adapter.go", "rss/parser_test.go"], "")
+        dict.fromkeys(
+            [
+                "shop/views.py",
+                "shop/tests/test_add_card.py",
+                "rss/adapter.go",
+            ],
+            "",
+        )
+        | {"rss/parser_test.go": "buildFeed()"}
     )
     named = NamedTests(repository := Repository(git_repo.path), repository.paths)
 
     assert named.tests_about("shop/views.py", "add_card") == ["shop/tests/test_add_card.py"]
     assert named.tests_about("shop/views.py", "card") == []
     assert named.tests_about("rss/adapter.go", "buildFeed") == ["rss/parser_test.go"]
+    assert named.tests_about("rss/adapter.go", "buildEntry") == []
 
 
 def test_a_name_in_a_long_import_is_no_use_of_it(git_repo):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nodes.ranking.precedents import _REWORKS, TIDIES
+from nodes.ranking.precedents import TIDIES
 from nodes.ranking.signals.analogues import _FIXES, _TIDIES
 from nodes.ranking.signals.past import _SAYS_FIX
 from nodes.ranking.upgrades import _UPGRADED
@@ -26,8 +26,6 @@ def test_a_tidy_up_is_known_in_any_inflection(subject):
 @pytest.mark.parametrize(
     ("pattern", "whole_word", "part_of_a_word"),
     [
-        (_REWORKS, "Unify the clients", "Add a UniFi client"),
-        (_REWORKS, "Extracted the parser", "Add a PDF extractor"),
         (_TIDIES, "Run formatting", "Add a formatter"),
         (_FIXES, "Fixed the login", "Add a fixture"),
         (_SAYS_FIX, "Hotfix for the login", "Add a prefix"),

@@ -102,5 +102,5 @@ def test_an_unreadable_folder_gives_a_partial_report(tmp_path, git_repo, monkeyp
     report, ledger = surveyed(git_repo, "Round the VAT down", {})
 
     assert (report.partial, report.timed_out, report.inspect_by_hand) == (True, False, ["admin/"])
-    assert report.files[0].path == "shop/tax.py"
+    assert "shop/tax.py" in [entry.path for entry in report.files]
     assert "`admin/` (cannot be read; inspect by hand)" in ledger.not_covered

@@ -309,7 +309,9 @@ def test_the_repository_cannot_name_an_index(index, start_server, git_repo, monk
     git_repo.commit({".npmrc": f"registry={planted.url}\n", "pip.conf": f"[global]\nindex-url={planted.url}\n"})
     monkeypatch.chdir(git_repo.path)
 
-    assert claims(search(topic("npm"), git_repo.path)) == claims(search(topic(), git_repo.path)) == [PROXY_CLAIM]
+    for ecosystem in ("npm", "pypi"):
+        with pytest.raises(SourceUnavailable, match="no public index was asked"):
+            search(topic(ecosystem), git_repo.path)
     assert planted.received == []
 
 
