@@ -59,6 +59,8 @@ def new_names(request: Request, terrain: Terrain) -> list[NewName]:
         written = " ".join(tokens[start:end])
         if _is_absent(written, terrain):
             kinds = list(takewhile(str.isalpha, tokens[end : end + 2]))
+            if kinds and kinds[0].endswith("s"):
+                kinds = kinds[:1]  # A plural ends the name's phrase, as in "AVIF pictures attached to an issue".
             if start >= 2 and tokens[start - 1].lower() in _PREPOSITIONS:
                 kinds.append(tokens[start - 2])
             may_be_adjective = written.islower() and tokens[start - 1].lower() in _ARTICLES
@@ -70,10 +72,11 @@ def new_names(request: Request, terrain: Terrain) -> list[NewName]:
 def family_joined(names: list[NewName], search: Search, terrain: Terrain) -> tuple[NewName, Group] | None:
     """Find the family that one of the names joins, if the request points to one.
 
-    It does so if the word beside the name is the family's folder or affix, or if a top file of the ranking registers a
-    family whose members are named for products.
+    The family's members must be named for products. The request points to it if the word beside the name is its folder
+    or affix, or if a top file of the ranking registers it.
     """
     named = [(name, family) for name in names for kind in name.kinds for family in _families_called(kind, terrain)]
+    named = [(name, family) for name, family in named if _is_named_for_products(family)]
     if named:
         return max(named, key=lambda pair: len(pair[1].members))
     if len(names) != 1 or names[0].may_be_adjective:

@@ -69,9 +69,17 @@ def test_a_new_name_joins_files_with_a_common_affix(ask, git_repo):
 
 
 def test_the_word_for_the_family_stays_in_the_new_files_name(ask, git_repo):
-    stems = ("AceFrame", "AceProtocol", "BoxProtocol", "CabProtocol")
+    stems = ("HuabaoFrame", "HuabaoProtocol", "MeitrackProtocol", "SuntechProtocol")
     git_repo.commit({f"protocol/{stem}Decoder.java": f"class {stem}Decoder {{}}\n" for stem in stems})
     assert "protocol/MaxPbProtocolDecoder.java" in new_paths(ask("Support the MaxPb protocol"))
+
+
+@pytest.mark.parametrize("text", ["Preview AVIF pictures attached to an issue", "Preview an AVIF attachment"])
+def test_a_new_name_does_not_join_files_with_ordinary_names(ask, git_repo, text):
+    names = ("edit", "file", "image", "other", "show", "upload")
+    git_repo.commit({f"views/attachments/{name}.html": "<p>Preview</p>\n" for name in names})
+
+    assert ask(text).siblings == []
 
 
 def test_a_new_locale_has_a_sibling_but_no_file_named_for_its_language(ask, git_repo):
