@@ -72,7 +72,8 @@ def _sibling_sentence(sibling: Sibling) -> str:
     if sibling.family and sibling.family.kind in ("folders", "files"):
         sentence += f", one of {sibling.family.size} {sibling.family.kind} {code(sibling.family.name)}"
     translations = sum(place.role == "translation" for place in sibling.places)
-    sentence += f". It occurs in {counted(len(sibling.places) - translations, 'file')}"
+    # Comments and other owners' namesakes are left out, so this is not a count of every match.
+    sentence += f". It was traced to {counted(len(sibling.places) - translations, 'file')}"
     if translations:
         sentence += f" and {counted(translations, 'translation')}"
     if sibling.added_by:

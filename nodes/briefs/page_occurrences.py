@@ -9,7 +9,7 @@ from state.occurrences import FileUse, Occurrence
 from state.scout import ScoutReport
 
 MAX_NAMES = 4
-MAX_TERMS = 3
+MAX_TERMS = 2
 MAX_FILES = 5
 MAX_TESTS = 2
 MAX_DEFINITIONS = 2
@@ -47,12 +47,22 @@ def _worth_showing(report: ScoutReport) -> list[Occurrence]:
     asked = [each for each in rare if _is_asked_about(each, top, report.occurrences)]
     hinted = [each for each in rare if each not in asked and _locates_the_change(each, top, report.occurrences)]
     hinted.sort(key=lambda each: -_share_in(top, each) - _share_in(top[:1], each))
-    by_files: dict[frozenset[str], Occurrence] = {}
-    for each in hinted:  # A second term in the very same files adds nothing.
-        by_files.setdefault(frozenset(use.path for use in each.files), each)
     # The answer to a question already says where its names are.
-    shown = [] if report.search.is_question else asked
-    return [*shown, *list(by_files.values())[:MAX_TERMS]][:MAX_NAMES]
+    shown = [] if report.search.is_question else _with_new_files(asked, [])
+    return [*shown, *_with_new_files(hinted, shown)[:MAX_TERMS]][:MAX_NAMES]
+
+
+def _with_new_files(candidates: list[Occurrence], shown: list[Occurrence]) -> list[Occurrence]:
+    """Keep each name that leads to a file which no earlier line has named."""
+    named = {use.path for each in shown for use in each.files[:MAX_FILES]}
+    kept = []
+    for candidate in candidates:
+        paths = {use.path for use in candidate.files[:MAX_FILES]}
+        # A name that the request gives is still worth a line for its definition.
+        if not paths <= named or (candidate.in_request and candidate.definitions and not shown):
+            kept.append(candidate)
+            named |= paths
+    return kept
 
 
 def _is_asked_about(found: Occurrence, top: list[str], everything: list[Occurrence]) -> bool:

@@ -151,7 +151,9 @@ def test_a_siblings_translations_are_counted_together():
 
     page = page_with({"siblings": [sibling]})
 
-    assert "- `coffee` is at `app.py:2`. It occurs in 1 file and 3 translations.\n- In `app.py:2` (2 lines).\n" in page
+    assert (
+        "- `coffee` is at `app.py:2`. It was traced to 1 file and 3 translations.\n- In `app.py:2` (2 lines).\n" in page
+    )
 
 
 def test_the_repositorys_lines_are_cited_by_place_and_quoted_only_in_the_json_and_the_html():
