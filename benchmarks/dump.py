@@ -46,14 +46,14 @@ def dump(name: str, corpus: Corpus, work: Path, semantic_every: int = 0) -> None
         query = parse_query(parse_request(corpus.request(case)))
         with (
             RankedFilesOnly(corpus.git(case["repo"]), case["base"]) as before,
-            open_index(before, folder, Ledger()) as index,
+            open_index(before, folder, Ledger()) as indexed,
         ):
-            ranking = rank(query, before, index)
+            ranking = rank(query, indexed)
             if semantic_every:
-                shortlist = semantic_features(query, ranking, before, index)
+                shortlist = semantic_features(query, ranking, indexed)
                 stages = {"semantic": (list(shortlist.values()), [float(path in case["files"]) for path in shortlist])}
             else:
-                stages = labelled_rows(case, ranking, index, corpus)
+                stages = labelled_rows(case, ranking, indexed.index, corpus)
         record = {"id": case["id"], "repo": case["repo"], "set": name, "wanted": len(case["files"]), "signals": {}}
         for stage, (rows, labels) in stages.items():
             record["signals"][stage] = names = sorted({signal for row in rows for signal in row})

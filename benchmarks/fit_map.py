@@ -30,13 +30,13 @@ from nodes.change.given import find_given
 from nodes.change.lacking.forgetting import Unfinished
 from nodes.change.lacking.review import newcomers_of
 from nodes.change.lacking.suspects import find_suspects
-from nodes.change.terrain import Terrain
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.ranking.entries import Search
 from nodes.ranking.findings import search_for
 from nodes.ranking.model import Features, forget_weights
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_english, kind_of
 from nodes.repository.snapshot import Snapshot
 
@@ -61,27 +61,27 @@ class Trial:
 
     case: dict
     corpus: Corpus
-    terrain: Terrain
+    repository: IndexedRepository
 
     def search(self, terms: list[str] | None = None, text: str = "") -> Search:
         request = parse_request(text or self.corpus.request(self.case))
-        return search_for(request, self.terrain.repository, self.terrain.index, Ledger(), terms or [])
+        return search_for(request, self.repository, Ledger(), terms or [])
 
 
 def with_hints(trial: Trial) -> Iterator[tuple[dict, Search, list, list[str]]]:
     """The case as it is, and as a reader might have helped with it."""
-    case, terrain = trial.case, trial.terrain
-    for terms in ([], case.get("terms") or simulated_terms(case, terrain)):
+    case, repository = trial.case, trial.repository
+    for terms in ([], case.get("terms") or simulated_terms(case, repository)):
         search = trial.search(terms)
-        named = find_given(case["like"], search.ranking.files, terrain) if "like" in case else None
-        like = simulated_like(case, terrain) if "terms" not in case else named and Footprint(*named, terrain)
+        named = find_given(case["like"], search.ranking.files, repository) if "like" in case else None
+        like = simulated_like(case, repository) if "terms" not in case else named and Footprint(*named, repository)
         for given in [[], [like]] if like else [[]]:
             yield trial.case | {"hints": "terms " * bool(terms) + "like" * bool(given)}, search, given, terms
 
 
 def files(trial: Trial) -> Iterator[Sample]:
     for case, search, given, terms in with_hints(trial):
-        rows = file_features(search, trial.terrain, given, terms)
+        rows = file_features(search, trial.repository, given, terms)
         yield case, list(rows.values()), [float(path in case["files"]) for path in rows]
 
 
@@ -93,11 +93,13 @@ def located(trial: Trial) -> Iterator[Sample]:
 
 
 def missing(trial: Trial) -> Iterator[Sample]:
-    work = trial.terrain.repository
+    work = trial.repository
     assert isinstance(work, Unfinished)
     with RankedFilesOnly(trial.corpus.git(trial.case["repo"]), trial.case["base"]) as before:
         edits = work.edits(before)
-    suspects = find_suspects(edits, newcomers_of(edits, trial.terrain), {edit.path for edit in edits}, trial.terrain)
+    suspects = find_suspects(
+        edits, newcomers_of(edits, trial.repository), {edit.path for edit in edits}, trial.repository
+    )
     rows = {path: dict(suspect.features) for path, suspect in suspects.items() if suspect.causes}
     yield trial.case, list(rows.values()), [float(path == trial.case["forgotten"]) for path in rows]
 
@@ -114,17 +116,17 @@ def unfinished_trials(corpus: Corpus, work: Path) -> Iterator[Trial]:
         for forgotten in [None, *random.Random(case["id"]).sample(case["files"], 2)]:
             with (
                 UnfinishedCode(corpus.git(case["repo"]), case["base"], case["commit"], forgotten) as snapshot,
-                open_index(snapshot, folder, Ledger()) as index,
+                open_index(snapshot, folder, Ledger()) as indexed,
             ):
                 about = {"forgotten": forgotten, "wanted": 1, "hints": "" if forgotten else "whole"}
-                yield Trial(case | about, corpus, Terrain(snapshot, index))
+                yield Trial(case | about, corpus, indexed)
 
 
 def whole_trials(corpus: Corpus, work: Path) -> Iterator[Trial]:
     """Open each case with every file in the index, tests and documents too."""
     for case, folder in labelled(SETS["located"], corpus, work / "whole"):
-        with opened(Snapshot, corpus, case, case["base"], folder) as terrain:
-            yield Trial(case, corpus, terrain)
+        with opened(Snapshot, corpus, case, case["base"], folder) as repository:
+            yield Trial(case, corpus, repository)
 
 
 def trials(stage: str, corpus: Corpus, work: Path) -> Iterator[Trial]:
@@ -134,8 +136,8 @@ def trials(stage: str, corpus: Corpus, work: Path) -> Iterator[Trial]:
         yield from whole_trials(corpus, work)
     else:
         for case, folder in labelled(SETS[stage], corpus, work):
-            with opened(RankedFilesOnly, corpus, case, case["base"], folder) as terrain:
-                yield Trial(case, corpus, terrain)
+            with opened(RankedFilesOnly, corpus, case, case["base"], folder) as repository:
+                yield Trial(case, corpus, repository)
 
 
 def labelled(sets: list[str], corpus: Corpus, work: Path) -> Iterator[tuple[dict, Path]]:
@@ -157,9 +159,9 @@ def _is_settings_or_catalogue(path: str) -> bool:
 
 
 @contextmanager
-def opened(kind: type[Snapshot], corpus: Corpus, case: dict, commit: str, folder: Path) -> Iterator[Terrain]:
-    with kind(corpus.git(case["repo"]), commit) as snapshot, open_index(snapshot, folder, Ledger()) as index:
-        yield Terrain(snapshot, index)
+def opened(kind: type[Snapshot], corpus: Corpus, case: dict, commit: str, folder: Path) -> Iterator[IndexedRepository]:
+    with kind(corpus.git(case["repo"]), commit) as snapshot, open_index(snapshot, folder, Ledger()) as indexed:
+        yield indexed
 
 
 def as_examples(samples: Iterator[Sample]) -> tuple[list[str], list[Example]]:

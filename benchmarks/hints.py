@@ -5,43 +5,43 @@ from collections import Counter
 
 from nodes.change.families import Member, groups_in, groups_of
 from nodes.change.footprints import Footprint
-from nodes.change.terrain import Terrain
 from nodes.common.words import words
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.paths import folder_prefix, stem_of
 
 TERMS = 6
 _MEMBERS_TRIED = 40
 
 
-def simulated_terms(case: dict, terrain: Terrain) -> list[str]:
+def simulated_terms(case: dict, repository: IndexedRepository) -> list[str]:
     """Names of changed files, of what they define, and of other files. In one case of six none is of the change."""
     chance = random.Random(case["id"])
-    changed = [path for path in case["files"] if terrain.is_editable(path)]
-    sources = list(filter(terrain.is_editable, terrain.index.by_path))
-    beside = [other for path in changed for other in terrain.files_in(folder_prefix(path)) if other not in changed]
+    changed = [path for path in case["files"] if repository.is_editable(path)]
+    sources = list(filter(repository.is_editable, repository.index.by_path))
+    beside = [other for path in changed for other in repository.files_in(folder_prefix(path)) if other not in changed]
     skill, terms = chance.choice([0, 0.3, 0.4, 0.5, 0.6, 0.7]), []
     for _ in range(TERMS if sources else 0):
         path = chance.choice((changed if chance.random() < skill else chance.choice([beside, sources])) or sources)
-        defined = [found.name for found in terrain.index.defined_in(path)] or [stem_of(path)]
+        defined = [found.name for found in repository.index.defined_in(path)] or [stem_of(path)]
         name = chance.choice([stem_of(path), chance.choice(defined)])
         terms.append(chance.choice([name, name, chance.choice(words(name) or [name])]))
     return list(dict.fromkeys(terms))
 
 
-def simulated_like(case: dict, terrain: Terrain) -> Footprint | None:
+def simulated_like(case: dict, repository: IndexedRepository) -> Footprint | None:
     """One of the three members whose places are most nearly the changed files."""
     wanted = set(case["files"])
-    groups = [group for path in wanted if terrain.is_editable(path) for group in groups_in(path, terrain)]
-    beside = [other for path in case["added"] for other in terrain.files_in(folder_prefix(path))[:1]]
-    groups += [group for path in beside for group in groups_of(path, terrain)]
+    groups = [group for path in wanted if repository.is_editable(path) for group in groups_in(path, repository)]
+    beside = [other for path in case["added"] for other in repository.files_in(folder_prefix(path))[:1]]
+    groups += [group for path in beside for group in groups_of(path, repository)]
     members = {member: group for group in groups for member in group.members[-_MEMBERS_TRIED:]}
 
     def fit(member: Member) -> float:
-        places = terrain.holders(member.name)
+        places = repository.files_containing(member.name)
         return len(places & wanted) / (len(wanted) + 0.3 * len(places - wanted)) + 0.3 * members[member].has_own_files
 
     best = Counter({member: fit(member) for member in sorted(members)}).most_common(3)
     if not best or len(wanted) + len(case["added"]) < 2:
         return None
     member, _ = random.Random(case["id"]).choice(best)
-    return Footprint(member, members[member], terrain)
+    return Footprint(member, members[member], repository)

@@ -37,8 +37,8 @@ def findings_on(
     """Each case of a set, with what the ranked pass finds just before its change."""
     for case, folder in with_index_folders(name, corpus, work):
         request, ledger = parse_request(corpus.request(case)), Ledger()
-        with Snapshot(corpus.git(case["repo"]), case["base"]) as before, open_index(before, folder, ledger) as index:
-            found = map_change(request, before, index, ledger, Guidance(semantic=semantic))
+        with Snapshot(corpus.git(case["repo"]), case["base"]) as before, open_index(before, folder, ledger) as indexed:
+            found = map_change(request, indexed, ledger, Guidance(semantic=semantic))
         yield case, request, found
 
 

@@ -50,9 +50,9 @@ def main() -> None:
 
 def read(tree: Path, state: Path) -> tuple[ProjectFacts, float]:
     repository = Repository(tree)
-    with open_index(repository, state, Ledger()) as index:
+    with open_index(repository, state, Ledger()) as indexed:
         start = time.process_time()
-        facts = read_project(parse_request("Give an overview"), repository, index, [], state, Ledger())
+        facts = read_project(parse_request("Give an overview"), indexed, [], state, Ledger())
         return facts, 1000 * (time.process_time() - start)
 
 

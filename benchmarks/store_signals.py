@@ -17,7 +17,6 @@ from benchmarks import fit_map
 from benchmarks.corpus import Corpus, add_corpus_options
 from benchmarks.dump import RankedFilesOnly, labelled_rows
 from benchmarks.passages.cases import cases_with_releases
-from nodes.change.terrain import Terrain
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.ranking.model import Features, fitted
@@ -37,9 +36,9 @@ Sample = tuple[str, list[Features], list[float]]
 
 def change_samples(corpus: Corpus, work: Path) -> Iterator[Sample]:
     for case, folder in islice(fit_map.labelled(["changes"], corpus, work), 0, None, CASE_STEP):
-        with fit_map.opened(RankedFilesOnly, corpus, case, case["base"], folder) as terrain:
-            trial = fit_map.Trial(case, corpus, terrain)
-            rounds = labelled_rows(case, trial.search().ranking, terrain.index, corpus)
+        with fit_map.opened(RankedFilesOnly, corpus, case, case["base"], folder) as repository:
+            trial = fit_map.Trial(case, corpus, repository)
+            rounds = labelled_rows(case, trial.search().ranking, repository.index, corpus)
             terms, held = rounds.pop("terms")
             yield "terms", terms, [float(share > 0.5 > by_accident) for share, by_accident in held]
             rounds |= {"no_history": rounds["opening"], "patterns": rounds["commits"]}
@@ -49,9 +48,9 @@ def change_samples(corpus: Corpus, work: Path) -> Iterator[Sample]:
         forgotten = case["files"][0]
         with (
             fit_map.UnfinishedCode(corpus.git(case["repo"]), case["base"], case["commit"], forgotten) as snapshot,
-            open_index(snapshot, folder, Ledger()) as index,
+            open_index(snapshot, folder, Ledger()) as indexed,
         ):
-            trial = fit_map.Trial(case | {"forgotten": forgotten}, corpus, Terrain(snapshot, index))
+            trial = fit_map.Trial(case | {"forgotten": forgotten}, corpus, indexed)
             yield from (("missing", rows, labels) for _, rows, labels in fit_map.missing(trial))
 
 

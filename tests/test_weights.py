@@ -78,13 +78,13 @@ def produced(tmp_path_factory):
     repository, ledger = Repository(repo.path), Ledger()
     with (
         pytest.MonkeyPatch.context() as patch,
-        open_index(repository, tmp_path_factory.mktemp("index"), ledger) as index,
+        open_index(repository, tmp_path_factory.mktemp("index"), ledger) as indexed,
     ):
         patch.setattr(Model, "score", recording)
         patch.setattr(semantic, "similarities", lambda _, texts: [0.5] * len(texts))
         for text, reading in REQUESTS:
-            map_change(parse_request(text), repository, index, ledger, Guidance(reading, semantic=True))
-        fitted("located").score(Coverage(search_for(parse_request(TRACE), repository, index, ledger)).belonging())
+            map_change(parse_request(text), indexed, ledger, Guidance(reading, semantic=True))
+        fitted("located").score(Coverage(search_for(parse_request(TRACE), indexed, ledger)).belonging())
     return {stage: names[fitted(stage)] for stage in get_args(Stage)}
 
 

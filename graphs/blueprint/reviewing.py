@@ -10,7 +10,6 @@ from nodes.briefs.review_page import why
 from nodes.change.lacking.lacks import Cause, Lack
 from nodes.change.lacking.review import ALARM, MOST_COMPARED, find_lacks, one_for_each_file
 from nodes.change.lacking.work import Edit, base_of, changed_paths, edits_of, git_of
-from nodes.change.terrain import Terrain
 from nodes.code.indexing import open_index
 from nodes.code.named_tests import NamedTests, is_test_case
 from nodes.common.evidence.ledger import Ledger
@@ -20,6 +19,7 @@ from nodes.project.facts import generator_of
 from nodes.project.profile import Profile
 from nodes.project.profiling import current_profile
 from nodes.project.relevance import Change, choose_commands, migration_maker
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import RANKED_KINDS, is_never_text
 from nodes.repository.repository import Repository
 from nodes.repository.snapshot import Snapshot
@@ -71,21 +71,21 @@ def _fill(
 ) -> None:
     git, base = repository.git, review.base
     with (
-        open_index(repository, folder, ledger) as index,
+        open_index(repository, folder, ledger) as indexed,
         Snapshot(git, base, repository.skip_dirs) if git and base else nullcontext() as before,
     ):
-        terrain, profile = Terrain(repository, index), current_profile(repository, index, folder, ledger)
-        code_first = sorted(changed, key=lambda path: index.kind_of(path) not in RANKED_KINDS)
-        if any(map(terrain.is_editable, code_first[MOST_COMPARED:])):
+        profile = current_profile(indexed, folder, ledger)
+        code_first = sorted(changed, key=lambda path: indexed.index.kind_of(path) not in RANKED_KINDS)
+        if any(map(indexed.is_editable, code_first[MOST_COMPARED:])):
             ledger.warn(
                 f"Past the first {MOST_COMPARED} changed source files, only undefined and removed names were checked."
             )
         edits = edits_of({path: changed[path] for path in code_first}, before, repository)
         _name_unread(edits, ledger)
-        lacks = find_lacks(edits, set(changed), before, terrain, ledger)
+        lacks = find_lacks(edits, set(changed), before, indexed, ledger)
         lacks = one_for_each_file([*lacks, *_untouched(brief, set(changed), lacks, repository)])
-        review.missing = [_told(lack, profile, terrain, ledger) for lack in lacks[:MOST_MISSING]]
-        review.commands = _commands(edits[:MOST_COMPARED], profile, terrain)
+        review.missing = [_told(lack, profile, indexed, ledger) for lack in lacks[:MOST_MISSING]]
+        review.commands = _commands(edits[:MOST_COMPARED], profile, indexed)
     citing: list[Missing | Command] = [*review.missing, *review.commands]
     gathered = profile.evidence | ledger.evidence
     keys = dict.fromkeys(key for each in citing for key in each.evidence if key in gathered)
@@ -119,22 +119,22 @@ def _untouched(brief: Brief | None, changed: set[str], lacks: list[Lack], reposi
     ]
 
 
-def _told(lack: Lack, profile: Profile, terrain: Terrain, ledger: Ledger) -> Missing:
+def _told(lack: Lack, profile: Profile, repository: IndexedRepository, ledger: Ledger) -> Missing:
     places = [place for place in [(lack.path, lack.line * (lack.line > 1)), lack.origin] if place and place[1]]
-    evidence = [key for path, line in places for key in ledger.cite(path, terrain.text(path), line)]
+    evidence = [key for path, line in places for key in ledger.cite(path, repository.text(path), line)]
     evidence += ledger.cite_commit(lack.commit.sha, lack.commit.subject) if lack.commit else []
     maker = migration_maker(profile) if lack.cause == Cause.MIGRATION else None
-    generator = maker.command.command if maker else generator_of(profile, terrain.repository, lack.path)
+    generator = maker.command.command if maker else generator_of(profile, repository, lack.path)
     return Missing(
         path=lack.path, line=lack.line, why=why(lack, generator), sure=lack.chance >= ALARM, evidence=evidence
     )
 
 
-def _commands(edits: list[Edit], profile: Profile, terrain: Terrain) -> list[Command]:
-    named = NamedTests(terrain.repository, [file.path for file in terrain.index.by_kind["test"]])
+def _commands(edits: list[Edit], profile: Profile, repository: IndexedRepository) -> list[Command]:
+    named = NamedTests(repository, [file.path for file in repository.index.by_kind["test"]])
     present = [edit.path for edit in edits if not edit.is_deleted]
     tests = list(filter(is_test_case, present))
-    code = [path for path in present if terrain.is_editable(path)] or tests
+    code = [path for path in present if repository.is_editable(path)] or tests
     entries = [FileEntry(path=path, role="", why="", score=1, tests=[*tests, *named.tests_of(path)]) for path in code]
     commands = choose_commands(profile, Change(parse_request(""), entries, [])) if entries else []
     return [command for command in commands if command.relevant]

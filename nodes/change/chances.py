@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from nodes.change.footprints import Footprint
 from nodes.change.spellings import is_named_in, mentions_of, styles_of
-from nodes.change.terrain import Terrain
 from nodes.common.words import stems_of
 from nodes.ranking.entries import Search
 from nodes.ranking.model import Features, fitted
 from nodes.ranking.signals.table import strongest
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import holding_of, is_migration, is_view
 from nodes.repository.paths import stem_of
 
@@ -35,20 +35,20 @@ _Signals = dict[str, dict[str, float]]
 
 
 def file_chances(
-    search: Search, terrain: Terrain, siblings: Sequence[Footprint], terms: Sequence[str]
+    search: Search, repository: IndexedRepository, siblings: Sequence[Footprint], terms: Sequence[str]
 ) -> dict[str, float]:
     """Estimate the probability that the change edits each candidate file, highest first."""
-    return fitted("files").chances(file_features(search, terrain, siblings, terms))
+    return fitted("files").chances(file_features(search, repository, siblings, terms))
 
 
 def file_features(
-    search: Search, terrain: Terrain, siblings: Sequence[Footprint], terms: Sequence[str]
+    search: Search, repository: IndexedRepository, siblings: Sequence[Footprint], terms: Sequence[str]
 ) -> dict[str, Features]:
     """Give the signals of each file that the ranking or a hint puts forward."""
     signals: _Signals = defaultdict(lambda: defaultdict(float))
-    _add_terms(signals, terms, terrain)
+    _add_terms(signals, terms, repository)
     for footprint in siblings:
-        _add_sibling(signals, footprint, terrain)
+        _add_sibling(signals, footprint, repository)
     shares = search.ranking.files
     ranks = {path: rank for rank, path in enumerate(shares, 1)}
     hinted = [path for signal in signals.values() for path in strongest(signal, FILES_PER_SIGNAL)]
@@ -59,9 +59,9 @@ def file_features(
         "lead": max(shares.values(), default=0),
     }
     rows = {}
-    for path in filter(terrain.is_editable, dict.fromkeys([*shares, *hinted, *signals["given"]])):
+    for path in filter(repository.is_editable, dict.fromkeys([*shares, *hinted, *signals["given"]])):
         share, ranked = shares.get(path, 0), search.ranking.features.get(path, {})
-        commits = search.index.history.touching.get(path, [])
+        commits = search.repository.history.touching.get(path, [])
         rows[path] = (
             of_the_request
             | {name: ranked.get(name, 0) for name in _RANKING_SIGNALS}
@@ -72,44 +72,46 @@ def file_features(
                 "rank": ranks.get(path, math.inf) ** -0.5,
                 "unranked": float(path not in ranks),
                 "activity": math.log1p(sum(1 / (1 + commit.age / 300) for commit in commits)) / 3,
-                "size": math.log1p(search.index.by_path[path].length) / 8,
+                "size": math.log1p(search.repository.index.by_path[path].length) / 8,
                 "is_migration": float(is_migration(path)),
                 "is_view": float(is_view(path)),
                 "is_catalogue": float(holding_of(path) == "messages"),
-                "is_config": float(search.index.kind_of(path) == "config"),
+                "is_config": float(search.repository.index.kind_of(path) == "config"),
             }
         )
     return rows
 
 
-def main_files(terms: Sequence[str], terrain: Terrain) -> list[str]:
+def main_files(terms: Sequence[str], repository: IndexedRepository) -> list[str]:
     """List the files that are the main file of at least half of the terms."""
-    counts = Counter(_main_file_of(term, terrain) for term in terms)
+    counts = Counter(_main_file_of(term, repository) for term in terms)
     return [path for path, count in counts.items() if path and 2 * count >= len(terms)]
 
 
-def _main_file_of(term: str, terrain: Terrain) -> str | None:
+def _main_file_of(term: str, repository: IndexedRepository) -> str | None:
     """Find the file that has most of a term's lines, if one does. `paginate_by` counts for `paginate`."""
-    paths = sorted(filter(terrain.is_editable, terrain.holders(term)))
+    paths = sorted(filter(repository.is_editable, repository.files_containing(term)))
     if not paths or len(paths) > MAX_FILES_COUNTED:
         return None
-    lines = Counter({path: len({each.line for each in mentions_of(term, terrain.text(path))}) for path in paths})
+    lines = Counter({path: len({each.line for each in mentions_of(term, repository.text(path))}) for path in paths})
     [(path, count)] = lines.most_common(1)
     return path if count >= max(MAIN_FILE_LINES, MAIN_FILE_SHARE * lines.total()) else None
 
 
-def _add_terms(signals: _Signals, terms: Sequence[str], terrain: Terrain) -> None:
+def _add_terms(signals: _Signals, terms: Sequence[str], repository: IndexedRepository) -> None:
     for term in terms:
-        holders = terrain.holders(term)
+        holders = repository.files_containing(term)
         definers = {
-            found.path for style in styles_of(term) for found in terrain.index.definitions(style, in_tests=False)
+            found.path for style in styles_of(term) for found in repository.index.definitions(style, in_tests=False)
         }
-        in_paths = [file.path for file in terrain.index.having("paths", stems_of(term))]
-        named = {path for path in in_paths if terrain.is_editable(path) and is_named_in(term, path.rpartition("/")[2])}
+        in_paths = [file.path for file in repository.index.having("paths", stems_of(term))]
+        named = {
+            path for path in in_paths if repository.is_editable(path) and is_named_in(term, path.rpartition("/")[2])
+        }
         exactly = {
             path for path in named if stems_of(term) in (stems_of(stem_of(path)), stems_of(path.rpartition("/")[2]))
         }
-        in_folder = set(filter(terrain.is_editable, in_paths)) - named
+        in_folder = set(filter(repository.is_editable, in_paths)) - named
         found = {"held": holders, "defined": definers, "in_name": named, "is_name": exactly, "in_folder": in_folder}
         for name, paths in found.items():
             for path in paths:
@@ -119,10 +121,10 @@ def _add_terms(signals: _Signals, terms: Sequence[str], terrain: Terrain) -> Non
             signals["term_rare"][path] += min(3 / len(holders | named), 1) / 2
 
 
-def _add_sibling(signals: _Signals, footprint: Footprint, terrain: Terrain) -> None:
-    sites = [site for site in footprint.sites.values() if terrain.is_editable(site.path)]
-    for path in terrain.holders(footprint.member.name):
-        signals["given_word"][path] = len(terrain.holders(footprint.member.name)) ** -0.25
+def _add_sibling(signals: _Signals, footprint: Footprint, repository: IndexedRepository) -> None:
+    sites = [site for site in footprint.sites.values() if repository.is_editable(site.path)]
+    for path in repository.files_containing(footprint.member.name):
+        signals["given_word"][path] = len(repository.files_containing(footprint.member.name)) ** -0.25
     for site in sites:
         path, is_own = site.path, site.is_own or is_migration(site.path)
         values = {

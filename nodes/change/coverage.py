@@ -19,7 +19,7 @@ _AS_A_SYNONYM = 0.7
 
 class Coverage:
     def __init__(self, search: Search) -> None:
-        self._search, self._index = search, search.index
+        self._search, self._index = search, search.repository.index
         own = [
             word
             for word in search.query.words.values()

@@ -9,10 +9,10 @@ from nodes.change.additions import additions_to, commit_that_added
 from nodes.change.families import Group
 from nodes.change.footprints import Footprint
 from nodes.change.spellings import styles_of
-from nodes.change.terrain import Terrain
 from nodes.ranking.entries import Search
 from nodes.ranking.roles import role_of
 from nodes.repository.index.history import Commit
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_migration
 from state.change import Family, Place, Sibling
 
@@ -25,7 +25,7 @@ class Example:
     """A sibling, followed through the repository."""
 
     footprint: Footprint
-    terrain: Terrain
+    repository: IndexedRepository
     is_given: bool = True
     names_owner: bool = True
     """False if the caller gave a bare name, which several owners may define."""
@@ -33,31 +33,31 @@ class Example:
     @cached_property
     def additions(self) -> list[Commit]:
         """The commits that added members of its family."""
-        group, commits = self.footprint.group, self.terrain.index.history.commits
-        return [commits[number] for number in additions_to(group, self.terrain)] if group else []
+        group, commits = self.footprint.group, self.repository.history.commits
+        return [commits[number] for number in additions_to(group, self.repository)] if group else []
 
     @cached_property
     def added_by(self) -> Commit | None:
-        return commit_that_added(self.footprint.member, self.footprint.group, self.terrain)
+        return commit_that_added(self.footprint.member, self.footprint.group, self.repository)
 
 
-def example_of(family: Group, terrain: Terrain) -> Example:
+def example_of(family: Group, repository: IndexedRepository) -> Example:
     """Pick the member of a family to copy: the one added last, of those that occur in a usual number of files."""
-    spread = {member: len(terrain.holders(member.name)) for member in family.members}
+    spread = {member: len(repository.files_containing(member.name)) for member in family.members}
     usual = median(spread.values())
     ages = {
-        member: terrain.index.history.commits[number].age
-        for number, members in additions_to(family, terrain).items()
+        member: repository.history.commits[number].age
+        for number, members in additions_to(family, repository).items()
         for member in members
     }
     is_usual = {member: usual / _USUAL_SPREAD <= count <= usual * _USUAL_SPREAD for member, count in spread.items()}
     best = min(family.members, key=lambda each: (not is_usual[each], ages.get(each, math.inf), spread[each]))
-    return Example(Footprint(best, family, terrain), terrain, is_given=False)
+    return Example(Footprint(best, family, repository), repository, is_given=False)
 
 
 def as_sibling(example: Example, search: Search) -> Sibling:
     """Describe a sibling and its places for the brief."""
-    footprint, terrain = example.footprint, example.terrain
+    footprint, repository = example.footprint, example.repository
     member, group = footprint.member, footprint.group
     places = [
         Place(
@@ -65,7 +65,7 @@ def as_sibling(example: Example, search: Search) -> Sibling:
             line=site.line,
             lines=site.lines,
             spelling=site.spelling,
-            role=role_of(site.path, terrain.index.kind_of(site.path), terrain.text(site.path)),
+            role=role_of(site.path, repository.index.kind_of(site.path), repository.text(site.path)),
             own=site.is_own,
         )
         for site in footprint.sites.values()
@@ -88,7 +88,7 @@ def _namesakes(example: Example) -> list[str]:
     """List what else a bare name could mean, as `Owner.name`. A form or record for the same data is no other thing."""
     if example.names_owner:
         return []
-    footprint, index = example.footprint, example.terrain.index
+    footprint, index = example.footprint, example.repository.index
     owners = {(rival.path, rival.name) for rival in footprint.rivals}
     found = [each for style in styles_of(footprint.member.name) for each in index.definitions(style, in_tests=False)]
     return sorted({each.label for each in found if (each.path, each.owner) in owners and not is_migration(each.path)})

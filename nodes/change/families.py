@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from nodes.change.terrain import Terrain
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_migration
 from nodes.repository.paths import folder_prefix, prefixes_above, stem_of
 from state.code import UNNAMED
@@ -49,30 +49,30 @@ class Group:
         return self.name.removesuffix("*/") if self.kind == "folders" else folder_prefix(self.members[0].path)
 
 
-def groups_in(path: str, terrain: Terrain) -> list[Group]:
+def groups_in(path: str, repository: IndexedRepository) -> list[Group]:
     """The families whose members stand in this file."""
-    return [*_owned(path, terrain), *_keys(path, terrain)]
+    return [*_owned(path, repository), *_keys(path, repository)]
 
 
-def groups_of(path: str, terrain: Terrain) -> list[Group]:
+def groups_of(path: str, repository: IndexedRepository) -> list[Group]:
     """The families to which this file, or a folder above it, belongs."""
-    return [] if is_migration(path) else [*_like_folders(path, terrain), *_like_files(path, terrain)]
+    return [] if is_migration(path) else [*_like_folders(path, repository), *_like_files(path, repository)]
 
 
-def large_families(terrain: Terrain) -> list[Group]:
+def large_families(repository: IndexedRepository) -> list[Group]:
     """List the families of the most crowded folders, which a request may mean without sharing a word with them."""
-    sources = [file.path for file in terrain.index.by_kind["source"] if stem_of(file.path) not in _NO_MEMBERS]
+    sources = [file.path for file in repository.index.by_kind["source"] if stem_of(file.path) not in _NO_MEMBERS]
     folders = Counter(map(folder_prefix, sources))
     parents = Counter(folder_prefix(folder[:-1]) for folder in folders if folder)
-    seeds = [terrain.files_in(folder) for folder, count in folders.most_common(_GREAT) if count >= _CROWD]
+    seeds = [repository.files_in(folder) for folder, count in folders.most_common(_GREAT) if count >= _CROWD]
     seeds += [
-        [path for inner in terrain.folders_in(parent) for path in terrain.files_in(inner)]
+        [path for inner in repository.folders_in(parent) for path in repository.files_in(inner)]
         for parent, count in parents.most_common(_GREAT)
         if count >= _CROWD
     ]
     own = set(sources)
     typical = [most_typical([path for path in paths if path in own]) for paths in seeds]
-    return [group for path in typical for group in groups_of(path, terrain) if len(group.members) >= _CROWD]
+    return [group for path in typical for group in groups_of(path, repository) if len(group.members) >= _CROWD]
 
 
 def most_typical(paths: list[str]) -> str:
@@ -88,23 +88,23 @@ def _ending(path: str) -> str:
     return "" if folder.rpartition("/")[2] == stem_of(path) else "".join(_WORD.findall(name)[-2:])
 
 
-def shares_of(members: Iterable[Member], terrain: Terrain) -> dict[str, float]:
+def shares_of(members: Iterable[Member], repository: IndexedRepository) -> dict[str, float]:
     """How much of a family each file names. A file that names most of it is where a new member is registered.
 
     A rare name counts for more than a common one, which any large file has by accident.
     """
     shares: dict[str, float] = defaultdict(float)
     total = 0.0
-    for holders in filter(None, (terrain.holders(member.name) for member in members)):
+    for holders in filter(None, (repository.files_containing(member.name) for member in members)):
         total += (weight := (len(holders) + 4) ** -0.5)
         for path in holders:
             shares[path] += weight
     return {path: share / total for path, share in shares.items()}
 
 
-def _owned(path: str, terrain: Terrain) -> Iterator[Group]:
+def _owned(path: str, repository: IndexedRepository) -> Iterator[Group]:
     owned: dict[tuple[str | None, str], dict[str, Member]] = defaultdict(dict)
-    for found in terrain.index.defined_in(path):
+    for found in repository.index.defined_in(path):
         is_own = found.owner != UNNAMED and not found.is_test and not found.name.startswith("__")
         if is_own and found.kind not in ("namespace", "selector") and found.name != found.owner:
             owned[found.owner, found.kind].setdefault(found.name, Member(found.name, path, found.line))
@@ -113,11 +113,11 @@ def _owned(path: str, terrain: Terrain) -> Iterator[Group]:
             yield Group("members", owner or path, list(members.values()), owner, sort)
 
 
-def _keys(path: str, terrain: Terrain) -> Iterator[Group]:
+def _keys(path: str, repository: IndexedRepository) -> Iterator[Group]:
     """Strings that stand in the same surroundings, as flags, routes and locales do."""
     shapes: dict[tuple[str, int], dict[str, Member]] = defaultdict(dict)
-    is_settings = terrain.index.kind_of(path) == "config"
-    for number, line in enumerate(terrain.text(path).split("\n"), 1):
+    is_settings = repository.index.kind_of(path) == "config"
+    for number, line in enumerate(repository.text(path).split("\n"), 1):
         if len(line) > _LONGEST_LINE or line.lstrip().startswith(("import ", "from ", "require")):
             continue
         bare = _BARE_KEY.match(line) if is_settings else None
@@ -128,28 +128,28 @@ def _keys(path: str, terrain: Terrain) -> Iterator[Group]:
     return (Group("keys", path, list(members.values())) for members in shapes.values() if len(members) > FEWEST)
 
 
-def _like_folders(path: str, terrain: Terrain) -> Iterator[Group]:
+def _like_folders(path: str, repository: IndexedRepository) -> Iterator[Group]:
     """Folders that each hold a file of this name, or one that is named after the folder as this one is."""
     for folder in list(prefixes_above(path))[:3]:
         parent, inside = folder_prefix(folder[:-1]), path[len(folder) :]
         own, members = folder[len(parent) : -1], []
-        for other in terrain.folders_in(parent) if folder else ():
+        for other in repository.folders_in(parent) if folder else ():
             name = other[len(parent) : -1]
             twins = (other + inside, other + inside.replace(own, name))
-            if twin := next(filter(terrain.index.by_path.__contains__, twins), None):
+            if twin := next(filter(repository.index.by_path.__contains__, twins), None):
                 members.append(Member(name, twin, 1))
         if len(members) > FEWEST and stem_of(path) != "__init__":
             yield Group("folders", f"{parent}*/", members)
             return
 
 
-def _like_files(path: str, terrain: Terrain) -> Iterator[Group]:
+def _like_files(path: str, repository: IndexedRepository) -> Iterator[Group]:
     """The files beside it whose names begin or end as its own does, or failing that all of its type."""
     folder, stem = folder_prefix(path), stem_of(path)
-    ending, kind = path[len(folder) + len(stem) :], terrain.index.kind_of(path)
+    ending, kind = path[len(folder) + len(stem) :], repository.index.kind_of(path)
     beside = {
         stem_of(other): other
-        for other in terrain.files_in(folder)
+        for other in repository.files_in(folder)
         if other == f"{folder}{stem_of(other)}{ending}" and stem_of(other) not in _NO_MEMBERS
     }
     if stem not in beside or not stem or kind == "test":

@@ -6,10 +6,10 @@ from functools import cached_property, lru_cache
 
 from nodes.change.families import Group, Member, shares_of
 from nodes.change.spellings import Mention, is_named_in, mentions_of, styles_of
-from nodes.change.terrain import Terrain
 from nodes.code.outline import outline_of
 from nodes.common.words import stems_of, words
 from nodes.ranking.spots import is_preamble
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_migration, language_of
 from state.code import UNNAMED, Definition
 
@@ -46,11 +46,11 @@ class Site:
 
 
 class Footprint:
-    def __init__(self, member: Member, group: Group | None, terrain: Terrain) -> None:
-        self.member, self.group, self._terrain = member, group, terrain
+    def __init__(self, member: Member, group: Group | None, repository: IndexedRepository) -> None:
+        self.member, self.group, self._repository = member, group, repository
         others = [other for other in group.members if other.name != member.name] if group else []
         self._companions = _spread_over(others, member)
-        self._company = shares_of(self._companions, terrain)
+        self._company = shares_of(self._companions, repository)
         self._owner = owner_stems(group.owner if group else None)
 
     @cached_property
@@ -64,12 +64,12 @@ class Footprint:
     def is_broad(self) -> bool:
         """Whether the name is so short or so common that it has other meanings."""
         name = self.member.name
-        return len(name) <= _SHORT or len(self._terrain.holders(name)) > _BROAD * len(words(name))
+        return len(name) <= _SHORT or len(self._repository.files_containing(name)) > _BROAD * len(words(name))
 
     @cached_property
     def rivals(self) -> list[Definition]:
         """The types that have a member of the same name, and nothing else to do with this one's owner."""
-        index, styles = self._terrain.index, styles_of(self.member.name) if self._owner else []
+        index, styles = self._repository.index, styles_of(self.member.name) if self._owner else []
         namesakes = [found for style in styles for found in index.definitions(style, in_tests=False)]
         strangers = [each for each in namesakes if each.owner not in (None, UNNAMED) and each.kind != "function"]
         types = [found for each in strangers for found in index.symbols(each.path) if found.name == each.owner]
@@ -77,20 +77,22 @@ class Footprint:
 
     def _is_twin(self, other: Definition) -> bool:
         """A form or a record for the same data has another name, but it names the owner or has its members."""
-        lines = self._terrain.text(other.path).split("\n")[other.line - 1 : other.last_line]
+        lines = self._repository.text(other.path).split("\n")[other.line - 1 : other.last_line]
         own = {
-            "".join(words(each.name)) for each in self._terrain.index.defined_in(other.path) if each.owner == other.name
+            "".join(words(each.name))
+            for each in self._repository.index.defined_in(other.path)
+            if each.owner == other.name
         }
         shared = sum("".join(words(companion.name)) in own for companion in self._companions)
         return self._owner <= set(stems_of(lines[0] if lines else "")) or shared >= max(2, 0.6 * len(self._companions))
 
     def _holders(self) -> set[str]:
         """The index knows `PlanToEat` by three words, so the spellings that turn up are looked for in turn."""
-        name, terrain = self.member.name, self._terrain
-        holders = terrain.all_holders(name)
-        texts = [terrain.text(path) for path in [self.member.path, *sorted(holders)[:3]]]
+        name, repository = self.member.name, self._repository
+        holders = repository.all_files_containing(name)
+        texts = [repository.text(path) for path in [self.member.path, *sorted(holders)[:3]]]
         spellings = {" ".join(words(text[each.start : each.end])) for text in texts for each in mentions_of(name, text)}
-        return holders.union(*map(terrain.all_holders, spellings - {" ".join(words(name))}))
+        return holders.union(*map(repository.all_files_containing, spellings - {" ".join(words(name))}))
 
     def _may_be_ours(self, path: str) -> bool:
         if path == self.member.path or not self.is_broad or self._is_named_for_it(path):
@@ -99,7 +101,7 @@ class Footprint:
 
     @cached_property
     def _owners_files(self) -> set[str]:
-        found = [self._terrain.all_holders(stem) for stem in self._owner]
+        found = [self._repository.all_files_containing(stem) for stem in self._owner]
         return set.intersection(*found) if found else set()
 
     def _is_named_for_it(self, path: str) -> bool:
@@ -108,7 +110,7 @@ class Footprint:
         return may_be and is_named_in(name, path) and not is_migration(path)
 
     def _site(self, path: str) -> Site | None:
-        text, is_own = self._terrain.text(path), self._is_named_for_it(path)
+        text, is_own = self._repository.text(path), self._is_named_for_it(path)
         lines = text.split("\n")
         is_code = language_of(path) not in (None, "HTML")
         mentions = [
@@ -153,7 +155,7 @@ class Footprint:
 
     def _is_only_a_word_in(self, path: str) -> bool:
         """Tell whether this is a one-word name from the code, in a file that is not code, such as a CI workflow."""
-        kind_of = self._terrain.index.kind_of
+        kind_of = self._repository.index.kind_of
         if len(words(self.member.name)) > 1 or self._is_named_for_it(self.member.path):
             return False
         return kind_of(self.member.path) == "source" and kind_of(path) not in ("source", "test")

@@ -15,14 +15,12 @@ from nodes.change.reasons import reasons_from
 from nodes.change.related_tests import add_tests
 from nodes.change.subjects import find_subjects
 from nodes.change.teaching import teaching_commits
-from nodes.change.terrain import Terrain
 from nodes.change.verdicts import is_located, unmatched_phrases
 from nodes.common.evidence.ledger import Ledger
 from nodes.ranking.entries import Search
 from nodes.ranking.findings import findings_of, search_for
 from nodes.ranking.semantic import rerank
-from nodes.repository.index.index import Index
-from nodes.repository.repository import Repository
+from nodes.repository.indexed import IndexedRepository
 from state.change import MOST_SIBLINGS, Reading
 from state.ranked import FileFindings
 from state.request import Purpose, Request
@@ -46,47 +44,47 @@ class Guidance:
     is_question: bool = False
 
 
-def map_change(
-    request: Request, repository: Repository, index: Index, ledger: Ledger, guidance: Guidance
-) -> FileFindings:
+def map_change(request: Request, repository: IndexedRepository, ledger: Ledger, guidance: Guidance) -> FileFindings:
     while True:
-        rebuilds = index.rebuilds
+        rebuilds = repository.index.rebuilds
         try:
-            findings = _map(request, Terrain(repository, index), ledger, guidance)
-            findings.occurrences = find_occurrences(request, guidance.reading.terms, Finder(repository, index, ledger))
+            findings = _map(request, repository, ledger, guidance)
+            findings.occurrences = find_occurrences(request, guidance.reading.terms, Finder(repository, ledger))
             findings.subjects = find_subjects(findings.occurrences)
         except KeyError:
-            if index.rebuilds == rebuilds:
+            if repository.index.rebuilds == rebuilds:
                 raise
-        if index.rebuilds == rebuilds:  # Otherwise damage came to light on the way, and the ids have changed.
+        if (
+            repository.index.rebuilds == rebuilds
+        ):  # Otherwise damage came to light on the way, and the ids have changed.
             return findings
 
 
-def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance) -> FileFindings:
+def _map(request: Request, repository: IndexedRepository, ledger: Ledger, guidance: Guidance) -> FileFindings:
     reading, purpose = guidance.reading, request.purpose
-    search = search_for(request, terrain.repository, terrain.index, ledger, reading.terms, guidance.shortlist)
+    search = search_for(request, repository, ledger, reading.terms, guidance.shortlist)
     if guidance.semantic:
-        search.ranking.files = rerank(search.query, search.ranking, terrain.repository, terrain.index)
+        search.ranking.files = rerank(search.query, search.ranking, repository)
     _follow_the_reader(search, reading)
-    given, unknown = _given_examples(reading.like, search, terrain)
+    given, unknown = _given_examples(reading.like, search, repository)
     if not given and (guidance.is_question or not search.is_grounded):
         return findings_of(request, search, reading, unmatched=unknown)
     coverage = Coverage(search)
-    located = bool(given or reading.files) or is_located(coverage, search, terrain)
+    located = bool(given or reading.files) or is_located(coverage, search, repository)
 
     is_change = not (guidance.is_question or request.is_question or request.upgrades)
     adds = purpose in (Purpose.FEATURE, Purpose.ADJUSTMENT)
     may_create = is_change and purpose not in (Purpose.BUG, Purpose.TIDYING, Purpose.UPGRADE)
-    names = new_names(request, terrain) if may_create else []
+    names = new_names(request, repository) if may_create else []
     if given:
         names = [name for name in names if not name.may_be_adjective]
     examples = given[:MOST_SIBLINGS]
-    if located and not given and not request.is_repair and (joined := family_joined(names, search, terrain)):
-        names, examples = [joined[0]], [example_of(joined[1], terrain)]
+    if located and not given and not request.is_repair and (joined := family_joined(names, search, repository)):
+        names, examples = [joined[0]], [example_of(joined[1], repository)]
     followed = [example.footprint for example in given or examples]
-    chances = file_chances(search, terrain, followed, reading.terms)
+    chances = file_chances(search, repository, followed, reading.terms)
     if followed or reading.terms or reading.files:
-        _put_in_order(search, chances, main_files(reading.terms, terrain))
+        _put_in_order(search, chances, main_files(reading.terms, repository))
     else:  # With no hint, the ranking's own order is as good on new repositories.
         search.runners_up = list(search.ranking.files)
 
@@ -96,21 +94,23 @@ def _map(request: Request, terrain: Terrain, ledger: Ledger, guidance: Guidance)
     for entry in found.files:
         entry.sure = entry.sure or (located and not reading.files and chances.get(entry.path, 0) >= SURE)
     footprints = [example.footprint for example in examples]
-    add_tests(found.files, footprints, search, terrain)
+    add_tests(found.files, footprints, search, repository)
     found.siblings = [as_sibling(example, search) for example in examples]
     if may_create:
-        found.new_files = propose_files(footprints, names[0].written if len(names) == 1 else None, search, terrain)
+        found.new_files = propose_files(footprints, names[0].written if len(names) == 1 else None, search, repository)
     found.located = found.located and located
     found.unmatched += [] if found.located else unmatched_phrases(coverage, search)
     return found
 
 
-def _given_examples(names: Sequence[str], search: Search, terrain: Terrain) -> tuple[list[Example], list[str]]:
+def _given_examples(
+    names: Sequence[str], search: Search, repository: IndexedRepository
+) -> tuple[list[Example], list[str]]:
     """Find what each name means. Also list the names that mean nothing here."""
-    found = {name: find_given(name, search.ranking.files, terrain) for name in names}
+    found = {name: find_given(name, search.ranking.files, repository) for name in names}
     distinct = {each[0]: (name, each) for name, each in found.items() if each}
     examples = [
-        Example(Footprint(*each, terrain), terrain, names_owner=names_its_owner(name))
+        Example(Footprint(*each, repository), repository, names_owner=names_its_owner(name))
         for name, each in distinct.values()
     ]
     return examples, [name for name, each in found.items() if not each]
@@ -118,7 +118,11 @@ def _given_examples(names: Sequence[str], search: Search, terrain: Terrain) -> t
 
 def _follow_the_reader(search: Search, reading: Reading) -> None:
     """The files that a reader chose lead the search for the rest, and those that it dropped do not."""
-    chosen = {file.path: 1 / place for place, file in enumerate(reading.files, 1) if file.path in search.index.by_path}
+    chosen = {
+        file.path: 1 / place
+        for place, file in enumerate(reading.files, 1)
+        if file.path in search.repository.index.by_path
+    }
     left = 1 - _CHOSEN_SHARE if chosen else 1
     beliefs = {path: belief * left for path, belief in search.ranking.files.items() if path not in reading.drop}
     beliefs |= {

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from configs.word_lists import ordinary_stems
 from nodes.change.families import Group, groups_of, large_families, most_typical, shares_of
-from nodes.change.terrain import Terrain
 from nodes.common.words import STOP_WORDS, stem, stems_of
 from nodes.ranking.entries import Search
 from nodes.ranking.vocabulary import plain_stems
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.paths import folder_prefix, stem_of
 from state.request import Request
 
@@ -43,7 +43,7 @@ class NewName(NamedTuple):
     """It is in lower case and follows an article, as in "an unsaved draft"."""
 
 
-def new_names(request: Request, terrain: Terrain) -> list[NewName]:
+def new_names(request: Request, repository: IndexedRepository) -> list[NewName]:
     """Find the request's names that no source file, configuration file or path has.
 
     A name has a capital inside a sentence, or it is no English word and stands where a noun does. Two in a row are one.
@@ -57,7 +57,7 @@ def new_names(request: Request, terrain: Terrain) -> list[NewName]:
     names: dict[str, NewName] = {}
     for start, end in spans:
         written = " ".join(tokens[start:end])
-        if _is_absent(written, terrain):
+        if _is_absent(written, repository):
             kinds = list(takewhile(str.isalpha, tokens[end : end + 2]))
             if kinds and kinds[0].endswith("s"):
                 kinds = kinds[:1]  # A plural ends the name's phrase, as in "AVIF pictures attached to an issue".
@@ -69,24 +69,24 @@ def new_names(request: Request, terrain: Terrain) -> list[NewName]:
     return list(names.values())
 
 
-def family_joined(names: list[NewName], search: Search, terrain: Terrain) -> tuple[NewName, Group] | None:
+def family_joined(names: list[NewName], search: Search, repository: IndexedRepository) -> tuple[NewName, Group] | None:
     """Find the family that one of the names joins, if the request points to one.
 
     The family's members must be named for products. The request points to it if the word beside the name is its folder
     or affix, or if a top file of the ranking registers it.
     """
-    named = [(name, family) for name in names for kind in name.kinds for family in _families_called(kind, terrain)]
+    named = [(name, family) for name in names for kind in name.kinds for family in _families_called(kind, repository)]
     named = [(name, family) for name, family in named if _is_named_for_products(family)]
     if named:
         return max(named, key=lambda pair: len(pair[1].members))
     if len(names) != 1 or names[0].may_be_adjective:
         return None
     top_files = list(islice(search.ranking.files, _TOP_FILES))
-    nearby = [family for path in islice(search.ranking.files, _NEARBY_FILES) for family in groups_of(path, terrain)]
+    nearby = [family for path in islice(search.ranking.files, _NEARBY_FILES) for family in groups_of(path, repository)]
     registered = [
         family
-        for family in [*large_families(terrain), *nearby]
-        if _is_named_for_products(family) and _is_registered_in(top_files, family, terrain)
+        for family in [*large_families(repository), *nearby]
+        if _is_named_for_products(family) and _is_registered_in(top_files, family, repository)
     ]
     return (names[0], max(registered, key=lambda family: len(family.members))) if registered else None
 
@@ -104,21 +104,23 @@ def _is_common(word: str) -> bool:
     return word.lower() in STOP_WORDS or stem(word.lower()) in plain_stems()
 
 
-def _is_absent(name: str, terrain: Terrain) -> bool:
+def _is_absent(name: str, repository: IndexedRepository) -> bool:
     spellings = (name, name.replace(" ", "").lower())
-    return not any(terrain.holders(each) or terrain.index.having("paths", stems_of(each)) for each in spellings)
+    return not any(
+        repository.files_containing(each) or repository.index.having("paths", stems_of(each)) for each in spellings
+    )
 
 
-def _families_called(kind: str, terrain: Terrain) -> Iterator[Group]:
+def _families_called(kind: str, repository: IndexedRepository) -> Iterator[Group]:
     """Yield the families that have this stem in the name of their folder, or in their files' common affix."""
-    files = terrain.index.having("paths", [kind])
+    files = repository.index.having("paths", [kind])
     paths = [file.path for file in files if file.kind in ("source", "config", "translation")]
     folders = {path: _family_folder(path, kind) for path in paths}
     for folder, _ in Counter(folders.values()).most_common(_FOLDERS_TRIED):
         inside = [path for path in paths if folders[path] == folder]
         named = [path for path in inside if kind in stems_of(stem_of(path))]
         seeds = dict.fromkeys(most_typical(each) for each in (named, inside) if each)
-        for family in (family for seed in seeds for family in groups_of(seed, terrain)):
+        for family in (family for seed in seeds for family in groups_of(seed, repository)):
             # In `protocol/*Decoder.java`, most members would be called `XProtocol`: the affix is too short.
             in_members = sum(kind in stems_of(member.name) for member in family.members)
             in_pattern = kind in stems_of("/".join(family.name.rstrip("/").split("/")[-2:]))
@@ -138,6 +140,6 @@ def _is_named_for_products(family: Group) -> bool:
     return unusual >= _NAMED_FOR_PRODUCTS * len(family.members)
 
 
-def _is_registered_in(paths: list[str], family: Group, terrain: Terrain) -> bool:
-    shares = shares_of(family.members[:: len(family.members) // _MEMBERS_SAMPLED + 1], terrain)
+def _is_registered_in(paths: list[str], family: Group, repository: IndexedRepository) -> bool:
+    shares = shares_of(family.members[:: len(family.members) // _MEMBERS_SAMPLED + 1], repository)
     return any(shares.get(path, 0) >= _MOST_MEMBERS for path in paths)

@@ -16,9 +16,9 @@ from nodes.code.outline import outline_of
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.words import STOP_WORDS, is_unspaced, word_splits, words
 from nodes.ranking.absences import proper_names
-from nodes.repository.index.index import Index
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import RANKED_KINDS, holding_of, is_english, is_markup, is_migration
-from nodes.repository.repository import MANIFEST_SIZE_LIMIT, Repository
+from nodes.repository.repository import MANIFEST_SIZE_LIMIT
 from nodes.repository.skipping import NEVER_THE_PROJECTS
 from state.code import TYPE_KINDS
 from state.occurrences import Defined, FileKind, FileUse, Occurrence
@@ -62,9 +62,9 @@ def find_occurrences(request: Request, terms: Sequence[str], finder: "Finder") -
 class Finder:
     """Counts names and texts in one repository."""
 
-    def __init__(self, repository: Repository, index: Index, ledger: Ledger) -> None:
+    def __init__(self, repository: IndexedRepository, ledger: Ledger) -> None:
         self._repository = repository
-        self._index = index
+        self._index = repository.index
         self._ledger = ledger
         self._texts: dict[str, str] = {}
 

@@ -54,7 +54,7 @@ def teaching_commits(
 
 
 def _candidates(chances: Mapping[str, float], search: Search) -> list[Commit]:
-    history = search.index.history
+    history = search.repository.history
     near = [commit.id for path in islice(chances, TOP_FILES) for commit in history.touching.get(path, [])]
     commits = (history.commits[number] for number in dict.fromkeys([*search.ranking.patterns, *near]))
     return [
@@ -64,5 +64,5 @@ def _candidates(chances: Mapping[str, float], search: Search) -> list[Commit]:
 
 def _code_files(commit: Commit, search: Search) -> list[str]:
     """List a commit's source and configuration. A file that is gone counts too, as a part that no longer applies."""
-    files = search.index.by_path
+    files = search.repository.index.by_path
     return [path for path in commit.changed + commit.added if path not in files or files[path].kind in RANKED_KINDS]

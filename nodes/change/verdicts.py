@@ -3,10 +3,10 @@
 import re
 
 from nodes.change.coverage import Coverage
-from nodes.change.terrain import Terrain
 from nodes.common.words import stems_of
 from nodes.ranking.entries import Search
 from nodes.ranking.model import fitted
+from nodes.repository.indexed import IndexedRepository
 
 LOCATED = 0.3
 """The least chance. It is set so that few real requests are turned away; docs/figures.md has the figures."""
@@ -19,11 +19,11 @@ _WRITTEN_WORD = re.compile(r"[^\s!-/:-@\[-^`{-~\u2000-\u206f\u3000-\u3004\u3008-
 """A run of anything but spaces and punctuation. `\\w` would cut a Thai or Hindi word at each vowel mark."""
 
 
-def is_located(coverage: Coverage, search: Search, terrain: Terrain) -> bool:
+def is_located(coverage: Coverage, search: Search, repository: IndexedRepository) -> bool:
     mentions = search.ranking.mentions
     names_code = mentions.paths or any(frame.path for frame in mentions.frames)
     names_code = names_code or any(search.query.names[name] >= 1 for name in mentions.definitions)
-    is_small = terrain.is_small or len(coverage.words) < _FEWEST_WORDS
+    is_small = repository.is_small or len(coverage.words) < _FEWEST_WORDS
     return bool(names_code) or is_small or fitted("located").chance(coverage.belonging()) >= LOCATED
 
 

@@ -45,7 +45,9 @@ class CodeMap:
 
     @cached_property
     def named_tests(self) -> NamedTests:
-        return NamedTests(self.sources.repository, [file.path for file in self.sources.index.by_kind["test"]])
+        return NamedTests(
+            self.sources.repository, [file.path for file in self.sources.repository.index.by_kind["test"]]
+        )
 
     def outline(self, path: str) -> Outline:
         return self.resolver.outline(path)
@@ -136,9 +138,9 @@ class CodeMap:
 
     def _names_given_to(self, symbol: Definition, name: str) -> Iterator[str]:
         """The names of `symbol` in the files that say `NAME as`."""
-        paths = self.sources.index.code_with(f"{name} as")
+        paths = self.sources.repository.index.code_with(f"{name} as")
         if name in _DEFAULT_EXPORT:
-            paths = sorted(set(paths).intersection(self.sources.index.code_with(module_name(symbol.path))))
+            paths = sorted(set(paths).intersection(self.sources.repository.index.code_with(module_name(symbol.path))))
         for path in self._nearest_of_its_language(paths, symbol):
             if not re.search(rf"\b{re.escape(name)}\s+as\s", self.sources.skim(path)):
                 continue
@@ -178,7 +180,7 @@ class CodeMap:
         return self._code_with(phrase, in_tests=True) if self.sources.may_search(phrase) else []
 
     def _code_with(self, phrase: str, in_tests: bool) -> list[str]:
-        index = self.sources.index
+        index = self.sources.repository.index
         return index.code_with(phrase) if in_tests else sorted(f.path for f in index.having("code", stems_of(phrase)))
 
 

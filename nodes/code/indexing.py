@@ -14,6 +14,7 @@ from nodes.common.words import stems_of
 from nodes.repository.index.gaps import report_gaps
 from nodes.repository.index.index import Index
 from nodes.repository.index.keeper import Keeper
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.paths import nearest_first
 from nodes.repository.repository import Repository
 
@@ -24,8 +25,13 @@ _OWNERSHIP = re.compile(r"copyright|licen[cs]e|\(c\)", re.I)
 
 
 @contextmanager
-def open_index(repository: Repository, folder: Path, ledger: Ledger, deadline: float | None = None) -> Iterator[Index]:
-    """`deadline` is on the clock of `time.monotonic`. What was read by then is kept for the next run."""
+def open_index(
+    repository: Repository, folder: Path, ledger: Ledger, deadline: float | None = None
+) -> Iterator[IndexedRepository]:
+    """Bring the index in `folder` up to date, and yield the repository with that index open.
+
+    `deadline` is on the clock of `time.monotonic`. What was read by then is kept for the next run.
+    """
     with closing(Keeper(repository, folder, ledger, definitions_in, deadline)) as keeper:
         keeper.open()
         index = Index(keeper)
@@ -35,7 +41,7 @@ def open_index(repository: Repository, folder: Path, ledger: Ledger, deadline: f
         report_gaps(index, repository, ledger)
         if _lacks_a_language(index):
             keeper.discard()  # Kept, it would still lack the definitions after the grammar is repaired.
-        yield index
+        yield IndexedRepository(repository, index)
         _warn_of_broken_grammars(index, ledger)
 
 

@@ -131,7 +131,11 @@ class Resolver:
         return self._definitions(name, user) if may_be_ours else []
 
     def defined_in(self, path: str, name: str) -> list[Definition]:
-        return [found for found in self.sources.index.defined_in(path) if found.name == name and _is_target(found)]
+        return [
+            found
+            for found in self.sources.repository.index.defined_in(path)
+            if found.name == name and _is_target(found)
+        ]
 
     def _may_mean(self, user: str, use: Reference, path: str, rivals: int) -> bool:
         """What can be told without opening `path`."""
@@ -270,7 +274,7 @@ class Resolver:
         """Where `name` is defined in the language of `user`: in its own file, or in code that is not a test."""
         family = family_of(user)
         if (name, family) not in self._defined:
-            found = self.sources.index.definitions(name, in_tests=False)
+            found = self.sources.repository.index.definitions(name, in_tests=False)
             self._defined[name, family] = [
                 item
                 for item in found
@@ -278,7 +282,9 @@ class Resolver:
             ]
         places = self._defined[name, family]
         return places + (
-            self.defined_in(user, name) if self.sources.index.kind_of(user) in ("test", "example", "doc") else []
+            self.defined_in(user, name)
+            if self.sources.repository.index.kind_of(user) in ("test", "example", "doc")
+            else []
         )
 
 

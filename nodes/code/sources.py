@@ -2,13 +2,11 @@
 
 from typing import Protocol
 
-from nodes.repository.index.index import Index
-from nodes.repository.repository import Repository
+from nodes.repository.indexed import IndexedRepository
 
 
 class Sources(Protocol):
-    repository: Repository
-    index: Index
+    repository: IndexedRepository
 
     def skim(self, path: str) -> str:
         """A file's unmasked text, or nothing if it is refused or unreadable."""

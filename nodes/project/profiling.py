@@ -17,18 +17,25 @@ from nodes.project.stack import frameworks, tools, workspace
 from nodes.project.storage import databases, find_schema, storage_constraints
 from nodes.project.tasks import read_tasks
 from nodes.project.technologies import find_technologies
-from nodes.repository.index.index import Index
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
 from state.project import Constraint, Stack
 
 _PINS = 400
 
 
-def current_profile(repository: Repository, index: Index, folder: Path, ledger: Ledger) -> Profile:
-    """The stored profile, made anew if the files that it came from have changed."""
-    profile, suspects = load_profile(repository, folder, ledger), [file.path for file in index.by_kind["generated"]]
+def current_profile(
+    repository: IndexedRepository, folder: Path, ledger: Ledger, whole: Repository | None = None
+) -> Profile:
+    """Return the stored profile, made anew if the files that it came from have changed.
+
+    Where `repository` is narrowed to some folders, `whole` is the project whose manifests are read.
+    """
+    project = whole or repository
+    profile = load_profile(project, folder, ledger)
+    suspects = [file.path for file in repository.index.by_kind["generated"]]
     if profile is None or profile.suspects != suspects:
-        profile = _read_profile(repository, suspects)
+        profile = _read_profile(project, suspects)
         save_profile(profile, folder, ledger)
     for warning in profile.warnings:
         ledger.warn(warning)

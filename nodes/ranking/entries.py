@@ -13,9 +13,8 @@ from nodes.ranking.ranker import Ranking
 from nodes.ranking.roles import role_of
 from nodes.ranking.vocabulary import plain_stems
 from nodes.repository.index.history import Commit
-from nodes.repository.index.index import Index
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_migration
-from nodes.repository.repository import Repository
 from state.change import MOST_CANDIDATES, Candidate, ChosenFile
 from state.code import Definition
 from state.ranked import NO_TEXT, FileEntry
@@ -34,8 +33,7 @@ class Search:
 
     query: Query
     ranking: Ranking
-    repository: Repository
-    index: Index
+    repository: IndexedRepository
     ledger: Ledger
     shortlist: Sequence[str] = ()
     runners_up: Sequence[str] = ()
@@ -64,7 +62,7 @@ class Reason(NamedTuple):
 
 def describe(path: str, search: Search, leader: str, given: Reason | None = None) -> FileEntry | None:
     """Make a file's entry. Gives None if nothing ties the file to the request, or it has nothing to quote."""
-    index, text = search.index, search.repository.read(path) or ""
+    index, text = search.repository.index, search.repository.read(path) or ""
     spot = search.ranking.spots[path]
     reason = given or _from_request(path, search) or Reason("")
     if not (any(reason) or path in search.shortlist or _has_words(path, search) or _has_history(path, leader, search)):
@@ -98,7 +96,7 @@ def describe(path: str, search: Search, leader: str, given: Reason | None = None
 
 
 def describe_chosen(file: ChosenFile, search: Search) -> FileEntry | None:
-    if file.path not in search.index.by_path:
+    if file.path not in search.repository.index.by_path:
         return None
     line = file.line or _line_named_by(file, search) or search.ranking.spots[file.path].line
     entry = describe(file.path, search, file.path, Reason(file.why or "a reader chose it", line))
@@ -109,7 +107,7 @@ def describe_chosen(file: ChosenFile, search: Search) -> FileEntry | None:
 def _line_named_by(file: ChosenFile, search: Search) -> int | None:
     """A reader who gives no line often names a definition in its reason."""
     said = re.findall(r"\w+", file.why)
-    named = [found for found in search.index.defined_in(file.path) if found.name in said]
+    named = [found for found in search.repository.index.defined_in(file.path) if found.name in said]
     return max(named, key=lambda found: len(found.name)).line if named else None
 
 
@@ -120,7 +118,9 @@ def candidates_after(entries: list[FileEntry], others: list[str], search: Search
 
 
 def _candidate(path: str, line: int, search: Search) -> Candidate:
-    around = [found.label for found in search.index.symbols(path) if found.first_line <= line <= found.last_line]
+    around = [
+        found.label for found in search.repository.index.symbols(path) if found.first_line <= line <= found.last_line
+    ]
     return Candidate(path=path, line=line, symbol="".join(around[-1:]), text=one_line(_line(path, line, search), 160))
 
 
@@ -166,7 +166,7 @@ def _has_words(path: str, search: Search) -> bool:
 
 def _has_history(path: str, leader: str, search: Search) -> bool:
     """Tell whether the file changed with the top file, in a commit with the request's words, or lately."""
-    commits = search.index.history.touching.get(path, [])
+    commits = search.repository.history.touching.get(path, [])
     if sum(leader in commit.changed or leader in commit.added for commit in commits) >= 2:
         return True
     for commit in commits:

@@ -21,9 +21,8 @@ from nodes.ranking.selection import MOST_FILES, select
 from nodes.ranking.spelling import with_typos_mended
 from nodes.ranking.sweeps import Sweep, find_sweep
 from nodes.ranking.upgrades import find_upgrade
-from nodes.repository.index.index import Index
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import kind_of
-from nodes.repository.repository import Repository
 from state.change import Reading
 from state.ranked import FileEntry, FileFindings
 from state.request import Request
@@ -34,14 +33,13 @@ CONFIDENT = 0.6
 
 def search_for(
     request: Request,
-    repository: Repository,
-    index: Index,
+    repository: IndexedRepository,
     ledger: Ledger,
     terms: Sequence[str] = (),
     shortlist: Sequence[str] = (),
 ) -> Search:
-    query = with_typos_mended(parse_query(request, terms), index)
-    return Search(query, rank(query, repository, index, shortlist), repository, index, ledger, shortlist)
+    query = with_typos_mended(parse_query(request, terms), repository.index)
+    return Search(query, rank(query, repository, shortlist), repository, ledger, shortlist)
 
 
 def findings_of(
@@ -85,7 +83,7 @@ def findings_of(
         precedents_agree=bool(precedents.agreeing),
         shared_files=precedents.shared,
         pattern_changed=later_change(precedents, search),
-        absences=find_absences(request, reading.terms, search.index),
+        absences=find_absences(request, reading.terms, search.repository.index),
         observations=innermost_frame(search),
         trace_libraries=list(dict.fromkeys(f.library for f in search.ranking.mentions.frames if f.library)),
     )

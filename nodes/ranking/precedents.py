@@ -58,7 +58,7 @@ def choose_precedents(search: Search, teaching: Mapping[int, Similarity], droppe
 
     None takes the place of one that a reader dropped.
     """
-    history, ranking = search.index.history, search.ranking
+    history, ranking = search.repository.history, search.ranking
     additions = [history.commits[number] for number in teaching]
     beliefs = ranking.patterns if search.query.asks_for_more else ranking.commits
     fitting = [commit for number in beliefs if _bears(commit := history.commits[number], beliefs[number], search)]
@@ -107,7 +107,7 @@ def later_change(precedents: Precedents, search: Search) -> Statement | None:
     """Name the latest commit that, as git sees it, renamed several files of the first checklist after it was made."""
     if not precedents.checklists:
         return None
-    history, checklist = search.index.history, precedents.checklists[0]
+    history, checklist = search.repository.history, precedents.checklists[0]
     for commit in islice(history.commits.values(), checklist.age):
         moved = {*checklist.changed, *checklist.added}.intersection(history.moved.get(commit.id, ()))
         if len(moved) > 1:

@@ -17,9 +17,8 @@ from nodes.ranking.signals.table import Signals, strongest
 from nodes.ranking.signals.text import text_signals
 from nodes.ranking.signals.ties import kinship_signals, tie_signals
 from nodes.ranking.spots import Spots
-from nodes.ranking.weighing import Pool, Term, weigh_terms
-from nodes.repository.index.index import Index
-from nodes.repository.repository import Repository
+from nodes.ranking.weighing import Term, weigh_terms
+from nodes.repository.indexed import IndexedRepository
 
 FINALISTS = 50
 _NOMINATIONS = {
@@ -81,31 +80,37 @@ class Ranking:
     features: dict[str, Features]
 
 
-def rank(query: Query, repository: Repository, index: Index, shortlist: Sequence[str] = ()) -> Ranking:
-    pool, history = Pool(index), index.history
-    terms = weigh_terms(query, index, pool)
-    mentions, matches = find_mentions(query, index, pool), message_matches(query, terms, history)
-    request = request_features(query, terms) | {"request_momentum": momentum(history, pool)}
-    signals = text_signals(query, terms, index, pool) | history_signals(terms, matches, history, pool)
-    signals |= mention_signals(query, mentions) | odds_signals(terms, pool)
+def rank(query: Query, repository: IndexedRepository, shortlist: Sequence[str] = ()) -> Ranking:
+    history = repository.history
+    terms = weigh_terms(query, repository)
+    mentions, matches = find_mentions(query, repository), message_matches(query, terms, history)
+    request = request_features(query, terms) | {"request_momentum": momentum(repository)}
+    signals = text_signals(query, terms, repository) | history_signals(terms, matches, repository)
+    signals |= mention_signals(query, mentions) | odds_signals(terms, repository)
 
     @cache
     def of_the_file(path: str) -> Features:
-        return file_features(pool.by_path[path], query) | age_features(pool.by_path[path], history) | request
+        return (
+            file_features(repository.ranked_by_path[path], query)
+            | age_features(repository.ranked_by_path[path], history)
+            | request
+        )
 
     def described(paths: Iterable[str]) -> dict[str, Features]:
-        return {path: _row(path, signals) | of_the_file(path) for path in sorted(pool.by_path.keys() & paths)}
+        return {
+            path: _row(path, signals) | of_the_file(path) for path in sorted(repository.ranked_by_path.keys() & paths)
+        }
 
     opening_rows = described([*_nominated(signals, _NOMINATIONS), *shortlist])
     has_history = len(history.commits) > 1
     opening = fitted("opening" if has_history else "no_history").shares(opening_rows)
-    commit_rows = commit_features(opening, matches, request, signals["content"], index, pool)
+    commit_rows = commit_features(opening, matches, request, signals["content"], repository)
     commits, patterns = fitted("commits").shares(commit_rows), fitted("patterns").shares(commit_rows)
 
-    signals |= tie_signals(opening, index, pool) | analogue_signals(commits, history, pool)
-    signals |= pattern_signals(patterns, history, pool)
+    signals |= tie_signals(opening, repository) | analogue_signals(commits, repository)
+    signals |= pattern_signals(patterns, repository)
     rows = described([*islice(opening, FINALISTS), *_nominated(signals, _LATE_NOMINATIONS), *shortlist])
-    kinship = kinship_signals(rows, opening, index, pool)
+    kinship = kinship_signals(rows, opening, repository)
     doubt = -sum(belief * math.log(belief) for belief in opening.values() if belief) / 4
     for path, row in rows.items():
         row |= _row(path, kinship) | {"request_doubt": doubt}
@@ -117,7 +122,7 @@ def rank(query: Query, repository: Repository, index: Index, shortlist: Sequence
         matches,
         terms,
         mentions,
-        Spots(terms, repository, index),
+        Spots(terms, repository),
         opening_rows,
         commit_rows,
         rows,

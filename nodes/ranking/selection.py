@@ -53,7 +53,7 @@ def select(
     if precedents.are_additions and search.query.asks_for_more:
         reasons = dict.fromkeys(precedents.shared, Reason("every precedent changed it")) | reasons
     order = _with_room_for(
-        list(dict.fromkeys(order)), [path for path in search.shortlist if path in search.index.by_path][:5]
+        list(dict.fromkeys(order)), [path for path in search.shortlist if path in search.repository.index.by_path][:5]
     )
     order = [*_asked_for(search), *_innermost(search, order), *order]
     if upgrade:
@@ -96,13 +96,13 @@ def _innermost(search: Search, order: list[str]) -> list[str]:
     return [
         *sure,
         *[path for path in order if path in frames][:3],
-        *[p for p in frames[:1] if search.index.kind_of(p) == "source"],
+        *[p for p in frames[:1] if search.repository.index.kind_of(p) == "source"],
     ]
 
 
 def _asked_for(search: Search) -> list[str]:
     """Tests, documents and the like are not ranked, so they are listed only if the title asks for them."""
-    title, files = search.query.title, search.index.by_path
+    title, files = search.query.title, search.repository.index.by_path
     named = [
         path
         for path, share in search.ranking.mentions.paths.items()
@@ -114,7 +114,7 @@ def _asked_for(search: Search) -> list[str]:
 def _best_of_kinds(search: Search, kinds: Sequence[str]) -> list[str]:
     if not kinds:
         return []
-    index, scores = search.index, Counter[str]()
+    index, scores = search.repository.index, Counter[str]()
     words = [word for word in search.query.words.values() if not word.suggested_by and word.stem not in plain_stems()]
     for word in words[:20]:
         for found, weight in ((index.unranked_with(word.written), 100), (index.having("paths", [word.stem]), 250)):
@@ -127,9 +127,11 @@ def _best_of_kinds(search: Search, kinds: Sequence[str]) -> list[str]:
 
 def _swept(sweep: Sweep, search: Search) -> dict[str, Reason]:
     """The files with a match: where it is defined, then as ranked, then by their number of matches."""
-    defined = {found.path: found.line for found in reversed(search.index.definitions(sweep.name))}
+    defined = {found.path: found.line for found in reversed(search.repository.index.definitions(sweep.name))}
     beliefs = search.ranking.files
-    matches = [match for match in sweep.matches if search.index.kind_of(match.path) in RANKED_KINDS] or sweep.matches
+    matches = [
+        match for match in sweep.matches if search.repository.index.kind_of(match.path) in RANKED_KINDS
+    ] or sweep.matches
     reasons = {}
     for match in sorted(matches, key=lambda m: (-beliefs.get(m.path, 0) - 0.2 * (m.path in defined), -len(m.lines))):
         count = counted(len(match.lines), "line")

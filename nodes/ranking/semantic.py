@@ -9,6 +9,7 @@ from nodes.ranking.model import Features, fitted
 from nodes.ranking.query import Query
 from nodes.ranking.ranker import Ranking
 from nodes.repository.index.index import Index
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
 
 SHORTLIST = 25
@@ -17,17 +18,21 @@ _WORDS_OF_CODE = 45
 _REQUEST_LIMIT = 500
 
 
-def rerank(query: Query, ranking: Ranking, repository: Repository, index: Index) -> dict[str, float]:
+def rerank(query: Query, ranking: Ranking, repository: IndexedRepository) -> dict[str, float]:
     """The shortlist shares out its belief anew; the files after it keep theirs."""
-    rows = semantic_features(query, ranking, repository, index)
+    rows = semantic_features(query, ranking, repository)
     held = sum(ranking.files[path] for path in rows)
     beliefs = ranking.files | {path: held * share for path, share in fitted("semantic").shares(rows).items()}
     return dict(sorted(beliefs.items(), key=lambda item: -item[1]))
 
 
-def semantic_features(query: Query, ranking: Ranking, repository: Repository, index: Index) -> dict[str, Features]:
+def semantic_features(query: Query, ranking: Ranking, repository: IndexedRepository) -> dict[str, Features]:
     paths = list(islice(ranking.files, SHORTLIST))
-    texts = [text for path in paths for text in (_outline(path, ranking, index), _passage(path, ranking, repository))]
+    texts = [
+        text
+        for path in paths
+        for text in (_outline(path, ranking, repository.index), _passage(path, ranking, repository))
+    ]
     cosines = similarities(query.text[:_REQUEST_LIMIT], texts)
     return {
         path: {"belief": math.log(ranking.files[path] + 1e-9), "outline": 10 * outline, "passage": 10 * passage}

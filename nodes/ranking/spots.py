@@ -12,8 +12,7 @@ from operator import add
 from nodes.common.words import is_unspaced, stems_of
 from nodes.ranking.vocabulary import plain_stems
 from nodes.ranking.weighing import Term
-from nodes.repository.index.index import Index
-from nodes.repository.repository import Repository
+from nodes.repository.indexed import IndexedRepository
 from state.code import Definition
 
 _TERMS_SOUGHT = 12
@@ -43,9 +42,9 @@ class Spot:
 class Spots(dict[str, Spot]):
     """Each file's spot, found when it is first asked for."""
 
-    def __init__(self, terms: list[Term], repository: Repository, index: Index) -> None:
+    def __init__(self, terms: list[Term], repository: IndexedRepository) -> None:
         self._terms = [term for term in terms if term.word.stem not in plain_stems()] or terms
-        self._repository, self._index = repository, index
+        self._repository, self._index = repository, repository.index
         self._wordings: dict[str, Wording] = {}
 
     def __missing__(self, path: str) -> Spot:

@@ -26,7 +26,7 @@ def find_sweep(search: Search) -> Sweep | None:
     if not target:
         return None
     name, is_rename = target.name, target.action == "rename"
-    if not (target.is_code or is_rename or (target.is_described and search.index.definitions(name))):
+    if not (target.is_code or is_rename or (target.is_described and search.repository.index.definitions(name))):
         # Code writes a product's name in every case.
         is_product = name[0].isupper() or bool(libraries_named(name))
         return _sweep(name, search, exact=False) if is_product else None
@@ -39,7 +39,7 @@ def find_sweep(search: Search) -> Sweep | None:
 
 
 def _sweep(name: str, search: Search, *, exact: bool) -> Sweep | None:
-    index, repository = search.index, search.repository
+    index, repository = search.repository.index, search.repository
     # A name of several words is also spelt `getMemo`, `get_memo` and `GET_MEMO` by the layers around it.
     has_spellings = exact and name.isidentifier() and len(words(name)) > 1
     spelt = "[_-]?".join(words(name)) if has_spellings else re.escape(name)

@@ -59,8 +59,8 @@ def find_upgrade(search: Search) -> UpgradeFiles | None:
         for name in [] if places else dependencies_called(written, inventory.dependencies()):
             places |= _declarations(name, inventory, search)
             used |= _own_settings(name, search) | _users(name, search)
-            naming |= {file.path for file in search.index.having("code", stems_of(written))}
-        for path in filter(search.index.by_path.__contains__, places):
+            naming |= {file.path for file in search.repository.index.having("code", stems_of(written))}
+        for path in filter(search.repository.index.by_path.__contains__, places):
             declared.setdefault(path, places[path])
         earlier += [commit for commit in _earlier_upgrades(written, list(places), search) if commit not in earlier]
     return UpgradeFiles(declared, used, naming, earlier[:_MOST_COMMITS]) if declared else None
@@ -79,7 +79,7 @@ def _declarations(name: str, inventory: Inventory, search: Search) -> dict[str, 
 
 def _own_settings(name: str, search: Search) -> dict[str, Reason]:
     paths = search.repository.named(f"{name.lower()}.config.*", f".{name.lower()}rc*")
-    own = [path for path in paths if path in search.index.by_path and kind_of(path) in RANKED_KINDS]
+    own = [path for path in paths if path in search.repository.index.by_path and kind_of(path) in RANKED_KINDS]
     return {path: Reason(f"configures `{name}`", search.ranking.spots[path].line) for path in own[:1]}
 
 
@@ -87,7 +87,7 @@ def _users(name: str, search: Search) -> dict[str, Reason]:
     """A few files that between them use as much of the package as may be."""
     modules = [module for known in libraries() if known.package.lower() == name.lower() for module in known.modules]
     spellings = (name, name.rpartition("/")[2], *modules)
-    naming = {file for spelling in spellings for file in search.index.having("code", stems_of(spelling))}
+    naming = {file for spelling in spellings for file in search.repository.index.having("code", stems_of(spelling))}
     holders = [file for file in naming if file.kind == "source" and not is_migration(file.path)]
     holders.sort(key=lambda file: (-search.ranking.files.get(file.path, 0), file.path))
     uses = {file.path: found for file in holders[:_FILES_READ] if (found := _imports_of(name, file.path, search))}
@@ -123,7 +123,7 @@ def _imports_of(name: str, path: str, search: Search) -> list[Import]:
 def _earlier_upgrades(name: str, manifests: list[str], search: Search) -> list[Commit]:
     """Those that had to change code come first."""
     names_it = re.compile(rf"(?<![\w@/-]){re.escape(name)}(?:\.?js)?(?![\w/-])", re.I)
-    commits = {commit.age: commit for path in manifests for commit in search.index.history.touching.get(path, [])}
+    commits = {commit.age: commit for path in manifests for commit in search.repository.history.touching.get(path, [])}
     fitting = [
         commit for commit in commits.values() if names_it.search(commit.subject) and _UPGRADED.search(commit.subject)
     ]

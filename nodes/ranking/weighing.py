@@ -7,14 +7,12 @@ from itertools import compress, repeat
 from operator import rshift
 from typing import NamedTuple
 
-from configs.reading import Unread
 from nodes.common.words import stems_of
 from nodes.ranking.model import Features, fitted
 from nodes.ranking.query import Query, Word
 from nodes.ranking.vocabulary import plain_stems
-from nodes.repository.index.documents import IndexedFile
-from nodes.repository.index.index import OFFSET_BITS, Field, Index
-from nodes.repository.kinds import RANKED_KINDS
+from nodes.repository.index.index import OFFSET_BITS, Field
+from nodes.repository.indexed import IndexedRepository
 
 MOST_TERMS = 50
 _MOST_WORDS_TRIED = 160
@@ -46,34 +44,18 @@ class Term:
         return self.topicality * self.rarity
 
 
-class Pool:
-    """The files that are ranked: source and configuration."""
-
-    def __init__(self, index: Index) -> None:
-        self.files: dict[int, IndexedFile] = {
-            number: file
-            for number, file in index.files.items()
-            if file.kind in RANKED_KINDS and (file.length or file.unread == Unread.TOO_LARGE)
-        }
-        self.by_path = {file.path: file for file in self.files.values()}
-        self.mass = {number: math.sqrt(file.length) for number, file in self.files.items()}
-        self.total_mass = sum(self.mass.values()) or 1.0
-
-    def rarity(self, holders: int) -> float:
-        return math.log(1 + (len(self.files) - holders + 0.5) / (holders + 0.5))
-
-
-def weigh_terms(query: Query, index: Index, pool: Pool) -> list[Term]:
+def weigh_terms(query: Query, repository: IndexedRepository) -> list[Term]:
     """The terms that occur somewhere, weightiest first."""
     terms: dict[str, Term] = {}
-    for word in sorted(_worth_finding(query, index, pool), key=lambda word: bool(word.suggested_by)):
+    sizes = {number: math.sqrt(file.length) for number, file in repository.ranked_by_id.items()}
+    for word in sorted(_worth_finding(query, repository), key=lambda word: bool(word.suggested_by)):
         sources = [terms[stem] for stem in stems_of(word.suggested_by) if stem in terms]
-        terms[word.stem] = _term(word, sources, query, index, pool)
+        terms[word.stem] = _term(word, sources, sizes, query, repository)
     found = [term for term in terms.values() if term.code.counts or term.paths.counts or term.messages.counts]
     return sorted(found, key=lambda term: -term.weight)
 
 
-def _worth_finding(query: Query, index: Index, pool: Pool) -> list[Word]:
+def _worth_finding(query: Query, repository: IndexedRepository) -> list[Word]:
     if len(query.words) <= MOST_TERMS:
         return list(query.words.values())
 
@@ -82,23 +64,28 @@ def _worth_finding(query: Query, index: Index, pool: Pool) -> list[Word]:
         return stress * (0.4 if word.stem in plain_stems() else 1) / (1 + word.position / 100)
 
     tried = sorted(query.words.values(), key=lambda word: -prominence(word))[:_MOST_WORDS_TRIED]
-    holders = {word.stem: len(pool.files.keys() & index.ids_with("code", [word.stem])) for word in tried}
+    holders = {
+        word.stem: len(repository.ranked_by_id.keys() & repository.index.ids_with("code", [word.stem]))
+        for word in tried
+    }
     present = [word for word in tried if holders[word.stem]]
-    return sorted(present, key=lambda word: -prominence(word) * pool.rarity(holders[word.stem]))[:MOST_TERMS]
+    return sorted(present, key=lambda word: -prominence(word) * repository.rarity(holders[word.stem]))[:MOST_TERMS]
 
 
-def _term(word: Word, sources: list[Term], query: Query, index: Index, pool: Pool) -> Term:
+def _term(
+    word: Word, sources: list[Term], sizes: dict[int, float], query: Query, repository: IndexedRepository
+) -> Term:
     def find(field: Field) -> Occurrences:
-        present = index.history.commits if field == "messages" else pool.files
-        places = index.places(field, word.stem)
+        present = repository.history.commits if field == "messages" else repository.ranked_by_id
+        places = repository.index.places(field, word.stem)
         ids = list(map(rshift, places, repeat(OFFSET_BITS)))
         kept = list(map(present.__contains__, ids))
         return Occurrences(list(compress(places, kept)), Counter(compress(ids, kept)))
 
     code, paths, names, messages = find("code"), find("paths"), find("names"), find("messages")
-    spread = sum(map(pool.mass.__getitem__, code.counts)) / pool.total_mass
+    spread = sum(map(sizes.__getitem__, code.counts)) / (sum(sizes.values()) or 1.0)
     holders = len(code.counts.keys() | paths.counts.keys())
-    in_messages = (len(messages.counts) + 0.5) / (len(index.history.commits) + 50)
+    in_messages = (len(messages.counts) + 0.5) / (len(repository.history.commits) + 50)
     features = {
         "base": 1.0,
         "in_title": float(word.in_title),
@@ -127,7 +114,7 @@ def _term(word: Word, sources: list[Term], query: Query, index: Index, pool: Poo
     if word.suggested_by:
         features |= _suggestion_features(word, sources, query, bool(paths.counts or names.counts))
     topicality = 1 / (1 + math.exp(-fitted("terms").score(features)))
-    return Term(word, code, paths, names, messages, features, spread, pool.rarity(holders), topicality)
+    return Term(word, code, paths, names, messages, features, spread, repository.rarity(holders), topicality)
 
 
 def _suggestion_features(word: Word, sources: list[Term], query: Query, is_defined: bool) -> Features:

@@ -54,11 +54,11 @@ class ModelJudgement(Judgement):
             return await scouting.search_terms(self._panel, state, paths)
         return await super().search_terms(state, paths, ledger)
 
-    async def read_on(self, state: RunState, open_terrain: OpenTerrain, ledger: Ledger) -> list[Lookup] | Conclusion:
+    async def read_on(self, state: RunState, open_repository: OpenTerrain, ledger: Ledger) -> list[Lookup] | Conclusion:
         if state.scout and state.scout.kind != "greenfield":
             with self._or_rules("reading the repository", ledger):
-                return await reading.read_on(self._panel, state, state.scout, open_terrain, ledger)
-        return await super().read_on(state, open_terrain, ledger)
+                return await reading.read_on(self._panel, state, state.scout, open_repository, ledger)
+        return await super().read_on(state, open_repository, ledger)
 
     async def doubted(
         self, state: RunState, sentences: Sequence[Statement], repository: Repository | None, ledger: Ledger

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
-from nodes.change.terrain import Terrain
 from nodes.common.evidence.ledger import Ledger
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
 from nodes.research.inquiry import Inquiry
 from nodes.research.researcher import research_by_rules
@@ -18,7 +18,7 @@ from state.research import Finding, Topic, TopicResult
 from state.review import Objection, SpecFindings
 from state.run import RunState
 
-OpenTerrain = Callable[[], AbstractContextManager[Terrain]]
+OpenTerrain = Callable[[], AbstractContextManager[IndexedRepository]]
 
 
 class Judgement:
@@ -28,7 +28,7 @@ class Judgement:
         """Words to add to the scout's search."""
         return []
 
-    async def read_on(self, state: RunState, open_terrain: OpenTerrain, ledger: Ledger) -> list[Lookup] | Conclusion:
+    async def read_on(self, state: RunState, open_repository: OpenTerrain, ledger: Ledger) -> list[Lookup] | Conclusion:
         """All that has been looked up in the repository after one more turn, or else the conclusion."""
         return Conclusion()
 

@@ -40,7 +40,7 @@ class _Picks(BaseModel):
 
 
 async def read_on(
-    panel: Panel, state: RunState, report: ScoutReport, open_terrain: OpenTerrain, ledger: Ledger
+    panel: Panel, state: RunState, report: ScoutReport, open_repository: OpenTerrain, ledger: Ledger
 ) -> list[Lookup] | Conclusion:
     """Give the model one turn, and return all its lookups so far, or its conclusion.
 
@@ -67,7 +67,7 @@ async def read_on(
     if wanted := [call for call in calls if call.name in allowed][:_CALLS_IN_A_TURN]:
         return [
             *state.lookups,
-            *await asyncio.to_thread(_look_up, wanted, turn, looked_up, budget, report, open_terrain),
+            *await asyncio.to_thread(_look_up, wanted, turn, looked_up, budget, report, open_repository),
         ]
     if concluding := next((call for call in calls if call.name == CONCLUDE), None):
         conclusions = [lookup.argument for lookup in state.lookups if lookup.tool == CONCLUDE]
@@ -101,11 +101,11 @@ def _look_up(
     earlier: list[Lookup],
     budget: ReadingBudget,
     report: ScoutReport,
-    open_terrain: OpenTerrain,
+    open_repository: OpenTerrain,
 ) -> list[Lookup]:
     done = list(earlier)
-    with open_terrain() as terrain:
-        tools = RepositoryTools(terrain, {entry.path: entry.score for entry in report.files})
+    with open_repository() as repository:
+        tools = RepositoryTools(repository, {entry.path: entry.score for entry in report.files})
         for call in calls:
             argument = one_line(str(next(iter(call.arguments.values()), "")), 300)
             is_allowed = budget.allows(call.name, done, argument)

@@ -116,13 +116,13 @@ def _against_project(
 ) -> tuple[list[Checked], list[Checked]]:
     scoped = repository.within(brief.scout.search.scope) if brief.scout and brief.scout.search.scope else repository
     absent = dict.fromkeys(term for absence in (brief.scout.absences if brief.scout else []) for term in absence.terms)
-    with open_index(repository, folder, ledger) as index:
-        found = {term: [path for path in index.paths_with(term) if path in scoped] for term in absent}
-        absences = [_absence(term, paths, repository, brief, index.complete) for term, paths in found.items()]
-        finder = Finder(repository, index, Ledger())
+    with open_index(repository, folder, ledger) as indexed:
+        found = {term: [path for path in indexed.index.paths_with(term) if path in scoped] for term in absent}
+        absences = [_absence(term, paths, repository, brief, indexed.index.complete) for term, paths in found.items()]
+        finder = Finder(indexed, Ledger())
         counted = [each for each in (brief.scout.occurrences if brief.scout else []) if each.files]
         recounts = [_occurrence(each, finder.count(each.spellings, each.name), scoped) for each in counted]
-        profile = current_profile(repository, index, folder, ledger)
+        profile = current_profile(indexed, folder, ledger)
     return absences + recounts, list(_versions(brief, profile.stack.dependencies, repository))
 
 

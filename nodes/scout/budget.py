@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 
 from configs.reading import FileProblem
 from nodes.common.evidence.ledger import Ledger
-from nodes.repository.index.index import Index
-from nodes.repository.repository import Repository
+from nodes.repository.indexed import IndexedRepository
 from state.scout import Spending
 
 _SPENT = {
@@ -91,26 +90,26 @@ class Reader:
     """The repository and its index, behind the budget. What is refused or unreadable comes back empty."""
 
     def __init__(
-        self, repository: Repository, index: Index, budget: Budget, ledger: Ledger, trusted: Collection[str] = ()
+        self, repository: IndexedRepository, budget: Budget, ledger: Ledger, trusted: Collection[str] = ()
     ) -> None:
-        self.repository, self.index, self.budget, self.ledger = repository, index, budget, ledger
+        self.repository, self.budget, self.ledger = repository, budget, ledger
         self.trusted = trusted
         self._skimmed: dict[str, str] = {}
         self._found: dict[str, list[str]] = {}
 
     def search(self, phrase: str) -> list[str]:
         if phrase not in self._found and self.budget.take_search(phrase):
-            self._found[phrase] = [path for path in self.index.paths_with(phrase) if path in self.repository]
+            self._found[phrase] = [path for path in self.repository.index.paths_with(phrase) if path in self.repository]
         return self._found.get(phrase, [])
 
     def may_search(self, query: str) -> bool:
         return self.budget.take_search(query)
 
     def search_code(self, phrase: str) -> list[str]:
-        return self.index.code_with(phrase) if self.may_search(phrase) else []
+        return self.repository.index.code_with(phrase) if self.may_search(phrase) else []
 
     def kind_of(self, path: str) -> str:
-        return self.index.kind_of(path)
+        return self.repository.index.kind_of(path)
 
     def read(self, path: str) -> str:
         """Masked text. A trusted file is looked up for free, since the caller has read it already."""

@@ -77,7 +77,7 @@ def _sample(chunk: list[str], reader: Reader, order: FolderOrder, depth_limit: i
     shallow = [path for path in chunk if order.depth_of(path.rpartition("/")[0]) <= depth_limit]
     if is_only:
         return across_folders(shallow, SAMPLE_FILES_OF_ONLY_CHUNK)
-    by_path = reader.index.by_path
+    by_path = reader.repository.index.by_path
     return across_folders([path for path in shallow if by_path[path].length >= MIN_SAMPLE_WORDS], SAMPLE_FILES)
 
 
@@ -88,7 +88,7 @@ def _overflow(rest: list[str], cause: str, report: ScoutReport, reader: Reader, 
         return rest
     folders = top_folders(rest)
     for folder, paths in list(folders.items())[:OVERFLOW_FOLDERS]:
-        largest = max(paths, key=lambda path: reader.index.by_path[path].length)
+        largest = max(paths, key=lambda path: reader.repository.index.by_path[path].length)
         if largest not in reader.trusted:
             tally.see(largest, reader.skim(largest)[:OVERFLOW_FILE_CHARACTERS])
         record.overflow.append(f"`{folder}`: {counted(len(paths), 'file')} left, of which `{largest}` has most words")

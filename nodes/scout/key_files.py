@@ -6,9 +6,8 @@ from functools import cache, partial
 from heapq import heappop, heappush, nsmallest
 
 from nodes.common.wording import counted
-from nodes.repository.index.index import Index
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.paths import count_below
-from nodes.repository.repository import Repository
 from nodes.scout.folders import FolderOrder
 from state.scout import KeyFile, KeyRole
 
@@ -40,15 +39,19 @@ _STYLE_SHEETS = (".css", ".scss", ".sass", ".less")
 _UTILITY_MARKS = ("util", "Util", "helper", "Helper")
 
 
-def key_files(repository: Repository, index: Index, order: FolderOrder) -> list[KeyFile]:
+def key_files(repository: IndexedRepository, order: FolderOrder) -> list[KeyFile]:
     """Beyond the well-known names, the files that the history changed most, then the largest."""
-    by_path, touching, sources = index.by_path, index.history.touching, order.sources
+    by_path, touching, sources = repository.index.by_path, repository.history.touching, order.sources
 
     def weightiest(paths: Iterable[str]) -> list[str]:
         return nsmallest(_WEIGHED, paths, key=lambda path: (-len(touching.get(path, ())), -by_path[path].length, path))
 
     def named(role: KeyRole) -> list[str]:
-        return [path for path in repository.named(*_NAMES[role].split()) if index.kind_of(path) in ("source", "config")]
+        return [
+            path
+            for path in repository.named(*_NAMES[role].split())
+            if repository.index.kind_of(path) in ("source", "config")
+        ]
 
     candidates: dict[KeyRole, list[str]] = {
         "entry point": [path for path in named("entry point") if _starts_a_program(path)]
@@ -61,7 +64,7 @@ def key_files(repository: Repository, index: Index, order: FolderOrder) -> list[
             for path in sources
             if by_path[path].names and not path.endswith(_STYLE_SHEETS) and ".config." not in path
         ),
-        "test": weightiest({file.path for file in index.by_kind["test"]}.intersection(order.paths)),
+        "test": weightiest({file.path for file in repository.index.by_kind["test"]}.intersection(order.paths)),
     }
     roles: dict[str, KeyRole] = {}
     for role, paths in candidates.items():

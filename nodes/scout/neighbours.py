@@ -25,7 +25,11 @@ def add_named_tests(files: list[FileEntry], code: CodeMap) -> None:
     named = code.named_tests
     for entry in files:
         found = [] if entry.tests else named.tests_of(entry.path)
-        if not (found or entry.tests) and entry.symbols and code.sources.index.kind_of(entry.path) == "source":
+        if (
+            not (found or entry.tests)
+            and entry.symbols
+            and code.sources.repository.index.kind_of(entry.path) == "source"
+        ):
             found = named.tests_about(entry.path, entry.symbols[0])
         entry.tests = list(dict.fromkeys([*entry.tests, *found]))[:SHOWN]
 
@@ -98,7 +102,7 @@ def _calls_out(symbol: Definition, code: CodeMap) -> Iterator[Link]:
 
 def _add_users(entry: FileEntry, symbol: Definition, code: CodeMap, tried: int) -> None:
     mentioning = code.mentioning(symbol, in_tests=False)
-    sources = [path for path in mentioning if code.sources.index.kind_of(path) == "source"]
+    sources = [path for path in mentioning if code.sources.repository.index.kind_of(path) == "source"]
     links = [*islice(code.callers(symbol, sources[:tried]), SHOWN), *_route_users(symbol, code, tried)]
     if not entry.tests:
         owner = code.outline(symbol.path).named(symbol.owner or "", symbol.line)
@@ -112,7 +116,9 @@ def _add_users(entry: FileEntry, symbol: Definition, code: CodeMap, tried: int) 
 
 def _testing(symbol: Definition, code: CodeMap, tried: int) -> list[Link]:
     tests = (
-        path for path in code.mentioning(symbol) if code.sources.index.kind_of(path) == "test" and is_test_case(path)
+        path
+        for path in code.mentioning(symbol)
+        if code.sources.repository.index.kind_of(path) == "test" and is_test_case(path)
     )
     return list(islice(code.callers(symbol, islice(tests, tried)), 2))
 
@@ -124,7 +130,9 @@ def _route_users(symbol: Definition, code: CodeMap, tried: int) -> Iterator[Link
     if len(words(route)) < 2 or not code.sources.may_search(route):
         return
     whole = re.compile(re.escape(route) + r"""(?:/?["'`?]|/[$#]?\{)""")
-    paths = [path for path in code.sources.index.code_with(route) if path != symbol.path and language_of(path)]
+    paths = [
+        path for path in code.sources.repository.index.code_with(route) if path != symbol.path and language_of(path)
+    ]
     for path in nearest_first(paths, symbol.path)[:tried]:
         numbers = (number for number, line in lines_holding(code.sources.skim(path), route) if whole.search(line))
         yield from (Link(path, number, symbol) for number in islice(numbers, 1))

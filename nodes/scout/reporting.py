@@ -47,8 +47,10 @@ class Reporting:
         depth_limit: int,
     ) -> None:
         self._question, self._assignment, self._reader, self._profile = question, assignment, reader, profile
-        self._order = FolderOrder(reader.index, terms(" ".join([*question.names, *question.words, *more_terms])))
-        self._key_files = key_files(reader.repository, reader.index, self._order)
+        self._order = FolderOrder(
+            reader.repository.index, terms(" ".join([*question.names, *question.words, *more_terms]))
+        )
+        self._key_files = key_files(reader.repository, self._order)
         self._tree = tree_of(reader.repository.paths, self._order.sources, depth_limit)
         self._tally = Tally(reader, profile.stack, self._order.paths)
         self._depth_limit = depth_limit
@@ -67,7 +69,7 @@ class Reporting:
             report.rules = find_rules(request, whole, report.files, ledger)
         inquiry = Inquiry(question, report.files, self._order, self._code, reader)
         self._explore(report, inquiry)
-        report.files_scanned, report.files_total = reader.index.files_searched, len(reader.repository.paths)
+        report.files_scanned, report.files_total = reader.repository.index.files_searched, len(reader.repository.paths)
         report.root, report.has_git = whole.root.name, whole.git is not None
         report.open_questions += [
             f"The request names `{path}`, which does not exist: is it a new file?" for path in report.missing_paths
@@ -175,7 +177,7 @@ def _tell_shortfall(report: ScoutReport, inquiry: Inquiry, unreached: list[str])
     report.timed_out = budget.timed_out
     report.partial, report.inspect_by_hand = report.timed_out or bool(closed), closed
     if report.timed_out:
-        unindexed = [path for path in repository.paths if path not in reader.index.by_path]
+        unindexed = [path for path in repository.paths if path not in reader.repository.index.by_path]
         unseen = sorted(unindexed + unreached, key=lambda path: -inquiry.order.score_of(path))
         places = list(top_folders(unseen))[:_FOLDERS_SHOWN] or [entry.path for entry in report.files[:3]]
         report.inspect_by_hand += places

@@ -38,15 +38,15 @@ def survey(
     reading = reading or Reading()
     terms = [*options.terms, *reading.terms, *assignment.extra_terms]
     reading = reading.model_copy(update={"terms": terms, "like": list(dict.fromkeys([*reading.like, *options.like]))})
-    with open_index(scoped, folder, ledger, deadline) as index:
-        profile = current_profile(whole, index, folder, ledger)
+    with open_index(scoped, folder, ledger, deadline) as indexed:
+        profile = current_profile(indexed, folder, ledger, whole)
         found = FileFindings()
         has_subject = not (question.is_overview or question.asks_for_library)
         if has_subject or reading != Reading() or assignment.shortlist:
             guidance = Guidance(reading, assignment.shortlist, options.semantic, question.is_question)
-            found = map_change(_to_rank(request, question), scoped, index, ledger, guidance)
-        budget = Budget(deadline, assignment.limits, scout.max_files_analyzed, timed_out=index.timed_out)
-        reader = Reader(scoped, index, budget, ledger, assignment.trusted)
+            found = map_change(_to_rank(request, question), indexed, ledger, guidance)
+        budget = Budget(deadline, assignment.limits, scout.max_files_analyzed, timed_out=indexed.index.timed_out)
+        reader = Reader(indexed, budget, ledger, assignment.trusted)
         report = Reporting(question, assignment, reader, profile, terms, scout.depth_limit).report(
             found, request, whole
         )

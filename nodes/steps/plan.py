@@ -60,8 +60,8 @@ def _candidates(state: RunState, services: Services, questions: list[Topic]) -> 
     signals = state.signals
     is_cautious = options.fresh or options.deep or signals.topic_risk == "high" or signals.user_familiarity == "low"
     if repository and state.scout:
-        with services.index() as index:
-            from_checklists = package_questions(state.parsed, repository, index, state.scout, options.decided)
+        with services.indexed_repository() as indexed:
+            from_checklists = package_questions(state.parsed, indexed, state.scout, options.decided)
     return topics_for_change(
         state.parsed,
         options,

@@ -8,7 +8,7 @@ from state.run import RunState
 
 async def read(state: RunState) -> Update:
     async with working("read", state) as work:
-        outcome = await work.services.judgement.read_on(state, work.services.terrain, work.ledger)
+        outcome = await work.services.judgement.read_on(state, work.services.indexed_repository, work.ledger)
         if isinstance(outcome, Conclusion):
             chosen = counted(len(outcome.files or []), "file")
             return work.finish(f"chose {chosen}", conclusion=outcome, lookups=[], scout=state.scout)

@@ -14,12 +14,12 @@ from typing import Any
 from configs.agents import Agent, load_agents
 from configs.settings import Settings
 from nodes.briefs.scout_part import scout_shortfall, write_scout_log
-from nodes.change.terrain import Terrain
 from nodes.code.indexing import open_index
 from nodes.common.embeddings import load_model, similarities
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.http import Http
 from nodes.readers.judgement import Judgement
+from nodes.repository.indexed import IndexedRepository
 from nodes.research.inquiry import Budget, Inquiry
 from nodes.research.sources.outside import OutsideSources
 from nodes.research.sources.packages.source import PackageSource
@@ -97,18 +97,12 @@ class Services:
         return ResearchCache(self.layout.cache, self.settings.research.cache, ledger.warn)
 
     @contextmanager
-    def index(self) -> Iterator[Any]:
-        """The repository's index, for the calling thread. The scout has said all there is to say about it."""
+    def indexed_repository(self) -> Iterator[IndexedRepository]:
+        """Open the repository's index for the calling thread. Its warnings are dropped: the scout has given them."""
         assert self.repository
         deadline = time.monotonic() + self.time_left(self.settings.research.scout.timeout_seconds)
-        with open_index(self.repository, self.layout.scout, Ledger(), deadline) as index:
-            yield index
-
-    @contextmanager
-    def terrain(self) -> Iterator[Terrain]:
-        assert self.repository
-        with self.index() as index:
-            yield Terrain(self.repository, index)
+        with open_index(self.repository, self.layout.scout, Ledger(), deadline) as indexed:
+            yield indexed
 
     def survey(self, ledger: Ledger, reading: Reading) -> ScoutReport:
         """The scout, within the time that the run has left."""

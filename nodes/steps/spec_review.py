@@ -37,7 +37,7 @@ def _by_checklists(state: RunState, work: Work) -> SpecFindings:
     repository, decided = work.services.repository, state.settings.options.decided
     if not repository or not state.scout:
         return SpecFindings()
-    with work.services.index() as index:
-        findings = review_spec(state.parsed, repository, index, state.scout, state.research, decided, work.ledger)
+    with work.services.indexed_repository() as indexed:
+        findings = review_spec(state.parsed, indexed, state.scout, state.research, decided, work.ledger)
     findings.questions = [*state.verified.questions, *findings.questions][: MOST["question"]]
     return findings

@@ -38,7 +38,7 @@ def facts_of(git_repo, files, request="Give an overview", top=(), ledger=None, n
     state = git_repo.path.parent / "state"
     state.mkdir(exist_ok=True)
     repository = Repository(git_repo.path)
-    with open_index(repository, state, Ledger()) as index:
+    with open_index(repository, state, Ledger()) as indexed:
         ledger = ledger or Ledger()
-        profile = current_profile(repository, index, state, ledger)
+        profile = current_profile(indexed, state, ledger)
         return facts_from(profile, parse_request(request), repository, entries, ledger, new_files)

@@ -11,13 +11,13 @@ from nodes.change.lacking.newcomers import Newcomer
 from nodes.change.lacking.suspects import habits_of
 from nodes.change.lacking.work import Edit
 from nodes.change.spellings import is_named_in, mentions_of
-from nodes.change.terrain import Terrain
 from nodes.code.outline import outline_of
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.evidence.quoting import numbered
 from nodes.common.sentences import sentences
 from nodes.common.words import words
 from nodes.ranking.roles import role_of
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import MANIFESTS
 from nodes.team.prose import Block, blocks, plain
 from nodes.team.rulebook.blockers import forbids
@@ -32,18 +32,18 @@ _CODE_SPAN = re.compile(r"`([^`\n]{3,60})`")
 _NEW_PACKAGE = re.compile(r"""^["']?(@?[A-Za-z][\w./-]{2,})|^gem ["']([\w-]+)""")
 
 
-def by_habit(edits: Sequence[Edit], changed: set[str], terrain: Terrain) -> Iterator[Lack]:
+def by_habit(edits: Sequence[Edit], changed: set[str], repository: IndexedRepository) -> Iterator[Lack]:
     """Of these only a generated file is ever an alarm, since a change may well need no new test or words."""
-    kinds = {terrain.index.kind_of(path) for path in changed}
-    for habit in (habit for edit in edits for habit in habits_of(edit, terrain).values()):
-        kind = terrain.index.kind_of(habit.path)
+    kinds = {repository.index.kind_of(path) for path in changed}
+    for habit in (habit for edit in edits for habit in habits_of(edit, repository).values()):
+        kind = repository.index.kind_of(habit.path)
         is_open = habit.path not in changed and kind in _BESIDE_THE_CODE and (kind != "test" or kind not in kinds)
         if is_open and habit.chance >= _STEADY and habit.times >= _FEWEST_TIMES:
             is_made_from_it = kind == "generated" and habit.times >= 0.9 * habit.total and "generated" not in kinds
             yield replace(habit, chance=0.8 if is_made_from_it else 0.25 * habit.chance)
 
 
-def by_siblings(newcomers: Sequence[Newcomer], changed: set[str], terrain: Terrain) -> Iterator[Lack]:
+def by_siblings(newcomers: Sequence[Newcomer], changed: set[str], repository: IndexedRepository) -> Iterator[Lack]:
     """A document or a generated file that lists nearly all of a family."""
     for newcomer in newcomers:
         member, elders = newcomer.member, newcomer.elders
@@ -52,9 +52,9 @@ def by_siblings(newcomers: Sequence[Newcomer], changed: set[str], terrain: Terra
             or sum(len(words(each.name)) > 1 or newcomer.group.has_own_files for each in elders) < _FEWEST_ELDERS
         ):
             continue
-        counts = Counter(file.path for elder in elders for file in terrain.index.unranked_with(elder.name))
+        counts = Counter(file.path for elder in elders for file in repository.index.unranked_with(elder.name))
         for path, count in counts.most_common(5):
-            kind, text = terrain.index.kind_of(path), terrain.text(path)
+            kind, text = repository.index.kind_of(path), repository.text(path)
             is_open = path not in changed and kind in ("doc", "generated") and not _is_changelog(path)
             found = ((elder, mention) for elder in elders for mention in mentions_of(elder.name, text))
             if (
@@ -77,12 +77,12 @@ def by_siblings(newcomers: Sequence[Newcomer], changed: set[str], terrain: Terra
                 )
 
 
-def by_completions(newcomers: Sequence[Newcomer], changed: set[str], terrain: Terrain) -> Iterator[Lack]:
+def by_completions(newcomers: Sequence[Newcomer], changed: set[str], repository: IndexedRepository) -> Iterator[Lack]:
     """A shell's completions exist to list every flag, so a gap is an alarm even where the team often leaves one."""
-    scripts = [path for path in terrain.index.by_path if "complet" in path.lower() and path not in changed]
+    scripts = [path for path in repository.index.by_path if "complet" in path.lower() and path not in changed]
     scripts = [path for path in scripts if role_of(path, "source", "") == "completions"]
     for newcomer, path in product((each for each in newcomers if not each.is_use), scripts):
-        member, text = newcomer.member, terrain.text(path)
+        member, text = newcomer.member, repository.text(path)
         places = [(elder, line) for elder in newcomer.elders if (line := _line_of_flag(elder.name, text))]
         if len(places) >= max(_FEWEST_ELDERS, len(newcomer.elders) / 2) and not _line_of_flag(member.name, text):
             elder, line = places[0]
@@ -96,10 +96,10 @@ def _line_of_flag(name: str, text: str) -> int | None:
     return next((line for line, _ in numbered(flag, text)), None)
 
 
-def by_rules(edits: Sequence[Edit], changed: set[str], terrain: Terrain, ledger: Ledger) -> Iterator[Lack]:
-    code = [edit for edit in edits if terrain.is_editable(edit.path)]
-    changelog = next(filter(_is_changelog, terrain.files_in("")), None)
-    for file in rule_files(terrain.repository, [edit.path for edit in code], ledger) if code else ():
+def by_rules(edits: Sequence[Edit], changed: set[str], repository: IndexedRepository, ledger: Ledger) -> Iterator[Lack]:
+    code = [edit for edit in edits if repository.is_editable(edit.path)]
+    changelog = next(filter(_is_changelog, repository.files_in("")), None)
+    for file in rule_files(repository, [edit.path for edit in code], ledger) if code else ():
         for block in blocks(file.text) if not file.decision and file.path not in changed else ():
             for sentence in sentences(plain(block.text)):
                 asks_for_an_entry = (
@@ -107,14 +107,14 @@ def by_rules(edits: Sequence[Edit], changed: set[str], terrain: Terrain, ledger:
                 )
                 if changelog and changelog not in changed and asks_for_an_entry:
                     yield Lack(changelog, 1, Cause.DEMANDED, 0.2, other=sentence, origin=(file.path, block.first))
-                yield from _broken(sentence, block, file, code, terrain)
+                yield from _broken(sentence, block, file, code, repository)
 
 
-def _broken(sentence: str, block: Block, file: RuleFile, edits: Sequence[Edit], terrain: Terrain) -> Iterator[Lack]:
+def _broken(
+    sentence: str, block: Block, file: RuleFile, edits: Sequence[Edit], repository: IndexedRepository
+) -> Iterator[Lack]:
     for edit in edits:
-        if file.narrow and not any(
-            each.path == file.path for each in rule_files(terrain.repository, [edit.path], Ledger())
-        ):
+        if file.narrow and not any(each.path == file.path for each in rule_files(repository, [edit.path], Ledger())):
             continue
         named = {name: line for name, line in _brought_in(edit).items() if name.lower() in sentence.lower()}
         for span in _CODE_SPAN.findall(sentence):

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from nodes.change.lacking.lacks import Cause, Lack
 from nodes.change.lacking.work import Edit
-from nodes.change.terrain import Terrain
 from nodes.code.imports import EVERYTHING
 from nodes.code.modules import Modules, family_of, is_package_file
 from nodes.code.outline import Outline, outline_of
 from nodes.code.resolver import module_name
 from nodes.common.evidence.quoting import lines_holding
 from nodes.common.words import words
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_migration
 from nodes.repository.repository import Repository
 from state.code import UNNAMED, Definition
@@ -22,7 +22,7 @@ _TAKE_NAMES_FROM_FILES = ("Python", "JavaScript")
 _PASSES_ON_NAMES = re.compile(r"export \*|import \*|__getattr__|module\.exports")
 
 
-def undefined_imports(edit: Edit, modules: Modules, terrain: Terrain) -> Iterator[Lack]:
+def undefined_imports(edit: Edit, modules: Modules, repository: IndexedRepository) -> Iterator[Lack]:
     """A new line imports a name from one of the project's own files, whose text does not have it."""
     if family_of(edit.path) not in _TAKE_NAMES_FROM_FILES:
         return
@@ -30,7 +30,7 @@ def undefined_imports(edit: Edit, modules: Modules, terrain: Terrain) -> Iterato
         lines = [edit.added.get(number, "") for number in range(found.line, found.last_line + 1)]
         for name in (name for name in found.names if name != EVERYTHING and any(name in line for line in lines)):
             target = modules.resolve(edit.path, found.module, name)
-            text = terrain.text(target) if target and terrain.index.kind_of(target) == "source" else ""
+            text = repository.text(target) if target and repository.index.kind_of(target) == "source" else ""
             is_taken_by_name = (
                 family_of(edit.path) == "Python"
                 or "{"
@@ -48,16 +48,12 @@ def undefined_imports(edit: Edit, modules: Modules, terrain: Terrain) -> Iterato
                 yield Lack(target, 1, Cause.UNDEFINED, CERTAIN, name, origin=(edit.path, found.line))
 
 
-def undefined_templates(edit: Edit, terrain: Terrain) -> Iterator[Lack]:
+def undefined_templates(edit: Edit, repository: IndexedRepository) -> Iterator[Lack]:
     """A new line names a template that is not there, in a file whose other templates are."""
     keys = [key for key in outline_of(edit.path, edit.text).keys if key.kind == "template" and "." in key.text[1:]]
     homes = {
         key: next(
-            (
-                path
-                for path in terrain.repository.named(key.text.rpartition("/")[2])
-                if path.endswith(key.text.lstrip("./"))
-            ),
+            (path for path in repository.named(key.text.rpartition("/")[2]) if path.endswith(key.text.lstrip("./"))),
             None,
         )
         for key in keys
@@ -80,31 +76,33 @@ def undefined_templates(edit: Edit, terrain: Terrain) -> Iterator[Lack]:
             )
 
 
-def removed_but_used(edit: Edit, terrain: Terrain) -> Iterator[Lack]:
+def removed_but_used(edit: Edit, repository: IndexedRepository) -> Iterator[Lack]:
     if not edit.old_path or is_migration(edit.old_path):
         return
-    kept = {found.name for found in terrain.index.defined_in(edit.path)}
+    kept = {found.name for found in repository.index.defined_in(edit.path)}
     removed = [found for found in Outline(edit.old_path, edit.old_text).definitions if found.name not in kept]
     for found in [each for each in removed if each.owner != UNNAMED and each.kind != "namespace"][:_MOST_NAMES]:
-        is_gone = not terrain.index.definitions(found.name) and not _is_imported(
+        is_gone = not repository.index.definitions(found.name) and not _is_imported(
             found.name, outline_of(edit.path, edit.text)
         )
-        for path in terrain.index.code_with(found.name)[:_FILES_OPENED] if is_gone else ():
+        for path in repository.index.code_with(found.name)[:_FILES_OPENED] if is_gone else ():
             if (
                 family_of(path) == family_of(edit.old_path)
                 and not is_migration(path)
-                and (line := _use_of(found, path, terrain))
+                and (line := _use_of(found, path, repository))
             ):
                 yield Lack(path, line, Cause.REMOVED, CERTAIN, found.name, origin=(edit.path, 0))
 
 
-def moved_but_imported(edit: Edit, before: Repository, modules: Modules, terrain: Terrain) -> Iterator[Lack]:
+def moved_but_imported(
+    edit: Edit, before: Repository, modules: Modules, repository: IndexedRepository
+) -> Iterator[Lack]:
     old = edit.old_path
-    if not old or (old == edit.path and not edit.is_deleted) or old in terrain.repository or old.endswith(".go"):
+    if not old or (old == edit.path and not edit.is_deleted) or old in repository or old.endswith(".go"):
         return
     then = Modules(before)
-    for path in terrain.index.code_with(module_name(old))[:_FILES_OPENED]:
-        for found in outline_of(path, terrain.text(path)).imports:
+    for path in repository.index.code_with(module_name(old))[:_FILES_OPENED]:
+        for found in outline_of(path, repository.text(path)).imports:
             names = found.names or [""]
             if any(
                 then.resolve(path, found.module, name) == old
@@ -118,9 +116,9 @@ def _is_imported(name: str, outline: Outline) -> bool:
     return any(name in found.bound for found in outline.imports)
 
 
-def _use_of(removed: Definition, path: str, terrain: Terrain) -> int:
+def _use_of(removed: Definition, path: str, repository: IndexedRepository) -> int:
     """A library may have a name of one word, or a member's name, too: those count only with the owner or an import."""
-    outline, home = outline_of(path, terrain.text(path)), module_name(removed.path)
+    outline, home = outline_of(path, repository.text(path)), module_name(removed.path)
     for found in outline.imports:
         if removed.name in found.bound:
             return found.line if home in found.module else 0

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from nodes.change.families import Group, Member, groups_in, groups_of
 from nodes.change.lacking.work import Edit
-from nodes.change.terrain import Terrain
 from nodes.code.outline import outline_of
 from nodes.common.evidence.quoting import numbered
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_migration, language_of
 
 _MEMBER_OF = re.compile(r"\b([A-Za-z_]\w{1,40})[?!]?(?:\.|::|->)([A-Za-z_]\w{2,60})")
@@ -31,24 +31,24 @@ class Newcomer:
     """The file does not declare it. It uses it as it uses the elders, on one receiver or as a message's id."""
 
 
-def newcomers_in(edit: Edit, terrain: Terrain) -> Iterator[Newcomer]:
-    if not terrain.is_editable(edit.path) or is_migration(edit.path):
+def newcomers_in(edit: Edit, repository: IndexedRepository) -> Iterator[Newcomer]:
+    if not repository.is_editable(edit.path) or is_migration(edit.path):
         return
     if edit.old_path is None:
-        for group in groups_of(edit.path, terrain):
+        for group in groups_of(edit.path, repository):
             own = next(member for member in group.members if member.path == edit.path)
-            older = [each for each in group.members if each != own and each.path in terrain.index.history.touching]
+            older = [each for each in group.members if each != own and each.path in repository.history.touching]
             yield Newcomer(
-                own, group, _sample(sorted(older or group.members, key=lambda each: terrain.age_of(each.path)), own)
+                own, group, _sample(sorted(older or group.members, key=lambda each: repository.age_of(each.path)), own)
             )
     known = set(_NAME.findall(edit.old_text)) | set(re.findall(r"\w+", edit.old_text))
-    quoted, is_code = set(_QUOTED.findall(edit.old_text)), terrain.index.kind_of(edit.path) == "source"
-    declared = groups_in(edit.path, terrain) if edit.old_path else []
+    quoted, is_code = set(_QUOTED.findall(edit.old_text)), repository.index.kind_of(edit.path) == "source"
+    declared = groups_in(edit.path, repository) if edit.old_path else []
     for group in [*declared, *_uses(edit)]:
         earlier = quoted if group.kind == "keys" and group in declared and is_code else known
         is_new = {m: m.line in edit.added and earlier.isdisjoint({m.name, f"--{m.name}"}) for m in group.members}
         if not edit.old_path:  # In a new file, what the rest of the repository does not have.
-            is_new = {m: len(terrain.holders(m.name)) == 1 for m in group.members}
+            is_new = {m: len(repository.files_containing(m.name)) == 1 for m in group.members}
         elders = [member for member in group.members if not is_new[member]]
         for member in [member for member in group.members if is_new[member]][: _MOST_PER_FAMILY if elders else 0]:
             nearest = sorted(elders, key=lambda elder: abs(elder.line - member.line))

@@ -11,10 +11,10 @@ from nodes.change.lacking.lacks import Cause, Lack
 from nodes.change.lacking.newcomers import Newcomer
 from nodes.change.lacking.work import Edit
 from nodes.change.spellings import mentions_of, styles_of
-from nodes.change.terrain import Terrain
 from nodes.code.resolver import module_name
 from nodes.common.words import stems_of
 from nodes.ranking.model import Features
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import extension_of, holding_of, is_migration, is_view
 from nodes.repository.paths import folder_prefix, stem_of
 
@@ -35,38 +35,40 @@ class Suspect:
 
 
 def find_suspects(
-    edits: Sequence[Edit], newcomers: Sequence[Newcomer], changed: set[str], terrain: Terrain
+    edits: Sequence[Edit], newcomers: Sequence[Newcomer], changed: set[str], repository: IndexedRepository
 ) -> dict[str, Suspect]:
     suspects: dict[str, Suspect] = defaultdict(Suspect)
     for newcomer in newcomers:
-        _by_siblings(newcomer, changed, suspects, terrain)
+        _by_siblings(newcomer, changed, suspects, repository)
     for edit in edits:
-        _by_habit(edit, changed, suspects, terrain)
-        _by_signatures(edit, suspects, terrain)
-    open_ = [path for path in suspects if path not in changed and terrain.is_editable(path) and not is_migration(path)]
+        _by_habit(edit, changed, suspects, repository)
+        _by_signatures(edit, suspects, repository)
+    open_ = [
+        path for path in suspects if path not in changed and repository.is_editable(path) and not is_migration(path)
+    ]
     likeliest = sorted(open_, key=lambda path: (-sum(cause.chance for cause in suspects[path].causes), path))
     kept = {path: suspects[path] for path in likeliest[:_MOST_SUSPECTS]}
-    _by_kinship(edits, kept, terrain)
+    _by_kinship(edits, kept, repository)
     for path, suspect in kept.items():
         suspect.note(
             base=1,
-            changed_files=math.log1p(sum(terrain.is_editable(edit.path) for edit in edits)) / 2,
-            size=math.log1p(terrain.index.by_path[path].length) / 8,
-            activity=math.log1p(sum(1 / (1 + each.age / 300) for each in terrain.index.history.touching.get(path, [])))
+            changed_files=math.log1p(sum(repository.is_editable(edit.path) for edit in edits)) / 2,
+            size=math.log1p(repository.index.by_path[path].length) / 8,
+            activity=math.log1p(sum(1 / (1 + each.age / 300) for each in repository.history.touching.get(path, [])))
             / 3,
             is_catalogue=holding_of(path) == "messages",
             is_view=is_view(path),
-            is_config=terrain.index.kind_of(path) == "config",
+            is_config=repository.index.kind_of(path) == "config",
         )
     return kept
 
 
-def lack_of(suspect: Suspect, chance: float, terrain: Terrain) -> Lack:
+def lack_of(suspect: Suspect, chance: float, repository: IndexedRepository) -> Lack:
     """Its strongest cause, at the line of the nearest sibling if it has one."""
     cause = max(suspect.causes, key=lambda each: each.chance)
     named = sorted(suspect.newcomer, key=lambda each: -each.chance)
     for source in named[:1] if cause not in named else [cause]:
-        text = terrain.text(cause.path)
+        text = repository.text(cause.path)
         found = (
             (elder, mention)
             for elder in suspect.newcomer[source].elders
@@ -79,27 +81,29 @@ def lack_of(suspect: Suspect, chance: float, terrain: Terrain) -> Lack:
     return replace(cause, chance=chance)
 
 
-def _by_siblings(newcomer: Newcomer, changed: set[str], suspects: dict[str, Suspect], terrain: Terrain) -> None:
+def _by_siblings(
+    newcomer: Newcomer, changed: set[str], suspects: dict[str, Suspect], repository: IndexedRepository
+) -> None:
     member, group, elders = newcomer.member, newcomer.group, newcomer.elders
-    holders, shares = terrain.holders(member.name), shares_of(elders, terrain)
+    holders, shares = repository.files_containing(member.name), shares_of(elders, repository)
     is_novel = holders <= changed
     if newcomer.is_use and not is_novel:
         return
     is_undefined = (
         newcomer.is_use
-        and not _is_defined(member.name, terrain)
+        and not _is_defined(member.name, repository)
         and (group.sort != "message" or not any(holding_of(path) == "messages" for path in holders))
     )
     definers = Counter(
         path
         for elder in elders
         if is_undefined
-        for path in {each.path for each in terrain.index.definitions(elder.name, in_tests=False)}
+        for path in {each.path for each in repository.index.definitions(elder.name, in_tests=False)}
     )
-    near, support = shares_of(elders[:2], terrain), len(elders) / (len(elders) + 2)
+    near, support = shares_of(elders[:2], repository), len(elders) / (len(elders) + 2)
     rivals = [path for path, share in shares.items() if share >= 0.6 and path not in holders and path not in changed]
     followed = sum(shares.get(path, 0) >= 0.5 for path in holders - {member.path})
-    rarity = sum(len(terrain.holders(elder.name)) <= _MOST_USERS for elder in elders) / (len(elders) or 1)
+    rarity = sum(len(repository.files_containing(elder.name)) <= _MOST_USERS for elder in elders) / (len(elders) or 1)
     for path, share in shares.items():
         if (
             share < _LEAST_SHARE
@@ -128,7 +132,7 @@ def _by_siblings(newcomer: Newcomer, changed: set[str], suspects: dict[str, Susp
         )
         suspect.features["register_sum"] = math.log1p(math.expm1(suspect.features["register_sum"]) + strength * alone)
         kind = Cause.UNDEFINED if defines >= 0.5 else Cause.SIBLINGS
-        count = sum(path in terrain.holders(elder.name) for elder in elders)
+        count = sum(path in repository.files_containing(elder.name) for elder in elders)
         cause = Lack(
             path, 1, kind, strength * alone + defines, member.name, origin=member[1:], times=count, total=len(elders)
         )
@@ -136,13 +140,13 @@ def _by_siblings(newcomer: Newcomer, changed: set[str], suspects: dict[str, Susp
         suspect.newcomer[cause] = newcomer
 
 
-def _is_defined(name: str, terrain: Terrain) -> bool:
-    return any(terrain.index.definitions(style, in_tests=False) for style in styles_of(name))
+def _is_defined(name: str, repository: IndexedRepository) -> bool:
+    return any(repository.index.definitions(style, in_tests=False) for style in styles_of(name))
 
 
-def habits_of(edit: Edit, terrain: Terrain) -> dict[str, Lack]:
+def habits_of(edit: Edit, repository: IndexedRepository) -> dict[str, Lack]:
     """The files that changed together with this one, each with its share of the commits."""
-    commits = terrain.index.history.touching.get(edit.old_path or "", [])
+    commits = repository.history.touching.get(edit.old_path or "", [])
     commits = [commit for commit in commits[:_COMMITS] if len(commit.changed) + len(commit.added) <= _BULK]
     counts = Counter(path for commit in commits for path in commit.changed if path != edit.old_path)
     latest = {path: commit for commit in reversed(commits) for path in commit.changed}
@@ -158,13 +162,13 @@ def habits_of(edit: Edit, terrain: Terrain) -> dict[str, Lack]:
             commit=latest[path],
         )
         for path, count in counts.items()
-        if path in terrain.repository
+        if path in repository
     }
 
 
-def _by_habit(edit: Edit, changed: set[str], suspects: dict[str, Suspect], terrain: Terrain) -> None:
-    touching = terrain.index.history.touching
-    for path, habit in habits_of(edit, terrain).items():
+def _by_habit(edit: Edit, changed: set[str], suspects: dict[str, Suspect], repository: IndexedRepository) -> None:
+    touching = repository.history.touching
+    for path, habit in habits_of(edit, repository).items():
         suspect = suspects[path]
         suspect.note(habit=habit.chance, habit_in_turn=habit.times / (min(len(touching[path]), _COMMITS) + 2))
         suspect.features["habit_sum"] += habit.chance / math.sqrt(len(changed))
@@ -178,20 +182,20 @@ def _by_habit(edit: Edit, changed: set[str], suspects: dict[str, Suspect], terra
             )
 
 
-def _by_signatures(edit: Edit, suspects: dict[str, Suspect], terrain: Terrain) -> None:
+def _by_signatures(edit: Edit, suspects: dict[str, Suspect], repository: IndexedRepository) -> None:
     """Those who use a function whose first line changed, or a type that gained a member."""
     old_names = set(re.findall(r"\w+", edit.old_text))
-    for found in terrain.index.defined_in(edit.path) if edit.old_text and terrain.is_editable(edit.path) else ():
+    for found in repository.index.defined_in(edit.path) if edit.old_text and repository.is_editable(edit.path) else ():
         is_touched = found.kind == "function" and any(
             line in edit.added for line in range(found.first_line, found.last_line + 1)
         )
         if found.name in old_names and (found.line in edit.added or is_touched):
-            users = terrain.holders(found.name) - {edit.path}
+            users = repository.files_containing(found.name) - {edit.path}
             for path in users if len(users) <= _MOST_USERS else ():
                 is_declaration, weight = found.line in edit.added, len(users) ** -0.5
                 suspects[path].note(**{"signature" if is_declaration else "caller": weight})
                 line = (
-                    next((each.line for each in mentions_of(found.name, terrain.text(path)) if each.is_whole), 0)
+                    next((each.line for each in mentions_of(found.name, repository.text(path)) if each.is_whole), 0)
                     if is_declaration
                     else 0
                 )
@@ -201,9 +205,9 @@ def _by_signatures(edit: Edit, suspects: dict[str, Suspect], terrain: Terrain) -
                     )
 
 
-def _by_kinship(edits: Sequence[Edit], suspects: dict[str, Suspect], terrain: Terrain) -> None:
+def _by_kinship(edits: Sequence[Edit], suspects: dict[str, Suspect], repository: IndexedRepository) -> None:
     for edit in edits:
-        users, stems = terrain.holders(module_name(edit.path)), set(stems_of(stem_of(edit.path)))
+        users, stems = repository.files_containing(module_name(edit.path)), set(stems_of(stem_of(edit.path)))
         added = f" {' '.join(stems_of(' '.join(edit.added.values())[:20_000]))} "
         for path, suspect in suspects.items():
             own, is_beside = stems_of(stem_of(path)), folder_prefix(path) == folder_prefix(edit.path)
@@ -213,7 +217,7 @@ def _by_kinship(edits: Sequence[Edit], suspects: dict[str, Suspect], terrain: Te
                 named_alike=len(stems.intersection(own)) / (len(stems.union(own)) or 1),
                 same_language=extension_of(path) == extension_of(edit.path),
                 uses_it=(path in users) / math.sqrt(len(users) or 1),
-                used_by_it=(edit.path in terrain.holders(module_name(path)))
-                / math.sqrt(len(terrain.holders(module_name(path))) or 1),
+                used_by_it=(edit.path in repository.files_containing(module_name(path)))
+                / math.sqrt(len(repository.files_containing(module_name(path))) or 1),
                 named_in_new_lines=f" {' '.join(own)} " in added,
             )

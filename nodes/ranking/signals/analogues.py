@@ -10,9 +10,9 @@ from nodes.common.words import stems_of
 from nodes.ranking.model import Features
 from nodes.ranking.signals.past import files_of
 from nodes.ranking.signals.table import Signal, Signals, relative
-from nodes.ranking.weighing import Pool
-from nodes.repository.index.history import Commit, History
+from nodes.repository.index.history import Commit
 from nodes.repository.index.index import Index
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import extension_of, is_migration, kind_of
 
 MOST_FILES = 20
@@ -28,14 +28,18 @@ _TIDIES = re.compile(
 
 
 def commit_features(
-    opening: dict[str, float], matches: dict[int, float], request: Features, content: Signal, index: Index, pool: Pool
+    opening: dict[str, float],
+    matches: dict[int, float],
+    request: Features,
+    content: Signal,
+    repository: IndexedRepository,
 ) -> dict[int, Features]:
     """The commits that may be precedents, by id and newest first."""
-    commits = _candidates(opening, matches, index.history, pool)
+    commits = _candidates(opening, matches, repository)
     shapes = {commit.id: shape_of(commit.changed, commit.added) for commit in commits}
     rows = {
-        commit.id: _features(commit, opening, matches, request, pool)
-        | _novelty(commit, request, content, index)
+        commit.id: _features(commit, opening, matches, request, repository)
+        | _novelty(commit, request, content, repository.index)
         | request
         for commit in commits
     }
@@ -57,13 +61,13 @@ def commit_features(
     return rows
 
 
-def analogue_signals(beliefs: dict[int, float], history: History, pool: Pool) -> Signals:
+def analogue_signals(beliefs: dict[int, float], repository: IndexedRepository) -> Signals:
     votes: dict[str, float] = defaultdict(float)
     additions: dict[str, float] = defaultdict(float)
     instances: dict[str, float] = defaultdict(float)
     for number, belief in beliefs.items():
-        commit = history.commits[number]
-        for path in files_of(commit, pool):
+        commit = repository.history.commits[number]
+        for path in files_of(commit, repository):
             if path in commit.added:
                 instances[path] += belief
             else:
@@ -77,9 +81,9 @@ def analogue_signals(beliefs: dict[int, float], history: History, pool: Pool) ->
     }
 
 
-def pattern_signals(beliefs: dict[int, float], history: History, pool: Pool) -> Signals:
+def pattern_signals(beliefs: dict[int, float], repository: IndexedRepository) -> Signals:
     """The same votes, from the model that looks for changes of several files."""
-    votes = analogue_signals(beliefs, history, pool)
+    votes = analogue_signals(beliefs, repository)
     return {"pattern_votes": votes["precedent_votes"], "pattern_addition_votes": votes["addition_votes"]}
 
 
@@ -130,21 +134,27 @@ def _introduces_name(commit: Commit, new: list[str], index: Index) -> float:
     return introduces
 
 
-def _candidates(opening: dict[str, float], matches: dict[int, float], history: History, pool: Pool) -> list[Commit]:
-    found = [history.commits[number] for number in islice(matches, _BY_MESSAGE)]
-    found += islice(filter(adds_source, map(history.commits.__getitem__, islice(matches, 300))), _LATEST_ADDITIONS)
+def _candidates(opening: dict[str, float], matches: dict[int, float], repository: IndexedRepository) -> list[Commit]:
+    found = [repository.history.commits[number] for number in islice(matches, _BY_MESSAGE)]
+    found += islice(
+        filter(adds_source, map(repository.history.commits.__getitem__, islice(matches, 300))), _LATEST_ADDITIONS
+    )
     for leader in islice(opening, _LEADERS):
-        commits = history.touching.get(leader, [])
+        commits = repository.history.touching.get(leader, [])
         found += commits[:2] + commits[-1:] + list(islice(filter(adds_source, commits), _PER_LEADER))
         found += sorted(commits, key=lambda commit: -matches.get(commit.id, 0))[:_PER_LEADER]
         found += sorted(commits, key=lambda c: -sum(opening.get(p, 0) for p in c.changed) / (4 + len(c.changed)))[:3]
-    found += islice(filter(adds_source, history.commits.values()), 2 * _LATEST_ADDITIONS)
-    fitting = {c.age: c for c in found if c.changed and 0 < len(files_of(c, pool)) <= MOST_FILES}
+    found += islice(filter(adds_source, repository.history.commits.values()), 2 * _LATEST_ADDITIONS)
+    fitting = {c.age: c for c in found if c.changed and 0 < len(files_of(c, repository)) <= MOST_FILES}
     return [fitting[age] for age in sorted(fitting)]
 
 
 def _features(
-    commit: Commit, opening: dict[str, float], matches: dict[int, float], request: Features, pool: Pool
+    commit: Commit,
+    opening: dict[str, float],
+    matches: dict[int, float],
+    request: Features,
+    repository: IndexedRepository,
 ) -> Features:
     changed = [path for path in commit.changed if kind_of(path) == "source"]
     beliefs = [opening.get(path, 0) for path in commit.changed]
@@ -164,7 +174,7 @@ def _features(
         "adds_source": float(adds),
         "files_added": math.log1p(len(new)),
         "files_changed": math.log1p(len(changed)) / 2,
-        "files_gone": sum(path not in pool.by_path for path in changed) / (len(changed) or 1),
+        "files_gone": sum(path not in repository.ranked_by_path for path in changed) / (len(changed) or 1),
         "age": math.log1p(commit.age) / 8,
         "says_add": float(says_add),
         "says_fix": float(bool(_FIXES.search(commit.subject))),

@@ -8,8 +8,7 @@ from nodes.common.words import stems_of
 from nodes.ranking.query import Query
 from nodes.ranking.signals.table import Signals, relative
 from nodes.ranking.traces import Frame, PathFinder, frames_in
-from nodes.ranking.weighing import Pool
-from nodes.repository.index.index import Index
+from nodes.repository.indexed import IndexedRepository
 from state.code import Definition
 
 _PATH = re.compile(r"(?<![\w./\\-])[\w./\\-]{3,300}+")
@@ -29,11 +28,11 @@ class Mentions(NamedTuple):
     """By the name as the request has it."""
 
 
-def find_mentions(query: Query, index: Index, pool: Pool) -> Mentions:
-    finder = PathFinder(index.by_path)
+def find_mentions(query: Query, repository: IndexedRepository) -> Mentions:
+    finder = PathFinder(repository.index.by_path)
     frames = frames_in(query.text, finder)
-    definitions = {name: found for name in query.names if (found := _definitions(name, index, pool))}
-    return Mentions(frames, _paths(query, finder, frames), _modules(query, pool), definitions)
+    definitions = {name: found for name in query.names if (found := _definitions(name, repository))}
+    return Mentions(frames, _paths(query, finder, frames), _modules(query, repository), definitions)
 
 
 def mention_signals(query: Query, mentions: Mentions) -> Signals:
@@ -58,8 +57,10 @@ def mention_signals(query: Query, mentions: Mentions) -> Signals:
     }
 
 
-def _definitions(name: str, index: Index, pool: Pool) -> list[Definition]:
-    defined = [found for found in index.definitions(name, in_tests=False) if found.path in pool.by_path]
+def _definitions(name: str, repository: IndexedRepository) -> list[Definition]:
+    defined = [
+        found for found in repository.index.definitions(name, in_tests=False) if found.path in repository.ranked_by_path
+    ]
     # A field counts only if it has no namesake and several words, since `title` or `max_length` is one everywhere.
     found = [each for each in defined if each.is_major] or (defined if len(stems_of(name)) > len(defined) == 1 else [])
     return found if len({definition.path for definition in found}) <= _MOST_DEFINERS else []
@@ -76,13 +77,13 @@ def _paths(query: Query, finder: PathFinder, frames: list[Frame]) -> dict[str, f
     return named
 
 
-def _modules(query: Query, pool: Pool) -> dict[str, float]:
+def _modules(query: Query, repository: IndexedRepository) -> dict[str, float]:
     """`shop.cart.Total`, `Shop::Cart` or `shop/cart` names the file whose path ends in the most of those parts."""
     dotted = list(dict.fromkeys(_DOTTED.findall(query.text)))[:_MOST_MENTIONS]
     if not dotted:
         return {}
     modules: dict[str, list[str]] = defaultdict(list)
-    for path, file in pool.by_path.items():
+    for path, file in repository.ranked_by_path.items():
         if file.kind == "source":
             modules[_plain(re.sub(r"/(?:__init__|index|mod)$", "", path.rpartition(".")[0]))].append(path)
     finder = PathFinder(modules)

@@ -5,15 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 from nodes.ranking.signals.table import Signals
-from nodes.ranking.weighing import Occurrences, Pool, Term
+from nodes.ranking.weighing import Occurrences, Term
+from nodes.repository.indexed import IndexedRepository
 
 _RANGE = 8.0
 """A file that is this far behind the best, in log odds, is as good as unmatched."""
 
 
-def odds_signals(terms: list[Term], pool: Pool) -> Signals:
-    lengths = {number: file.length + 100 for number, file in pool.files.items()}
-    names = {number: file.names + 10 for number, file in pool.files.items()}
+def odds_signals(terms: list[Term], repository: IndexedRepository) -> Signals:
+    lengths = {number: file.length + 100 for number, file in repository.ranked_by_id.items()}
+    names = {number: file.names + 10 for number, file in repository.ranked_by_id.items()}
     title = [term for term in terms if term.word.in_title]
     scores = {
         "content_odds": _log_odds(terms, lambda term: term.code, lengths, 0.0),
@@ -27,7 +28,9 @@ def odds_signals(terms: list[Term], pool: Pool) -> Signals:
         best = max(odds.values(), default=0)
         span = _RANGE + best / 3
         floor = max(best - span, 0)
-        signals[name] = {pool.files[n].path: (value - floor) / span for n, value in odds.items() if value > floor}
+        signals[name] = {
+            repository.ranked_by_id[n].path: (value - floor) / span for n, value in odds.items() if value > floor
+        }
     return signals
 
 

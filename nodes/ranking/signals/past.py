@@ -9,10 +9,11 @@ from nodes.ranking.model import Features
 from nodes.ranking.query import Query
 from nodes.ranking.signals.table import Signals, relative
 from nodes.ranking.signals.text import pair_scores
-from nodes.ranking.weighing import Pool, Term
+from nodes.ranking.weighing import Term
 from nodes.repository.index.documents import IndexedFile
 from nodes.repository.index.history import Commit, History
 from nodes.repository.index.index import OFFSET_BITS
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import extension_of
 
 _VOTERS = 60
@@ -44,20 +45,20 @@ def message_matches(query: Query, terms: list[Term], history: History) -> dict[i
     return {n: scores[n] / best for n in sorted(scores, key=lambda n: (-scores[n], history.commits[n].age))}
 
 
-def history_signals(terms: list[Term], matches: dict[int, float], history: History, pool: Pool) -> Signals:
+def history_signals(terms: list[Term], matches: dict[int, float], repository: IndexedRepository) -> Signals:
     votes: dict[str, float] = defaultdict(float)
     fresh: dict[str, float] = defaultdict(float)
     best: dict[str, float] = defaultdict(float)
     born: dict[str, float] = {}
     for number, match in list(matches.items())[:_VOTERS]:
-        commit = history.commits[number]
-        paths = files_of(commit, pool)
+        commit = repository.history.commits[number]
+        paths = files_of(commit, repository)
         for path in paths:
             vote = match**2 / len(paths) ** 0.5
             votes[path] += vote
             fresh[path] += vote / (1 + commit.age / 30)
             best[path] = max(best[path], vote)
-        born |= {path: match / len(paths) ** 0.25 for path in commit.added if path in pool.by_path}
+        born |= {path: match / len(paths) ** 0.25 for path in commit.added if path in repository.ranked_by_path}
     return {
         "commit_votes": relative(votes),
         "recent_commit_votes": relative(fresh),
@@ -65,12 +66,14 @@ def history_signals(terms: list[Term], matches: dict[int, float], history: Histo
         "first_commit": born,
         "last_commit_words": {
             path: matches.get(commit.id, 0)
-            for commit in reversed(list(islice(history.commits.values(), _RECENT)))
+            for commit in reversed(list(islice(repository.history.commits.values(), _RECENT)))
             for path in commit.changed + commit.added
         },
-        "commit_share": relative({path: vote / (3 + len(history.touching[path])) for path, vote in votes.items()}),
-        "commit_words": relative(_words_in_messages(terms, history, pool)),
-    } | _activity(history, pool)
+        "commit_share": relative(
+            {path: vote / (3 + len(repository.history.touching[path])) for path, vote in votes.items()}
+        ),
+        "commit_words": relative(_words_in_messages(terms, repository)),
+    } | _activity(repository)
 
 
 def age_features(file: IndexedFile, history: History) -> Features:
@@ -90,47 +93,53 @@ def age_features(file: IndexedFile, history: History) -> Features:
     }
 
 
-def momentum(history: History, pool: Pool) -> float:
+def momentum(repository: IndexedRepository) -> float:
     """How often, in this project, a commit goes on with a file of the few commits before it."""
-    recent = [set(paths) for commit in islice(history.commits.values(), 150) if (paths := files_of(commit, pool))]
+    recent = [
+        set(paths)
+        for commit in islice(repository.history.commits.values(), 150)
+        if (paths := files_of(commit, repository))
+    ]
     return sum(any(paths & earlier for earlier in recent[n + 1 : n + 4]) for n, paths in enumerate(recent)) / (
         len(recent) + 5
     )
 
 
-def files_of(commit: Commit, pool: Pool) -> list[str]:
-    return [path for path in commit.changed + commit.added if path in pool.by_path]
+def files_of(commit: Commit, repository: IndexedRepository) -> list[str]:
+    return [path for path in commit.changed + commit.added if path in repository.ranked_by_path]
 
 
-def _words_in_messages(terms: list[Term], history: History, pool: Pool) -> dict[str, float]:
+def _words_in_messages(terms: list[Term], repository: IndexedRepository) -> dict[str, float]:
     """Each file's commit messages, taken as one text."""
     scores: dict[str, float] = defaultdict(float)
     for term in terms[:20]:
         counts: dict[str, float] = defaultdict(float)
-        for commit in sorted(map(history.commits.__getitem__, term.messages.counts), key=lambda c: c.age)[:300]:
-            paths = files_of(commit, pool)
+        for commit in sorted(map(repository.history.commits.__getitem__, term.messages.counts), key=lambda c: c.age)[
+            :300
+        ]:
+            paths = files_of(commit, repository)
             for path in paths:
                 counts[path] += 1 / len(paths) ** 0.5
-        weight = term.topicality * pool.rarity(len(counts))
+        weight = term.topicality * repository.rarity(len(counts))
         for path, count in counts.items():
-            scores[path] += weight * count / (count + 0.7 + len(history.touching[path]) / 50)
+            scores[path] += weight * count / (count + 0.7 + len(repository.history.touching[path]) / 50)
     return scores
 
 
-def _activity(history: History, pool: Pool) -> Signals:
+def _activity(repository: IndexedRepository) -> Signals:
     heat: dict[int, dict[str, float]] = {span: defaultdict(float) for span in (4, 30, 250)}
     additions: dict[str, float] = defaultdict(float)
     folders: dict[str, float] = defaultdict(float)
     extensions: dict[str, float] = defaultdict(float)
-    for commit in list(history.commits.values())[: 4 * _RECENT]:
-        if not (paths := files_of(commit, pool)):
+    for commit in list(repository.history.commits.values())[: 4 * _RECENT]:
+        if not (paths := files_of(commit, repository)):
             continue
         for span, signal in heat.items():
             if commit.age < 6 * span:
                 warmth = math.exp(-commit.age / span) / len(paths) ** 0.5
                 for path in paths:
                     signal[path] += warmth
-        if any(path in pool.by_path for path in commit.added):
+        if any(path in repository.ranked_by_path for path in commit.added):
             for path in paths:
                 additions[path] += math.exp(-commit.age / 400) / len(paths) ** 0.5
     for path, warmth in heat[30].items():
@@ -143,6 +152,6 @@ def _activity(history: History, pool: Pool) -> Signals:
         "lately_changed": {path: math.log1p(value) for path, value in heat[30].items()},
         "often_changed": {path: math.log1p(value) / 2 for path, value in heat[250].items()},
         "changed_with_additions": {path: math.log1p(value) / 2 for path, value in additions.items()},
-        "busy_folder": {path: folder_heat.get(path.rpartition("/")[0], 0) for path in pool.by_path},
-        "busy_language": {path: extension_heat.get(extension_of(path), 0) ** 0.5 for path in pool.by_path},
+        "busy_folder": {path: folder_heat.get(path.rpartition("/")[0], 0) for path in repository.ranked_by_path},
+        "busy_language": {path: extension_heat.get(extension_of(path), 0) ** 0.5 for path in repository.ranked_by_path},
     }

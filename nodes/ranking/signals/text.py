@@ -9,8 +9,9 @@ from operator import add, rshift
 from nodes.common.words import stems_of
 from nodes.ranking.query import Query
 from nodes.ranking.signals.table import Signals, relative
-from nodes.ranking.weighing import Occurrences, Pool, Term
-from nodes.repository.index.index import OFFSET_BITS, Index
+from nodes.ranking.weighing import Occurrences, Term
+from nodes.repository.index.index import OFFSET_BITS
+from nodes.repository.indexed import IndexedRepository
 
 Scores = dict[int, float]
 
@@ -22,9 +23,9 @@ _TERMS_FOR_STRETCHES = 24
 _TOO_COMMON = 4000
 
 
-def text_signals(query: Query, terms: list[Term], index: Index, pool: Pool) -> Signals:
-    lengths = {number: file.length for number, file in pool.files.items()}
-    names = {number: file.names for number, file in pool.files.items()}
+def text_signals(query: Query, terms: list[Term], repository: IndexedRepository) -> Signals:
+    lengths = {number: file.length for number, file in repository.ranked_by_id.items()}
+    names = {number: file.names for number, file in repository.ranked_by_id.items()}
     title = [term for term in terms if term.word.in_title]
     scores = {
         "content": _bm25(terms, lambda term: term.code, lengths, 1.2, 0.75),
@@ -38,19 +39,21 @@ def text_signals(query: Query, terms: list[Term], index: Index, pool: Pool) -> S
         "best_word": _best_word(terms, lambda term: term.code),
         "best_passage": _best_stretch(terms, lambda term: term.code, _PASSAGE),
         "word_pairs": pair_scores(query, terms, lambda term: term.code, len(lengths)),
-        "exact_phrases": _phrases(query, index, pool),
+        "exact_phrases": _phrases(query, repository),
         "definition_words": _bm25(terms, lambda term: term.names, names, 1.2, 0.4),
         "definition_title": _bm25(title, lambda term: term.names, names, 1.2, 0.4),
         "definition_pairs": pair_scores(query, terms, lambda term: term.names, len(lengths)),
         "path_pairs": pair_scores(query, terms, lambda term: term.paths, len(lengths)),
     }
     signals: Signals = {
-        name: relative({pool.files[number].path: value for number, value in values.items()})
+        name: relative({repository.ranked_by_id[number].path: value for number, value in values.items()})
         for name, values in scores.items()
     }
     total = sum(term.weight for term in terms) or 1
-    signals["request_covered"] = {pool.files[n].path: value / total for n, value in scores["content_coverage"].items()}
-    return signals | _path_signals(query, terms, index, pool)
+    signals["request_covered"] = {
+        repository.ranked_by_id[n].path: value / total for n, value in scores["content_coverage"].items()
+    }
+    return signals | _path_signals(query, terms, repository)
 
 
 def _bm25(
@@ -121,25 +124,25 @@ def pair_scores(query: Query, terms: list[Term], field: Callable[[Term], Occurre
     return scores
 
 
-def _phrases(query: Query, index: Index, pool: Pool) -> Scores:
+def _phrases(query: Query, repository: IndexedRepository) -> Scores:
     scores: Scores = defaultdict(float)
     for phrase in query.phrases:
         stems = stems_of(phrase)
-        holders = pool.files.keys() & index.ids_with("code", stems)
+        holders = repository.ranked_by_id.keys() & repository.index.ids_with("code", stems)
         for number in holders:
             scores[number] += min(len(stems), 4) * (2 if phrase in query.title else 1) / len(holders) ** 0.5
     return scores
 
 
-def _path_signals(query: Query, terms: list[Term], index: Index, pool: Pool) -> Signals:
+def _path_signals(query: Query, terms: list[Term], repository: IndexedRepository) -> Signals:
     in_name: dict[str, float] = defaultdict(float)
     in_folder: dict[str, float] = defaultdict(float)
     covered: dict[str, float] = defaultdict(float)
     whole: dict[str, float] = defaultdict(float)
     name_stems: dict[str, set[str]] = {}
     for term in terms:
-        weight = term.topicality * pool.rarity(len(term.paths.counts))
-        for path in (pool.files[number].path for number in term.paths.counts):
+        weight = term.topicality * repository.rarity(len(term.paths.counts))
+        for path in (repository.ranked_by_id[number].path for number in term.paths.counts):
             if path not in name_stems:
                 name_stems[path] = set(stems_of(name_of(path)))
             if term.word.stem in name_stems[path]:

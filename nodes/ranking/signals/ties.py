@@ -7,42 +7,41 @@ from nodes.common.words import stems_of
 from nodes.ranking.signals.past import files_of
 from nodes.ranking.signals.table import Signals
 from nodes.ranking.signals.text import name_of
-from nodes.ranking.weighing import Pool
-from nodes.repository.index.index import Index
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import extension_of
 
 LEADERS = 6
 _COMMITS_PER_LEADER = 60
 
 
-def tie_signals(opening: dict[str, float], index: Index, pool: Pool) -> Signals:
+def tie_signals(opening: dict[str, float], repository: IndexedRepository) -> Signals:
     """These can bring in a file that shares no word with the request."""
     together: dict[str, float] = defaultdict(float)
     follows: dict[str, float] = defaultdict(float)
     users: dict[str, float] = defaultdict(float)
     for leader, belief in list(opening.items())[:LEADERS]:
-        commits = index.history.touching.get(leader, [])[:_COMMITS_PER_LEADER]
+        commits = repository.history.touching.get(leader, [])[:_COMMITS_PER_LEADER]
         weights = [1 / (1 + commit.age / 300) for commit in commits]
         total = sum(weights) + 0.5
         for commit, weight in zip(commits, weights, strict=True):
-            paths = files_of(commit, pool)
+            paths = files_of(commit, repository)
             for path in paths:
                 if path != leader:
                     together[path] += belief * weight / total / (1 + len(paths) / 10)
-                    follows[path] += belief / (2 + len(index.history.touching[path])) / (1 + len(paths) / 10)
-        holders = _files_naming(leader, index, pool)
+                    follows[path] += belief / (2 + len(repository.history.touching[path])) / (1 + len(paths) / 10)
+        holders = _files_naming(leader, repository)
         for number in holders:
-            users[pool.files[number].path] += belief / len(holders) ** 0.5
+            users[repository.ranked_by_id[number].path] += belief / len(holders) ** 0.5
     return {"changes_with_leaders": _roots(together), "follows_leaders": _roots(follows), "uses_leaders": _roots(users)}
 
 
-def kinship_signals(paths: Iterable[str], opening: dict[str, float], index: Index, pool: Pool) -> Signals:
+def kinship_signals(paths: Iterable[str], opening: dict[str, float], repository: IndexedRepository) -> Signals:
     leaders = list(opening.items())[:LEADERS]
     stems = {leader: set(stems_of(name_of(leader))) for leader, _ in leaders}
     signals: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for path in paths:
-        own, holders = set(stems_of(name_of(path))), _files_naming(path, index, pool)
-        signals["widely_named"][path] = (len(holders) / len(pool.files)) ** 0.5
+        own, holders = set(stems_of(name_of(path))), _files_naming(path, repository)
+        signals["widely_named"][path] = (len(holders) / len(repository.ranked_by_id)) ** 0.5
         for leader, belief in leaders:
             if leader != path:
                 signals["beside_leaders"][path] += belief * (path.rpartition("/")[0] == leader.rpartition("/")[0])
@@ -50,13 +49,15 @@ def kinship_signals(paths: Iterable[str], opening: dict[str, float], index: Inde
                     belief * len(own & stems[leader]) / (len(own | stems[leader]) or 1)
                 )
                 signals["language_of_leaders"][path] += belief * (extension_of(path) == extension_of(leader))
-                if pool.by_path[leader].id in holders:
+                if repository.ranked_by_path[leader].id in holders:
                     signals["used_by_leaders"][path] += belief / len(holders) ** 0.5
     return {name: _roots(signal) for name, signal in signals.items()}
 
 
-def _files_naming(path: str, index: Index, pool: Pool) -> set[int]:
-    return (pool.files.keys() & index.ids_with("code", stems_of(name_of(path)))) - {pool.by_path[path].id}
+def _files_naming(path: str, repository: IndexedRepository) -> set[int]:
+    return (repository.ranked_by_id.keys() & repository.index.ids_with("code", stems_of(name_of(path)))) - {
+        repository.ranked_by_path[path].id
+    }
 
 
 def _roots(signal: dict[str, float]) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -24,6 +24,7 @@ OFFSET_BITS = 20
 class Index:
     def __init__(self, keeper: Keeper) -> None:
         self._keeper, self._repository = keeper, keeper.repository
+        self.on_change: Callable[[], None] = lambda: None
         keeper.on_change = self._take_contents
         self._take_contents()
 
@@ -129,6 +130,7 @@ class Index:
         self._answers: dict[tuple[str, str], list[int]] = {}
         for derived in ("by_kind", "history", "complete", "files_searched"):
             self.__dict__.pop(derived, None)
+        self.on_change()
 
     def _may_hold(self, path: str, phrase: str) -> bool:
         try:

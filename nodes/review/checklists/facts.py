@@ -7,9 +7,8 @@ from fnmatch import fnmatchcase
 from nodes.common.evidence.ledger import Ledger
 from nodes.project.ecosystems.locked import find_locked
 from nodes.repository.index.history import Commit
-from nodes.repository.index.index import Index
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import kind_of
-from nodes.repository.repository import Repository
 from nodes.review.checklists.habits import companion
 from nodes.review.checklists.library import Probe
 from state.scout import ScoutReport
@@ -35,12 +34,10 @@ class Fact:
 class Facts:
     """Looks facts up by name in one repository, each at most once."""
 
-    def __init__(
-        self, probes: dict[str, list[Probe]], repository: Repository, index: Index, report: ScoutReport
-    ) -> None:
+    def __init__(self, probes: dict[str, list[Probe]], repository: IndexedRepository, report: ScoutReport) -> None:
         self._probes = probes
         self._repository = repository
-        self._index = index
+        self._index = repository.index
         self._report = report
         self._found: dict[str, Fact | None] = {}
 

@@ -2,7 +2,7 @@
 
 from nodes.common.evidence.ledger import Ledger
 from nodes.project.ecosystems.locked import find_locked
-from nodes.repository.index.index import Index
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
 from nodes.review.checklists.facts import Facts
 from nodes.review.checklists.library import Research, load_library
@@ -17,26 +17,25 @@ MOST = {"question": 5, "gap": 3, "edge_case": 3}
 
 
 def package_questions(
-    request: Request, repository: Repository, index: Index, report: ScoutReport, decided: list[str]
+    request: Request, repository: IndexedRepository, report: ScoutReport, decided: list[str]
 ) -> list[Topic]:
     """What the items that apply would ask of the packages that this project locks."""
     library = load_library()
-    items = _kept(request, decided, Facts(library.facts, repository, index, report))
+    items = _kept(request, decided, Facts(library.facts, repository, report))
     names = dict.fromkeys(applied.item.research for applied in items if applied.item.research)
     return [topic for name in names if (topic := _topic(library.research[name], repository))]
 
 
 def review_spec(
     request: Request,
-    repository: Repository,
-    index: Index,
+    repository: IndexedRepository,
     report: ScoutReport,
     research: list[TopicResult],
     decided: list[str],
     ledger: Ledger,
 ) -> SpecFindings:
     """Return the questions, gaps and edge cases of the checklists that apply, each with its evidence."""
-    facts = Facts(load_library().facts, repository, index, report)
+    facts = Facts(load_library().facts, repository, report)
     findings = SpecFindings()
     lists = {"question": findings.questions, "gap": findings.gaps, "edge_case": findings.edge_cases}
     for applied in _kept(request, decided, facts):

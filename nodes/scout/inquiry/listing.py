@@ -59,7 +59,7 @@ def _summary(subject: Subject, matches: list[Match], markers: Counter[str], inqu
 def _list_definitions(inquiry: Inquiry) -> Answer:
     """With no subject, what exists is the files and what they define; the most changed first."""
     answer, total = Answer("every source file was listed", noun="definition"), 0
-    index = inquiry.reader.index
+    index = inquiry.reader.repository.index
     paths = inquiry.order.sources or inquiry.order.paths
     for path in sorted(
         paths, key=lambda path: (-len(index.history.touching.get(path, ())), -index.by_path[path].names)

@@ -59,7 +59,9 @@ def _defined_as(written: str, inquiry: Inquiry) -> list[Definition]:
         return []
     reader = inquiry.reader
     places = [
-        found for found in reader.index.definitions(name) if found.name == name and found.path in reader.repository
+        found
+        for found in reader.repository.index.definitions(name)
+        if found.name == name and found.path in reader.repository
     ]
     if not qualifiers:
         return [found for found in places if found.is_major] or places
@@ -103,7 +105,7 @@ def _near_names(inquiry: Inquiry) -> Answer | None:
     if not inquiry.reader.budget.take_search(f"names near {question.subject}"):
         return None
     for place, entry in enumerate(inquiry.files[:_FILES_TRIED]):
-        for symbol in inquiry.reader.index.symbols(entry.path):
+        for symbol in inquiry.reader.repository.index.symbols(entry.path):
             quality = _nearness(symbol.name, entry.path, question.names, question.words)
             if quality >= _NEAR_WORDS and not symbol.is_test:
                 scored.append((-quality, place, symbol.line, symbol))

@@ -17,8 +17,8 @@ def overview_files(key_files: list[KeyFile], reader: Reader) -> list[FileEntry]:
     entries = []
     for role, limit in _FILES_BY_ROLE.items():
         for path in [file.path for file in key_files if file.role == role][:limit]:
-            defined = [found for found in reader.index.symbols(path) if found.kind != "constant"]
-            commits = len(reader.index.history.touching.get(path, ()))
+            defined = [found for found in reader.repository.index.symbols(path) if found.kind != "constant"]
+            commits = len(reader.repository.history.touching.get(path, ()))
             reasons = (
                 [f"defines {listed_as_code(list(dict.fromkeys(found.name for found in defined)), 3)}"]
                 if defined

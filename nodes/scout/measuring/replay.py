@@ -11,7 +11,6 @@ from nodes.change.lacking.forgetting import Unfinished
 from nodes.change.lacking.lacks import Lack
 from nodes.change.lacking.review import ALARM, find_lacks
 from nodes.change.mapping import Guidance, map_change
-from nodes.change.terrain import Terrain
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.request_parser import parse_request
@@ -55,8 +54,8 @@ def _is_visible(case: Case, repository: Repository) -> bool:
 def _replay(case: Case, git: Git, repository: Repository, folder: Path, semantic: bool) -> Replay:
     request, ledger = parse_request(case.request), Ledger()
     with Snapshot(git, case.base, repository.skip_dirs, repository.scope) as before:  # noqa: SIM117
-        with open_index(before, folder, ledger) as index:
-            found = map_change(request, before, index, ledger, Guidance(semantic=semantic))
+        with open_index(before, folder, ledger) as indexed:
+            found = map_change(request, indexed, ledger, Guidance(semantic=semantic))
     return Replay(
         commit=case.commit,
         title=request.title,
@@ -83,7 +82,7 @@ def _lacks(case: Case, forgotten: str | None, git: Git, folder: Path) -> list[La
     with (
         Snapshot(git, case.base) as before,
         Unfinished(git, case.base, case.commit, forgotten) as work,
-        open_index(work, folder, Ledger()) as index,
+        open_index(work, folder, Ledger()) as indexed,
     ):
         edits = work.edits(before)
-        return find_lacks(edits, {edit.path for edit in edits}, before, Terrain(work, index), Ledger())
+        return find_lacks(edits, {edit.path for edit in edits}, before, indexed, Ledger())

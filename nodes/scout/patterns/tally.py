@@ -141,12 +141,12 @@ class Tally:
 
     def _cite(self, path: str, line: int) -> list[str]:
         """A pattern that is known by a file's name is shown by the file's first definition."""
-        line = line or next((found.line for found in self._reader.index.symbols(path)), 0)
+        line = line or next((found.line for found in self._reader.repository.index.symbols(path)), 0)
         return self._reader.cite(path, line) if line else self._reader.cite(path, 1, 3)
 
 
 def _grouped(paths: list[str], reader: Reader) -> dict[tuple[str, str], list[str]]:
-    by_path, families = reader.index.by_path, dict[str, str]()
+    by_path, families = reader.repository.index.by_path, dict[str, str]()
     groups: dict[tuple[str, str], list[str]] = {}
     for path in paths:
         ending = path[path.rfind(".") :]

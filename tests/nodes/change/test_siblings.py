@@ -33,8 +33,8 @@ SNIPPET = {"app/snippet.py": "class Snippet:\n    language = ''\n    source = ''
 def ask(git_repo, tmp_path):
     def asking(text, *like):
         repository, ledger = Repository(git_repo.path), Ledger()
-        with open_index(repository, tmp_path, ledger) as index:
-            return map_change(parse_request(text), repository, index, ledger, Guidance(Reading(like=list(like))))
+        with open_index(repository, tmp_path, ledger) as indexed:
+            return map_change(parse_request(text), indexed, ledger, Guidance(Reading(like=list(like))))
 
     return asking
 

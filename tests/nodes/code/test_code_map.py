@@ -101,8 +101,8 @@ def test_a_route_is_called_by_its_url_and_a_ranked_callee_gets_its_caller(git_re
     route = FileEntry(path="shop/routes.py", line=6, role="route", why="defines `checkout`")
     logic = FileEntry(path="shop/orders.py", line=4, role="logic", why="defines `place_order`", symbols=["place_order"])
 
-    with open_index(repository, tmp_path, ledger) as index:
-        code = CodeMap(Reader(repository, index, Budget(math.inf), ledger))
+    with open_index(repository, tmp_path, ledger) as indexed:
+        code = CodeMap(Reader(indexed, Budget(math.inf), ledger))
         add_neighbours([route, logic], code, code.sources)
 
     assert route.callers == ["tests/helpers.py:2"]

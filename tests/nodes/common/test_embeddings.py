@@ -43,11 +43,9 @@ def test_the_real_model_bridges_words_that_the_index_cannot(git_repo, tmp_path):
         }
     )
     repository, firsts = Repository(git_repo.path), []
-    with open_index(repository, tmp_path, Ledger()) as index:
+    with open_index(repository, tmp_path, Ledger()) as indexed:
         for text in ("Feed the cat", "Feed the inkjet more paper"):
-            firsts.append(
-                map_change(parse_request(text), repository, index, Ledger(), Guidance(semantic=True)).files[0].path
-            )
+            firsts.append(map_change(parse_request(text), indexed, Ledger(), Guidance(semantic=True)).files[0].path)
     assert firsts == ["care/a.py", "care/b.py"]
 
 

@@ -34,8 +34,8 @@ def ask(git_repo, tmp_path, ledger):
 
     def asking(text, deadline=None, **options):
         repository = Repository(git_repo.path)
-        with open_index(repository, tmp_path, ledger, deadline) as index:
-            return map_change(parse_request(text), repository, index, ledger, Guidance(**options))
+        with open_index(repository, tmp_path, ledger, deadline) as indexed:
+            return map_change(parse_request(text), indexed, ledger, Guidance(**options))
 
     return asking
 

@@ -36,7 +36,7 @@ def opened(git_repo, folder, ledger):
     @contextmanager
     def opening(root=git_repo.path, deadline=None):
         with open_index(Repository(root), folder, ledger, deadline) as found:
-            yield found
+            yield found.index
 
     return opening
 
@@ -266,7 +266,8 @@ from nodes.code.indexing import open_index
 from nodes.repository.repository import Repository
 print("ready", flush=True)
 sys.stdin.read()
-with open_index(Repository(Path(sys.argv[1])), Path(sys.argv[2]), ledger := Ledger()) as index:
+with open_index(Repository(Path(sys.argv[1])), Path(sys.argv[2]), ledger := Ledger()) as indexed:
+    index = indexed.index
     print(index.paths_with("total"), len(index.history.commits), [w for w in ledger.warnings if "rebuilt" not in w])
 """
 

@@ -45,9 +45,9 @@ def reviewed(git_repo, tmp_path):
         )
         folder.mkdir(exist_ok=True)
         report = survey(request, repository, settings_for(Options(), {}, []), folder, ledger)
-        with open_index(repository, folder, ledger) as index:
-            topics = package_questions(request, repository, index, report, list(decided))
-            result = review_spec(request, repository, index, report, research(topics), list(decided), ledger)
+        with open_index(repository, folder, ledger) as indexed:
+            topics = package_questions(request, indexed, report, list(decided))
+            result = review_spec(request, indexed, report, research(topics), list(decided), ledger)
         return Reviewed(result, topics, ledger)
 
     return review
