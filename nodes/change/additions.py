@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from nodes.change.families import Group, Member
-from nodes.change.spellings import is_named_in, mentions_of
 from nodes.code.outline import definitions_in
+from nodes.common.spellings import is_named_in, mentions_of
 from nodes.ranking.precedents import TIDIES
 from nodes.repository.git import Git, GitError
 from nodes.repository.index.history import Commit

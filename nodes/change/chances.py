@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from nodes.change.footprints import Footprint
-from nodes.change.spellings import is_named_in, mentions_of, styles_of
+from nodes.common.spellings import is_named_in, mentions_of, styles_of
 from nodes.common.words import stems_of
 from nodes.ranking.entries import Search
 from nodes.ranking.model import Features, fitted

@@ -8,7 +8,7 @@ from statistics import median
 from nodes.change.additions import additions_to, commit_that_added
 from nodes.change.families import Group
 from nodes.change.footprints import Footprint
-from nodes.change.spellings import styles_of
+from nodes.common.spellings import styles_of
 from nodes.ranking.entries import Search
 from nodes.ranking.roles import role_of
 from nodes.repository.index.history import Commit

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from nodes.change.families import Group, Member, shares_of
-from nodes.change.spellings import Mention, is_named_in, mentions_of, styles_of
 from nodes.code.outline import outline_of
+from nodes.common.spellings import Mention, is_named_in, mentions_of, styles_of
 from nodes.common.words import stems_of, words
 from nodes.ranking.spots import is_preamble
 from nodes.repository.indexed import IndexedRepository

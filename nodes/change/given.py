@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from nodes.change.families import Group, Member, groups_in, groups_of
-from nodes.change.spellings import is_named_in, mentions_of, styles_of
+from nodes.common.spellings import is_named_in, mentions_of, styles_of
 from nodes.common.words import stems_of, words
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_migration

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from nodes.change.footprints import Footprint, owner_stems
-from nodes.change.spellings import PLACEHOLDER, respelt
+from nodes.common.spellings import PLACEHOLDER, respelt
 from nodes.common.words import stems_of, words
 from nodes.ranking.entries import Search
 from nodes.repository.indexed import IndexedRepository

@@ -14,7 +14,8 @@ from configs.reading import FileProblem, Unread
 from nodes.code.grammars import grammar_for
 from nodes.code.outline import outline_of
 from nodes.common.evidence.ledger import Ledger
-from nodes.common.words import STOP_WORDS, is_unspaced, word_splits, words
+from nodes.common.spellings import identifier_pattern, word_splits
+from nodes.common.words import STOP_WORDS, is_unspaced, words
 from nodes.ranking.absences import proper_names
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import RANKED_KINDS, holding_of, is_english, is_markup, is_migration
@@ -115,7 +116,7 @@ class Finder:
         """Count the ways in which the files spell a name, and the longer names of the source that have its words."""
         parts = words(name)
         is_compound = "".join(parts) == _SEPARATORS.sub("", name).lower()
-        pattern = re.compile("[_-]?".join(map(re.escape, parts)) if is_compound else re.escape(name.lower()))
+        pattern = re.compile(identifier_pattern(parts) if is_compound else re.escape(name.lower()))
         whole, around = Counter[str](), Counter[str]()
         for path in paths:
             kind = self._kind_of(path)

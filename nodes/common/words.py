@@ -34,7 +34,6 @@ STOP_WORDS = frozenset(
     without would you your s t d ll ve re m don doesn isn""".split()  # noqa: SIM905
 )
 
-_LONGEST_COMPOUND = 14
 _MOST_REMEMBERED = 200_000
 
 
@@ -55,15 +54,6 @@ _local = threading.local()
 def words(text: str) -> list[str]:
     """The lower-case words of `text`, with identifiers split: `parseHTTPReply` gives parse, http, reply."""
     return [word for piece in _pieces(text) for word in _words_of(piece)]
-
-
-def word_splits(name: str) -> list[str]:
-    """List the other ways to cut a name into words: joined into one, or as `Paypal` is cut in `PayPal`."""
-    parts = words(name)
-    if len(parts) > 1:
-        return ["".join(parts)]
-    cuts = range(2, len(name) - 1) if name.isalpha() and len(name) <= _LONGEST_COMPOUND else ()
-    return [f"{name[:cut]} {name[cut:]}".lower() for cut in cuts]
 
 
 def is_unspaced(word: str) -> bool:

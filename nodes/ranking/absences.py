@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from nodes.common.request_parser import PROPER_NAME
-from nodes.common.words import mentions, stem, stems_of, word_splits, words
+from nodes.common.spellings import spelling_key, word_splits
+from nodes.common.words import mentions, stem, stems_of, words
 from nodes.ranking.entries import Search
 from nodes.ranking.traces import PathFinder
 from nodes.ranking.vocabulary import plain_stems, stop_stems
@@ -27,7 +28,7 @@ def find_absences(request: Request, terms: Sequence[str], index: Index) -> list[
     if not request.is_repair:  # The proper names of a bug report are its circumstances: a browser, a customer.
         names += proper_names(request)
     names += [term for term in terms if mentions(request.prose, term) and "." not in term]
-    distinct = {"".join(words(name)): name for name in reversed(names)}
+    distinct = {spelling_key(name): name for name in reversed(names)}
     absent = [name for name in dict.fromkeys(names) if name in distinct.values() and _occurs_nowhere(name, index)]
     return [Absence(terms=[name], files_searched=index.files_searched) for name in absent[:MAX_ABSENT]]
 

@@ -4,6 +4,7 @@ import re
 import shlex
 from typing import NamedTuple
 
+from nodes.common.spellings import identifier_pattern
 from nodes.common.words import words
 from nodes.project.library_names import libraries_named
 from nodes.ranking.entries import Search
@@ -42,7 +43,7 @@ def _sweep(name: str, search: Search, *, exact: bool) -> Sweep | None:
     index, repository = search.repository.index, search.repository
     # A name of several words is also spelt `getMemo`, `get_memo` and `GET_MEMO` by the layers around it.
     has_spellings = exact and name.isidentifier() and len(words(name)) > 1
-    spelt = "[_-]?".join(words(name)) if has_spellings else re.escape(name)
+    spelt = identifier_pattern(words(name)) if has_spellings else re.escape(name)
     pattern = re.compile(rf"(?<!\w){spelt}(?!\w)" if exact else spelt, re.I if has_spellings or not exact else 0)
     paths = {*index.paths_with(name), *index.paths_with(name.lower())}
     matches = []

@@ -10,11 +10,11 @@ from nodes.change.lacking.lacks import Cause, Lack
 from nodes.change.lacking.newcomers import Newcomer
 from nodes.change.lacking.suspects import habits_of
 from nodes.change.lacking.work import Edit
-from nodes.change.spellings import is_named_in, mentions_of
 from nodes.code.outline import outline_of
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.evidence.quoting import numbered
 from nodes.common.sentences import sentences
+from nodes.common.spellings import is_named_in, mentions_of
 from nodes.common.words import words
 from nodes.ranking.roles import role_of
 from nodes.repository.indexed import IndexedRepository

@@ -10,8 +10,8 @@ from nodes.change.families import shares_of
 from nodes.change.lacking.lacks import Cause, Lack
 from nodes.change.lacking.newcomers import Newcomer
 from nodes.change.lacking.work import Edit
-from nodes.change.spellings import mentions_of, styles_of
 from nodes.code.resolver import module_name
+from nodes.common.spellings import mentions_of, styles_of
 from nodes.common.words import stems_of
 from nodes.ranking.model import Features
 from nodes.repository.indexed import IndexedRepository

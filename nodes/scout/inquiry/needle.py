@@ -3,7 +3,8 @@
 import re
 from difflib import SequenceMatcher
 
-from nodes.common.words import terms, words
+from nodes.common.spellings import spelling_key, styles_of
+from nodes.common.words import terms
 from nodes.repository.kinds import language_of
 from nodes.repository.paths import stem_of
 from nodes.scout.inquiry.inquiry import Answer, Inquiry
@@ -47,10 +48,10 @@ def find_exact(inquiry: Inquiry) -> Answer:
 
 
 def _spellings(parts: list[str]) -> list[str]:
-    lower = [part.lower() for part in parts]
-    camel = "".join(map(str.title, lower))
-    styles = ["_".join(parts), "_".join(lower), camel, camel[:1].lower() + camel[1:], "_".join(lower).upper()]
-    return [] if not parts else styles[:1] if styles[0].istitle() and not parts[1:] else list(dict.fromkeys(styles))
+    """List the names that the question's words may stand for. One capitalised word is taken as it is written."""
+    if not parts or (len(parts) == 1 and parts[0].istitle()):
+        return list(parts)
+    return styles_of("_".join(parts))
 
 
 def _defined_as(written: str, inquiry: Inquiry) -> list[Definition]:
@@ -120,7 +121,7 @@ def _near_names(inquiry: Inquiry) -> Answer | None:
 
 def _nearness(name: str, path: str, names: list[str], asked: list[str]) -> float:
     if names:
-        ratio = max(SequenceMatcher(None, "".join(words(name)), "".join(words(other))).ratio() for other in names)
+        ratio = max(SequenceMatcher(None, spelling_key(name), spelling_key(other)).ratio() for other in names)
         return ratio if ratio >= _NEAR_SPELLING else 0
     wanted, own = set(terms(" ".join(asked))), set(terms(name))
     return len(wanted & own) / len(wanted | own) if wanted & own and wanted <= own | set(terms(path)) else 0

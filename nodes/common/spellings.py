@@ -1,7 +1,7 @@
 """One name in any spelling: `squeeze_blank`, `squeezeBlank`, `--squeeze-blank`, `SQUEEZE_BLANK`, `getSqueezeBlank`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ PLACEHOLDER = "<name>"
 _ACCESSORS = re.compile(r"_*(?i:get|set|is|has|with)?_*")
 _BETWEEN_WORDS = r"(?:\\?[-_. ])?"
 _SHORTEST_COMPOUND = 6
+_LONGEST_COMPOUND = 14
 _START_OF_WORD, _REST_OF_WORD = re.compile(r"\w{0,60}$"), re.compile(r"\w{0,60}")
 
 
@@ -45,6 +46,25 @@ def styles_of(name: str) -> list[str]:
     return list(dict.fromkeys([name, snake, pascal[:1].lower() + pascal[1:], pascal, snake.upper()]))
 
 
+def word_splits(name: str) -> list[str]:
+    """List the other ways to cut a name into words: joined into one, or as `Paypal` is cut in `PayPal`."""
+    parts = words(name)
+    if len(parts) > 1:
+        return ["".join(parts)]
+    cuts = range(2, len(name) - 1) if name.isalpha() and len(name) <= _LONGEST_COMPOUND else ()
+    return [f"{name[:cut]} {name[cut:]}".lower() for cut in cuts]
+
+
+def identifier_pattern(parts: Iterable[str]) -> str:
+    """Write a regular expression for these parts as one identifier: run together, or joined by `_` or `-`."""
+    return "[_-]?".join(map(re.escape, parts))
+
+
+def spelling_key(name: str) -> str:
+    """Reduce a name to what all its spellings share: `squeezeBlank` and `SQUEEZE_BLANK` give `squeezeblank`."""
+    return "".join(words(name))
+
+
 def respelt(path: str, old: str, new: str) -> str:
     """`path` with `new` wherever it has `old`, in the same style."""
     for mention in reversed(list(mentions_of(old, path))):
@@ -68,7 +88,7 @@ def _pattern(name: str) -> re.Pattern[str]:
     """A long name that is given as one word may be written as several: `plantoeat`, `plan_to_eat`."""
     parts = words(name) or [name]
     if len(parts) == 1 and len(parts[0]) >= _SHORTEST_COMPOUND:
-        return re.compile("[_-]?".join(map(re.escape, parts[0])), re.I)
+        return re.compile(identifier_pattern(parts[0]), re.I)
     return re.compile(_BETWEEN_WORDS.join(map(re.escape, parts)), re.I)
 
 
