@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from nodes.change.families import Group, Member, shares_of
+from nodes.code.line_kinds import is_comment_line, is_preamble
 from nodes.code.outline import outline_of
 from nodes.common.spellings import Mention, is_named_in, mentions_of, styles_of
 from nodes.common.words import stems_of, words
-from nodes.ranking.spots import is_preamble
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_migration, language_of
 from state.code import UNNAMED, Definition
@@ -21,7 +21,6 @@ _NEARBY_LINES = 25
 _ENOUGH_COMPANY = 0.25
 _SHORT = 3
 _NOT_OF_AN_OWNER = frozenset(stems_of("model models schema base entity dto type data item create update in out i"))
-_COMMENT = re.compile(r"\s*(?:#(?![\[!])|//|/?\*|<!--|--\s)")
 _RECEIVER = re.compile(r"(\w+)[?!]?(?:\.|->|::)\w*$")
 
 
@@ -116,7 +115,7 @@ class Footprint:
         mentions = [
             mention
             for mention in mentions_of(self.member.name, text)
-            if not (is_code and _COMMENT.match(lines[mention.line - 1])) and self._is_ours(mention, path, text, lines)
+            if not (is_code and is_comment_line(lines[mention.line - 1])) and self._is_ours(mention, path, text, lines)
         ]
         if not mentions:
             return Site(path, [], 1, "", True, False, 0) if is_own and text else None

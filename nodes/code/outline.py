@@ -10,6 +10,7 @@ from nodes.code.declarations import Declaration, comment_runs, declaration_of
 from nodes.code.definitions import defining_nodes, scope_names
 from nodes.code.grammars import Match, Section, grammar_for
 from nodes.code.imports import Import, imports_from
+from nodes.code.line_kinds import is_comment_line
 from nodes.code.line_patterns import patterns_for
 from nodes.code.references import Reference, references_among, tokens_of_line, tokens_of_tree
 from nodes.code.strings import Key, keys_from, keys_in_markup, may_hold_routes, route_by_path
@@ -19,7 +20,6 @@ from nodes.repository.kinds import extension_of, is_markup
 from state.code import Definition
 
 _LINES_PER_NAME = 200
-_COMMENT_STARTS = ("#", "//", "/*", "*", "--", "<!--")
 
 
 @dataclass(frozen=True)
@@ -132,8 +132,7 @@ class Outline:
         return line in self._import_lines
 
     def is_comment(self, line: int) -> bool:
-        content = self.lines[line - 1].lstrip()
-        return content.startswith(_COMMENT_STARTS) and not content.startswith("#[")
+        return is_comment_line(self.lines[line - 1])
 
     def is_test(self, line: int) -> bool:
         """Whether the line is test code inside a source file."""

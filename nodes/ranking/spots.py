@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import accumulate, count
 from operator import add
 
+from nodes.code.line_kinds import is_comment_line, is_preamble, looks_like_import
 from nodes.common.words import is_unspaced, stems_of
 from nodes.ranking.vocabulary import plain_stems
 from nodes.ranking.weighing import Term
@@ -19,10 +20,6 @@ _TERMS_SOUGHT = 12
 _HITS_PER_TERM = 150
 _LINES_WEIGHED = 40
 _LONGEST_WORD = 30
-_IMPORT = re.compile(
-    r"\s*(?:(?:import|from \S+ import|use|using|require|package|namespace|#include)\b|\"[\w./-]+\"$|\w+,$)"
-)
-_COMMENT = re.compile(r"\s*(?:#|//|/?\*|--|<!--)")
 _REST_OF_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]+")
 
 
@@ -141,10 +138,10 @@ class Wording:
 
     def _line_worth(self, line: int) -> float:
         place, content = bisect_right(self.starts, line) - 1, self.lines[line - 1]
-        discount = 0.1 if _IMPORT.match(content) else 0.6 if _COMMENT.match(content) or len(content) > 200 else 1
+        discount = 1.0
+        if looks_like_import(content):
+            discount = 0.1
+        elif is_comment_line(content) or len(content) > 200:
+            discount = 0.6
         name = self._name_worth(self.definitions[place]) if place >= 0 and self.starts[place] == line else 0
         return discount * self.own_worth(line) + 0.7 * name + self._worth_around(line)
-
-
-def is_preamble(line: str) -> bool:
-    return bool(_IMPORT.match(line) or _COMMENT.match(line)) or not any(map(str.isalpha, line)) or "<?php" in line

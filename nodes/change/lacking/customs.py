@@ -10,6 +10,7 @@ from nodes.change.lacking.lacks import Cause, Lack
 from nodes.change.lacking.newcomers import Newcomer
 from nodes.change.lacking.suspects import habits_of
 from nodes.change.lacking.work import Edit
+from nodes.code.line_kinds import is_comment_line
 from nodes.code.outline import outline_of
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.evidence.quoting import numbered
@@ -119,7 +120,7 @@ def _broken(
         named = {name: line for name, line in _brought_in(edit).items() if name.lower() in sentence.lower()}
         for span in _CODE_SPAN.findall(sentence):
             used = re.compile(rf"(?<![\w.]){re.escape(span.removesuffix(')'))}(?!\w)")
-            code = (n for n, line in edit.added.items() if used.search(line) and not line.startswith(("#", "//", "*")))
+            code = (n for n, line in edit.added.items() if used.search(line) and not is_comment_line(line))
             if number := next(code, None):
                 named[span] = number
         for name, line in named.items():

@@ -2,6 +2,7 @@
 
 import re
 
+from nodes.code.line_kinds import is_comment_line
 from nodes.common.sentences import sentences
 from nodes.research.passages.sections.section import Section, indent_of
 
@@ -28,7 +29,7 @@ def sentences_of(section: Section) -> list[str]:
     if _SOURCE_FILE.search(section.path) and "://" not in section.path:
         lines = _python_text(section) if section.path.endswith((".py", ".pyi")) else _comment_text(section)
     else:
-        is_commented = section.kind == "option" and section.text.lstrip().startswith(("//", "#", "/*"))
+        is_commented = section.kind == "option" and is_comment_line(section.text)
         lines = _comment_text(section) if is_commented else section.text.split("\n")
     pieces = (piece for paragraph in _paragraphs(lines) for piece in sentences(_plain(paragraph)))
     return [piece for piece in pieces if piece.count(" ") >= _FEWEST_WORDS - 1]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from nodes.code.line_kinds import is_comment_line
 from nodes.common.markdown import Piece, pieces
 from nodes.research.passages.sections.options import option_sections
 from nodes.research.passages.sections.section import TRAIL, Document, Section, Span, looks_like_code
@@ -82,7 +83,7 @@ def _commented_settings(document: Document, fence: Span, title: str) -> Iterator
     opening = None
     for number in range(fence[0] + 1, fence[1] - 1):
         line = document.lines[number]
-        if line.lstrip().startswith(("//", "#", "/*", "*")):
+        if is_comment_line(line):
             opening = number if opening is None else opening
             continue
         if opening is not None and (setting := _SETTING.match(line)):
