@@ -61,7 +61,6 @@ def file_features(
     rows = {}
     for path in filter(repository.is_editable, dict.fromkeys([*shares, *hinted, *signals["given"]])):
         share, ranked = shares.get(path, 0), search.ranking.features.get(path, {})
-        commits = search.repository.history.touching.get(path, [])
         rows[path] = (
             of_the_request
             | {name: ranked.get(name, 0) for name in _RANKING_SIGNALS}
@@ -71,7 +70,7 @@ def file_features(
                 "log_belief": math.log(share + 1e-4) / 4 + 2.3,
                 "rank": ranks.get(path, math.inf) ** -0.5,
                 "unranked": float(path not in ranks),
-                "activity": math.log1p(sum(1 / (1 + commit.age / 300) for commit in commits)) / 3,
+                "activity": math.log1p(search.repository.history.activity(path)) / 3,
                 "size": math.log1p(search.repository.index.by_path[path].length) / 8,
                 "is_migration": float(is_migration(path)),
                 "is_view": float(is_view(path)),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from nodes.change.footprints import Footprint
 from nodes.code.named_tests import NamedTests, is_test_case
 from nodes.ranking.entries import Search
+from nodes.repository.index.history import changed_together
 from nodes.repository.indexed import IndexedRepository
 from state.ranked import FileEntry
 
@@ -31,13 +32,12 @@ def add_tests(
 
 def _fits(entry: FileEntry, named: NamedTests, repository: IndexedRepository) -> dict[str, float]:
     """How far each test belongs to the file."""
-    commits = [
-        each for each in repository.history.touching.get(entry.path, [])[:_COMMITS] if len(each.changed) <= _BULK
-    ]
-    together = Counter(
-        path for commit in commits for path in commit.changed if is_test_case(path) and path in repository
-    )
-    fits = {test: count / (len(commits) + 2) for test, count in together.items() if count > 1}
+    commits = repository.history.commits_to(entry.path, latest=_COMMITS, max_files=_BULK)
+    fits = {
+        path: len(shared) / (len(commits) + 2)
+        for path, shared in changed_together(commits).items()
+        if len(shared) > 1 and is_test_case(path) and path in repository
+    }
     return fits | {test: fits.get(test, 0) + _NAMED for test in named.tests_of(entry.path)}
 
 

@@ -12,7 +12,7 @@ from nodes.ranking.query import Query
 from nodes.ranking.ranker import Ranking
 from nodes.ranking.roles import role_of
 from nodes.ranking.vocabulary import plain_stems
-from nodes.repository.index.history import Commit
+from nodes.repository.index.history import Commit, changed_together
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_migration
 from state.change import MOST_CANDIDATES, Candidate, ChosenFile
@@ -167,7 +167,7 @@ def _has_words(path: str, search: Search) -> bool:
 def _has_history(path: str, leader: str, search: Search) -> bool:
     """Tell whether the file changed with the top file, in a commit with the request's words, or lately."""
     commits = search.repository.history.touching.get(path, [])
-    if sum(leader in commit.changed or leader in commit.added for commit in commits) >= 2:
+    if len(changed_together(commits, with_added=True).get(leader, [])) >= 2:
         return True
     for commit in commits:
         is_alike = search.ranking.messages.get(commit.id, 0) >= _MIN_MESSAGE_MATCH

@@ -14,6 +14,7 @@ from nodes.code.resolver import module_name
 from nodes.common.spellings import mentions_of, styles_of
 from nodes.common.words import stems_of
 from nodes.ranking.model import Features
+from nodes.repository.index.history import changed_together
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import extension_of, holding_of, is_migration, is_view
 from nodes.repository.paths import folder_prefix, stem_of
@@ -54,8 +55,7 @@ def find_suspects(
             base=1,
             changed_files=math.log1p(sum(repository.is_editable(edit.path) for edit in edits)) / 2,
             size=math.log1p(repository.index.by_path[path].length) / 8,
-            activity=math.log1p(sum(1 / (1 + each.age / 300) for each in repository.history.touching.get(path, [])))
-            / 3,
+            activity=math.log1p(repository.history.activity(path)) / 3,
             is_catalogue=holding_of(path) == "messages",
             is_view=is_view(path),
             is_config=repository.index.kind_of(path) == "config",
@@ -146,23 +146,20 @@ def _is_defined(name: str, repository: IndexedRepository) -> bool:
 
 def habits_of(edit: Edit, repository: IndexedRepository) -> dict[str, Lack]:
     """The files that changed together with this one, each with its share of the commits."""
-    commits = repository.history.touching.get(edit.old_path or "", [])
-    commits = [commit for commit in commits[:_COMMITS] if len(commit.changed) + len(commit.added) <= _BULK]
-    counts = Counter(path for commit in commits for path in commit.changed if path != edit.old_path)
-    latest = {path: commit for commit in reversed(commits) for path in commit.changed}
+    commits = repository.history.commits_to(edit.old_path or "", latest=_COMMITS, max_files=_BULK)
     return {
         path: Lack(
             path,
             1,
             Cause.HABIT,
-            count / (len(commits) + 2),
+            len(shared) / (len(commits) + 2),
             origin=(edit.path, 0),
-            times=count,
+            times=len(shared),
             total=len(commits),
-            commit=latest[path],
+            commit=shared[0],
         )
-        for path, count in counts.items()
-        if path in repository
+        for path, shared in changed_together(commits).items()
+        if path != edit.old_path and path in repository
     }
 
 

@@ -7,6 +7,7 @@ from nodes.common.words import stems_of
 from nodes.ranking.signals.past import files_of
 from nodes.ranking.signals.table import Signals
 from nodes.ranking.signals.text import name_of
+from nodes.repository.index.history import changed_together
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import extension_of
 
@@ -20,15 +21,16 @@ def tie_signals(opening: dict[str, float], repository: IndexedRepository) -> Sig
     follows: dict[str, float] = defaultdict(float)
     users: dict[str, float] = defaultdict(float)
     for leader, belief in list(opening.items())[:LEADERS]:
-        commits = repository.history.touching.get(leader, [])[:_COMMITS_PER_LEADER]
-        weights = [1 / (1 + commit.age / 300) for commit in commits]
-        total = sum(weights) + 0.5
-        for commit, weight in zip(commits, weights, strict=True):
-            paths = files_of(commit, repository)
-            for path in paths:
-                if path != leader:
-                    together[path] += belief * weight / total / (1 + len(paths) / 10)
-                    follows[path] += belief / (2 + len(repository.history.touching[path])) / (1 + len(paths) / 10)
+        commits = repository.history.commits_to(leader, latest=_COMMITS_PER_LEADER)
+        total = sum(commit.recency for commit in commits) + 0.5
+        ranked_files = {commit.id: files_of(commit, repository) for commit in commits}
+        for path, shared in changed_together(commits, with_added=True).items():
+            if path == leader or path not in ranked_files[shared[0].id]:
+                continue
+            for commit in shared:
+                size = 1 + len(ranked_files[commit.id]) / 10  # A large commit says less about each of its files.
+                together[path] += belief * commit.recency / total / size
+                follows[path] += belief / (2 + len(repository.history.touching[path])) / size
         holders = _files_naming(leader, repository)
         for number in holders:
             users[repository.ranked_by_id[number].path] += belief / len(holders) ** 0.5

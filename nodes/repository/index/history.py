@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from nodes.common.words import stemmed
@@ -10,6 +11,7 @@ from nodes.repository.index.log import LoggedCommit, read_commits
 from nodes.repository.index.store import insert_rows, writing
 
 COMMIT_LIMIT = 4000
+_AGE_AT_HALF_WEIGHT = 300
 
 
 class Commit(NamedTuple):
@@ -25,6 +27,11 @@ class Commit(NamedTuple):
     changed: list[str]
     added: list[str]
 
+    @property
+    def recency(self) -> float:
+        """A weight that is 1 for the latest commit, and falls with age."""
+        return 1 / (1 + self.age / _AGE_AT_HALF_WEIGHT)
+
 
 class History(NamedTuple):
     commits: dict[int, Commit]
@@ -35,6 +42,28 @@ class History(NamedTuple):
 
     moved: dict[int, list[str]]
     """The files that a commit renamed, by its id."""
+
+    def commits_to(self, path: str, *, latest: int | None = None, max_files: int | None = None) -> list[Commit]:
+        """List a file's `latest` commits, newest first, without those that touched more than `max_files` files."""
+        commits = self.touching.get(path, [])[:latest]
+        return [each for each in commits if max_files is None or len(each.changed) + len(each.added) <= max_files]
+
+    def activity(self, path: str) -> float:
+        """Count a file's commits, each with the weight of its recency."""
+        return sum(commit.recency for commit in self.touching.get(path, []))
+
+
+def changed_together(commits: Iterable[Commit], *, with_added: bool = False) -> dict[str, list[Commit]]:
+    """Map each file that the commits changed to those that changed it, in the order given.
+
+    Given one file's commits, this says what changes together with it. That file is in the result too.
+    `with_added` counts a commit that created a file as one that changed it.
+    """
+    together: dict[str, list[Commit]] = {}
+    for commit in commits:
+        for path in commit.changed + commit.added if with_added else commit.changed:
+            together.setdefault(path, []).append(commit)
+    return together
 
 
 class Ancestry(NamedTuple):

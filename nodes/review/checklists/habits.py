@@ -1,12 +1,11 @@
 """What else the recent features in a file have changed, counted from the history."""
 
 import re
-from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass
 from posixpath import commonpath, dirname
 
-from nodes.repository.index.history import Commit, History
+from nodes.repository.index.history import Commit, History, changed_together
 
 RECENT_FEATURES = 12
 LEAST_TIMES = 3
@@ -39,11 +38,12 @@ def companion(history: History, path: str, listed: list[str], pattern: str, pres
     needed = max(LEAST_TIMES, LEAST_SHARE * len(features))
     if sum(map(bool, changes)) < needed:
         return None
-    file, times = Counter(file for files in changes for file in files).most_common(1)[0]
+    together = changed_together(features, with_added=True)
+    file = max((each for files in changes for each in files), key=lambda each: len(together[each]))
+    times, latest = len(together[file]), together[file][0]
     is_alone = all(len(files) <= 1 for files in changes if file in files)
     folder = commonpath([dirname(each) for files in changes for each in files])
     if times >= needed and (is_alone or not folder):
-        latest = next(commit for commit, files in zip(features, changes, strict=True) if file in files)
         return None if file in listed else Habit(times, len(features), f"`{file}`", latest)
     touching = [commit for commit, files in zip(features, changes, strict=True) if files]
     return Habit(len(touching), len(features), f"files in `{folder}/`", touching[0]) if folder else None
