@@ -8,7 +8,7 @@ from contextlib import suppress
 from nodes.change.families import Group, Member
 from nodes.code.outline import definitions_in
 from nodes.common.spellings import is_named_in, mentions_of
-from nodes.ranking.precedents import TIDIES
+from nodes.repository.commit_subjects import is_tidy_up
 from nodes.repository.git import Git, GitError
 from nodes.repository.index.history import Commit
 from nodes.repository.indexed import IndexedRepository
@@ -21,7 +21,7 @@ def additions_to(group: Group, repository: IndexedRepository) -> dict[int, list[
     """By the commit's id, the members that it added. A first import, a move or a bulk change is no example."""
     added: dict[int, list[Member]] = defaultdict(list)
     for member, commit in _own_files(group, repository) if group.has_own_files else _lines(group, repository):
-        if len(commit.changed) + len(commit.added) <= _MOST_FILES and not TIDIES.match(commit.subject):
+        if len(commit.changed) + len(commit.added) <= _MOST_FILES and not is_tidy_up(commit.subject):
             added[commit.id].append(member)
     return {number: members for number, members in added.items() if len(members) <= _MOST_AT_ONCE}
 

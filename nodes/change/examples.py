@@ -1,6 +1,7 @@
 """The siblings as the brief gives them."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
@@ -10,6 +11,7 @@ from nodes.change.families import Group
 from nodes.change.footprints import Footprint
 from nodes.common.spellings import styles_of
 from nodes.ranking.entries import Search
+from nodes.ranking.precedents import LikelyChange
 from nodes.ranking.roles import role_of
 from nodes.repository.index.history import Commit
 from nodes.repository.indexed import IndexedRepository
@@ -53,6 +55,20 @@ def example_of(family: Group, repository: IndexedRepository) -> Example:
     is_usual = {member: usual / _USUAL_SPREAD <= count <= usual * _USUAL_SPREAD for member, count in spread.items()}
     best = min(family.members, key=lambda each: (not is_usual[each], ages.get(each, math.inf), spread[each]))
     return Example(Footprint(best, family, repository), repository, is_given=False)
+
+
+def likely_change(examples: Sequence[Example], chances: Mapping[str, float]) -> LikelyChange:
+    """Gather what the siblings and the likely files say about the change, for choosing its precedents."""
+    added_to_its_family: list[Commit] = []
+    for example in examples:
+        if example.footprint.group and example.footprint.group.has_own_files:
+            added_to_its_family += sorted(example.additions, key=lambda commit: commit.age)
+    return LikelyChange(
+        chances=chances,
+        has_sibling=bool(examples),
+        added_a_sibling=[each.added_by for each in examples if each.added_by],
+        added_to_its_family=added_to_its_family,
+    )
 
 
 def as_sibling(example: Example, search: Search) -> Sibling:

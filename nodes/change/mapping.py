@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from nodes.change.chances import file_chances, main_files
 from nodes.change.coverage import Coverage
-from nodes.change.examples import Example, as_sibling, example_of
+from nodes.change.examples import Example, as_sibling, example_of, likely_change
 from nodes.change.footprints import Footprint
 from nodes.change.given import find_given, names_its_owner
 from nodes.change.new_files import propose_files
@@ -14,7 +14,6 @@ from nodes.change.occurrences import Finder, find_occurrences
 from nodes.change.reasons import reasons_from
 from nodes.change.related_tests import add_tests
 from nodes.change.subjects import find_subjects
-from nodes.change.teaching import teaching_commits
 from nodes.change.verdicts import is_located, unmatched_phrases
 from nodes.common.evidence.ledger import Ledger
 from nodes.ranking.entries import Search
@@ -89,8 +88,8 @@ def _map(request: Request, repository: IndexedRepository, ledger: Ledger, guidan
         search.runners_up = list(search.ranking.files)
 
     reasons = reasons_from(followed, search)
-    teaching = teaching_commits(examples, chances, search) if adds or given else {}
-    found = findings_of(request, search, reading, reasons, teaching, unknown)
+    likely = likely_change(examples, chances) if adds or given else None
+    found = findings_of(request, search, reading, reasons, likely, unknown)
     for entry in found.files:
         entry.sure = entry.sure or (located and not reading.files and chances.get(entry.path, 0) >= SURE)
     footprints = [example.footprint for example in examples]

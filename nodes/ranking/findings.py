@@ -8,8 +8,8 @@ from nodes.ranking.absences import find_absences, missing_paths
 from nodes.ranking.entries import Reason, Search, candidates_after, describe, describe_chosen
 from nodes.ranking.observations import innermost_frame
 from nodes.ranking.precedents import (
+    LikelyChange,
     Precedents,
-    Similarity,
     as_values,
     choose_precedents,
     earlier_upgrades,
@@ -47,13 +47,12 @@ def findings_of(
     search: Search,
     reading: Reading,
     reasons: Mapping[str, Reason] | None = None,
-    teaching: Mapping[int, Similarity] | None = None,
+    likely: LikelyChange | None = None,
     unmatched: Sequence[str] = (),
 ) -> FileFindings:
-    """`reasons` are those that siblings give, and `teaching` the map's own precedents."""
+    """`reasons` are those that siblings give, and `likely` is what the change map expects of the change."""
     sweep, upgrade = find_sweep(search), find_upgrade(search)
-    by_words = search.is_grounded and not upgrade
-    precedents = choose_precedents(search, teaching or {}, reading.drop) if by_words or teaching else Precedents()
+    precedents = choose_precedents(search, likely, reading.drop, is_upgrade=bool(upgrade))
     ordered = select(search, precedents, sweep, upgrade, reasons or {})
     leader = next(iter(ordered), "")
     left_out = {*reading.drop, *(file.path for file in reading.files)}

@@ -1,6 +1,6 @@
-"""Earlier commits that made the same kind of change, what they share, and what has changed since."""
+"""Choose the earlier commits that made the same kind of change. Say what they share, and what moved since."""
 
-import re
+import math
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from nodes.ranking.entries import Search, quoted_subject
 from nodes.ranking.signals.analogues import adds_source, likeness, shape_of
+from nodes.repository.commit_subjects import is_tidy_up, mentions_addition
 from nodes.repository.index.history import Commit
-from nodes.repository.kinds import kind_of
+from nodes.repository.kinds import RANKED_KINDS, kind_of
 from state.change import BELIEVED
 from state.evidence import Statement
 from state.ranked import Precedent
@@ -23,11 +24,27 @@ _SERIES, _LIKELY, _SAME_WORDS = 0.2, 0.15, 0.4
 """The least that counts: as one of a series of additions, as a like change, and as a message on the same subject."""
 
 _KIND_ORDER = ("source", "config", "generated", "test", "doc")
-TIDIES = re.compile(
-    r"(?>:\w+:|\W)*+(?:refactor(?:s|ed|ings?)?|(?:renam|remov|mov)(?:e[sd]?|ing)|clean(?:s|ed|ing|ups?)?"
-    r"|simplif(?:y|ie[sd]|ying)|format(?:s|ted|ting)?|chores?|style)\b",
-    re.I,
-)
+
+TOP_FILES = 12  # The commits to this many of the likeliest files are compared.
+MAX_COMMIT_FILES = 40
+MIN_SIMILARITY = 0.15
+
+# docs/ranking.md says how often a commit that passes these is a real checklist.
+CHECKLIST_SIMILARITY = 0.7
+CHECKLIST_SIMILARITY_IF_IT_ADDED_THE_SIBLING = 0.5
+MIN_CHECKLIST_FILES = 3
+
+
+class LikelyChange(NamedTuple):
+    """What the change map expects of the change, for comparing earlier commits with it."""
+
+    chances: Mapping[str, float]
+    """The probability that the change edits each file, highest first."""
+
+    has_sibling: bool
+    added_a_sibling: Sequence[Commit]
+    added_to_its_family: Sequence[Commit]
+    """The commits that added a file of a sibling's family, newest first."""
 
 
 class Similarity(NamedTuple):
@@ -53,13 +70,18 @@ class Precedents:
         )
 
 
-def choose_precedents(search: Search, teaching: Mapping[int, Similarity], dropped: Sequence[str]) -> Precedents:
-    """The map's own commits, and then the likeliest that bear on the request in a way that one can see.
+def choose_precedents(
+    search: Search, likely: LikelyChange | None, dropped: Sequence[str], *, is_upgrade: bool
+) -> Precedents:
+    """Choose up to three precedents: first those that changed the likely files, then those that the ranking suggests.
 
-    None takes the place of one that a reader dropped.
+    None takes the place of one that an agent dropped.
     """
+    by_files = _similar_by_files(likely, search) if likely else {}
+    if not by_files and (not search.is_grounded or is_upgrade):
+        return Precedents()
     history, ranking = search.repository.history, search.ranking
-    additions = [history.commits[number] for number in teaching]
+    additions = [history.commits[number] for number in by_files]
     beliefs = ranking.patterns if search.query.asks_for_more else ranking.commits
     fitting = [commit for number in beliefs if _bears(commit := history.commits[number], beliefs[number], search)]
     by_words = [commit for commit in fitting[:MOST] if beliefs[commit.id] >= beliefs[fitting[0].id] / 4]
@@ -67,14 +89,56 @@ def choose_precedents(search: Search, teaching: Mapping[int, Similarity], droppe
     unwanted = tuple(start.lower() for start in dropped if len(start) >= _SHORTEST_ID)
     offered = [each for each in {c.id: c for c in [*additions, *by_words]}.values() if distinct[each.subject] is each]
     commits = [commit for commit in offered[:MOST] if not commit.sha.startswith(unwanted)]
-    scores = {c.id: teaching[c.id].score if c.id in teaching else _score_by_words(c, search) for c in commits}
-    checklists = [commit for commit in commits if commit.id in teaching and teaching[commit.id].is_checklist]
+    scores = {c.id: by_files[c.id].score if c.id in by_files else _score_by_words(c, search) for c in commits}
+    checklists = [commit for commit in commits if commit.id in by_files and by_files[commit.id].is_checklist]
     shapes = {commit.id: shape_of(commit.changed, commit.added) for commit in commits}
     alike = [pair for pair in combinations(commits, 2) if likeness(*(shapes[c.id] for c in pair)) >= _AGREEMENT]
     agreeing = [commit for commit in commits if any(commit in pair for pair in alike)]
     counts = Counter(path for commit in commits for path in commit.changed if path in search.repository)
     shared = [path for path, count in counts.items() if count == len(commits) > 1]
     return Precedents(commits, agreeing, _in_reading_order(shared), scores, checklists)
+
+
+def _similar_by_files(likely: LikelyChange, search: Search) -> dict[int, Similarity]:
+    """Pick up to three commits, by id and best first. Those that added a sibling, or the latest of its family, lead.
+
+    Without a sibling, the likely files are too uncertain for any commit to be called a checklist.
+    """
+    chances = likely.chances
+    leading = [*likely.added_a_sibling, *likely.added_to_its_family]
+    length = math.hypot(*chances.values()) or 1
+
+    def overlap(commit: Commit) -> float:
+        return sum(chances.get(path, 0) for path in _code_files(commit, search))
+
+    def cosine(commit: Commit) -> float:
+        return overlap(commit) / length / math.sqrt(len(_code_files(commit, search)) or 1)
+
+    def is_checklist(commit: Commit) -> bool:
+        if commit in likely.added_a_sibling and cosine(commit) >= CHECKLIST_SIMILARITY_IF_IT_ADDED_THE_SIBLING:
+            return True
+        is_long_enough = len(_code_files(commit, search)) >= MIN_CHECKLIST_FILES
+        return likely.has_sibling and is_long_enough and cosine(commit) >= CHECKLIST_SIMILARITY
+
+    similar = [commit for commit in _commits_to_compare(chances, search) if cosine(commit) >= MIN_SIMILARITY]
+    similar.sort(key=lambda commit: -overlap(commit) * cosine(commit) * (2 if mentions_addition(commit.subject) else 1))
+    commits = {commit.id: commit for commit in [*leading, *similar] if not is_tidy_up(commit.subject)}
+    return {commit.id: Similarity(cosine(commit), is_checklist(commit)) for commit in islice(commits.values(), MOST)}
+
+
+def _commits_to_compare(chances: Mapping[str, float], search: Search) -> list[Commit]:
+    history = search.repository.history
+    near = [commit.id for path in islice(chances, TOP_FILES) for commit in history.touching.get(path, [])]
+    commits = (history.commits[number] for number in dict.fromkeys([*search.ranking.patterns, *near]))
+    return [
+        each for each in commits if each.subject and each.changed and len(each.changed + each.added) <= MAX_COMMIT_FILES
+    ]
+
+
+def _code_files(commit: Commit, search: Search) -> list[str]:
+    """List a commit's source and configuration. A file that is gone counts too, as a part that no longer applies."""
+    files = search.repository.index.by_path
+    return [path for path in commit.changed + commit.added if path not in files or files[path].kind in RANKED_KINDS]
 
 
 def earlier_upgrades(commits: list[Commit]) -> Precedents:
@@ -122,7 +186,7 @@ def _bears(commit: Commit, belief: float, search: Search) -> bool:
     listed = list(islice(ranking.files, _LISTED))
     if not commit.subject or touched.isdisjoint(listed):
         return False
-    if search.query.asks_for_more and TIDIES.match(commit.subject):
+    if search.query.asks_for_more and is_tidy_up(commit.subject):
         return False
     if search.query.asks_for_more and ranking.commit_features[commit.id]["series_asked"] >= _SERIES:
         return True

@@ -18,11 +18,11 @@ from nodes.project.ecosystems.providers import ecosystem_of, provider
 from nodes.project.libraries import dependencies_called
 from nodes.project.runtimes import runtime_lines
 from nodes.ranking.entries import Reason, Search
+from nodes.repository.commit_subjects import mentions_upgrade
 from nodes.repository.index.history import Commit
 from nodes.repository.kinds import RANKED_KINDS, is_migration, kind_of
 from state.project import Dependency
 
-_UPGRADED = re.compile(r"\b(?:(?:upgrad|updat|migrat)(?:e[sd]?|ing)|migration|bump(?:s|ed|ing)?)\b", re.I)
 _MOST_MANIFESTS = 3
 _FILES_READ = 200
 _MOST_USERS = 8
@@ -125,7 +125,7 @@ def _earlier_upgrades(name: str, manifests: list[str], search: Search) -> list[C
     names_it = re.compile(rf"(?<![\w@/-]){re.escape(name)}(?:\.?js)?(?![\w/-])", re.I)
     commits = {commit.age: commit for path in manifests for commit in search.repository.history.touching.get(path, [])}
     fitting = [
-        commit for commit in commits.values() if names_it.search(commit.subject) and _UPGRADED.search(commit.subject)
+        commit for commit in commits.values() if names_it.search(commit.subject) and mentions_upgrade(commit.subject)
     ]
     fitting.sort(key=lambda commit: (all(kind_of(path) != "source" for path in commit.changed), commit.age))
     return fitting[:_MOST_COMMITS]

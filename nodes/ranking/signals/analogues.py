@@ -10,6 +10,7 @@ from nodes.common.words import stems_of
 from nodes.ranking.model import Features
 from nodes.ranking.signals.past import files_of
 from nodes.ranking.signals.table import Signal, Signals, relative
+from nodes.repository.commit_subjects import mentions_addition, mentions_fault, mentions_tidying
 from nodes.repository.index.history import Commit
 from nodes.repository.index.index import Index
 from nodes.repository.indexed import IndexedRepository
@@ -17,14 +18,7 @@ from nodes.repository.kinds import extension_of, is_migration, kind_of
 
 MOST_FILES = 20
 _BY_MESSAGE, _LEADERS, _PER_LEADER, _LATEST_ADDITIONS = 30, 12, 6, 12
-ADDS = re.compile(r"\b(?:add(?:s|ed|ing)?|new|implement\w*|support|introduc\w+|allow|feat|feature|option)\b", re.I)
 _PROPER = re.compile(r"(?<=[a-z] )[A-Z]\w+")
-_FIXES = re.compile(r"\b(?:fix(?:e[sd]|ing|up)?|bug|crash\w*|revert|typo)\b", re.I)
-_TIDIES = re.compile(
-    r"\b(?:refactor\w*|mov(?:e|ed|ing)|renam(?:e[sd]?|ing)|clean(?:s|ed|ing|ups?)?|extract(?:s|ed|ing)?|split"
-    r"|lint|format(?:s|ted|ting)?|remov(?:e[sd]?|ing|al))\b",
-    re.I,
-)
 
 
 def commit_features(
@@ -110,7 +104,7 @@ def _is_new_code(path: str) -> bool:
 def _novelty(commit: Commit, request: Features, content: Signal, index: Index) -> Features:
     """A request for another one of a kind names a new thing, and so did each commit that added one before."""
     new = [path for path in commit.added if _is_new_code(path)]
-    introduces = _introduces_name(commit, new, index) if new or ADDS.search(commit.subject) else 0.0
+    introduces = _introduces_name(commit, new, index) if new or mentions_addition(commit.subject) else 0.0
     matched = max((content.get(path, 0) for path in new), default=0)
     return {
         "introduces_name": introduces,
@@ -158,7 +152,7 @@ def _features(
 ) -> Features:
     changed = [path for path in commit.changed if kind_of(path) == "source"]
     beliefs = [opening.get(path, 0) for path in commit.changed]
-    adds, says_add = adds_source(commit), bool(ADDS.search(commit.subject))
+    adds, says_add = adds_source(commit), mentions_addition(commit.subject)
     new = [path for path in commit.added if _is_new_code(path)]
     return {
         "message": matches.get(commit.id, 0),
@@ -177,8 +171,8 @@ def _features(
         "files_gone": sum(path not in repository.ranked_by_path for path in changed) / (len(changed) or 1),
         "age": math.log1p(commit.age) / 8,
         "says_add": float(says_add),
-        "says_fix": float(bool(_FIXES.search(commit.subject))),
-        "says_tidy": float(bool(_TIDIES.search(commit.subject))),
+        "says_fix": float(mentions_fault(commit.subject)),
+        "says_tidy": float(mentions_tidying(commit.subject)),
         "both_add": says_add * request["request_adds"],
         "adds_as_asked": adds * request["request_adds"],
         "adds_novelty": adds * request["request_novel_name"],

@@ -1,7 +1,6 @@
 """Signals from history: what earlier commits with the same words changed, and what is being worked on."""
 
 import math
-import re
 from collections import defaultdict
 from itertools import islice
 
@@ -10,6 +9,7 @@ from nodes.ranking.query import Query
 from nodes.ranking.signals.table import Signals, relative
 from nodes.ranking.signals.text import pair_scores
 from nodes.ranking.weighing import Term
+from nodes.repository.commit_subjects import mentions_fix
 from nodes.repository.index.documents import IndexedFile
 from nodes.repository.index.history import Commit, History
 from nodes.repository.index.index import OFFSET_BITS
@@ -22,8 +22,6 @@ _NEW_FILE = {"last_change": 1.0, "last_change_days": 1.0, "youth": 1.0, "just_ch
 """Work that is not committed yet is the latest there is, though no commit can vouch for it."""
 
 _DAY = 86_400
-
-_SAYS_FIX = re.compile(r"\b(?:bug|hot)?fix(?:e[sd]|ing|up)?\b", re.I)
 
 
 def message_matches(query: Query, terms: list[Term], history: History) -> dict[int, float]:
@@ -88,7 +86,7 @@ def age_features(file: IndexedFile, history: History) -> Features:
         "last_change_days": 1 - math.log1p(max(now - commits[0].time, 0) / _DAY) / 8,
         "youth": 1 - math.log1p(commits[-1].age) / 8 if path in commits[-1].added else 0,
         "changes": math.log1p(len(commits)) / 5,
-        "fixes": math.log1p(sum(bool(_SAYS_FIX.search(commit.subject)) for commit in commits[:200])) / 4,
+        "fixes": math.log1p(sum(mentions_fix(commit.subject) for commit in commits[:200])) / 4,
         "changes_alone": math.log1p(sum(1 / (len(c.changed) + len(c.added)) for c in commits)) / 4,
     }
 

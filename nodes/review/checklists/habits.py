@@ -5,14 +5,12 @@ from collections.abc import Container
 from dataclasses import dataclass
 from posixpath import commonpath, dirname
 
+from nodes.repository.commit_subjects import is_feature
 from nodes.repository.index.history import Commit, History, changed_together
 
 RECENT_FEATURES = 12
 LEAST_TIMES = 3
 LEAST_SHARE = 0.5
-
-_FEATURE = re.compile(r"\b(?:add(?:s|ed)?|feat(?:ure)?|allow|implement(?:ed)?|introduce|support)\b", re.I)
-_REPAIR = re.compile(r"\b(?:fix\w*|tests?|missing|revert|refactor\w*)\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -31,9 +29,7 @@ def companion(history: History, path: str, listed: list[str], pattern: str, pres
     A commit counts as a feature by its subject. Nothing is returned for a file that the brief has `listed` already.
     """
     fits = re.compile(pattern, re.I).search
-    commits = history.touching.get(path, [])
-    features = [commit for commit in commits if _FEATURE.search(commit.subject) and not _REPAIR.search(commit.subject)]
-    features = features[:RECENT_FEATURES]
+    features = [commit for commit in history.commits_to(path) if is_feature(commit.subject)][:RECENT_FEATURES]
     changes = [[file for file in each.changed + each.added if file in present and fits(file)] for each in features]
     needed = max(LEAST_TIMES, LEAST_SHARE * len(features))
     if sum(map(bool, changes)) < needed:
