@@ -63,8 +63,8 @@ def _map(request: Request, repository: IndexedRepository, ledger: Ledger, guidan
     reading, purpose = guidance.reading, request.purpose
     search = search_for(request, repository, ledger, reading.terms, guidance.shortlist)
     if guidance.semantic:
-        search.ranking.files = rerank(search.query, search.ranking, repository)
-    _follow_the_reader(search, reading)
+        search = search.with_order(rerank(search.query, search.ranking, repository))
+    search = search.with_order(_with_chosen_files_first(search, reading))
     given, unknown = _given_examples(reading.like, search, repository)
     if not given and (guidance.is_question or not search.is_grounded):
         return findings_of(request, search, reading, unmatched=unknown)
@@ -83,9 +83,10 @@ def _map(request: Request, repository: IndexedRepository, ledger: Ledger, guidan
     followed = [example.footprint for example in given or examples]
     chances = file_chances(search, repository, followed, reading.terms)
     if followed or reading.terms or reading.files:
-        _put_in_order(search, chances, main_files(reading.terms, repository))
+        listed = _by_probability(search.ranking.files, chances, main_files(reading.terms, repository))
+        search = search.with_order(listed, runners_up=[path for path in chances if path not in listed])
     else:  # With no hint, the ranking's own order is as good on new repositories.
-        search.runners_up = list(search.ranking.files)
+        search = search.with_order(search.ranking.files, runners_up=list(search.ranking.files))
 
     reasons = reasons_from(followed, search)
     likely = likely_change(examples, chances) if adds or given else None
@@ -115,8 +116,8 @@ def _given_examples(
     return examples, [name for name, each in found.items() if not each]
 
 
-def _follow_the_reader(search: Search, reading: Reading) -> None:
-    """The files that a reader chose lead the search for the rest, and those that it dropped do not."""
+def _with_chosen_files_first(search: Search, reading: Reading) -> dict[str, float]:
+    """Give the ranking's shares with the files that an agent chose in the lead, and without those that it dropped."""
     chosen = {
         file.path: 1 / place
         for place, file in enumerate(reading.files, 1)
@@ -127,14 +128,13 @@ def _follow_the_reader(search: Search, reading: Reading) -> None:
     beliefs |= {
         path: beliefs.get(path, 0) + _CHOSEN_SHARE * share / sum(chosen.values()) for path, share in chosen.items()
     }
-    search.ranking.files = dict(sorted(beliefs.items(), key=lambda pair: -pair[1])) if chosen else beliefs
+    return dict(sorted(beliefs.items(), key=lambda pair: -pair[1])) if chosen else beliefs
 
 
-def _put_in_order(search: Search, chances: dict[str, float], first: Sequence[str]) -> None:
-    """Replace the ranking's shares with the files' probabilities, with the files of `first` at the head."""
-    shares = search.ranking.files
+def _by_probability(shares: dict[str, float], chances: dict[str, float], first: Sequence[str]) -> dict[str, float]:
+    """Give the files that are likely enough to list, with their probabilities. Those of `first` lead."""
     kept = {path: max(chances.get(path, 0), _MAIN_FILE_CHANCE) for path in first}
     for path, chance in chances.items():
         if chance >= _MIN_LISTED_CHANCE or shares.get(path, 0) >= _MIN_LISTED_SHARE:
             kept.setdefault(path, chance)
-    search.ranking.files, search.runners_up = kept, [path for path in chances if path not in kept]
+    return kept

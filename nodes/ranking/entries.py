@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from nodes.common.evidence.ledger import Ledger
@@ -27,7 +27,7 @@ _MIN_MESSAGE_MATCH = 0.3
 _SMALL_COMMIT_FILES = 8
 
 
-@dataclass
+@dataclass(frozen=True)
 class Search:
     """One ranked pass, as the parts that report on it need it."""
 
@@ -45,6 +45,10 @@ class Search:
         ranking = self.ranking
         found = (t.code.counts or t.paths.counts or t.word.stem not in plain_stems() for t in ranking.terms)
         return bool(ranking.mentions.frames) or any(found)
+
+    def with_order(self, files: dict[str, float], runners_up: Sequence[str] = ()) -> "Search":
+        """Return a copy in which the files have this order and these scores."""
+        return replace(self, ranking=replace(self.ranking, files=files), runners_up=runners_up)
 
     def cite(self, path: str, line: int, lines: int = 1) -> list[str]:
         return self.ledger.cite(path, self.repository.read(path) or "", line, line + lines - 1)

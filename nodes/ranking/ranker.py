@@ -60,7 +60,7 @@ _LATE_NOMINATIONS = {
 """How many files each signal may put forward, for the opening round and for the final one."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Ranking:
     files: dict[str, float]
     """Each finalist's share of the belief, largest first, as are the commits'."""
