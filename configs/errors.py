@@ -11,3 +11,7 @@ class InputError(BlueprintError):
     """A request, flag or path that Blueprint cannot work with."""
 
     exit_code = 2
+
+
+class Advice(str):
+    """A note on an exception that tells the user what to do. The command line prints it, unlike a library's notes."""

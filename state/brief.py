@@ -27,6 +27,8 @@ class RepositoryState(BaseModel):
 
 class Coverage(BaseModel):
     not_covered: list[str] = []
+    about_research: list[str] = Field([], description="The entries of not_covered about research that did not run.")
+    web_needs: str = Field("", description="What to do so that the web is used, if the research wanted it.")
     sent: list[Sent] = Field([], description="What left the machine.")
 
 
@@ -64,6 +66,7 @@ class Brief(ScoutBrief):
     review: Review = Field(default_factory=Review)
     spec_findings: SpecFindings = Field(default_factory=SpecFindings)
     skill_content: str = ""
+    research_only: bool = Field(False, description="The user asked for research with no plan to follow.")
     ready_for_architecture: bool = False
     not_ready_because: list[str] = []
 

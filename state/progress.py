@@ -10,3 +10,5 @@ class Progress(BaseModel):
     topic: str = ""
     done: bool = True
     summary: str = ""
+    failed: bool = False
+    """The step failed, or the brief that it wrote is partial."""

@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from configs.errors import BlueprintError, InputError
+from configs.errors import Advice, BlueprintError, InputError
 from configs.options import Options
 from configs.resolving import resolve_settings
 from graphs.blueprint.stored import find_run, store_to_work_in
@@ -67,7 +67,7 @@ class Run:
                     self.store.discard(self.record.run_id)
                 raise
             except Exception as error:
-                error.add_note(f"To go on: {self.resume_command}")
+                error.add_note(Advice(f"To go on: {self.resume_command}"))
                 raise
             self.record.status = brief.status
             self.store.save(self.record, brief)

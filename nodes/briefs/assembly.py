@@ -2,8 +2,8 @@
 
 from nodes.briefs.citations import remove_statements_citing
 from nodes.briefs.formats import render
-from nodes.briefs.page import RESEARCH_ONLY, not_located
-from nodes.briefs.page_research import DEFERRED, THE_WEB, label
+from nodes.briefs.page import not_located
+from nodes.briefs.page_research import label, web_gap
 from nodes.briefs.scout_part import write_recon
 from nodes.common.wording import counted, one_line
 from nodes.research.assignment import ADD_WEB, GO_ONLINE
@@ -30,6 +30,7 @@ def assemble(state: RunState, warnings: list[str]) -> Brief:
         title=state.parsed.heading,
         repository=state.repository,
         decided=options.decided,
+        research_only=options.research_only,
         signals=state.signals,
         research_decision=state.research_decision,
         research_decision_reason=state.skipped_because or state.research_decision_reason,
@@ -48,7 +49,7 @@ def assemble(state: RunState, warnings: list[str]) -> Brief:
     if brief.scout and state.verified.already_exists:
         brief.scout.already_exists = state.verified.already_exists
     remove_statements_citing(brief, set(state.verified.dropped_evidence))
-    brief.not_ready_because = _obstacles(brief, options.research_only)
+    brief.not_ready_because = _obstacles(brief)
     brief.ready_for_architecture = not brief.not_ready_because
     return brief
 
@@ -70,20 +71,35 @@ def _notes_in_order(state: RunState) -> list[Notes]:
 
 
 def _coverage(state: RunState, notes: list[Notes]) -> Coverage:
-    options = state.settings.options
-    not_covered = [entry for each in notes for entry in each.not_covered]
-    uses_the_web = not options.offline and not _WEB_SOURCES.isdisjoint(options.allowed_sources)
-    if state.research_decision == "RUN_EXTERNAL" and not uses_the_web:
-        not_covered.insert(0, f"{THE_WEB}({GO_ONLINE if options.offline else ADD_WEB})")
+    """Gather what the run did not cover, and what it sent out."""
+    web_needs = _what_the_web_needs(state)
+    web = [web_gap(web_needs)] if web_needs else []
+    of_steps = [entry for each in notes for entry in each.not_covered]
+    deferred = []
     for result in state.research:
         if result.status == "deferred":
             about = f"{label(result)}: " if result.package else ""
-            not_covered.append(f"{DEFERRED}{about}{one_line(result.question, 200)} ({result.cause})")
+            deferred.append(f"Not researched: {about}{one_line(result.question, 200)} ({result.cause})")
     sent = sorted({(entry.host, entry.what) for visit in state.visits for entry in visit.sent})
-    return Coverage(not_covered=_distinct(not_covered), sent=[Sent(host=host, what=what) for host, what in sent])
+    return Coverage(
+        not_covered=_distinct(web + of_steps + deferred),
+        about_research=_distinct(web + deferred),
+        web_needs=web_needs,
+        sent=[Sent(host=host, what=what) for host, what in sent],
+    )
 
 
-def _obstacles(brief: Brief, research_only: bool) -> list[str]:
+def _what_the_web_needs(state: RunState) -> str:
+    """Say how to let the research use the web. It is empty if the web was used, or was not wanted."""
+    options = state.settings.options
+    if state.research_decision != "RUN_EXTERNAL":
+        return ""
+    if options.offline:
+        return GO_ONLINE
+    return ADD_WEB if _WEB_SOURCES.isdisjoint(options.allowed_sources) else ""
+
+
+def _obstacles(brief: Brief) -> list[str]:
     """List why the brief is not ready. Each is something that the user asked for or can act on."""
     if brief.status == "skipped":
         return [f"research was skipped: {brief.research_decision_reason}"]
@@ -103,8 +119,8 @@ def _obstacles(brief: Brief, research_only: bool) -> list[str]:
         obstacles.append(f"the review ended {brief.review.verdict}, with {objections}")
     if brief.command == "ask" and not any(result.findings for result in brief.research):
         obstacles.append("no source had an answer")
-    if research_only:
-        obstacles.append(RESEARCH_ONLY)
+    if brief.research_only:
+        obstacles.append("research only was asked for, so no plan is to follow")
     return obstacles
 
 

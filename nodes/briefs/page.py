@@ -1,8 +1,7 @@
 """Selection: what of a brief belongs on its one page. Markdown, HTML and the terminal all render this."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from typing import Literal
 
 from nodes.briefs import page_map, page_research, page_scout
@@ -15,7 +14,6 @@ from state.evidence import READERS_WORDS, Evidence, Statement
 from state.scout import ScoutReport
 
 LINE_LIMIT = 80
-RESEARCH_ONLY = "research only was asked for, so no plan is to follow"
 _TITLE_LIMIT = 140
 _READING = "The reader's account"
 _LINES_AROUND_SECTIONS = 5
@@ -24,10 +22,18 @@ _LINES_AROUND_SECTIONS = 5
 @dataclass
 class Page:
     title: str
-    summary: str
+    verdict: str
+    caveats: list[str]
+    """What the line of the verdict adds to it."""
+
     state: Literal["ready", "not ready", "neutral"]
     sections: list[Section] = field(default_factory=list)
     closing: str = ""
+
+    @property
+    def summary(self) -> str:
+        """Join the verdict and its caveats into the line under the title."""
+        return " · ".join([self.verdict, *self.caveats])
 
     @property
     def cited(self) -> list[str]:
@@ -44,7 +50,8 @@ def page_of(brief: Brief) -> Page:
     judged = brief.command == "run" and brief.status != "skipped"
     return Page(
         title=one_line(brief.title or brief.request, _TITLE_LIMIT),
-        summary=" · ".join(filter(None, [_verdict(brief), _location(brief), _decision(brief)])),
+        verdict=_verdict(brief),
+        caveats=[caveat for caveat in (_location(brief), _decision(brief)) if caveat],
         state="neutral" if not judged else "ready" if brief.ready_for_architecture else "not ready",
         sections=_fitted([section for section in sections if section.items]),
         closing=_closing(brief),
@@ -88,7 +95,7 @@ def _file_sections(brief: Brief) -> list[Section]:
     if not (report := brief.scout):
         return []
     return [
-        Section("What to copy", page_map.sibling_items(report), keep=14),
+        Section("What to copy", page_map.sibling_items(report), keep=14, has_diagram=True),
         Section("Files" if report.search.is_question else "Suggested files", page_map.file_items(report), keep=12),
     ]
 
@@ -125,7 +132,7 @@ def _verdict(brief: Brief) -> str:
         answered = sum(result.status == "answered" for result in brief.research)
         found = f"Found evidence for {answered} of {counted(len(brief.research), 'question')}"
         return found + (", and is partial" if brief.status == "partial" else "")
-    if brief.not_ready_because == [RESEARCH_ONLY]:
+    if brief.research_only and len(brief.not_ready_because) == 1:  # Nothing else stands in the way.
         return "Research only"
     if not brief.ready_for_architecture:
         reasons = [one_line(reason, 200).rstrip(".") for reason in brief.not_ready_because]
@@ -154,22 +161,15 @@ def _decision(brief: Brief) -> str:
 
 
 def _closing(brief: Brief) -> str:
-    left_out = [one_line(entry, 160).rstrip(".") for entry in page_research.not_covered(brief)]
+    left_out = [one_line(entry, 220).rstrip(".") for entry in page_research.not_covered(brief)]
     more = f"; and {len(left_out) - 4} more in the JSON" if left_out[4:] else ""
     sent = "; ".join(dict.fromkeys(entry.what for entry in brief.coverage.sent))
     sentences = [
-        f"Not covered: {'; '.join(_each_remedy_once(left_out[:4]))}{more}." if left_out else "",
+        f"Not covered: {'; '.join(left_out[:4])}{more}." if left_out else "",
         f"Sent out: {sent}." if sent else "",
         READERS_WORDS if brief.has_a_reader else "",
     ]
     return " ".join(filter(None, sentences))
-
-
-def _each_remedy_once(entries: list[str]) -> Iterator[str]:
-    """What follows a semicolon is left to the last of the entries in a row that have it."""
-    for entry, following in zip_longest(entries, entries[1:], fillvalue=""):
-        cause, _, remedy = entry.partition("; ")
-        yield cause if remedy == following.partition("; ")[2] else entry
 
 
 def _fitted(sections: list[Section]) -> list[Section]:

@@ -44,6 +44,8 @@ class Section:
     """Its share of a crowded page, in items."""
 
     left_out: int = 0
+    has_diagram: bool = False
+    """Whether the HTML page draws the diagram of layers under it."""
 
     @property
     def heading(self) -> str:

@@ -6,8 +6,6 @@ from nodes.common.wording import counted, listed, one_line
 from state.brief import Brief
 from state.research import ApiChange, TopicResult
 
-DEFERRED = "Not researched: "
-THE_WEB = "the web "
 _FINDINGS_SHOWN = 3
 _CLAIM_LIMIT = 320
 
@@ -57,18 +55,24 @@ def workers(brief: Brief) -> list[Section]:
 
 def not_covered(brief: Brief) -> list[str]:
     """List the gaps for the page. Outside research that nobody asked for is left to the JSON."""
+    coverage = brief.coverage
+    if not coverage.about_research:
+        return coverage.not_covered
     asked = [result for result in brief.research if _was_asked_for(result, brief)]
-    others = [entry for entry in brief.coverage.not_covered if not entry.startswith(DEFERRED)]
-    others = [entry for entry in others if asked or not entry.startswith(THE_WEB)]
-    subjects: dict[str, list[str]] = {}
+    subjects_by_cause: dict[str, set[str]] = {}
     for result in asked:
-        if result.status == "deferred" and not any(entry.endswith(f"({result.cause})") for entry in others):
-            subjects.setdefault(result.cause, []).append(result.package or result.subject or "a question")
-    deferred = [
-        cause if len(set(names)) == 1 and cause.startswith(names[0]) else f"{listed(sorted(set(names))[:4])} ({cause})"
-        for cause, names in subjects.items()
-    ]
-    return deferred + others
+        # The entry for the web speaks for every topic that waits for the same thing.
+        if result.status == "deferred" and result.cause != coverage.web_needs:
+            subjects_by_cause.setdefault(result.cause, set()).add(result.package or result.subject or "a question")
+    gaps = [f"{listed(sorted(subjects)[:4])} ({cause})" for cause, subjects in subjects_by_cause.items()]
+    if asked and coverage.web_needs:
+        gaps.append(web_gap(coverage.web_needs))
+    return gaps + [entry for entry in coverage.not_covered if entry not in coverage.about_research]
+
+
+def web_gap(remedy: str) -> str:
+    """Say that the web was not used, and what to do about it."""
+    return f"the web ({remedy})"
 
 
 def _was_asked_for(result: TopicResult, brief: Brief) -> bool:

@@ -60,13 +60,20 @@ def _worker_for(topic: Topic, sources: Sequence[Source], agents: AgentSet) -> Ag
     return next(filter(None, (agents.worker_with(source.name) for source in serving)), None)
 
 
+def waits_for_network(topic: Topic, sources: Sequence[Source], settings: Settings) -> bool:
+    """Tell whether `--offline` is why no source serves the topic."""
+    if topic.package and "packages" not in settings.options.allowed_sources:
+        return False
+    return settings.options.offline and not any(source.serves(topic) for source in sources)
+
+
 def _what_would_serve(topic: Topic, sources: Sequence[Source], settings: Settings) -> str:
     options = settings.options
     if any(source.serves(topic) for source in sources):
         return "no worker in agents.json has a tool for it"
     if topic.package and "packages" not in options.allowed_sources:
         return "add packages to --sources"
-    if options.offline:
+    if waits_for_network(topic, sources, settings):
         return GO_ONLINE
     if "search" in options.allowed_sources:
         return _SET_UP_SEARCH

@@ -1,7 +1,6 @@
 """Holding an old brief against the repository as it is now."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from configs.options import Options
@@ -26,19 +25,21 @@ from state.occurrences import Occurrence
 from state.project import Dependency
 from state.recheck import Checked, Recheck, Standing
 
+Versions = dict[tuple[str, str, str], Checked]
+"""What became of each locked version, by ecosystem, lower-case package name and version."""
+
 
 def recheck(brief: Brief, repository: Repository | None, index_folder: Path, options: Options) -> Recheck:
     """No model is used, and nothing is sent unless `options.web` asks for the pages to be read again."""
     ledger = Ledger()
-    searches, versions = _against_project(brief, repository, index_folder, ledger) if repository else ([], [])
+    searches, versions = _against_project(brief, repository, index_folder, ledger) if repository else ([], {})
     verdicts = verify_local(brief.evidence, repository) if repository else {}
     outside = run_coroutine(_read_again(brief, repository, options, ledger))
-    moved_on = {item.id.lower(): item for item in versions if item.standing != "holds"}
     evidence = [
-        _evidence(name, item, verdicts.get(name) or outside.get(name), moved_on, repository)
+        _evidence(name, item, verdicts.get(name) or outside.get(name), versions, repository)
         for name, item in brief.evidence.items()
     ]
-    items = [*evidence, *searches, *versions]
+    items = [*evidence, *searches, *versions.values()]
     return Recheck(
         run_id=brief.run_id,
         commit_then=brief.repository.commit,
@@ -51,14 +52,14 @@ def recheck(brief: Brief, repository: Repository | None, index_folder: Path, opt
 
 
 def _evidence(
-    name: str, item: Evidence, verdict: Verdict | None, moved_on: Mapping[str, Checked], repository: Repository | None
+    name: str, item: Evidence, verdict: Verdict | None, versions: Versions, repository: Repository | None
 ) -> Checked:
     def checked(standing: Standing, note: str = "") -> Checked:
         return Checked(kind="evidence", id=name, place=item.place, standing=standing, note=note)
 
-    version = moved_on.get((item.package or "").lower())
-    if version and version.place.endswith(f" {item.version}"):
-        return checked(version.standing, version.note)
+    for (_, package, version), locked in versions.items():
+        if (package, version) == ((item.package or "").lower(), item.version) and locked.standing != "holds":
+            return checked(locked.standing, locked.note)
     if item.kind == "commit" and repository and verdict and verdict.now and not _is_ancestor(repository, item):
         return checked("gone", "no longer in this branch's history")
     if verdict:
@@ -113,7 +114,7 @@ def _advisories(brief: Brief) -> set[str]:
 
 def _against_project(
     brief: Brief, repository: Repository, folder: Path, ledger: Ledger
-) -> tuple[list[Checked], list[Checked]]:
+) -> tuple[list[Checked], Versions]:
     scoped = repository.within(brief.scout.search.scope) if brief.scout and brief.scout.search.scope else repository
     absent = dict.fromkeys(term for absence in (brief.scout.absences if brief.scout else []) for term in absence.terms)
     with open_index(repository, folder, ledger) as indexed:
@@ -123,7 +124,7 @@ def _against_project(
         counted = [each for each in (brief.scout.occurrences if brief.scout else []) if each.files]
         recounts = [_occurrence(each, finder.count(each.spellings, each.name), scoped) for each in counted]
         profile = current_profile(indexed, folder, ledger)
-    return absences + recounts, list(_versions(brief, profile.stack.dependencies, repository))
+    return absences + recounts, _versions(brief, profile.stack.dependencies, repository)
 
 
 def _absence(term: str, paths: list[str], repository: Repository, brief: Brief, searched_all: bool) -> Checked:
@@ -159,11 +160,12 @@ def _occurrence(then: Occurrence, now: Occurrence, scoped: Repository) -> Checke
     return checked("holds") if before == after else checked("moved", "the same files, with other counts")
 
 
-def _versions(brief: Brief, dependencies: list[Dependency], repository: Repository) -> Iterator[Checked]:
+def _versions(brief: Brief, dependencies: list[Dependency], repository: Repository) -> Versions:
     """The locked versions on which the brief rests: those researched, and those of its frameworks."""
     frameworks = brief.scout.stack.frameworks if brief.scout else []
     relied_on = [(r.ecosystem, r.package, r.version if r.locked else r.current_version) for r in brief.research]
     relied_on += [(framework.ecosystem, framework.package, framework.version) for framework in frameworks]
+    versions: Versions = {}
     for ecosystem, package, version in dict.fromkeys(relied_on):
         if ecosystem and package and version:
             held = [
@@ -172,4 +174,6 @@ def _versions(brief: Brief, dependencies: list[Dependency], repository: Reposito
             now = [each.version for each in held or filter(None, [find_locked(repository, ecosystem, package)])]
             standing: Standing = "holds" if version in now else "changed" if now else "gone"
             note = "" if standing == "holds" else f"now {now[0] or 'not locked'}" if now else "no longer a dependency"
-            yield Checked(kind="version", id=package, place=f"{package} {version}", standing=standing, note=note)
+            checked = Checked(kind="version", id=package, place=f"{package} {version}", standing=standing, note=note)
+            versions[ecosystem, package.lower(), version] = checked
+    return versions

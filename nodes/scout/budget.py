@@ -33,6 +33,8 @@ class Budget:
     characters: int = 0
     spent: list[str] = field(default_factory=list)
     timed_out: bool = False
+    is_cut_reported: bool = False
+    """Whether the list of what was not covered already says why work was refused."""
 
     def in_time(self) -> bool:
         self.timed_out = self.timed_out or time.monotonic() > self.deadline
@@ -104,9 +106,6 @@ class Reader:
 
     def may_search(self, query: str) -> bool:
         return self.budget.take_search(query)
-
-    def search_code(self, phrase: str) -> list[str]:
-        return self.repository.index.code_with(phrase) if self.may_search(phrase) else []
 
     def kind_of(self, path: str) -> str:
         return self.repository.index.kind_of(path)

@@ -167,7 +167,7 @@ def _tell_shortfall(report: ScoutReport, inquiry: Inquiry, unreached: list[str])
         folders = listed_as_code(list(top_folders(unreached)), 3)
         cause = budget.cut_short or "past the budget for close reading"
         ledger.leave_out(f"close reading of {counted(len(unreached), 'file')} in {folders} ({cause})")
-    elif budget.cut_short and not any(budget.cut_short in entry for entry in ledger.not_covered):
+    elif budget.cut_short and not budget.is_cut_reported:
         ledger.leave_out(f"further searches and hops ({budget.cut_short})")
     within = tuple(f"{folder}/" for folder in repository.scope)
     closed = [f"{folder.rstrip('/')}/" for folder in repository.listing.unreadable_folders]

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from nodes.research.assignment import GO_ONLINE
+from nodes.research.assignment import waits_for_network
 from nodes.research.caching import cache_key, recall
 from nodes.research.sources.source import Source
 from nodes.steps.work import Update, Work, working
@@ -16,9 +16,8 @@ async def cache_check(state: RunState) -> Update:
         sources = await work.services.sources(state.scout) if state.topics else []
         keys = {topic.id: cache_key(topic, work.services.setup, state.scout) for topic in state.topics}
         to_do = [topic for topic in state.topics if _is_open(state, topic)]
-        out_of_reach = [
-            result for result in state.research if result.status == "deferred" and result.cause == GO_ONLINE
-        ]
+        deferred = [result for result in state.research if result.status == "deferred"]
+        out_of_reach = [result for result in deferred if waits_for_network(result, sources, work.services.settings)]
         hits = await _hits(work, [*to_do, *out_of_reach], keys, sources)
         pending = [topic.id for topic in to_do if topic.id not in hits]
         summary = f"{len(hits)} cached, {len(pending)} to research"

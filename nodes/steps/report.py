@@ -25,7 +25,7 @@ async def report(state: RunState) -> Update:
     async with working("report", state) as work:
         brief, markdown = await asyncio.to_thread(_write, state, work)
     await release_services(state.settings)
-    announce(Progress(step="report", summary=brief.status))
+    announce(Progress(step="report", summary=brief.status, failed=brief.status == "partial"))
     return {"step_summary": brief.status, "markdown": markdown, "brief": to_jsonable_python(brief)}
 
 

@@ -37,7 +37,8 @@ async def research(state: Assignment) -> Update:
             result.status = "failed"
             work.ledger.fall_short(f"Research on {label} waits for a resume without --offline.")
         outcome = counted(len(result.findings), "finding") if result.findings else result.status
-        return work.finish(f"{outcome}: {result.cause}" if result.cause else outcome, results={topic.id: result})
+        summary = f"{outcome}: {result.cause}" if result.cause else outcome
+        return work.finish(summary, failed=result.status == "failed", results={topic.id: result})
 
 
 def _write_log(path: Path, inquiry: Inquiry) -> None:

@@ -37,9 +37,9 @@ class Work:
         self.started = time.time()
         announce(Progress(step=self.step, topic=self.topic, done=False))
 
-    def finish(self, summary: str, **changes: Any) -> Update:
+    def finish(self, summary: str, *, failed: bool = False, **changes: Any) -> Update:
         """The step's update, as plain JSON."""
-        announce(Progress(step=self.step, topic=self.topic, done=True, summary=summary))
+        announce(Progress(step=self.step, topic=self.topic, done=True, summary=summary, failed=failed))
         ledger = self.ledger
         notes = Notes(warnings=ledger.warnings, not_covered=ledger.not_covered, shortfalls=ledger.shortfalls)
         common = {

@@ -21,6 +21,7 @@ def explain(error: Exception) -> str:
 
 
 def fail(message: str, exit_code: int, error: Exception | None = None) -> NoReturn:
+    from configs.errors import Advice
     from nodes.common.masking import mask
     from nodes.common.wording import one_line, printable
 
@@ -28,7 +29,7 @@ def fail(message: str, exit_code: int, error: Exception | None = None) -> NoRetu
         import traceback
 
         sys.stderr.write(printable(mask("".join(traceback.format_exception(error)))))
-    notes = "".join(f". {note}" for note in getattr(error, "__notes__", []) if note.startswith("To "))
+    notes = "".join(f". {note}" for note in getattr(error, "__notes__", []) if isinstance(note, Advice))
     sys.stderr.write(f"blueprint: {one_line(mask(message + notes))}\n")
     if exit_code == INTERRUPTED:
         leave_now(exit_code)

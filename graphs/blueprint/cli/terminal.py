@@ -44,8 +44,8 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
         key = progress.step, progress.topic
         if progress.done:
             seconds = f"{time.monotonic() - started.pop(key):.1f}s" if key in started else ""
-            failed = progress.summary.startswith(("failed", "partial"))
-            rows[key] = Text("!", "yellow") if failed else Text("✓", "green"), seconds, progress.summary
+            mark = Text("!", "yellow") if progress.failed else Text("✓", "green")
+            rows[key] = mark, seconds, progress.summary
         else:
             started[key], rows[key] = time.monotonic(), (Spinner("dots"), "", "")
 

@@ -36,6 +36,7 @@ def _sweep(subject: Subject, inquiry: Inquiry) -> tuple[list[Match], Counter[str
         if not reader.budget.take_swept(path):
             left = counted(len(paths) - place, "file")
             inquiry.reader.ledger.leave_out(f"{left} that may hold {subject.label} ({reader.budget.cut_short})")
+            reader.budget.is_cut_reported = True
             break
         if found := list(subject.lines(reader.scan(path))):
             matches.append(Match(path=path, lines=[number for number, _ in found]))

@@ -101,10 +101,10 @@ def test_empty_sections_are_left_out():
     )
 
 
-def test_a_remedy_that_several_gaps_share_is_said_once():
-    gaps = ["tea is not installed; run `brew`", "milk is not installed; run `brew`", "the sugar (ask for it)"]
+def test_gaps_are_printed_as_they_were_written():
+    gaps = ["tea (cannot be read; inspect by hand)", "the web shop (cannot be read; inspect by hand)"]
     page = render(Brief(run_id="r", request="Add tea", coverage={"not_covered": gaps}))
-    assert "Not covered: tea is not installed; milk is not installed; run `brew`; the sugar (ask for it)." in page
+    assert "Not covered: tea (cannot be read; inspect by hand); the web shop (cannot be read; inspect by hand)." in page
 
 
 def page_with(scout, evidence=None):
