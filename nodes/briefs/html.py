@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import re
 from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
@@ -14,12 +13,12 @@ from configs.data_files import DATA
 from nodes.briefs import page_map
 from nodes.briefs.page import page_of
 from nodes.briefs.text import CODE_SPAN
+from nodes.common.text_patterns import URL_WITH_BRACKETS
 from nodes.common.wording import one_line, printable
 from state.brief import Brief
 from state.evidence import QUOTES_ARE_DATA
 from state.scout import ScoutReport
 
-_WEB_ADDRESS = re.compile(r"https?://[^\s/]\S*")
 _PLACES_PER_LAYER = 6
 _LAYERS = (
     "migration",
@@ -116,5 +115,5 @@ def _template() -> Template:
         keep_trailing_newline=True,
     )
     environment.filters["spans"] = lambda text: CODE_SPAN.split(one_line(text))
-    environment.tests["web_address"] = _WEB_ADDRESS.fullmatch
+    environment.tests["web_address"] = URL_WITH_BRACKETS.fullmatch
     return environment.from_string((DATA / "brief.html").read_text(encoding="utf-8"))

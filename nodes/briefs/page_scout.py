@@ -5,7 +5,7 @@ from collections import Counter
 from nodes.briefs.page_occurrences import occurrence_items
 from nodes.briefs.page_parts import Item, items_of
 from nodes.briefs.text import code
-from nodes.common.request_parser import LOOKS_LIKE_CODE
+from nodes.common.text_patterns import LOOKS_LIKE_CODE
 from nodes.common.wording import counted, listed, one_line
 from state.brief import Brief
 from state.project import Command

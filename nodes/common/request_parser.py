@@ -14,6 +14,7 @@ from configs.phrases import take_phrases
 from nodes.common.markdown import pieces, split_front_matter
 from nodes.common.phrasing import Phrasing
 from nodes.common.sentences import sentences
+from nodes.common.text_patterns import LOOKS_LIKE_CODE, URL
 from nodes.common.words import STOP_WORDS
 from state.request import Purpose, Request, Target, Upgrade
 
@@ -22,13 +23,6 @@ REQUEST_WORDS = tomllib.loads((DATA / "request_words.toml").read_text(encoding="
 TITLE_LIMIT = 400  # Only this much of a title is interpreted.
 LONGEST_QUESTION = 400  # A longer text whose title is a question is a bug report.
 WISHES_LIMIT = 4000  # Only this many characters are searched for wishes.
-
-URL = re.compile(r"https?://[^\s<>\"'`)\]]+")
-PROPER_NAME = re.compile(r"(?:(?<=[a-z,] )|(?<=[^\x00-~])|(?<=[^\x00-~] ))[A-Z]\w*", re.A)
-"""A capitalised word that does not start a sentence."""
-
-LOOKS_LIKE_CODE = re.compile(r"^--\w|_|[a-z\d][A-Z]|[A-Z]{2}[a-z]{2}|\w\w\.\w|\w(?:::|#)\w")
-"""Found in a word that is spelt like a flag, an identifier or a qualified name."""
 
 
 def _listed(section: str, name: str) -> re.Pattern[str]:

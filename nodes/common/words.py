@@ -5,8 +5,11 @@ import threading
 import unicodedata
 from functools import lru_cache
 from itertools import pairwise
+from typing import Literal, NamedTuple
 
 import Stemmer
+
+from configs.data_files import data_lines
 
 _IDENTIFIER = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
@@ -144,3 +147,23 @@ def _split_at_humps(name: str) -> list[str]:
 @lru_cache(maxsize=16)
 def _searchable(text: str) -> str:
     return f" {stemmed(text)}"
+
+
+class SynonymGroup(NamedTuple):
+    """One line of a file in `configs/data/synonyms`: phrases that mean the same, and phrases related to them."""
+
+    same: list[str]
+    related: list[str]
+
+
+def synonym_groups(name: Literal["in_code", "in_docs"]) -> list[SynonymGroup]:
+    """Load the other words that code, or documentation, may use for the words of a request."""
+    groups = []
+    for line in data_lines(f"synonyms/{name}.txt"):
+        same, _, related = line.partition(">")
+        groups.append(SynonymGroup(same=_comma_separated(same), related=_comma_separated(related)))
+    return groups
+
+
+def _comma_separated(text: str) -> list[str]:
+    return [entry.strip() for entry in text.split(",") if entry.strip()]

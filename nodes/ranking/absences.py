@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from itertools import groupby
 
-from nodes.common.request_parser import PROPER_NAME
 from nodes.common.spellings import spelling_key, word_splits
+from nodes.common.text_patterns import PROPER_NAME
 from nodes.common.words import mentions, stem, stems_of, words
 from nodes.ranking.entries import Search
 from nodes.ranking.traces import PathFinder

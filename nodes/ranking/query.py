@@ -6,16 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from nodes.common.request_parser import (
-    LOOKS_LIKE_CODE,
-    PROPER_NAME,
-    REQUEST_WORDS,
-    TITLE_LIMIT,
-    URL,
-    title_of,
-    without_code,
-    without_politeness,
-)
+from nodes.common.request_parser import REQUEST_WORDS, TITLE_LIMIT, title_of, without_code, without_politeness
+from nodes.common.text_patterns import LOOKS_LIKE_CODE, MIXED_CASE_NAME, PROPER_NAME, URL
 from nodes.common.words import STOP_WORDS, is_unspaced_grammar, stem, stems_of, without_actor, words
 from nodes.ranking.vocabulary import plain_stems, related_words
 from state.request import Purpose, Request
@@ -47,7 +39,6 @@ _CUES = {
     "offers_option": r"\b(?:options?|optional\w*|settings?|config\w*|preferences?|flags?|choose"
     r"|customi[sz]\w+|disable)\b",
 }
-_PRODUCT = re.compile(r"\b[A-Z][A-Za-z]{0,20}[A-Z][a-z]{0,20}\b")
 _CUE_PATTERNS = {name: re.compile(pattern, re.I) for name, pattern in _CUES.items()}
 
 
@@ -94,7 +85,6 @@ class Query:
     """Whether it reads as a new feature and not as a fault or a tidy-up."""
 
     ruled_out: list[str]
-    typos: Sequence[str] = ()
 
 
 def parse_query(request: Request, extra_terms: Sequence[str] = ()) -> Query:
@@ -144,7 +134,7 @@ def _words(text: str, title: str, prose: str, names: dict[str, float]) -> dict[s
         word.is_noun |= written in nouns
         word.is_aside |= written in asides
         word.is_purpose |= written in purposes
-    for product in _PRODUCT.findall(title):  # Code writes GitHub and SQLite as one word more often than as two.
+    for product in MIXED_CASE_NAME.findall(title):  # Code writes GitHub and SQLite as one word more often than as two.
         parts = [found[stem(part)] for part in words(product) if stem(part) in found]
         if len(words(product)) == 2 and parts:
             for part in parts:

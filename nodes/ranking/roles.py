@@ -3,9 +3,9 @@
 import re
 from functools import cache
 
+from configs.data_files import data_lines
 from nodes.code.outline import outline_of
 from nodes.common.words import stem, words
-from nodes.ranking.vocabulary import data_lines
 from nodes.repository.kinds import extension_of, holding_of, is_migration, language_of
 
 _ENTRY_POINT = re.compile(r"(?:^|/)(?:main|__main__|Program|manage|wsgi|asgi|[A-Z]\w+Application)\.\w+$")
@@ -58,5 +58,5 @@ def _by_words(path: str) -> str | None:
 
 @cache
 def _roles() -> dict[str, str]:
-    lines = [line.partition(":") for line in data_lines("roles.txt")]
+    lines = [line.partition(":") for line in data_lines("ranking/roles.txt")]
     return {stem(word): role for role, _, listed in reversed(lines) for word in listed.split()}

@@ -19,7 +19,7 @@ def with_typos_mended(query: Query, index: Index) -> Query:
     words = {meant.get(stem, stem): word for stem, word in query.words.items()}
     words |= {stem: replace(words[stem], stem=stem, written=stem) for stem in meant.values()}
     pairs = {(meant.get(first, first), meant.get(second, second)): v for (first, second), v in query.pairs.items()}
-    return replace(query, words=words, pairs=pairs, typos=[query.words[stem].written for stem in meant])
+    return replace(query, words=words, pairs=pairs)
 
 
 def _may_be_a_typo(word: Word) -> bool:

@@ -1,9 +1,9 @@
-"""General knowledge about words, from configs/data/ranking."""
+"""General knowledge about words, from configs/data."""
 
 from functools import cache
 
-from configs.data_files import DATA
-from nodes.common.words import STOP_WORDS, stem
+from configs.data_files import data_lines
+from nodes.common.words import STOP_WORDS, stem, synonym_groups
 
 Stems = tuple[str, ...]
 
@@ -11,7 +11,7 @@ Stems = tuple[str, ...]
 @cache
 def plain_stems() -> frozenset[str]:
     """Words that talk about a change and seldom say where it belongs."""
-    return frozenset(stem(word) for line in data_lines("plain_words.txt") for word in line.split())
+    return frozenset(stem(word) for line in data_lines("ranking/plain_words.txt") for word in line.split())
 
 
 @cache
@@ -23,14 +23,8 @@ def stop_stems() -> frozenset[str]:
 def related_words() -> dict[Stems, list[str]]:
     """What code may call the thing that a word or a short phrase names."""
     related: dict[Stems, list[str]] = {}
-    for line in data_lines("related_words.txt"):
-        said, _, written = line.partition(">")
-        suggested = [entry.strip() for entry in (written or said).split(",") if " " not in entry.strip()]
-        for entry in said.split(","):
+    for group in synonym_groups("in_code"):
+        suggested = [entry for entry in group.related or group.same if " " not in entry]
+        for entry in group.same:
             related.setdefault(tuple(map(stem, entry.split())), []).extend(suggested)
     return related
-
-
-def data_lines(name: str) -> list[str]:
-    lines = (DATA / "ranking" / name).read_text(encoding="utf-8").split("\n")
-    return [line for line in lines if line and not line.startswith("#")]

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.words import terms
-from nodes.readers.facts import Claim, Facts
+from nodes.readers.facts import Claims, Facts
 from nodes.readers.models.prompts import as_data
 from nodes.readers.models.shapes import record
 from nodes.readers.panel import Panel
@@ -22,13 +22,13 @@ _SAME = 0.75
 
 
 class _Items(BaseModel):
-    gaps: list[Claim] = []
-    edge_cases: list[Claim] = []
-    questions: list[Claim] = []
+    gaps: Claims = []
+    edge_cases: Claims = []
+    questions: Claims = []
 
 
 class _Answer(BaseModel):
-    sentences: list[Claim]
+    sentences: Claims
 
 
 async def review_spec(panel: Panel, state: RunState, by_checklists: SpecFindings, ledger: Ledger) -> SpecFindings:

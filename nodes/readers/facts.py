@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import BaseModel, BeforeValidator
+from pydantic import BeforeValidator
 
 from configs.reading import as_list
 from nodes.common.evidence.ledger import Ledger
@@ -14,6 +14,7 @@ from nodes.common.wording import counted
 from nodes.readers.grounding import LONGEST_SENTENCE, flaw_in, tidied
 from nodes.readers.models.prompts import as_data
 from nodes.readers.models.shapes import Schema, many, one_of, record, text
+from state.conclusion import Claim
 from state.evidence import Evidence, Statement
 
 # In characters. With the task around it, it fits a context of 8,192 tokens.
@@ -33,11 +34,15 @@ def _ids(value: object) -> list[str]:
 Ids = Annotated[list[str], BeforeValidator(_ids)]
 
 
-class Claim(BaseModel):
-    """A sentence as a model wrote it."""
+def _as_claim(written: object) -> object:
+    """Turn a model's `{"ids", "text"}` into the fields of a `Claim`. Any other key that it wrote is ignored."""
+    if not isinstance(written, dict):
+        return written
+    return {"text": written.get("text", ""), "cites": _ids(written.get("ids", []))}
 
-    ids: Ids = []
-    text: str = ""
+
+Claims = list[Annotated[Claim, BeforeValidator(_as_claim)]]
+"""The type of the claims in a model's reply."""
 
 
 class Facts(Generic[Fact]):
@@ -73,7 +78,7 @@ class Facts(Generic[Fact]):
         return many(record(ids=many(one_of(self.by_id), _MOST_CITED, 1), text=text(LONGEST_SENTENCE + 40)), most)
 
     def cited(self, claim: Claim) -> list[Fact]:
-        return [self.by_id[name] for name in dict.fromkeys(claim.ids) if name in self.by_id][:_MOST_CITED]
+        return [self.by_id[name] for name in dict.fromkeys(claim.cites) if name in self.by_id][:_MOST_CITED]
 
     def statement(self, claim: Claim, background: str) -> Statement | None:
         """The claim with the evidence of the facts that it cites, if it keeps to them."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from nodes.common.text_patterns import IDENTIFIER_IN_PROSE, URL_OF_ANY_SCHEME
 from nodes.common.wording import one_line
 from nodes.common.words import terms
 
@@ -10,13 +11,11 @@ LONGEST_SENTENCE = 400
 _FEWEST_WORDS = 2
 
 _IDS = re.compile(r" ?[\[(][EFP]\d{1,3}(?:[,;] ?[EFP]\d{1,3}){0,9}[\])]")
-_ADDRESS = re.compile(r"\b(?:[a-z][a-z0-9+]{1,15}://|www\.|mailto:)[^\s<>\"'`)\]]+", re.I)
 _CODE = re.compile(r"`([^`]+)`")
 _QUOTATION = re.compile(r"\"([^\"]+)\"|[“„]([^“”]+)[”“]|«([^»]+)»|(?<!\w)['‘](\S.*?)['’](?!\w)")
 _NAME = re.compile(r"[\w@~./\\-]+")
 _FILE_OR_HOST = re.compile(r"[^\W\d][\w-]*\.[a-z]{1,4}$")
 _IN_PROSE = re.compile(r"e\.g|i\.e|a\.m|p\.m|[A-Z][a-z]+\.js")
-_IDENTIFIER = re.compile(r"\b(?:\w+_\w+|\w*[a-z][A-Z][a-z]\w*)")
 _FIGURE = re.compile(r"(?<![\w.])v?(\d+(?:\.\d+)+|\d{2,})")
 _LINE_NUMBERS = re.compile(r"(?<=\w):\d+(?:[-–]\d+)?|\blines? \d+(?:(?:[-–]| to | and )\d+)?", re.I)
 _THOUSANDS = re.compile(r"(?<=\d)[,_](?=\d{3}\b)")
@@ -52,7 +51,7 @@ def invented_in(sentence: str, known: str) -> str | None:
     if source := invented_source(sentence, known):
         return source
     in_code = re.findall(r"[^\W\d]\w*", " ".join(_CODE.findall(sentence)))
-    for name in (*in_code, *_IDENTIFIER.findall(prose)):
+    for name in (*in_code, *IDENTIFIER_IN_PROSE.findall(prose)):
         if name.casefold() not in names:
             return f"the name {name}"
     for figure in _FIGURE.findall(_THOUSANDS.sub("", sentence)):
@@ -74,13 +73,15 @@ def invented_source(sentence: str, known: str) -> str | None:
 
 
 def without_invented_addresses(query: str, known: str) -> str:
-    return " ".join(_ADDRESS.sub(lambda found: "" if invented_source(found[0], known) else found[0], query).split())
+    return " ".join(
+        URL_OF_ANY_SCHEME.sub(lambda found: "" if invented_source(found[0], known) else found[0], query).split()
+    )
 
 
 def _places(sentence: str) -> Iterator[tuple[str, str]]:
-    yield from (("address", address.rstrip(".,;:!?/")) for address in _ADDRESS.findall(sentence))
+    yield from (("address", address.rstrip(".,;:!?/")) for address in URL_OF_ANY_SCHEME.findall(sentence))
     in_code = " ".join(_CODE.findall(sentence))
-    for written in _NAME.findall(_ADDRESS.sub(" ", sentence)):
+    for written in _NAME.findall(URL_OF_ANY_SCHEME.sub(" ", sentence)):
         name = written.rstrip("./-").removeprefix("./")
         slashes = name.count("/") + name.count("\\")
         # One slash between plain words, as in "and/or", is prose.

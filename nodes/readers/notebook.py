@@ -7,7 +7,7 @@ from typing import Any
 
 from nodes.briefs.text import code
 from nodes.common.wording import counted, one_line
-from nodes.readers.facts import Claim, Facts
+from nodes.readers.facts import Facts
 from nodes.readers.grounding import without_invented_addresses
 from nodes.readers.models.model import Tool
 from nodes.readers.models.shapes import object_in, record, text
@@ -15,6 +15,7 @@ from nodes.readers.situation import is_settled
 from nodes.research.inquiry import MOST_FINDINGS, Inquiry
 from nodes.research.sources.source import Passage, Source
 from nodes.research.sources.tools.source import ToolSource
+from state.conclusion import Claim
 from state.research import Finding
 
 REPORT = "report_findings"

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from nodes.common.wording import one_line
-from nodes.readers.facts import Claim
+from nodes.readers.facts import Claims
 from nodes.readers.models.failures import Unusable
 from nodes.readers.models.model import Prompt, Tool, ToolCall
 from nodes.readers.models.prompts import as_data
@@ -19,6 +19,7 @@ from nodes.readers.situation import question_shown
 from nodes.research.researcher import always_asked
 from nodes.research.sources.source import Source
 from nodes.research.sources.tools.source import ToolSource
+from state.conclusion import Claim
 from state.research import Finding
 
 SEARCH_TURNS = 3
@@ -33,7 +34,7 @@ class _Search(BaseModel):
 
 
 class _Move(BaseModel):
-    findings: list[Claim] = []
+    findings: Claims = []
     searches: list[_Search] = []
 
 

@@ -1,6 +1,6 @@
 """The researcher by rules: it asks each source in turn until one has passages."""
 
-from nodes.common.request_parser import URL
+from nodes.common.text_patterns import URL
 from nodes.research.inquiry import MOST_FINDINGS, Inquiry
 from nodes.research.sources.source import Passage, Source
 from state.research import Finding

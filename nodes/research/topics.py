@@ -4,7 +4,8 @@ import re
 from functools import partial
 
 from configs.options import Options
-from nodes.common.request_parser import URL, without_code
+from nodes.common.request_parser import without_code
+from nodes.common.text_patterns import URL
 from nodes.common.words import mentions
 from nodes.project.library_names import libraries_named
 from nodes.repository.repository import Repository

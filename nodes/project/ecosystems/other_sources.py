@@ -13,6 +13,7 @@ from typing import Any
 
 from configs.catalogue import libraries
 from configs.reading import FileProblem, string, strings, table, tables
+from nodes.common.text_patterns import URL
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.model import Manifest
 from nodes.project.ecosystems.origins import is_public_index
@@ -67,7 +68,6 @@ _SET_IN_A_SCRIPT = {
     "go": r"\bGOPROXY",
 }
 _VALUE = r"""[^\s,"'|\]<>;]+"""
-_URL = re.compile(r"""https?://[^\s"'<>)]+""")
 _GRADLE_PUBLIC = r"\b(?:mavenCentral|google|gradlePluginPortal|jcenter)\b"
 _GRADLE_STRING_OR_COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*')|//[^\n]*|/\*.*?(?:\*/|\Z)""", re.S)
 _GEM_OPTIONS_WITHOUT_A_SOURCE = {"require", "group", "groups", "platform", "platforms", "install_if"}
@@ -125,7 +125,7 @@ def _in_python_text(files: ProjectFiles, path: str) -> Iterator[OtherSource]:
     options = rf"{_PYTHON_INDEX}|find[-_]links|dependency_links(?!\W*\[\s*\])|^[ \t-]*-[if](?![a-z]{{2}})"
     yield from _unless_public(path, _values_after(options, text))
     for channels in re.findall(r"^channels:(.*(?:\n[ \t-].*)*)", text, re.M):
-        yield from _unless_public(path, _URL.findall(channels))
+        yield from _unless_public(path, URL.findall(channels))
 
 
 def _in_python_toml(files: ProjectFiles, path: str) -> Iterator[OtherSource]:
@@ -225,7 +225,7 @@ def _in_gemfile(files: ProjectFiles, path: str) -> Iterator[OtherSource]:
                 origin: Origin = (
                     "git" if options & {"git", "github"} else "path" if "path" in options else "other index"
                 )
-                address = next(iter(_URL.findall(gem[2])), "")
+                address = next(iter(URL.findall(gem[2])), "")
                 if origin != "other index" or not is_public_index(address):
                     yield OtherSource(path, serves=gem[1], origin=origin)
         if source := re.search(r"""(?:^|\s)(source|git|github|path)[ (]+(?![ =])["']?([^\s"')]+)""", line):
@@ -240,7 +240,7 @@ def _in_gemfile(files: ProjectFiles, path: str) -> Iterator[OtherSource]:
 def _in_bundler_settings(files: ProjectFiles, path: str) -> Iterator[OtherSource]:
     for key, value in files.yaml(path).items():
         if str(key).startswith("BUNDLE_MIRROR__"):
-            yield from _unless_public(path, _URL.findall(string(value)))
+            yield from _unless_public(path, URL.findall(string(value)))
 
 
 def _in_composer_json(files: ProjectFiles, path: str) -> Iterator[OtherSource]:
@@ -301,7 +301,7 @@ def _in_gradle_script(files: ProjectFiles, path: str) -> Iterator[OtherSource]:
     blocks, outside = _split_blocks(r"\brepositories(?:\.(?:apply|with|run))?", text)
     for block in blocks:
         block = re.sub(rf"{_GRADLE_PUBLIC}(?:\(\))?", "", _split_blocks(rf"{_GRADLE_PUBLIC}(?:\(\))?", block)[1])
-        addresses = _URL.findall(block)
+        addresses = URL.findall(block)
         yield from _unless_public(path, addresses)
         without_addresses = re.sub(r"""\bmaven\W+(?:(?:url|setUrl|uri)\W+)*https?://[^\s"']+""", "", block)
         if re.search(r"\w", without_addresses):

@@ -1,11 +1,11 @@
 """Earlier commits that made the same kind of change, and the signals from the files that they changed."""
 
 import math
-import re
 from collections import defaultdict
 from functools import lru_cache
 from itertools import islice
 
+from nodes.common.text_patterns import PROPER_NAME_IN_COMMIT
 from nodes.common.words import stems_of
 from nodes.ranking.model import Features
 from nodes.ranking.signals.past import files_of
@@ -18,7 +18,6 @@ from nodes.repository.kinds import extension_of, is_migration, kind_of
 
 MOST_FILES = 20
 _BY_MESSAGE, _LEADERS, _PER_LEADER, _LATEST_ADDITIONS = 30, 12, 6, 12
-_PROPER = re.compile(r"(?<=[a-z] )[A-Z]\w+")
 
 
 def commit_features(
@@ -117,7 +116,7 @@ def _novelty(commit: Commit, request: Features, content: Signal, index: Index) -
 
 def _introduces_name(commit: Commit, new: list[str], index: Index) -> float:
     in_paths = set(stems_of(" ".join(new)))
-    proper = set(stems_of(" ".join(_PROPER.findall(commit.subject))))
+    proper = set(stems_of(" ".join(PROPER_NAME_IN_COMMIT.findall(commit.subject))))
     named = [stem for stem in dict.fromkeys(stems_of(commit.subject)) if stem in in_paths or stem in proper]
     introduces = 0.0
     for stem in named[:4]:

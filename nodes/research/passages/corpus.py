@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from nodes.common.text_patterns import URL_IN_DOCS, looks_like_code_in_docs
 from nodes.common.words import stem, words
-from nodes.research.passages.sections.section import Section, looks_like_code
+from nodes.research.passages.sections.section import Section
 
 NOT_INDEXED = frozenset("a an and are as be for in is it of on or that the this to with".split())  # noqa: SIM905
 _SAMPLE = 60
 _IDENTIFIER = re.compile(r"\w{1,80}")
-_ADDRESS = re.compile(r"https?://[^\s)>\]'\"`]{1,500}")
 
 
 def stems(text: str) -> list[str]:
@@ -26,7 +26,7 @@ def identifiers(text: str) -> set[str]:
 
 
 def without_addresses(text: str) -> str:
-    return _ADDRESS.sub(" ", text) if "://" in text else text
+    return URL_IN_DOCS.sub(" ", text) if "://" in text else text
 
 
 @lru_cache(maxsize=262144)
@@ -48,7 +48,7 @@ class Corpus:
     @classmethod
     def of(cls, sections: Sequence[Section]) -> "Corpus":
         postings: defaultdict[str, list[int]] = defaultdict(list)
-        mentions = {section.name: [0, 0] for section in sections if looks_like_code(section.name)}
+        mentions = {section.name: [0, 0] for section in sections if looks_like_code_in_docs(section.name)}
         for position, section in enumerate(sections):
             found = identifiers(without_addresses(f"{section.title} {section.text}"))
             for term in {part for identifier in found for part in _stems(identifier)} - NOT_INDEXED:

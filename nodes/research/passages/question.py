@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from configs.word_lists import ordinary_stems
+from nodes.common.text_patterns import looks_like_code_in_docs
 from nodes.common.words import STOP_WORDS, stem, words
 from nodes.research.passages import vocabulary
 from nodes.research.passages.corpus import Corpus, without_addresses
-from nodes.research.passages.sections.section import looks_like_code
 from nodes.research.passages.vocabulary import Phrase
 
 _TOKEN = re.compile(r"\w{1,80}(?:[.-]\w{1,80}){0,4}")
@@ -70,7 +70,7 @@ def read_question(text: str, corpus: Corpus, ignored: Iterable[str] = ()) -> Que
         ideas.setdefault(phrase, _idea(phrase, is_specific, corpus))
         sequence += phrase
     kept = list(ideas.values())[:_MOST_IDEAS]
-    code = [token for token in dict.fromkeys(tokens) if looks_like_code(token) and not token[0].isdigit()]
+    code = [token for token in dict.fromkeys(tokens) if looks_like_code_in_docs(token) and not token[0].isdigit()]
     text = _TOKEN.sub(lambda token: "" if token[0].lower() in skipped else token[0], text)
     return Question(_EMPTY_OPENING.sub("", " ".join(text.split())), kept, code[:_MOST_IDEAS], set(pairwise(sequence)))
 
@@ -102,7 +102,7 @@ def _is_specific(word: str, token: str, opens: bool) -> bool:
     phrase = (stem(word),)
     if phrase in vocabulary.features():
         return True
-    if token.lower() != word and looks_like_code(token):
+    if token.lower() != word and looks_like_code_in_docs(token):
         return False  # An identifier is as likely to be the asker's own.
     if not word.isalpha() or len(word) < 3 or phrase in vocabulary.alternatives():
         return False

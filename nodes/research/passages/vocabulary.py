@@ -1,11 +1,10 @@
 """General programming vocabulary: which words may stand for one another, and which are ordinary English."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cache
 
-from configs.data_files import DATA
-from nodes.common.words import stem, words
+from configs.data_files import DATA, data_lines
+from nodes.common.words import stem, synonym_groups, words
 
 Phrase = tuple[str, ...]
 """The stems of one or more words."""
@@ -22,8 +21,9 @@ def phrase_of(text: str) -> Phrase:
 def alternatives() -> dict[Phrase, dict[Phrase, float]]:
     """For a phrase of a question, what documentation may say instead, and how far that counts as the same."""
     table: defaultdict[Phrase, dict[Phrase, float]] = defaultdict(dict)
-    for line in _lines("related_words.txt"):
-        same, _, related = ([phrase_of(one) for one in side.split(",") if one.strip()] for side in line.partition(">"))
+    for group in synonym_groups("in_docs"):
+        same = [phrase_of(entry) for entry in group.same]
+        related = [phrase_of(entry) for entry in group.related]
         for phrase in same:
             for others, strength in ((related, RELATED), (same, SAME)):
                 for other in others:
@@ -34,16 +34,12 @@ def alternatives() -> dict[Phrase, dict[Phrase, float]]:
 @cache
 def filler() -> frozenset[str]:
     """Words that frame a request without saying what it is about."""
-    return frozenset(word for line in _lines("filler_words.txt") for word in line.split())
+    return frozenset(word for line in data_lines("passages/filler_words.txt") for word in line.split())
 
 
 @cache
 def features() -> frozenset[Phrase]:
     """Names of whole features. A text that never names one does not offer it."""
     return frozenset(
-        phrase_of(name) for line in _lines("feature_names.txt") for name in line.split(",") if name.strip()
+        phrase_of(name) for line in data_lines("passages/feature_names.txt") for name in line.split(",") if name.strip()
     )
-
-
-def _lines(name: str) -> Iterator[str]:
-    return (line for line in (FOLDER / name).read_text("utf-8").splitlines() if line and not line.startswith("#"))

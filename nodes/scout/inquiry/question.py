@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 from configs.options import Options, Strategy
-from nodes.common.request_parser import LOOKS_LIKE_CODE, PROPER_NAME, without_code
+from nodes.common.request_parser import without_code
+from nodes.common.text_patterns import LOOKS_LIKE_CODE, PROPER_NAME
 from nodes.common.words import STOP_WORDS, words
 from nodes.repository.repository import Repository
 from state.request import Request

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from nodes.common.phrasing import Phrasing
-from nodes.common.request_parser import PROPER_NAME
+from nodes.common.text_patterns import PROPER_NAME
 from nodes.common.words import terms
 from nodes.project.library_names import libraries_named
 from nodes.repository.paths import count_below

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from nodes.research.passages.sections.section import Document, Section, indent_of, looks_like_code
+from nodes.common.text_patterns import looks_like_code_in_docs
+from nodes.research.passages.sections.section import Document, Section, indent_of
 
 _NAME = r"(?P<name>-{0,2}[A-Za-z_$][\w$.-]{1,60})"
 _LISTED = [
@@ -43,7 +44,7 @@ def _option_name(line: str, docstring: bool) -> str:
         if match := pattern.match(line):
             return match["name"]
     plain = _LISTED_PLAINLY.match(line) if line.startswith(("-", "*", "+", "|")) else None
-    return plain["name"] if plain and looks_like_code(plain["name"]) else ""
+    return plain["name"] if plain and looks_like_code_in_docs(plain["name"]) else ""
 
 
 def _entry_end(document: Document, first: int, end: int) -> int:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from nodes.code.line_kinds import is_comment_line
 from nodes.common.markdown import Piece, pieces
+from nodes.common.text_patterns import looks_like_code_in_docs
 from nodes.research.passages.sections.options import option_sections
-from nodes.research.passages.sections.section import TRAIL, Document, Section, Span, looks_like_code
+from nodes.research.passages.sections.section import TRAIL, Document, Section, Span
 
 _HTML_HEADING = re.compile(r"<h([1-6])\b[^>]{0,200}>(.{1,300})")
 _DIRECTIVE = re.compile(
@@ -73,7 +74,7 @@ def _heading(line: int, level: int, written: str) -> _Heading:
     text = _LINK.sub(lambda link: link[1] or "", written.partition("[![")[0]).strip(" *¶#")
     plain = text.replace("`", "").replace("\\", "")
     called = _CALLED.fullmatch(plain)
-    is_name = called and (text.startswith("`") or looks_like_code(plain.partition(" ")[0]))
+    is_name = called and (text.startswith("`") or looks_like_code_in_docs(plain.partition(" ")[0]))
     name = re.split(r"[.#]", called[1].strip(".#"))[-1] if called and is_name else ""
     return _Heading(line, level, plain[:100], name if re.search(r"[A-Za-z]{2}", name) else "")
 

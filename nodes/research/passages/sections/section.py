@@ -1,6 +1,5 @@
 """A quotable piece of a file."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
@@ -16,7 +15,6 @@ Span = tuple[int, int]
 """The first line and the one after the last, counted from 0."""
 
 TRAIL = " > "
-_CODE_NAME = re.compile(r"[a-z\d][A-Z]|\w[_.]\w|\w\(|^--?\w")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +33,6 @@ class Section:
     deprecated: bool = False
     start: int = 0
     """Where `text` starts in its file, in characters."""
-
-
-def looks_like_code(word: str) -> bool:
-    return bool(_CODE_NAME.search(word))
 
 
 def indent_of(line: str) -> int:

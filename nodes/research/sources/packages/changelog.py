@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from nodes.common.markdown import Piece, pieces
+from nodes.common.text_patterns import looks_like_code_in_docs
 from nodes.common.versions import padded
 from nodes.common.wording import one_line
 from nodes.research.passages.claims import claim_of
-from nodes.research.passages.sections.section import TRAIL, Document, Section, looks_like_code
+from nodes.research.passages.sections.section import TRAIL, Document, Section
 from nodes.research.passages.sentences import sentences_of
 from nodes.research.sources.packages.release import Release
 from nodes.research.sources.packages.selection import role_of
@@ -89,7 +90,7 @@ def _weight(entry: Entry, names: Collection[str]) -> tuple[float, str]:
     """How much an entry matters, and the project's name that it touches, if any."""
     text = entry.section.text
     in_code = set(re.findall(r"\w+", " ".join(re.findall(r"`+([^`\n]{1,200})`", text))))
-    written = in_code | set(filter(looks_like_code, re.findall(r"\w+", text)))
+    written = in_code | set(filter(looks_like_code_in_docs, re.findall(r"\w+", text)))
     # In `Field.include` the subject is the member, which the project may not use.
     written &= set(re.findall(r"\b\w++(?!\.\w)", text))
     used = min(written.intersection(names), key=lambda name: (-len(name), name), default="")

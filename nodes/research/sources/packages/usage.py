@@ -2,10 +2,10 @@
 
 import re
 
+from nodes.common.text_patterns import looks_like_code_in_docs
 from nodes.research.passages.answers import Asking, Rerank, find_answers
 from nodes.research.passages.claims import claim_of
 from nodes.research.passages.corpus import identifiers
-from nodes.research.passages.sections.section import looks_like_code
 from nodes.research.passages.signals import Candidate
 from nodes.research.sources.packages.project import Project, import_names
 from nodes.research.sources.packages.release import Release
@@ -35,7 +35,7 @@ def usage_passages(
 ) -> list[Passage]:
     use = project.use_of(release.coordinates.ecosystem, release.coordinates.name)
     paths = use.paths if use else []
-    written = {name for path in paths for name in identifiers(project.read(path)) if looks_like_code(name)}
+    written = {name for path in paths for name in identifiers(project.read(path)) if looks_like_code_in_docs(name)}
     declared = {section.name for section in release.corpus.sections} | release.corpus.mentions.keys()
     hinted = [term for term in terms if term in declared]  # A reader's other terms are the project's own words.
     query, familiar = " ".join([query, *hinted]), written | set(use.names if use else ()) | set(hinted)

@@ -12,6 +12,7 @@ import httpx
 from configs.reading import MIB
 from nodes.common.http import Http, HttpFailure, PrivateAddress, Response, host_of
 from nodes.common.masking import mask
+from nodes.common.text_patterns import URL_WITH_BRACKETS
 from nodes.common.wording import one_line
 from nodes.research.passages.sections.splitting import split_passages
 from nodes.research.sources.charsets import text_of
@@ -23,7 +24,6 @@ PAGE_TIMEOUT = 45
 MEMORY_LIMIT = 16 * MIB
 
 _ACCEPT = {"accept": "text/markdown, text/html;q=0.9, text/plain;q=0.8, */*;q=0.1"}
-_URL = re.compile(r"https?://[^\s<>\"'`]{1,2000}", re.I)
 _MARKDOWN_LINK = re.compile(r"\[([^\[\]\n]{1,300})\]\(([^()\s]{1,2000})\)([^\[\n]{0,300})")
 _TITLE_PARTS = re.compile(r" [—–|·-] ")
 _HTML = re.compile(r"\s*+<(?:!doctype html|html|head|body|main|div|h1|p)\b", re.I)
@@ -60,11 +60,12 @@ def may_pass(failure: HttpFailure) -> bool:
 
 
 def urls_in(text: str) -> list[str]:
-    return list(dict.fromkeys(url for found in _URL.findall(text) if (url := absolute("", _trimmed(found)))))
+    urls = [absolute("", _trimmed(found)) for found in URL_WITH_BRACKETS.findall(text)]
+    return list(dict.fromkeys(url for url in urls if url))
 
 
 def without_urls(text: str) -> str:
-    return " ".join(_URL.sub(" ", text).split())
+    return " ".join(URL_WITH_BRACKETS.sub(" ", text).split())
 
 
 class Pages:
