@@ -26,8 +26,9 @@ def command(brief: str | None, base: str | None, staged: bool, **flags: Any) -> 
       blueprint review --staged
       blueprint review --base origin/main --strict
     """
-    from graphs.blueprint.reviewing import MOST_CHANGED, review_work
+    from graphs.blueprint.reviewing import review_work
     from nodes.briefs.review_page import render_annotations, render_review
+    from nodes.change.lacking.review import MOST_CHANGED
 
     check_output(flags)
     review = review_work(base, brief, options_from(flags), tell_warning, staged=staged)
