@@ -1,1 +1,1 @@
-"""Measuring the scout's quality and speed, and fitting its weights. See docs/ranking.md."""
+"""Measuring the scout's quality and speed, and fitting its weights. See docs/figures.md."""

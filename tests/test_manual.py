@@ -32,13 +32,22 @@ def test_the_published_schema_is_the_models_and_fits_real_briefs(shop, archives)
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_each_link_leads_somewhere(page):
     prose = re.sub(r"^(`{3,}).*?^\1", "", page.read_text(), flags=re.S | re.M)
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    targets = re.findall(r"\]\((?!https?:)([^)]+)", prose)
+    assert [target for target in targets if not link_exists(page, target)] == []
 
 
-def test_the_readme_lists_every_page_and_the_settings_page_every_setting():
+def link_exists(page, target):
+    name, _, anchor = target.partition("#")
+    path = page.parent / name if name else page
+    if not anchor:
+        return path.exists()
+    headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+    return anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_lists_every_page_and_the_reference_every_setting():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
-    settings = (ROOT / "docs/settings.md").read_text()
+    settings = (ROOT / "docs/reference.md").read_text()
     assert [name for name in fields_of() if f"`{name.removeprefix('research.')}`" not in settings] == []
 
 

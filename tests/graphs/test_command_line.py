@@ -166,7 +166,7 @@ def test_prune_spares_what_is_unfinished_unless_asked(shop):
 def test_each_command_has_help_with_examples_and_a_place_in_the_manual(name):
     command = group.get_command(click.Context(group), name)
     assert "Examples:" in command.help
-    manual = (Path(__file__).parents[2] / "docs/command-line.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference.md").read_text()
     assert f"`blueprint {name}" in manual
     assert [
         option

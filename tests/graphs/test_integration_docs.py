@@ -53,7 +53,7 @@ def test_the_editors_json_is_a_valid_command():
     assert mcp_command.make_context("mcp", server["args"][1:]).params["repo"] == "${workspaceFolder}"
 
 
-def test_the_server_page_lists_exactly_what_callers_may_set():
-    listed = (DOCS / "server.md").read_text().partition("a caller may set")[2].partition("\n-")[0]
+def test_the_page_lists_exactly_what_a_servers_callers_may_set():
+    listed = PAGE.partition("a caller may set")[2].partition("\n-")[0]
 
     assert set(re.findall(r"`(\w+)`", listed)) == CALLERS_OPTIONS

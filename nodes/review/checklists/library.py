@@ -19,7 +19,7 @@ class _Entry(BaseModel):
 
 
 class Probe(_Entry):
-    """One way to establish a fact. docs/checklists.md describes each field."""
+    """One way to establish a fact. configs/data/checklists/README.md describes each field."""
 
     packages: list[str] = []
     locked: list[tuple[Ecosystem, str]] = []
