@@ -29,7 +29,7 @@ TOP_FILES = 12  # The commits to this many of the likeliest files are compared.
 MAX_COMMIT_FILES = 40
 MIN_SIMILARITY = 0.15
 
-# docs/ranking.md says how often a commit that passes these is a real checklist.
+# docs/figures.md says how often a commit that passes these is a real checklist.
 CHECKLIST_SIMILARITY = 0.7
 CHECKLIST_SIMILARITY_IF_IT_ADDED_THE_SIBLING = 0.5
 MIN_CHECKLIST_FILES = 3
