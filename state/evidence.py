@@ -63,7 +63,7 @@ class Evidence(BaseModel):
 class Statement(BaseModel):
     """One claim. Any field named `evidence` holds keys during a run, and ids (E1, E2, …) in a brief."""
 
-    text: str
+    text: str = ""
     evidence: list[str] = []
     by_reader: bool = Field(
         False, exclude_if=not_, description="An agent or a model wrote it. Only its quotes are verified."

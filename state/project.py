@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from configs.options import Ecosystem as Ecosystem
 from state.evidence import Statement
+from state.findings import ConstraintFinding, PatternFinding, RuleFinding
 
 Origin = Literal["registry", "path", "workspace", "git", "url", "other index"]
 Purpose = Literal["test", "lint", "typecheck", "build", "migrate", "generate"]
@@ -97,11 +98,13 @@ class Command(BaseModel):
 
 
 class Rule(Statement):
+    finding: RuleFinding | None = Field(None, description="The facts that `text` states.")
     path: str = ""
     blocker: bool = False
 
 
 class Constraint(Statement):
+    finding: ConstraintFinding | None = Field(None, description="The facts that `text` states.")
     kind: str = Field(
         "",
         description="schema, migrations, routes, contract, generated, config, variables, runtime or pin. "
@@ -114,6 +117,7 @@ class Constraint(Statement):
 
 
 class Pattern(Statement):
+    finding: PatternFinding | None = Field(None, description="The facts that `text` states.")
     name: str = ""
     confidence: Literal["HIGH", "MEDIUM", "LOW"] = "LOW"
     examples: list[str] = []

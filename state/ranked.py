@@ -1,9 +1,12 @@
 """What the ranked pass over the index finds."""
 
-from pydantic import BaseModel, Field
+from typing import Self
+
+from pydantic import BaseModel, Field, model_validator
 
 from state.change import Candidate, NewFile, Sibling, Subject, Tie
 from state.evidence import Statement
+from state.findings import FileReason, ObservationFinding, StoredReason
 from state.occurrences import Occurrence
 
 NO_TEXT = "has no text to show"
@@ -11,12 +14,21 @@ LIKELY_SCORE = 0.5
 """From this score on, about three listed files in four really change."""
 
 
+class Observation(Statement):
+    """Something that the scout saw in the code or its history."""
+
+    finding: ObservationFinding | None = Field(None, description="The facts that `text` states.")
+
+
 class FileEntry(BaseModel):
     path: str
     line: int = Field(1, description="The line that matters most.")
     code: str = Field("", description="The text of that line.")
     role: str
-    why: str = Field(description="An exact fact for which it is listed, or a reader's sentence. Otherwise its `code`.")
+    why: str = Field(
+        "", description="An exact fact for which it is listed, or a reader's sentence. Otherwise its `code`."
+    )
+    reasons: list[FileReason] = Field([], description="The facts that `why` states.")
     score: float = Field(0, description="From 0 to 1: roughly the chance that it changes.")
     sure: bool = Field(False, description="It will almost certainly change.")
     chosen: bool = Field(False, description="A reader chose it, and `why` is the reader's sentence.")
@@ -26,10 +38,17 @@ class FileEntry(BaseModel):
     generated_by: str | None = Field(None, description="For a generated file, what regenerates it.")
     evidence: list[str] = []
 
+    @model_validator(mode="after")
+    def _upgrade_stored_entry(self) -> Self:
+        """Give `reasons` to an entry that was stored before they existed, when `why` alone held the reason."""
+        if "reasons" not in self.model_fields_set and self.why not in ("", f"`{self.code}`", NO_TEXT):
+            self.reasons = [StoredReason(text=self.why)]
+        return self
+
     @property
     def has_reason(self) -> bool:
         """Whether an exact fact or a reader lists it, and not the ranking alone."""
-        return self.why not in (f"`{self.code}`", NO_TEXT)
+        return bool(self.reasons)
 
     @property
     def is_likely(self) -> bool:
@@ -76,8 +95,8 @@ class FileFindings(BaseModel):
     precedents: list[Precedent] = []
     precedents_agree: bool = Field(False, description="Two or more share most of their files.")
     shared_files: list[str] = Field([], description="The files that the precedents share.")
-    pattern_changed: Statement | None = Field(None, description="A later commit that moved the checklist's files.")
+    pattern_changed: Observation | None = Field(None, description="A later commit that moved the checklist's files.")
     absences: list[Absence] = []
     already_exists: Statement | None = Field(None, description="An agent's or a model's claim that it is there.")
-    observations: list[Statement] = Field([], description="What exists, in sentences, most useful first.")
+    observations: list[Observation] = Field([], description="What exists, in sentences, most useful first.")
     trace_libraries: list[str] = Field([], description="Installed packages that a stack trace runs through.")

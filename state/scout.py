@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from configs.options import Mode, Strategy
 from state.evidence import Statement
+from state.findings import HopFinding, OpenQuestion
 from state.project import Command, Constraint, LibraryUse, Pattern, Rule, Stack, Unknown
 from state.ranked import FileFindings
 
@@ -20,6 +21,7 @@ class KeyFile(BaseModel):
 class Hop(Statement):
     """One use of a definition, or one import of a file."""
 
+    finding: HopFinding | None = Field(None, description="The facts that `text` states.")
     relation: Literal["callee", "caller", "dependent"]
     depth: int = Field(description="How many hops from the start.")
     path: str = Field(description="The file that this hop reaches.")
@@ -104,6 +106,7 @@ class ScoutReport(FileFindings):
     research_needed: list[Unknown] = []
     hops: list[Hop] = Field([], description="What `trace` and `deep` followed, in order.")
     open_questions: list[str] = Field([], description="What the scout was asked and could not settle.")
+    unsettled: list[OpenQuestion] = Field([], description="The facts behind `open_questions`.")
     tree: list[str] = Field([], description="The folders, in 30 lines at most.")
     key_files: list[KeyFile] = []
     search: SearchRecord = Field(default_factory=SearchRecord)

@@ -8,6 +8,7 @@ from nodes.briefs.text import json_text
 from nodes.common.wording import counted, one_line
 from state.brief import Brief
 from state.evidence import Statement
+from state.findings import ChainStep
 from state.scout import ScoutReport
 
 MOST_EVIDENCE = 8
@@ -78,7 +79,9 @@ def _tldr(brief: Brief, report: ScoutReport) -> str:
         best = report.files[0]
         sentences.append(f"The first suggestion is `{best.path}:{best.line}`.")
     elif report.hops and report.observations[1:]:
-        sentences += [statement.text for statement in report.observations[1:3] if not statement.text.startswith("Hop ")]
+        sentences += [
+            statement.text for statement in report.observations[1:3] if not isinstance(statement.finding, ChainStep)
+        ]
     return one_line(" ".join(sentences), 3 * _NOTE_LIMIT) or "The scout found nothing for the objective."
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from configs.options import Options
 from nodes.briefs.scout_part import brief_of_scout
+from nodes.briefs.sentences import write_sentences
 from nodes.common.embeddings import load_model
 from nodes.common.evidence.ledger import Ledger
 from nodes.scout.intake import repository_of, take_in
@@ -25,4 +26,5 @@ def scout_alone(text: str, flags: Options) -> Brief:
     assert repository
     layout, ledger = Layout(Path(options.state_dir or ".")), Ledger(warnings=intake.warnings)
     report = survey(intake.request, repository, intake.settings, layout.scout, ledger)
+    write_sentences(report)
     return brief_of_scout(intake, repository, report, layout, ledger, list({each.host: each for each in sent}.values()))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from nodes.change.footprints import Footprint
 from nodes.ranking.entries import Reason, Search
+from state.findings import HasSibling, NamedForSibling
 
 
 def reasons_from(footprints: Sequence[Footprint], search: Search) -> dict[str, Reason]:
@@ -13,6 +14,6 @@ def reasons_from(footprints: Sequence[Footprint], search: Search) -> dict[str, R
         name = footprint.member.name
         for path, site in footprint.sites.items():
             if path in search.ranking.files:
-                text = f"is named for `{name}`" if site.is_own else f"has `{site.spelling}`"
-                reasons[path] = Reason(text, site.line)
+                finding = NamedForSibling(sibling=name) if site.is_own else HasSibling(spelling=site.spelling)
+                reasons[path] = Reason(finding, site.line)
     return reasons

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from nodes.common.evidence.quoting import line_of
-from nodes.common.wording import listed_as_code
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.statements import own_files, statements
 from nodes.repository.kinds import kind_of
+from state.findings import ConfigFile, ExampleVariables
 from state.project import Constraint
 
 _CONFIG_FILES = (
@@ -15,7 +15,6 @@ _CONFIG_FILES = (
     " application.rb application.properties application.y*ml appsettings.json config.php services.yaml config.y*ml"
 )
 _EXAMPLE_FILES = (".env*.example", ".env*.sample", ".env*.template", ".env.dist", "example.env", "env.example")
-_NAMES_SHOWN = 6
 _NAME = r"([A-Z][A-Z0-9_]{2,80}+)"
 _EXAMPLE = re.compile(rf"^(?:export )?{_NAME} ?=", re.M)
 _REQUIRED = re.compile(
@@ -45,13 +44,14 @@ def _config_files(files: ProjectFiles) -> Iterator[Constraint]:
         required = list(dict.fromkeys(name for _, name, needed in read[path] if needed))
         if len(names) < 3 and not required and not _is_the_frameworks(files, path):
             continue
-        detail = f", which names {listed_as_code(required or names, _NAMES_SHOWN)}" if names else ""
-        if required:
-            detail += " with no default"
         first = next((line for line, _, needed in read[path] if needed or not required), 1)
-        text, evidence = f"`{path}` is a config file{detail}.", files.cite(path, first, first + 2)
         yield Constraint(
-            kind="config", subject=path, text=text, paths=[path], environment="everywhere", evidence=evidence
+            kind="config",
+            subject=path,
+            finding=ConfigFile(path=path, variables=names, required=required),
+            paths=[path],
+            environment="everywhere",
+            evidence=files.cite(path, first, first + 2),
         )
 
 
@@ -62,7 +62,7 @@ def _example_files(files: ProjectFiles) -> Iterator[Constraint]:
             yield Constraint(
                 kind="variables",
                 subject=path,
-                text=f"`{path}` lists {listed_as_code(names, _NAMES_SHOWN)}.",
+                finding=ExampleVariables(path=path, variables=names),
                 paths=[path],
                 environment="development",
                 evidence=files.cite(path, found[0][0]),

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from nodes.common.wording import listed_as_code
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.statements import first_line, own_files
+from state.findings import ApiContract
 from state.project import Constraint
 
 _CONTRACT = re.compile(r"""^\s{0,8}["']?(?:openapi|swagger)["']?:|^(?:service|message|type) """, re.M)
@@ -23,7 +23,7 @@ def contract_constraints(files: ProjectFiles) -> Iterator[Constraint]:
             yield Constraint(
                 kind="contract",
                 subject=name,
-                text=f"The API has a contract in {name}, which its clients rely on: {listed_as_code(paths, 2)}.",
+                finding=ApiContract(language=name, paths=paths),
                 paths=paths,
                 environment="API clients",
                 evidence=files.cite(paths[0], lines[paths[0]]),

@@ -16,6 +16,7 @@ from nodes.project.tasks import Task
 from nodes.project.toolchains import from_root
 from nodes.repository.paths import common_folder, folders_above, is_within
 from nodes.repository.repository import Repository
+from state.findings import GeneratedFiles
 from state.project import Constraint
 
 _CANDIDATES = 300
@@ -82,17 +83,25 @@ def _described(files: ProjectFiles, output: _Output, tasks: list[Task], interpre
         evidence += files.cite(task.path, task.line, task.line + 15 * (task.runner == "script"))
     else:
         command = output.fallback or _usual_command(files, output.tool, first)
-    shown = f"`{task.path if task and task.runner == 'script' else command}`" if command else output.tool or "a tool"
     folder = common_folder(list(output.lines))
     whole = _is_all_generated(files, folder)
     paths = [folder] if whole else list(output.lines)
-    subject = (
-        f"`{folder}/` is" if whole else f"`{first}` is" if len(paths) == 1 else f"`{first}` and others like it are"
+    finding = GeneratedFiles(
+        path=folder if whole else first,
+        extent="file" if len(paths) == 1 else "files",
+        tool=output.tool,
+        command=task.path if task and task.runner == "script" else command,
+        from_api=bool(_FROM_THE_API.search(output.tool)),
     )
-    from_api = bool(_FROM_THE_API.search(output.tool))
-    text = f"{subject} generated{' from the API' if from_api else ''} by {shown}."
+    if whole:
+        finding.extent = "folder"
     constraint = Constraint(
-        kind="generated", subject=output.tool, text=text, paths=paths, environment="development", evidence=evidence
+        kind="generated",
+        subject=output.tool,
+        finding=finding,
+        paths=paths,
+        environment="development",
+        evidence=evidence,
     )
     return Generated(constraint=constraint, command=command or output.tool)
 

@@ -19,6 +19,7 @@ from nodes.project.tasks import read_tasks
 from nodes.project.technologies import find_technologies
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
+from state.findings import PinnedPackage
 from state.project import Constraint, Stack
 
 _PINS = 400
@@ -85,11 +86,12 @@ def _pins(files: ProjectFiles, inventory: Inventory) -> dict[str, Constraint]:
         for entry in manifest.dependencies:
             name = fit_to_keep(entry.name)
             if entry.pinned and name not in pins and len(pins) < _PINS:
-                place = f"{manifest.path}:{entry.line or 1}"
                 pins[name] = Constraint(
                     kind="pin",
                     subject=name,
-                    text=f"`{name}` is pinned to `{fit_to_keep(entry.declared)}` (`{place}`).",
+                    finding=PinnedPackage(
+                        package=name, version=fit_to_keep(entry.declared), path=manifest.path, line=entry.line or 1
+                    ),
                     paths=[manifest.path],
                     environment="development" if entry.development else "everywhere",
                     evidence=files.cite(manifest.path, entry.line),

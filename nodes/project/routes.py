@@ -6,8 +6,8 @@ from itertools import islice
 
 from nodes.code.outline import outline_of
 from nodes.common.evidence.ledger import Ledger
-from nodes.common.wording import listed_as_code
 from nodes.repository.repository import Repository
+from state.findings import Routes
 from state.project import Constraint
 
 _NAMED_FOR_ROUTES = re.compile(r"route|urls\.py|controller|endpoint", re.I)
@@ -34,11 +34,10 @@ def _constraint(path: str, repository: Repository, ledger: Ledger) -> Constraint
     if not routes:
         return None
     addresses = list(dict.fromkeys(route.text for route in routes))
-    named = f"route{'s' * (len(addresses) > 1)} {listed_as_code(addresses, 4)}"
     return Constraint(
         kind="routes",
         subject=posixpath.dirname(path),
-        text=f"`{path}` defines the {named}, which clients may rely on.",
+        finding=Routes(path=path, routes=addresses),
         paths=[path],
         environment="API clients",
         evidence=ledger.cite(path, text, routes[0].line),

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
 from nodes.project.ecosystems.inventory import Inventory
 from nodes.project.statements import own_files, statements
+from state.findings import RuntimeVersion
 from state.project import Constraint, Runtime
 
-_NAMES = {"node": "Node", "php": "PHP", "dotnet": ".NET"}
 _SPELLINGS = {"nodejs": "node", "golang": "go", "sdk": "dotnet", "aspnet": "dotnet"} | dict.fromkeys(
     ("openjdk", "eclipse-temurin", "amazoncorretto"), "java"
 )
@@ -49,14 +49,10 @@ def find_runtimes(files: ProjectFiles, inventory: Inventory) -> tuple[list[Runti
         seen.add((name, version, environment))
         evidence = files.cite(path, line)
         runtimes.append(Runtime(name=name, version=version, path=path, evidence=evidence))
-        lead = {"Docker image": "The Docker image uses", "CI": "CI uses", "development": "Development uses"}
-        text = (
-            f"{lead.get(environment, 'The project asks for')} {_NAMES.get(name, name.title())} `{version}`"
-            f" (`{path}:{line or 1}`)."
-        )
+        finding = RuntimeVersion(runtime=name, version=version, environment=environment, path=path, line=line or 1)
         constraints.append(
             Constraint(
-                kind="runtime", subject=name, text=text, environment=environment, paths=[path], evidence=evidence
+                kind="runtime", subject=name, finding=finding, environment=environment, paths=[path], evidence=evidence
             )
         )
     return runtimes, constraints

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import get_args
 
 from configs.catalogue import KnownTechnology, rows
-from nodes.common.wording import listed_as_code
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.statements import first_line, own_files, statements
 from nodes.project.technologies import Found
 from nodes.repository.paths import common_folder
+from state.findings import ConstraintFinding, MigrationFile, MigrationFolder, SchemaFiles, TableScripts
 from state.project import Constraint, Database, Ecosystem
 
 _CANDIDATES = 250
@@ -87,11 +87,10 @@ def storage_constraints(files: ProjectFiles, schema: Schema | None) -> list[Cons
     migrations = _migration_folders(files) or _appended_migrations(files) or _hand_written_tables(files, schema)
     if not schema:
         return migrations
-    with_orm = f" with {schema.orm}" if schema.orm else ""
     defined = Constraint(
         kind="schema",
         subject=schema.orm or "SQL",
-        text=f"The database schema is defined{with_orm} in {listed_as_code(schema.paths, 2)}.",
+        finding=SchemaFiles(paths=schema.paths, orm=schema.orm),
         paths=schema.paths,
         environment="database",
         evidence=files.cite(schema.paths[0], schema.line),
@@ -107,9 +106,10 @@ def _migration_folders(files: ProjectFiles) -> list[Constraint]:
             folders.setdefault(match[1], []).append(path)
     constraints = []
     for folder, paths in sorted(folders.items(), key=lambda pair: -len(pair[1]))[:60]:
-        text = f"A schema change needs a new migration in `{folder}/`; the existing ones are not to be edited."
         line = first_line(files, paths[-1], _MIGRATION_START) or 1
-        constraints.append(_migrations(folder, text, [folder], files.cite(paths[-1], line, line + 1)))
+        constraints.append(
+            _migrations(folder, MigrationFolder(folder=folder), [folder], files.cite(paths[-1], line, line + 1))
+        )
     return constraints
 
 
@@ -118,9 +118,7 @@ def _appended_migrations(files: ProjectFiles) -> list[Constraint]:
     for path in own_files(files, "migrations.*", "migrate.*", "migration.*"):
         lines = [line for line, _ in statements(files, path, re.compile(r"(?i)\b(?:alter|create) table\b"))]
         if len(lines) >= 3:
-            rule = "a new one is appended, and the earlier ones are not edited"
-            text = f"Migrations stand one after another in `{path}`: {rule}."
-            return [_migrations(path, text, [path], files.cite(path, lines[-1]))]
+            return [_migrations(path, MigrationFile(path=path), [path], files.cite(path, lines[-1]))]
     return []
 
 
@@ -128,14 +126,13 @@ def _hand_written_tables(files: ProjectFiles, schema: Schema | None) -> list[Con
     scripts = find_schema(files, []) if schema and schema.orm else None
     if not scripts:
         return []
-    named = listed_as_code(sorted(scripts.paths), 3)
-    text = f"No migrations were found: the tables are made by {named}, which must follow the models."
-    return [_migrations("SQL", text, scripts.paths, files.cite(scripts.paths[0], scripts.line))]
+    finding = TableScripts(paths=sorted(scripts.paths))
+    return [_migrations("SQL", finding, scripts.paths, files.cite(scripts.paths[0], scripts.line))]
 
 
-def _migrations(subject: str, text: str, paths: list[str], evidence: list[str]) -> Constraint:
+def _migrations(subject: str, finding: ConstraintFinding, paths: list[str], evidence: list[str]) -> Constraint:
     return Constraint(
-        kind="migrations", subject=subject, text=text, paths=paths, environment="database", evidence=evidence
+        kind="migrations", subject=subject, finding=finding, paths=paths, environment="database", evidence=evidence
     )
 
 

@@ -17,11 +17,11 @@ from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_migration
 from state.change import MOST_CANDIDATES, Candidate, ChosenFile
 from state.code import Definition
-from state.ranked import NO_TEXT, FileEntry
+from state.findings import ChosenByReader, ExistingMigration, FileReason, InStackTrace, NamedInRequest
+from state.ranked import FileEntry
 
 _QUOTED_LINES = 3
 _RECENT_COMMITS = 30
-_SUBJECT_LIMIT = 60
 _LINE_LIMIT = 100
 _MIN_MESSAGE_MATCH = 0.3
 _SMALL_COMMIT_FILES = 8
@@ -60,7 +60,7 @@ class Search:
 class Reason(NamedTuple):
     """Why a file is listed, where a rule and not the ranking knows best."""
 
-    text: str
+    finding: FileReason | None
     line: int | None = None
 
 
@@ -68,7 +68,7 @@ def describe(path: str, search: Search, leader: str, given: Reason | None = None
     """Make a file's entry. Gives None if nothing ties the file to the request, or it has nothing to quote."""
     index, text = search.repository.index, search.repository.read(path) or ""
     spot = search.ranking.spots[path]
-    reason = given or _from_request(path, search) or Reason("")
+    reason = given or _from_request(path, search) or Reason(None)
     if not (any(reason) or path in search.shortlist or _has_words(path, search) or _has_history(path, leader, search)):
         return None
     role = role_of(path, index.by_path[path].kind, text)
@@ -84,7 +84,9 @@ def describe(path: str, search: Search, leader: str, given: Reason | None = None
         evidence = search.cite_commit(commits[0])
     if not evidence:
         return None
-    caution = "an existing migration, not to be edited" if is_migration(path) and commits else ""
+    reasons: list[FileReason] = [reason.finding] if reason.finding else []
+    if is_migration(path) and commits:
+        reasons.append(ExistingMigration())
     code = _shown_line(path, line, search)
     symbols = [found.name for found in [*_named_here(path, search), *spot.named]]
     return FileEntry(
@@ -92,7 +94,7 @@ def describe(path: str, search: Search, leader: str, given: Reason | None = None
         line=line,
         code=code,
         role=role,
-        why="; ".join(filter(None, [reason.text, caution])) or (f"`{code}`" if code else NO_TEXT),
+        reasons=reasons,
         score=round(search.ranking.files.get(path, 0), 4),
         symbols=list(dict.fromkeys(symbols))[:5],
         evidence=evidence,
@@ -103,9 +105,11 @@ def describe_chosen(file: ChosenFile, search: Search) -> FileEntry | None:
     if file.path not in search.repository.index.by_path:
         return None
     line = file.line or _line_named_by(file, search) or search.ranking.spots[file.path].line
-    entry = describe(file.path, search, file.path, Reason(file.why or "a reader chose it", line))
-    why = {"why": file.why} if file.why else {}
-    return entry and entry.model_copy(update={"chosen": bool(file.why), "sure": True, "score": 1.0} | why)
+    chosen = ChosenByReader(why=file.why)
+    entry = describe(file.path, search, file.path, Reason(chosen, line))
+    if entry and file.why:
+        entry.reasons = [chosen]  # The page shows `why` as the reader's sentence, so nothing is added to it.
+    return entry and entry.model_copy(update={"chosen": bool(file.why), "sure": True, "score": 1.0})
 
 
 def _line_named_by(file: ChosenFile, search: Search) -> int | None:
@@ -136,22 +140,14 @@ def _shown_line(path: str, number: int, search: Search) -> str:
     return one_line(_line(path, number, search), _LINE_LIMIT)
 
 
-def quoted_subject(sha: str, subject: str) -> str:
-    subject = subject.replace("`", "")
-    if len(subject) > _SUBJECT_LIMIT:
-        subject = subject[:_SUBJECT_LIMIT].rpartition(" ")[0] + "…"
-    return f'`{sha[:8]}` ("{subject}")'
-
-
 def _from_request(path: str, search: Search) -> Reason | None:
     mentions = search.ranking.mentions
     own = [frame for frame in mentions.frames if frame.path]
     if frame := next((frame for frame in own if frame.path == path), None):
-        where = "the innermost of this project's frames in the trace" if frame is own[0] else "in the stack trace"
-        return Reason(where, frame.line or None)
+        return Reason(InStackTrace(is_innermost=frame is own[0]), frame.line or None)
     if named := _named_here(path, search):
-        return Reason("", named[0].line)  # The line itself shows the definition.
-    return Reason("the request names it") if path in mentions.paths or path in mentions.modules else None
+        return Reason(None, named[0].line)  # The line itself shows the definition.
+    return Reason(NamedInRequest()) if path in mentions.paths or path in mentions.modules else None
 
 
 def _named_here(path: str, search: Search) -> list[Definition]:

@@ -1,26 +1,27 @@
 """What a stack trace in the request says about the code."""
 
-from nodes.ranking.entries import Search, quoted_subject
+from nodes.ranking.entries import Search
 from nodes.repository.git import GitError
-from state.evidence import Statement
+from state.findings import CommitTitle, InnermostFrame
+from state.ranked import Observation
 
 _BLAME_SECONDS = 10
 
 
-def innermost_frame(search: Search) -> list[Statement]:
+def innermost_frame(search: Search) -> list[Observation]:
     """Say which line of the project a pasted trace ends in, and which commit last changed it."""
     frame = next((frame for frame in search.ranking.mentions.frames if frame.path and frame.line), None)
     if not frame or not frame.path:
         return []
-    text = f"The trace's innermost frame in this project is `{frame.path}:{frame.line}`"
+    finding = InnermostFrame(path=frame.path, line=frame.line)
     evidence = search.cite(frame.path, frame.line)
     if evidence and (blamed := _last_commit_of(frame.path, frame.line, search)):
-        text += f", last changed by {blamed[0]}"
-        evidence += blamed[1]
-    return [Statement(text=f"{text}.", evidence=evidence)] if evidence else []
+        finding.last_change, cited = blamed
+        evidence += cited
+    return [Observation(finding=finding, evidence=evidence)] if evidence else []
 
 
-def _last_commit_of(path: str, line: int, search: Search) -> tuple[str, list[str]] | None:
+def _last_commit_of(path: str, line: int, search: Search) -> tuple[CommitTitle, list[str]] | None:
     git = search.repository.git
     if not git or not search.repository.is_work_tree:
         return None
@@ -30,4 +31,4 @@ def _last_commit_of(path: str, line: int, search: Search) -> tuple[str, list[str
         subject = git.text("log", "-1", "--format=%B", sha, "--").strip().partition("\n")[0]
     except GitError:  # The line is not committed yet, or this copy lacks the file's past.
         return None
-    return quoted_subject(sha, subject), search.ledger.cite_commit(sha, subject)
+    return CommitTitle(sha=sha, subject=subject), search.ledger.cite_commit(sha, subject)

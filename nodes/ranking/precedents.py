@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from itertools import combinations, islice
 from typing import NamedTuple
 
-from nodes.ranking.entries import Search, quoted_subject
+from nodes.ranking.entries import Search
 from nodes.ranking.signals.analogues import adds_source, likeness, shape_of
 from nodes.repository.commit_subjects import is_tidy_up, mentions_addition
 from nodes.repository.index.history import Commit
 from nodes.repository.kinds import RANKED_KINDS, kind_of
 from state.change import BELIEVED
-from state.evidence import Statement
-from state.ranked import Precedent
+from state.findings import CommitTitle, PrecedentMoved
+from state.ranked import Observation, Precedent
 
 MOST = 3
 _AGREEMENT = 0.4
@@ -167,7 +167,7 @@ def as_values(precedents: Precedents, search: Search) -> list[Precedent]:
     ]
 
 
-def later_change(precedents: Precedents, search: Search) -> Statement | None:
+def later_change(precedents: Precedents, search: Search) -> Observation | None:
     """Name the latest commit that, as git sees it, renamed several files of the first checklist after it was made."""
     if not precedents.checklists:
         return None
@@ -175,9 +175,9 @@ def later_change(precedents: Precedents, search: Search) -> Statement | None:
     for commit in islice(history.commits.values(), checklist.age):
         moved = {*checklist.changed, *checklist.added}.intersection(history.moved.get(commit.id, ()))
         if len(moved) > 1:
-            later = quoted_subject(commit.sha, commit.subject)
-            text = f"After `{checklist.sha[:8]}`, {later} moved {len(moved)} of its files."
-            return Statement(text=text, evidence=search.cite_commit(commit))
+            later = CommitTitle(sha=commit.sha, subject=commit.subject)
+            finding = PrecedentMoved(precedent=checklist.sha, moved_by=later, files=len(moved))
+            return Observation(finding=finding, evidence=search.cite_commit(commit))
     return None
 
 

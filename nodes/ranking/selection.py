@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from nodes.common.wording import counted
 from nodes.common.words import stems_of, terms
 from nodes.ranking.entries import Reason, Search
 from nodes.ranking.precedents import Precedents
@@ -12,6 +11,7 @@ from nodes.ranking.sweeps import Sweep
 from nodes.ranking.upgrades import UpgradeFiles
 from nodes.ranking.vocabulary import plain_stems
 from nodes.repository.kinds import RANKED_KINDS, is_migration
+from state.findings import ChangedByPrecedents, HasName
 
 MOST_FILES = 10
 _LEAST_BELIEF = 0.001
@@ -51,7 +51,7 @@ def select(
     open_to_edits = [path for path in ranked if not is_migration(path) or path in ranking.mentions.paths]
     order, reasons = list(dict.fromkeys([*open_to_edits[:_BEFORE_MIGRATIONS], *ranked])), dict(known)
     if precedents.are_additions and search.query.asks_for_more:
-        reasons = dict.fromkeys(precedents.shared, Reason("every precedent changed it")) | reasons
+        reasons = dict.fromkeys(precedents.shared, Reason(ChangedByPrecedents())) | reasons
     order = _with_room_for(
         list(dict.fromkeys(order)), [path for path in search.shortlist if path in search.repository.index.by_path][:5]
     )
@@ -134,11 +134,6 @@ def _swept(sweep: Sweep, search: Search) -> dict[str, Reason]:
     ] or sweep.matches
     reasons = {}
     for match in sorted(matches, key=lambda m: (-beliefs.get(m.path, 0) - 0.2 * (m.path in defined), -len(m.lines))):
-        count = counted(len(match.lines), "line")
-        text = (
-            f"defines `{sweep.name}`, and has it on {count}"
-            if match.path in defined
-            else f"has `{sweep.name}` on {count}"
-        )
-        reasons[match.path] = Reason(text, defined.get(match.path, match.lines[0]))
+        finding = HasName(name=sweep.name, lines=len(match.lines), defines_it=match.path in defined)
+        reasons[match.path] = Reason(finding, defined.get(match.path, match.lines[0]))
     return reasons

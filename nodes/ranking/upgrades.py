@@ -9,7 +9,6 @@ from configs.options import Ecosystem
 from nodes.code.imports import Import
 from nodes.code.outline import outline_of
 from nodes.common.evidence.ledger import Ledger
-from nodes.common.wording import listed_as_code
 from nodes.common.words import stems_of
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import Inventory, read_inventory
@@ -21,6 +20,7 @@ from nodes.ranking.entries import Reason, Search
 from nodes.repository.commit_subjects import mentions_upgrade
 from nodes.repository.index.history import Commit
 from nodes.repository.kinds import RANKED_KINDS, is_migration, kind_of
+from state.findings import ConfiguresPackage, DeclaresPackage, ImportsPackage, StatesRuntime
 from state.project import Dependency
 
 _MOST_MANIFESTS = 3
@@ -55,7 +55,7 @@ def find_upgrade(search: Search) -> UpgradeFiles | None:
     for written in asked:
         places: dict[str, Reason] = {}
         for path, line in runtime_lines(written, files, inventory).items():
-            places[path] = Reason(f"states the version of {written}", line)
+            places[path] = Reason(StatesRuntime(runtime=written), line)
         for name in [] if places else dependencies_called(written, inventory.dependencies()):
             places |= _declarations(name, inventory, search)
             used |= _own_settings(name, search) | _users(name, search)
@@ -73,14 +73,14 @@ def _declarations(name: str, inventory: Inventory, search: Search) -> dict[str, 
     for manifest in sorted(inventory.manifests, key=lambda each: (not each.path.startswith(folders), each.aside)):
         for entry in manifest.dependencies:
             if package_key(manifest.ecosystem, entry.name) == package_key(manifest.ecosystem, name):
-                reasons.setdefault(manifest.path, Reason(f"declares `{entry.name}`", entry.line))
+                reasons.setdefault(manifest.path, Reason(DeclaresPackage(package=entry.name), entry.line))
     return dict(islice(reasons.items(), _MOST_MANIFESTS))
 
 
 def _own_settings(name: str, search: Search) -> dict[str, Reason]:
     paths = search.repository.named(f"{name.lower()}.config.*", f".{name.lower()}rc*")
     own = [path for path in paths if path in search.repository.index.by_path and kind_of(path) in RANKED_KINDS]
-    return {path: Reason(f"configures `{name}`", search.ranking.spots[path].line) for path in own[:1]}
+    return {path: Reason(ConfiguresPackage(package=name), search.ranking.spots[path].line) for path in own[:1]}
 
 
 def _users(name: str, search: Search) -> dict[str, Reason]:
@@ -105,8 +105,7 @@ def _users(name: str, search: Search) -> dict[str, Reason]:
             break
         first = new[0][0]
         names = [part for each, part in new if each.module == first.module and part]
-        taken = f"{listed_as_code(names, 3)} from " if names else ""
-        chosen[path] = Reason(f"imports {taken}`{first.module}`", first.line)
+        chosen[path] = Reason(ImportsPackage(module=first.module, names=names), first.line)
         covered.update((each.module, part) for each, part in new)
     return chosen
 

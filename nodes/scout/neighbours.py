@@ -12,6 +12,7 @@ from nodes.repository.kinds import language_of
 from nodes.repository.paths import nearest_first
 from nodes.scout.budget import Reader
 from state.code import Definition
+from state.findings import Callee, Caller, Place
 from state.ranked import FileEntry
 from state.scout import Hop
 
@@ -62,7 +63,12 @@ def focus_of(entry: FileEntry, code: CodeMap) -> list[Definition]:
 def callee_hop(user: Definition, link: Link, depth: int, reader: Reader) -> Hop:
     target = link.target
     return Hop(
-        text=f"`{user.label}` {verb_of(link)} `{target.label}` (`{target.place}`) at `{link.place}`.",
+        finding=Callee(
+            user=user.label,
+            target=Place(path=target.path, line=target.line, symbol=target.label),
+            used_at=link.place,
+            is_call=is_call(link),
+        ),
         evidence=reader.cite(link.path, link.line),
         relation="callee",
         depth=depth,
@@ -74,9 +80,10 @@ def callee_hop(user: Definition, link: Link, depth: int, reader: Reader) -> Hop:
 
 
 def caller_hop(user: Definition, link: Link, depth: int, reader: Reader) -> Hop:
-    who = f"`{user.label}`" if user.name else "Top-level code"
     return Hop(
-        text=f"{who} {verb_of(link)} `{link.target.label}` at `{link.place}`.",
+        finding=Caller(
+            user=user.label if user.name else "", target=link.target.label, used_at=link.place, is_call=is_call(link)
+        ),
         evidence=reader.cite(link.path, link.line),
         relation="caller",
         depth=depth,
@@ -88,8 +95,9 @@ def caller_hop(user: Definition, link: Link, depth: int, reader: Reader) -> Hop:
     )
 
 
-def verb_of(link: Link) -> str:
-    return "calls" if link.called and not link.target.is_type else "uses"
+def is_call(link: Link) -> bool:
+    """Tell whether a use calls a function. Constructing a type does not count."""
+    return link.called and not link.target.is_type
 
 
 def _is_constructor(symbol: Definition) -> bool:
@@ -97,7 +105,7 @@ def _is_constructor(symbol: Definition) -> bool:
 
 
 def _calls_out(symbol: Definition, code: CodeMap) -> Iterator[Link]:
-    return (link for link in code.callees(symbol) if verb_of(link) == "calls" and link.target.path != symbol.path)
+    return (link for link in code.callees(symbol) if is_call(link) and link.target.path != symbol.path)
 
 
 def _add_users(entry: FileEntry, symbol: Definition, code: CodeMap, tried: int) -> None:
@@ -146,7 +154,7 @@ def _add_calls_among(entries: list[FileEntry], focus: dict[str, list[Definition]
         for symbol in [symbol for symbol in focus[caller.path][:1] if not symbol.is_type]:
             for link in code.callees(symbol, among=later):
                 callee = later.get(link.target.path)
-                if callee and link.target.name in callee.symbols and verb_of(link) == "calls":
+                if callee and link.target.name in callee.symbols and is_call(link):
                     others = [place for place in callee.callers if place.rpartition(":")[0] != link.path]
                     callee.callers = [link.place, *others][:SHOWN]
                     del later[callee.path]

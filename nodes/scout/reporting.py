@@ -23,8 +23,8 @@ from nodes.scout.key_files import key_files, tree_of
 from nodes.scout.neighbours import add_named_tests, add_neighbours
 from nodes.scout.patterns.tally import Tally
 from nodes.team.rules import find_rules
-from state.evidence import Statement
-from state.ranked import FileFindings
+from state.findings import AmbiguousSibling, MissingPath, NoSourceCode
+from state.ranked import FileFindings, Observation
 from state.request import Request
 from state.scout import ScoutReport, SearchRecord
 
@@ -71,13 +71,9 @@ class Reporting:
         self._explore(report, inquiry)
         report.files_scanned, report.files_total = reader.repository.index.files_searched, len(reader.repository.paths)
         report.root, report.has_git = whole.root.name, whole.git is not None
-        report.open_questions += [
-            f"The request names `{path}`, which does not exist: is it a new file?" for path in report.missing_paths
-        ]
-        report.open_questions += [
-            f"The places are those of `{sibling.name}`. Did `--like` mean "
-            + " or ".join(f"`{name}`" for name in sibling.namesakes)
-            + " instead?"
+        report.unsettled += [MissingPath(path=path) for path in report.missing_paths]
+        report.unsettled += [
+            AmbiguousSibling(chosen=sibling.name, others=sibling.namesakes)
             for sibling in report.siblings
             if sibling.namesakes
         ]
@@ -86,7 +82,8 @@ class Reporting:
         )
         report.located = (bool(report.files) and (found.located or question.is_question)) or report.kind == "greenfield"
         if report.kind == "greenfield":
-            report.observations.insert(0, _greenfield(report))
+            empty = NoSourceCode(files=report.files_total, has_git=report.has_git)
+            report.observations.insert(0, Observation(finding=empty))
         return report
 
     def _explore(self, report: ScoutReport, inquiry: Inquiry) -> None:
@@ -105,13 +102,6 @@ class Reporting:
             report.observations = overview_observations(inquiry.order, report.patterns, inquiry.reader)
         _record(report, inquiry, answer)
         _tell_shortfall(report, inquiry, unreached)
-
-
-def _greenfield(report: ScoutReport) -> Statement:
-    git = "git is set up" if report.has_git else "git is not set up"
-    return Statement(
-        text=f"There is no source code yet: the folder has {counted(report.files_total, 'file')}, and {git}."
-    )
 
 
 def _report_of(found: FileFindings, question: Question, assignment: Assignment) -> ScoutReport:
@@ -136,8 +126,6 @@ def _record(report: ScoutReport, inquiry: Inquiry, answer: Answer) -> None:
     record.folders = inquiry.order.best(_FOLDERS_SHOWN)
     record.budget = budget.spending()
     record.findings_kept = len(report.key_files) + len(report.patterns)
-    kept = [*report.tree, *(file.path for file in report.key_files), *(pattern.text for pattern in report.patterns)]
-    record.characters_kept = sum(map(len, kept))
 
 
 def _progress(report: ScoutReport, inquiry: Inquiry, answer: Answer) -> Progress:

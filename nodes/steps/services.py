@@ -14,6 +14,7 @@ from typing import Any
 from configs.agents import Agent, load_agents
 from configs.settings import Settings
 from nodes.briefs.scout_part import scout_shortfall, write_scout_log
+from nodes.briefs.sentences import write_sentences
 from nodes.code.indexing import open_index
 from nodes.common.embeddings import load_model, similarities
 from nodes.common.evidence.ledger import Ledger
@@ -110,6 +111,7 @@ class Services:
         settings = self.settings.model_copy(deep=True)
         settings.research.scout.timeout_seconds = self.time_left(settings.research.scout.timeout_seconds)
         report = survey(self.request, self.repository, settings, self.layout.scout, ledger, reading=reading)
+        write_sentences(report)
         for cause in scout_shortfall(report):
             ledger.fall_short(cause)
         write_scout_log(self.layout, report, ledger)

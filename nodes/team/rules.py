@@ -8,6 +8,7 @@ from nodes.team.rulebook.decisions import decision_in
 from nodes.team.rulebook.files import rule_files
 from nodes.team.rulebook.owners import owner_rules
 from nodes.team.rulebook.rule_relevance import ENOUGH, Candidate, candidates_in
+from state.findings import WrittenRule
 from state.project import Rule
 from state.ranked import FileEntry
 from state.request import Request
@@ -57,7 +58,7 @@ def _code_terms(text: str) -> set[str]:
 
 
 def _rule(candidate: Candidate, ledger: Ledger) -> Rule:
-    file, said = candidate.file, candidate.text.rstrip(".:; ")
+    file = candidate.file
     evidence = ledger.cite(file.path, file.text, candidate.first, candidate.last)
-    text = f"{said} (`{file.path}:{candidate.first}`)."
-    return Rule(text=text, path=file.path, blocker=candidate.blocker, evidence=evidence)
+    finding = candidate.finding or WrittenRule(words=candidate.text, path=file.path, line=candidate.first)
+    return Rule(finding=finding, path=file.path, blocker=candidate.blocker, evidence=evidence)

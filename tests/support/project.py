@@ -9,6 +9,7 @@ from nodes.project.facts import facts_from
 from nodes.project.profiling import current_profile
 from nodes.repository.repository import Repository
 from state.ranked import FileEntry
+from tests.support.scouted import in_words
 
 PUBLIC_INDEX = "https://index.pythonexample.org/simple"
 """No real host: it only has the shape by which a public index is known."""
@@ -41,4 +42,4 @@ def facts_of(git_repo, files, request="Give an overview", top=(), ledger=None, n
     with open_index(repository, state, Ledger()) as indexed:
         ledger = ledger or Ledger()
         profile = current_profile(indexed, state, ledger)
-        return facts_from(profile, parse_request(request), repository, entries, ledger, new_files)
+        return in_words(facts_from(profile, parse_request(request), repository, entries, ledger, new_files))

@@ -3,10 +3,12 @@
 from configs.options import Options
 from configs.settings import ResearchSettings, ScoutSettings, Settings
 from nodes.briefs.scouted import scout_alone
+from nodes.briefs.sentences import write_sentences
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from nodes.scout.survey import survey
+from state.scout import ScoutReport
 
 CHECKOUT = {
     "requirements.txt": "fastapi==0.110.0\n",
@@ -35,7 +37,15 @@ def surveyed(git_repo, text, scout_settings, **flags):
     folder.mkdir(exist_ok=True)
     scout = ScoutSettings().model_copy(update=scout_settings)
     settings = Settings(research=ResearchSettings(scout=scout), options=Options(**flags))
-    return survey(parse_request(text), Repository(git_repo.path), settings, folder, ledger), ledger
+    report = survey(parse_request(text), Repository(git_repo.path), settings, folder, ledger)
+    write_sentences(report)
+    return report, ledger
+
+
+def in_words(found):
+    """Write the sentences of the findings that one part of the scout gave, in place."""
+    write_sentences(ScoutReport(**dict(found)))
+    return found
 
 
 def said(brief):

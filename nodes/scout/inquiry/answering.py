@@ -1,7 +1,6 @@
 """Answering a question: the strategy reads until its own stop, and then the mode does its listing or its hops."""
 
 from configs.options import Mode
-from nodes.common.wording import counted, listed_as_code
 from nodes.ranking.roles import role_of
 from nodes.repository.kinds import is_markup
 from nodes.scout.inquiry.convention import find_convention
@@ -13,8 +12,21 @@ from nodes.scout.inquiry.question import Question, subject_of
 from nodes.scout.inquiry.task import Assignment
 from nodes.scout.neighbours import focus_of
 from state.code import Definition
-from state.evidence import Statement
-from state.ranked import FileEntry, Match
+from state.findings import (
+    AskedFor,
+    DefinedAt,
+    FileExists,
+    FileReason,
+    FoundWithWiderTerms,
+    HasMatches,
+    MatchingLine,
+    MatchKind,
+    NothingFound,
+    SideAnswer,
+    SimilarName,
+    UnansweredQuestion,
+)
+from state.ranked import FileEntry, Match, Observation
 from state.scout import ScoutReport
 
 MOST_FILES = 10
@@ -36,17 +48,18 @@ def answer_request(report: ScoutReport, inquiry: Inquiry, assignment: Assignment
         record.rounds += 1
         answer = answer_round(inquiry, assignment.mode, wider=True)
         for first in answer.observations[:1]:
-            first.text = f"Nothing was found for {question.subject} as it was asked. With wider terms: {first.text}"
+            assert first.finding and not isinstance(first.finding, FoundWithWiderTerms)
+            first.finding = FoundWithWiderTerms(asked=question.searched, found=first.finding)
     record.round_reason = "the question is answered" if answer.answered else "nothing is left to resolve"
     if question.is_question:
         report.files = files_for(answer, inquiry, assignment.mode)
         if not answer.answered and not question.is_overview:
-            report.open_questions.append(f"Nothing was found for {question.subject}: what does the code call it?")
+            report.unsettled.append(NothingFound(asked=question.searched))
     for text in assignment.questions:
         if aside := answer_aside(text, inquiry):
             answer.observations.append(aside)
         else:
-            report.open_questions.append(text)
+            report.unsettled.append(UnansweredQuestion(question=text))
     report.observations = answer.observations + ([] if question.is_question else report.observations)
     if answer.matches and (question.is_question or not report.matches):
         report.matches, report.matches_command = answer.matches, answer.matches_command
@@ -70,29 +83,36 @@ def answer_round(inquiry: Inquiry, mode: Mode, wider: bool) -> Answer:
     return answer
 
 
-def answer_aside(text: str, inquiry: Inquiry) -> Statement | None:
+def answer_aside(text: str, inquiry: Inquiry) -> Observation | None:
     """The best place for one of a task's further questions."""
     names, words = subject_of(text[:400])
     asked = inquiry._replace(question=Question("NEEDLE", is_question=True, names=names, words=words))
-    best = find_needle(asked, wider=False).observations[:1]
-    return Statement(text=f'On "{" ".join(text.split())}": {best[0].text}', evidence=best[0].evidence) if best else None
+    for best in find_needle(asked, wider=False).observations:
+        if isinstance(best.finding, FileExists | DefinedAt | SimilarName | MatchingLine):
+            return Observation(finding=SideAnswer(question=text, found=best.finding), evidence=best.evidence)
+    return None
 
 
 def files_for(answer: Answer, inquiry: Inquiry, mode: Mode) -> list[FileEntry]:
     """For a question, the files that answer it come first, and the ranked ones after."""
-    leads = [(p.path, p.line, f"defines `{p.label}`" if p.name else "has the name asked for") for p in answer.places]
+    leads: list[tuple[str, int, FileReason]] = [
+        (place.path, place.line, AskedFor(symbol=place.label if place.name else "")) for place in answer.places
+    ]
     for hop in sorted(answer.hops, key=lambda hop: (hop.in_test, hop.depth)):
-        leads.append((hop.path, hop.line, hop.text.removesuffix(".")))
+        if hop.finding:
+            leads.append((hop.path, hop.line, hop.finding))
     listed = [match for match in answer.matches if match.lines][:MOST_FILES]
     leads += [(match.path, match.lines[0], _matched(match, answer.noun, inquiry)) for match in listed]
     ranked, chosen = {entry.path: entry for entry in inquiry.files}, dict[str, FileEntry]()
-    for path, line, why in leads:
+    for path, line, reason in leads:
         if path not in chosen and len(chosen) < MOST_FILES:
             role = role_of(path, inquiry.reader.kind_of(path), inquiry.reader.repository.read(path) or "")
-            known = ranked.get(path) or FileEntry(path=path, role=role, why="")
+            known = ranked.get(path) or FileEntry(path=path, role=role)
             evidence = inquiry.reader.cite(path, line) or inquiry.reader.cite(path, line, line + 5)
             symbols = [place.name for place in answer.places if place.path == path and place.name] or known.symbols
-            chosen[path] = known.model_copy(update={"line": line, "why": why, "evidence": evidence, "symbols": symbols})
+            chosen[path] = known.model_copy(
+                update={"line": line, "reasons": [reason], "evidence": evidence, "symbols": symbols}
+            )
     if mode == "question":
         return list((chosen or ranked).values())[:FOCUSED_FILES]
     is_listing = mode == "audit" or inquiry.question.strategy in ("EXHAUSTIVE", "BOUNDED", "PATTERN")
@@ -103,14 +123,14 @@ def files_for(answer: Answer, inquiry: Inquiry, mode: Mode) -> list[FileEntry]:
     return [*chosen.values(), *[entry for entry in inquiry.files if entry.path not in chosen][:room]]
 
 
-def _matched(match: Match, noun: str, inquiry: Inquiry) -> str:
+def _matched(match: Match, noun: MatchKind, inquiry: Inquiry) -> HasMatches:
     """How many lines of a file match, and the definitions that hold them."""
-    count = counted(len(match.lines), noun)
+    found = HasMatches(count=len(match.lines), counted=noun)
     if match.path not in inquiry.reader.budget.files | inquiry.reader.budget.swept or noun == "definition":
-        return count
+        return found
     outline = inquiry.code.outline(match.path)
-    holders = list(dict.fromkeys(symbol.label for line in match.lines[:200] if (symbol := outline.around(line))))
-    return f"{count}, in {listed_as_code(holders, 4)}" if holders else count
+    found.inside = list(dict.fromkeys(symbol.label for line in match.lines[:200] if (symbol := outline.around(line))))
+    return found
 
 
 def _by_strategy(inquiry: Inquiry, mode: Mode, wider: bool) -> Answer:

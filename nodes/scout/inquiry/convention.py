@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from nodes.code.outline import outline_of
-from nodes.common.wording import counted, listed
 from nodes.repository.kinds import is_migration, language_of
 from nodes.scout.folders import across_folders
 from nodes.scout.inquiry.inquiry import Answer, Inquiry
 from nodes.scout.inquiry.subjects import Subject, subjects_of
-from state.evidence import Statement
-from state.ranked import Match
+from state.findings import ConventionExample, ConventionSample, Place
+from state.ranked import Match, Observation
 
 MOST_EXAMPLES = 20
 FEWEST_EXAMPLES = 5
@@ -74,15 +73,13 @@ def _collect(candidates: Iterator[_Example]) -> tuple[list[_Example], str]:
 def _stated(subject: Subject, examples: list[_Example], stop_reason: str, inquiry: Inquiry) -> Answer:
     counts = Counter(example.shape for example in examples)
     shown = _from_each_file_first(sorted(examples, key=lambda example: -counts[example.shape]))[:_SHOWN]
-    shapes = listed([f"`{shape}` ({count})" for shape, count in counts.most_common()], _SHOWN)
-    # The sample is small and not random, so it cannot tell which way is the usual one.
-    text = f"A search for {subject.label} matched, in a sample of {counted(len(examples), 'line')}: {shapes}."
-    observations = [Statement(text=text, evidence=inquiry.reader.cite(shown[0].path, shown[0].line))]
+    sample = ConventionSample(subject=subject.label, forms=dict(counts.most_common()))
+    observations = [Observation(finding=sample, evidence=inquiry.reader.cite(shown[0].path, shown[0].line))]
     holders = [inquiry.code.outline(example.path).around(example.line) for example in shown]
     for example, holder in zip(shown, holders, strict=True):
-        inside = f", in `{holder.label}`" if holder else ""
-        text = f"Example: `{example.shape}` at `{example.path}:{example.line}`{inside}."
-        observations.append(Statement(text=text, evidence=inquiry.reader.cite(example.path, example.line)))
+        place = Place(path=example.path, line=example.line, symbol=holder.label if holder else "")
+        finding = ConventionExample(form=example.shape, place=place)
+        observations.append(Observation(finding=finding, evidence=inquiry.reader.cite(example.path, example.line)))
     paths = dict.fromkeys(example.path for example in examples)
     matches = [Match(path=path, lines=sorted(e.line for e in examples if e.path == path)) for path in paths]
     return Answer(

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from itertools import islice
 
 from nodes.code.code_map import Link
-from nodes.common.wording import counted, listed, listed_as_code
+from nodes.common.wording import counted
 from nodes.common.words import terms
 from nodes.scout.inquiry.inquiry import Answer, Inquiry
-from nodes.scout.neighbours import callee_hop, caller_hop, verb_of
+from nodes.scout.neighbours import callee_hop, caller_hop, is_call
 from state.code import Definition
-from state.evidence import Statement
+from state.findings import Chain, ChainStep, Importer, Importers, Place, Subtypes, TemplateUses, TestsUsing, Users, Uses
+from state.ranked import Observation
 from state.scout import Hop
 
 TRACE_DEPTH = 6
@@ -17,7 +18,6 @@ IMPACT_DEPTH = 2
 _BRANCHES = 3
 _WIDTH = 25
 _FILES_TRIED = 60
-_NAMED = 5
 
 Step = tuple[Definition, Link]
 """A definition, and one use in its body."""
@@ -38,12 +38,18 @@ def trace(inquiry: Inquiry, starts: list[Definition]) -> Answer:
     hops = [make(*step, number, inquiry.reader) for number, step in enumerate(steps, 1)]
     inquiry.reader.budget.depth = max(inquiry.reader.budget.depth, len(hops))
     in_order = steps if is_down else steps[::-1]
-    chain = " → ".join(
-        f"`{symbol.label or symbol.path}`" for symbol in [in_order[0][0], *(link.target for _, link in in_order)]
+    symbols = [in_order[0][0], *(link.target for _, link in in_order)]
+    chain = Chain(
+        symbols=[symbol.label or symbol.path for symbol in symbols],
+        start=start.label,
+        missed_goal=goal.label if goal and not joined else "",
     )
-    lead = f"No chain of calls was found from `{start.label}` to `{goal.label}`. " if goal and not joined else ""
-    summary = Statement(text=f"{lead}One chain: {chain}.", evidence=list(hops[0].evidence))
-    told = [Statement(text=f"Hop {hop.depth}: {hop.text}", evidence=list(hop.evidence)) for hop in hops]
+    summary = Observation(finding=chain, evidence=list(hops[0].evidence))
+    told = [
+        Observation(finding=ChainStep(number=hop.depth, hop=hop.finding), evidence=list(hop.evidence))
+        for hop in hops
+        if hop.finding
+    ]
     reason = (
         "the chain reaches its goal"
         if joined
@@ -104,7 +110,7 @@ def _chain_down(inquiry: Inquiry, start: Definition, depth: int) -> list[Step]:
 
     def calls(symbol: Definition) -> list[Step]:
         steps = _callees(inquiry, symbol)
-        return [(user, link) for user, link in steps if verb_of(link) == "calls" and link.target not in seen]
+        return [(user, link) for user, link in steps if is_call(link) and link.target not in seen]
 
     def promise(step: Step) -> tuple[int, bool, int]:
         target = step[1].target
@@ -183,8 +189,9 @@ def _dependents(inquiry: Inquiry, path: str) -> list[Hop]:
     candidates = inquiry.code.importing(path)
     for user in candidates[: 4 * _FILES_TRIED]:
         if line := inquiry.code.resolver.import_line(user, path):
-            text, evidence = f"`{user}:{line}` imports {_imported(path)}.", inquiry.reader.cite(user, line)
-            hops.append(Hop(text=text, evidence=evidence, relation="dependent", depth=1, path=user, line=line))
+            finding = Importer(path=user, line=line, imported=_imported(path))
+            evidence = inquiry.reader.cite(user, line)
+            hops.append(Hop(finding=finding, evidence=evidence, relation="dependent", depth=1, path=user, line=line))
     if left := candidates[4 * _FILES_TRIED :]:
         inquiry.reader.ledger.leave_out(f"{counted(len(left), 'more file')} that may import `{path}`")
     return hops
@@ -192,48 +199,44 @@ def _dependents(inquiry: Inquiry, path: str) -> list[Hop]:
 
 def _imported(path: str) -> str:
     """Name what an import of this file brings in. Go imports a whole folder."""
-    return f"`{path.rpartition('/')[0] or '.'}/`" if path.endswith(".go") else f"`{path}`"
+    return f"{path.rpartition('/')[0] or '.'}/" if path.endswith(".go") else path
 
 
-def _heirs_told(inquiry: Inquiry, start: Definition) -> list[Statement]:
+def _heirs_told(inquiry: Inquiry, start: Definition) -> list[Observation]:
     heirs = list(inquiry.code.heirs(start)) if start.is_type else []
-    named = listed([f"`{link.target.name}` (`{link.place}`)" for link in heirs], _NAMED)
+    places = [Place(path=link.path, line=link.line, symbol=link.target.name) for link in heirs]
     evidence = [key for link in heirs[:2] for key in inquiry.reader.cite(link.path, link.line)]
-    return (
-        [Statement(text=f"`{start.label}` is extended or implemented by {named}.", evidence=evidence)] if heirs else []
-    )
+    return [Observation(finding=Subtypes(symbol=start.label, places=places), evidence=evidence)] if heirs else []
 
 
-def included_by(inquiry: Inquiry, template: str) -> list[Statement]:
+def included_by(inquiry: Inquiry, template: str) -> list[Observation]:
     users = list(inquiry.code.including(template))
-    named = listed([f"`{path}:{key.line}`" for path, key in users], _NAMED)
+    places = [Place(path=path, line=key.line) for path, key in users]
     evidence = [cited for path, key in users[:2] for cited in inquiry.reader.cite(path, key.line)]
-    return [Statement(text=f"`{template}` is used at {named}.", evidence=evidence)] if users else []
+    return [Observation(finding=TemplateUses(template=template, places=places), evidence=evidence)] if users else []
 
 
-def _impact_told(start: Definition, hops: list[Hop]) -> list[Statement]:
+def _impact_told(start: Definition, hops: list[Hop]) -> list[Observation]:
     callers = [hop for hop in hops if hop.relation == "caller" and not hop.in_test]
     callees = [hop for hop in hops if hop.relation == "callee"]
-    groups = {
-        f"`{start.label}` is used by": [hop for hop in callers if hop.depth == 1],
-        "Its users are in turn used by": [hop for hop in callers if hop.depth > 1],
-        f"`{start.label}` uses": [hop for hop in callees if hop.depth == 1],
-        "One or more hops further, it uses": [hop for hop in callees if hop.depth > 1],
-        f"{_imported(start.path)} is imported by": [hop for hop in hops if hop.relation == "dependent"],
-    }
-    told = [_group_told(lead, group) for lead, group in groups.items() if group]
+    told = []
+    for relation, related in ((Users, callers), (Uses, callees)):
+        for is_direct in (True, False):
+            if group := [hop for hop in related if (hop.depth == 1) == is_direct]:
+                finding = relation(symbol=start.label, places=_places(group), is_direct=is_direct)
+                told.append(Observation(finding=finding, evidence=_first_evidence(group)))
+    if dependents := [hop for hop in hops if hop.relation == "dependent"]:
+        importers = Importers(imported=_imported(start.path), places=_places(dependents))
+        told.append(Observation(finding=importers, evidence=_first_evidence(dependents)))
     if tests := [hop for hop in hops if hop.relation == "caller" and hop.in_test]:
-        paths = listed_as_code(list(dict.fromkeys(hop.path for hop in tests)), _NAMED)
-        told.append(
-            Statement(
-                text=f"Tests that use `{start.label}`, directly or through its users: {paths}.",
-                evidence=list(tests[0].evidence),
-            )
-        )
+        tested = TestsUsing(symbol=start.label, paths=list(dict.fromkeys(hop.path for hop in tests)))
+        told.append(Observation(finding=tested, evidence=list(tests[0].evidence)))
     return told
 
 
-def _group_told(lead: str, hops: list[Hop]) -> Statement:
-    named = [f"`{hop.symbol}` (`{hop.path}:{hop.line}`)" if hop.symbol else f"`{hop.path}:{hop.line}`" for hop in hops]
-    evidence = [key for hop in hops[:2] for key in hop.evidence]
-    return Statement(text=f"{lead} {listed(named, _NAMED)}.", evidence=evidence)
+def _places(hops: list[Hop]) -> list[Place]:
+    return [Place(path=hop.path, line=hop.line, symbol=hop.symbol) for hop in hops]
+
+
+def _first_evidence(hops: list[Hop]) -> list[str]:
+    return [key for hop in hops[:2] for key in hop.evidence]

@@ -8,8 +8,8 @@ from nodes.scout.budget import Reader
 from nodes.scout.folders import FolderOrder
 from nodes.scout.inquiry.question import Question
 from state.code import Definition
-from state.evidence import Statement
-from state.ranked import FileEntry, Match
+from state.findings import MatchKind
+from state.ranked import FileEntry, Match, Observation
 from state.scout import Hop
 
 
@@ -32,11 +32,11 @@ class Inquiry(NamedTuple):
 class Answer:
     stop_reason: str = ""
     answered: bool = False
-    observations: list[Statement] = field(default_factory=list)
+    observations: list[Observation] = field(default_factory=list)
     matches: list[Match] = field(default_factory=list)
     matches_command: str | None = None
 
-    noun: str = "matching line"
+    noun: MatchKind = "matching line"
     """What each line in `matches` is."""
 
     places: list[Definition] = field(default_factory=list)

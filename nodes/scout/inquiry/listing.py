@@ -2,14 +2,13 @@
 
 from collections import Counter
 
-from nodes.common.wording import counted, listed, listed_as_code
+from nodes.common.wording import counted
 from nodes.scout.inquiry.inquiry import Answer, Inquiry
 from nodes.scout.inquiry.subjects import Subject, subjects_of
-from state.evidence import Statement
-from state.ranked import Match
+from state.findings import DefinitionCount, FileDefinitions, MatchCount
+from state.ranked import Match, Observation
 
 _FILES_DESCRIBED = 8
-_MARKERS_SHOWN = 4
 
 
 def list_matches(inquiry: Inquiry, wider: bool) -> Answer:
@@ -44,17 +43,18 @@ def _sweep(subject: Subject, inquiry: Inquiry) -> tuple[list[Match], Counter[str
     return matches, markers
 
 
-def _summary(subject: Subject, matches: list[Match], markers: Counter[str], inquiry: Inquiry) -> Statement:
+def _summary(subject: Subject, matches: list[Match], markers: Counter[str], inquiry: Inquiry) -> Observation:
     total = sum(len(match.lines) for match in matches)
     in_tests = sum(len(match.lines) for match in matches if inquiry.reader.kind_of(match.path) == "test")
-    extent = f"{counted(total, 'line')} of {counted(len(matches), 'file')}"
-    extent += f" ({in_tests:,} in tests)" if in_tests else ""
-    text = f"Found {subject.label} on {extent}."
-    if markers:
-        found = listed([f"`{marker}` ({count:,})" for marker, count in markers.most_common()], _MARKERS_SHOWN)
-        text = f"A search for common ways to write {subject.label} matched {extent}: {found}."
+    finding = MatchCount(
+        subject=subject.label,
+        lines=total,
+        lines_in_tests=in_tests,
+        files=len(matches),
+        forms=dict(markers.most_common()),
+    )
     first = matches[0]
-    return Statement(text=text, evidence=inquiry.reader.cite(first.path, first.lines[0]))
+    return Observation(finding=finding, evidence=inquiry.reader.cite(first.path, first.lines[0]))
 
 
 def _list_definitions(inquiry: Inquiry) -> Answer:
@@ -71,12 +71,13 @@ def _list_definitions(inquiry: Inquiry) -> Answer:
         answer.matches.append(Match(path=path, lines=[line for line, _ in definitions]))
         total += len(definitions)
         if definitions and len(answer.observations) < _FILES_DESCRIBED:
-            text = f"`{path}` defines {listed_as_code([name for _, name in definitions], 5)}."
-            answer.observations.append(Statement(text=text, evidence=inquiry.reader.cite(path, definitions[0][0])))
+            defined = FileDefinitions(path=path, names=[name for _, name in definitions])
+            answer.observations.append(
+                Observation(finding=defined, evidence=inquiry.reader.cite(path, definitions[0][0]))
+            )
     if answer.observations:
-        where = f" under {listed_as_code(inquiry.question.scope, 3)}" if inquiry.question.scope else ""
-        text = f"Listed {counted(total, 'definition')} in {counted(len(answer.matches), 'source file')}{where}."
-        answer.observations.insert(0, Statement(text=text, evidence=list(answer.observations[0].evidence)))
+        count = DefinitionCount(definitions=total, files=len(answer.matches), folders=inquiry.question.scope)
+        answer.observations.insert(0, Observation(finding=count, evidence=list(answer.observations[0].evidence)))
     answer.answered = bool(answer.matches)
     return answer
 

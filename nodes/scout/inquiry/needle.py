@@ -10,8 +10,8 @@ from nodes.repository.paths import stem_of
 from nodes.scout.inquiry.inquiry import Answer, Inquiry
 from nodes.scout.inquiry.subjects import Subject, subjects_of
 from state.code import Definition
-from state.evidence import Statement
-from state.ranked import Match
+from state.findings import DefinedAt, FileExists, MatchingLine, Place, SimilarName
+from state.ranked import Match, Observation
 
 _SHOWN = 3
 _FILES_TRIED = 5
@@ -93,11 +93,14 @@ def _is_thin(symbol: Definition) -> bool:
     return bool(symbol.name) and symbol.last_line - symbol.line < _THIN_BODY
 
 
-def _located(symbol: Definition, inquiry: Inquiry) -> Statement:
+def _located(symbol: Definition, inquiry: Inquiry) -> Observation:
     if not symbol.name:
-        return Statement(text=f"There is a file `{symbol.path}`.", evidence=inquiry.reader.cite(symbol.path, 1, 3))
-    text = f"`{symbol.label}` is defined at `{symbol.place}`."
-    return Statement(text=text, evidence=inquiry.reader.cite(symbol.path, symbol.line))
+        return Observation(finding=FileExists(path=symbol.path), evidence=inquiry.reader.cite(symbol.path, 1, 3))
+    return Observation(finding=_defined_at(symbol), evidence=inquiry.reader.cite(symbol.path, symbol.line))
+
+
+def _defined_at(symbol: Definition) -> DefinedAt:
+    return DefinedAt(symbol=symbol.label, path=symbol.path, line=symbol.line)
 
 
 def _near_names(inquiry: Inquiry) -> Answer | None:
@@ -115,7 +118,7 @@ def _near_names(inquiry: Inquiry) -> Answer | None:
         return None
     observations = [_located(symbol, inquiry) for symbol in found]
     if question.names:
-        observations[0].text = f"No definition named {question.subject} was found, but {observations[0].text}"
+        observations[0].finding = SimilarName(asked=question.searched, found=_defined_at(found[0]))
     return Answer("similar names were found", True, observations, _as_matches(found), places=found, starts=found[:1])
 
 
@@ -155,12 +158,13 @@ def _first_matches(subject: Subject, inquiry: Inquiry) -> list[Match]:
     return matches or imports[:_SHOWN]
 
 
-def _seen(subject: Subject, match: Match, holder: Definition | None, inquiry: Inquiry) -> Statement:
-    inside = f", in `{holder.label}`," if holder else ""
+def _seen(subject: Subject, match: Match, holder: Definition | None, inquiry: Inquiry) -> Observation:
+    place = Place(path=match.path, line=match.lines[0], symbol=holder.label if holder else "")
     line = inquiry.reader.skim(match.path).split("\n")[match.lines[0] - 1]
     what = f"`{subject.shape(line)}`" if subject.marker else subject.label
-    text = f"`{match.path}:{match.lines[0]}`{inside} has {what}."
-    return Statement(text=text, evidence=inquiry.reader.cite(match.path, match.lines[0]))
+    return Observation(
+        finding=MatchingLine(place=place, match=what), evidence=inquiry.reader.cite(match.path, match.lines[0])
+    )
 
 
 def _as_matches(symbols: list[Definition]) -> list[Match]:

@@ -1,11 +1,10 @@
 """The answer to a question with no subject but the project itself."""
 
-from nodes.common.wording import counted, listed_as_code
 from nodes.scout.budget import Reader
 from nodes.scout.folders import FolderOrder, top_folders
-from state.evidence import Statement
+from state.findings import KeyFileSummary, LargestFolders, ProjectPattern
 from state.project import Pattern
-from state.ranked import FileEntry
+from state.ranked import FileEntry, Observation
 from state.scout import KeyFile
 
 _FILES_BY_ROLE = {"entry point": 2, "schema": 2, "core": 6}
@@ -19,28 +18,26 @@ def overview_files(key_files: list[KeyFile], reader: Reader) -> list[FileEntry]:
         for path in [file.path for file in key_files if file.role == role][:limit]:
             defined = [found for found in reader.repository.index.symbols(path) if found.kind != "constant"]
             commits = len(reader.repository.history.touching.get(path, ()))
-            reasons = (
-                [f"defines {listed_as_code(list(dict.fromkeys(found.name for found in defined)), 3)}"]
-                if defined
-                else []
-            )
-            reasons += [f"changed in at least {commits:,} commits"] if commits > 1 else []
+            summary = KeyFileSummary(defines=list(dict.fromkeys(found.name for found in defined)), commits=commits)
             line = defined[0].line if defined else 1
             if evidence := reader.cite(path, line, line if defined else 3):
-                entries.append(FileEntry(path=path, line=line, role=role, why="; ".join(reasons), evidence=evidence))
+                entries.append(FileEntry(path=path, line=line, role=role, reasons=[summary], evidence=evidence))
     return entries
 
 
-def overview_observations(order: FolderOrder, patterns: list[Pattern], reader: Reader) -> list[Statement]:
+def overview_observations(order: FolderOrder, patterns: list[Pattern], reader: Reader) -> list[Observation]:
     sources = order.sources
     largest = _largest_folders(sources)
     if not largest:
         return []
-    listed = ", ".join(f"`{folder}` ({len(paths):,})" for folder, paths in largest)
-    text = f"Of {counted(len(sources), 'source file')}, the most are in {listed}."
-    layout = Statement(text=text, evidence=reader.cite(largest[0][1][0], 1, 3))
+    folders = LargestFolders(source_files=len(sources), folders={folder: len(paths) for folder, paths in largest})
+    layout = Observation(finding=folders, evidence=reader.cite(largest[0][1][0], 1, 3))
     sure = [pattern for pattern in patterns if pattern.confidence != "LOW"] or patterns
-    stated = (Statement(text=f"On {each.name}: {each.text}", evidence=list(each.evidence)) for each in sure[:_PATTERNS])
+    stated = (
+        Observation(finding=ProjectPattern(name=each.name, pattern=each.finding), evidence=list(each.evidence))
+        for each in sure[:_PATTERNS]
+        if each.finding
+    )
     return [layout, *stated]
 
 

@@ -8,6 +8,7 @@ from nodes.common.request_parser import without_code
 from nodes.common.text_patterns import LOOKS_LIKE_CODE, PROPER_NAME
 from nodes.common.words import STOP_WORDS, words
 from nodes.repository.repository import Repository
+from state.findings import Searched
 from state.request import Request
 
 _CUES: list[tuple[Strategy, str]] = [
@@ -69,6 +70,11 @@ class Question:
     def seeks_a_place(self) -> bool:
         """It asks where something is, so what bears on changing it is beside the point."""
         return self.is_question and (self.strategy in ("NEEDLE", "EXHAUSTIVE") or bool(self.names))
+
+    @property
+    def searched(self) -> Searched:
+        """What the question asks about, for a finding to hold."""
+        return Searched(names=self.names, words=self.words)
 
     @property
     def subject(self) -> str:

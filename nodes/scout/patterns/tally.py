@@ -6,12 +6,12 @@ from typing import Literal
 
 from nodes.code.modules import family_of
 from nodes.common.evidence.quoting import line_of
-from nodes.common.wording import counted
 from nodes.repository.kinds import kind_of
 from nodes.repository.paths import stem_of
 from nodes.scout.budget import Reader
 from nodes.scout.patterns.catalogue import KnownPattern, patterns_for
 from nodes.scout.patterns.naming import usual_style
+from state.findings import MarkInFiles, NamingStyle
 from state.project import Pattern, Stack
 from state.ranked import FileEntry
 
@@ -116,12 +116,14 @@ class Tally:
     def _stated(self, count: _Count, confidence: Literal["HIGH", "MEDIUM", "LOW"]) -> Pattern:
         places = count.places[:EXAMPLES]
         examples = [f"{path}:{line}" if line else path for path, line in places]
-        marks = " or ".join(f"`{mark}`" for mark in sorted(count.marks))
-        files = counted(count.instances, f"{count.known.kind} file")
-        where = f"was seen in {files} of a sample" if count.known.contains else f"is in the path of {files}"
         return Pattern(
             name=count.known.name,
-            text=f"{marks} {where}.",
+            finding=MarkInFiles(
+                marks=sorted(count.marks),
+                files=count.instances,
+                file_kind=count.known.kind,
+                in_path=not count.known.contains,
+            ),
             confidence=confidence,
             examples=examples,
             evidence=self._cite(*places[0]),
@@ -133,10 +135,10 @@ class Tally:
         if 2 * len(examples) <= total or len(examples) < 2:
             return None
         shown = sorted(examples, key=lambda path: path not in self._seen)[:EXAMPLES]
-        text = f"Of {total} sampled file names of several words, {len(examples)} are in {style}, as in `{shown[0]}`."
+        finding = NamingStyle(style=style, matching=len(examples), sampled=total, example=shown[0])
         confidence = _confidence(len(examples), total)
         return Pattern(
-            name="naming", text=text, confidence=confidence, examples=shown, evidence=self._cite(shown[0], 0)
+            name="naming", finding=finding, confidence=confidence, examples=shown, evidence=self._cite(shown[0], 0)
         )
 
     def _cite(self, path: str, line: int) -> list[str]:

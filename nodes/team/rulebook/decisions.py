@@ -11,6 +11,7 @@ from nodes.team.rulebook.change import Change
 from nodes.team.rulebook.files import RuleFile
 from nodes.team.rulebook.rule_relevance import TEXT_LIMIT, Candidate
 from nodes.team.vocabulary import distinctive_terms, listed_stems
+from state.findings import DecisionRecord
 
 _STATUS = re.compile(
     r"\bstatus\b\W{1,20}(accepted|approved|adopted|proposed|draft|rejected|declined|superseded|superceded|deprecated|obsolete)",
@@ -43,8 +44,10 @@ def decision_in(file: RuleFile, change: Change) -> Candidate | None:
     in_text = (change.terms.keys() & set(terms(best.text))) - listed_stems("ambiguous")
     points = (4 if len(about) <= 4 else 3) * len(in_title) + 2 * len(in_text - in_title) + 0.5 * len(in_text)
     said = one_line(" ".join(sentences(plain(best.text))[:2]), 220)
-    verdict = "Decided in" if status in _IN_FORCE else "Proposed and rejected in"
-    return Candidate(file, f'{verdict} "{one_line(title, 80)}": {said}', best.first, best.last, points)
+    record = DecisionRecord(
+        title=one_line(title, 80), decision=said, is_accepted=status in _IN_FORCE, path=file.path, line=best.first
+    )
+    return Candidate(file, f"{record.title} {said}", best.first, best.last, points, finding=record)
 
 
 def _blocker(file: RuleFile, decided: list[Block], change: Change) -> Candidate | None:

@@ -5,6 +5,7 @@ import re
 from nodes.common.evidence.ledger import Ledger
 from nodes.repository.globs import covers
 from nodes.repository.repository import Repository
+from state.findings import Reviewers
 from state.project import Rule
 
 PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
@@ -28,10 +29,8 @@ def owner_rules(repository: Repository, paths: list[str], ledger: Ledger) -> lis
     rules = []
     for owners, files in list(owned.items())[:2]:
         line = files[0][1]
-        what = " and ".join(f"`{path}`" for path, _ in files[:2])
-        who = ", ".join(f"`{owner}`" for owner in owners[:4])
-        said = f"Changes to {what} are reviewed by {who} (`{name}:{line}`)."
-        rules.append(Rule(text=said, path=name, evidence=ledger.cite(name, text, line)))
+        finding = Reviewers(files=[path for path, _ in files], owners=list(owners), path=name, line=line)
+        rules.append(Rule(finding=finding, path=name, evidence=ledger.cite(name, text, line)))
     return rules
 
 

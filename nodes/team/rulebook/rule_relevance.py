@@ -14,6 +14,7 @@ from nodes.team.rulebook.blockers import discourages, forbids
 from nodes.team.rulebook.change import Change
 from nodes.team.rulebook.files import RuleFile
 from nodes.team.vocabulary import distinctive_terms, listed_stems, vocabulary
+from state.findings import Guide, RuleFinding
 
 ENOUGH = 4
 TEXT_LIMIT = 260
@@ -53,6 +54,8 @@ class Candidate(NamedTuple):
     """How many rules on its subject may be shown."""
 
     blocker: bool = False
+    finding: RuleFinding | None = None
+    """Set for a guide or a decision record. Any other rule is quoted as `text` has it."""
 
 
 def candidates_in(file: RuleFile, change: Change) -> Iterator[Candidate]:
@@ -79,9 +82,14 @@ def _guide(file: RuleFile, section: list[Block]) -> Candidate:
     """A section such as "Adding a provider", for a request that adds one."""
     steps = sum(block.listed for block in section)
     opening = one_line(sentences(plain(section[0].text))[0].rstrip(":"), 160)
-    text = f'Follow "{section[0].heading}"' + (f", which lists {steps} points" if steps > 2 else "")
-    text += f": {opening}" if len(opening.split()) > 4 else ""
-    return Candidate(file, text, section[0].heading_line, section[-1].last, 9)
+    guide = Guide(
+        heading=section[0].heading,
+        points=steps,
+        opening=opening if len(opening.split()) > 4 else "",
+        path=file.path,
+        line=section[0].heading_line,
+    )
+    return Candidate(file, f"{guide.heading} {guide.opening}", guide.line, section[-1].last, 9, finding=guide)
 
 
 class _Judge:

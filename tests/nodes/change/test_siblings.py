@@ -9,6 +9,7 @@ from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from state.change import Reading
 from tests.support.cli import brief_of
+from tests.support.scouted import in_words
 
 INTEGRATIONS = {
     f"app/integration/{name}/{name}.py": "def send(entry):\n    pass\n"
@@ -34,7 +35,7 @@ def ask(git_repo, tmp_path):
     def asking(text, *like):
         repository, ledger = Repository(git_repo.path), Ledger()
         with open_index(repository, tmp_path, ledger) as indexed:
-            return map_change(parse_request(text), indexed, ledger, Guidance(Reading(like=list(like))))
+            return in_words(map_change(parse_request(text), indexed, ledger, Guidance(Reading(like=list(like)))))
 
     return asking
 

@@ -9,6 +9,7 @@ from nodes.common.evidence.ledger import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from state.change import Reading
+from tests.support.scouted import in_words
 
 SHOP = {
     "shop/main.py": "app = App()\n\napp.add_middleware(Cors)\n",
@@ -35,7 +36,7 @@ def ask(git_repo, tmp_path, ledger):
     def asking(text, deadline=None, **options):
         repository = Repository(git_repo.path)
         with open_index(repository, tmp_path, ledger, deadline) as indexed:
-            return map_change(parse_request(text), indexed, ledger, Guidance(**options))
+            return in_words(map_change(parse_request(text), indexed, ledger, Guidance(**options)))
 
     return asking
 

@@ -6,6 +6,7 @@ from nodes.repository.globs import covers
 from nodes.repository.repository import Repository
 from nodes.team.rules import find_rules
 from state.ranked import FileEntry
+from tests.support.scouted import in_words
 
 CODE = {"shop/billing/invoice.py": "def total(invoice): ...\n", "shop/web/login.py": "def login(): ...  # endpoint\n"}
 
@@ -16,7 +17,8 @@ def rules(git_repo):
         git_repo.write(CODE | files)
         find.ledger = Ledger()
         entries = [FileEntry(path=path, role="logic", why="") for path in likely]
-        return find_rules(parse_request(request), Repository(git_repo.path), entries, find.ledger)
+        rules = find_rules(parse_request(request), Repository(git_repo.path), entries, find.ledger)
+        return in_words({"rules": rules})["rules"]
 
     return find
 

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 import pytest
 
 from configs.options import Options
+from nodes.briefs.sentences import write_sentences
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.request_parser import parse_request
@@ -45,6 +46,7 @@ def reviewed(git_repo, tmp_path):
         )
         folder.mkdir(exist_ok=True)
         report = survey(request, repository, settings_for(Options(), {}, []), folder, ledger)
+        write_sentences(report)
         with open_index(repository, folder, ledger) as indexed:
             topics = package_questions(request, indexed, report, list(decided))
             result = review_spec(request, indexed, report, research(topics), list(decided), ledger)
