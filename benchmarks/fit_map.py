@@ -33,8 +33,8 @@ from nodes.change.lacking.suspects import find_suspects
 from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.request_parser import parse_request
-from nodes.ranking.entries import Search
-from nodes.ranking.findings import search_for
+from nodes.ranking.entries import RankingResult
+from nodes.ranking.findings import rank_request
 from nodes.ranking.model import Features, forget_weights
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_english, kind_of
@@ -63,32 +63,32 @@ class Trial:
     corpus: Corpus
     repository: IndexedRepository
 
-    def search(self, terms: list[str] | None = None, text: str = "") -> Search:
+    def search(self, terms: list[str] | None = None, text: str = "") -> RankingResult:
         request = parse_request(text or self.corpus.request(self.case))
-        return search_for(request, self.repository, Ledger(), terms or [])
+        return rank_request(request, self.repository, terms or [])
 
 
-def with_hints(trial: Trial) -> Iterator[tuple[dict, Search, list, list[str]]]:
+def with_hints(trial: Trial) -> Iterator[tuple[dict, RankingResult, list, list[str]]]:
     """The case as it is, and as a reader might have helped with it."""
     case, repository = trial.case, trial.repository
     for terms in ([], case.get("terms") or simulated_terms(case, repository)):
-        search = trial.search(terms)
-        named = find_given(case["like"], search.ranking.files, repository) if "like" in case else None
+        result = trial.search(terms)
+        named = find_given(case["like"], result.ranking.files, repository) if "like" in case else None
         like = simulated_like(case, repository) if "terms" not in case else named and Footprint(*named, repository)
         for given in [[], [like]] if like else [[]]:
-            yield trial.case | {"hints": "terms " * bool(terms) + "like" * bool(given)}, search, given, terms
+            yield trial.case | {"hints": "terms " * bool(terms) + "like" * bool(given)}, result, given, terms
 
 
 def files(trial: Trial) -> Iterator[Sample]:
-    for case, search, given, terms in with_hints(trial):
-        rows = file_features(search, trial.repository, given, terms)
+    for case, result, given, terms in with_hints(trial):
+        rows = file_features(result, trial.repository, given, terms)
         yield case, list(rows.values()), [float(path in case["files"]) for path in rows]
 
 
 def located(trial: Trial) -> Iterator[Sample]:
     others = [case for case in read_cases(trial.case["set"]) if case["repo"] != trial.case["repo"]]
     stranger = random.Random(trial.case["id"]).choice(others)["request"]
-    rows = [Coverage(trial.search(text=text)).belonging() for text in ("", stranger)]
+    rows = [Coverage(trial.search(text=text), trial.repository).belonging() for text in ("", stranger)]
     yield trial.case, rows, [1, 0]
 
 

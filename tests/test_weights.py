@@ -18,7 +18,7 @@ from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.ranking import semantic
-from nodes.ranking.findings import search_for
+from nodes.ranking.findings import rank_request
 from nodes.ranking.model import WEIGHTS, Model, Stage, fitted
 from nodes.repository.repository import Repository
 from nodes.research.passages import answers
@@ -84,7 +84,7 @@ def produced(tmp_path_factory):
         patch.setattr(semantic, "similarities", lambda _, texts: [0.5] * len(texts))
         for text, reading in REQUESTS:
             map_change(parse_request(text), indexed, ledger, Guidance(reading, semantic=True))
-        fitted("located").score(Coverage(search_for(parse_request(TRACE), indexed, ledger)).belonging())
+        fitted("located").score(Coverage(rank_request(parse_request(TRACE), indexed), indexed).belonging())
     return {stage: names[fitted(stage)] for stage in get_args(Stage)}
 
 

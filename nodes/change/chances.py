@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from nodes.change.footprints import Footprint
 from nodes.common.spellings import is_named_in, mentions_of, styles_of
 from nodes.common.words import stems_of
-from nodes.ranking.entries import Search
+from nodes.ranking.entries import RankingResult
 from nodes.ranking.model import Features, fitted
 from nodes.ranking.signals.table import strongest
 from nodes.repository.indexed import IndexedRepository
@@ -35,21 +35,21 @@ _Signals = dict[str, dict[str, float]]
 
 
 def file_chances(
-    search: Search, repository: IndexedRepository, siblings: Sequence[Footprint], terms: Sequence[str]
+    result: RankingResult, repository: IndexedRepository, siblings: Sequence[Footprint], terms: Sequence[str]
 ) -> dict[str, float]:
     """Estimate the probability that the change edits each candidate file, highest first."""
-    return fitted("files").chances(file_features(search, repository, siblings, terms))
+    return fitted("files").chances(file_features(result, repository, siblings, terms))
 
 
 def file_features(
-    search: Search, repository: IndexedRepository, siblings: Sequence[Footprint], terms: Sequence[str]
+    result: RankingResult, repository: IndexedRepository, siblings: Sequence[Footprint], terms: Sequence[str]
 ) -> dict[str, Features]:
     """Give the signals of each file that the ranking or a hint puts forward."""
     signals: _Signals = defaultdict(lambda: defaultdict(float))
     _add_terms(signals, terms, repository)
     for footprint in siblings:
         _add_sibling(signals, footprint, repository)
-    shares = search.ranking.files
+    shares = result.ranking.files
     ranks = {path: rank for rank, path in enumerate(shares, 1)}
     hinted = [path for signal in signals.values() for path in strongest(signal, FILES_PER_SIGNAL)]
     of_the_request = {
@@ -60,7 +60,7 @@ def file_features(
     }
     rows = {}
     for path in filter(repository.is_editable, dict.fromkeys([*shares, *hinted, *signals["given"]])):
-        share, ranked = shares.get(path, 0), search.ranking.features.get(path, {})
+        share, ranked = shares.get(path, 0), result.ranking.features.get(path, {})
         rows[path] = (
             of_the_request
             | {name: ranked.get(name, 0) for name in _RANKING_SIGNALS}
@@ -70,12 +70,12 @@ def file_features(
                 "log_belief": math.log(share + 1e-4) / 4 + 2.3,
                 "rank": ranks.get(path, math.inf) ** -0.5,
                 "unranked": float(path not in ranks),
-                "activity": math.log1p(search.repository.history.activity(path)) / 3,
-                "size": math.log1p(search.repository.index.by_path[path].length) / 8,
+                "activity": math.log1p(repository.history.activity(path)) / 3,
+                "size": math.log1p(repository.index.by_path[path].length) / 8,
                 "is_migration": float(is_migration(path)),
                 "is_view": float(is_view(path)),
                 "is_catalogue": float(holding_of(path) == "messages"),
-                "is_config": float(search.repository.index.kind_of(path) == "config"),
+                "is_config": float(repository.index.kind_of(path) == "config"),
             }
         )
     return rows

@@ -4,11 +4,12 @@ import math
 from collections import Counter, defaultdict
 
 from nodes.common.words import stems_of
-from nodes.ranking.entries import Search
+from nodes.ranking.entries import RankingResult
 from nodes.ranking.model import Features
 from nodes.ranking.query import Word
 from nodes.ranking.vocabulary import plain_stems
 from nodes.repository.index.index import OFFSET_BITS, Field
+from nodes.repository.indexed import IndexedRepository
 
 _MOST_WORDS = 24
 _MOST_PAIRS = 20
@@ -18,15 +19,15 @@ _AS_A_SYNONYM = 0.7
 
 
 class Coverage:
-    def __init__(self, search: Search) -> None:
-        self._search, self._index = search, search.repository.index
+    def __init__(self, result: RankingResult, repository: IndexedRepository) -> None:
+        self._result, self._index = result, repository.index
         own = [
             word
-            for word in search.query.words.values()
+            for word in result.query.words.values()
             if not (word.suggested_by or word.is_hint) and word.stem not in plain_stems()
         ]
         self.words: list[Word] = sorted(own, key=lambda word: not word.in_title)[:_MOST_WORDS]
-        self._terms = {term.word.stem: term for term in search.ranking.terms}
+        self._terms = {term.word.stem: term for term in result.ranking.terms}
         files = len(self._index.by_kind["source"]) + 1
         self._weights = {word.stem: math.log(1 + files / (2 + self._count("code", word.stem))) for word in self.words}
         self._stands_for = {word.stem: [(word.stem, 1.0)] for word in self.words}
@@ -67,13 +68,13 @@ class Coverage:
     def belonging(self) -> Features:
         """Whether the request speaks this repository's language."""
         nouns = [word for word in self.words if word.is_noun] or self.words
-        terms, files = self._search.ranking.terms, len(self._index.by_kind["source"]) + 1
+        terms, files = self._result.ranking.terms, len(self._index.by_kind["source"]) + 1
         features = {
             "base": 1.0,
             "files": math.log(files) / 7,
             "words": math.log1p(len(self.words)) / 3,
             "absent": len(self.absent()) / (len(self.words) + 1),
-            "lead": max(self._search.ranking.files.values(), default=0) ** 0.5,
+            "lead": max(self._result.ranking.files.values(), default=0) ** 0.5,
             "weight": math.log1p(sum(term.weight for term in terms)) / 2,
             "best_topic": max((term.topicality for term in terms), default=0),
             "has_history": float(len(self._index.history.commits) > 50),
@@ -96,7 +97,7 @@ class Coverage:
         return sum(self._weights[stem] * share for stem, share in shares.items()) / (sum(self._weights.values()) or 1)
 
     def _pairs_in(self, field: Field) -> float:
-        pairs = [pair for pair in self._search.query.pairs if self._weights.keys() >= set(pair)][:_MOST_PAIRS]
+        pairs = [pair for pair in self._result.query.pairs if self._weights.keys() >= set(pair)][:_MOST_PAIRS]
         present = self._index.history.commits if field == "messages" else self._index.files
         return sum(not present.keys().isdisjoint(self._index.ids_with(field, pair)) for pair in pairs) / (
             len(pairs) + 1

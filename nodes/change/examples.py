@@ -9,8 +9,8 @@ from statistics import median
 from nodes.change.additions import additions_to, commit_that_added
 from nodes.change.families import Group
 from nodes.change.footprints import Footprint
+from nodes.common.evidence.ledger import Ledger
 from nodes.common.spellings import styles_of
-from nodes.ranking.entries import Search
 from nodes.ranking.precedents import LikelyChange
 from nodes.ranking.roles import role_of
 from nodes.repository.index.history import Commit
@@ -71,7 +71,7 @@ def likely_change(examples: Sequence[Example], chances: Mapping[str, float]) -> 
     )
 
 
-def as_sibling(example: Example, search: Search) -> Sibling:
+def as_sibling(example: Example, repository: IndexedRepository, ledger: Ledger) -> Sibling:
     """Describe a sibling and its places for the brief."""
     footprint, repository = example.footprint, example.repository
     member, group = footprint.member, footprint.group
@@ -96,7 +96,7 @@ def as_sibling(example: Example, search: Search) -> Sibling:
         given=example.is_given,
         namesakes=_namesakes(example),
         added_by=example.added_by.sha if example.added_by else None,
-        evidence=search.cite(member.path, line),
+        evidence=repository.cite(ledger, member.path, line),
     )
 
 

@@ -16,8 +16,8 @@ from nodes.change.related_tests import add_tests
 from nodes.change.subjects import find_subjects
 from nodes.change.verdicts import is_located, unmatched_phrases
 from nodes.common.evidence.ledger import Ledger
-from nodes.ranking.entries import Search
-from nodes.ranking.findings import findings_of, search_for
+from nodes.ranking.entries import RankingResult
+from nodes.ranking.findings import findings_of, rank_request
 from nodes.ranking.semantic import rerank
 from nodes.repository.indexed import IndexedRepository
 from state.change import MOST_SIBLINGS, Reading
@@ -61,15 +61,15 @@ def map_change(request: Request, repository: IndexedRepository, ledger: Ledger, 
 
 def _map(request: Request, repository: IndexedRepository, ledger: Ledger, guidance: Guidance) -> FileFindings:
     reading, purpose = guidance.reading, request.purpose
-    search = search_for(request, repository, ledger, reading.terms, guidance.shortlist)
+    result = rank_request(request, repository, reading.terms, guidance.shortlist)
     if guidance.semantic:
-        search = search.with_order(rerank(search.query, search.ranking, repository))
-    search = search.with_order(_with_chosen_files_first(search, reading))
-    given, unknown = _given_examples(reading.like, search, repository)
-    if not given and (guidance.is_question or not search.is_grounded):
-        return findings_of(request, search, reading, unmatched=unknown)
-    coverage = Coverage(search)
-    located = bool(given or reading.files) or is_located(coverage, search, repository)
+        result = result.with_order(rerank(result.query, result.ranking, repository))
+    result = result.with_order(_with_chosen_files_first(result, repository, reading))
+    given, unknown = _given_examples(reading.like, result, repository)
+    if not given and (guidance.is_question or not result.is_grounded):
+        return findings_of(request, result, repository, ledger, reading, unmatched=unknown)
+    coverage = Coverage(result, repository)
+    located = bool(given or reading.files) or is_located(coverage, result, repository)
 
     is_change = not (guidance.is_question or request.is_question or request.upgrades)
     adds = purpose in (Purpose.FEATURE, Purpose.ADJUSTMENT)
@@ -78,36 +78,36 @@ def _map(request: Request, repository: IndexedRepository, ledger: Ledger, guidan
     if given:
         names = [name for name in names if not name.may_be_adjective]
     examples = given[:MOST_SIBLINGS]
-    if located and not given and not request.is_repair and (joined := family_joined(names, search, repository)):
+    if located and not given and not request.is_repair and (joined := family_joined(names, result, repository)):
         names, examples = [joined[0]], [example_of(joined[1], repository)]
     followed = [example.footprint for example in given or examples]
-    chances = file_chances(search, repository, followed, reading.terms)
+    chances = file_chances(result, repository, followed, reading.terms)
     if followed or reading.terms or reading.files:
-        listed = _by_probability(search.ranking.files, chances, main_files(reading.terms, repository))
-        search = search.with_order(listed, runners_up=[path for path in chances if path not in listed])
+        listed = _by_probability(result.ranking.files, chances, main_files(reading.terms, repository))
+        result = result.with_order(listed, runners_up=[path for path in chances if path not in listed])
     else:  # With no hint, the ranking's own order is as good on new repositories.
-        search = search.with_order(search.ranking.files, runners_up=list(search.ranking.files))
+        result = result.with_order(result.ranking.files, runners_up=list(result.ranking.files))
 
-    reasons = reasons_from(followed, search)
+    reasons = reasons_from(followed, result)
     likely = likely_change(examples, chances) if adds or given else None
-    found = findings_of(request, search, reading, reasons, likely, unknown)
+    found = findings_of(request, result, repository, ledger, reading, reasons, likely, unknown)
     for entry in found.files:
         entry.sure = entry.sure or (located and not reading.files and chances.get(entry.path, 0) >= SURE)
     footprints = [example.footprint for example in examples]
-    add_tests(found.files, footprints, search, repository)
-    found.siblings = [as_sibling(example, search) for example in examples]
+    add_tests(found.files, footprints, result, repository)
+    found.siblings = [as_sibling(example, repository, ledger) for example in examples]
     if may_create:
-        found.new_files = propose_files(footprints, names[0].written if len(names) == 1 else None, search, repository)
+        found.new_files = propose_files(footprints, names[0].written if len(names) == 1 else None, ledger, repository)
     found.located = found.located and located
-    found.unmatched += [] if found.located else unmatched_phrases(coverage, search)
+    found.unmatched += [] if found.located else unmatched_phrases(coverage, result)
     return found
 
 
 def _given_examples(
-    names: Sequence[str], search: Search, repository: IndexedRepository
+    names: Sequence[str], result: RankingResult, repository: IndexedRepository
 ) -> tuple[list[Example], list[str]]:
     """Find what each name means. Also list the names that mean nothing here."""
-    found = {name: find_given(name, search.ranking.files, repository) for name in names}
+    found = {name: find_given(name, result.ranking.files, repository) for name in names}
     distinct = {each[0]: (name, each) for name, each in found.items() if each}
     examples = [
         Example(Footprint(*each, repository), repository, names_owner=names_its_owner(name))
@@ -116,15 +116,15 @@ def _given_examples(
     return examples, [name for name, each in found.items() if not each]
 
 
-def _with_chosen_files_first(search: Search, reading: Reading) -> dict[str, float]:
+def _with_chosen_files_first(
+    result: RankingResult, repository: IndexedRepository, reading: Reading
+) -> dict[str, float]:
     """Give the ranking's shares with the files that an agent chose in the lead, and without those that it dropped."""
     chosen = {
-        file.path: 1 / place
-        for place, file in enumerate(reading.files, 1)
-        if file.path in search.repository.index.by_path
+        file.path: 1 / place for place, file in enumerate(reading.files, 1) if file.path in repository.index.by_path
     }
     left = 1 - _CHOSEN_SHARE if chosen else 1
-    beliefs = {path: belief * left for path, belief in search.ranking.files.items() if path not in reading.drop}
+    beliefs = {path: belief * left for path, belief in result.ranking.files.items() if path not in reading.drop}
     beliefs |= {
         path: beliefs.get(path, 0) + _CHOSEN_SHARE * share / sum(chosen.values()) for path, share in chosen.items()
     }

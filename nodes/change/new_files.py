@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from nodes.change.footprints import Footprint, owner_stems
+from nodes.common.evidence.ledger import Ledger
 from nodes.common.spellings import PLACEHOLDER, respelt
 from nodes.common.words import stems_of, words
-from nodes.ranking.entries import Search
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import extension_of, holding_of, is_migration
 from nodes.repository.paths import folder_prefix, stem_of
@@ -14,7 +14,7 @@ from state.change import MOST_NEW_FILES, NewFile
 
 
 def propose_files(
-    footprints: Sequence[Footprint], name: str | None, search: Search, repository: IndexedRepository
+    footprints: Sequence[Footprint], name: str | None, ledger: Ledger, repository: IndexedRepository
 ) -> list[NewFile]:
     """List the files that one more thing like these siblings needs. `name` is what the request calls it."""
     proposed = [
@@ -25,7 +25,7 @@ def propose_files(
     distinct = {file.path: file for file in proposed if file.path not in repository}
     files = sorted(distinct.values(), key=lambda file: file.kind == "test")[:MOST_NEW_FILES]
     for file in files:
-        file.evidence = search.cite(file.like, _first_line(file.like, repository)) if file.like else []
+        file.evidence = repository.cite(ledger, file.like, _first_line(file.like, repository)) if file.like else []
     return files
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from configs.word_lists import ordinary_stems
 from nodes.change.families import Group, groups_of, large_families, most_typical, shares_of
 from nodes.common.words import STOP_WORDS, stem, stems_of
-from nodes.ranking.entries import Search
+from nodes.ranking.entries import RankingResult
 from nodes.ranking.vocabulary import plain_stems
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.paths import folder_prefix, stem_of
@@ -69,7 +69,9 @@ def new_names(request: Request, repository: IndexedRepository) -> list[NewName]:
     return list(names.values())
 
 
-def family_joined(names: list[NewName], search: Search, repository: IndexedRepository) -> tuple[NewName, Group] | None:
+def family_joined(
+    names: list[NewName], result: RankingResult, repository: IndexedRepository
+) -> tuple[NewName, Group] | None:
     """Find the family that one of the names joins, if the request points to one.
 
     The family's members must be named for products. The request points to it if the word beside the name is its folder
@@ -81,8 +83,8 @@ def family_joined(names: list[NewName], search: Search, repository: IndexedRepos
         return max(named, key=lambda pair: len(pair[1].members))
     if len(names) != 1 or names[0].may_be_adjective:
         return None
-    top_files = list(islice(search.ranking.files, _TOP_FILES))
-    nearby = [family for path in islice(search.ranking.files, _NEARBY_FILES) for family in groups_of(path, repository)]
+    top_files = list(islice(result.ranking.files, _TOP_FILES))
+    nearby = [family for path in islice(result.ranking.files, _NEARBY_FILES) for family in groups_of(path, repository)]
     registered = [
         family
         for family in [*large_families(repository), *nearby]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from nodes.change.footprints import Footprint
 from nodes.code.named_tests import NamedTests, is_test_case
-from nodes.ranking.entries import Search
+from nodes.ranking.entries import RankingResult
 from nodes.repository.index.history import changed_together
 from nodes.repository.indexed import IndexedRepository
 from state.ranked import FileEntry
@@ -17,11 +17,11 @@ _MOST_IN_ALL = 6
 
 
 def add_tests(
-    entries: list[FileEntry], footprints: Sequence[Footprint], search: Search, repository: IndexedRepository
+    entries: list[FileEntry], footprints: Sequence[Footprint], result: RankingResult, repository: IndexedRepository
 ) -> None:
     named = NamedTests(repository, [file.path for file in repository.index.by_kind["test"]])
     fits = [_fits(entry, named, repository) for entry in entries]
-    bearing = _bearing(footprints, search, repository)
+    bearing = _bearing(footprints, result, repository)
     totals = Counter[str]()
     for entry, own in zip(entries, fits, strict=True):
         totals.update({test: fit * (entry.score + 0.05) * (1 + 4 * bearing.get(test, 0)) for test, fit in own.items()})
@@ -41,9 +41,9 @@ def _fits(entry: FileEntry, named: NamedTests, repository: IndexedRepository) ->
     return fits | {test: fits.get(test, 0) + _NAMED for test in named.tests_of(entry.path)}
 
 
-def _bearing(footprints: Sequence[Footprint], search: Search, repository: IndexedRepository) -> dict[str, float]:
+def _bearing(footprints: Sequence[Footprint], result: RankingResult, repository: IndexedRepository) -> dict[str, float]:
     """How far each test is about the request."""
-    terms = search.ranking.terms[:_TERMS]
+    terms = result.ranking.terms[:_TERMS]
     bearing, whole = defaultdict[str, float](float), sum(term.weight for term in terms) or 1
     for term in terms:
         for file in repository.index.having("prose", [term.word.stem]) + repository.index.having(

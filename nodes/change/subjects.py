@@ -32,7 +32,7 @@ def find_ties(subjects: list[Subject], occurrences: list[Occurrence], code: Code
     for tie in ties:
         around = code.outline(tie.path).around(tie.line)
         tie.symbol = tie.symbol or (around.label if around else "")
-        tie.evidence = ledger.cite(tie.path, code.sources.repository.read(tie.path) or "", tie.line)
+        tie.evidence = ledger.cite(tie.path, code.repository.read(tie.path) or "", tie.line)
     return ties
 
 
@@ -46,7 +46,7 @@ def _ties_of(subject: Subject, found: Occurrence, code: CodeMap) -> Iterator[Tie
     uses = [use for use in found.files if use.kind == "source"][:MAX_FILES_PARSED]
     if definition.is_type:
         for link in code.heirs(definition):
-            if code.sources.repository.index.kind_of(link.path) == "source":
+            if code.repository.index.kind_of(link.path) == "source":
                 yield tie("extends", link.path, link.line, link.target.name)
     elif definition.kind == "function":
         links = code.callers(definition, [use.path for use in uses])

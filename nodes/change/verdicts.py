@@ -4,7 +4,7 @@ import re
 
 from nodes.change.coverage import Coverage
 from nodes.common.words import stems_of
-from nodes.ranking.entries import Search
+from nodes.ranking.entries import RankingResult
 from nodes.ranking.model import fitted
 from nodes.repository.indexed import IndexedRepository
 
@@ -19,15 +19,15 @@ _WRITTEN_WORD = re.compile(r"[^\s!-/:-@\[-^`{-~\u2000-\u206f\u3000-\u3004\u3008-
 """A run of anything but spaces and punctuation. `\\w` would cut a Thai or Hindi word at each vowel mark."""
 
 
-def is_located(coverage: Coverage, search: Search, repository: IndexedRepository) -> bool:
-    mentions = search.ranking.mentions
+def is_located(coverage: Coverage, result: RankingResult, repository: IndexedRepository) -> bool:
+    mentions = result.ranking.mentions
     names_code = mentions.paths or any(frame.path for frame in mentions.frames)
-    names_code = names_code or any(search.query.names[name] >= 1 for name in mentions.definitions)
+    names_code = names_code or any(result.query.names[name] >= 1 for name in mentions.definitions)
     is_small = repository.is_small or len(coverage.words) < _FEWEST_WORDS
     return bool(names_code) or is_small or fitted("located").chance(coverage.belonging()) >= LOCATED
 
 
-def unmatched_phrases(coverage: Coverage, search: Search) -> list[str]:
+def unmatched_phrases(coverage: Coverage, result: RankingResult) -> list[str]:
     """List the phrases of the request that no file has, as the request writes them.
 
     Words that stand side by side are one phrase. A script without spaces is indexed by pairs of characters, which need
@@ -35,7 +35,7 @@ def unmatched_phrases(coverage: Coverage, search: Search) -> list[str]:
     """
     absent = {word.stem for word in coverage.absent()}
     searched = {word.stem for word in coverage.words}
-    text, spans = search.query.text, list[tuple[int, int]]()
+    text, spans = result.query.text, list[tuple[int, int]]()
     for found in _WRITTEN_WORD.finditer(text):
         stems = searched.intersection(stems_of(found[0]))
         if stems and stems <= absent:

@@ -1,7 +1,7 @@
 """Who calls, uses, extends and imports what, across the repository."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,9 +11,9 @@ from nodes.code.named_tests import NamedTests
 from nodes.code.outline import Outline
 from nodes.code.references import Reference
 from nodes.code.resolver import Origin, Resolver, module_name
-from nodes.code.sources import Sources
 from nodes.code.strings import Key, KeyKind
 from nodes.common.words import stems_of, words
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.paths import nearest_first, stem_of
 from state.code import UNNAMED, Definition
 
@@ -37,17 +37,20 @@ class Link(NamedTuple):
 
 
 class CodeMap:
-    def __init__(self, sources: Sources) -> None:
-        self.sources = sources
-        self.resolver = Resolver(sources)
+    def __init__(
+        self, repository: IndexedRepository, skim: Callable[[str], str], may_search: Callable[[str], bool]
+    ) -> None:
+        """`skim` gives a file's unmasked text and `may_search` allows a search, so the caller can keep a budget."""
+        self.repository = repository
+        self.skim = skim
+        self.may_search = may_search
+        self.resolver = Resolver(repository, skim)
         self._mentioning: dict[tuple[Definition, bool], list[str]] = {}
         self._renamed: dict[Definition, set[str]] = {}
 
     @cached_property
     def named_tests(self) -> NamedTests:
-        return NamedTests(
-            self.sources.repository, [file.path for file in self.sources.repository.index.by_kind["test"]]
-        )
+        return NamedTests(self.repository, [file.path for file in self.repository.index.by_kind["test"]])
 
     def outline(self, path: str) -> Outline:
         return self.resolver.outline(path)
@@ -67,7 +70,7 @@ class CodeMap:
 
     def callees(self, symbol: Definition, among: Iterable[str] | None = None) -> Iterator[Link]:
         """What the body of `symbol` uses of the repository's own definitions, in the order of its lines."""
-        if among is None and not self.sources.may_search(f"callees of {symbol.place}"):
+        if among is None and not self.may_search(f"callees of {symbol.place}"):
             return
         allowed, tried, reached = None if among is None else list(among), set(), {symbol}
         own_lines = range(symbol.line, symbol.last_line + 1)
@@ -138,11 +141,11 @@ class CodeMap:
 
     def _names_given_to(self, symbol: Definition, name: str) -> Iterator[str]:
         """The names of `symbol` in the files that say `NAME as`."""
-        paths = self.sources.repository.index.code_with(f"{name} as")
+        paths = self.repository.index.code_with(f"{name} as")
         if name in _DEFAULT_EXPORT:
-            paths = sorted(set(paths).intersection(self.sources.repository.index.code_with(module_name(symbol.path))))
+            paths = sorted(set(paths).intersection(self.repository.index.code_with(module_name(symbol.path))))
         for path in self._nearest_of_its_language(paths, symbol):
-            if not re.search(rf"\b{re.escape(name)}\s+as\s", self.sources.skim(path)):
+            if not re.search(rf"\b{re.escape(name)}\s+as\s", self.skim(path)):
                 continue
             outline = self.outline(path)
             local = _local_names(outline, {name})
@@ -165,7 +168,7 @@ class CodeMap:
         return nearest_first(others, symbol.path)[:_FILES_TRIED_FOR_A_NAME]
 
     def _find_mentions(self, symbol: Definition, in_tests: bool) -> list[str]:
-        if not self.sources.may_search(symbol.name):
+        if not self.may_search(symbol.name):
             return []
         paths = self._code_with(symbol.name, in_tests)
         home = symbol.owner if symbol.owner not in (None, UNNAMED) else module_name(symbol.path)
@@ -177,10 +180,10 @@ class CodeMap:
         return self._using_other_names(symbol, in_tests, paths) + sorted(paths, key=lambda path: path not in knowing)
 
     def _search(self, phrase: str) -> list[str]:
-        return self._code_with(phrase, in_tests=True) if self.sources.may_search(phrase) else []
+        return self._code_with(phrase, in_tests=True) if self.may_search(phrase) else []
 
     def _code_with(self, phrase: str, in_tests: bool) -> list[str]:
-        index = self.sources.repository.index
+        index = self.repository.index
         return index.code_with(phrase) if in_tests else sorted(f.path for f in index.having("code", stems_of(phrase)))
 
 

@@ -1,14 +1,15 @@
 """Which definition a name stands for. It counts only where imports or scope tie the two together."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from nodes.code.imports import EVERYTHING, WHOLE_MODULE, Import
 from nodes.code.modules import Modules, brings_in, family_of, is_package_file
 from nodes.code.outline import Outline, outline_of
 from nodes.code.references import Reference
-from nodes.code.sources import Sources
 from nodes.common.words import words
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.paths import folder_prefix, nearness, stem_of
 from state.code import UNNAMED, Definition
 
@@ -41,16 +42,18 @@ class Origin(NamedTuple):
 
 
 class Resolver:
-    def __init__(self, sources: Sources) -> None:
-        self.sources = sources
-        self._modules = Modules(sources.repository)
+    def __init__(self, repository: IndexedRepository, skim: Callable[[str], str]) -> None:
+        """`skim` gives a file's unmasked text, or nothing if the caller's budget refuses it."""
+        self._repository = repository
+        self._skim = skim
+        self._modules = Modules(repository)
         self._outlines: dict[str, Outline] = {}
         self._made: dict[str, set[str]] = {}
         self._defined: dict[tuple[str, str], list[Definition]] = {}
 
     def outline(self, path: str) -> Outline:
         if path not in self._outlines:
-            self._outlines[path] = outline_of(path, self.sources.skim(path))
+            self._outlines[path] = outline_of(path, self._skim(path))
         return self._outlines[path]
 
     def import_line(self, user: str, path: str) -> int | None:
@@ -91,7 +94,7 @@ class Resolver:
     def origin_of_export(self, path: str, name: str, seen: set[Origin] | None = None) -> Origin | None:
         """Where the thing that `path` offers as `name` is defined."""
         seen = set() if seen is None else seen
-        if Origin(path, name) in seen or len(seen) >= _MOST_EXPORTS_FOLLOWED or path not in self.sources.repository:
+        if Origin(path, name) in seen or len(seen) >= _MOST_EXPORTS_FOLLOWED or path not in self._repository:
             return None
         seen.add(Origin(path, name))
         exported = self.outline(path).exported_as
@@ -131,11 +134,7 @@ class Resolver:
         return self._definitions(name, user) if may_be_ours else []
 
     def defined_in(self, path: str, name: str) -> list[Definition]:
-        return [
-            found
-            for found in self.sources.repository.index.defined_in(path)
-            if found.name == name and _is_target(found)
-        ]
+        return [found for found in self._repository.index.defined_in(path) if found.name == name and _is_target(found)]
 
     def _may_mean(self, user: str, use: Reference, path: str, rivals: int) -> bool:
         """What can be told without opening `path`."""
@@ -221,7 +220,7 @@ class Resolver:
         knows = user == symbol.path or self._knows(user, symbol.path, symbol.owner)
         if not rivals:
             # A one-word method, such as `Scan`, is often a library's. Sharing a package with ours is no tie.
-            names_owner = knows and (family_of(user) != "Go" or (symbol.owner or "") in self.sources.skim(user))
+            names_owner = knows and (family_of(user) != "Go" or (symbol.owner or "") in self._skim(user))
             return (is_distinctive and (use.is_call or family_of(user) == "Ruby")) or (names_owner and use.is_call)
         return (
             knows
@@ -250,7 +249,7 @@ class Resolver:
         return all(path != user and nearness(path, user) <= nearness(symbol.path, user) for path in paths)
 
     def _knows(self, user: str, path: str, owner: str | None) -> bool:
-        if owner and owner != UNNAMED and owner[0].isupper() and owner in self.sources.skim(user):
+        if owner and owner != UNNAMED and owner[0].isupper() and owner in self._skim(user):
             return True
         return (family_of(user) == "Go" and folder_prefix(user) == folder_prefix(path)) or bool(
             self.import_line(user, path)
@@ -274,17 +273,15 @@ class Resolver:
         """Where `name` is defined in the language of `user`: in its own file, or in code that is not a test."""
         family = family_of(user)
         if (name, family) not in self._defined:
-            found = self.sources.repository.index.definitions(name, in_tests=False)
+            found = self._repository.index.definitions(name, in_tests=False)
             self._defined[name, family] = [
                 item
                 for item in found
-                if _is_target(item) and item.path in self.sources.repository and family_of(item.path) == family
+                if _is_target(item) and item.path in self._repository and family_of(item.path) == family
             ]
         places = self._defined[name, family]
         return places + (
-            self.defined_in(user, name)
-            if self.sources.repository.index.kind_of(user) in ("test", "example", "doc")
-            else []
+            self.defined_in(user, name) if self._repository.index.kind_of(user) in ("test", "example", "doc") else []
         )
 
 

@@ -7,10 +7,11 @@ from itertools import groupby
 from nodes.common.spellings import spelling_key, word_splits
 from nodes.common.text_patterns import PROPER_NAME
 from nodes.common.words import mentions, stem, stems_of, words
-from nodes.ranking.entries import Search
+from nodes.ranking.entries import RankingResult
 from nodes.ranking.traces import PathFinder
 from nodes.ranking.vocabulary import plain_stems, stop_stems
 from nodes.repository.index.index import Index
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import kind_of, language_of
 from state.ranked import Absence
 from state.request import Purpose, Request
@@ -44,13 +45,12 @@ def proper_names(request: Request) -> list[str]:
     return [name for name in dict.fromkeys(runs) if _is_distinctive(name)]
 
 
-def missing_paths(request: Request, search: Search) -> list[str]:
+def missing_paths(request: Request, result: RankingResult, repository: IndexedRepository) -> list[str]:
     """List the source files, configuration and documents that the request names, and that do not exist."""
-    repository = search.repository
     if repository.scope:
         return []
     finder = PathFinder(repository.paths)
-    traced = {frame.written for frame in search.ranking.mentions.frames}
+    traced = {frame.written for frame in result.ranking.mentions.frames}
     missing = []
     for path in request.paths:
         found, shared = finder.best(path)

@@ -12,7 +12,7 @@ from nodes.ranking.query import Query
 from nodes.ranking.ranker import Ranking
 from nodes.ranking.roles import role_of
 from nodes.ranking.vocabulary import plain_stems
-from nodes.repository.index.history import Commit, changed_together
+from nodes.repository.index.history import changed_together
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_migration
 from state.change import MOST_CANDIDATES, Candidate, ChosenFile
@@ -28,13 +28,11 @@ _SMALL_COMMIT_FILES = 8
 
 
 @dataclass(frozen=True)
-class Search:
-    """One ranked pass, as the parts that report on it need it."""
+class RankingResult:
+    """The result of ranking the files for one request."""
 
     query: Query
     ranking: Ranking
-    repository: IndexedRepository
-    ledger: Ledger
     shortlist: Sequence[str] = ()
     runners_up: Sequence[str] = ()
     """Files that are too unlikely to list, the likeliest first."""
@@ -46,15 +44,9 @@ class Search:
         found = (t.code.counts or t.paths.counts or t.word.stem not in plain_stems() for t in ranking.terms)
         return bool(ranking.mentions.frames) or any(found)
 
-    def with_order(self, files: dict[str, float], runners_up: Sequence[str] = ()) -> "Search":
+    def with_order(self, files: dict[str, float], runners_up: Sequence[str] = ()) -> "RankingResult":
         """Return a copy in which the files have this order and these scores."""
         return replace(self, ranking=replace(self.ranking, files=files), runners_up=runners_up)
-
-    def cite(self, path: str, line: int, lines: int = 1) -> list[str]:
-        return self.ledger.cite(path, self.repository.read(path) or "", line, line + lines - 1)
-
-    def cite_commit(self, commit: Commit) -> list[str]:
-        return self.ledger.cite_commit(commit.sha, commit.subject)
 
 
 class Reason(NamedTuple):
@@ -64,113 +56,123 @@ class Reason(NamedTuple):
     line: int | None = None
 
 
-def describe(path: str, search: Search, leader: str, given: Reason | None = None) -> FileEntry | None:
+def describe(
+    path: str,
+    result: RankingResult,
+    repository: IndexedRepository,
+    ledger: Ledger,
+    leader: str,
+    given: Reason | None = None,
+) -> FileEntry | None:
     """Make a file's entry. Gives None if nothing ties the file to the request, or it has nothing to quote."""
-    index, text = search.repository.index, search.repository.read(path) or ""
-    spot = search.ranking.spots[path]
-    reason = given or _from_request(path, search) or Reason(None)
-    if not (any(reason) or path in search.shortlist or _has_words(path, search) or _has_history(path, leader, search)):
+    index, text = repository.index, repository.text(path)
+    spot = result.ranking.spots[path]
+    reason = given or _from_request(path, result) or Reason(None)
+    if not (
+        any(reason)
+        or path in result.shortlist
+        or _has_words(path, result)
+        or _has_history(path, leader, result, repository)
+    ):
         return None
     role = role_of(path, index.by_path[path].kind, text)
     line = reason.line or spot.line
-    if role == "route" and not reason.line and line > 1 and _line(path, line - 1, search).startswith("@"):
+    if role == "route" and not reason.line and line > 1 and repository.line(path, line - 1).startswith("@"):
         line -= 1  # The decorator holds the address.
-    evidence = search.cite(path, line, _QUOTED_LINES)
+    evidence = repository.cite(ledger, path, line, line + _QUOTED_LINES - 1)
     if not evidence and text.strip():
         line = text.count("\n", 0, len(text) - len(text.lstrip())) + 1
-        evidence = search.cite(path, line, _QUOTED_LINES)
+        evidence = repository.cite(ledger, path, line, line + _QUOTED_LINES - 1)
     commits = index.history.touching.get(path, [])
     if not evidence and commits:
-        evidence = search.cite_commit(commits[0])
+        evidence = ledger.cite_commit(commits[0].sha, commits[0].subject)
     if not evidence:
         return None
     reasons: list[FileReason] = [reason.finding] if reason.finding else []
     if is_migration(path) and commits:
         reasons.append(ExistingMigration())
-    code = _shown_line(path, line, search)
-    symbols = [found.name for found in [*_named_here(path, search), *spot.named]]
+    code = _shown_line(path, line, repository)
+    symbols = [found.name for found in [*_named_here(path, result), *spot.named]]
     return FileEntry(
         path=path,
         line=line,
         code=code,
         role=role,
         reasons=reasons,
-        score=round(search.ranking.files.get(path, 0), 4),
+        score=round(result.ranking.files.get(path, 0), 4),
         symbols=list(dict.fromkeys(symbols))[:5],
         evidence=evidence,
     )
 
 
-def describe_chosen(file: ChosenFile, search: Search) -> FileEntry | None:
-    if file.path not in search.repository.index.by_path:
+def describe_chosen(
+    file: ChosenFile, result: RankingResult, repository: IndexedRepository, ledger: Ledger
+) -> FileEntry | None:
+    if file.path not in repository.index.by_path:
         return None
-    line = file.line or _line_named_by(file, search) or search.ranking.spots[file.path].line
+    line = file.line or _line_named_by(file, repository) or result.ranking.spots[file.path].line
     chosen = ChosenByReader(why=file.why)
-    entry = describe(file.path, search, file.path, Reason(chosen, line))
+    entry = describe(file.path, result, repository, ledger, file.path, Reason(chosen, line))
     if entry and file.why:
         entry.reasons = [chosen]  # The page shows `why` as the reader's sentence, so nothing is added to it.
     return entry and entry.model_copy(update={"chosen": bool(file.why), "sure": True, "score": 1.0})
 
 
-def _line_named_by(file: ChosenFile, search: Search) -> int | None:
+def _line_named_by(file: ChosenFile, repository: IndexedRepository) -> int | None:
     """A reader who gives no line often names a definition in its reason."""
     said = re.findall(r"\w+", file.why)
-    named = [found for found in search.repository.index.defined_in(file.path) if found.name in said]
+    named = [found for found in repository.index.defined_in(file.path) if found.name in said]
     return max(named, key=lambda found: len(found.name)).line if named else None
 
 
-def candidates_after(entries: list[FileEntry], others: list[str], search: Search) -> list[Candidate]:
+def candidates_after(
+    entries: list[FileEntry], others: list[str], result: RankingResult, repository: IndexedRepository
+) -> list[Candidate]:
     lines = {entry.path: entry.line for entry in entries}
     paths = list(dict.fromkeys([*lines, *others]))[:MOST_CANDIDATES]
-    return [_candidate(path, lines.get(path) or search.ranking.spots[path].line, search) for path in paths]
+    return [_candidate(path, lines.get(path) or result.ranking.spots[path].line, repository) for path in paths]
 
 
-def _candidate(path: str, line: int, search: Search) -> Candidate:
-    around = [
-        found.label for found in search.repository.index.symbols(path) if found.first_line <= line <= found.last_line
-    ]
-    return Candidate(path=path, line=line, symbol="".join(around[-1:]), text=one_line(_line(path, line, search), 160))
+def _candidate(path: str, line: int, repository: IndexedRepository) -> Candidate:
+    around = [found.label for found in repository.index.symbols(path) if found.first_line <= line <= found.last_line]
+    return Candidate(path=path, line=line, symbol="".join(around[-1:]), text=one_line(repository.line(path, line), 160))
 
 
-def _line(path: str, number: int, search: Search) -> str:
-    return "".join((search.repository.read(path) or "").split("\n", number)[number - 1 : number]).strip()
+def _shown_line(path: str, number: int, repository: IndexedRepository) -> str:
+    return one_line(repository.line(path, number), _LINE_LIMIT)
 
 
-def _shown_line(path: str, number: int, search: Search) -> str:
-    return one_line(_line(path, number, search), _LINE_LIMIT)
-
-
-def _from_request(path: str, search: Search) -> Reason | None:
-    mentions = search.ranking.mentions
+def _from_request(path: str, result: RankingResult) -> Reason | None:
+    mentions = result.ranking.mentions
     own = [frame for frame in mentions.frames if frame.path]
     if frame := next((frame for frame in own if frame.path == path), None):
         return Reason(InStackTrace(is_innermost=frame is own[0]), frame.line or None)
-    if named := _named_here(path, search):
+    if named := _named_here(path, result):
         return Reason(None, named[0].line)  # The line itself shows the definition.
     return Reason(NamedInRequest()) if path in mentions.paths or path in mentions.modules else None
 
 
-def _named_here(path: str, search: Search) -> list[Definition]:
+def _named_here(path: str, result: RankingResult) -> list[Definition]:
     """The definitions that the request names as code: those of its title first, then the rarer."""
-    names, definitions = search.query.names, search.ranking.mentions.definitions
+    names, definitions = result.query.names, result.ranking.mentions.definitions
     sure = [name for name, found in definitions.items() if names[name] >= 1 and len(found) <= 2 * names[name] ** 2]
     sure.sort(key=lambda name: (-names[name], len(definitions[name])))
     return [found for name in sure for found in definitions[name] if found.path == path]
 
 
-def _has_words(path: str, search: Search) -> bool:
+def _has_words(path: str, result: RankingResult) -> bool:
     """Tell whether the file's text or path has a word of the request."""
-    spot, path_stems = search.ranking.spots[path], stems_of(path)
-    return bool(spot.named or spot.terms) or any(term.word.stem in path_stems for term in search.ranking.terms)
+    spot, path_stems = result.ranking.spots[path], stems_of(path)
+    return bool(spot.named or spot.terms) or any(term.word.stem in path_stems for term in result.ranking.terms)
 
 
-def _has_history(path: str, leader: str, search: Search) -> bool:
+def _has_history(path: str, leader: str, result: RankingResult, repository: IndexedRepository) -> bool:
     """Tell whether the file changed with the top file, in a commit with the request's words, or lately."""
-    commits = search.repository.history.touching.get(path, [])
+    commits = repository.history.touching.get(path, [])
     if len(changed_together(commits, with_added=True).get(leader, [])) >= 2:
         return True
     for commit in commits:
-        is_alike = search.ranking.messages.get(commit.id, 0) >= _MIN_MESSAGE_MATCH
+        is_alike = result.ranking.messages.get(commit.id, 0) >= _MIN_MESSAGE_MATCH
         if is_alike and len(commit.changed) <= _SMALL_COMMIT_FILES:
             return True
     return any(commit.age < _RECENT_COMMITS and commit.changed for commit in commits)

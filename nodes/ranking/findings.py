@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 from nodes.common.evidence.ledger import Ledger
 from nodes.ranking.absences import find_absences, missing_paths
-from nodes.ranking.entries import Reason, Search, candidates_after, describe, describe_chosen
+from nodes.ranking.entries import RankingResult, Reason, candidates_after, describe, describe_chosen
 from nodes.ranking.observations import innermost_frame
 from nodes.ranking.precedents import (
     LikelyChange,
@@ -31,43 +31,48 @@ CONFIDENT = 0.6
 """The score that the first file must have."""
 
 
-def search_for(
+def rank_request(
     request: Request,
     repository: IndexedRepository,
-    ledger: Ledger,
     terms: Sequence[str] = (),
     shortlist: Sequence[str] = (),
-) -> Search:
+) -> RankingResult:
     query = with_typos_mended(parse_query(request, terms), repository.index)
-    return Search(query, rank(query, repository, shortlist), repository, ledger, shortlist)
+    return RankingResult(query, rank(query, repository, shortlist), shortlist)
 
 
 def findings_of(
     request: Request,
-    search: Search,
+    result: RankingResult,
+    repository: IndexedRepository,
+    ledger: Ledger,
     reading: Reading,
     reasons: Mapping[str, Reason] | None = None,
     likely: LikelyChange | None = None,
     unmatched: Sequence[str] = (),
 ) -> FileFindings:
     """`reasons` are those that siblings give, and `likely` is what the change map expects of the change."""
-    sweep, upgrade = find_sweep(search), find_upgrade(search)
-    precedents = choose_precedents(search, likely, reading.drop, is_upgrade=bool(upgrade))
-    ordered = select(search, precedents, sweep, upgrade, reasons or {})
+    sweep, upgrade = find_sweep(result, repository), find_upgrade(result, repository)
+    precedents = choose_precedents(result, repository, likely, reading.drop, is_upgrade=bool(upgrade))
+    ordered = select(result, repository, precedents, sweep, upgrade, reasons or {})
     leader = next(iter(ordered), "")
     left_out = {*reading.drop, *(file.path for file in reading.files)}
-    described = (describe(path, search, leader, reason) for path, reason in ordered.items() if path not in left_out)
-    chosen = (describe_chosen(file, search) for file in reading.files)
+    described = (
+        describe(path, result, repository, ledger, leader, reason)
+        for path, reason in ordered.items()
+        if path not in left_out
+    )
+    chosen = (describe_chosen(file, result, repository, ledger) for file in reading.files)
     entries = list(islice(filter(None, chain(chosen, described)), MOST_FILES))
     if upgrade or not entries:
         precedents = earlier_upgrades(upgrade.earlier if upgrade else [])
     for entry in entries:
         entry.sure |= bool(sweep and sweep.is_rename) or bool(upgrade and entry.path in upgrade.declared)
-    missing = missing_paths(request, search)
+    missing = missing_paths(request, result, repository)
     return FileFindings(
         files=entries,
         candidates=candidates_after(
-            entries, [path for path in [*ordered, *search.runners_up] if path not in left_out], search
+            entries, [path for path in [*ordered, *result.runners_up] if path not in left_out], result, repository
         )
         if entries
         else [],
@@ -75,25 +80,25 @@ def findings_of(
         unmatched=[*missing, *unmatched],
         missing_paths=missing,
         confident=bool(entries) and (bool(sweep) or entries[0].score >= CONFIDENT),
-        likely_files=_likely_files(search, entries, precedents, sweep),
+        likely_files=_likely_files(result, entries, precedents, sweep),
         matches=sweep.matches if sweep else [],
         matches_command=sweep.command if sweep else None,
-        precedents=as_values(precedents, search),
+        precedents=as_values(precedents, ledger),
         precedents_agree=bool(precedents.agreeing),
         shared_files=precedents.shared,
-        pattern_changed=later_change(precedents, search),
-        absences=find_absences(request, reading.terms, search.repository.index),
-        observations=innermost_frame(search),
-        trace_libraries=list(dict.fromkeys(f.library for f in search.ranking.mentions.frames if f.library)),
+        pattern_changed=later_change(precedents, repository, ledger),
+        absences=find_absences(request, reading.terms, repository.index),
+        observations=innermost_frame(result, repository, ledger),
+        trace_libraries=list(dict.fromkeys(f.library for f in result.ranking.mentions.frames if f.library)),
     )
 
 
-def _likely_files(search: Search, entries: list[FileEntry], precedents: Precedents, sweep: Sweep | None) -> int:
+def _likely_files(result: RankingResult, entries: list[FileEntry], precedents: Precedents, sweep: Sweep | None) -> int:
     """A feature is about as large as the earlier ones of its kind, and a fix takes the files that lead."""
     if sweep:
         return len(sweep.matches)
     leading = sum(entry.score >= entries[0].score / 3 for entry in entries)
-    if not precedents.commits or not search.query.asks_for_more:
+    if not precedents.commits or not result.query.asks_for_more:
         return leading
     sizes = sorted(sum(kind_of(path) != "translation" for path in c.changed + c.added) for c in precedents.commits)
     return max(leading, sizes[len(sizes) // 2])

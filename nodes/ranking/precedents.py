@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from itertools import combinations, islice
 from typing import NamedTuple
 
-from nodes.ranking.entries import Search
+from nodes.common.evidence.ledger import Ledger
+from nodes.ranking.entries import RankingResult
 from nodes.ranking.signals.analogues import adds_source, likeness, shape_of
 from nodes.repository.commit_subjects import is_tidy_up, mentions_addition
 from nodes.repository.index.history import Commit
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import RANKED_KINDS, kind_of
 from state.change import BELIEVED
 from state.findings import CommitTitle, PrecedentMoved
@@ -71,35 +73,42 @@ class Precedents:
 
 
 def choose_precedents(
-    search: Search, likely: LikelyChange | None, dropped: Sequence[str], *, is_upgrade: bool
+    result: RankingResult,
+    repository: IndexedRepository,
+    likely: LikelyChange | None,
+    dropped: Sequence[str],
+    *,
+    is_upgrade: bool,
 ) -> Precedents:
     """Choose up to three precedents: first those that changed the likely files, then those that the ranking suggests.
 
     None takes the place of one that an agent dropped.
     """
-    by_files = _similar_by_files(likely, search) if likely else {}
-    if not by_files and (not search.is_grounded or is_upgrade):
+    by_files = _similar_by_files(likely, result, repository) if likely else {}
+    if not by_files and (not result.is_grounded or is_upgrade):
         return Precedents()
-    history, ranking = search.repository.history, search.ranking
+    history, ranking = repository.history, result.ranking
     additions = [history.commits[number] for number in by_files]
-    beliefs = ranking.patterns if search.query.asks_for_more else ranking.commits
-    fitting = [commit for number in beliefs if _bears(commit := history.commits[number], beliefs[number], search)]
+    beliefs = ranking.patterns if result.query.asks_for_more else ranking.commits
+    fitting = [commit for number in beliefs if _bears(commit := history.commits[number], beliefs[number], result)]
     by_words = [commit for commit in fitting[:MOST] if beliefs[commit.id] >= beliefs[fitting[0].id] / 4]
     distinct = {commit.subject: commit for commit in reversed([*additions, *by_words])}
     unwanted = tuple(start.lower() for start in dropped if len(start) >= _SHORTEST_ID)
     offered = [each for each in {c.id: c for c in [*additions, *by_words]}.values() if distinct[each.subject] is each]
     commits = [commit for commit in offered[:MOST] if not commit.sha.startswith(unwanted)]
-    scores = {c.id: by_files[c.id].score if c.id in by_files else _score_by_words(c, search) for c in commits}
+    scores = {c.id: by_files[c.id].score if c.id in by_files else _score_by_words(c, result) for c in commits}
     checklists = [commit for commit in commits if commit.id in by_files and by_files[commit.id].is_checklist]
     shapes = {commit.id: shape_of(commit.changed, commit.added) for commit in commits}
     alike = [pair for pair in combinations(commits, 2) if likeness(*(shapes[c.id] for c in pair)) >= _AGREEMENT]
     agreeing = [commit for commit in commits if any(commit in pair for pair in alike)]
-    counts = Counter(path for commit in commits for path in commit.changed if path in search.repository)
+    counts = Counter(path for commit in commits for path in commit.changed if path in repository)
     shared = [path for path, count in counts.items() if count == len(commits) > 1]
     return Precedents(commits, agreeing, _in_reading_order(shared), scores, checklists)
 
 
-def _similar_by_files(likely: LikelyChange, search: Search) -> dict[int, Similarity]:
+def _similar_by_files(
+    likely: LikelyChange, result: RankingResult, repository: IndexedRepository
+) -> dict[int, Similarity]:
     """Pick up to three commits, by id and best first. Those that added a sibling, or the latest of its family, lead.
 
     Without a sibling, the likely files are too uncertain for any commit to be called a checklist.
@@ -109,35 +118,39 @@ def _similar_by_files(likely: LikelyChange, search: Search) -> dict[int, Similar
     length = math.hypot(*chances.values()) or 1
 
     def overlap(commit: Commit) -> float:
-        return sum(chances.get(path, 0) for path in _code_files(commit, search))
+        return sum(chances.get(path, 0) for path in _code_files(commit, repository))
 
     def cosine(commit: Commit) -> float:
-        return overlap(commit) / length / math.sqrt(len(_code_files(commit, search)) or 1)
+        return overlap(commit) / length / math.sqrt(len(_code_files(commit, repository)) or 1)
 
     def is_checklist(commit: Commit) -> bool:
         if commit in likely.added_a_sibling and cosine(commit) >= CHECKLIST_SIMILARITY_IF_IT_ADDED_THE_SIBLING:
             return True
-        is_long_enough = len(_code_files(commit, search)) >= MIN_CHECKLIST_FILES
+        is_long_enough = len(_code_files(commit, repository)) >= MIN_CHECKLIST_FILES
         return likely.has_sibling and is_long_enough and cosine(commit) >= CHECKLIST_SIMILARITY
 
-    similar = [commit for commit in _commits_to_compare(chances, search) if cosine(commit) >= MIN_SIMILARITY]
+    similar = [
+        commit for commit in _commits_to_compare(chances, result, repository) if cosine(commit) >= MIN_SIMILARITY
+    ]
     similar.sort(key=lambda commit: -overlap(commit) * cosine(commit) * (2 if mentions_addition(commit.subject) else 1))
     commits = {commit.id: commit for commit in [*leading, *similar] if not is_tidy_up(commit.subject)}
     return {commit.id: Similarity(cosine(commit), is_checklist(commit)) for commit in islice(commits.values(), MOST)}
 
 
-def _commits_to_compare(chances: Mapping[str, float], search: Search) -> list[Commit]:
-    history = search.repository.history
+def _commits_to_compare(
+    chances: Mapping[str, float], result: RankingResult, repository: IndexedRepository
+) -> list[Commit]:
+    history = repository.history
     near = [commit.id for path in islice(chances, TOP_FILES) for commit in history.touching.get(path, [])]
-    commits = (history.commits[number] for number in dict.fromkeys([*search.ranking.patterns, *near]))
+    commits = (history.commits[number] for number in dict.fromkeys([*result.ranking.patterns, *near]))
     return [
         each for each in commits if each.subject and each.changed and len(each.changed + each.added) <= MAX_COMMIT_FILES
     ]
 
 
-def _code_files(commit: Commit, search: Search) -> list[str]:
+def _code_files(commit: Commit, repository: IndexedRepository) -> list[str]:
     """List a commit's source and configuration. A file that is gone counts too, as a part that no longer applies."""
-    files = search.repository.index.by_path
+    files = repository.index.by_path
     return [path for path in commit.changed + commit.added if path not in files or files[path].kind in RANKED_KINDS]
 
 
@@ -146,13 +159,13 @@ def earlier_upgrades(commits: list[Commit]) -> Precedents:
     return Precedents(commits, checklists=[each for each in commits if "source" in map(kind_of, each.changed)])
 
 
-def _score_by_words(commit: Commit, search: Search) -> float:
+def _score_by_words(commit: Commit, result: RankingResult) -> float:
     """A series of like additions is evidence, and words in common are much less."""
-    in_a_series = search.ranking.commit_features[commit.id]["series_asked"] * search.query.asks_for_more
-    return min(max(in_a_series, search.ranking.messages.get(commit.id, 0) ** 2 / 2), 1)
+    in_a_series = result.ranking.commit_features[commit.id]["series_asked"] * result.query.asks_for_more
+    return min(max(in_a_series, result.ranking.messages.get(commit.id, 0) ** 2 / 2), 1)
 
 
-def as_values(precedents: Precedents, search: Search) -> list[Precedent]:
+def as_values(precedents: Precedents, ledger: Ledger) -> list[Precedent]:
     return [
         Precedent(
             commit=commit.sha,
@@ -161,39 +174,39 @@ def as_values(precedents: Precedents, search: Search) -> list[Precedent]:
             files=_in_reading_order(commit.added + commit.changed),
             score=round(precedents.scores.get(commit.id, 1), 2),
             is_checklist=commit in precedents.checklists,
-            evidence=search.cite_commit(commit),
+            evidence=ledger.cite_commit(commit.sha, commit.subject),
         )
         for commit in precedents.commits
     ]
 
 
-def later_change(precedents: Precedents, search: Search) -> Observation | None:
+def later_change(precedents: Precedents, repository: IndexedRepository, ledger: Ledger) -> Observation | None:
     """Name the latest commit that, as git sees it, renamed several files of the first checklist after it was made."""
     if not precedents.checklists:
         return None
-    history, checklist = search.repository.history, precedents.checklists[0]
+    history, checklist = repository.history, precedents.checklists[0]
     for commit in islice(history.commits.values(), checklist.age):
         moved = {*checklist.changed, *checklist.added}.intersection(history.moved.get(commit.id, ()))
         if len(moved) > 1:
             later = CommitTitle(sha=commit.sha, subject=commit.subject)
             finding = PrecedentMoved(precedent=checklist.sha, moved_by=later, files=len(moved))
-            return Observation(finding=finding, evidence=search.cite_commit(commit))
+            return Observation(finding=finding, evidence=ledger.cite_commit(commit.sha, commit.subject))
     return None
 
 
-def _bears(commit: Commit, belief: float, search: Search) -> bool:
-    ranking, touched = search.ranking, {*commit.changed, *commit.added}
+def _bears(commit: Commit, belief: float, result: RankingResult) -> bool:
+    ranking, touched = result.ranking, {*commit.changed, *commit.added}
     listed = list(islice(ranking.files, _LISTED))
     if not commit.subject or touched.isdisjoint(listed):
         return False
-    if search.query.asks_for_more and is_tidy_up(commit.subject):
+    if result.query.asks_for_more and is_tidy_up(commit.subject):
         return False
-    if search.query.asks_for_more and ranking.commit_features[commit.id]["series_asked"] >= _SERIES:
+    if result.query.asks_for_more and ranking.commit_features[commit.id]["series_asked"] >= _SERIES:
         return True
     leading = [path for path in listed[:3] if ranking.files[path] >= ranking.files[listed[0]] / 2]
     if touched.isdisjoint(leading):
         return False
-    is_alike = search.query.asks_for_more and belief >= _LIKELY and len(touched.intersection(listed)) > 2
+    is_alike = result.query.asks_for_more and belief >= _LIKELY and len(touched.intersection(listed)) > 2
     return is_alike or ranking.messages.get(commit.id, 0) >= _SAME_WORDS
 
 

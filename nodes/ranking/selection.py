@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from nodes.common.words import stems_of, terms
-from nodes.ranking.entries import Reason, Search
+from nodes.ranking.entries import RankingResult, Reason
 from nodes.ranking.precedents import Precedents
 from nodes.ranking.sweeps import Sweep
 from nodes.ranking.upgrades import UpgradeFiles
 from nodes.ranking.vocabulary import plain_stems
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import RANKED_KINDS, is_migration
 from state.findings import ChangedByPrecedents, HasName
 
@@ -35,27 +36,28 @@ Choice = dict[str, Reason | None]
 
 
 def select(
-    search: Search,
+    result: RankingResult,
+    repository: IndexedRepository,
     precedents: Precedents,
     sweep: Sweep | None,
     upgrade: UpgradeFiles | None,
     known: Mapping[str, Reason],
 ) -> Choice:
     """Paths in order, with a few to spare, each with the reason of the rule that placed it."""
-    ranking = search.ranking
+    ranking = result.ranking
     ranked = (
         [path for path, belief in ranking.files.items() if belief >= _LEAST_BELIEF]
-        if search.is_grounded or known
+        if result.is_grounded or known
         else []
     )
     open_to_edits = [path for path in ranked if not is_migration(path) or path in ranking.mentions.paths]
     order, reasons = list(dict.fromkeys([*open_to_edits[:_BEFORE_MIGRATIONS], *ranked])), dict(known)
-    if precedents.are_additions and search.query.asks_for_more:
+    if precedents.are_additions and result.query.asks_for_more:
         reasons = dict.fromkeys(precedents.shared, Reason(ChangedByPrecedents())) | reasons
     order = _with_room_for(
-        list(dict.fromkeys(order)), [path for path in search.shortlist if path in search.repository.index.by_path][:5]
+        list(dict.fromkeys(order)), [path for path in result.shortlist if path in repository.index.by_path][:5]
     )
-    order = [*_asked_for(search), *_innermost(search, order), *order]
+    order = [*_asked_for(result, repository), *_innermost(result, repository, order), *order]
     if upgrade:
         reasons |= upgrade.used | upgrade.declared
         order = [
@@ -64,17 +66,17 @@ def select(
             *([] if upgrade.used else filter(upgrade.naming.__contains__, order)),
         ]
     if sweep:
-        swept = _swept(sweep, search)
+        swept = _swept(sweep, result, repository)
         order, reasons = [*swept, *([] if sweep.is_rename else order)], reasons | swept
-    if not search.is_grounded and not known:
-        order += _best_of_kinds(search, ("doc", "test", "example", "translation", "other"))
-    return {path: reasons.get(path) for path in order if not _is_ruled_out(path, search)}
+    if not result.is_grounded and not known:
+        order += _best_of_kinds(result, repository, ("doc", "test", "example", "translation", "other"))
+    return {path: reasons.get(path) for path in order if not _is_ruled_out(path, result)}
 
 
-def _is_ruled_out(path: str, search: Search) -> bool:
+def _is_ruled_out(path: str, result: RankingResult) -> bool:
     """The file is named for something that the request says not to touch, and for nothing that it asks for."""
-    in_path, asked = set(stems_of(path)), set(stems_of(search.query.text))
-    for thing in search.query.ruled_out:
+    in_path, asked = set(stems_of(path)), set(stems_of(result.query.text))
+    for thing in result.query.ruled_out:
         named = set(terms(thing)) - _NAMES_A_PART
         if named and named <= in_path and not named <= asked:
             return True
@@ -87,35 +89,37 @@ def _with_room_for(order: list[str], needed: list[str]) -> list[str]:
     return list(dict.fromkeys([*(path for path in order if path in needed or path in others), *needed, *order]))
 
 
-def _innermost(search: Search, order: list[str]) -> list[str]:
+def _innermost(result: RankingResult, repository: IndexedRepository, order: list[str]) -> list[str]:
     """The project's own frames come before other files, unless the ranking is sure of another."""
-    frames = [frame.path for frame in search.ranking.mentions.frames if frame.path]
+    frames = [frame.path for frame in result.ranking.mentions.frames if frame.path]
     if not frames:
         return []
-    sure = [path for path in order[:2] if search.ranking.files.get(path, 0) >= 0.2]
+    sure = [path for path in order[:2] if result.ranking.files.get(path, 0) >= 0.2]
     return [
         *sure,
         *[path for path in order if path in frames][:3],
-        *[p for p in frames[:1] if search.repository.index.kind_of(p) == "source"],
+        *[p for p in frames[:1] if repository.index.kind_of(p) == "source"],
     ]
 
 
-def _asked_for(search: Search) -> list[str]:
+def _asked_for(result: RankingResult, repository: IndexedRepository) -> list[str]:
     """Tests, documents and the like are not ranked, so they are listed only if the title asks for them."""
-    title, files = search.query.title, search.repository.index.by_path
+    title, files = result.query.title, repository.index.by_path
     named = [
         path
-        for path, share in search.ranking.mentions.paths.items()
+        for path, share in result.ranking.mentions.paths.items()
         if files[path].kind not in RANKED_KINDS and share == 1 and path.rpartition("/")[2] in title
     ]
-    return named + _best_of_kinds(search, [kind for kind, asks in _KINDS_ASKED.items() if asks.search(title)])
+    return named + _best_of_kinds(
+        result, repository, [kind for kind, asks in _KINDS_ASKED.items() if asks.search(title)]
+    )
 
 
-def _best_of_kinds(search: Search, kinds: Sequence[str]) -> list[str]:
+def _best_of_kinds(result: RankingResult, repository: IndexedRepository, kinds: Sequence[str]) -> list[str]:
     if not kinds:
         return []
-    index, scores = search.repository.index, Counter[str]()
-    words = [word for word in search.query.words.values() if not word.suggested_by and word.stem not in plain_stems()]
+    index, scores = repository.index, Counter[str]()
+    words = [word for word in result.query.words.values() if not word.suggested_by and word.stem not in plain_stems()]
     for word in words[:20]:
         for found, weight in ((index.unranked_with(word.written), 100), (index.having("paths", [word.stem]), 250)):
             holders = [file for file in found if file.kind in kinds and file.length]
@@ -125,12 +129,12 @@ def _best_of_kinds(search: Search, kinds: Sequence[str]) -> list[str]:
     return [path for path in best if 2 * scores[path] >= scores[best[0]]]
 
 
-def _swept(sweep: Sweep, search: Search) -> dict[str, Reason]:
+def _swept(sweep: Sweep, result: RankingResult, repository: IndexedRepository) -> dict[str, Reason]:
     """The files with a match: where it is defined, then as ranked, then by their number of matches."""
-    defined = {found.path: found.line for found in reversed(search.repository.index.definitions(sweep.name))}
-    beliefs = search.ranking.files
+    defined = {found.path: found.line for found in reversed(repository.index.definitions(sweep.name))}
+    beliefs = result.ranking.files
     matches = [
-        match for match in sweep.matches if search.repository.index.kind_of(match.path) in RANKED_KINDS
+        match for match in sweep.matches if repository.index.kind_of(match.path) in RANKED_KINDS
     ] or sweep.matches
     reasons = {}
     for match in sorted(matches, key=lambda m: (-beliefs.get(m.path, 0) - 0.2 * (m.path in defined), -len(m.lines))):

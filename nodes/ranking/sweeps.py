@@ -7,7 +7,8 @@ from typing import NamedTuple
 from nodes.common.spellings import identifier_pattern
 from nodes.common.words import words
 from nodes.project.library_names import libraries_named
-from nodes.ranking.entries import Search
+from nodes.ranking.entries import RankingResult
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import RANKED_KINDS
 from state.ranked import Match
 
@@ -21,26 +22,26 @@ class Sweep(NamedTuple):
     is_rename: bool = False
 
 
-def find_sweep(search: Search) -> Sweep | None:
+def find_sweep(result: RankingResult, repository: IndexedRepository) -> Sweep | None:
     """Find every line with the name that the request renames or removes. A plain word must be known to be a name."""
-    target = search.query.request.target
+    target = result.query.request.target
     if not target:
         return None
     name, is_rename = target.name, target.action == "rename"
-    if not (target.is_code or is_rename or (target.is_described and search.repository.index.definitions(name))):
+    if not (target.is_code or is_rename or (target.is_described and repository.index.definitions(name))):
         # Code writes a product's name in every case.
         is_product = name[0].isupper() or bool(libraries_named(name))
-        return _sweep(name, search, exact=False) if is_product else None
+        return _sweep(name, repository, exact=False) if is_product else None
     # Callers seldom write `Order.total` in full, so `total` is tried first.
-    is_member = name[0].isupper() and name not in search.ranking.mentions.paths
+    is_member = name[0].isupper() and name not in result.ranking.mentions.paths
     for spelling in dict.fromkeys([re.split(r"\.|::", name)[-1] if is_member else name, name]):
-        if sweep := _sweep(spelling, search, exact=True):
+        if sweep := _sweep(spelling, repository, exact=True):
             return sweep._replace(is_rename=is_rename)
     return None
 
 
-def _sweep(name: str, search: Search, *, exact: bool) -> Sweep | None:
-    index, repository = search.repository.index, search.repository
+def _sweep(name: str, repository: IndexedRepository, *, exact: bool) -> Sweep | None:
+    index = repository.index
     # A name of several words is also spelt `getMemo`, `get_memo` and `GET_MEMO` by the layers around it.
     has_spellings = exact and name.isidentifier() and len(words(name)) > 1
     spelt = identifier_pattern(words(name)) if has_spellings else re.escape(name)
@@ -48,7 +49,7 @@ def _sweep(name: str, search: Search, *, exact: bool) -> Sweep | None:
     paths = {*index.paths_with(name), *index.paths_with(name.lower())}
     matches = []
     for path in sorted(paths, key=lambda path: (index.by_path[path].kind not in RANKED_KINDS, path)):
-        lines = (repository.read(path) or "").split("\n")
+        lines = repository.text(path).split("\n")
         numbers = [n for n, line in enumerate(lines, 1) if pattern.search(line)]
         if numbers:
             matches.append(Match(path=path, lines=numbers))

@@ -16,9 +16,10 @@ from nodes.project.ecosystems.model import package_key
 from nodes.project.ecosystems.providers import ecosystem_of, provider
 from nodes.project.libraries import dependencies_called
 from nodes.project.runtimes import runtime_lines
-from nodes.ranking.entries import Reason, Search
+from nodes.ranking.entries import RankingResult, Reason
 from nodes.repository.commit_subjects import mentions_upgrade
 from nodes.repository.index.history import Commit
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import RANKED_KINDS, is_migration, kind_of
 from state.findings import ConfiguresPackage, DeclaresPackage, ImportsPackage, StatesRuntime
 from state.project import Dependency
@@ -40,13 +41,13 @@ class UpgradeFiles(NamedTuple):
     earlier: list[Commit]
 
 
-def find_upgrade(search: Search) -> UpgradeFiles | None:
+def find_upgrade(result: RankingResult, repository: IndexedRepository) -> UpgradeFiles | None:
     """Find where the packages or runtimes that the title upgrades are declared and used. None if none is declared."""
-    asked = [upgrade.package for upgrade in search.query.request.upgrades if upgrade.is_main]
+    asked = [upgrade.package for upgrade in result.query.request.upgrades if upgrade.is_main]
     if not asked:
         return None
     # The project's profile has already reported any manifest that cannot be read, so this ledger is thrown away.
-    files = ProjectFiles(search.repository, Ledger())
+    files = ProjectFiles(repository, Ledger())
     inventory = read_inventory(files)
     declared: dict[str, Reason] = {}
     used: dict[str, Reason] = {}
@@ -57,18 +58,18 @@ def find_upgrade(search: Search) -> UpgradeFiles | None:
         for path, line in runtime_lines(written, files, inventory).items():
             places[path] = Reason(StatesRuntime(runtime=written), line)
         for name in [] if places else dependencies_called(written, inventory.dependencies()):
-            places |= _declarations(name, inventory, search)
-            used |= _own_settings(name, search) | _users(name, search)
-            naming |= {file.path for file in search.repository.index.having("code", stems_of(written))}
-        for path in filter(search.repository.index.by_path.__contains__, places):
+            places |= _declarations(name, inventory, result)
+            used |= _own_settings(name, result, repository) | _users(name, result, repository)
+            naming |= {file.path for file in repository.index.having("code", stems_of(written))}
+        for path in filter(repository.index.by_path.__contains__, places):
             declared.setdefault(path, places[path])
-        earlier += [commit for commit in _earlier_upgrades(written, list(places), search) if commit not in earlier]
+        earlier += [commit for commit in _earlier_upgrades(written, list(places), repository) if commit not in earlier]
     return UpgradeFiles(declared, used, naming, earlier[:_MOST_COMMITS]) if declared else None
 
 
-def _declarations(name: str, inventory: Inventory, search: Search) -> dict[str, Reason]:
+def _declarations(name: str, inventory: Inventory, result: RankingResult) -> dict[str, Reason]:
     """Find the manifests that declare a package. Those in a folder that the request names come first."""
-    folders = tuple(f"{path.strip('/')}/" for path in search.query.request.paths)
+    folders = tuple(f"{path.strip('/')}/" for path in result.query.request.paths)
     reasons: dict[str, Reason] = {}
     for manifest in sorted(inventory.manifests, key=lambda each: (not each.path.startswith(folders), each.aside)):
         for entry in manifest.dependencies:
@@ -77,20 +78,20 @@ def _declarations(name: str, inventory: Inventory, search: Search) -> dict[str, 
     return dict(islice(reasons.items(), _MOST_MANIFESTS))
 
 
-def _own_settings(name: str, search: Search) -> dict[str, Reason]:
-    paths = search.repository.named(f"{name.lower()}.config.*", f".{name.lower()}rc*")
-    own = [path for path in paths if path in search.repository.index.by_path and kind_of(path) in RANKED_KINDS]
-    return {path: Reason(ConfiguresPackage(package=name), search.ranking.spots[path].line) for path in own[:1]}
+def _own_settings(name: str, result: RankingResult, repository: IndexedRepository) -> dict[str, Reason]:
+    paths = repository.named(f"{name.lower()}.config.*", f".{name.lower()}rc*")
+    own = [path for path in paths if path in repository.index.by_path and kind_of(path) in RANKED_KINDS]
+    return {path: Reason(ConfiguresPackage(package=name), result.ranking.spots[path].line) for path in own[:1]}
 
 
-def _users(name: str, search: Search) -> dict[str, Reason]:
+def _users(name: str, result: RankingResult, repository: IndexedRepository) -> dict[str, Reason]:
     """A few files that between them use as much of the package as may be."""
     modules = [module for known in libraries() if known.package.lower() == name.lower() for module in known.modules]
     spellings = (name, name.rpartition("/")[2], *modules)
-    naming = {file for spelling in spellings for file in search.repository.index.having("code", stems_of(spelling))}
+    naming = {file for spelling in spellings for file in repository.index.having("code", stems_of(spelling))}
     holders = [file for file in naming if file.kind == "source" and not is_migration(file.path)]
-    holders.sort(key=lambda file: (-search.ranking.files.get(file.path, 0), file.path))
-    uses = {file.path: found for file in holders[:_FILES_READ] if (found := _imports_of(name, file.path, search))}
+    holders.sort(key=lambda file: (-result.ranking.files.get(file.path, 0), file.path))
+    uses = {file.path: found for file in holders[:_FILES_READ] if (found := _imports_of(name, file.path, repository))}
     chosen: dict[str, Reason] = {}
     covered: set[tuple[str, str]] = set()
 
@@ -110,19 +111,17 @@ def _users(name: str, search: Search) -> dict[str, Reason]:
     return chosen
 
 
-def _imports_of(name: str, path: str, search: Search) -> list[Import]:
+def _imports_of(name: str, path: str, repository: IndexedRepository) -> list[Import]:
     if not (ecosystem := ecosystem_of(path)):
         return []
     package = [Dependency(ecosystem=cast(Ecosystem, ecosystem), name=name.lower())]
-    return [
-        each for each in outline_of(path, search.repository.read(path) or "").imports if provider(each.module, package)
-    ]
+    return [each for each in outline_of(path, repository.text(path)).imports if provider(each.module, package)]
 
 
-def _earlier_upgrades(name: str, manifests: list[str], search: Search) -> list[Commit]:
+def _earlier_upgrades(name: str, manifests: list[str], repository: IndexedRepository) -> list[Commit]:
     """Those that had to change code come first."""
     names_it = re.compile(rf"(?<![\w@/-]){re.escape(name)}(?:\.?js)?(?![\w/-])", re.I)
-    commits = {commit.age: commit for path in manifests for commit in search.repository.history.touching.get(path, [])}
+    commits = {commit.age: commit for path in manifests for commit in repository.history.touching.get(path, [])}
     fitting = [
         commit for commit in commits.values() if names_it.search(commit.subject) and mentions_upgrade(commit.subject)
     ]

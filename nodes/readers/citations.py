@@ -21,7 +21,7 @@ class Refused(Exception):
     """Its message says how to mend the input."""
 
 
-class Citations:
+class CitationChecker:
     def __init__(self, repository: Repository, shown: Mapping[str, Evidence], ledger: Ledger) -> None:
         """`shown` is the evidence of the brief that the reader saw, by id."""
         self._repository, self._shown, self._ledger = repository, shown, ledger

@@ -10,7 +10,7 @@ from nodes.code.outline import outline_of
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.wording import one_line
 from nodes.common.words import mentions
-from nodes.readers.citations import Citations, Refused, split_place
+from nodes.readers.citations import CitationChecker, Refused, split_place
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import RANKED_KINDS
 
@@ -26,7 +26,7 @@ class RepositoryTools:
 
     def __init__(self, repository: IndexedRepository, beliefs: dict[str, float]) -> None:
         self._repository, self._beliefs = repository, beliefs
-        self._citations = Citations(repository, {}, Ledger())
+        self._checker = CitationChecker(repository, {}, Ledger())
 
     def use(self, name: str, argument: str) -> str:
         try:
@@ -46,17 +46,17 @@ class RepositoryTools:
 
     def outline(self, path: str) -> str:
         """What a file defines, with lines. For a folder, its files."""
-        folder = f"{self._citations.normal(path)}/".removeprefix("./")
+        folder = f"{self._checker.normal(path)}/".removeprefix("./")
         if inside := [*self._repository.folders_in(folder), *self._repository.files_in(folder)]:
             return "\n".join(sorted(inside)[:_MOST_LINES])
-        found = self._repository.index.defined_in(self._citations.path(path))
+        found = self._repository.index.defined_in(self._checker.path(path))
         return "\n".join(f"{each.line}-{each.last_line} {each.kind} {each.label}" for each in found[:_MOST_LINES])
 
     def read(self, place: str) -> str:
         """Lines of a file, given as path:first-last. It shows 120 at most."""
         written, first = split_place(place)
-        path, last = self._citations.path(written), _LAST_LINE.search(place.strip())
-        self._citations.check_line(path, first := first or 1)
+        path, last = self._checker.path(written), _LAST_LINE.search(place.strip())
+        self._checker.check_line(path, first := first or 1)
         lines = self._repository.text(path).split("\n")[first - 1 : int(last[1]) if last else None][:_MOST_LINES]
         return "\n".join(f"{number} {line[:_LINE_LIMIT]}" for number, line in enumerate(lines, first))
 
@@ -77,7 +77,7 @@ class RepositoryTools:
 
     def history(self, path: str) -> str:
         """A file's latest commits, each with the other files that it changed."""
-        commits = self._repository.history.touching.get(self._citations.path(path), [])[:_MOST_COMMITS]
+        commits = self._repository.history.touching.get(self._checker.path(path), [])[:_MOST_COMMITS]
         return "\n".join(
             f"{c.sha[:8]} {one_line(c.subject, 100)}: {', '.join((c.added + c.changed)[:8])}" for c in commits
         )

@@ -7,7 +7,7 @@ from typing import TypeVar
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.masking import mask
 from nodes.common.wording import one_line
-from nodes.readers.citations import Citations, Refused, commit_in, split_place
+from nodes.readers.citations import CitationChecker, Refused, commit_in, split_place
 from nodes.readers.grounding import LONGEST_SENTENCE, invented_in, invented_source, tidied, without_line_numbers
 from nodes.repository.repository import Repository
 from state.change import ChosenFile
@@ -24,7 +24,7 @@ _Item = TypeVar("_Item")
 class Verifier:
     def __init__(self, state: RunState, repository: Repository, ledger: Ledger) -> None:
         self._state, self._repository = state, repository
-        self._citations = Citations(repository, state.brief.evidence if state.brief else {}, ledger)
+        self._checker = CitationChecker(repository, state.brief.evidence if state.brief else {}, ledger)
         self._rejected: list[Rejection] = []
 
     def verify(self, conclusion: Conclusion) -> Verified:
@@ -51,7 +51,7 @@ class Verifier:
         blockers = {key for each in blockers_of(self._state) for key in each.evidence}
         for item, name in self._within_limit("drop", names):
             with self._checking(item, name):
-                evidence = self._citations.shown(name.strip())
+                evidence = self._checker.shown(name.strip())
                 if evidence and evidence.key in blockers:
                     raise Refused("it is the evidence of a blocker, which cannot be dropped; raise a question instead")
                 if evidence:
@@ -59,7 +59,7 @@ class Verifier:
                     verified.reading.drop += self._rows_resting_on(evidence)
                 else:
                     verified.reading.drop.append(
-                        commit_in(name) or one_line(mask(self._citations.normal(split_place(name)[0])), 500)
+                        commit_in(name) or one_line(mask(self._checker.normal(split_place(name)[0])), 500)
                     )
 
     def _rows_resting_on(self, evidence: Evidence) -> list[str]:
@@ -76,14 +76,14 @@ class Verifier:
             written, stated = split_place(file.path)
             chosen = None
             with self._checking(item, file.path):
-                chosen = ChosenFile(path=self._citations.path(written))
+                chosen = ChosenFile(path=self._checker.path(written))
             if chosen and (line := stated if file.line is None else file.line) is not None:
                 with self._checking(f"{item}.line", line):
-                    self._citations.check_line(chosen.path, line)
+                    self._checker.check_line(chosen.path, line)
                     chosen.line = line
             if chosen and file.why.strip():
                 with self._checking(f"{item}.why", file.why):
-                    chosen.why = self._text(file.why, [self._citations.text_of(chosen.path)], may_propose=True)
+                    chosen.why = self._text(file.why, [self._checker.text_of(chosen.path)], may_propose=True)
             yield from filter(None, [chosen])
 
     def _sentence(self, item: str, claim: Claim, *, is_question: bool) -> Statement | None:
@@ -91,16 +91,14 @@ class Verifier:
             if not claim.cites and not is_question:
                 raise Refused('it cites nothing; add "cites" with the path:line that shows it')
             cited = list(map(self._cited, claim.cites[:_MOST_CITES]))
-            sources = [
-                self._citations.text_of(each.path or "") if each.kind == "file" else each.quote for each in cited
-            ]
+            sources = [self._checker.text_of(each.path or "") if each.kind == "file" else each.quote for each in cited]
             text = self._text(claim.text, [*sources, *(each.place for each in cited)], may_propose=is_question)
             return Statement(text=text, evidence=list(dict.fromkeys(each.key for each in cited)), by_reader=True)
         return None
 
     def _cited(self, cite: str) -> Evidence:
         try:
-            return self._citations.read(cite)
+            return self._checker.read(cite)
         except Refused as refusal:
             raise Refused(f"its citation {one_line(cite, 120)} was refused: {refusal}") from refusal
 

@@ -4,7 +4,8 @@ import math
 from collections import defaultdict
 from functools import cached_property
 
-from configs.reading import Unread
+from configs.reading import FileProblem, Unread
+from nodes.common.evidence.ledger import Ledger
 from nodes.common.words import stems_of, words
 from nodes.repository.files import SOURCE_SIZE_LIMIT
 from nodes.repository.index.documents import IndexedFile
@@ -45,6 +46,17 @@ class IndexedRepository(Repository):
     def line(self, path: str, number: int) -> str:
         """Return one line of a file without its indentation. The first line is 1."""
         return "".join(self.text(path).split("\n", number)[number - 1 : number]).strip()
+
+    def unmasked_text(self, path: str) -> str:
+        """Return a file's text to search in, which is empty if it cannot be read. None of it may be shown."""
+        try:
+            return self.unmasked(path)
+        except FileProblem:
+            return ""  # The index has already named the files that cannot be read.
+
+    def cite(self, ledger: Ledger, path: str, first: int, last: int | None = None) -> list[str]:
+        """Quote lines of a file as evidence in `ledger`, and return the keys. Blank lines give none."""
+        return ledger.cite(path, self.text(path), first, last)
 
     @property
     def history(self) -> History:

@@ -4,8 +4,6 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from configs.reading import FileProblem
-from nodes.common.evidence.ledger import Ledger
 from nodes.repository.indexed import IndexedRepository
 from state.scout import Spending
 
@@ -21,7 +19,10 @@ _SPENT = {
 
 @dataclass
 class Budget:
-    """Each `take` says whether one more is allowed, and a refusal is remembered as the reason for stopping."""
+    """How many files and searches the scout may spend on one reading, and until when.
+
+    Each `take` says whether one more is allowed, and a refusal is remembered as the reason for stopping.
+    """
 
     deadline: float
     limits: dict[str, int] = field(default_factory=dict)
@@ -33,6 +34,28 @@ class Budget:
     characters: int = 0
     spent: list[str] = field(default_factory=list)
     timed_out: bool = False
+    trusted: Collection[str] = ()
+    """Files that the caller has read already, which cost nothing to open."""
+
+    _skimmed: dict[str, str] = field(default_factory=dict)
+    _found: dict[str, list[str]] = field(default_factory=dict)
+
+    def search(self, repository: IndexedRepository, phrase: str) -> list[str]:
+        """Spend a search to find the files that contain a phrase. A refused search finds nothing."""
+        if phrase not in self._found and self.take_search(phrase):
+            self._found[phrase] = [path for path in repository.index.paths_with(phrase) if path in repository]
+        return self._found.get(phrase, [])
+
+    def read(self, repository: IndexedRepository, path: str) -> str:
+        """Spend a file to read its masked text. A refused file is empty."""
+        return repository.text(path) if self._may_open(path) else ""
+
+    def skim(self, repository: IndexedRepository, path: str) -> str:
+        """Spend a file to find lines in its unmasked text, which is quicker. None of it may reach a report."""
+        if path not in self._skimmed and self._may_open(path):
+            self._skimmed[path] = repository.unmasked_text(path)
+        return self._skimmed.get(path, "")
+
     is_cut_reported: bool = False
     """Whether the list of what was not covered already says why work was refused."""
 
@@ -78,6 +101,9 @@ class Budget:
             exhausted=bool(self.spent),
         )
 
+    def _may_open(self, path: str) -> bool:
+        return path in self.trusted or self.take_file(path)
+
     def _take(self, item: str, taken: set[str], name: str) -> bool:
         if item in taken:
             return True
@@ -86,50 +112,3 @@ class Budget:
         if self.in_time():
             taken.add(item)
         return item in taken
-
-
-class Reader:
-    """The repository and its index, behind the budget. What is refused or unreadable comes back empty."""
-
-    def __init__(
-        self, repository: IndexedRepository, budget: Budget, ledger: Ledger, trusted: Collection[str] = ()
-    ) -> None:
-        self.repository, self.budget, self.ledger = repository, budget, ledger
-        self.trusted = trusted
-        self._skimmed: dict[str, str] = {}
-        self._found: dict[str, list[str]] = {}
-
-    def search(self, phrase: str) -> list[str]:
-        if phrase not in self._found and self.budget.take_search(phrase):
-            self._found[phrase] = [path for path in self.repository.index.paths_with(phrase) if path in self.repository]
-        return self._found.get(phrase, [])
-
-    def may_search(self, query: str) -> bool:
-        return self.budget.take_search(query)
-
-    def kind_of(self, path: str) -> str:
-        return self.repository.index.kind_of(path)
-
-    def read(self, path: str) -> str:
-        """Masked text. A trusted file is looked up for free, since the caller has read it already."""
-        return (self.repository.read(path) or "") if self._may_open(path) else ""
-
-    def skim(self, path: str) -> str:
-        """Unmasked text, to find lines by: masking costs more than the search. None of it may reach a report."""
-        if path not in self._skimmed and self._may_open(path):
-            self._skimmed[path] = self.scan(path)
-        return self._skimmed.get(path, "")
-
-    def scan(self, path: str) -> str:
-        """As `skim`, but neither counted nor kept: for one search that goes through many files."""
-        try:
-            return self.repository.unmasked(path)
-        except FileProblem:
-            return ""  # The index has already named the files that cannot be read.
-
-    def cite(self, path: str, first: int, last: int | None = None) -> list[str]:
-        """Quoting lines that were already found reads nothing new, and so is outside the budget."""
-        return self.ledger.cite(path, self.repository.read(path) or "", first, last)
-
-    def _may_open(self, path: str) -> bool:
-        return path in self.trusted or self.budget.take_file(path)

@@ -1,7 +1,8 @@
 """Close reading: one pass over the files, best folders first, that counts patterns within a budget."""
 
 from nodes.common.wording import counted
-from nodes.scout.budget import Reader
+from nodes.repository.indexed import IndexedRepository
+from nodes.scout.budget import Budget
 from nodes.scout.folders import FolderOrder, across_folders, top_folders
 from nodes.scout.patterns.tally import Tally
 from state.scout import ScoutReport
@@ -23,15 +24,22 @@ SIMILAR_CHUNKS = 3
 SIMILAR_PERCENT = 80
 
 
-def read_closely(report: ScoutReport, reader: Reader, order: FolderOrder, tally: Tally, depth_limit: int) -> list[str]:
+def read_closely(
+    report: ScoutReport,
+    repository: IndexedRepository,
+    budget: Budget,
+    order: FolderOrder,
+    tally: Tally,
+    depth_limit: int,
+) -> list[str]:
     """Count patterns in `tally`, note in `report.search` what was done, and return the files that were not reached.
 
     SURVEY samples each chunk, and BOUNDED opens every file. The other strategies open nothing new.
     """
-    record, budget, paths = report.search, reader.budget, order.paths
+    record, paths = report.search, order.paths
 
     def read(path: str, characters: int) -> set[str]:
-        text = "" if path in reader.trusted else reader.skim(path)[:characters]
+        text = "" if path in budget.trusted else budget.skim(repository, path)[:characters]
         budget.characters += len(text)
         return tally.see(path, text) if text else set()
 
@@ -54,10 +62,12 @@ def read_closely(report: ScoutReport, reader: Reader, order: FolderOrder, tally:
     for number, chunk in enumerate(chunks, 1):
         record.chunks_read = number
         found, rest = tally.named_among(chunk), paths[number * size :]
-        wanted = _sample(chunk, reader, order, depth_limit, len(chunks) == 1) if is_survey else chunk
+        wanted = _sample(chunk, repository, order, depth_limit, len(chunks) == 1) if is_survey else chunk
         for place, path in enumerate(wanted):
-            if budget.characters >= OVERFLOW_AT or not (path in reader.trusted or budget.take_file(path)):
-                return _overflow(wanted[place:] + rest, f"{OVERFLOW_AT:,} characters were read", report, reader, tally)
+            if budget.characters >= OVERFLOW_AT or not (path in budget.trusted or budget.take_file(path)):
+                return _overflow(
+                    wanted[place:] + rest, f"{OVERFLOW_AT:,} characters were read", report, repository, budget, tally
+                )
             found |= read(path, SAMPLE_CHARACTERS if is_survey else share)
         if number % CHUNKS_PER_MERGE == 0:
             tally.merge()
@@ -68,31 +78,35 @@ def read_closely(report: ScoutReport, reader: Reader, order: FolderOrder, tally:
             record.stop_reason = "three chunks in a row found 80% the same patterns as the one before"
             break
         if rest and number == MAX_CHUNKS:
-            return _overflow(rest, "ten chunks were read", report, reader, tally)
+            return _overflow(rest, "ten chunks were read", report, repository, budget, tally)
     return []
 
 
-def _sample(chunk: list[str], reader: Reader, order: FolderOrder, depth_limit: int, is_only: bool) -> list[str]:
+def _sample(
+    chunk: list[str], repository: IndexedRepository, order: FolderOrder, depth_limit: int, is_only: bool
+) -> list[str]:
     """Choose the files of a chunk that a survey opens, spread over its folders."""
     shallow = [path for path in chunk if order.depth_of(path.rpartition("/")[0]) <= depth_limit]
     if is_only:
         return across_folders(shallow, SAMPLE_FILES_OF_ONLY_CHUNK)
-    by_path = reader.repository.index.by_path
+    by_path = repository.index.by_path
     return across_folders([path for path in shallow if by_path[path].length >= MIN_SAMPLE_WORDS], SAMPLE_FILES)
 
 
-def _overflow(rest: list[str], cause: str, report: ScoutReport, reader: Reader, tally: Tally) -> list[str]:
+def _overflow(
+    rest: list[str], cause: str, report: ScoutReport, repository: IndexedRepository, budget: Budget, tally: Tally
+) -> list[str]:
     """List the remaining folders, sample the largest file of each, and return `rest`, which stays unread."""
     record = report.search
-    if reader.budget.out_of_files:
+    if budget.out_of_files:
         return rest
     folders = top_folders(rest)
     for folder, paths in list(folders.items())[:OVERFLOW_FOLDERS]:
-        largest = max(paths, key=lambda path: reader.repository.index.by_path[path].length)
-        if largest not in reader.trusted:
-            tally.see(largest, reader.skim(largest)[:OVERFLOW_FILE_CHARACTERS])
+        largest = max(paths, key=lambda path: repository.index.by_path[path].length)
+        if largest not in budget.trusted:
+            tally.see(largest, budget.skim(repository, largest)[:OVERFLOW_FILE_CHARACTERS])
         record.overflow.append(f"`{folder}`: {counted(len(paths), 'file')} left, of which `{largest}` has most words")
     record.stop_reason = f"{cause}; the overflow pass took {len(record.overflow)} of {counted(len(folders), 'folder')}"
     if report.strategy == "BOUNDED":
-        reader.budget.refuse("characters" if reader.budget.characters >= OVERFLOW_AT else "chunks")
+        budget.refuse("characters" if budget.characters >= OVERFLOW_AT else "chunks")
     return rest

@@ -6,11 +6,13 @@ from itertools import islice
 
 from nodes.code.code_map import CodeMap, Link
 from nodes.code.named_tests import is_test_case
+from nodes.common.evidence.ledger import Ledger
 from nodes.common.evidence.quoting import lines_holding
 from nodes.common.words import words
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import language_of
 from nodes.repository.paths import nearest_first
-from nodes.scout.budget import Reader
+from nodes.scout.budget import Budget
 from state.code import Definition
 from state.findings import Callee, Caller, Place
 from state.ranked import FileEntry
@@ -26,18 +28,16 @@ def add_named_tests(files: list[FileEntry], code: CodeMap) -> None:
     named = code.named_tests
     for entry in files:
         found = [] if entry.tests else named.tests_of(entry.path)
-        if (
-            not (found or entry.tests)
-            and entry.symbols
-            and code.sources.repository.index.kind_of(entry.path) == "source"
-        ):
+        if not (found or entry.tests) and entry.symbols and code.repository.index.kind_of(entry.path) == "source":
             found = named.tests_about(entry.path, entry.symbols[0])
         entry.tests = list(dict.fromkeys([*entry.tests, *found]))[:SHOWN]
 
 
-def add_neighbours(files: list[FileEntry], code: CodeMap, reader: Reader) -> list[Hop]:
+def add_neighbours(
+    files: list[FileEntry], code: CodeMap, repository: IndexedRepository, budget: Budget, ledger: Ledger
+) -> list[Hop]:
     """Fill in callers and the tests that use each entry, and give the callees of the first. The order stays."""
-    sources = [entry for entry in files if language_of(entry.path) and reader.kind_of(entry.path) != "test"]
+    sources = [entry for entry in files if language_of(entry.path) and repository.index.kind_of(entry.path) != "test"]
     focus = {entry.path: focus_of(entry, code) for entry in sources}
     for place, entry in enumerate(sources):
         for symbol in focus[entry.path][: 2 if place < _LEADING else 1]:
@@ -47,8 +47,8 @@ def add_neighbours(files: list[FileEntry], code: CodeMap, reader: Reader) -> lis
     _add_calls_among(sources, focus, code)
     leading = [symbol for entry in sources[:1] for symbol in focus[entry.path][:1] if not symbol.is_type]
     links = [(symbol, link) for symbol in leading for link in islice(_calls_out(symbol, code), 2 * SHOWN)]
-    reader.budget.depth = max(reader.budget.depth, 1 if sources else 0)
-    return [callee_hop(symbol, link, 1, reader) for symbol, link in links]
+    budget.depth = max(budget.depth, 1 if sources else 0)
+    return [callee_hop(symbol, link, 1, repository, ledger) for symbol, link in links]
 
 
 def focus_of(entry: FileEntry, code: CodeMap) -> list[Definition]:
@@ -60,7 +60,7 @@ def focus_of(entry: FileEntry, code: CodeMap) -> list[Definition]:
     return list(dict.fromkeys(symbol for symbol in owners if symbol))
 
 
-def callee_hop(user: Definition, link: Link, depth: int, reader: Reader) -> Hop:
+def callee_hop(user: Definition, link: Link, depth: int, repository: IndexedRepository, ledger: Ledger) -> Hop:
     target = link.target
     return Hop(
         finding=Callee(
@@ -69,7 +69,7 @@ def callee_hop(user: Definition, link: Link, depth: int, reader: Reader) -> Hop:
             used_at=link.place,
             is_call=is_call(link),
         ),
-        evidence=reader.cite(link.path, link.line),
+        evidence=repository.cite(ledger, link.path, link.line),
         relation="callee",
         depth=depth,
         path=target.path,
@@ -79,12 +79,12 @@ def callee_hop(user: Definition, link: Link, depth: int, reader: Reader) -> Hop:
     )
 
 
-def caller_hop(user: Definition, link: Link, depth: int, reader: Reader) -> Hop:
+def caller_hop(user: Definition, link: Link, depth: int, repository: IndexedRepository, ledger: Ledger) -> Hop:
     return Hop(
         finding=Caller(
             user=user.label if user.name else "", target=link.target.label, used_at=link.place, is_call=is_call(link)
         ),
-        evidence=reader.cite(link.path, link.line),
+        evidence=repository.cite(ledger, link.path, link.line),
         relation="caller",
         depth=depth,
         path=link.path,
@@ -110,7 +110,7 @@ def _calls_out(symbol: Definition, code: CodeMap) -> Iterator[Link]:
 
 def _add_users(entry: FileEntry, symbol: Definition, code: CodeMap, tried: int) -> None:
     mentioning = code.mentioning(symbol, in_tests=False)
-    sources = [path for path in mentioning if code.sources.repository.index.kind_of(path) == "source"]
+    sources = [path for path in mentioning if code.repository.index.kind_of(path) == "source"]
     links = [*islice(code.callers(symbol, sources[:tried]), SHOWN), *_route_users(symbol, code, tried)]
     if not entry.tests:
         owner = code.outline(symbol.path).named(symbol.owner or "", symbol.line)
@@ -124,9 +124,7 @@ def _add_users(entry: FileEntry, symbol: Definition, code: CodeMap, tried: int) 
 
 def _testing(symbol: Definition, code: CodeMap, tried: int) -> list[Link]:
     tests = (
-        path
-        for path in code.mentioning(symbol)
-        if code.sources.repository.index.kind_of(path) == "test" and is_test_case(path)
+        path for path in code.mentioning(symbol) if code.repository.index.kind_of(path) == "test" and is_test_case(path)
     )
     return list(islice(code.callers(symbol, islice(tests, tried)), 2))
 
@@ -135,14 +133,12 @@ def _route_users(symbol: Definition, code: CodeMap, tried: int) -> Iterator[Link
     """A route is called by its URL, from any language. One word, such as `/users`, would say too little."""
     fixed = (part for key in code.outline(symbol.path).routes_of(symbol) for part in re.split(r"/[{<:][^/]*", key.text))
     route = max(fixed, key=len, default="").rstrip("/")
-    if len(words(route)) < 2 or not code.sources.may_search(route):
+    if len(words(route)) < 2 or not code.may_search(route):
         return
     whole = re.compile(re.escape(route) + r"""(?:/?["'`?]|/[$#]?\{)""")
-    paths = [
-        path for path in code.sources.repository.index.code_with(route) if path != symbol.path and language_of(path)
-    ]
+    paths = [path for path in code.repository.index.code_with(route) if path != symbol.path and language_of(path)]
     for path in nearest_first(paths, symbol.path)[:tried]:
-        numbers = (number for number, line in lines_holding(code.sources.skim(path), route) if whole.search(line))
+        numbers = (number for number, line in lines_holding(code.skim(path), route) if whole.search(line))
         yield from (Link(path, number, symbol) for number in islice(numbers, 1))
 
 

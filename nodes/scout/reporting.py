@@ -1,21 +1,24 @@
 """Filling the scout's report, around what the ranked pass finds."""
 
 import time
+from functools import partial
 
 from configs.options import Strategy
 from nodes.change.subjects import find_ties
 from nodes.code.code_map import CodeMap
+from nodes.common.evidence.ledger import Ledger
 from nodes.common.wording import counted, listed_as_code
 from nodes.common.words import root_of, terms, words
 from nodes.project.facts import facts_from
 from nodes.project.profile import Profile
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
-from nodes.scout.budget import Reader
+from nodes.scout.budget import Budget
 from nodes.scout.close_reading import read_closely
 from nodes.scout.folders import FolderOrder, top_folders
 from nodes.scout.inquiry.answering import answer_request
 from nodes.scout.inquiry.confidence import Progress, confidence
-from nodes.scout.inquiry.inquiry import Answer, Inquiry
+from nodes.scout.inquiry.inquiry import Answer, ScoutContext
 from nodes.scout.inquiry.overview import overview_files, overview_observations
 from nodes.scout.inquiry.question import Question
 from nodes.scout.inquiry.task import Assignment
@@ -41,35 +44,36 @@ class Reporting:
         self,
         question: Question,
         assignment: Assignment,
-        reader: Reader,
+        repository: IndexedRepository,
+        budget: Budget,
+        ledger: Ledger,
         profile: Profile,
         more_terms: list[str],
         depth_limit: int,
     ) -> None:
-        self._question, self._assignment, self._reader, self._profile = question, assignment, reader, profile
-        self._order = FolderOrder(
-            reader.repository.index, terms(" ".join([*question.names, *question.words, *more_terms]))
-        )
-        self._key_files = key_files(reader.repository, self._order)
-        self._tree = tree_of(reader.repository.paths, self._order.sources, depth_limit)
-        self._tally = Tally(reader, profile.stack, self._order.paths)
+        self._question, self._assignment, self._profile = question, assignment, profile
+        self._repository, self._budget, self._ledger = repository, budget, ledger
+        self._order = FolderOrder(repository.index, terms(" ".join([*question.names, *question.words, *more_terms])))
+        self._key_files = key_files(repository, self._order)
+        self._tree = tree_of(repository.paths, self._order.sources, depth_limit)
+        self._tally = Tally(repository, ledger, profile.stack, self._order.paths)
         self._depth_limit = depth_limit
-        self._code = CodeMap(reader)
+        self._code = CodeMap(repository, partial(budget.skim, repository), budget.take_search)
 
     def report(self, found: FileFindings, request: Request, whole: Repository) -> ScoutReport:
-        question, reader, ledger = self._question, self._reader, self._reader.ledger
-        reader.budget.deadline = min(reader.budget.deadline, time.monotonic() + SECONDS[question.strategy])
+        question, repository, budget, ledger = self._question, self._repository, self._budget, self._ledger
+        budget.deadline = min(budget.deadline, time.monotonic() + SECONDS[question.strategy])
         report = _report_of(found, question, self._assignment)
         report.key_files, report.tree = self._key_files, self._tree
         if question.is_overview and not report.files:
-            report.files = overview_files(report.key_files, reader)
+            report.files = overview_files(report.key_files, repository, ledger)
         for name, value in facts_from(self._profile, request, whole, report.files, ledger, report.new_files):
             setattr(report, name, value)
         if not question.seeks_a_place:
             report.rules = find_rules(request, whole, report.files, ledger)
-        inquiry = Inquiry(question, report.files, self._order, self._code, reader)
-        self._explore(report, inquiry)
-        report.files_scanned, report.files_total = reader.repository.index.files_searched, len(reader.repository.paths)
+        context = ScoutContext(question, report.files, self._order, self._code, repository, budget, ledger)
+        self._explore(report, context)
+        report.files_scanned, report.files_total = repository.index.files_searched, len(repository.paths)
         report.root, report.has_git = whole.root.name, whole.git is not None
         report.unsettled += [MissingPath(path=path) for path in report.missing_paths]
         report.unsettled += [
@@ -86,22 +90,26 @@ class Reporting:
             report.observations.insert(0, Observation(finding=empty))
         return report
 
-    def _explore(self, report: ScoutReport, inquiry: Inquiry) -> None:
+    def _explore(self, report: ScoutReport, context: ScoutContext) -> None:
         """What answers the request comes first, so that a small budget is spent on it."""
-        answer = answer_request(report, inquiry, self._assignment)
-        self._assignment.verify(inquiry.reader)
-        add_named_tests(report.files, inquiry.code)
+        answer = answer_request(report, context, self._assignment)
+        self._assignment.verify(context.repository, context.budget)
+        add_named_tests(report.files, context.code)
         # A change request gets one hop in any mode; a question only in the mode that maps relationships.
-        if not inquiry.question.is_question or report.mode == "deep":
-            callees = add_neighbours(report.files, inquiry.code, inquiry.reader)
+        if not context.question.is_question or report.mode == "deep":
+            callees = add_neighbours(report.files, context.code, context.repository, context.budget, context.ledger)
             report.hops = report.hops or callees
-        unreached = read_closely(report, inquiry.reader, self._order, self._tally, self._depth_limit)
+        unreached = read_closely(
+            report, context.repository, context.budget, self._order, self._tally, self._depth_limit
+        )
         report.patterns = self._tally.patterns(report.files)
         report.search.findings_seen = len(self._order.paths) + self._tally.instances
-        if inquiry.question.is_overview and not answer.observations:
-            report.observations = overview_observations(inquiry.order, report.patterns, inquiry.reader)
-        _record(report, inquiry, answer)
-        _tell_shortfall(report, inquiry, unreached)
+        if context.question.is_overview and not answer.observations:
+            report.observations = overview_observations(
+                context.order, report.patterns, context.repository, context.ledger
+            )
+        _record(report, context, answer)
+        _tell_shortfall(report, context, unreached)
 
 
 def _report_of(found: FileFindings, question: Question, assignment: Assignment) -> ScoutReport:
@@ -116,21 +124,21 @@ def _report_of(found: FileFindings, question: Question, assignment: Assignment) 
     return ScoutReport(**kept, strategy=question.strategy, mode=assignment.mode, task=assignment.echo, search=search)
 
 
-def _record(report: ScoutReport, inquiry: Inquiry, answer: Answer) -> None:
-    record, budget = report.search, inquiry.reader.budget
-    progress = _progress(report, inquiry, answer)
+def _record(report: ScoutReport, context: ScoutContext, answer: Answer) -> None:
+    record, budget = report.search, context.budget
+    progress = _progress(report, context, answer)
     points, record.confidence_notes = confidence(report.mode, progress)
     record.confidence, record.answered = points / 100, progress.answered
     reasons = [answer.stop_reason, record.stop_reason] if not budget.cut_short else [budget.cut_short]
     record.stop_reason = "; ".join(filter(None, reasons)) or "the question names nothing to look for"
-    record.folders = inquiry.order.best(_FOLDERS_SHOWN)
+    record.folders = context.order.best(_FOLDERS_SHOWN)
     record.budget = budget.spending()
     record.findings_kept = len(report.key_files) + len(report.patterns)
 
 
-def _progress(report: ScoutReport, inquiry: Inquiry, answer: Answer) -> Progress:
+def _progress(report: ScoutReport, context: ScoutContext, answer: Answer) -> Progress:
     """Count what the scout has found, for its confidence."""
-    question, repository = inquiry.question, inquiry.reader.repository
+    question, repository = context.question, context.repository
     needs_answer = question.is_question and not question.is_overview
     answered = answer.answered or (not needs_answer and bool(report.files))
     text = "\n".join(repository.read(entry.path) or "" for entry in report.files[:_TOP_FILES] if answered).lower()
@@ -148,9 +156,8 @@ def _progress(report: ScoutReport, inquiry: Inquiry, answer: Answer) -> Progress
     )
 
 
-def _tell_shortfall(report: ScoutReport, inquiry: Inquiry, unreached: list[str]) -> None:
-    reader = inquiry.reader
-    repository, budget, ledger = reader.repository, reader.budget, reader.ledger
+def _tell_shortfall(report: ScoutReport, context: ScoutContext, unreached: list[str]) -> None:
+    repository, budget, ledger = context.repository, context.budget, context.ledger
     if unreached:
         folders = listed_as_code(list(top_folders(unreached)), 3)
         cause = budget.cut_short or "past the budget for close reading"
@@ -165,7 +172,7 @@ def _tell_shortfall(report: ScoutReport, inquiry: Inquiry, unreached: list[str])
     report.timed_out = budget.timed_out
     report.partial, report.inspect_by_hand = report.timed_out or bool(closed), closed
     if report.timed_out:
-        unindexed = [path for path in repository.paths if path not in reader.repository.index.by_path]
-        unseen = sorted(unindexed + unreached, key=lambda path: -inquiry.order.score_of(path))
+        unindexed = [path for path in repository.paths if path not in repository.index.by_path]
+        unseen = sorted(unindexed + unreached, key=lambda path: -context.order.score_of(path))
         places = list(top_folders(unseen))[:_FOLDERS_SHOWN] or [entry.path for entry in report.files[:3]]
         report.inspect_by_hand += places

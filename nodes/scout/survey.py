@@ -10,7 +10,7 @@ from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.project.profiling import current_profile
 from nodes.repository.repository import Repository
-from nodes.scout.budget import Budget, Reader
+from nodes.scout.budget import Budget
 from nodes.scout.inquiry.question import Question, read_question
 from nodes.scout.inquiry.task import assignment_for
 from nodes.scout.reporting import Reporting
@@ -45,9 +45,14 @@ def survey(
         if has_subject or reading != Reading() or assignment.shortlist:
             guidance = Guidance(reading, assignment.shortlist, options.semantic, question.is_question)
             found = map_change(_to_rank(request, question), indexed, ledger, guidance)
-        budget = Budget(deadline, assignment.limits, scout.max_files_analyzed, timed_out=indexed.index.timed_out)
-        reader = Reader(indexed, budget, ledger, assignment.trusted)
-        report = Reporting(question, assignment, reader, profile, terms, scout.depth_limit).report(
+        budget = Budget(
+            deadline,
+            assignment.limits,
+            scout.max_files_analyzed,
+            timed_out=indexed.index.timed_out,
+            trusted=assignment.trusted,
+        )
+        report = Reporting(question, assignment, indexed, budget, ledger, profile, terms, scout.depth_limit).report(
             found, request, whole
         )
     if whole.git_problem:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from nodes.code.outline import outline_of
 from nodes.repository.kinds import is_migration, language_of
 from nodes.scout.folders import across_folders
-from nodes.scout.inquiry.inquiry import Answer, Inquiry
+from nodes.scout.inquiry.inquiry import Answer, ScoutContext
 from nodes.scout.inquiry.subjects import Subject, subjects_of
 from state.findings import ConventionExample, ConventionSample, Place
 from state.ranked import Match, Observation
@@ -26,27 +26,27 @@ class _Example:
     shape: str
 
 
-def find_convention(inquiry: Inquiry, wider: bool) -> Answer:
-    for subject in subjects_of(inquiry.question, inquiry.reader, wider):
-        examples, stop_reason = _collect(_examples(subject, inquiry))
+def find_convention(context: ScoutContext, wider: bool) -> Answer:
+    for subject in subjects_of(context.question, context.repository, context.budget, wider):
+        examples, stop_reason = _collect(_examples(subject, context))
         if examples:
-            return _stated(subject, examples, stop_reason, inquiry)
+            return _stated(subject, examples, stop_reason, context)
     return Answer("no example was found")
 
 
-def _examples(subject: Subject, inquiry: Inquiry) -> Iterator[_Example]:
+def _examples(subject: Subject, context: ScoutContext) -> Iterator[_Example]:
     """One from each folder and file before a second from any, so that a local habit is not taken for the project's.
 
     Where several files have examples, none gives more than two.
     """
-    reader, later, files = inquiry.reader, [], 0
+    later, files = [], 0
     code = [path for path in subject.paths if language_of(path) and not is_migration(path)]
-    sources = [path for path in code if reader.kind_of(path) == "source"]
-    for path in across_folders(inquiry.best_first(sources or code)):
-        if not reader.budget.take_swept(path):
+    sources = [path for path in code if context.repository.index.kind_of(path) == "source"]
+    for path in across_folders(context.best_first(sources or code)):
+        if not context.budget.take_swept(path):
             break
-        if any(subject.lines(reader.scan(path))):
-            outline = outline_of(path, reader.read(path))
+        if any(subject.lines(context.repository.unmasked_text(path))):
+            outline = outline_of(path, context.budget.read(context.repository, path))
             lines = (found for found in subject.lines(outline.text) if not outline.is_comment(found[0]))
             found = [_Example(path, number, shape) for number, line in lines if (shape := subject.shape(line))]
             counts = Counter(example.shape for example in found)
@@ -70,16 +70,20 @@ def _collect(candidates: Iterator[_Example]) -> tuple[list[_Example], str]:
     return examples, "no more examples were found"
 
 
-def _stated(subject: Subject, examples: list[_Example], stop_reason: str, inquiry: Inquiry) -> Answer:
+def _stated(subject: Subject, examples: list[_Example], stop_reason: str, context: ScoutContext) -> Answer:
     counts = Counter(example.shape for example in examples)
     shown = _from_each_file_first(sorted(examples, key=lambda example: -counts[example.shape]))[:_SHOWN]
     sample = ConventionSample(subject=subject.label, forms=dict(counts.most_common()))
-    observations = [Observation(finding=sample, evidence=inquiry.reader.cite(shown[0].path, shown[0].line))]
-    holders = [inquiry.code.outline(example.path).around(example.line) for example in shown]
+    observations = [
+        Observation(finding=sample, evidence=context.repository.cite(context.ledger, shown[0].path, shown[0].line))
+    ]
+    holders = [context.code.outline(example.path).around(example.line) for example in shown]
     for example, holder in zip(shown, holders, strict=True):
         place = Place(path=example.path, line=example.line, symbol=holder.label if holder else "")
         finding = ConventionExample(form=example.shape, place=place)
-        observations.append(Observation(finding=finding, evidence=inquiry.reader.cite(example.path, example.line)))
+        observations.append(
+            Observation(finding=finding, evidence=context.repository.cite(context.ledger, example.path, example.line))
+        )
     paths = dict.fromkeys(example.path for example in examples)
     matches = [Match(path=path, lines=sorted(e.line for e in examples if e.path == path)) for path in paths]
     return Answer(

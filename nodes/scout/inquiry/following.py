@@ -6,7 +6,7 @@ from itertools import islice
 from nodes.code.code_map import Link
 from nodes.common.wording import counted
 from nodes.common.words import terms
-from nodes.scout.inquiry.inquiry import Answer, Inquiry
+from nodes.scout.inquiry.inquiry import Answer, ScoutContext
 from nodes.scout.neighbours import callee_hop, caller_hop, is_call
 from state.code import Definition
 from state.findings import Chain, ChainStep, Importer, Importers, Place, Subtypes, TemplateUses, TestsUsing, Users, Uses
@@ -23,20 +23,20 @@ Step = tuple[Definition, Link]
 """A definition, and one use in its body."""
 
 
-def trace(inquiry: Inquiry, starts: list[Definition]) -> Answer:
+def trace(context: ScoutContext, starts: list[Definition]) -> Answer:
     """One chain: from the first symbol to the second if two are named, else down its calls, else up its callers."""
-    start, depth = starts[0], inquiry.reader.budget.limits.get("max_depth", TRACE_DEPTH)
-    goal = starts[1] if starts[1:] and len(inquiry.question.names) > 1 else None
-    joined = (_path_between(inquiry, start, goal, depth) or _path_between(inquiry, goal, start, depth)) if goal else []
-    goes_up = inquiry.question.asks_uses or start.is_type
-    down = joined or ([] if goes_up else _chain_down(inquiry, start, depth))
-    steps = down or _chain_up(inquiry, start, depth) or (_chain_down(inquiry, start, depth) if goes_up else [])
+    start, depth = starts[0], context.budget.limits.get("max_depth", TRACE_DEPTH)
+    goal = starts[1] if starts[1:] and len(context.question.names) > 1 else None
+    joined = (_path_between(context, start, goal, depth) or _path_between(context, goal, start, depth)) if goal else []
+    goes_up = context.question.asks_uses or start.is_type
+    down = joined or ([] if goes_up else _chain_down(context, start, depth))
+    steps = down or _chain_up(context, start, depth) or (_chain_down(context, start, depth) if goes_up else [])
     if not steps:
         return Answer(f"no caller or callee of `{start.label}` was found")
     is_down = steps[0][0] == start or bool(joined)
     make = callee_hop if is_down else caller_hop
-    hops = [make(*step, number, inquiry.reader) for number, step in enumerate(steps, 1)]
-    inquiry.reader.budget.depth = max(inquiry.reader.budget.depth, len(hops))
+    hops = [make(*step, number, context.repository, context.ledger) for number, step in enumerate(steps, 1)]
+    context.budget.depth = max(context.budget.depth, len(hops))
     in_order = steps if is_down else steps[::-1]
     symbols = [in_order[0][0], *(link.target for _, link in in_order)]
     chain = Chain(
@@ -60,36 +60,36 @@ def trace(inquiry: Inquiry, starts: list[Definition]) -> Answer:
     return Answer(reason, True, [summary, *told], hops=hops)
 
 
-def impact(inquiry: Inquiry, starts: list[Definition], depth: int | None = None) -> Answer:
+def impact(context: ScoutContext, starts: list[Definition], depth: int | None = None) -> Answer:
     """Callers, and theirs in turn; with no `depth` given, also callees and the files that import the start's."""
     budget, answer = (
-        inquiry.reader.budget,
+        context.budget,
         Answer("callers were followed" if depth else "callers, callees and dependents were followed"),
     )
     for start in starts:
         levels = depth or budget.limits.get("max_depth", IMPACT_DEPTH)
-        hops = _spread(inquiry, start, levels, upward=True, notes_limit=not depth)
+        hops = _spread(context, start, levels, upward=True, notes_limit=not depth)
         if not depth:
-            hops += _spread(inquiry, start, levels, upward=False, notes_limit=True)
-            hops += [] if any(hop.relation == "dependent" for hop in answer.hops) else _dependents(inquiry, start.path)
+            hops += _spread(context, start, levels, upward=False, notes_limit=True)
+            hops += [] if any(hop.relation == "dependent" for hop in answer.hops) else _dependents(context, start.path)
         answer.hops += hops
-        answer.observations += _heirs_told(inquiry, start) + _impact_told(start, hops)
+        answer.observations += _heirs_told(context, start) + _impact_told(start, hops)
     budget.depth = max([budget.depth, *(hop.depth for hop in answer.hops)])
     answer.answered = bool(answer.hops)
     return answer
 
 
-def _is_test(symbol: Definition, inquiry: Inquiry) -> bool:
-    return symbol.is_test or inquiry.reader.kind_of(symbol.path) == "test"
+def _is_test(symbol: Definition, context: ScoutContext) -> bool:
+    return symbol.is_test or context.repository.index.kind_of(symbol.path) == "test"
 
 
-def _callees(inquiry: Inquiry, symbol: Definition) -> list[Step]:
-    return [(symbol, link) for link in inquiry.code.callees(symbol)]
+def _callees(context: ScoutContext, symbol: Definition) -> list[Step]:
+    return [(symbol, link) for link in context.code.callees(symbol)]
 
 
-def _callers(inquiry: Inquiry, symbol: Definition) -> Iterator[Step]:
-    code, seen = inquiry.code, {symbol}
-    paths = sorted(code.mentioning(symbol), key=lambda path: inquiry.reader.kind_of(path) != "source")
+def _callers(context: ScoutContext, symbol: Definition) -> Iterator[Step]:
+    code, seen = context.code, {symbol}
+    paths = sorted(code.mentioning(symbol), key=lambda path: context.repository.index.kind_of(path) != "source")
     for path in [symbol.path, *paths[:_FILES_TRIED]]:
         for link in code.uses_of(symbol, path):
             caller = code.outline(path).around(link.line) or Definition("", path, 1)
@@ -97,19 +97,17 @@ def _callers(inquiry: Inquiry, symbol: Definition) -> Iterator[Step]:
                 seen.add(caller)
                 yield caller, link
     if paths[_FILES_TRIED:]:
-        inquiry.reader.ledger.leave_out(
-            f"{counted(len(paths) - _FILES_TRIED, 'more file')} with the name `{symbol.name}`"
-        )
+        context.ledger.leave_out(f"{counted(len(paths) - _FILES_TRIED, 'more file')} with the name `{symbol.name}`")
 
 
-def _chain_down(inquiry: Inquiry, start: Definition, depth: int) -> list[Step]:
+def _chain_down(context: ScoutContext, start: Definition, depth: int) -> list[Step]:
     """At a fork, the call that the question's words name, or else one that leads further."""
-    asked = set(terms(" ".join([*inquiry.question.names, *inquiry.question.words])))
+    asked = set(terms(" ".join([*context.question.names, *context.question.words])))
     chain: list[Step] = []
     seen = {start}
 
     def calls(symbol: Definition) -> list[Step]:
-        steps = _callees(inquiry, symbol)
+        steps = _callees(context, symbol)
         return [(user, link) for user, link in steps if is_call(link) and link.target not in seen]
 
     def promise(step: Step) -> tuple[int, bool, int]:
@@ -118,33 +116,33 @@ def _chain_down(inquiry: Inquiry, start: Definition, depth: int) -> list[Step]:
         return len(asked & set(terms(target.name))), target.path != step[0].path, length
 
     while options := sorted(calls(chain[-1][1].target if chain else start), key=promise, reverse=True)[:_BRANCHES]:
-        if _is_too_deep(inquiry, len(chain), depth):
+        if _is_too_deep(context, len(chain), depth):
             break
-        may_look_ahead = not promise(options[0])[0] and not inquiry.reader.budget.limits.keys() - {"max_depth"}
+        may_look_ahead = not promise(options[0])[0] and not context.budget.limits.keys() - {"max_depth"}
         chain.append(next((step for step in options if may_look_ahead and calls(step[1].target)), options[0]))
         seen.add(chain[-1][1].target)
     return chain
 
 
-def _chain_up(inquiry: Inquiry, start: Definition, depth: int) -> list[Step]:
+def _chain_up(context: ScoutContext, start: Definition, depth: int) -> list[Step]:
     chain: list[Step] = []
     current, seen = start, {start}
     while current.name:
-        steps = (step for step in _callers(inquiry, current) if step[0] not in seen and not _is_test(step[0], inquiry))
+        steps = (step for step in _callers(context, current) if step[0] not in seen and not _is_test(step[0], context))
         step = min(islice(steps, _BRANCHES), key=lambda step: (not step[1].called, not step[0].name), default=None)
-        if not step or _is_too_deep(inquiry, len(chain), depth):
+        if not step or _is_too_deep(context, len(chain), depth):
             break
         chain.append(step)
         seen.add(current := step[0])
     return chain
 
 
-def _path_between(inquiry: Inquiry, start: Definition, goal: Definition, depth: int) -> list[Step]:
+def _path_between(context: ScoutContext, start: Definition, goal: Definition, depth: int) -> list[Step]:
     paths: dict[Definition, list[Step]] = {start: []}
     level = [start]
     for _ in range(depth):
         reached = []
-        for user, link in (step for symbol in level[: 4 * _WIDTH] for step in _callees(inquiry, symbol)):
+        for user, link in (step for symbol in level[: 4 * _WIDTH] for step in _callees(context, symbol)):
             if link.target not in paths:
                 paths[link.target] = [*paths[user], (user, link)]
                 reached += [] if link.target.is_type else [link.target]
@@ -154,46 +152,48 @@ def _path_between(inquiry: Inquiry, start: Definition, goal: Definition, depth: 
     return []
 
 
-def _is_too_deep(inquiry: Inquiry, made: int, depth: int) -> bool:
+def _is_too_deep(context: ScoutContext, made: int, depth: int) -> bool:
     """Asked only when there is a further hop to make."""
-    if made >= depth and "max_depth" in inquiry.reader.budget.limits:
-        inquiry.reader.budget.refuse("max_depth")
+    if made >= depth and "max_depth" in context.budget.limits:
+        context.budget.refuse("max_depth")
     return made >= depth
 
 
-def _spread(inquiry: Inquiry, start: Definition, depth: int, upward: bool, notes_limit: bool) -> list[Hop]:
+def _spread(context: ScoutContext, start: Definition, depth: int, upward: bool, notes_limit: bool) -> list[Hop]:
     hops: list[Hop] = []
     level, seen = [start], {start}
-    for made in range(depth + (notes_limit and "max_depth" in inquiry.reader.budget.limits)):
+    for made in range(depth + (notes_limit and "max_depth" in context.budget.limits)):
         reached = []
         for symbol in level[:_WIDTH]:
-            for user, link in _callers(inquiry, symbol) if upward else _callees(inquiry, symbol):
+            for user, link in _callers(context, symbol) if upward else _callees(context, symbol):
                 if (far := user if upward else link.target) in seen:
                     continue
-                if _is_too_deep(inquiry, made, depth):
+                if _is_too_deep(context, made, depth):
                     return hops
                 seen.add(far)
-                hops.append((caller_hop if upward else callee_hop)(user, link, made + 1, inquiry.reader))
-                reached += [far] if far.name and not far.is_type and not _is_test(far, inquiry) else []
+                hops.append(
+                    (caller_hop if upward else callee_hop)(user, link, made + 1, context.repository, context.ledger)
+                )
+                reached += [far] if far.name and not far.is_type and not _is_test(far, context) else []
         if level[_WIDTH:]:
             what = "callers" if upward else "callees"
-            inquiry.reader.ledger.leave_out(
+            context.ledger.leave_out(
                 f"the {what} of {counted(len(level) - _WIDTH, 'more definition')}, at hop {made + 1}"
             )
         level = reached
     return hops
 
 
-def _dependents(inquiry: Inquiry, path: str) -> list[Hop]:
+def _dependents(context: ScoutContext, path: str) -> list[Hop]:
     hops = []
-    candidates = inquiry.code.importing(path)
+    candidates = context.code.importing(path)
     for user in candidates[: 4 * _FILES_TRIED]:
-        if line := inquiry.code.resolver.import_line(user, path):
+        if line := context.code.resolver.import_line(user, path):
             finding = Importer(path=user, line=line, imported=_imported(path))
-            evidence = inquiry.reader.cite(user, line)
+            evidence = context.repository.cite(context.ledger, user, line)
             hops.append(Hop(finding=finding, evidence=evidence, relation="dependent", depth=1, path=user, line=line))
     if left := candidates[4 * _FILES_TRIED :]:
-        inquiry.reader.ledger.leave_out(f"{counted(len(left), 'more file')} that may import `{path}`")
+        context.ledger.leave_out(f"{counted(len(left), 'more file')} that may import `{path}`")
     return hops
 
 
@@ -202,17 +202,17 @@ def _imported(path: str) -> str:
     return f"{path.rpartition('/')[0] or '.'}/" if path.endswith(".go") else path
 
 
-def _heirs_told(inquiry: Inquiry, start: Definition) -> list[Observation]:
-    heirs = list(inquiry.code.heirs(start)) if start.is_type else []
+def _heirs_told(context: ScoutContext, start: Definition) -> list[Observation]:
+    heirs = list(context.code.heirs(start)) if start.is_type else []
     places = [Place(path=link.path, line=link.line, symbol=link.target.name) for link in heirs]
-    evidence = [key for link in heirs[:2] for key in inquiry.reader.cite(link.path, link.line)]
+    evidence = [key for link in heirs[:2] for key in context.repository.cite(context.ledger, link.path, link.line)]
     return [Observation(finding=Subtypes(symbol=start.label, places=places), evidence=evidence)] if heirs else []
 
 
-def included_by(inquiry: Inquiry, template: str) -> list[Observation]:
-    users = list(inquiry.code.including(template))
+def included_by(context: ScoutContext, template: str) -> list[Observation]:
+    users = list(context.code.including(template))
     places = [Place(path=path, line=key.line) for path, key in users]
-    evidence = [cited for path, key in users[:2] for cited in inquiry.reader.cite(path, key.line)]
+    evidence = [cited for path, key in users[:2] for cited in context.repository.cite(context.ledger, path, key.line)]
     return [Observation(finding=TemplateUses(template=template, places=places), evidence=evidence)] if users else []
 
 

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nodes.code.code_map import CodeMap
-from nodes.scout.budget import Reader
+from nodes.common.evidence.ledger import Ledger
+from nodes.repository.indexed import IndexedRepository
+from nodes.scout.budget import Budget
 from nodes.scout.folders import FolderOrder
 from nodes.scout.inquiry.question import Question
 from state.code import Definition
@@ -13,19 +15,23 @@ from state.ranked import FileEntry, Match, Observation
 from state.scout import Hop
 
 
-class Inquiry(NamedTuple):
+class ScoutContext(NamedTuple):
+    """The arguments that every way of answering a question is given."""
+
     question: Question
     files: list[FileEntry]
     order: FolderOrder
     code: CodeMap
-    reader: Reader
+    repository: IndexedRepository
+    budget: Budget
+    ledger: Ledger
 
     def best_first(self, paths: list[str]) -> list[str]:
         ranks = {entry.path: place for place, entry in enumerate(self.files)}
         return sorted(paths, key=lambda path: (ranks.get(path, len(ranks)), -self.order.score_of(path), path))
 
     def source_first(self, paths: list[str]) -> list[str]:
-        return sorted(self.best_first(paths), key=lambda path: self.reader.kind_of(path) != "source")
+        return sorted(self.best_first(paths), key=lambda path: self.repository.index.kind_of(path) != "source")
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The answer to a question with no subject but the project itself."""
 
-from nodes.scout.budget import Reader
+from nodes.common.evidence.ledger import Ledger
+from nodes.repository.indexed import IndexedRepository
 from nodes.scout.folders import FolderOrder, top_folders
 from state.findings import KeyFileSummary, LargestFolders, ProjectPattern
 from state.project import Pattern
@@ -12,26 +13,28 @@ _FOLDERS = 5
 _PATTERNS = 5
 
 
-def overview_files(key_files: list[KeyFile], reader: Reader) -> list[FileEntry]:
+def overview_files(key_files: list[KeyFile], repository: IndexedRepository, ledger: Ledger) -> list[FileEntry]:
     entries = []
     for role, limit in _FILES_BY_ROLE.items():
         for path in [file.path for file in key_files if file.role == role][:limit]:
-            defined = [found for found in reader.repository.index.symbols(path) if found.kind != "constant"]
-            commits = len(reader.repository.history.touching.get(path, ()))
+            defined = [found for found in repository.index.symbols(path) if found.kind != "constant"]
+            commits = len(repository.history.touching.get(path, ()))
             summary = KeyFileSummary(defines=list(dict.fromkeys(found.name for found in defined)), commits=commits)
             line = defined[0].line if defined else 1
-            if evidence := reader.cite(path, line, line if defined else 3):
+            if evidence := repository.cite(ledger, path, line, line if defined else 3):
                 entries.append(FileEntry(path=path, line=line, role=role, reasons=[summary], evidence=evidence))
     return entries
 
 
-def overview_observations(order: FolderOrder, patterns: list[Pattern], reader: Reader) -> list[Observation]:
+def overview_observations(
+    order: FolderOrder, patterns: list[Pattern], repository: IndexedRepository, ledger: Ledger
+) -> list[Observation]:
     sources = order.sources
     largest = _largest_folders(sources)
     if not largest:
         return []
     folders = LargestFolders(source_files=len(sources), folders={folder: len(paths) for folder, paths in largest})
-    layout = Observation(finding=folders, evidence=reader.cite(largest[0][1][0], 1, 3))
+    layout = Observation(finding=folders, evidence=repository.cite(ledger, largest[0][1][0], 1, 3))
     sure = [pattern for pattern in patterns if pattern.confidence != "LOW"] or patterns
     stated = (
         Observation(finding=ProjectPattern(name=each.name, pattern=each.finding), evidence=list(each.evidence))

@@ -12,7 +12,8 @@ from configs.reading import parse_toml
 from nodes.common.evidence.quoting import lines_holding
 from nodes.common.masking import mask
 from nodes.common.words import mentions, root_of, terms, words
-from nodes.scout.budget import Reader
+from nodes.repository.indexed import IndexedRepository
+from nodes.scout.budget import Budget
 from nodes.scout.inquiry.question import Question
 
 _LINE_LIMIT = 2000
@@ -59,22 +60,24 @@ class Subject:
                 yield number, lines[number - 1]
 
 
-def subjects_of(question: Question, reader: Reader, wider: bool = False) -> Iterator[Subject]:
+def subjects_of(
+    question: Question, repository: IndexedRepository, budget: Budget, wider: bool = False
+) -> Iterator[Subject]:
     """Ways to look for what was asked, strictest first. Each is searched for only when it is reached."""
     if wider:
-        yield from _wider(question, reader)
+        yield from _wider(question, repository, budget)
         return
     for name in question.names:
-        paths = reader.search(name) if terms(name) else reader.repository.paths
+        paths = budget.search(repository, name) if terms(name) else repository.paths
         yield Subject(f"`{name}`", paths, literal=name)
     if question.names or not question.words:
         return
-    if known := _known(question.words, reader):
+    if known := _known(question.words, repository, budget):
         yield known
     phrase = " ".join(question.words)
-    yield Subject(f'a form of "{phrase}"', reader.search(phrase), phrases=(phrase,))
+    yield Subject(f'a form of "{phrase}"', budget.search(repository, phrase), phrases=(phrase,))
     if len(question.words) > 1:
-        shared = set.intersection(*(set(reader.search(word)) for word in question.words))
+        shared = set.intersection(*(set(budget.search(repository, word)) for word in question.words))
         yield Subject(
             "a form of " + " and of ".join(f'"{word}"' for word in question.words),
             sorted(shared),
@@ -82,18 +85,18 @@ def subjects_of(question: Question, reader: Reader, wider: bool = False) -> Iter
         )
 
 
-def _wider(question: Question, reader: Reader) -> Iterator[Subject]:
+def _wider(question: Question, repository: IndexedRepository, budget: Budget) -> Iterator[Subject]:
     """Names in any style, then pairs of words, then single ones; the rarest first."""
     for name in question.names:
-        yield Subject(f'a form of "{" ".join(words(name))}"', reader.search(name), phrases=(name,))
+        yield Subject(f'a form of "{" ".join(words(name))}"', budget.search(repository, name), phrases=(name,))
     plain = [] if question.names else question.words
     for length in range(min(len(plain) - 1, 2), 0, -1):
         phrases = [" ".join(plain[start : start + length]) for start in range(len(plain) - length + 1)]
-        for phrase in sorted(phrases, key=lambda phrase: len(reader.search(phrase))):
-            yield Subject(f'a form of "{phrase}"', reader.search(phrase), phrases=(phrase,))
+        for phrase in sorted(phrases, key=lambda phrase: len(budget.search(repository, phrase))):
+            yield Subject(f'a form of "{phrase}"', budget.search(repository, phrase), phrases=(phrase,))
 
 
-def _known(asked: list[str], reader: Reader) -> Subject | None:
+def _known(asked: list[str], repository: IndexedRepository, budget: Budget) -> Subject | None:
     """A kind of thing that the question ends with, in the files that hold its other words: "billing routes"."""
     stems = terms(" ".join(asked))
     for entry in _catalogue():
@@ -101,10 +104,10 @@ def _known(asked: list[str], reader: Reader) -> Subject | None:
             if stems[-len(wanted) :] == wanted or (stems[:-1] == wanted and stems[-1] in ("handl", "rais", "thrown")):
                 others = asked[: -len(wanted)] if stems[-len(wanted) :] == wanted else []
                 kind = entry.get("kind", "source")
-                paths = reader.search(" ".join(others)) if others else reader.repository.paths
-                fitting = [path for path in paths if kind in ("any", reader.kind_of(path))]
+                paths = budget.search(repository, " ".join(others)) if others else repository.paths
+                fitting = [path for path in paths if kind in ("any", repository.index.kind_of(path))]
                 label = entry["label"] + (f' in files that mention "{" ".join(others)}"' if others else "")
-                is_searched = reader.budget.take_search(label)
+                is_searched = budget.take_search(label)
                 return Subject(label, fitting if is_searched else [], marker=re.compile(entry["marker"]))
     return None
 

@@ -8,8 +8,9 @@ from configs.gem_task import BUDGETS, GemTask, load_task
 from configs.options import Mode, Options
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.masking import mask
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
-from nodes.scout.budget import Reader
+from nodes.scout.budget import Budget
 from state.scout import TaskEcho
 
 _PATH_IN_TEXT = re.compile(r"[\w@./\\-]++")
@@ -32,10 +33,12 @@ class Assignment:
     def trusted(self) -> frozenset[str]:
         return frozenset(self.echo.trusted if self.echo else ())
 
-    def verify(self, reader: Reader) -> None:
+    def verify(self, repository: IndexedRepository, budget: Budget) -> None:
         """Open the shortlisted files that are not trusted."""
         if self.echo:
-            self.echo.verified = [path for path in self.shortlist if path not in self.trusted and reader.read(path)]
+            self.echo.verified = [
+                path for path in self.shortlist if path not in self.trusted and budget.read(repository, path)
+            ]
 
 
 def assignment_for(options: Options, repository: Repository, ledger: Ledger) -> Assignment:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from nodes.code.modules import family_of
+from nodes.common.evidence.ledger import Ledger
 from nodes.common.evidence.quoting import line_of
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import kind_of
 from nodes.repository.paths import stem_of
-from nodes.scout.budget import Reader
 from nodes.scout.patterns.catalogue import KnownPattern, patterns_for
 from nodes.scout.patterns.naming import usual_style
 from state.findings import MarkInFiles, NamingStyle
@@ -38,9 +39,10 @@ class _Count:
 
 
 class Tally:
-    def __init__(self, reader: Reader, stack: Stack, paths: list[str]) -> None:
-        self._reader, self._seen = reader, set[str]()
-        self._groups = _grouped(paths, reader)
+    def __init__(self, repository: IndexedRepository, ledger: Ledger, stack: Stack, paths: list[str]) -> None:
+        self._repository, self._ledger = repository, ledger
+        self._seen = set[str]()
+        self._groups = _grouped(paths, repository)
         sizes = Counter({family: len(group) for (family, kind), group in self._groups.items() if kind == "source"})
         used = {item.name.lower() for item in stack.frameworks + stack.tools}
         used |= {item.name.lower() for item in stack.dependencies}
@@ -143,12 +145,14 @@ class Tally:
 
     def _cite(self, path: str, line: int) -> list[str]:
         """A pattern that is known by a file's name is shown by the file's first definition."""
-        line = line or next((found.line for found in self._reader.repository.index.symbols(path)), 0)
-        return self._reader.cite(path, line) if line else self._reader.cite(path, 1, 3)
+        line = line or next((found.line for found in self._repository.index.symbols(path)), 0)
+        return (
+            self._repository.cite(self._ledger, path, line) if line else self._repository.cite(self._ledger, path, 1, 3)
+        )
 
 
-def _grouped(paths: list[str], reader: Reader) -> dict[tuple[str, str], list[str]]:
-    by_path, families = reader.repository.index.by_path, dict[str, str]()
+def _grouped(paths: list[str], repository: IndexedRepository) -> dict[tuple[str, str], list[str]]:
+    by_path, families = repository.index.by_path, dict[str, str]()
     groups: dict[tuple[str, str], list[str]] = {}
     for path in paths:
         ending = path[path.rfind(".") :]
