@@ -18,7 +18,8 @@ from nodes.code.indexing import open_index
 from nodes.common.evidence.ledger import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.project.ecosystems.model import package_key
-from nodes.project.facts import read_project
+from nodes.project.facts import facts_from
+from nodes.project.profiling import current_profile
 from nodes.repository.repository import Repository
 from state.project import ProjectFacts
 
@@ -52,7 +53,8 @@ def read(tree: Path, state: Path) -> tuple[ProjectFacts, float]:
     repository = Repository(tree)
     with open_index(repository, state, Ledger()) as indexed:
         start = time.process_time()
-        facts = read_project(parse_request("Give an overview"), indexed, [], state, Ledger())
+        profile = current_profile(indexed, state, Ledger())
+        facts = facts_from(profile, parse_request("Give an overview"), indexed, [], Ledger(), [])
         return facts, 1000 * (time.process_time() - start)
 
 

@@ -10,7 +10,6 @@ from nodes.common.words import mentions, stem, stems_of, words
 from nodes.ranking.entries import RankingResult
 from nodes.ranking.traces import PathFinder
 from nodes.ranking.vocabulary import plain_stems, stop_stems
-from nodes.repository.index.index import Index
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import kind_of, language_of
 from state.ranked import Absence
@@ -20,9 +19,9 @@ MAX_ABSENT = 4
 TITLE_CASE_SHARE = 0.7  # If more of a title's words are capitalised, a capital is no sign of a name.
 
 
-def find_absences(request: Request, terms: Sequence[str], index: Index) -> list[Absence]:
+def find_absences(request: Request, terms: Sequence[str], repository: IndexedRepository) -> list[Absence]:
     """List the title's names, and the terms that the request itself uses, that no file has in any spelling."""
-    if not (index.complete and index.files_searched):
+    if not (repository.index.complete and repository.index.files_searched):
         return []
     # A dotted word may be a value, such as a file or a host, and code can spread a qualified name over several lines.
     names = [name for name in request.names if name in request.title and name.replace("-", "_").isidentifier()]
@@ -30,8 +29,8 @@ def find_absences(request: Request, terms: Sequence[str], index: Index) -> list[
         names += proper_names(request)
     names += [term for term in terms if mentions(request.prose, term) and "." not in term]
     distinct = {spelling_key(name): name for name in reversed(names)}
-    absent = [name for name in dict.fromkeys(names) if name in distinct.values() and _occurs_nowhere(name, index)]
-    return [Absence(terms=[name], files_searched=index.files_searched) for name in absent[:MAX_ABSENT]]
+    absent = [name for name in dict.fromkeys(names) if name in distinct.values() and _occurs_nowhere(name, repository)]
+    return [Absence(terms=[name], files_searched=repository.index.files_searched) for name in absent[:MAX_ABSENT]]
 
 
 def proper_names(request: Request) -> list[str]:
@@ -74,8 +73,8 @@ def _is_distinctive(name: str) -> bool:
     return any(stem(word) not in plain_stems() and stem(word) not in stop_stems() for word in words(name))
 
 
-def _occurs_nowhere(name: str, index: Index) -> bool:
+def _occurs_nowhere(name: str, repository: IndexedRepository) -> bool:
     spellings = [name, *word_splits(name)]
     return bool(words(name)) and not any(
-        index.occurs(each) or index.having("paths", stems_of(each)) for each in spellings
+        repository.index.occurs(each) or repository.index.having("paths", stems_of(each)) for each in spellings
     )

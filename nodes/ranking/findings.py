@@ -37,7 +37,7 @@ def rank_request(
     terms: Sequence[str] = (),
     shortlist: Sequence[str] = (),
 ) -> RankingResult:
-    query = with_typos_mended(parse_query(request, terms), repository.index)
+    query = with_typos_mended(parse_query(request, terms), repository)
     return RankingResult(query, rank(query, repository, shortlist), shortlist)
 
 
@@ -87,7 +87,7 @@ def findings_of(
         precedents_agree=bool(precedents.agreeing),
         shared_files=precedents.shared,
         pattern_changed=later_change(precedents, repository, ledger),
-        absences=find_absences(request, reading.terms, repository.index),
+        absences=find_absences(request, reading.terms, repository),
         observations=innermost_frame(result, repository, ledger),
         trace_libraries=list(dict.fromkeys(f.library for f in result.ranking.mentions.frames if f.library)),
     )

@@ -8,7 +8,6 @@ from nodes.common.words import words
 from nodes.ranking.model import Features, fitted
 from nodes.ranking.query import Query
 from nodes.ranking.ranker import Ranking
-from nodes.repository.index.index import Index
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
 
@@ -29,9 +28,7 @@ def rerank(query: Query, ranking: Ranking, repository: IndexedRepository) -> dic
 def semantic_features(query: Query, ranking: Ranking, repository: IndexedRepository) -> dict[str, Features]:
     paths = list(islice(ranking.files, SHORTLIST))
     texts = [
-        text
-        for path in paths
-        for text in (_outline(path, ranking, repository.index), _passage(path, ranking, repository))
+        text for path in paths for text in (_outline(path, ranking, repository), _passage(path, ranking, repository))
     ]
     cosines = similarities(query.text[:_REQUEST_LIMIT], texts)
     return {
@@ -40,9 +37,9 @@ def semantic_features(query: Query, ranking: Ranking, repository: IndexedReposit
     }
 
 
-def _outline(path: str, ranking: Ranking, index: Index) -> str:
+def _outline(path: str, ranking: Ranking, repository: IndexedRepository) -> str:
     """The path and the names, as words."""
-    names = dict.fromkeys(found.name for found in [*ranking.spots[path].named, *index.symbols(path)])
+    names = dict.fromkeys(found.name for found in [*ranking.spots[path].named, *repository.index.symbols(path)])
     return f"{_path_words(path)}: {', '.join(' '.join(words(name)) for name in islice(names, _NAMES))}"
 
 

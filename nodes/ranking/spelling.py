@@ -4,17 +4,19 @@ from dataclasses import replace
 
 from configs.word_lists import ordinary_stems
 from nodes.ranking.query import Query, Word
-from nodes.repository.index.index import Index
+from nodes.repository.indexed import IndexedRepository
 
 _SHORTEST = 5
 _MOST_TRIED = 12
 
 
-def with_typos_mended(query: Query, index: Index) -> Query:
+def with_typos_mended(query: Query, repository: IndexedRepository) -> Query:
     """A word that is not English, not a name and nowhere in the repository gives way to one that is one slip away."""
     doubtful = [word for word in query.words.values() if _may_be_a_typo(word)][:_MOST_TRIED]
     meant = {
-        word.stem: stem for word in doubtful if not index.paths_with(word.written) and (stem := _meant(word, index))
+        word.stem: stem
+        for word in doubtful
+        if not repository.index.paths_with(word.written) and (stem := _meant(word, repository))
     }
     words = {meant.get(stem, stem): word for stem, word in query.words.items()}
     words |= {stem: replace(words[stem], stem=stem, written=stem) for stem in meant.values()}
@@ -28,9 +30,9 @@ def _may_be_a_typo(word: Word) -> bool:
     return is_plain_word and is_own and word.stem not in ordinary_stems()
 
 
-def _meant(word: Word, index: Index) -> str | None:
+def _meant(word: Word, repository: IndexedRepository) -> str | None:
     """A slip may hide an ending from the stemmer, so the word's beginnings are tried too."""
-    files_with = index.stems_beginning(word.stem[0])
+    files_with = repository.index.stems_beginning(word.stem[0])
     typed = {
         word.stem,
         word.written,

@@ -22,6 +22,8 @@ class Refused(Exception):
 
 
 class CitationChecker:
+    """Checks that a path, line, commit or evidence id that a model cites exists, and raises `Refused` if not."""
+
     def __init__(self, repository: Repository, shown: Mapping[str, Evidence], ledger: Ledger) -> None:
         """`shown` is the evidence of the brief that the reader saw, by id."""
         self._repository, self._shown, self._ledger = repository, shown, ledger
@@ -71,18 +73,15 @@ class CitationChecker:
         path = written.strip().strip("`").replace("\\", "/").removeprefix(f"{self._repository.root}/")
         return posixpath.normpath(path)
 
-    def text_of(self, path: str) -> str:
-        return self._repository.read(path) or ""
-
     def check_line(self, path: str, line: int) -> None:
-        count = len(self.text_of(path).removesuffix("\n").split("\n"))
+        count = len(self._repository.text(path).removesuffix("\n").split("\n"))
         if not 1 <= line <= count:
             raise Refused(f"{path} has lines 1 to {count}; give one of those")
 
     def _lines(self, path: str, first: int, last: int) -> Evidence:
         for line in (first, last):
             self.check_line(path, line)
-        if not (keys := self._ledger.cite(path, self.text_of(path), *sorted((first, last)))):
+        if not (keys := self._ledger.cite(path, self._repository.text(path), *sorted((first, last)))):
             raise Refused("those lines are blank; cite the lines that show the claim")
         return self._ledger.evidence[keys[0]]
 

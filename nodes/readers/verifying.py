@@ -83,7 +83,7 @@ class Verifier:
                     chosen.line = line
             if chosen and file.why.strip():
                 with self._checking(f"{item}.why", file.why):
-                    chosen.why = self._text(file.why, [self._checker.text_of(chosen.path)], may_propose=True)
+                    chosen.why = self._text(file.why, [self._repository.text(chosen.path)], may_propose=True)
             yield from filter(None, [chosen])
 
     def _sentence(self, item: str, claim: Claim, *, is_question: bool) -> Statement | None:
@@ -91,7 +91,7 @@ class Verifier:
             if not claim.cites and not is_question:
                 raise Refused('it cites nothing; add "cites" with the path:line that shows it')
             cited = list(map(self._cited, claim.cites[:_MOST_CITES]))
-            sources = [self._checker.text_of(each.path or "") if each.kind == "file" else each.quote for each in cited]
+            sources = [self._repository.text(each.path or "") if each.kind == "file" else each.quote for each in cited]
             text = self._text(claim.text, [*sources, *(each.place for each in cited)], may_propose=is_question)
             return Statement(text=text, evidence=list(dict.fromkeys(each.key for each in cited)), by_reader=True)
         return None

@@ -39,10 +39,6 @@ class IndexedRepository(Repository):
         """Read a file's unmasked bytes from wherever the repository has them: the work tree or a commit."""
         return self._source.raw(path, limit)
 
-    def text(self, path: str) -> str:
-        """Return a file's masked text, which is empty if the file cannot be read."""
-        return self.read(path) or ""
-
     def line(self, path: str, number: int) -> str:
         """Return one line of a file without its indentation. The first line is 1."""
         return "".join(self.text(path).split("\n", number)[number - 1 : number]).strip()

@@ -159,6 +159,10 @@ class Repository(Files):
                 return None
         return self._texts[path]
 
+    def text(self, path: str) -> str:
+        """Return a file's masked text, which is empty if the file cannot be read."""
+        return self.read(path) or ""
+
     def _list(self) -> Listing:
         return list_with_git(self.git) if self.git else list_without_git(self.root, self._skipping, FILE_LIMIT)
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from nodes.common.words import terms
-from nodes.repository.index.index import Index
+from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import LANGUAGES
 from state.scout import FolderScore
 
@@ -49,8 +49,8 @@ def folder_score(folder: str, request_terms: Collection[str] = (), recent: bool 
 class FolderOrder:
     """The files that hold code, by folder, in the order of reading."""
 
-    def __init__(self, index: Index, request_terms: Iterable[str]) -> None:
-        self._index, self._terms = index, frozenset(request_terms)
+    def __init__(self, repository: IndexedRepository, request_terms: Iterable[str]) -> None:
+        self._index, self._terms = repository.index, frozenset(request_terms)
         self._scores: dict[str, int] = {}
         self._depths: dict[str, int] = {}
 

@@ -53,7 +53,7 @@ class Reporting:
     ) -> None:
         self._question, self._assignment, self._profile = question, assignment, profile
         self._repository, self._budget, self._ledger = repository, budget, ledger
-        self._order = FolderOrder(repository.index, terms(" ".join([*question.names, *question.words, *more_terms])))
+        self._order = FolderOrder(repository, terms(" ".join([*question.names, *question.words, *more_terms])))
         self._key_files = key_files(repository, self._order)
         self._tree = tree_of(repository.paths, self._order.sources, depth_limit)
         self._tally = Tally(repository, ledger, profile.stack, self._order.paths)

@@ -12,7 +12,6 @@ from nodes.ranking.signals.past import files_of
 from nodes.ranking.signals.table import Signal, Signals, relative
 from nodes.repository.commit_subjects import mentions_addition, mentions_fault, mentions_tidying
 from nodes.repository.index.history import Commit
-from nodes.repository.index.index import Index
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import extension_of, is_migration, kind_of
 
@@ -32,7 +31,7 @@ def commit_features(
     shapes = {commit.id: shape_of(commit.changed, commit.added) for commit in commits}
     rows = {
         commit.id: _features(commit, opening, matches, request, repository)
-        | _novelty(commit, request, content, repository.index)
+        | _novelty(commit, request, content, repository)
         | request
         for commit in commits
     }
@@ -100,10 +99,10 @@ def _is_new_code(path: str) -> bool:
     return kind_of(path) == "source" and not is_migration(path)
 
 
-def _novelty(commit: Commit, request: Features, content: Signal, index: Index) -> Features:
+def _novelty(commit: Commit, request: Features, content: Signal, repository: IndexedRepository) -> Features:
     """A request for another one of a kind names a new thing, and so did each commit that added one before."""
     new = [path for path in commit.added if _is_new_code(path)]
-    introduces = _introduces_name(commit, new, index) if new or mentions_addition(commit.subject) else 0.0
+    introduces = _introduces_name(commit, new, repository) if new or mentions_addition(commit.subject) else 0.0
     matched = max((content.get(path, 0) for path in new), default=0)
     return {
         "introduces_name": introduces,
@@ -114,14 +113,14 @@ def _novelty(commit: Commit, request: Features, content: Signal, index: Index) -
     }
 
 
-def _introduces_name(commit: Commit, new: list[str], index: Index) -> float:
+def _introduces_name(commit: Commit, new: list[str], repository: IndexedRepository) -> float:
     in_paths = set(stems_of(" ".join(new)))
     proper = set(stems_of(" ".join(PROPER_NAME_IN_COMMIT.findall(commit.subject))))
     named = [stem for stem in dict.fromkeys(stems_of(commit.subject)) if stem in in_paths or stem in proper]
     introduces = 0.0
     for stem in named[:4]:
         if (sureness := 0.5 * (stem in in_paths) + 0.5 * (stem in proper)) > introduces:
-            others = map(index.history.commits.get, reversed(index.ids_with("messages", [stem])))
+            others = map(repository.history.commits.get, reversed(repository.index.ids_with("messages", [stem])))
             if not any(other and other.age > commit.age + 3 for other in others):
                 introduces = sureness
     return introduces
