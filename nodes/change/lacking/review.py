@@ -42,6 +42,7 @@ MOST_CHANGED = 500
 MOST_COMPARED = 60
 """How many changed files are compared with their siblings, their history and the team's rules."""
 
+_CHANCE_OF_A_GUESS = 0.8 * ALARM  # A file that only the brief's ranking points at is listed, but is no alarm.
 _WORTH_TELLING = 0.02
 _MOST_NEWCOMERS = 40
 
@@ -131,7 +132,7 @@ def _untouched(brief: Brief | None, changed: set[str], lacks: list[Lack], reposi
             entry.path,
             entry.line,
             Cause.BRIEF,
-            ALARM if entry.chosen or entry.path in suspected else 0.5,
+            ALARM if entry.chosen or entry.path in suspected else _CHANCE_OF_A_GUESS,
             other=entry.why,
         )
         for entry in entries

@@ -2,6 +2,9 @@ import subprocess
 
 import pytest
 
+from nodes.change.lacking.review import ALARM, _untouched
+from nodes.repository.repository import Repository
+from state.brief import Brief
 from tests.support import pantry
 from tests.support.cli import blueprint, brief_of
 
@@ -103,6 +106,17 @@ def test_a_file_that_the_brief_was_sure_of_is_named(review, git_repo):
     brief_of("conclude", run_id, "--repo", git_repo.path, stdin='{"files": [{"path": "app/people.py"}]}')
     missing = {each["path"]: each["why"] for each in review({"README.md": "# Larder\n"}, run_id)["missing"]}
     assert missing["app/people.py"].startswith("The brief was sure of it")
+
+
+@pytest.mark.parametrize(("chosen", "is_alarm"), [(True, True), (False, False)])
+def test_an_untouched_file_of_the_brief_is_an_alarm_only_if_it_was_chosen(git_repo, chosen, is_alarm):
+    git_repo.commit({"cooks.py": "NAME = 1\n"})
+    entry = {"path": "cooks.py", "role": "model", "why": "", "score": 0.9, "sure": True, "chosen": chosen}
+    brief = Brief(run_id="r", request="Add a surname", scout={"files": [entry]})
+
+    [finding] = _untouched(brief, set(), [], Repository(git_repo.path))
+
+    assert (finding.chance >= ALARM) is is_alarm
 
 
 def test_a_base_brings_in_the_branchs_commits_and_not_those_of_the_base(review, git_repo):
