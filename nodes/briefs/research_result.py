@@ -7,6 +7,14 @@ from state.brief import Brief
 from state.scout import ScoutReport
 
 _REPOSITORY_KEYS = {"kind", "files", "absences", "already_exists", "commands", "rules", "constraints", "patterns"}
+# An agent reads the sentences, so the findings behind them would only say everything twice.
+_TYPED_FINDINGS: dict[str, Any] = {
+    "files": {"__all__": {"reasons"}},
+    "rules": {"__all__": {"finding"}},
+    "constraints": {"__all__": {"finding"}},
+    "patterns": {"__all__": {"finding"}},
+    "pattern_changed": {"finding"},
+}
 
 
 def render_research_result(brief: Brief) -> str:
@@ -19,8 +27,11 @@ def render_research_result(brief: Brief) -> str:
         "research_decision_reason": brief.research_decision_reason,
         "research_findings": {
             "local": {
-                "git": report.model_dump(mode="json", include={"precedents", "shared_files", "pattern_changed"}),
-                "repo": report.model_dump(mode="json", include=_REPOSITORY_KEYS) | {"stack": stack},
+                "git": report.model_dump(
+                    mode="json", include={"precedents", "shared_files", "pattern_changed"}, exclude=_TYPED_FINDINGS
+                ),
+                "repo": report.model_dump(mode="json", include=_REPOSITORY_KEYS, exclude=_TYPED_FINDINGS)
+                | {"stack": stack},
             },
             "external": _external(brief) if brief.research_decision == "RUN_EXTERNAL" else None,
         },
