@@ -6,8 +6,8 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
+from nodes.measuring import request_of
 from nodes.repository.git import Git
-from nodes.scout.measuring.cases import request_of
 
 CASES = Path(__file__).parent / "cases"
 MINED = ["mined_commits", "mined_plain"]

@@ -9,18 +9,18 @@ import numpy as np
 
 from benchmarks.corpus import Corpus, read_cases
 from nodes.code.indexing import open_index
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.ranking.query import parse_query
 from nodes.ranking.ranker import Ranking, rank
 from nodes.ranking.semantic import semantic_features
-from nodes.ranking.signals.analogues import likeness, shape_of
+from nodes.ranking.signals.similar_commits import likeness, shape_of
 from nodes.repository.index import store
+from nodes.repository.index.history import read_commits
 from nodes.repository.index.index import Index
-from nodes.repository.index.log import read_commits
 from nodes.repository.kinds import RANKED_KINDS, kind_of
 from nodes.repository.listing import Listing
-from nodes.repository.snapshot import Snapshot
+from nodes.repository.snapshots import Snapshot
 
 CASES_PER_INDEX = 13
 ALIKE = 0.3

@@ -23,22 +23,21 @@ from benchmarks.dump import RankedFilesOnly, with_index_folders
 from benchmarks.fit import save
 from benchmarks.hints import simulated_like, simulated_terms
 from benchmarks.training import Example, Net, Recipe, fit_chances, measures
-from nodes.change.chances import file_features
-from nodes.change.coverage import Coverage
-from nodes.change.footprints import Footprint
-from nodes.change.given import find_given
-from nodes.change.lacking.forgetting import Unfinished
-from nodes.change.lacking.review import newcomers_of
-from nodes.change.lacking.suspects import find_suspects
+from nodes.change_map.file_scores import file_features
+from nodes.change_map.located import Coverage
+from nodes.change_map.siblings import Footprint, find_given
 from nodes.code.indexing import open_index
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
+from nodes.diff_review.forgotten_files import find_suspects
+from nodes.diff_review.partial_commit import Unfinished
+from nodes.diff_review.review import newcomers_of
 from nodes.ranking.entries import RankingResult
-from nodes.ranking.findings import rank_request
 from nodes.ranking.model import Features, forget_weights
+from nodes.ranking.report import rank_request
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_english, kind_of
-from nodes.repository.snapshot import Snapshot
+from nodes.repository.snapshots import Snapshot
 
 FOLDS = 4
 IMPORTANCE = {"changes": 6, "mined_plain": 3, "mined_commits": 1}

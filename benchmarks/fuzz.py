@@ -25,16 +25,16 @@ from configs.gem_task import load_task
 from configs.options import Options
 from configs.tools import load_tools
 from nodes.briefs.formats import FORMATS, render
-from nodes.briefs.scouted import scout_alone
+from nodes.briefs.scout_brief import scout_alone
 from nodes.code.outline import Outline
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.common.masking import mask
 from nodes.common.request_parser import parse_request
+from nodes.passages.splitting import split_passages
 from nodes.repository.kinds import extension_of, kind_of
 from nodes.repository.repository import Repository
-from nodes.research.passages.sections.splitting import split_passages
-from nodes.research.sources.markup import read_html
-from nodes.team.context import read_team
+from nodes.research.documents import read_html
+from nodes.team.lessons import read_team
 
 CPU_SECONDS = 5
 SEED_SIZE = 30_000

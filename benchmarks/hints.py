@@ -3,8 +3,8 @@
 import random
 from collections import Counter
 
-from nodes.change.families import Member, groups_in, groups_of
-from nodes.change.footprints import Footprint
+from nodes.change_map.families import Member, groups_in, groups_of
+from nodes.change_map.siblings import Footprint
 from nodes.common.words import words
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.paths import folder_prefix, stem_of

@@ -5,7 +5,7 @@ import json
 import random
 
 from benchmarks.corpus import CASES, Corpus, add_corpus_options
-from nodes.scout.measuring.cases import Case, cases_before
+from nodes.measuring import Case, cases_before
 
 COMMITS_READ = 5000
 PERIODS = 4

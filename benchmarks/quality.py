@@ -9,11 +9,11 @@ from statistics import mean
 
 from benchmarks.corpus import HELD_OUT, Corpus, add_corpus_options
 from benchmarks.dump import with_index_folders
-from nodes.change.mapping import Guidance, map_change
+from nodes.change_map.change_map import Guidance, map_change
 from nodes.code.indexing import open_index
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
-from nodes.repository.snapshot import Snapshot
+from nodes.repository.snapshots import Snapshot
 from state.ranked import FileFindings
 from state.request import Request
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.corpus import Corpus, read_cases
 from nodes.code.indexing import open_index
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.project.ecosystems.model import package_key
 from nodes.project.facts import facts_from

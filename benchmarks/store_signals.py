@@ -18,12 +18,11 @@ from benchmarks.corpus import Corpus, add_corpus_options
 from benchmarks.dump import RankedFilesOnly, labelled_rows
 from benchmarks.passages.cases import cases_with_releases
 from nodes.code.indexing import open_index
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
+from nodes.packages.usage import asking_of
+from nodes.passages.answers import candidates, rank, verdict_signals, weights
+from nodes.passages.question import read_question
 from nodes.ranking.model import Features, fitted
-from nodes.research.passages.answers import rank, verdict_signals, weights
-from nodes.research.passages.question import read_question
-from nodes.research.passages.signals import candidates
-from nodes.research.sources.packages.usage import asking_of
 
 STORED = Path(__file__).parents[1] / "tests" / "support" / "signals.json.gz"
 CASE_STEP = 5  # Every fifth case of `changes` is stored.

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError, field_validator
 
 from configs.data_files import DATA
-from configs.reading import as_list
+from configs.parsing import as_list
 from configs.user_files import explain, read_user_file
 
 BUILT_IN = "built-in"

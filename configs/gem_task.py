@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from configs.errors import InputError
 from configs.options import Mode
-from configs.reading import FileProblem, as_list, parse_json, parse_yaml, read_text, table
+from configs.parsing import FileProblem, as_list, parse_json, parse_yaml, read_text, table
 
 BUDGETS = ("max_searches", "max_files_to_read", "max_depth")
 _SNAPSHOTS = ("context_envelope_snapshot", "context_snapshot", "plan_context_snapshot", "context_envelope")

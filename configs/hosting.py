@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from configs.errors import InputError
 from configs.options import Options
-from configs.reading import FileProblem, parse_json
+from configs.parsing import FileProblem, parse_json
 from configs.user_files import explain
 
 FOLDERS_VARIABLE = "BLUEPRINT_SERVER_REPOS"

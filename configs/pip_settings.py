@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from configs.reading import FileProblem, read_text
+from configs.parsing import FileProblem, read_text
 
 
 def pip_settings() -> dict[str, str]:

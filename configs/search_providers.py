@@ -4,10 +4,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from configs.api_keys import Keys
 from configs.data_files import DATA
-from configs.reading import parse_yaml, read_text
-from configs.tools import HttpTool
+from configs.parsing import parse_yaml, read_text
+from configs.tools import HttpTool, Keys
 
 
 class SearchProvider(BaseModel):

@@ -1,10 +1,15 @@
 """The settings under `research` in a config file, and a run's resolved settings."""
 
-from typing import Literal
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel, Field
 
-from configs.options import Options
+from configs.errors import InputError
+from configs.options import Options, SourceName
+from configs.parsing import FileProblem, as_list, parse_json, read_text
 
 ALWAYS_SKIPPED = (".git", "node_modules")
 DEFAULT_SKIP_DIRS = ("node_modules", ".git", "dist", "build", ".next")
@@ -61,3 +66,185 @@ class Settings(BaseModel):
     @property
     def skips_the_run(self) -> bool:
         return not self.research.enabled or self.options.skip_research
+
+
+# The config file: finding it, and checking each field on its own.
+
+
+if TYPE_CHECKING:
+    from pydantic.fields import FieldInfo
+
+PROJECT_FILE = ".grid/config.json"
+USER_FILE = "~/.claude/grid-config.json"
+
+
+def fields_of(model: type[BaseModel] = ResearchSettings, prefix: str = "research.") -> dict[str, "FieldInfo"]:
+    """Each setting by its dotted name."""
+    fields: dict[str, FieldInfo] = {}
+    for name, field in model.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            fields |= fields_of(field.annotation, f"{prefix}{name}.")
+        else:
+            fields[prefix + name] = field
+    return fields
+
+
+def checked(field: "FieldInfo", value: Any) -> Any:
+    """`value` as the field's type. Raises ValueError if it is not allowed."""
+    from pydantic import TypeAdapter
+
+    if get_origin(field.annotation) is list and isinstance(value, str):
+        value = as_list(value)
+    elif isinstance(value, str):
+        value = value.strip().lower()
+    elif isinstance(value, bool) and field.annotation is not bool:
+        raise ValueError("a truth value is no number")
+    kind: Any = Annotated[field.annotation, *field.metadata] if field.metadata else field.annotation
+    return TypeAdapter(kind).validate_python(value)
+
+
+def allowed_values(field: "FieldInfo") -> str:
+    if get_origin(field.annotation) is Literal:
+        return ", ".join(get_args(field.annotation))
+    if get_origin(field.annotation) is list:
+        return "a list of names"
+    if field.annotation is bool:
+        return "true or false"
+    low, high = (next((getattr(m, end) for m in field.metadata if hasattr(m, end)), None) for end in ("ge", "le"))
+    noun = "a whole number" if field.annotation is int else "a number"
+    return f"{noun} from {low} to {high}" if high else f"{noun} of {low} or more"
+
+
+def read_config(root: Path | None, warnings: list[str]) -> tuple[str, dict[str, Any]]:
+    """The first file's name, and its valid fields by dotted name. Raises `FileProblem` if it cannot be parsed."""
+    path, name = Path(USER_FILE).expanduser(), USER_FILE
+    if root and os.path.lexists(root / PROJECT_FILE):
+        path, name = root / PROJECT_FILE, PROJECT_FILE
+        if not Path(os.path.realpath(path)).is_relative_to(root) or not path.is_file():
+            raise FileProblem(name, "is not a file inside the repository")
+    elif not os.path.isfile(path):
+        return "", {}
+    text = read_text(path, name)
+    content = parse_json(text, name) if text.strip() else {}
+    if not isinstance(content, dict) or not isinstance(content.get("research", {}), dict):
+        raise FileProblem(name, 'must hold an object such as {"research": {"enabled": true}}', 1, 1)
+    return name, dict(_valid_fields(content.get("research", {}), "research.", name, warnings))
+
+
+def _valid_fields(section: dict[str, Any], prefix: str, file: str, warnings: list[str]) -> Iterator[tuple[str, Any]]:
+    fields = fields_of()
+    sections = {name.rpartition(".")[0] for name in fields}
+    for key, value in section.items():
+        name = prefix + key
+        if name in sections and isinstance(value, dict):
+            yield from _valid_fields(value, f"{name}.", file, warnings)
+        elif name in sections:
+            warnings.append(f"{file}: {name} must be an object; its defaults are used")
+        elif name not in fields:
+            from difflib import get_close_matches
+
+            nearest = get_close_matches(name, [*fields, *sections], 1, cutoff=0)[0]
+            warnings.append(f"{file}: {name:.80} is not a setting; did you mean {nearest}?")
+        else:
+            try:
+                yield name, checked(fields[name], value)
+            except ValueError:
+                allowed = allowed_values(fields[name])
+                warnings.append(f"{file}: {name} is {value!r:.60}, but must be {allowed}; its default is used")
+
+
+# Resolving a run's settings. Highest first: flags, phrases, environment, the config file, defaults.
+
+
+DEEP_TIMEOUT_SECONDS = 600
+
+_RESEARCH_VARIABLES = {
+    "GRID_RESEARCH_ENABLED": "research.enabled",
+    "GRID_RESEARCHER_TIMEOUT": "research.researcher.timeout_seconds",
+    "GRID_MAX_RESEARCHERS": "research.researcher.max_researchers_parallel",
+}
+_SWITCH_VARIABLES = {"GRID_RESEARCH_FORCE_FRESH": "fresh", "BLUEPRINT_SEMANTIC": "semantic"}
+_SOURCE_ALIASES = {"webfetch": "docs", "websearch": "search"}
+
+
+def resolve_settings(flags: Options, phrases: dict[str, str], root: Path | None, warnings: list[str]) -> Settings:
+    """`phrases` is what `take_phrases` found; `root` is the repository, if one is read."""
+    layers = _Layers(warnings)
+    try:
+        file, fields = read_config(root, warnings)
+        for name, value in fields.items():
+            layers.set(name, value, file)
+    except FileProblem as problem:
+        warnings.append(f"{problem}; going on with the defaults, offline, since it may have forbidden something")
+        layers.set("offline", True, problem.name)
+    layers.add_environment()
+    layers.add_phrases(phrases, flags)
+    for name, value in flags.model_dump(exclude_defaults=True).items():
+        layers.set(name, value, "flag")
+    layers.add_consequences()
+    return layers.settings()
+
+
+def parse_sources(text: str, origin: str) -> list[SourceName]:
+    known: tuple[SourceName, ...] = get_args(SourceName)
+    names = [_SOURCE_ALIASES.get(name, name) for name in text.lower().replace(",", " ").split() if name != "none"]
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"{origin}: there is no source {unknown[0]!r}; choose from {', '.join(known)}, or none")
+    return [name for name in known if name in names]
+
+
+class _Layers:
+    """Settings by dotted name, each with its origin; a later `set` wins."""
+
+    def __init__(self, warnings: list[str]) -> None:
+        self.values: dict[str, Any] = {}
+        self.origins: dict[str, str] = {}
+        self.warnings = warnings
+
+    def set(self, name: str, value: Any, origin: str) -> None:
+        self.values[name], self.origins[name] = value, origin
+
+    def add_environment(self) -> None:
+        for variable, name in (_RESEARCH_VARIABLES | _SWITCH_VARIABLES).items():
+            if value := os.environ.get(variable):
+                field = (fields_of() | Options.model_fields)[name]
+                try:
+                    self.set(name, checked(field, value), variable)
+                except ValueError:
+                    self.warnings.append(
+                        f"{variable} is {value!r:.60}, but must be {allowed_values(field)}; it is ignored"
+                    )
+        if model := os.environ.get("BLUEPRINT_MODEL"):
+            self.set("model", model, "BLUEPRINT_MODEL")
+        if tools := os.environ.get("BLUEPRINT_ALLOW_TOOLS"):
+            self.set("allow_tools", tools.replace(",", " ").split(), "BLUEPRINT_ALLOW_TOOLS")
+        if sources := os.environ.get("BLUEPRINT_SOURCES"):
+            self.set("sources", parse_sources(sources, "BLUEPRINT_SOURCES"), "BLUEPRINT_SOURCES")
+
+    def add_phrases(self, phrases: dict[str, str], flags: Options) -> None:
+        flags_want_research = flags.fresh or flags.deep or flags.research_only
+        may_skip = self.values.get("research.skip_conditions.explicit_user_skip", True) and not flags_want_research
+        for name, phrase in phrases.items():
+            if name != "skip_research" or may_skip:
+                self.set(name, True, f'"{phrase}"')
+
+    def add_consequences(self) -> None:
+        if self.values.get("deep"):
+            self.set("research.researcher.timeout_seconds", DEEP_TIMEOUT_SECONDS, self.origins["deep"])
+            if not self.values.get("mode"):
+                self.set("mode", "deep", self.origins["deep"])
+        name = "research.scout.skip_dirs"
+        if missing := [folder for folder in ALWAYS_SKIPPED if folder not in self.values.get(name, ALWAYS_SKIPPED)]:
+            self.warnings.append(f"{self.origins[name]}: {name} lacks {' and '.join(missing)}, which are added back")
+            self.values[name] = [*self.values[name], *missing]
+
+    def settings(self) -> Settings:
+        nested: dict[str, Any] = {"research": {}}
+        for name, value in self.values.items():
+            *sections, key = name.split(".")
+            target = nested
+            for section in sections:
+                target = target.setdefault(section, {})
+            target[key] = value
+        research = ResearchSettings.model_validate(nested.pop("research"))
+        return Settings(research=research, options=Options.model_validate(nested), origins=self.origins)

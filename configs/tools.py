@@ -1,8 +1,9 @@
 """The user's HTTP tools and MCP servers, from bob-bar's tools.json."""
 
 import json
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -10,10 +11,81 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from configs.api_keys import KEY_REFERENCE, Keys
-from configs.reading import as_list
-from configs.tools_dialect import translate
+from configs.parsing import FileProblem, as_list, parse_toml, read_text
 from configs.user_files import config_folders, explain, read_user_file
+
+# Translating the HTTP tools that bob-bar's README shows into the form that its code reads.
+
+
+PLACEHOLDER = re.compile(r"\{\{ *([\w-]+) *\}\}")
+_BARE_KEY = re.compile(r"\$([A-Z][A-Z0-9_]+)\b")
+
+
+def translate(entry: dict[str, Any]) -> dict[str, Any]:
+    """`url`, `{{name}}`, bare `$KEY` and plain values as parameters. An entry with none of them stays as it is."""
+    endpoint, parameters = entry.get("endpoint", entry.get("url")), entry.get("parameters") or {}
+    if not isinstance(endpoint, str) or not isinstance(parameters, dict):
+        return entry
+    in_path = PLACEHOLDER.findall(endpoint)
+    translated = {name: _parameter(value) for name, value in parameters.items()}
+    headers = entry.get("headers")
+    if isinstance(headers, dict):
+        entry = entry | {"headers": {name: _braced(value) for name, value in headers.items()}}
+    if in_path:
+        translated = {name: {"required": True} for name in in_path} | translated
+        entry = entry | {"path_params": entry.get("path_params") or in_path}
+    return entry | {"endpoint": PLACEHOLDER.sub(r"{\1}", endpoint), "parameters": translated}
+
+
+def _parameter(value: Any) -> Any:
+    if isinstance(value, dict):
+        return value
+    if isinstance(value, str) and (placeholder := PLACEHOLDER.search(value)):
+        if len(set(PLACEHOLDER.findall(value))) > 1:
+            raise ValueError("has a parameter with several {{placeholders}}; give each a parameter of its own")
+        return {"description": placeholder[1], "required": True, "template": value}
+    return {"default": _braced(value)}
+
+
+def _braced(value: Any) -> Any:
+    return _BARE_KEY.sub(r"${\1}", value) if isinstance(value, str) else value
+
+
+# The keys that tools and search providers refer to: api_keys.toml first, then the environment.
+
+
+KEY_REFERENCE = re.compile(r"\$\{([^{}\s]{1,200})\}")
+
+
+class Keys:
+    def __init__(self, folders: Iterable[Path] = ()) -> None:
+        """Read the api_keys.toml of each folder that has one. An earlier folder wins."""
+        self.warnings: list[str] = []
+        self.stored: dict[str, str] = {}
+        for folder in dict.fromkeys(folders):
+            if os.path.lexists(path := folder / "api_keys.toml"):
+                self.stored = self._read(path) | self.stored
+
+    def get(self, name: str) -> str:
+        """The key's value, or the empty string if it is not set."""
+        return self.stored.get(name) or os.environ.get(name, "").strip()
+
+    def expand(self, text: str) -> str:
+        return KEY_REFERENCE.sub(lambda reference: self.get(reference[1]), text)
+
+    def _read(self, path: Path) -> dict[str, str]:
+        try:
+            table = parse_toml(read_text(path), str(path)).get("keys")
+        except FileProblem as problem:
+            self.warnings.append(f"{problem}; its keys were not used")
+            return {}
+        if not isinstance(table, dict):
+            self.warnings.append(f"{path}: has no [keys] table")
+            return {}
+        usable = {name: str(value).strip() for name, value in table.items() if isinstance(value, str | int)}
+        self.warnings += [f"{path}: keys.{name} should be a string" for name in table if name not in usable]
+        return {name: value for name, value in usable.items() if value}
+
 
 BUILT_IN_SOURCES = ("packages", "WebSearch", "WebFetch", "advisories")
 RESPONSE_PATH_STEP = re.compile(r"([^.\[\]*]*)(?:\[(\d{1,9})\])?")

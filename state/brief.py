@@ -7,11 +7,9 @@ from pydantic import BaseModel, Field
 from state.conclusion import Rejection
 from state.evidence import Evidence, Statement
 from state.metrics import Metrics
-from state.research import Sent, TopicResult
-from state.review import Review, SpecFindings
+from state.project import Lesson, Toolbox
+from state.research import Review, Sent, Signals, SpecFindings, TopicResult
 from state.scout import ScoutReport
-from state.signals import Signals
-from state.team import Lesson, Toolbox
 
 BRIEF_FORMAT = 1
 
@@ -82,3 +80,27 @@ class Brief(ScoutBrief):
         report = self.scout or ScoutReport()
         raised = [*(item for _, items in self.spec_findings for item in items), *filter(None, [report.already_exists])]
         return bool(self.answer) or any(each.by_reader for each in raised) or any(each.chosen for each in report.files)
+
+
+# Whether an old brief is still true.
+
+
+Standing = Literal["holds", "moved", "changed", "gone", "unchecked"]
+
+
+class Checked(BaseModel):
+    kind: Literal["evidence", "absence", "occurrence", "version"]
+    id: str = Field(description="The evidence's id, the absent term, the counted name, or the package.")
+    place: str
+    standing: Standing = Field(description="unchecked: a tool's reply, or a page without --web.")
+    note: str = ""
+
+
+class Recheck(BaseModel):
+    run_id: str
+    commit_then: str | None = None
+    commit_now: str | None = None
+    still_true: bool = Field(description="Nothing has changed or is gone.")
+    items: list[Checked] = []
+    warnings: list[str] = []
+    note: str = Field("", description="What the check cannot tell.")

@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from state.change import ChosenFile, Reading
 from state.evidence import Statement
+from state.ranked import ChosenFile, Reading
 
 
 class Claim(BaseModel):

@@ -44,3 +44,17 @@ class Metrics(BaseModel):
     cache: CacheMetrics = Field(default_factory=CacheMetrics)
     model: ModelUsage = Field(default_factory=ModelUsage)
     steps: list[StepTime] = Field([], description="The path that the run took, in order.")
+
+
+# What a run says about itself as it goes.
+
+
+class Progress(BaseModel):
+    step: str
+    """A node of the graph; or "run" for the run's id, and "warning"."""
+
+    topic: str = ""
+    done: bool = True
+    summary: str = ""
+    failed: bool = False
+    """The step failed, or the brief that it wrote is partial."""

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from configs.options import Intent, Level
 from state.evidence import Statement
 from state.project import Ecosystem
 
@@ -77,3 +78,42 @@ class TopicResult(Topic):
     changes: list[ApiChange] = Field([], description="For an upgrade, the gravest first.")
     queries: list[str] = Field([], description="Each search that was made, as 'source: terms'.")
     duration_ms: int = 0
+
+
+# The four signals that decide whether to look outside the repository.
+
+
+class Signals(BaseModel):
+    topic_risk: Level = "medium"
+    user_familiarity: Level = "medium"
+    user_intent: Intent | None = None
+    uncertainty_level: Level = "medium"
+    because: dict[str, str] = Field(
+        {}, description="For each signal that is not a default, the flag or word that set it."
+    )
+
+
+# The critic's verdict, and the review of the request itself.
+
+
+MISSING = "missing"
+"""A model's check: a part of the question is unanswered. Once that has been searched for, it is an admitted gap."""
+
+
+class Objection(BaseModel):
+    topic: str = Field(description="The id of the topic.")
+    check: str = Field(description="The check that failed.")
+    text: str
+    finding: int | None = Field(None, description="Which of the topic's findings it is about, counted from 0.")
+
+
+class Review(BaseModel):
+    verdict: Literal["approved", "capped", "stalled"] | None = None
+    rounds: int = 0
+    open: list[Objection] = []
+
+
+class SpecFindings(BaseModel):
+    gaps: list[Statement] = []
+    edge_cases: list[Statement] = []
+    questions: list[Statement] = []

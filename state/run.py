@@ -13,12 +13,10 @@ from state.brief import Brief, Decision, RepositoryState
 from state.conclusion import Conclusion, Lookup, Verified
 from state.evidence import Evidence, Statement
 from state.metrics import ModelUsage, StepTime
+from state.project import Lesson, Toolbox
 from state.request import Request
-from state.research import Sent, Topic, TopicResult
-from state.review import Review, SpecFindings
+from state.research import Review, Sent, Signals, SpecFindings, Topic, TopicResult
 from state.scout import ScoutReport
-from state.signals import Signals
-from state.team import Lesson, Toolbox
 
 
 class RunInput(BaseModel):

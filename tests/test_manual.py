@@ -10,7 +10,7 @@ import click
 import jsonschema
 import pytest
 
-from configs.config_file import fields_of
+from configs.settings import fields_of
 from graphs.blueprint.cli.commands import COMMANDS
 from graphs.blueprint.cli.commands import blueprint as group
 from nodes.briefs.formats import render

@@ -11,23 +11,22 @@ from typing import get_args
 
 import pytest
 
-from nodes.change.coverage import Coverage
-from nodes.change.lacking import suspects
-from nodes.change.mapping import Guidance, map_change
+from nodes.change_map.change_map import Guidance, map_change
+from nodes.change_map.located import Coverage
 from nodes.code.indexing import open_index
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
+from nodes.diff_review import forgotten_files
+from nodes.passages import answers
+from nodes.passages.answers import candidates
+from nodes.passages.question import FOLDER, read_question
+from nodes.passages.section import Corpus
+from nodes.passages.splitting import split_passages
 from nodes.ranking import semantic
-from nodes.ranking.findings import rank_request
 from nodes.ranking.model import WEIGHTS, Model, Stage, fitted
+from nodes.ranking.report import rank_request
 from nodes.repository.repository import Repository
-from nodes.research.passages import answers
-from nodes.research.passages.corpus import Corpus
-from nodes.research.passages.question import read_question
-from nodes.research.passages.sections.splitting import split_passages
-from nodes.research.passages.signals import candidates
-from nodes.research.passages.vocabulary import FOLDER
-from state.change import Reading
+from state.ranked import Reading
 from tests.support import pantry
 from tests.support.git_repo import GitRepo
 
@@ -113,7 +112,7 @@ def test_the_model_for_no_history_has_the_first_rounds_other_signals(produced):
 
 def test_each_weight_of_the_review_is_for_a_signal_that_its_code_notes():
     """Its signals need many kinds of diff to fire, so they are read from the source."""
-    source = Path(suspects.__file__).read_text("utf-8")
+    source = Path(forgotten_files.__file__).read_text("utf-8")
     named = set(re.findall(r"\w+", source)) | {
         f"register_{kind}" for kind in ("use", "members", "keys", "files", "folders")
     }

@@ -8,9 +8,9 @@ from itertools import groupby
 from pathlib import Path
 
 from nodes.common.http import Http
-from nodes.research.sources.packages.choice import Wanted
-from nodes.research.sources.packages.library import Library
-from nodes.research.sources.packages.release import Release
+from nodes.packages.library import Library
+from nodes.packages.release import Release
+from nodes.packages.versions import Wanted
 
 FOLDER = Path(__file__).parents[1] / "cases"
 TUNING, HELD_OUT = ("docs", "docs_tuning"), ("docs_held_out",)

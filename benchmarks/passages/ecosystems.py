@@ -16,8 +16,8 @@ from benchmarks.corpus import Corpus, add_corpus_options
 from benchmarks.passages.cases import cases_with_releases, read_cases
 from benchmarks.passages.measure import marks, summary
 from benchmarks.releases import SOURCES, tagged_files
-from nodes.research.sources.packages.project import Project
-from nodes.research.sources.packages.usage import usage_passages
+from nodes.packages.project import Project
+from nodes.packages.usage import usage_passages
 from tests.support.mirrors import Mirrors
 from tests.support.server import Server
 

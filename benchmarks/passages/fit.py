@@ -15,21 +15,22 @@ from benchmarks.corpus import origin
 from benchmarks.passages.cases import TUNING, Case, application_requests, cases_with_releases
 from benchmarks.passages.measure import marks, summary
 from nodes.common.embeddings import similarities
-from nodes.research.passages.answers import (
+from nodes.packages.release import Release
+from nodes.packages.usage import asking_of, own_names
+from nodes.passages.answers import (
     JUDGED,
     RERANKED,
+    Candidate,
+    Signals,
     Weights,
     add_similarity,
+    candidates,
     distinct,
     is_answered,
     rank,
     verdict_signals,
 )
-from nodes.research.passages.question import Question, read_question
-from nodes.research.passages.signals import Candidate, Signals, candidates
-from nodes.research.passages.vocabulary import FOLDER
-from nodes.research.sources.packages.release import Release
-from nodes.research.sources.packages.usage import asking_of, own_names
+from nodes.passages.question import FOLDER, Question, read_question
 
 ABOUT = "Fitted by benchmarks/passages/fit.py. Each model is a weight for each signal of a passage."
 FOLDS = 6

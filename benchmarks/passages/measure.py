@@ -11,9 +11,9 @@ from dataclasses import replace
 
 from benchmarks.passages.cases import HELD_OUT, TUNING, Case, application_requests, cases_with_releases
 from nodes.common.embeddings import similarities
-from nodes.research.sources.packages.project import Project
-from nodes.research.sources.packages.release import Release
-from nodes.research.sources.packages.usage import usage_passages
+from nodes.packages.project import Project
+from nodes.packages.release import Release
+from nodes.packages.usage import usage_passages
 
 
 def marks(case: Case, quotes: list[str]) -> dict[str, bool]:

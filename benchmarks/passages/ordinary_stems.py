@@ -11,7 +11,7 @@ from huggingface_hub import hf_hub_download
 
 from nodes.common.embeddings import MODEL
 from nodes.common.words import stem
-from nodes.research.passages.vocabulary import FOLDER
+from nodes.passages.question import FOLDER
 
 HEADER = """\
 # Stems of common English words, parted by white space. A word of a question that is not here is taken as a name.

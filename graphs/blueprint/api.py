@@ -14,11 +14,10 @@ from configs import options as base
 from configs.errors import BlueprintError, InputError
 from nodes.briefs.formats import render
 from nodes.common.event_loop import run_coroutine
-from state.brief import Brief
-from state.change_review import ChangeReview
+from state.brief import Brief, Recheck
 from state.conclusion import Conclusion
-from state.progress import Progress
-from state.recheck import Recheck
+from state.diff_review import ChangeReview
+from state.metrics import Progress
 
 if TYPE_CHECKING:
     from graphs.blueprint.graph import Graph
@@ -87,7 +86,7 @@ async def aresearch(
 
 def scout(question: str, repo: _Path | None = None, *, options: Options | None = None) -> Brief:
     """Read the repository only: no graph, no checkpoint, no network."""
-    from nodes.briefs.scouted import scout_alone
+    from nodes.briefs.scout_brief import scout_alone
 
     return scout_alone(question, _flags(repo, options))
 

@@ -15,7 +15,7 @@ from graphs.blueprint.graph import Graph, build_graph
 from nodes.steps.services import Attempt, attempt, release_attempt
 from state.brief import Brief
 from state.conclusion import Conclusion
-from state.progress import Progress
+from state.metrics import Progress
 from state.run import RunInput, RunState
 from state.stores.checkpoints import open_checkpoints
 from state.stores.database import DamagedStore

@@ -20,8 +20,8 @@ from nodes.briefs.digest import CheckDigest, Digest, check_digest_of, digest_of
 from nodes.briefs.review_page import ReviewDigest, review_digest_of
 from nodes.common.masking import mask
 from nodes.common.wording import one_line
-from state.change import ChosenFile
 from state.conclusion import Claim
+from state.ranked import ChosenFile
 
 INSTRUCTIONS = (
     "Before you plan a change that spans files or leans on a library: call `research` with the request and your "

@@ -6,11 +6,11 @@ from configs.errors import InputError
 from configs.options import Options
 from graphs.blueprint.stored import Warn, find_brief
 from nodes.briefs.review_page import why
-from nodes.change.lacking.review import review_change
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
+from nodes.diff_review.review import review_change
 from nodes.repository.repository import Repository
 from nodes.scout.intake import settings_for
-from state.change_review import ChangeReview
+from state.diff_review import ChangeReview
 from state.stores.layout import Layout
 
 

@@ -13,18 +13,17 @@ from pydantic import ValidationError
 
 from configs.errors import Advice, BlueprintError, InputError
 from configs.options import Options
-from configs.resolving import resolve_settings
+from configs.settings import resolve_settings
 from graphs.blueprint.stored import find_run, store_to_work_in
 from nodes.common.masking import mask
 from nodes.repository.repository import find_root
 from nodes.scout.intake import anchored, take_in
 from state.brief import Brief
 from state.conclusion import Conclusion
-from state.progress import Progress
+from state.metrics import Progress
 from state.research import Sent
-from state.stores.briefs import parse_brief
 from state.stores.database import DamagedStore
-from state.stores.runs import RunRecord, RunStore
+from state.stores.runs import RunRecord, RunStore, parse_brief
 
 # Raise it when a node is renamed or the state changes shape, and migrate the older runs in `_checked`.
 GRAPH_VERSION = 1

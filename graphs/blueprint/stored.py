@@ -7,15 +7,13 @@ from pathlib import Path
 
 from configs.errors import InputError
 from configs.options import Options
-from configs.reading import MIB, FileProblem, read_text
+from configs.parsing import MIB, FileProblem, read_text
 from nodes.repository.repository import Repository, find_root
 from nodes.repository.state_folder import state_folder_for, state_folders_of
 from nodes.scout.intake import settings_for
-from state.brief import Brief
-from state.recheck import Recheck
-from state.stores.briefs import parse_brief
+from state.brief import Brief, Recheck
 from state.stores.layout import STATE_FOLDER, Layout
-from state.stores.runs import RunIsLive, RunRecord, RunStore
+from state.stores.runs import RunIsLive, RunRecord, RunStore, parse_brief
 
 BRIEF_SIZE_LIMIT = 50 * MIB
 
@@ -119,7 +117,7 @@ def find_brief(run_id: str | None, flags: Options, warn: Warn) -> Brief:
 
 def check_brief(target: Brief | str | None, flags: Options, warn: Warn) -> Recheck:
     """`target` is a brief, its run's id or its JSON file; by default, the repository's latest run."""
-    from nodes.review.recheck import recheck
+    from nodes.critique.check import recheck
 
     if isinstance(target, Brief):
         brief, repo = target, flags.repo or target.repository.root

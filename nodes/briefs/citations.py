@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from nodes.briefs.page import page_of
 from nodes.common.wording import counted
-from nodes.repository.quotes import verify_local
+from nodes.repository.freshness import verify_local
 from nodes.repository.repository import Repository
 from state.brief import Brief
 from state.evidence import Evidence, Statement

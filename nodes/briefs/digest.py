@@ -10,9 +10,8 @@ from nodes.briefs.markdown import render_markdown
 from nodes.briefs.page import page_of
 from nodes.briefs.text import code, inline
 from nodes.common.wording import one_line
-from state.brief import Brief, Status
+from state.brief import Brief, Checked, Recheck, Standing, Status
 from state.conclusion import Rejection
-from state.recheck import Checked, Recheck, Standing
 from state.scout import ScoutReport
 
 SIZE_LIMIT = 8_000

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from importlib import import_module
+from typing import Any
 
-from nodes.briefs.text import json_text
+from nodes.briefs.text import json_text, yaml_text
 from state.brief import Brief, ScoutBrief
+from state.scout import ScoutReport
 
 FORMATS = {
     "markdown": "nodes.briefs.markdown:render_markdown",
@@ -12,7 +14,7 @@ FORMATS = {
     "html": "nodes.briefs.html:render_html",
     "recon": "nodes.briefs.recon:render_recon",
     "gem": "nodes.briefs.gem:render_gem",
-    "research-result": "nodes.briefs.research_result:render_research_result",
+    "research-result": "nodes.briefs.formats:render_research_result",
 }
 
 
@@ -28,3 +30,53 @@ def render(brief: Brief, format: str = "markdown") -> str:
 def render_json(brief: Brief) -> str:
     keys = set(ScoutBrief.model_fields) if brief.command == "scout" else None
     return json_text(brief.model_dump(mode="json", include=keys))
+
+
+# The brief as the YAML `research_result` that planning agents read.
+
+
+_REPOSITORY_KEYS = {"kind", "files", "absences", "already_exists", "commands", "rules", "constraints", "patterns"}
+# An agent reads the sentences, so the findings behind them would only say everything twice.
+_TYPED_FINDINGS: dict[str, Any] = {
+    "files": {"__all__": {"reasons"}},
+    "rules": {"__all__": {"finding"}},
+    "constraints": {"__all__": {"finding"}},
+    "patterns": {"__all__": {"finding"}},
+    "pattern_changed": {"finding"},
+}
+
+
+def render_research_result(brief: Brief) -> str:
+    report = brief.scout or ScoutReport()
+    stack = report.stack.model_dump(mode="json", include={"languages", "frameworks", "databases"})
+    result = {
+        "toolbox": brief.toolbox.model_dump(mode="json", include={"research_hooks", "coding_styles"}),
+        "lessons_context": [lesson.model_dump(mode="json") for lesson in brief.lessons],
+        "research_decision": brief.research_decision,
+        "research_decision_reason": brief.research_decision_reason,
+        "research_findings": {
+            "local": {
+                "git": report.model_dump(
+                    mode="json", include={"precedents", "shared_files", "pattern_changed"}, exclude=_TYPED_FINDINGS
+                ),
+                "repo": report.model_dump(mode="json", include=_REPOSITORY_KEYS, exclude=_TYPED_FINDINGS)
+                | {"stack": stack},
+            },
+            "external": _external(brief) if brief.research_decision == "RUN_EXTERNAL" else None,
+        },
+        "spec_findings": brief.spec_findings.model_dump(mode="json"),
+        "skill_content": brief.skill_content,
+        "ready_for_architecture": brief.ready_for_architecture,
+        "not_ready_because": brief.not_ready_because,
+        "evidence": {name: item.model_dump(mode="json") for name, item in brief.evidence.items()},
+    }
+    return yaml_text({"research_result": result})
+
+
+def _external(brief: Brief) -> dict[str, list[Any]]:
+    groups: dict[str, list[Any]] = {"docs": [], "best_practices": [], "stack_specific": []}
+    for result in brief.research:
+        kind = result.kind if result.kind in groups else "docs" if result.package else "best_practices"
+        shown = {"question", "worker", "package", "version", "status", "cause", "cached", "findings"}
+        groups[kind].append(result.model_dump(mode="json", include=shown))
+    return groups

@@ -10,7 +10,7 @@ from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
 from configs.data_files import DATA
-from nodes.briefs import page_map
+from nodes.briefs import page_repository
 from nodes.briefs.page import page_of
 from nodes.briefs.text import CODE_SPAN
 from nodes.common.text_patterns import URL_WITH_BRACKETS
@@ -66,7 +66,7 @@ def render_html(brief: Brief) -> str:
     page, style = page_of(brief), (DATA / "brief.css").read_text(encoding="utf-8")
     commit = (brief.repository.commit or "")[:8] + (", with uncommitted changes" if brief.repository.dirty else "")
     origin = ["Blueprint", brief.scout.root if brief.scout else "", commit.lstrip(", "), brief.created[:10]]
-    siblings = page_map.shown_siblings(brief.scout) if brief.scout else []
+    siblings = page_repository.shown_siblings(brief.scout) if brief.scout else []
     return _template().render(
         page=page,
         brief=brief,
@@ -86,12 +86,12 @@ def _layers(report: ScoutReport) -> list[Layer]:
     places: dict[str, list[str]] = defaultdict(list)
     changes: dict[str, list[tuple[str, str]]] = defaultdict(list)
     roles = {}
-    for place in page_map.shown_siblings(report)[0].places:
+    for place in page_repository.shown_siblings(report)[0].places:
         places[place.role].append(f"{place.path}:{place.line}")
         roles[place.path] = place.role
-    for entry in page_map.likely_entries(report):
+    for entry in page_repository.likely_entries(report):
         changes[entry.role].append((f"{entry.path}:{entry.line}", "sure" if entry.sure else "likely"))
-    for file in page_map.new_files(report):
+    for file in page_repository.new_files(report):
         changes[roles.get(file.like or "", file.kind)].append((file.path, "new"))
     names = sorted(sorted({*places, *changes} - {"translation"}), key=_layer_order)
     return [Layer(name, places[name][:_PLACES_PER_LAYER], changes[name]) for name in names]

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 
 from nodes.briefs.page import page_of
-from nodes.briefs.page_parts import Item, Section
-from nodes.briefs.text import code, fenced, inline
+from nodes.briefs.text import Item, Section, code, fenced, inline
 from state.brief import Brief
 from state.evidence import QUOTES_ARE_DATA, Evidence
 

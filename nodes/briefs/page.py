@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from nodes.briefs import page_map, page_research, page_scout
-from nodes.briefs.page_occurrences import occurrence_items
-from nodes.briefs.page_parts import Item, Section, items_of
-from nodes.briefs.text import code
+from nodes.briefs import page_repository, page_research
+from nodes.briefs.page_repository import occurrence_items
+from nodes.briefs.text import Item, Section, code, items_of
 from nodes.common.wording import counted, listed, one_line
 from state.brief import Brief
 from state.evidence import READERS_WORDS, Evidence, Statement
@@ -62,14 +61,14 @@ def _change_sections(brief: Brief) -> list[Section]:
     findings = brief.spec_findings
     return [
         Section(_READING, _plain(brief.answer), "prose", keep=6),
-        Section("The reader found that this exists", page_scout.already_there(brief)),
-        Section("Rules and blockers", page_research.blockers(brief) + page_scout.rules(brief), keep=5),
+        Section("The reader found that this exists", page_repository.already_there(brief)),
+        Section("Rules and blockers", page_research.blockers(brief) + page_repository.rules(brief), keep=5),
         Section("Decided", [Item(decision) for decision in brief.decided], keep=5),
-        Section(_facts_title(brief), page_scout.facts(brief), keep=6),
-        Section("Matches", page_scout.matches(brief), keep=3),
+        Section(_facts_title(brief), page_repository.facts(brief), keep=6),
+        Section("Matches", page_repository.matches(brief), keep=3),
         *_file_sections(brief),
-        Section("How it was done before", page_scout.precedents(brief), keep=3),
-        Section("Constraints", page_scout.constraints(brief), keep=3),
+        Section("How it was done before", page_repository.precedents(brief), keep=3),
+        Section("Constraints", page_repository.constraints(brief), keep=3),
         Section(
             "Lessons",
             [Item(f"{lesson.text} ({code(lesson.path)})", lesson.evidence) for lesson in brief.lessons],
@@ -78,7 +77,7 @@ def _change_sections(brief: Brief) -> list[Section]:
         Section("Libraries, at your versions", page_research.libraries(brief), keep=3),
         *page_research.upgrades(brief),
         Section("From other sources", page_research.other_sources(brief), keep=2),
-        Section("Verify with", page_scout.commands(brief), keep=2),
+        Section("Verify with", page_repository.commands(brief), keep=2),
         Section("Watch for", items_of([*findings.gaps, *findings.edge_cases])[:6], keep=2),
         Section("Open questions", items_of(brief.open_questions), "numbered", keep=5),
         *_trouble_sections(brief),
@@ -95,8 +94,10 @@ def _file_sections(brief: Brief) -> list[Section]:
     if not (report := brief.scout):
         return []
     return [
-        Section("What to copy", page_map.sibling_items(report), keep=14, has_diagram=True),
-        Section("Files" if report.search.is_question else "Suggested files", page_map.file_items(report), keep=12),
+        Section("What to copy", page_repository.sibling_items(report), keep=14, has_diagram=True),
+        Section(
+            "Files" if report.search.is_question else "Suggested files", page_repository.file_items(report), keep=12
+        ),
     ]
 
 

@@ -1,7 +1,6 @@
 """The page's lines about what was found outside the repository."""
 
-from nodes.briefs.page_parts import Item, Section, items_of
-from nodes.briefs.text import code
+from nodes.briefs.text import Item, Section, code, items_of
 from nodes.common.wording import counted, listed, one_line
 from state.brief import Brief
 from state.research import ApiChange, TopicResult

@@ -2,14 +2,100 @@
 
 from collections.abc import Iterable
 
-from nodes.briefs.page_occurrences import occurrence_items
-from nodes.briefs.recon_parts import bullets, cited, section, table
-from nodes.briefs.recon_search import confidence_notes, how_it_went
-from nodes.briefs.text import code, fenced, inline, json_text
+from nodes.briefs.page_repository import occurrence_items
+from nodes.briefs.text import cell, code, fenced, inline, json_text
 from nodes.common.wording import counted, listed, one_line
 from state.brief import Brief
+from state.evidence import Statement
 from state.project import Constraint, Technology
-from state.scout import ScoutReport
+from state.scout import ScoutReport, SearchRecord, Spending
+
+# The RECON report's Markdown. Each part is empty if it has nothing to hold, so that empty sections are left out.
+
+
+def section(heading: str, *blocks: str) -> str:
+    return "\n\n".join([heading, *filter(None, blocks)]) if any(blocks) else ""
+
+
+def bullets(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {inline(line)}" for line in lines)
+
+
+def table(columns: list[str], rows: Iterable[list[str]]) -> str:
+    """Columns with nothing in them are left out."""
+    filled = list(rows)
+    used = [place for place in range(len(columns)) if any(row[place] for row in filled)]
+    lines = [f"| {' | '.join(cell(row[place]) for place in used)} |" for row in [columns, *filled]]
+    return "\n".join([lines[0], "|---" * len(used) + "|", *lines[1:]]) if filled else ""
+
+
+def cited(statement: Statement, brief: Brief) -> str:
+    """The report has no list of evidence, so a statement that does not name its place is given it."""
+    quotes = [brief.evidence[key] for key in statement.evidence if key in brief.evidence]
+    if not quotes or any(f"{quote.path}:" in statement.text for quote in quotes):
+        return statement.text
+    return f"{statement.text.removesuffix('.')} ({code(quotes[0].place)})."
+
+
+# The RECON report's account of the search itself.
+
+
+_LIMITS = {"max_searches": "searches", "max_files_to_read": "files read", "max_depth": "hops"}
+
+
+def confidence_notes(brief: Brief, report: ScoutReport) -> str:
+    record = report.search
+    notes = [
+        f"{record.confidence:.2f}, a measure of when to stop, not a probability: {'; '.join(record.confidence_notes)}."
+    ]
+    if report.task:
+        groups = {"Trusted, and not read closely again": report.task.trusted, "Verified": report.task.verified}
+        notes += [f"{label}: {', '.join(map(code, paths))}." for label, paths in groups.items() if paths]
+    notes += [f"Not covered: {entry}." for entry in brief.coverage.not_covered]
+    return bullets([*notes, *(f"Warning: {warning}" for warning in brief.warnings)])
+
+
+def how_it_went(report: ScoutReport) -> list[str]:
+    record = report.search
+    folders = ([code(folder.path), str(folder.score), f"{folder.files:,}"] for folder in record.folders)
+    strategy = f"{report.strategy} ({record.strategy_reason}), in mode {code(report.mode)}."
+    verb = "sampled" if report.strategy == "SURVEY" else "opened"
+    chunks = [f"{record.chunks_read} of {counted(record.chunks, 'chunk')} {verb}; merges: {record.merges}."]
+    termination = [
+        f"Reading stopped: {record.stop_reason}.",
+        f"After {counted(record.rounds, 'round')}: {record.round_reason}.",
+    ]
+    if model := record.model_reading:
+        rounds = counted(model.rounds, "round")
+        termination.append(f"The model stopped after {rounds}, at {model.confidence:.2f}: {model.reason}.")
+    return [
+        section("### Strategy", bullets([strategy, f"The index covers {counted(report.files_scanned, 'file')}."])),
+        section("### Folder Priority", table(["folder", "score", "files"], folders)),
+        section(
+            "### Chunks", bullets(chunks if record.chunks else []), section("#### Overflow", bullets(record.overflow))
+        ),
+        section("### Termination", bullets(termination)),
+        section("### Budget", bullets([_spent(record.budget)])),
+        section("### Compression", bullets(_compression(record))),
+    ]
+
+
+def _spent(budget: Spending) -> str:
+    used = dict(zip(_LIMITS, (budget.searches, budget.files_read, budget.depth_hops), strict=True))
+    parts = [
+        f"{label}: {used[name]:,}" + (f" of {budget.limits[name]:,}" if name in budget.limits else "")
+        for name, label in _LIMITS.items()
+    ]
+    spent = " A spent budget cut the work short." if budget.exhausted else ""
+    return f"{'; '.join(parts).capitalize()}; characters read closely: {budget.characters:,}.{spent}"
+
+
+def _compression(record: SearchRecord) -> list[str]:
+    if not record.findings_kept:
+        return []
+    seen = f"{record.findings_seen:,} files and instances of patterns"
+    return [f"Of {seen}, {record.findings_kept:,} key files and patterns were kept."]
+
 
 _MOST_DEPENDENCIES = 60
 _MOST_MATCHES = 30

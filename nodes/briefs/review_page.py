@@ -2,11 +2,11 @@
 
 from pydantic import BaseModel, Field
 
-from nodes.briefs.page_scout import how_to_run
+from nodes.briefs.page_repository import how_to_run
 from nodes.briefs.text import code, inline
-from nodes.change.lacking.lacks import Cause, Lack
 from nodes.common.wording import counted, one_line, printable
-from state.change_review import ChangeReview, Missing
+from nodes.diff_review.findings import Cause, Lack
+from state.diff_review import ChangeReview, Missing
 
 _GUESSES_SHOWN = 3
 

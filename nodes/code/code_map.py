@@ -5,12 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from nodes.code.imports import WHOLE_MODULE
-from nodes.code.modules import endings_of, family_of
 from nodes.code.named_tests import NamedTests
 from nodes.code.outline import Outline
-from nodes.code.references import Reference
-from nodes.code.resolver import Origin, Resolver, module_name
+from nodes.code.references import WHOLE_MODULE, Reference
+from nodes.code.resolver import Origin, Resolver, endings_of, family_of, module_name
 from nodes.code.strings import Key, KeyKind
 from nodes.common.words import stems_of, words
 from nodes.repository.indexed import IndexedRepository

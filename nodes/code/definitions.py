@@ -1,11 +1,13 @@
 """Turning the matches of a query into definitions, each with its owner and its extent."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tree_sitter import Node
 
-from nodes.code.grammars import Match
-from nodes.code.syntax import contains, first_line_of, last_line_of, name_node, name_of
+from nodes.code.grammars import Match, contains, first_line_of, last_line_of, name_node, name_of, text_of
 from state.code import TYPE_KINDS, UNNAMED, Definition
 
 _DECORATORS = ("decorator", "attribute_item")
@@ -91,3 +93,123 @@ def _with_decorators(node: Node) -> Node:
     while (before := node.prev_named_sibling) and before.type in _DECORATORS:
         node = before
     return node
+
+
+# A definition as its callers see it: its comment, its signature, and whether it is public.
+
+
+_LONGEST_SIGNATURE = 16
+_ABOVE_A_DECLARATION = ("comment", "attribute_item", "decorator")
+_PARAMETER_LISTS = (
+    "formal_parameters",
+    "parameters",
+    "parameter_list",
+    "method_parameters",
+    "function_value_parameters",
+)
+_TAKES_ANY = re.compile(r"rest|variadic|spread|splat")
+_NOT_PUBLIC = re.compile(r"\b(?:private|internal)\b|\bpub\(")
+
+
+class Parameter(NamedTuple):
+    name: str
+    is_optional: bool
+    takes_any: bool
+    """It takes all the remaining arguments."""
+
+
+@dataclass(frozen=True)
+class Declaration:
+    definition: Definition
+    comment_line: int
+    """Where the comment above it begins. With no comment, it is the definition's first line."""
+
+    signature_end: int
+    is_public: bool
+    parameters: list[Parameter] | None
+    """None if it is no function."""
+
+    returns: str
+
+
+def declaration_of(definition: Definition, node: Node, root: Node, lines: list[str]) -> Declaration:
+    function = _function_in(node)
+    listed = _parameter_list(function) if function else None
+    returns = function and next(
+        filter(None, map(function.child_by_field_name, ("return_type", "result", "returns", "type"))), None
+    )
+    return Declaration(
+        definition,
+        _start_of_comment(definition.first_line, root, lines),
+        _signature_end(definition, function or node),
+        _is_public(definition, node, lines),
+        list(_parameters(listed)) if listed else None,
+        " ".join(text_of(returns).lstrip(": ").split()) if returns else "",
+    )
+
+
+def comment_runs(root: Node) -> list[tuple[int, int]]:
+    """The first and last line of each run of comments at the top level."""
+    runs: list[tuple[int, int]] = []
+    for comment in (node for node in root.children if node.type.endswith("comment")):
+        joins = runs and runs[-1][1] + 1 >= first_line_of(comment)
+        runs.append((runs.pop()[0] if joins else first_line_of(comment), last_line_of(comment)))
+    return runs
+
+
+def _start_of_comment(line: int, root: Node, lines: list[str]) -> int:
+    while line > 1 and (content := lines[line - 2].lstrip()):
+        point = (line - 2, len(lines[line - 2]) - len(content))
+        node = root.named_descendant_for_point_range(point, (point[0], point[1] + 1))
+        while node and node.parent and node.parent.type.endswith(_ABOVE_A_DECLARATION):
+            node = node.parent
+        if not node or not node.type.endswith(_ABOVE_A_DECLARATION) or first_line_of(node) >= line:
+            break
+        line = first_line_of(node)
+    return line
+
+
+def _function_in(node: Node) -> Node | None:
+    """The node that has the parameters: this one, or the function or function type that it names."""
+    inner: Node | None = node
+    while inner and not _parameter_list(inner):
+        is_annotation = inner.type == "type_annotation"
+        named = (inner.child_by_field_name(field) for field in ("value", "declarator", "type"))
+        inner = inner.named_child(0) if is_annotation else next(filter(None, named), None)
+    return inner
+
+
+def _parameter_list(node: Node) -> Node | None:
+    unnamed = (child for child in node.named_children if child.type in _PARAMETER_LISTS)
+    return node.child_by_field_name("parameters") or next(unnamed, None)
+
+
+def _parameters(listed: Node) -> Iterator[Parameter]:
+    for node in listed.named_children:
+        if node.type.endswith((*_ABOVE_A_DECLARATION, "self_parameter", "separator")):
+            continue
+        names = node.children_by_field_name("name") or node.children_by_field_name("pattern") or [node]
+        is_optional = "optional" in node.type or any(child.type == "=" for child in node.children)
+        for name in names:
+            takes_any = bool(_TAKES_ANY.search(f"{node.type} {name.type}"))
+            yield Parameter("options" if name.type == "object_pattern" else name_of(name), is_optional, takes_any)
+
+
+def _signature_end(definition: Definition, node: Node) -> int:
+    body = node.child_by_field_name("body")
+    before_body = body and body.prev_sibling
+    last = last_line_of(before_body) if before_body else definition.last_line
+    return max(min(last, definition.line + _LONGEST_SIGNATURE), definition.line)
+
+
+def _is_public(definition: Definition, node: Node, lines: list[str]) -> bool:
+    modifiers = lines[definition.line - 1].partition(definition.name)[0]
+    if definition.name.startswith("_") or modifiers.endswith("#") or _NOT_PUBLIC.search(modifiers):
+        return False
+    if definition.path.endswith(".go"):
+        return definition.name[0].isupper()
+    if definition.path.endswith(".rs"):  # What a trait or an enum holds is as public as it is itself.
+        holder = node.parent and node.parent.parent
+        is_inherited = holder and (holder.type in ("trait_item", "enum_item") or holder.child_by_field_name("trait"))
+        return "pub" in modifiers or "macro_rules" in modifiers or bool(is_inherited)
+    return True

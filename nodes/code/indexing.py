@@ -6,14 +6,12 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from nodes.code.grammars import broken_grammars, grammar_for
-from nodes.code.modules import Modules
 from nodes.code.outline import definitions_in, outline_of
-from nodes.common.evidence.ledger import Ledger
-from nodes.common.evidence.quoting import lines_holding
+from nodes.code.resolver import Modules
+from nodes.common.evidence import Ledger, lines_holding
 from nodes.common.words import stems_of
-from nodes.repository.index.gaps import report_gaps
-from nodes.repository.index.index import Index
-from nodes.repository.index.keeper import Keeper
+from nodes.repository.index.index import Index, report_gaps
+from nodes.repository.index.updater import Keeper
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.paths import nearest_first
 from nodes.repository.repository import Repository

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from configs.data_files import DATA
-from nodes.code.imports import Import
+from nodes.code.references import Import
 from nodes.repository.kinds import extension_of
 from state.code import MEMBER_KINDS, UNNAMED, Definition
 

@@ -3,8 +3,8 @@
 import re
 from functools import cache, cached_property
 
-from nodes.code.modules import family_of, is_package_file
-from nodes.common.evidence.quoting import lines_holding
+from nodes.code.resolver import family_of, is_package_file
+from nodes.common.evidence import lines_holding
 from nodes.common.words import words
 from nodes.repository.kinds import kind_of
 from nodes.repository.paths import folder_prefix, stem_of

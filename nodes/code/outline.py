@@ -6,16 +6,13 @@ from functools import cached_property, lru_cache
 
 from tree_sitter import Tree
 
-from nodes.code.declarations import Declaration, comment_runs, declaration_of
-from nodes.code.definitions import defining_nodes, scope_names
-from nodes.code.grammars import Match, Section, grammar_for
-from nodes.code.imports import Import, imports_from
+from nodes.code.definitions import Declaration, comment_runs, declaration_of, defining_nodes, scope_names
+from nodes.code.grammars import Match, Section, contains, first_line_of, grammar_for, name_of
 from nodes.code.line_kinds import is_comment_line
 from nodes.code.line_patterns import patterns_for
-from nodes.code.references import Reference, references_among, tokens_of_line, tokens_of_tree
+from nodes.code.references import Import, Reference, imports_from, references_among, tokens_of_line, tokens_of_tree
 from nodes.code.strings import Key, keys_from, keys_in_markup, may_hold_routes, route_by_path
-from nodes.code.syntax import contains, first_line_of, name_of
-from nodes.common.evidence.quoting import lines_holding
+from nodes.common.evidence import lines_holding
 from nodes.repository.kinds import extension_of, is_markup
 from state.code import Definition
 

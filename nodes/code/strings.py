@@ -10,9 +10,8 @@ from typing import Any, Literal
 from tree_sitter import Node
 
 from configs.data_files import DATA
-from nodes.code.grammars import Match
-from nodes.code.syntax import first_line_of, text_of
-from nodes.common.evidence.quoting import numbered
+from nodes.code.grammars import Match, first_line_of, text_of
+from nodes.common.evidence import numbered
 from nodes.common.masking import mask
 
 KeyKind = Literal["route", "template", "message"]

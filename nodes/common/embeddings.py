@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from configs.errors import InputError
-from configs.folders import user_cache_folder
+from configs.user_files import user_cache_folder
 from nodes.common.event_loop import run_coroutine
 from state.research import Sent
 from state.stores.files import safe_name, write_atomically

@@ -12,10 +12,9 @@ from dataclasses import dataclass, field
 from configs.data_files import DATA
 from configs.phrases import take_phrases
 from nodes.common.markdown import pieces, split_front_matter
-from nodes.common.phrasing import Phrasing
-from nodes.common.sentences import sentences
 from nodes.common.text_patterns import LOOKS_LIKE_CODE, URL
-from nodes.common.words import STOP_WORDS
+from nodes.common.wording import sentences
+from nodes.common.words import STOP_WORDS, Phrasing
 from state.request import Purpose, Request, Target, Upgrade
 
 REQUEST_WORDS = tomllib.loads((DATA / "request_words.toml").read_text(encoding="utf-8"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 _UNPRINTABLE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f"
 CONTROL = re.compile(f"[{_UNPRINTABLE}]")
@@ -35,3 +36,23 @@ def listed(items: Sequence[str], limit: int | None = None) -> str:
 
 def listed_as_code(names: Sequence[str], limit: int) -> str:
     return listed([f"`{name}`" for name in names], limit)
+
+
+# Cutting prose into sentences.
+
+
+_END = re.compile(
+    r"`|[.!?](?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!\bvs\.)(?<!\.\.\.)[\"')]?\s+(?![a-z\s])|[。！？]\s*|\n\n+"
+)
+
+
+def sentences(text: str) -> list[str]:
+    """No sentence ends inside `code`, or before a small letter."""
+    cuts, in_code = [0], False
+    for mark in _END.finditer(text):
+        if mark[0] == "`":
+            in_code = not in_code
+        elif not in_code or mark[0].startswith("\n"):
+            cuts.append(mark.end())
+            in_code = False
+    return [part for start, end in pairwise([*cuts, len(text)]) if (part := text[start:end].strip())] or [""]

@@ -8,8 +8,7 @@ from functools import cache
 from configs.catalogue import rows
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import Inventory
-from nodes.project.shell import split_steps
-from nodes.project.tasks import Task, script_task
+from nodes.project.tasks import Task, script_task, split_steps
 from nodes.repository.paths import folders_above, is_within, join
 
 _BY_NAME = {

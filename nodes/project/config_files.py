@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from nodes.common.evidence.quoting import line_of
+from nodes.common.evidence import line_of
 from nodes.project.ecosystems.files import ProjectFiles
-from nodes.project.statements import own_files, statements
+from nodes.project.settings_files import first_line, own_files, statements
 from nodes.repository.kinds import kind_of
-from state.findings import ConfigFile, ExampleVariables
+from state.findings import ApiContract, ConfigFile, ExampleVariables
 from state.project import Constraint
 
 _CONFIG_FILES = (
@@ -85,3 +85,28 @@ def _variables(files: ProjectFiles, path: str) -> Iterator[tuple[int, str, bool]
         for field in _FIELD.finditer(text, *settings.span(1)):
             has_default = "=" in field[2] or field[2].endswith(("[", "("))
             yield line_of(text, field.start()), field[1].upper(), not has_default
+
+
+# What others depend on: a project's contract files.
+
+
+_CONTRACT = re.compile(r"""^\s{0,8}["']?(?:openapi|swagger)["']?:|^(?:service|message|type) """, re.M)
+_CONTRACTS = {
+    "OpenAPI": ("*openapi*.json", "*openapi*.y*ml", "*swagger*.json", "*swagger*.y*ml"),
+    "Protocol Buffers": ("*.proto",),
+    "GraphQL": ("schema*.graphql", "*.graphqls", "schema.gql"),
+}
+
+
+def contract_constraints(files: ProjectFiles) -> Iterator[Constraint]:
+    for name, patterns in _CONTRACTS.items():
+        lines = {path: line for path in own_files(files, *patterns) if (line := first_line(files, path, _CONTRACT))}
+        if paths := list(lines):
+            yield Constraint(
+                kind="contract",
+                subject=name,
+                finding=ApiContract(language=name, paths=paths),
+                paths=paths,
+                environment="API clients",
+                evidence=files.cite(paths[0], lines[paths[0]]),
+            )

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from configs.data_files import DATA
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.repository.repository import Repository
 from state.evidence import Evidence
 from state.project import Command, Constraint, Stack

@@ -2,21 +2,17 @@
 
 from pathlib import Path
 
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.project.command_purposes import Interpreter
 from nodes.project.commands import find_commands
-from nodes.project.config_files import config_constraints
-from nodes.project.contracts import contract_constraints
+from nodes.project.config_files import config_constraints, contract_constraints
 from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
 from nodes.project.ecosystems.inventory import Inventory, read_inventory
 from nodes.project.generated import find_generated, likely_generated
-from nodes.project.languages import measure_languages
 from nodes.project.profile import Profile, fingerprint, load_profile, save_profile
-from nodes.project.runtimes import find_runtimes
-from nodes.project.stack import frameworks, tools, workspace
+from nodes.project.stack import find_runtimes, find_technologies, frameworks, measure_languages, tools, workspace
 from nodes.project.storage import databases, find_schema, storage_constraints
 from nodes.project.tasks import read_tasks
-from nodes.project.technologies import find_technologies
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
 from state.findings import PinnedPackage

@@ -6,8 +6,8 @@ from typing import get_args
 
 from configs.catalogue import KnownTechnology, rows
 from nodes.project.ecosystems.files import ProjectFiles
-from nodes.project.statements import first_line, own_files, statements
-from nodes.project.technologies import Found
+from nodes.project.settings_files import first_line, own_files, statements
+from nodes.project.stack import Found
 from nodes.repository.paths import common_folder
 from state.findings import ConstraintFinding, MigrationFile, MigrationFolder, SchemaFiles, TableScripts
 from state.project import Constraint, Database, Ecosystem

@@ -8,14 +8,14 @@ from functools import cached_property
 from typing import NamedTuple, cast
 
 from configs.catalogue import rows
-from configs.reading import table
+from configs.parsing import table
 from nodes.project.ecosystems.files import ProjectFiles, project_folder
 from nodes.project.ecosystems.inventory import Inventory
 from nodes.project.ecosystems.javascript import package_manager
 from nodes.project.ecosystems.model import Manifest, package_key
 from nodes.project.ecosystems.providers import ecosystem_of
 from nodes.project.profile import USUAL_RANKS, Candidate
-from nodes.project.statements import own_files
+from nodes.project.settings_files import own_files
 from nodes.repository.kinds import kind_of
 from nodes.repository.paths import folders_above, is_within, join
 from state.project import Command, Purpose

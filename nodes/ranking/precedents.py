@@ -8,16 +8,15 @@ from dataclasses import dataclass, field
 from itertools import combinations, islice
 from typing import NamedTuple
 
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.ranking.entries import RankingResult
-from nodes.ranking.signals.analogues import adds_source, likeness, shape_of
+from nodes.ranking.signals.similar_commits import adds_source, likeness, shape_of
 from nodes.repository.commit_subjects import is_tidy_up, mentions_addition
 from nodes.repository.index.history import Commit
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import RANKED_KINDS, kind_of
-from state.change import BELIEVED
 from state.findings import CommitTitle, PrecedentMoved
-from state.ranked import Observation, Precedent
+from state.ranked import BELIEVED, Observation, Precedent
 
 MOST = 3
 _AGREEMENT = 0.4

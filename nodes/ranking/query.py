@@ -4,13 +4,43 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 
+from configs.data_files import data_lines, ordinary_stems
 from nodes.common.request_parser import REQUEST_WORDS, TITLE_LIMIT, title_of, without_code, without_politeness
 from nodes.common.text_patterns import LOOKS_LIKE_CODE, MIXED_CASE_NAME, PROPER_NAME, URL
-from nodes.common.words import STOP_WORDS, is_unspaced_grammar, stem, stems_of, without_actor, words
-from nodes.ranking.vocabulary import plain_stems, related_words
+from nodes.common.words import STOP_WORDS, is_unspaced_grammar, stem, stems_of, synonym_groups, without_actor, words
+from nodes.repository.indexed import IndexedRepository
 from state.request import Purpose, Request
+
+# General knowledge about words, from configs/data.
+
+
+Stems = tuple[str, ...]
+
+
+@cache
+def plain_stems() -> frozenset[str]:
+    """Words that talk about a change and seldom say where it belongs."""
+    return frozenset(stem(word) for line in data_lines("ranking/plain_words.txt") for word in line.split())
+
+
+@cache
+def stop_stems() -> frozenset[str]:
+    return frozenset(map(stem, STOP_WORDS))
+
+
+@cache
+def related_words() -> dict[Stems, list[str]]:
+    """What code may call the thing that a word or a short phrase names."""
+    related: dict[Stems, list[str]] = {}
+    for group in synonym_groups("in_code"):
+        suggested = [entry for entry in group.related or group.same if " " not in entry]
+        for entry in group.same:
+            related.setdefault(tuple(map(stem, entry.split())), []).extend(suggested)
+    return related
+
 
 _READ_AT_MOST = 20_000
 _NAME = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]{1,80}+")
@@ -187,3 +217,53 @@ def _phrases(text: str, names: dict[str, float]) -> list[str]:
     pieces = [part for piece in quoted for part in re.split(r"""['"][^'"]*['"]|\d+""", piece)]
     phrases = [phrase.strip() for phrase in [*list(names)[:30], *_FLAG.findall(text)[:8], *pieces[:15]]]
     return [phrase for phrase in dict.fromkeys(phrases) if len(words(phrase)) > 1]
+
+
+# Mending a request's typos by the words of the code.
+
+
+_SHORTEST = 5
+_MOST_TRIED = 12
+
+
+def with_typos_mended(query: Query, repository: IndexedRepository) -> Query:
+    """A word that is not English, not a name and nowhere in the repository gives way to one that is one slip away."""
+    doubtful = [word for word in query.words.values() if _may_be_a_typo(word)][:_MOST_TRIED]
+    meant = {
+        word.stem: stem
+        for word in doubtful
+        if not repository.index.paths_with(word.written) and (stem := _meant(word, repository))
+    }
+    words = {meant.get(stem, stem): word for stem, word in query.words.items()}
+    words |= {stem: replace(words[stem], stem=stem, written=stem) for stem in meant.values()}
+    pairs = {(meant.get(first, first), meant.get(second, second)): v for (first, second), v in query.pairs.items()}
+    return replace(query, words=words, pairs=pairs)
+
+
+def _may_be_a_typo(word: Word) -> bool:
+    is_plain_word = word.written.isalpha() and word.written.isascii() and len(word.written) >= _SHORTEST
+    is_own = word.in_title and not (word.suggested_by or word.capitalised or word.in_name)
+    return is_plain_word and is_own and word.stem not in ordinary_stems()
+
+
+def _meant(word: Word, repository: IndexedRepository) -> str | None:
+    """A slip may hide an ending from the stemmer, so the word's beginnings are tried too."""
+    files_with = repository.index.stems_beginning(word.stem[0])
+    typed = {
+        word.stem,
+        word.written,
+        *(word.written[:-cut] for cut in (1, 2, 3) if len(word.written) - cut > _SHORTEST),
+    }
+    near = [stem for stem in files_with if len(stem) >= _SHORTEST - 1 and any(_one_slip(each, stem) for each in typed)]
+    return max(near, key=lambda stem: (_one_slip(word.stem, stem), files_with[stem]), default=None)
+
+
+def _one_slip(typed: str, meant: str) -> bool:
+    """One letter is missing, extra or wrong, or two have changed places."""
+    if abs(len(typed) - len(meant)) > 1 or typed == meant:
+        return False
+    same = next(
+        (place for place, (a, b) in enumerate(zip(typed, meant, strict=False)) if a != b), min(len(typed), len(meant))
+    )
+    typed, meant = typed[same:], meant[same:]
+    return meant in (typed[1:], meant[:1] + typed, meant[:1] + typed[1:], typed[1::-1] + typed[2:])

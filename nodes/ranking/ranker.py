@@ -6,18 +6,16 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 
-from nodes.ranking.model import Features, fitted
+from nodes.ranking.lines import Spots
+from nodes.ranking.model import Features, Signals, fitted, strongest
 from nodes.ranking.query import Query
-from nodes.ranking.signals.analogues import analogue_signals, commit_features, pattern_signals
+from nodes.ranking.signals.history import age_features, history_signals, message_matches, momentum
 from nodes.ranking.signals.mentions import Mentions, find_mentions, mention_signals
-from nodes.ranking.signals.nature import file_features, request_features
-from nodes.ranking.signals.odds import odds_signals
-from nodes.ranking.signals.past import age_features, history_signals, message_matches, momentum
-from nodes.ranking.signals.table import Signals, strongest
-from nodes.ranking.signals.text import text_signals
-from nodes.ranking.signals.ties import kinship_signals, tie_signals
-from nodes.ranking.spots import Spots
-from nodes.ranking.weighing import Term, weigh_terms
+from nodes.ranking.signals.properties import file_features, request_features
+from nodes.ranking.signals.related_files import kinship_signals, tie_signals
+from nodes.ranking.signals.similar_commits import analogue_signals, commit_features, pattern_signals
+from nodes.ranking.signals.text import odds_signals, text_signals
+from nodes.ranking.terms import Term, weigh_terms
 from nodes.repository.indexed import IndexedRepository
 
 FINALISTS = 50

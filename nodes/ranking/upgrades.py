@@ -6,16 +6,16 @@ from typing import NamedTuple, cast
 
 from configs.catalogue import libraries
 from configs.options import Ecosystem
-from nodes.code.imports import Import
 from nodes.code.outline import outline_of
-from nodes.common.evidence.ledger import Ledger
+from nodes.code.references import Import
+from nodes.common.evidence import Ledger
 from nodes.common.words import stems_of
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import Inventory, read_inventory
 from nodes.project.ecosystems.model import package_key
 from nodes.project.ecosystems.providers import ecosystem_of, provider
 from nodes.project.libraries import dependencies_called
-from nodes.project.runtimes import runtime_lines
+from nodes.project.stack import runtime_lines
 from nodes.ranking.entries import RankingResult, Reason
 from nodes.repository.commit_subjects import mentions_upgrade
 from nodes.repository.index.history import Commit

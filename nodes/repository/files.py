@@ -6,7 +6,7 @@ import re
 import stat
 from pathlib import Path
 
-from configs.reading import MIB, FileProblem, Unread, decode, not_text, too_large, unreadable
+from configs.parsing import MIB, FileProblem, Unread, decode, not_text, too_large, unreadable
 from nodes.common.masking import mask
 from nodes.repository.kinds import holding_of
 

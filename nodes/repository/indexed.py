@@ -4,11 +4,11 @@ import math
 from collections import defaultdict
 from functools import cached_property
 
-from configs.reading import FileProblem, Unread
-from nodes.common.evidence.ledger import Ledger
+from configs.parsing import FileProblem, Unread
+from nodes.common.evidence import Ledger
 from nodes.common.words import stems_of, words
 from nodes.repository.files import SOURCE_SIZE_LIMIT
-from nodes.repository.index.documents import IndexedFile
+from nodes.repository.index.contents import IndexedFile
 from nodes.repository.index.history import History
 from nodes.repository.index.index import Index
 from nodes.repository.kinds import RANKED_KINDS

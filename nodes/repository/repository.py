@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from configs.errors import InputError
-from configs.reading import MIB, FileProblem
+from configs.parsing import MIB, FileProblem
 from configs.settings import DEFAULT_SKIP_DIRS
 from nodes.repository.classifier import Classifier
 from nodes.repository.files import SOURCE_SIZE_LIMIT as SOURCE_SIZE_LIMIT
@@ -18,9 +18,8 @@ from nodes.repository.files import Files
 from nodes.repository.files import is_secret_file as is_secret_file
 from nodes.repository.git import Git, GitError
 from nodes.repository.kinds import Kind
-from nodes.repository.listing import Listing, list_with_git, list_without_git
+from nodes.repository.listing import Listing, SkippedFolders, list_with_git, list_without_git
 from nodes.repository.paths import is_within
-from nodes.repository.skipping import SkippedFolders
 
 FILE_LIMIT = 500_000
 MANIFEST_SIZE_LIMIT = 50 * MIB

@@ -4,7 +4,7 @@ import os
 from hashlib import sha256
 from pathlib import Path
 
-from configs.folders import user_state_folder
+from configs.user_files import user_state_folder
 from nodes.repository.git import Git, GitError
 from state.stores.files import safe_name
 from state.stores.layout import OWN_FOLDERS, OWN_PREFIXES, STATE_FOLDER

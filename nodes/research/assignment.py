@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from configs.agents import Agent, AgentSet
 from configs.settings import Settings
 from nodes.common.words import terms
-from nodes.research.sources.source import Source
+from nodes.passages.source import Source
 from state.research import GENERAL_WORKER, Topic, TopicResult
 
 FEWEST_SLOTS = 4

@@ -6,16 +6,15 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from nodes.common.evidence.ledger import Ledger
-from nodes.common.evidence.verifier import verify
-from nodes.repository.quotes import verify_local
+from nodes.common.evidence import Ledger, verify
+from nodes.passages.source import Source, SourceFailure, SourceUnavailable
+from nodes.repository.freshness import verify_local
 from nodes.repository.repository import Repository
-from nodes.research.sources.source import Source, SourceFailure, SourceUnavailable
 from state.evidence import Evidence
 from state.research import Topic, TopicResult
 from state.scout import ScoutReport
 from state.stores.cache import CachedTopic, Entry
-from state.stores.seals import is_sealed
+from state.stores.signatures import is_sealed
 
 
 def cache_key(topic: Topic, setup: str, report: ScoutReport | None) -> str:

@@ -1,9 +1,168 @@
 """The researcher by rules: it asks each source in turn until one has passages."""
 
+import asyncio
+import logging
+import sqlite3
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from configs.agents import Agent
+from configs.errors import BlueprintError
+from nodes.common.evidence import Ledger, verify
+from nodes.common.masking import mask
 from nodes.common.text_patterns import URL
-from nodes.research.inquiry import MOST_FINDINGS, Inquiry
-from nodes.research.sources.source import Passage, Source
-from state.research import Finding
+from nodes.passages.source import Passage, Reply, Source, SourceFailure, SourceUnavailable
+from nodes.research.assignment import sources_for
+from state.research import Finding, Topic, TopicResult
+
+# One agent's work on one topic. Its tools and its budget of queries are enforced here, whoever decides what to ask.
+
+
+MOST_FINDINGS = 5
+
+logger = logging.getLogger("blueprint")
+
+
+@dataclass(frozen=True)
+class Budget:
+    queries: int
+    seconds: float
+    limit: str
+    """The name of the limit that sets `seconds`."""
+
+
+class Inquiry:
+    def __init__(self, topic: Topic, agent: Agent, sources: Sequence[Source], budget: Budget, ledger: Ledger) -> None:
+        """`topic` may be an earlier result, whose queries then count against the budget."""
+        self.topic, self.agent, self.ledger = topic, agent, ledger
+        self.sources = sources_for(topic, agent, sources)
+        self.queries = list(topic.queries) if isinstance(topic, TopicResult) else []
+        self._changes = topic.changes if isinstance(topic, TopicResult) else []
+        self.failures: list[str] = []
+        self.trail: list[str] = []
+        self._budget, self._started = budget, time.monotonic()
+        self._unavailable: list[str] = []
+        self._has_reply = bool(self.queries)
+        self._replies: dict[tuple[str, str], list[Passage]] = {}
+
+    @property
+    def seconds_left(self) -> float:
+        return self._budget.seconds - (time.monotonic() - self._started)
+
+    @property
+    def queries_left(self) -> int:
+        return self._budget.queries - len(self.queries)
+
+    def has_asked(self, source: Source, query: str) -> bool:
+        return f"{source.name}: {query}" in self.queries
+
+    async def search(self, source: Source, query: str) -> list[Passage]:
+        return await self._ask(source, query, lambda: source.search(self.topic, mask(query)))
+
+    async def call(self, tool: Any, arguments: dict[str, Any]) -> list[Passage]:
+        """Call one of the user's tools with arguments of the agent's choosing."""
+        return await self._ask(tool, repr(arguments), lambda: tool.call(self.topic, arguments))
+
+    def finding(self, passage: Passage, text: str | None = None) -> Finding:
+        """A finding on a passage that a source gave. Only in this way does a quote become evidence."""
+        return Finding(
+            text=mask(text or passage.claim),
+            evidence=[self.ledger.add(item) for item in (passage.evidence, *passage.support)],
+            source=passage.source,
+            blocker=passage.blocker,
+            deprecated=passage.deprecated,
+        )
+
+    def fail(self, cause: str) -> None:
+        self.note(f"failed: {cause}")
+        self.failures.append(mask(cause))
+
+    def note(self, line: str) -> None:
+        self.trail.append(mask(line))
+        logger.debug(
+            "%s on %s: %s", self.agent.name, self.topic.package or self.topic.subject or "a question", mask(line)
+        )
+
+    async def conclude(self, work: Coroutine[Any, Any, list[Finding]], so_far: Sequence[Finding] = ()) -> TopicResult:
+        """Await `work` within the topic's time. Whatever goes wrong in it costs this topic alone."""
+        try:
+            if self._budget.seconds <= 0:
+                work.close()
+                raise TimeoutError
+            return self._result(await asyncio.wait_for(work, self._budget.seconds))
+        except TimeoutError:
+            self.fail(f"it ran past {self._budget.limit}")
+        except Exception as error:
+            logger.debug("a researcher raised", exc_info=True)
+            is_system = isinstance(error, OSError | BlueprintError | sqlite3.OperationalError)
+            self.fail(
+                str(error) if is_system else f"internal error ({type(error).__name__}: {error}); --debug shows where"
+            )
+        return self._result(list(so_far))
+
+    def _result(self, findings: list[Finding]) -> TopicResult:
+        earlier_ms = self.topic.duration_ms if isinstance(self.topic, TopicResult) else 0
+        result = TopicResult(
+            **{name: getattr(self.topic, name) for name in Topic.model_fields},
+            status="answered" if findings else "gap",
+            findings=findings[:MOST_FINDINGS],
+            changes=self._changes,
+            queries=self.queries,
+            duration_ms=earlier_ms + round((time.monotonic() - self._started) * 1000),
+        )
+        if self.failures:
+            result.status, result.cause = "answered" if findings else "failed", "; ".join(dict.fromkeys(self.failures))
+            self.ledger.fall_short(
+                f"Research on {result.package or result.subject or 'a question'} failed: {result.cause}"
+            )
+        elif not findings and not self._has_reply and self._unavailable:
+            result.status, result.cause = "deferred", self._unavailable[0]
+        self.note(f"{result.status}, with {len(result.findings)} findings")
+        return result
+
+    async def _ask(self, source: Source, query: str, asking: Callable[[], Awaitable[Reply]]) -> list[Passage]:
+        if (source.name, query) in self._replies:
+            return self._replies[source.name, query]
+        if source not in self.sources or self.queries_left <= 0:
+            self.note(f"refused {source.name}: {'no queries are left' if source in self.sources else 'not its tool'}")
+            return []
+        self.queries.append(f"{source.name}: {mask(query)}")
+        self.note(f"asks {self.queries[-1]}")
+        try:
+            reply = await asking()
+        except SourceUnavailable as reason:
+            self.note(f"{source.name} is unavailable: {reason}")
+            self._unavailable.append(mask(str(reason)))
+            return []
+        except SourceFailure as failure:
+            self.fail(str(failure))
+            return []
+        self._has_reply = True
+        if reply.changes:
+            self._changes = [
+                each.model_copy(update={"evidence": list(map(self.ledger.add, quotes))})
+                for each, quotes in reply.changes
+            ]
+        if reply.version:
+            self.topic = self.topic.model_copy(update={"version": reply.version})
+        for warning in reply.warnings:
+            self.ledger.warn(warning)
+        passages = [
+            replace(passage, source=source.name) for passage in reply.passages if await _stands(source, passage)
+        ]
+        self.note(f"{source.name} gave {len(passages)} passages: {', '.join(p.evidence.place for p in passages)}")
+        self._replies[source.name, query] = passages
+        return passages
+
+
+async def _stands(source: Source, passage: Passage) -> bool:
+    """Pages and tool replies are not kept past the process, so their quotes are verified while they are at hand."""
+    if passage.evidence.kind not in ("web", "tool"):
+        return True
+    return verify(passage.evidence, await source.text_at(passage.evidence)).standing == "holds"
+
 
 _ROOM_FOR_ADDED = 2
 

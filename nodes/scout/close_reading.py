@@ -4,7 +4,7 @@ from nodes.common.wording import counted
 from nodes.repository.indexed import IndexedRepository
 from nodes.scout.budget import Budget
 from nodes.scout.folders import FolderOrder, across_folders, top_folders
-from nodes.scout.patterns.tally import Tally
+from nodes.scout.patterns import Tally
 from state.scout import ScoutReport
 
 CHUNKED_FROM = 1000  # Fewer files than this are one chunk.

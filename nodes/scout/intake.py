@@ -1,20 +1,23 @@
 """Taking a request in: checking and masking it, and settling where and how it is to run."""
 
+import hashlib
 import os
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from configs.errors import InputError
+from configs.hosting import CALLERS_OPTIONS, read_host
 from configs.options import Options
 from configs.phrases import take_phrases
-from configs.resolving import resolve_settings
-from configs.settings import Settings
+from configs.settings import Settings, resolve_settings
+from configs.user_files import user_state_folder
 from nodes.common.masking import mask
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository, find_root
 from nodes.repository.state_folder import state_folder_for
 from state.request import Request
+from state.stores.files import safe_name
 
 REQUEST_LIMIT = 100_000
 HINT_COUNT_LIMIT = 50
@@ -100,3 +103,62 @@ def _inside(root: Path, path: str, start: Path) -> str:
         if found.is_relative_to(root) and found.exists():
             return found.relative_to(root).as_posix()
     raise InputError(f"--path: {path} is not in the repository")
+
+
+# Holding a hosted run to what its host allows, both as it starts and at every later step.
+
+
+def admitted(flags: Options) -> Options:
+    """The caller's options over the host's. Raises `InputError` if the caller asks for what it may not."""
+    host = read_host()
+    asked = flags.model_dump(exclude_defaults=True)
+    if host.folders is None:
+        if host.options.repo and flags.repo:
+            asked["repo"] = os.path.join(host.options.repo, os.path.expanduser(flags.repo))
+        return host.options.model_copy(update=asked)
+    if refused := [name for name in asked if name not in CALLERS_OPTIONS]:
+        raise InputError(f"on this server only the operator sets {', '.join(refused)}")
+    options = host.options.model_copy(update=asked | _tighter_budgets(flags, host.options))
+    root = None if options.ask else _allowed_root(options.repo, host.folders)
+    options.repo = str(root) if root else None
+    options.state_dir = str(_state_folder(root, host.options.state_dir))
+    options.relayed = True
+    return options
+
+
+def check_admitted(stored: Settings) -> None:
+    """Callers can write to a thread's state, so stored settings count only if a new run could have got them."""
+    if read_host().folders is None:
+        return
+    flags = Options.model_validate(stored.options.model_dump(include=set(CALLERS_OPTIONS)))
+    expected = settings_for(admitted(flags), {}, [])
+    expected.options.run_id = stored.options.run_id
+    if (stored.options, stored.research) != (expected.options, expected.research):
+        raise InputError("the thread's settings are not those that this server allows; start a new run")
+
+
+def _tighter_budgets(flags: Options, hosts: Options) -> dict[str, Any]:
+    budgets = {name: (getattr(flags, name), getattr(hosts, name)) for name in ("time_limit", "max_tokens")}
+    return {name: min(filter(None, pair), default=None) for name, pair in budgets.items()}
+
+
+def _allowed_root(name: str | None, folders: tuple[Path, ...]) -> Path:
+    if not name:
+        raise InputError("name the repository, in `repo`")
+
+    def is_allowed(path: Path) -> bool:
+        return any(path.is_relative_to(folder) for folder in folders)
+
+    for folder in folders if "\0" not in name else ():
+        path = Path(os.path.realpath(folder / name))
+        # The repository around an allowed folder may begin above it.
+        if is_allowed(path) and os.path.isdir(path) and is_allowed(root := find_root(path)):
+            return root
+    # One message for all causes, so that it tells nothing of what is on the disk.
+    raise InputError(f"there is no repository {name!r:.200} in the folders that this server allows")
+
+
+def _state_folder(root: Path | None, chosen: str | None) -> Path:
+    """On the worker's own disk, since repositories may be on a shared one, where SQLite's locks are not safe."""
+    name = f"{safe_name(root.name)}-{hashlib.sha256(bytes(root)).hexdigest()[:10]}" if root else "ask"
+    return Path(chosen or user_state_folder() / "server") / name

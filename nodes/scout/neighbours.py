@@ -6,8 +6,7 @@ from itertools import islice
 
 from nodes.code.code_map import CodeMap, Link
 from nodes.code.named_tests import is_test_case
-from nodes.common.evidence.ledger import Ledger
-from nodes.common.evidence.quoting import lines_holding
+from nodes.common.evidence import Ledger, lines_holding
 from nodes.common.words import words
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import language_of

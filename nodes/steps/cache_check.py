@@ -2,12 +2,11 @@
 
 import asyncio
 
+from nodes.passages.source import Source
 from nodes.research.assignment import waits_for_network
 from nodes.research.caching import cache_key, recall
-from nodes.research.sources.source import Source
 from nodes.steps.work import Update, Work, working
-from state.research import Topic, TopicResult
-from state.review import Review
+from state.research import Review, Topic, TopicResult
 from state.run import RunState
 
 

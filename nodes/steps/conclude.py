@@ -2,11 +2,11 @@
 
 import asyncio
 
+from nodes.agents.verification import Verifier, rejection
 from nodes.common.wording import counted
-from nodes.readers.verifying import Verifier, rejection
 from nodes.steps.work import Update, Work, working
 from state.conclusion import Conclusion
-from state.review import Review
+from state.research import Review
 from state.run import RunState
 
 

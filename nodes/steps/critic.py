@@ -3,12 +3,12 @@
 import asyncio
 from typing import Literal
 
+from nodes.agents.verification import rejection
 from nodes.common.wording import counted
-from nodes.readers.verifying import rejection
-from nodes.review.critic import broken_quotes, objections_by_code
+from nodes.critique.critic import broken_quotes, objections_by_code
 from nodes.steps.work import Update, Work, logger, working
 from state.conclusion import Verified
-from state.review import Objection, Review
+from state.research import Objection, Review
 from state.run import RunState
 
 _GRACE_SECONDS = 1

@@ -9,10 +9,9 @@ from pydantic_core import to_jsonable_python
 
 from configs.options import Options
 from configs.settings import Settings
-from nodes.research.libraries import parse_library
-from nodes.research.signals import read_signals
-from nodes.scout.admission import admitted
-from nodes.scout.intake import take_in
+from nodes.research.decision import read_signals
+from nodes.research.topics import parse_library
+from nodes.scout.intake import admitted, take_in
 from nodes.steps.services import attempt
 from nodes.steps.work import Update, working
 from state.run import RunState

@@ -4,7 +4,7 @@ import asyncio
 
 from nodes.common.wording import counted
 from nodes.steps.work import Update, working
-from nodes.team.context import read_team
+from nodes.team.lessons import read_team
 from state.run import RunState
 
 

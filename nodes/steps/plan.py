@@ -5,10 +5,10 @@ import asyncio
 from langgraph.types import Overwrite
 from pydantic_core import to_jsonable_python
 
+from nodes.critique.checklists import package_questions
 from nodes.research.assignment import assign
 from nodes.research.decision import decide_on_research
 from nodes.research.topics import topics_for_change, topics_for_question
-from nodes.review.checklists.review import package_questions
 from nodes.steps.services import Services
 from nodes.steps.work import Update, Work, logger, working
 from state.brief import Decision

@@ -4,8 +4,7 @@ import asyncio
 
 from nodes.common.wording import counted
 from nodes.steps.work import Update, Work, working
-from state.research import TopicResult
-from state.review import MISSING
+from state.research import MISSING, TopicResult
 from state.run import RunState
 
 

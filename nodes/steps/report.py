@@ -4,17 +4,15 @@ import asyncio
 
 from pydantic_core import to_jsonable_python
 
-from nodes.briefs.assembly import assemble, save
+from nodes.briefs.assembly import assemble, metrics_of, save
 from nodes.briefs.citations import settle_citations
 from nodes.briefs.formats import render
-from nodes.briefs.metrics import metrics_of
-from nodes.repository.fingerprint import fingerprint_of
+from nodes.repository.freshness import fingerprint_of
 from nodes.research.caching import packed
 from nodes.steps.services import release_services
 from nodes.steps.work import Update, Work, announce, working
 from state.brief import Brief
-from state.metrics import ModelUsage
-from state.progress import Progress
+from state.metrics import ModelUsage, Progress
 from state.run import RunState, notes_key
 from state.stores.cache import CachedTopic
 

@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from nodes.common.wording import counted, one_line, printable
-from nodes.research.inquiry import Inquiry
+from nodes.research.researcher import Inquiry
 from nodes.steps.work import Update, working
 from state.run import Assignment
 from state.stores.files import safe_name, timestamp, write_atomically

@@ -2,13 +2,13 @@
 
 import asyncio
 
-from nodes.briefs.scout_part import state_of
+from nodes.briefs.scout_brief import state_of
 from nodes.common.wording import counted
-from nodes.repository.fingerprint import fingerprint_of
-from nodes.research.signals import on_greenfield
+from nodes.repository.freshness import fingerprint_of
+from nodes.research.decision import on_greenfield
 from nodes.steps.work import Update, working
-from state.change import Reading
 from state.conclusion import Verified
+from state.ranked import Reading
 from state.run import RunState
 
 

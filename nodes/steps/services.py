@@ -13,23 +13,22 @@ from typing import Any
 
 from configs.agents import Agent, load_agents
 from configs.settings import Settings
-from nodes.briefs.scout_part import scout_shortfall, write_scout_log
+from nodes.agents.judgement import Judgement
+from nodes.briefs.scout_brief import scout_shortfall, write_scout_log
 from nodes.briefs.sentences import write_sentences
 from nodes.code.indexing import open_index
 from nodes.common.embeddings import load_model, similarities
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.common.http import Http
-from nodes.readers.judgement import Judgement
+from nodes.packages.source import PackageSource
+from nodes.passages.source import Source
 from nodes.repository.indexed import IndexedRepository
-from nodes.research.inquiry import Budget, Inquiry
-from nodes.research.sources.outside import OutsideSources
-from nodes.research.sources.packages.source import PackageSource
-from nodes.research.sources.source import Source
-from nodes.scout.admission import check_admitted
-from nodes.scout.intake import repository_of
+from nodes.research.outside import OutsideSources
+from nodes.research.researcher import Budget, Inquiry
+from nodes.scout.intake import check_admitted, repository_of
 from nodes.scout.survey import survey
-from state.change import Reading
 from state.conclusion import Conclusion
+from state.ranked import Reading
 from state.request import Request
 from state.research import Sent, Topic
 from state.scout import ScoutReport
@@ -173,7 +172,7 @@ class Services:
         options = self.settings.options
         if not options.model or options.offline or self.settings.skips_the_run:
             return Judgement()
-        from nodes.readers.by_model import judgement_by_model
+        from nodes.agents.model_judgement import judgement_by_model
 
         return judgement_by_model(self.settings, self.agents, self.http, self.deadline)
 

@@ -3,10 +3,10 @@
 import asyncio
 
 from nodes.common.wording import counted
-from nodes.review.checklists.review import MOST, review_spec
-from nodes.review.critic import without_disqualified
+from nodes.critique.checklists import MOST, review_spec
+from nodes.critique.critic import without_disqualified
 from nodes.steps.work import Update, Work, working
-from state.review import SpecFindings
+from state.research import SpecFindings
 from state.run import RunState
 
 

@@ -10,11 +10,10 @@ from typing import Any
 from langgraph.config import get_stream_writer
 from pydantic_core import to_jsonable_python
 
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.steps.services import Services, release_services, services_for
-from state.metrics import ModelUsage
-from state.progress import Progress
+from state.metrics import ModelUsage, Progress
 from state.run import Assignment, Notes, RunState, Visit, notes_key
 
 Update = dict[str, Any]

@@ -1,14 +1,20 @@
 """YAML settings and front matter, read so that one bad value costs only itself."""
 
 import re
+import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from textwrap import dedent
+from typing import Any, NamedTuple
 
-from configs.reading import FileProblem, as_list, parse_yaml
-from nodes.common.evidence.ledger import Ledger
-from nodes.common.evidence.quoting import line_of
-from nodes.common.markdown import opens_front_matter, split_front_matter
+from configs.data_files import DATA
+from configs.parsing import FileProblem, as_list, parse_yaml
+from nodes.common.evidence import Ledger, line_of
+from nodes.common.markdown import Piece, opens_front_matter, pieces, split_front_matter
 from nodes.common.masking import MASK
+from nodes.common.wording import sentences
+from nodes.common.words import STOP_WORDS, stem, words
 
 _TIGHT_COLON = re.compile(r"^([\w-]+:)(?=[^\s/])", re.M)
 _PLAIN_VALUE = re.compile(r"^([\w-]+:[ \t]++)([^\s\"'\[{>|&].*|\[REDACTED\].*)$", re.M)
@@ -78,3 +84,136 @@ def _quoted(match: re.Match[str]) -> str:
     """People leave colons unquoted in descriptions, and a mask looks like the start of a list."""
     needs_quotes = ": " in match[2] or match[2].startswith(MASK)
     return match[1] + "'" + match[2].replace("'", "''") + "'" if needs_quotes else match[0]
+
+
+# The paragraphs, list items and table rows of a team's document, each with the headings above it.
+
+
+BLOCK_LIMIT = 1500
+CROSS = r"(?:[❌❎🚫⛔🛑👎✗✘✖]\ufe0f?|:(?:x|no_entry|no_entry_sign|-1):)"
+"""A pattern for the signs that say "not this"."""
+
+_NOT_PROSE = ("|", ".. ", "![", "[!", "@")
+_TAG = re.compile(r"^\s*(?:</?[a-zA-Z][^<>]{0,200}>\s*)+|(?:\s*</[a-zA-Z][^<>]{0,40}>){1,5}\s*$")
+_CHECKBOX = re.compile(r"\[[ xX]\] +")
+_RUNS_ON = re.compile(r"(?:[,(-]|\b(?:an?|the|and|or|of|to|in|on|for|with|by|from|as|is|are|use|not|like))$")
+_REFUSING_COLUMN = re.compile(
+    rf"{CROSS}|\b(?:don['’]?ts?|not|never|avoid|instead of|bad|wrong|forbidden|banned|prohibited)\b", re.I
+)
+_RULE_AS_HEADING = re.compile(
+    r"[\W\d]*(?:(?:never|always|do not|don['’]t) \w+ (?!(?:this|these|the following)\W*$)\S|no \S)", re.I
+)
+_LINK_TARGET = re.compile(r"\[[^\]\n]{1,200}\]: ")
+_LINK = re.compile(r"!?\[([^\[\]]{0,200})\](?:\([^()\s]{0,500}\)|\[[^\[\]]{0,100}\])")
+_EMPHASIS = re.compile(r"(`[^`]*`)|\*\*|(?<!\w)[*_]{1,2}(?=[A-Za-z])|(?<=[A-Za-z.!:])[*_]{1,2}(?![\w/.*])")
+
+
+class Block(NamedTuple):
+    text: str
+    first: int
+    last: int
+    headings: tuple[str, ...]
+    heading_line: int
+    lead_in: str
+    """For a list item, the line with a colon that introduces its list."""
+
+    listed: bool
+    columns: tuple[str, ...] = ()
+    """For a table's row, the titles of its columns."""
+
+    has_title: bool = True
+    """Whether one heading stands above all the others of the document."""
+
+    is_heading: bool = False
+    explanation: str = ""
+    """For a heading, the text under it, which may make exceptions."""
+
+    @property
+    def heading(self) -> str:
+        return self.headings[-1] if self.headings else ""
+
+
+def blocks(text: str, *, with_rules_in_headings: bool = False) -> list[Block]:
+    """The prose of a document, without its front matter, code and comments.
+
+    `with_rules_in_headings` makes a heading such as "Never use Redis" the first block of its own section.
+    """
+    found: list[Block] = []
+    outline: list[tuple[int, str]] = []
+    heading_line, lead_in = 0, ""
+    parsed = pieces(dedent(text))
+    for piece in parsed:
+        if piece.kind == "heading":
+            outline = [*(entry for entry in outline if entry[0] < piece.level), (piece.level, plain(piece.text))]
+            heading_line, lead_in = piece.first + 1, ""
+            if with_rules_in_headings and _RULE_AS_HEADING.match(said := outline[-1][1]):
+                above = tuple(title for _, title in outline[:-1])
+                found.append(Block(said, heading_line, heading_line, above, heading_line, "", False, is_heading=True))
+        elif piece.kind not in ("fence", "code"):
+            for body, first, last, listed in _statements(piece):
+                headings = tuple(title for _, title in outline)
+                block = Block(body, first, last, headings, heading_line, lead_in if listed else "", listed)
+                found.append(block._replace(columns=tuple(title for title, _ in piece.cells)))
+                if not listed:
+                    lead_in = sentences(plain(body))[-1] if body.rstrip("*_").endswith(":") else ""
+    levels = [piece.level for piece in parsed if piece.kind == "heading"]
+    has_title = levels.count(min(levels, default=0)) < 2
+    return found if has_title else [block._replace(has_title=False) for block in found]
+
+
+def _statements(piece: Piece) -> Iterator[tuple[str, int, int, bool]]:
+    """Its text with its first and last line, and whether it is one of a list. Some write one rule to a line."""
+    if any(_REFUSING_COLUMN.search(title) for title, _ in piece.cells):
+        # Without its column's title, a cell under "Don't" would say the opposite.
+        piece = piece._replace(text=" | ".join(f"{plain(title)}: {cell}".lstrip(": ") for title, cell in piece.cells))
+    numbered = (
+        (number, _TAG.sub("", line[:BLOCK_LIMIT]).strip())
+        for number, line in enumerate(piece.text.split("\n"), piece.first + 1)
+    )
+    lines = {
+        n: line for n, line in numbered if line and not line.startswith(_NOT_PROSE) and not _LINK_TARGET.match(line)
+    }
+    if len(lines) > 1 and not any(line[0].islower() or _RUNS_ON.search(line[-10:]) for line in lines.values()):
+        yield from ((line, number, number, not line.endswith(":")) for number, line in lines.items())
+    elif lines:
+        body = _CHECKBOX.sub("", " ".join(lines.values())[:BLOCK_LIMIT], count=1)
+        yield (
+            body.replace(" | ", "; ") if piece.kind == "row" else body,
+            min(lines),
+            max(lines),
+            piece.kind != "paragraph",
+        )
+
+
+def title_of(prose: list[Block]) -> str:
+    return next((block.headings[0] for block in prose if block.headings), "")
+
+
+def plain(text: str) -> str:
+    """Without links and emphasis; code keeps its backticks."""
+    text = text.replace("``", "`")
+    if "]" in text:
+        text = _LINK.sub(r"\1", text)
+    if "*" in text or "_" in text:
+        text = _EMPHASIS.sub(lambda match: match[1] or "", text)
+    return " ".join(text.split())
+
+
+# The words and subjects by which rules and lessons are held against a request.
+
+
+@cache
+def vocabulary() -> dict[str, Any]:
+    return tomllib.loads((DATA / "rule_words.toml").read_text("utf-8"))
+
+
+def distinctive_terms(text: str) -> dict[str, str]:
+    """Each stem that could not stand in any request, with the word as it was written."""
+    common = listed_stems("common")
+    pairs = ((stem(word), word) for word in words(text) if len(word) > 1 and word not in STOP_WORDS)
+    return {term: word for term, word in pairs if term not in common and not term.isdigit()}
+
+
+@cache
+def listed_stems(word_list: str) -> frozenset[str]:
+    return frozenset(map(stem, vocabulary()[word_list].split()))

@@ -6,18 +6,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 
-from configs.reading import FileProblem
-from nodes.common.evidence.ledger import Ledger
-from nodes.common.sentences import sentences
-from nodes.common.wording import one_line
+from configs.parsing import FileProblem
+from nodes.common.evidence import Ledger
+from nodes.common.wording import one_line, sentences
 from nodes.common.words import terms
 from nodes.repository.repository import Repository
-from nodes.team.documents import Document, read_front_matter
-from nodes.team.prose import Block, blocks, plain, title_of
-from nodes.team.vocabulary import distinctive_terms
+from nodes.team.documents import Block, Document, blocks, distinctive_terms, plain, read_front_matter, title_of
+from nodes.team.toolbox import (
+    GENERIC,
+    AgentsFile,
+    Preset,
+    detect_stack,
+    load_presets,
+    load_skills,
+    plugin_folders,
+    read_agents_file,
+    resolve_toolbox,
+)
+from state.project import Lesson, TeamContext
 from state.ranked import FileEntry
 from state.request import Request
-from state.team import Lesson
+from state.scout import ScoutReport
 
 DEFAULT_FOLDERS = (".agents/lessons", ".claude/lessons", ".agents-os/lessons")
 THRESHOLD, MOST_LESSONS, FILE_LIMIT = 30, 5, 2000
@@ -164,3 +173,30 @@ def _advice_rank(block: Block, wanted: set[str]) -> tuple[bool, int, int]:
     below_title = " ".join(block.headings[1:])
     section = next((rank for rank, name in enumerate(_ADVICE_HEADINGS) if name.search(below_title)), 3)
     return len(block.text.split()) < 4, section, -len(wanted & set(terms(block.text)))
+
+
+# The toolbox, lessons and skills for one request.
+
+
+def read_team(
+    request: Request, repository: Repository | None, report: ScoutReport | None, tech_stack: list[str], ledger: Ledger
+) -> TeamContext:
+    """The stack is `tech_stack` if given, or else the configured one, or else what the scout found."""
+    own = read_agents_file(repository, ledger) if repository else AgentsFile()
+    presets, plugins = load_presets(ledger), plugin_folders(repository)
+    given = [part.strip() for name in tech_stack for part in name.lower().split(",") if part.strip()]
+    detected = detect_stack(report.stack, presets) if report else []
+    stack = list(dict.fromkeys(given or own.tech_stack or detected or [GENERIC]))
+    toolbox = resolve_toolbox(request.searched, stack, presets, plugins, own, ledger)
+    files, names = report.files if report else [], _stack_names(stack, presets)
+    return TeamContext(
+        toolbox=toolbox,
+        lessons=find_lessons(request, repository, own.lessons_path, files, names, ledger) if repository else [],
+        skill_content=load_skills(toolbox.coding_styles, own.styles_from, repository, plugins, ledger),
+    )
+
+
+def _stack_names(stack: list[str], presets: dict[str, Preset]) -> StackNames:
+    known = {presets[name].name for name in stack if name in presets} - {GENERIC}
+    ours = frozenset({*stack, *(name for name, preset in presets.items() if preset.name in known)})
+    return StackNames(ours, frozenset(presets.keys() - ours - {GENERIC} if known else ()))

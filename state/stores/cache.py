@@ -10,12 +10,12 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 from sqlite_utils import Database, Migrations
 
-from configs.reading import MIB
+from configs.parsing import MIB
 from configs.settings import CacheSettings
 from state.evidence import Evidence
 from state.research import TopicResult
 from state.stores.database import DamagedStore, NewerStore, files_of, open_store
-from state.stores.seals import seal_of
+from state.stores.signatures import seal_of
 
 CACHE_FORMAT = 1
 

@@ -17,14 +17,15 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 from sqlite_utils import Database, Migrations
 
-from configs.errors import BlueprintError
+from configs.errors import BlueprintError, InputError
 from configs.options import Options
-from state.brief import Brief, Status
+from configs.parsing import FileProblem, parse_json
+from state.brief import BRIEF_FORMAT, Brief, Status
 from state.research import Sent
 from state.stores.database import DamagedStore, NewerStore, files_of, open_store
 from state.stores.files import file_stem, timestamp, write_atomically
 from state.stores.layout import Layout
-from state.stores.seals import is_sealed, seal_of
+from state.stores.signatures import is_sealed, seal_of
 
 RUNS_FORMAT = 1
 
@@ -202,3 +203,22 @@ def _opened_as_a_copy(path: Path) -> Iterator[Database]:
             raise DamagedStore(f"{path} is damaged") from error
         except NewerStore as error:
             raise NewerStore(f"{path} was written by a newer Blueprint; upgrade to open it") from error
+
+
+# Reading a brief that was stored as JSON.
+
+
+def parse_brief(text: str, name: str) -> Brief:
+    try:
+        content = parse_json(text, name)
+    except FileProblem as problem:
+        raise InputError(str(problem)) from problem
+    if not isinstance(content, dict) or not isinstance(content.get("format"), int):
+        raise InputError(f"{name} is not a brief; make one with --json")
+    if content["format"] > BRIEF_FORMAT:
+        raise InputError(f"{name} was written by a newer Blueprint (format {content['format']}); upgrade to open it")
+    try:
+        return Brief.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{name} is not a whole brief: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error

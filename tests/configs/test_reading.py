@@ -1,6 +1,6 @@
 import pytest
 
-from configs.reading import FileProblem, decode, parse_json, parse_toml, parse_yaml, read_text
+from configs.parsing import FileProblem, decode, parse_json, parse_toml, parse_yaml, read_text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])

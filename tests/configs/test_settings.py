@@ -6,10 +6,9 @@ from hypothesis import HealthCheck, given
 from hypothesis import settings as property_settings
 from hypothesis import strategies as st
 
-from configs.config_file import fields_of
 from configs.errors import InputError
 from configs.options import Options
-from configs.resolving import resolve_settings
+from configs.settings import fields_of, resolve_settings
 
 # name: (default, a valid value, an invalid one)
 SETTINGS = {

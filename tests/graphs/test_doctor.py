@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from configs.options import Options
 from configs.roster import Entry, roster
 from graphs.blueprint.cli.doctor import command
-from graphs.blueprint.health.machine import check_folder, check_git, check_sqlite
+from graphs.blueprint.doctor import check_folder, check_git, check_sqlite
 from tests.support.model_server import ModelServer, sensible
 from tests.support.outside import http_tool, notes_server, write_tools
 from tests.support.package_index import PackageIndex

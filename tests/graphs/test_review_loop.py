@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from nodes.readers.judgement import Judgement
-from nodes.research.sources.source import Passage, Reply
+from nodes.agents.judgement import Judgement
+from nodes.passages.source import Passage, Reply
 from nodes.steps.services import Services
 from state.evidence import Evidence
-from state.review import Objection
+from state.research import Objection
 from tests.support.cli import REQUEST
 from tests.support.running import run
 

@@ -11,7 +11,7 @@ import pytest
 
 from configs.errors import InputError
 from configs.options import Options
-from nodes.briefs.scouted import scout_alone
+from nodes.briefs.scout_brief import scout_alone
 from tests.support.cli import PROGRAM, REQUEST, blueprint, brief_of
 
 MIB = 1024 * 1024

@@ -6,10 +6,10 @@ from contextlib import nullcontext
 
 import pytest
 
-from nodes.project.ecosystems.locked import private_source
+from nodes.passages.source import SourceUnavailable
+from nodes.project.ecosystems.inventory import private_source
 from nodes.repository.repository import Repository
-from nodes.research.libraries import LibraryTopics
-from nodes.research.sources.source import SourceUnavailable
+from nodes.research.topics import LibraryTopics
 from state.scout import ScoutReport
 from tests.support.mirrors import PROGRAMS, Mirrors
 from tests.support.package_index import PackageIndex

@@ -7,7 +7,7 @@ import sys
 from contextlib import closing
 
 from configs.options import Options
-from nodes.briefs.scouted import scout_alone
+from nodes.briefs.scout_brief import scout_alone
 from tests.support.cli import blueprint, readme
 from tests.support.model_server import ModelServer
 from tests.support.package_index import PackageIndex

@@ -2,11 +2,11 @@ import pytest
 
 from configs.options import Options
 from configs.settings import Settings
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
-from nodes.research.libraries import LibraryTopics
-from nodes.research.signals import read_signals
+from nodes.research.decision import read_signals
+from nodes.research.topics import LibraryTopics
 from nodes.scout.survey import survey
 
 NOTES = {

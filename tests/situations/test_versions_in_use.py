@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.common.versions import allows, newest
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import read_inventory

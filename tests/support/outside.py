@@ -8,7 +8,7 @@ from pathlib import Path
 from configs.options import Options
 from configs.settings import Settings
 from nodes.common.http import Http
-from nodes.research.sources.outside import OutsideSources
+from nodes.research.outside import OutsideSources
 from state.research import Topic
 
 NOTES_SERVER = Path(__file__).with_name("notes_server.py")

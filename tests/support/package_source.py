@@ -3,8 +3,8 @@
 import asyncio
 
 from nodes.common.http import Http
+from nodes.packages.source import PackageSource
 from nodes.repository.repository import Repository
-from nodes.research.sources.packages.source import PackageSource
 from state.research import Topic
 
 README = """\

@@ -1,7 +1,7 @@
 """Reading a small project as the scout does."""
 
 from nodes.code.indexing import open_index
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import read_inventory

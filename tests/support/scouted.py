@@ -2,9 +2,9 @@
 
 from configs.options import Options
 from configs.settings import ResearchSettings, ScoutSettings, Settings
-from nodes.briefs.scouted import scout_alone
+from nodes.briefs.scout_brief import scout_alone
 from nodes.briefs.sentences import write_sentences
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from nodes.scout.survey import survey

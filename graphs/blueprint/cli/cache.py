@@ -49,9 +49,9 @@ def command(action: str, **flags: Any) -> None:
 
 
 def _packages(action: str, flags: dict[str, Any]) -> None:
-    from configs.reading import MIB
+    from configs.parsing import MIB
     from nodes.common.wording import counted
-    from nodes.research.sources.packages.package_cache import PackageCache
+    from nodes.packages.cache import PackageCache
 
     shelf = PackageCache()
     if action == "clear":

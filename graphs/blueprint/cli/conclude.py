@@ -20,7 +20,7 @@ def command(run_id: str | None, **flags: Any) -> None:
       blueprint conclude 20260301-093000-4f2a1c --json < reading.json
     """
     from configs.errors import InputError
-    from configs.reading import FileProblem, parse_json
+    from configs.parsing import FileProblem, parse_json
     from graphs.blueprint.cli.running import see_through
     from graphs.blueprint.runner import parse_conclusion, run_to_conclude
 

@@ -32,8 +32,8 @@ def command(**flags: Any) -> None:
       blueprint config
       blueprint config --tools tools.json --json
     """
-    from configs.config_file import fields_of
     from configs.roster import roster
+    from configs.settings import fields_of
     from nodes.common.wording import one_line
     from nodes.scout.intake import settings_for
 

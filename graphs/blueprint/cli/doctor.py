@@ -19,7 +19,7 @@ def command(**flags: Any) -> int:
       blueprint doctor --web --model ollama:qwen3
       blueprint doctor --tools tools.json --sources tools
     """
-    from graphs.blueprint.health.doctor import examine
+    from graphs.blueprint.doctor import examine
 
     checks = examine(options_from(flags))
     print_data({"checks": [check._asdict() for check in checks]}, table_text(checks), flags)

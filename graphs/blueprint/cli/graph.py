@@ -19,7 +19,7 @@ def command(run_id: str | None, **flags: Any) -> None:
     """
     if run_id:
         from graphs.blueprint.stored import find_brief
-        from nodes.briefs.path_taken import draw_path
+        from nodes.briefs.mermaid import draw_path
 
         print_result(draw_path(find_brief(run_id, options_from(flags), tell_warning)), flags)
     else:

@@ -8,7 +8,7 @@ from graphs.blueprint.cli.flags import DATA, PLACE, with_flags
 from graphs.blueprint.cli.streams import check_output, is_terminal, options_from, print_data, tell, tell_warnings
 
 if TYPE_CHECKING:
-    from state.measurement import Measurement
+    from state.diff_review import Measurement
 
 _MEANINGS = {
     "hit@1": "the first file listed was changed",
@@ -38,9 +38,9 @@ def command(commits: int, misses: bool, **flags: Any) -> int:
       blueprint measure
       blueprint measure --commits 100 --misses
     """
+    from nodes.measuring import measure
     from nodes.repository.repository import Repository
     from nodes.scout.intake import take_in
-    from nodes.scout.measuring.replay import measure
     from state.stores.layout import Layout
 
     check_output(flags)

@@ -28,7 +28,7 @@ def command(brief: str | None, base: str | None, staged: bool, **flags: Any) -> 
     """
     from graphs.blueprint.reviewing import review_work
     from nodes.briefs.review_page import render_annotations, render_review
-    from nodes.change.lacking.review import MOST_CHANGED
+    from nodes.diff_review.review import MOST_CHANGED
 
     check_output(flags)
     review = review_work(base, brief, options_from(flags), tell_warning, staged=staged)

@@ -14,7 +14,7 @@ from nodes.common.event_loop import new_event_loop
 from nodes.common.masking import mask
 from nodes.common.wording import printable
 from state.brief import Brief
-from state.progress import Progress
+from state.metrics import Progress
 
 _SECONDS_TO_STOP = 3
 

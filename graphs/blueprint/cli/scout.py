@@ -23,7 +23,7 @@ def command(question: tuple[str, ...], **flags: Any) -> NoReturn:
       blueprint scout "Where is VAT rounded?" --mode trace
       blueprint scout --format recon
     """
-    from nodes.briefs.scouted import scout_alone
+    from nodes.briefs.scout_brief import scout_alone
 
     streams.check_output(flags)
     brief = scout_alone(streams.request_from(question, flags, OVERVIEW), streams.options_from(flags))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from configs.errors import InputError
-from configs.reading import FileProblem, decode, read_text
+from configs.parsing import FileProblem, decode, read_text
 
 if TYPE_CHECKING:
     from configs.options import Options
@@ -47,7 +47,7 @@ def text_from_stdin(what: str) -> str:
 
 def options_from(flags: dict[str, Any]) -> "Options":
     from configs.options import Options
-    from configs.resolving import parse_sources
+    from configs.settings import parse_sources
 
     given = {name: value for name, value in flags.items() if name in Options.model_fields and value not in (None, ())}
     if "sources" in given:

@@ -69,7 +69,7 @@ def _check_free(port: int) -> None:
 
 def _own_folder(port: int) -> Path:
     """The server unpickles files from its working directory, so that must never be a repository."""
-    from configs.folders import user_state_folder
+    from configs.user_files import user_state_folder
     from state.stores.files import write_atomically
 
     folder = user_state_folder() / "studio" / str(port)

@@ -12,12 +12,11 @@ from rich.table import Table
 from rich.text import Text
 
 from nodes.briefs.page import page_of
-from nodes.briefs.page_parts import Item, Section
-from nodes.briefs.text import CODE_SPAN
+from nodes.briefs.text import CODE_SPAN, Item, Section
 from nodes.common.wording import one_line, printable
 from state.brief import Brief
 from state.evidence import QUOTES_ARE_DATA
-from state.progress import Progress
+from state.metrics import Progress
 
 _STATE_STYLES = {"ready": "green", "not ready": "yellow", "neutral": ""}
 _QUOTE_LINES = 6

@@ -1,14 +1,20 @@
 """ASGI middleware that turns requests away before a server acts on them."""
 
+import hmac
 import json
+import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from pathlib import Path
 
+from langgraph_sdk import Auth
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from configs.errors import InputError
+from configs.parsing import read_text
 from nodes.common.masking import mask
 
 BODY_LIMIT = 2 * 1024 * 1024
@@ -106,3 +112,43 @@ def _carries_state(body: bytes) -> bool:
 
 def _refusal(message: str, status: int = 403) -> JSONResponse:
     return JSONResponse({"message": message}, status)
+
+
+# Bearer tokens for a shared server, from a file with a name and a token on each line.
+
+
+TOKENS_VARIABLE = "BLUEPRINT_SERVER_TOKENS"
+SHORTEST_TOKEN = 20
+
+
+def read_tokens(path: Path) -> dict[str, str]:
+    """Each token's owner."""
+    owners = {}
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        match line.split():
+            case []:
+                pass
+            case [first, *_] if first.startswith("#"):
+                pass
+            case [name, token] if len(token) >= SHORTEST_TOKEN and token not in owners:
+                owners[token] = name
+            case _:
+                raise InputError(
+                    f"{path}:{number}: write a name, then a token of its own of {SHORTEST_TOKEN} or more characters"
+                )
+    return owners
+
+
+auth = Auth()
+_owners = read_tokens(Path(os.environ[TOKENS_VARIABLE])) if TOKENS_VARIABLE in os.environ else None
+
+
+@auth.authenticate
+async def authenticate(headers: dict[str, str]) -> Auth.types.MinimalUserDict:
+    if _owners is None:
+        return {"identity": "anonymous"}
+    scheme, _, given = headers.get("authorization", "").partition(" ")
+    for token, name in _owners.items():
+        if scheme.lower() == "bearer" and hmac.compare_digest(given.encode(), token.encode()):
+            return {"identity": name}
+    raise Auth.exceptions.HTTPException(401, "send a valid token, as Authorization: Bearer TOKEN")

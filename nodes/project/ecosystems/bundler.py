@@ -3,11 +3,10 @@
 import posixpath
 import re
 
-from configs.reading import FileProblem
-from nodes.common.evidence.quoting import numbered
+from configs.parsing import FileProblem
+from nodes.common.evidence import numbered
 from nodes.project.ecosystems.files import ProjectFiles
-from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated
-from nodes.project.ecosystems.origins import index_origin
+from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated, index_origin
 from nodes.repository.paths import join
 from state.project import Origin
 

@@ -3,11 +3,9 @@
 import re
 from typing import Any
 
-from configs.reading import string, strings, table, tables
+from configs.parsing import string, strings, table, tables
 from nodes.project.ecosystems.files import Lines, ProjectFiles, read_once
-from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated
-from nodes.project.ecosystems.origins import index_origin
-from nodes.project.ecosystems.toml_locks import hashes_of
+from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated, hashes_of, index_origin
 from nodes.repository.paths import join
 
 _SECTIONS = ("dependencies", "build-dependencies", "dev-dependencies", "build_dependencies", "dev_dependencies")

@@ -3,10 +3,9 @@
 import re
 from typing import Any
 
-from configs.reading import string, table, tables
+from configs.parsing import string, table, tables
 from nodes.project.ecosystems.files import Lines, ProjectFiles
-from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated
-from nodes.project.ecosystems.origins import index_origin
+from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated, index_origin
 from state.project import Origin
 
 _PLATFORM_PACKAGE = re.compile(r"(?:php|hhvm|ext|lib|composer)(?:-.+)?", re.I)

@@ -4,11 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from configs.reading import FileProblem
+from configs.parsing import FileProblem
 from nodes.common.versions import order
 from nodes.project.ecosystems.files import ProjectFiles, read_once
-from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated
-from nodes.project.ecosystems.origins import location_origin
+from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated, location_origin
 
 _Directive = tuple[int, str, list[str], str]
 """Its line, its name, its words and its comment."""

@@ -8,11 +8,10 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from configs.reading import string, strings, table
-from nodes.common.evidence.quoting import numbered
-from nodes.project.ecosystems.files import ProjectFiles, read_once
+from configs.parsing import string, strings, table
+from nodes.common.evidence import numbered
+from nodes.project.ecosystems.files import ProjectFiles, expand, read_once
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Stated
-from nodes.project.ecosystems.xml_tree import expand
 
 _COMMENT = re.compile(r"""("[^"\n]*+"|'[^'\n]*+')|//[^\n]*+|/\*(?>[^*]++|\*(?!/))*+(?:\*/)?""")
 _USE = re.compile(

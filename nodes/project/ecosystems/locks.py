@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from nodes.common.versions import allows, order
 from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep, project_folder
-from nodes.project.ecosystems.markers import holds, python_of
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, package_key
+from nodes.project.ecosystems.python_requirements import holds, python_of
 from nodes.repository.paths import folders_above
 
 _RANGED = ("npm", "pypi", "cargo", "gem", "composer")

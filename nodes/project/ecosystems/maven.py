@@ -5,11 +5,10 @@ from collections import ChainMap
 from collections.abc import Mapping
 from contextlib import suppress
 
-from configs.reading import FileProblem
-from nodes.project.ecosystems.files import ProjectFiles, read_once
+from configs.parsing import FileProblem
+from nodes.project.ecosystems.files import Element, ProjectFiles, expand, read_once, read_xml
 from nodes.project.ecosystems.gradle import coordinate, read_build, read_gradle_lock, read_settings
 from nodes.project.ecosystems.model import Declared, Manifest, Reader, Stated
-from nodes.project.ecosystems.xml_tree import Element, expand, read_xml
 from nodes.repository.paths import join
 
 _PROPERTY = re.compile(r"\$\{([^{}]+)\}")

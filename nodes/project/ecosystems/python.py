@@ -1,26 +1,130 @@
 """Python: pyproject.toml and Pipfile, and which reader serves each of its other files."""
 
+import posixpath
 import re
 from collections import ChainMap
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from configs.reading import string, strings, table, tables
-from nodes.project.ecosystems.conda import read_environment
+from configs.parsing import as_list, string, strings, table, tables
 from nodes.project.ecosystems.files import Lines, ProjectFiles, read_once
-from nodes.project.ecosystems.model import Declared, Manifest, Reader, Stated, package_key
-from nodes.project.ecosystems.origins import index_origin
-from nodes.project.ecosystems.pip_indexes import configured_indexes
-from nodes.project.ecosystems.python_locks import read_pipenv_lock, read_toml_lock, source_origin
+from nodes.project.ecosystems.model import (
+    Declared,
+    Lock,
+    Locked,
+    Manifest,
+    Reader,
+    Stated,
+    hashes_of,
+    index_origin,
+    package_key,
+)
 from nodes.project.ecosystems.python_requirements import (
+    configured_indexes,
     declared_as_extras,
     declared_in,
+    names_no_package,
     parse_requirement,
     read_pins,
     read_requirements,
 )
 from nodes.project.ecosystems.python_setuptools import read_setup_cfg, read_setup_py
 from nodes.repository.paths import join
+from state.project import Origin
+
+# A conda environment: its Python, its packages, and those that it leaves to pip.
+
+
+_SPEC = re.compile(r"(?:[\w./-]+::)?([\w.-]+) *(.*)")
+_EXACT = re.compile(r"(?:==|=|)(\d+\.\d+\.\d+\w*)(?:[= ]\S+)?|==(\d[\w.]*)")
+
+
+def read_environment(files: ProjectFiles, path: str) -> Manifest | None:
+    listed, lines = as_list(files.yaml(path).get("dependencies")), Lines(files.text(path))
+    manifest = Manifest("pypi", path, is_package=False)
+    for entry in listed:
+        by_pip = [string(each) for each in as_list(table(entry).get("pip"))]
+        packages = [each for each in by_pip if not names_no_package(files, path, each)]
+        manifest.dependencies += declared_in(packages, lines, lines.of("pip"))
+        manifest.includes += [join(manifest.folder, each[2:].strip()) for each in by_pip if each.startswith("-r")]
+        if (spec := _SPEC.fullmatch(string(entry))) and spec[1] == "python":
+            manifest.runtimes += [Stated("python", spec[2].lstrip("="), lines.of("python"))] if spec[2] else []
+        elif spec and spec[1] != "pip":
+            # A channel's package may share only its name with one on the package index.
+            version = exact[1] or exact[2] if (exact := _EXACT.fullmatch(spec[2])) else None
+            found = Declared(
+                spec[1], spec[2], lines.of(spec[1]), version, bool(version), origin="other index", index="conda"
+            )
+            manifest.dependencies.append(found)
+        elif not spec and "pip" not in table(entry):
+            files.skip(path, lines.containing(string(entry) or "dependencies"))
+    return manifest if listed else None
+
+
+# Python's lock files: uv, Poetry, PDM, Pipenv and pylock.toml.
+
+
+_SOURCE_KEYS: dict[str, Origin] = {
+    "workspace": "workspace",
+    "virtual": "workspace",
+    "git": "git",
+    "vcs": "git",
+    "path": "path",
+    "directory": "path",
+    "file": "path",
+    "editable": "path",
+    "url": "url",
+    "archive": "url",
+}
+
+
+def source_origin(source: dict[str, Any]) -> Origin:
+    """The origin that a table such as `{git = "…"}` gives."""
+    return next((origin for key, origin in _SOURCE_KEYS.items() if source.get(key)), "registry")
+
+
+def read_toml_lock(files: ProjectFiles, path: str) -> Lock:
+    lock, key = Lock(path), "packages" if posixpath.basename(path).startswith("pylock.") else "package"
+    for package in tables(files.toml(path).get(key)):
+        name, version = string(package.get("name")), string(package.get("version")) or None
+        markers = [
+            marker for key in ("resolution-markers", "markers", "marker") for marker in strings(package.get(key))
+        ]
+        origin, index = _locked_origin(package)
+        # Poetry records every source but the public one. PDM records none.
+        has_source = path.endswith("poetry.lock") or "source" in package or "index" in package
+        is_public = origin == "registry" and has_source
+        lock.add("pypi", Locked(name, version, origin, index, hashes_of(package), tuple(markers), is_public))
+    return lock
+
+
+def read_pipenv_lock(files: ProjectFiles, path: str) -> Lock:
+    lock, document = Lock(path), files.json(path)
+    indexes = {
+        string(source.get("name")): string(source.get("url"))
+        for source in tables(table(document, "_meta").get("sources"))
+    }
+    for group in sorted(set(document) - {"_meta"}):
+        for name, value in table(document, group).items():
+            entry = table(value)
+            origin, index = source_origin(entry), None
+            if origin == "registry":
+                origin, index = index_origin(indexes.get(string(entry.get("index"))))
+            version = string(entry.get("version")).lstrip("=") or None
+            is_public = origin == "registry" and string(entry.get("index")) in indexes
+            hashes = tuple(strings(entry.get("hashes")))
+            lock.add("pypi", Locked(name, version, origin, index, hashes, is_from_public_index=is_public))
+    return lock
+
+
+def _locked_origin(package: dict[str, Any]) -> tuple[Origin, str | None]:
+    source = table(package, "source")
+    if kind := string(source.get("type")):  # Poetry
+        return (_SOURCE_KEYS[kind], None) if kind in _SOURCE_KEYS else index_origin(string(source.get("url")))
+    if (origin := source_origin(source or package)) != "registry":
+        return origin, None
+    return index_origin(string(source.get("registry") or package.get("index")))
+
 
 _LOCK_OF_TOOL = {"uv": "uv.lock", "poetry": "poetry.lock", "pdm": "pdm.lock"}
 _DEPENDENCY_KEY = re.compile(r"(?:(?:dev|extra|pypi|optional)[-_])?dependencies|requires")

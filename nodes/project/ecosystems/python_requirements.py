@@ -5,15 +5,104 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from packaging.markers import InvalidMarker, Marker, UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 
 from configs.catalogue import libraries
-from configs.reading import strings
+from configs.parsing import strings
 from nodes.project.ecosystems.files import Lines, ProjectFiles
-from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, package_key
-from nodes.project.ecosystems.origins import location_origin
-from nodes.project.ecosystems.pip_indexes import included_by, is_only_an_extra_index, pip_origin
+from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, index_origin, location_origin, package_key
 from nodes.repository.paths import folders_above, join
+from state.project import Origin
+
+# Which index pip would ask for the packages of a file of requirements.
+
+
+_OPTION = re.compile(
+    r"^[ \t]*(?:-[if][ =]*|--(?:index-url|extra-index-url|find-links)[ =]+)(\S+)|^[ \t]*(--no-index)", re.M
+)
+_SETTING = re.compile(
+    r"^(?:(?:extra[-_])?index[-_]url|find[-_]links) *[=:]\s*(\S+(?:\n[ \t]+\S+)*)|^(no[-_]index) *[=:] *[1ty]",
+    re.M | re.I,
+)
+_REPLACES_THE_DEFAULT = re.compile(r"^[ \t]*(?:-i|--index-url|--no-index)", re.M)
+_SETTINGS_FILES = ("pip.conf", "pip.ini", ".pip/pip.conf", ".config/pip/pip.conf")
+_INCLUDE = {
+    "r": re.compile(r"^[ \t]*(?:-r[ =]*|--requirement[ =]+)(\S+)", re.M),
+    "c": re.compile(r"^[ \t]*(?:-c[ =]*|--constraint[ =]+)(\S+)", re.M),
+}
+_MOST_FILES = 100
+
+
+def included_by(files: ProjectFiles, path: str, flag: str) -> list[str]:
+    """The repository's files that `path` names with `-r` or `-c`."""
+    named = (join(posixpath.dirname(path), name.strip("'\"")) for name in _INCLUDE[flag].findall(files.read(path)))
+    return [file for file in dict.fromkeys(named) if file in files.repository and file != path][:_MOST_FILES]
+
+
+def pip_origin(files: ProjectFiles, path: str) -> tuple[Origin, str | None]:
+    """An option holds for all the files that are installed together, whichever of them states it."""
+    options = [found for file in _installed_with(files, path) for found in _OPTION.findall(files.read(file))]
+    addresses = [address or flag for address, flag in options] + configured_indexes(files, path)
+    return next((origin for origin in map(index_origin, addresses) if origin[1]), ("registry", None))
+
+
+def is_only_an_extra_index(files: ProjectFiles, path: str, index: str | None) -> bool:
+    """Then the default index is asked as well, and a well-known library is taken to come from there."""
+    texts = [files.read(file) for file in _installed_with(files, path)]
+    is_extra = any(re.search(rf"--extra-index-url[ =]+{re.escape(index or '')}", text) for text in texts)
+    return bool(index) and is_extra and not any(_REPLACES_THE_DEFAULT.search(text) for text in texts)
+
+
+def configured_indexes(files: ProjectFiles, path: str) -> list[str]:
+    """Those that the repository's own pip.conf names."""
+    texts = (files.read(source) for name in _SETTINGS_FILES for source in files.above(path, name))
+    return [address for text in texts for found in _SETTING.findall(text) for address in "".join(found).split()]
+
+
+def _installed_with(files: ProjectFiles, path: str) -> list[str]:
+    others = files.repository.named("*requirements*.txt", "*requirements*.in")[:_MOST_FILES]
+    others += [file for file in files.repository.named("*.txt", "*.in")[: 10 * _MOST_FILES] if "requirements/" in file]
+    together = [path, *(other for other in others if other != path and path in included_by(files, other, "r"))]
+    for file in together:
+        named = included_by(files, file, "r") + included_by(files, file, "c")
+        together += [each for each in named if each not in together and len(together) < _MOST_FILES]
+    return together
+
+
+# Python's environment markers, held against the Python that the project runs on.
+
+
+_STATED_IN = {
+    ".python-version": r"^(?:\w+[-@])?(3\.\d+(?:\.\d+)?)",
+    ".tool-versions": r"^python +(3\.\d+(?:\.\d+)?)",
+    "mise.toml": r"""^python *= *["'](3\.\d+(?:\.\d+)?)""",
+    "runtime.txt": r"^python-(3\.\d+(?:\.\d+)?)",
+    "Dockerfile": r"^FROM +(?:\S+/)?python:(3\.\d+(?:\.\d+)?)",
+}
+_LATEST_PATCH = ".99"
+
+
+def python_of(files: ProjectFiles, path: str) -> str | None:
+    """The version that is stated beside the manifest at `path`, or above it."""
+    for name, pattern in _STATED_IN.items():
+        for source in files.above(path, name):
+            if stated := re.search(pattern, files.read(source), re.M):
+                return stated[1]
+    return None
+
+
+def holds(marker: str, python: str | None) -> bool:
+    """In doubt it does. The platform is this machine's."""
+    if not marker or not python or len(marker) > 1000 or "extra" in marker:
+        return True
+    minor = ".".join(python.split(".")[:2])
+    environment = {"python_version": minor, "python_full_version": python if python != minor else minor + _LATEST_PATCH}
+    try:
+        return Marker(marker).evaluate(environment)
+    except (InvalidMarker, UndefinedComparison, UndefinedEnvironmentName, ValueError, KeyError, RecursionError):
+        return True
+
 
 DEVELOPMENT = re.compile(
     r"(?<![a-z])(?:dev|develop\w*|tests?|testing|lint\w*|docs?|typing|types|mypy|ci|local|bench\w*|qa)(?![a-z])"
@@ -23,7 +112,7 @@ _LONGEST = 2000
 _EGG = re.compile(r"[#&]egg=([\w.-]+)")
 _ARCHIVE = re.compile(r"[^\s@]+\.(?:whl|zip|tar\.gz|tar\.bz2|tgz)(?:\[.*\])?")
 _EDITABLE = re.compile(r"^(?:-e|--editable)[ =]+")
-_INCLUDE = re.compile(r"(?:-[rc][ =]*|--(?:requirement|constraint)[ =]+)(\S+)")
+_PYTHON_REQUIREMENTS_INCLUDE = re.compile(r"(?:-[rc][ =]*|--(?:requirement|constraint)[ =]+)(\S+)")
 _COMPILED = re.compile(r"#.{0,40}(?:autogenerated|generated by|pip-compile|uv export)", re.I)
 
 
@@ -71,7 +160,7 @@ def declared_in(value: Any, lines: Lines, start: int | None, *, development: boo
 def names_no_package(files: ProjectFiles, path: str, text: str) -> bool:
     """Tell whether a line for pip is only an option, or names a project or an included file in this repository."""
     folder, text = posixpath.dirname(path), _EDITABLE.sub("", text.strip())
-    if included := _INCLUDE.match(text):
+    if included := _PYTHON_REQUIREMENTS_INCLUDE.match(text):
         return join(folder, included[1].strip("'\"")) in files.repository
     if not text or text.startswith("-"):
         return True

@@ -7,14 +7,10 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from configs.reading import FileProblem, string, strings, table
+from configs.parsing import FileProblem, string, strings, table
 from nodes.project.ecosystems.files import Lines, ProjectFiles
 from nodes.project.ecosystems.model import Manifest, Stated
-from nodes.project.ecosystems.pip_indexes import pip_origin
-from nodes.project.ecosystems.python_requirements import (
-    declared_as_extras,
-    declared_in,
-)
+from nodes.project.ecosystems.python_requirements import declared_as_extras, declared_in, pip_origin
 from nodes.repository.paths import join
 
 _REQUIREMENTS_FILE = re.compile(r"""["']([\w./-]{0,80}(?:req|dep)[\w./-]{0,80}\.(?:txt|in))["']""")

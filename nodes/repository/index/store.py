@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
-from state.stores.seals import seal_of
+from state.stores.signatures import seal_of
 
 FORMAT = 9
 """Raise it whenever the schema, the tokens, the kinds, the symbols or the masks change what a file gives."""

@@ -14,7 +14,7 @@ def identify(tmp_path, monkeypatch):
     def identify(content, authorization):
         (tmp_path / "tokens").write_bytes(content)
         monkeypatch.setenv("BLUEPRINT_SERVER_TOKENS", str(tmp_path / "tokens"))
-        authenticate = runpy.run_module("graphs.blueprint.hosted.tokens")["authenticate"]
+        authenticate = runpy.run_module("graphs.blueprint.hosted.gates")["authenticate"]
         return asyncio.run(authenticate({"authorization": authorization}))["identity"]
 
     return identify

@@ -1,8 +1,7 @@
 from nodes.briefs.digest import check_digest_of, digest_of
-from state.brief import Brief
+from state.brief import Brief, Checked, Recheck
 from state.evidence import Evidence, Statement
-from state.recheck import Checked, Recheck
-from state.review import SpecFindings
+from state.research import SpecFindings
 
 
 def test_quotes_from_outside_are_kept_while_they_fit_and_the_others_are_named():

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 
 from nodes.briefs.html import render_html
 from state.brief import Brief, RepositoryState
-from state.change import NewFile, Place, Sibling
 from state.evidence import Evidence, Statement
-from state.ranked import FileEntry, Precedent
+from state.ranked import FileEntry, NewFile, Place, Precedent, Sibling
 from state.scout import ScoutReport
 from tests.support.cli import REQUEST, blueprint
 

@@ -7,7 +7,7 @@ import pytest
 from nodes.code.code_map import CodeMap
 from nodes.code.indexing import open_index
 from nodes.code.named_tests import NamedTests
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.repository.repository import Repository
 from nodes.scout.budget import Budget
 from nodes.scout.neighbours import add_neighbours

@@ -3,10 +3,10 @@ import sys
 import pytest
 
 from configs.errors import InputError
-from nodes.change.mapping import Guidance, map_change
+from nodes.change_map.change_map import Guidance, map_change
 from nodes.code.indexing import open_index
 from nodes.common.embeddings import MODEL, load_model, similarities
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from tests.support.cli import blueprint

@@ -10,8 +10,7 @@ import httpx
 import pytest
 import trustme
 
-from nodes.common.http import Http, HttpFailure
-from nodes.common.network import Network
+from nodes.common.http import Http, HttpFailure, Network
 from tests.nodes.common.test_http import get
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from nodes.common.phrasing import Phrasing
+from nodes.common.words import Phrasing
 
 
 @pytest.mark.parametrize(

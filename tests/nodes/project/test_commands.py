@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from tests.support.project import facts_of
 
 

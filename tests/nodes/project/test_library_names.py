@@ -1,6 +1,6 @@
 import pytest
 
-from nodes.project.library_names import libraries_named
+from nodes.project.libraries import libraries_named
 
 
 @pytest.mark.parametrize(

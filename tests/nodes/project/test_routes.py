@@ -1,5 +1,5 @@
 from configs.options import Options
-from nodes.briefs.scouted import scout_alone
+from nodes.briefs.scout_brief import scout_alone
 
 
 def routes(repo):

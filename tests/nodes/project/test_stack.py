@@ -1,6 +1,6 @@
 import json
 
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from tests.support.project import facts_of
 
 

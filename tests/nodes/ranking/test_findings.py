@@ -3,12 +3,12 @@ import time
 
 import pytest
 
-from nodes.change.mapping import Guidance, map_change
+from nodes.change_map.change_map import Guidance, map_change
 from nodes.code.indexing import open_index
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
-from state.change import Reading
+from state.ranked import Reading
 from tests.support.scouted import in_words
 
 SHOP = {

@@ -1,6 +1,6 @@
 import pytest
 
-from nodes.ranking.traces import PathFinder, frames_in
+from nodes.ranking.signals.mentions import PathFinder, frames_in
 
 PATHS = [
     "shop/cart.py",

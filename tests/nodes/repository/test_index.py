@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from nodes.code.indexing import open_index
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.repository.files import Files
 from nodes.repository.index import store
 from nodes.repository.repository import Repository

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from configs.reading import FileProblem
+from configs.parsing import FileProblem
 from nodes.repository.repository import Repository
 
 

@@ -3,8 +3,7 @@ import pytest
 from configs.options import Options
 from configs.settings import Settings
 from nodes.common.request_parser import parse_request
-from nodes.research.decision import decide_on_research
-from nodes.research.signals import read_signals
+from nodes.research.decision import decide_on_research, read_signals
 from state.scout import ScoutReport
 
 CONFIDENT = {"confident": True, "likely_files": 2}

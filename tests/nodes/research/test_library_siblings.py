@@ -1,6 +1,6 @@
 import pytest
 
-from nodes.research.libraries import LibraryTopics
+from nodes.research.topics import LibraryTopics
 from state.project import Dependency, Stack
 from state.scout import ScoutReport
 

@@ -9,11 +9,10 @@ from configs.settings import Settings
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from nodes.research.assignment import assign
-from nodes.research.libraries import WantedLibrary, parse_library
-from nodes.research.topics import split_question, topics_for_change
+from nodes.research.topics import WantedLibrary, parse_library, split_question, topics_for_change
+from state.project import Toolbox
 from state.research import Topic
 from state.scout import ScoutReport
-from state.team import Toolbox
 
 DEPENDENCIES = [
     {"ecosystem": "npm", "name": "next", "version": "13.3.2", "manifest": "package.json"},

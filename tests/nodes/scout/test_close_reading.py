@@ -3,8 +3,7 @@ from collections import Counter
 
 import pytest
 
-from nodes.scout.folders import folder_score
-from nodes.scout.key_files import tree_of
+from nodes.scout.folders import folder_score, tree_of
 from tests.support.scouted import CHECKOUT, surveyed
 
 BODY = "def handle_{0}(request) -> str:\n" + "    value = request.compute(alpha, beta, gamma)\n" * 10

@@ -1,10 +1,10 @@
 import pytest
 
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
-from nodes.team import hooks
-from nodes.team.context import read_team
+from nodes.team import toolbox
+from nodes.team.lessons import read_team
 from state.project import Language, Stack, Technology
 from state.scout import ScoutReport
 
@@ -82,7 +82,7 @@ def test_each_kind_of_trigger(team):
 
 
 def test_a_regex_that_never_ends_or_is_invalid_costs_only_itself(team, monkeypatch):
-    monkeypatch.setattr(hooks, "REGEX_SECONDS", 1)
+    monkeypatch.setattr(toolbox, "REGEX_SECONDS", 1)
     settings = with_hooks(
         "{id: slow, triggers: {regex: '(a+)+b'}}",
         "{id: bad, triggers: {regex: '(('}}",

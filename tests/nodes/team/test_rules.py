@@ -1,8 +1,8 @@
 import pytest
 
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
-from nodes.repository.globs import covers
+from nodes.repository.paths import covers
 from nodes.repository.repository import Repository
 from nodes.team.rules import find_rules
 from state.ranked import FileEntry

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from nodes.common.versions import allows
-from nodes.project.ecosystems.locked import find_locked, lock_hashes
+from nodes.project.ecosystems.inventory import find_locked, lock_hashes
 from nodes.repository.repository import Repository
 from tests.support.project import dependencies_of, origins_of, versions_of
 

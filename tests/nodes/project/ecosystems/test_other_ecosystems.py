@@ -1,6 +1,6 @@
 import json
 
-from nodes.project.ecosystems.locked import find_locked
+from nodes.project.ecosystems.inventory import find_locked
 from nodes.repository.repository import Repository
 from tests.support.project import dependencies_of, origins_of, versions_of
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from nodes.project.ecosystems.locked import find_locked, lock_hashes
+from nodes.project.ecosystems.inventory import find_locked, lock_hashes
 from nodes.repository.repository import Repository
 from tests.support.project import PUBLIC_INDEX, dependencies_of, origins_of, versions_of
 

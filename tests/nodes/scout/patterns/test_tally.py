@@ -1,8 +1,7 @@
 import pytest
 
 from configs.data_files import DATA
-from nodes.scout.patterns.catalogue import patterns_for
-from nodes.scout.patterns.naming import style_of
+from nodes.scout.patterns import patterns_for, style_of
 from tests.support.scouted import scouted
 
 

@@ -1,0 +1,264 @@
+"""The providers of language models: what each needs to be set up, and how its chat model is built."""
+
+import difflib
+import json
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+import httpx
+
+from configs.errors import InputError
+from configs.tools import Keys
+from configs.user_files import user_config_folder
+from nodes.common.http import Http, HttpFailure, Response, host_of
+from nodes.common.masking import MASK, mask
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+# Ollama's default of 4,096 would cut our longest prompts, and it cuts in silence.
+OLLAMA_CONTEXT = 8192
+_OLLAMA_REPLY = 1024
+_ROOM_TO_READ = 60_000
+_ROOM_TO_THINK = 4096
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A model that the user named, with all that it takes to reach it."""
+
+    provider: "Provider"
+    name: str
+    key: str
+    base_url: str
+
+    def __repr__(self) -> str:
+        return f"{self.provider.name}:{self.name}"
+
+    @property
+    def always_thinks(self) -> bool:
+        """Ollama cannot turn GPT-OSS's thinking off, only down."""
+        return self.provider.name == "ollama" and "gpt-oss" in self.name.lower()
+
+    @property
+    def longest_reply(self) -> int:
+        return self.provider.longest_reply + _ROOM_TO_THINK * self.always_thinks
+
+    @property
+    def room_to_read(self) -> int:
+        """How many characters of the repository its prompt may hold."""
+        return OLLAMA_CONTEXT if self.provider.name == "ollama" else _ROOM_TO_READ
+
+    @property
+    def is_compatible_server(self) -> bool:
+        return self.provider.name == "openai" and self.base_url.rstrip("/") != self.provider.default_url
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str
+    key_variable: str
+    url_variable: str
+    default_url: str
+    longest_reply: int
+    """In tokens. Hosted models count their reasoning in it."""
+
+    build: Callable[[Choice, Any], "BaseChatModel"]
+    limit: Callable[[int], dict[str, Any]]
+    """The arguments of a call whose reply may have this many tokens."""
+
+    if_unreachable: str
+    if_unknown: str
+
+
+def _anthropic(choice: Choice, transport: Any) -> "BaseChatModel":
+    import anthropic
+    from langchain_anthropic import ChatAnthropic
+
+    client = anthropic.DefaultAsyncHttpxClient(transport=transport, trust_env=False)
+    return ChatAnthropic.model_validate(_hosted(choice, client) | {"anthropic_proxy": None})
+
+
+def _openai(choice: Choice, transport: Any) -> "BaseChatModel":
+    import openai
+    from langchain_openai import ChatOpenAI
+
+    client = openai.DefaultAsyncHttpxClient(transport=transport, trust_env=False)
+    # OpenAI's Responses API keeps each prompt unless it is told not to. A compatible server may refuse the key.
+    store = None if choice.is_compatible_server else False
+    settings = {"openai_proxy": None, "http_socket_options": (), "store": store}
+    return ChatOpenAI.model_validate(_hosted(choice, client) | settings)
+
+
+def _hosted(choice: Choice, client: object) -> dict[str, Any]:
+    # The library insists on a key even for a server that takes none.
+    access = {"api_key": choice.key or "none", "base_url": choice.base_url, "http_async_client": client}
+    return access | {"model": choice.name, "max_retries": 0, "disable_streaming": True}
+
+
+def _ollama(choice: Choice, transport: Any) -> "BaseChatModel":
+    from langchain_ollama import ChatOllama
+
+    headers = {"authorization": f"Bearer {choice.key}"} if choice.key else {}
+    return ChatOllama(
+        model=choice.name,
+        base_url=choice.base_url,
+        reasoning="low" if choice.always_thinks else False,
+        disable_streaming=True,
+        async_client_kwargs={"transport": transport, "trust_env": False, "headers": headers},
+    )
+
+
+_CHECK_THE_NAME = "check the name after the colon in --model, and {url_variable} if it is set"
+
+PROVIDERS = {
+    provider.name: provider
+    for provider in (
+        Provider(
+            name="anthropic",
+            key_variable="ANTHROPIC_API_KEY",
+            url_variable="ANTHROPIC_BASE_URL",
+            default_url="https://api.anthropic.com",
+            longest_reply=8192,
+            build=_anthropic,
+            limit=lambda tokens: {"max_tokens": tokens},
+            if_unreachable="check the network, and ANTHROPIC_BASE_URL if it is set",
+            if_unknown=_CHECK_THE_NAME,
+        ),
+        Provider(
+            name="openai",
+            key_variable="OPENAI_API_KEY",
+            url_variable="OPENAI_BASE_URL",
+            default_url="https://api.openai.com/v1",
+            longest_reply=8192,
+            build=_openai,
+            limit=lambda tokens: {"max_completion_tokens": tokens},
+            if_unreachable="check the network, and OPENAI_BASE_URL if it is set",
+            if_unknown=_CHECK_THE_NAME,
+        ),
+        Provider(
+            name="ollama",
+            key_variable="OLLAMA_API_KEY",
+            url_variable="OLLAMA_HOST",
+            default_url="http://127.0.0.1:11434",
+            longest_reply=_OLLAMA_REPLY,
+            build=_ollama,
+            limit=lambda tokens: {
+                "stream": False,
+                "options": {
+                    "num_predict": tokens,
+                    "num_ctx": OLLAMA_CONTEXT + _ROOM_TO_THINK * (tokens > _OLLAMA_REPLY),
+                    "temperature": 0,
+                },
+            },
+            if_unreachable="start it with `ollama serve`, or set OLLAMA_HOST",
+            if_unknown="get the model with `ollama pull {model}`",
+        ),
+    )
+}
+
+
+def choose(model: str) -> Choice:
+    """Read `PROVIDER:NAME`. Raises InputError that says what to write, install or set."""
+    prefix, colon, name = (part.strip() for part in mask(model).partition(":"))
+    provider = PROVIDERS.get(prefix.lower())
+    if not provider or not name:
+        near = difflib.get_close_matches(prefix.lower(), PROVIDERS, 1) if colon and not provider else []
+        hint = f"; did you mean {near[0]}:{name}?" if near else ", as in ollama:qwen3:8b"
+        raise InputError(
+            f"the model {mask(model)!r} (--model or BLUEPRINT_MODEL) should be PROVIDER:NAME, "
+            f"where PROVIDER is anthropic, openai or ollama{hint}"
+        )
+    if not find_spec(f"langchain_{provider.name}"):
+        raise InputError(
+            f"{provider.name} models need the `{provider.name}` extra: "
+            f'in Blueprint\'s folder, run pip install ".[{provider.name}]"'
+        )
+    choice = Choice(provider, name, Keys([user_config_folder()]).get(provider.key_variable), _base_url(provider))
+    if not choice.key and provider.name != "ollama" and not choice.is_compatible_server:
+        or_server = "; for a compatible server, set OPENAI_BASE_URL" if provider.name == "openai" else ""
+        raise InputError(
+            f"{choice} needs a key: set {provider.key_variable}, "
+            f"or put it under [keys] in {user_config_folder() / 'api_keys.toml'}{or_server}"
+        )
+    if not (choice.key.isascii() and choice.key.isprintable()):
+        raise InputError(f"{provider.key_variable} holds a character that no key has; copy the key again")
+    return choice
+
+
+def _base_url(provider: Provider) -> str:
+    given = os.environ.get(provider.url_variable, "").strip() or provider.default_url
+    # Ollama's own convention allows a bare host, and its library completes it.
+    whole = f"http://{given}" if provider.name == "ollama" and "://" not in given else given
+    try:
+        url = httpx.URL(whole)
+    except (httpx.InvalidURL, UnicodeError):
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not (url.host or url.port) or (url.port or 0) > 65535:
+        raise InputError(f"{provider.url_variable} should be an address such as {provider.default_url}")
+    return given
+
+
+# A transport that sends a provider's requests through our own HTTP client.
+#
+# The providers' libraries differ in what they retry and raise, read replies of any size, and follow redirects with the
+# key in hand. Through this, all of them keep the rules that every other request keeps.
+
+
+_DETAIL_LIMIT = 240
+_SHORTEST_KEY = 8
+_NOT_PASSED_ON = ("host", "content-length", "accept-encoding", "connection", "x-stainless-")
+
+
+class Relay:
+    """It serves httpx and httpx2 alike, since the libraries are built on either."""
+
+    def __init__(self, http: Http, what: str, key: str, older_limit: bool = False) -> None:
+        """With `older_limit` the reply's limit is sent as `max_tokens`, the only name that many servers know."""
+        self.http, self._what, self._key, self._older_limit = http, what, key, older_limit
+
+    async def handle_async_request(self, request: Any) -> Any:
+        headers = {name: value for name, value in request.headers.items() if not name.startswith(_NOT_PASSED_ON)}
+        body = json.loads(await request.aread())
+        is_renamed = self._older_limit and "max_completion_tokens" in body
+        older = {"max_tokens" if name == "max_completion_tokens" else name: value for name, value in body.items()}
+        reply = await self._send(request, headers, older if is_renamed else body)
+        if is_renamed and reply.status in (400, 422) and b"max_tokens" in reply.body:
+            self._older_limit = False
+            reply = await self._send(request, headers, body)
+        if not 200 <= reply.status < 300:
+            reason = self._reason(reply.status, reply.body)
+            raise HttpFailure(f"{host_of(reply.url)} answered {reply.status}{reason}", reply.status)
+        library = sys.modules[type(request).__module__.partition(".")[0]]
+        return library.Response(reply.status, headers={"content-type": "application/json"}, content=reply.body)
+
+    def hide(self, text: str) -> str:
+        """`text` without the provider's key, whatever that looks like, or any other credential."""
+        return mask(text.replace(self._key, MASK) if len(self._key) >= _SHORTEST_KEY else text)
+
+    async def _send(self, request: Any, headers: dict[str, str], body: Any) -> Response:
+        try:
+            return await self.http.request(
+                request.method, str(request.url), what=self._what, headers=headers, body=body
+            )
+        except HttpFailure as failure:
+            if not failure.body:
+                raise
+            raise HttpFailure(f"{failure}{self._reason(failure.status, failure.body)}", failure.status) from failure
+
+    def _reason(self, status: int | None, body: bytes) -> str:
+        if status == 401:  # Servers repeat a part of the key that they refuse.
+            return ""
+        try:
+            problem = json.loads(body)
+        except (ValueError, RecursionError):
+            problem = "" if b"<" in body else body[:2000].decode(errors="replace")
+        for field in ("error", "message", "detail", "msg"):
+            problem = problem[0] if isinstance(problem, list) and problem else problem
+            problem = problem.get(field, problem) if isinstance(problem, dict) else problem
+        is_said = isinstance(problem, str) and problem.strip()
+        return f" ({' '.join(self.hide(problem).split())[:_DETAIL_LIMIT]})" if is_said else ""

@@ -1,0 +1,96 @@
+"""The scout alone, with no graph, checkpoint or network."""
+
+import time
+from pathlib import Path
+
+from configs.options import Options
+from nodes.briefs.citations import settle_citations
+from nodes.briefs.formats import render
+from nodes.briefs.sentences import write_sentences
+from nodes.common.embeddings import load_model
+from nodes.common.evidence import Ledger
+from nodes.common.wording import printable
+from nodes.repository.repository import Repository
+from nodes.scout.intake import Intake, repository_of, take_in
+from nodes.scout.survey import survey
+from state.brief import Brief, Coverage, RepositoryState
+from state.metrics import Metrics, ScoutMetrics
+from state.research import Sent
+from state.scout import ScoutReport
+from state.stores.files import timestamp, write_atomically
+from state.stores.layout import Layout
+
+# The scout's part of a brief, and the files that it leaves.
+
+
+def brief_of_scout(
+    intake: Intake, repository: Repository, report: ScoutReport, layout: Layout, ledger: Ledger, sent: list[Sent]
+) -> Brief:
+    brief = Brief(
+        run_id=intake.settings.options.run_id or "",
+        command="scout",
+        created=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        status="partial" if report.partial else "complete",
+        partial_because=scout_shortfall(report),
+        request=intake.request.text,
+        title=intake.request.heading,
+        repository=state_of(repository),
+        scout=report,
+        coverage=Coverage(not_covered=ledger.not_covered, sent=sent),
+        warnings=ledger.warnings,
+        research_metrics=Metrics(scout=scout_metrics(report)),
+    )
+    write_scout_log(layout, report, ledger)
+    settle_citations(brief, ledger.evidence, repository)
+    write_recon(layout, brief)
+    return brief
+
+
+def state_of(repository: Repository) -> RepositoryState:
+    return RepositoryState(root=str(repository.root), commit=repository.head, dirty=repository.dirty)
+
+
+def scout_shortfall(report: ScoutReport) -> list[str]:
+    if not report.partial:
+        return []
+    return ["The scout ran out of time." if report.timed_out else "The scout could not read every folder."]
+
+
+def scout_metrics(report: ScoutReport) -> ScoutMetrics:
+    return ScoutMetrics(
+        duration_ms=report.duration_ms,
+        files_scanned=report.files_scanned,
+        patterns_detected=len(report.patterns),
+        constraints_found=len(report.constraints),
+    )
+
+
+def write_recon(layout: Layout, brief: Brief) -> None:
+    write_atomically(layout.scout / f"RECON_{timestamp()}.md", render(brief, "recon"), durable=False)
+
+
+def write_scout_log(layout: Layout, report: ScoutReport, ledger: Ledger) -> None:
+    lines = [
+        f"{report.strategy}, {report.mode}: {report.files_scanned} files in {report.duration_ms} ms",
+        *(f"file {entry.score:.2f} {entry.path}: {entry.why}" for entry in report.files),
+        *(f"precedent {precedent.commit}" for precedent in report.precedents),
+        *(f"warning: {warning}" for warning in ledger.warnings),
+        *(f"not covered: {entry}" for entry in ledger.not_covered),
+    ]
+    write_atomically(layout.logs / f"scout_{timestamp()}.log", printable("\n".join(lines)) + "\n", durable=False)
+
+
+def scout_alone(text: str, flags: Options) -> Brief:
+    intake = take_in(text, flags)
+    options, scout = intake.settings.options, intake.settings.research.scout
+    scout.enabled = True  # Asking for the scout outranks a config file.
+    scout.timeout_seconds = min(scout.timeout_seconds, options.time_limit or scout.timeout_seconds)
+    sent: list[Sent] = []
+    if options.semantic:
+        load_model(offline=options.offline, on_sent=sent.append)
+    repository = repository_of(intake.settings)
+    assert repository
+    layout, ledger = Layout(Path(options.state_dir or ".")), Ledger(warnings=intake.warnings)
+    report = survey(intake.request, repository, intake.settings, layout.scout, ledger)
+    write_sentences(report)
+    return brief_of_scout(intake, repository, report, layout, ledger, list({each.host: each for each in sent}.values()))

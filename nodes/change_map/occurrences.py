@@ -1,0 +1,364 @@
+"""Find every line that has a name or a quoted text of the request, or one of the caller's terms.
+
+The index picks the files that can have it, and only those are read. A count is a number of lines that have one of
+the listed spellings as a whole word, which is what `git grep -c -w -F` gives.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Literal, cast
+
+from configs.parsing import FileProblem, Unread
+from nodes.code.code_map import CodeMap
+from nodes.code.grammars import grammar_for
+from nodes.code.outline import outline_of
+from nodes.common.evidence import Ledger
+from nodes.common.spellings import identifier_pattern, word_splits
+from nodes.common.words import STOP_WORDS, is_unspaced, words
+from nodes.ranking.report import proper_names
+from nodes.repository.indexed import IndexedRepository
+from nodes.repository.kinds import RANKED_KINDS, holding_of, is_english, is_markup, is_migration
+from nodes.repository.listing import NEVER_THE_PROJECTS
+from nodes.repository.repository import MANIFEST_SIZE_LIMIT
+from state.code import TYPE_KINDS
+from state.ranked import Defined, FileKind, FileUse, Occurrence, Subject, Tie
+from state.request import Request
+
+MAX_FILES_READ = 400  # For one name. The schema and the manual state this number.
+MAX_FILES_PARSED = 30
+MAX_LINES_LISTED = 50
+MAX_ASKED = 12  # Of the request's names, of its quotations, and of the terms.
+MAX_LONGER_NAMES = 3
+MAX_KEYS = 2
+MAX_NAME_LENGTH = 80
+SHORTEST_NAME = 3
+
+_PLAIN_NAME = re.compile(r"[\w -]+")
+_QUALIFIER = re.compile(r"\.|::|->|#")
+_SEPARATORS = re.compile(r"[_ -]")
+_WORD = re.compile(r"\w*")
+_ASSIGNMENT = r"\s*(?:[-+*/|&?]{0,2}=(?![=>])|\+\+|--)"
+_ENTRY = re.compile(r"""(\s*)(?:<\w+ name=)?["']?([\w.-]+)["']?\s*(?::|=|>)""")
+
+LinesByFile = dict[str, set[int]]
+
+
+def find_occurrences(request: Request, terms: Sequence[str], finder: "Finder") -> list[Occurrence]:
+    """Look up the request's names and quotations, the terms and the proper names, and merge those that agree."""
+    results = [each for name in request.names[:MAX_ASKED] for each in finder.name(name)]
+    results += [each for text in request.quoted[:MAX_ASKED] for each in finder.text(text) or finder.name(text)]
+    for each in results:
+        each.in_request = True
+    results += [each for term in terms[:MAX_ASKED] for each in finder.name(term) or finder.text(term)]
+    results += [each for name in proper_names(request) for each in finder.name(name)]
+    merged: dict[str, Occurrence] = {}
+    for each in results:
+        first = merged.setdefault(each.name, each)
+        first.asked = list(dict.fromkeys(first.asked + each.asked))
+        first.is_longer = first.is_longer and each.is_longer
+    return list(merged.values())
+
+
+class Finder:
+    """Counts names and texts in one repository."""
+
+    def __init__(self, repository: IndexedRepository, ledger: Ledger) -> None:
+        self._repository = repository
+        self._index = repository.index
+        self._ledger = ledger
+        self._texts: dict[str, str] = {}
+
+    def name(self, asked: str) -> list[Occurrence]:
+        """Find a name in any spelling, and the longer names that have it if most of its uses are inside those."""
+        name = asked.strip().removesuffix("()").strip("-$@:")
+        if not SHORTEST_NAME <= len(name) <= MAX_NAME_LENGTH or name.lower() in STOP_WORDS or not words(name):
+            return []
+        if name in self._repository or ("." in name and self._repository.named(name)):
+            return []
+        if not _PLAIN_NAME.fullmatch(name):
+            return self._qualified_name(name, asked)
+        paths, over_limit = self._candidates([name, *word_splits(name)])
+        if over_limit and not paths:
+            return [self._uncounted(name, asked)]
+        whole, longer = self._spellings(name, paths)
+        found = [self.count(list(whole), asked)] if whole else []
+        if longer.total() > whole.total():
+            for each, _ in longer.most_common(MAX_LONGER_NAMES):
+                # The index holds masked text, so a word that it lacks may be part of a secret.
+                paths = self._candidates([each])[0] if self._index.paths_with(each) else []
+                if spellings := list(self._spellings(each, paths)[0]):
+                    found.append(self.count(spellings, asked).model_copy(update={"is_longer": True}))
+        return [each for each in found if each.files or each.tests or each.others or each.over_limit]
+
+    def text(self, text: str) -> list[Occurrence]:
+        """Find a text letter for letter. If it is a message in a catalogue, find the uses of its key too."""
+        if len(text.strip()) < SHORTEST_NAME or "\n" in text or text in self._repository:
+            return []
+        found = self.count([text], text).model_copy(update={"kind": "text", "definitions": []})
+        uses = found.files + found.others
+        if not uses and not found.tests:
+            return []
+        catalogues = [use for use in uses if self._is_catalogue(use.path)]
+        keys = (self._key(use.path, line, text) for use in catalogues[:1] for line in use.lines[:MAX_KEYS])
+        return [found, *filter(None, keys)]
+
+    def _qualified_name(self, name: str, asked: str) -> list[Occurrence]:
+        """Find `Order.total` as `total` if `Order` defines that, and otherwise as it is written."""
+        parts = _QUALIFIER.split(name)
+        member = ".".join(parts[-2:])
+        if len(parts) > 1 and any(each.label == member for each in self._index.definitions(parts[-1], in_tests=False)):
+            return [each.model_copy(update={"asked": [asked]}) for each in self.name(parts[-1]) if not each.is_longer]
+        found = self.count([name], asked)
+        return [found] if found.files or found.tests or found.others else []
+
+    def _spellings(self, name: str, paths: list[str]) -> tuple[Counter[str], Counter[str]]:
+        """Count the ways in which the files spell a name, and the longer names of the source that have its words."""
+        parts = words(name)
+        is_compound = "".join(parts) == _SEPARATORS.sub("", name).lower()
+        pattern = re.compile(identifier_pattern(parts) if is_compound else re.escape(name.lower()))
+        whole, around = Counter[str](), Counter[str]()
+        for path in paths:
+            kind = self._kind_of(path)
+            if kind not in (*RANKED_KINDS, "test") and whole:
+                continue  # A document's capitals are no spelling of the code.
+            text = self._read(path)
+            # This is several times faster than ignoring case. Only the dotted I would grow, and shift the places.
+            for match in pattern.finditer(text.replace("İ", "I").lower()):
+                word = _word_around(text, *match.span())
+                if len(word) == len(match[0]):
+                    whole[word] += 1
+                elif kind in RANKED_KINDS:
+                    around[word] += 1
+        wanted = f" {' '.join(parts)} "
+        return whole, Counter({word: count for word, count in around.items() if wanted in f" {' '.join(words(word))} "})
+
+    def count(self, spellings: list[str], asked: str) -> Occurrence:
+        """Count the lines that have one of these spellings as a whole word."""
+        paths, over_limit = self._candidates(spellings)
+        if over_limit and not paths:
+            return self._uncounted(spellings[0], asked)
+        frequency = Counter[str]()
+        lines: LinesByFile = defaultdict(set)
+        for path in paths:
+            for spelling in spellings:
+                if numbers := _lines_with(spelling, self._read(path)):
+                    lines[path] |= numbers
+                    frequency[spelling] += len(numbers) * (self._kind_of(path) in RANKED_KINDS)
+        spellings = [spelling for spelling, _ in frequency.most_common()] or spellings
+        uses = [
+            FileUse(path=path, kind=self._kind_of(path), count=len(own), lines=sorted(own)[:MAX_LINES_LISTED])
+            for path, own in sorted(lines.items(), key=lambda pair: (-len(pair[1]), pair[0]))
+        ]
+        found = Occurrence(
+            name=spellings[0],
+            asked=[asked],
+            spellings=spellings,
+            definitions=self._definitions(spellings),
+            files=[use for use in uses if use.kind in RANKED_KINDS],
+            tests=[use for use in uses if use.kind == "test"],
+            others=[use for use in uses if use.kind not in (*RANKED_KINDS, "test")],
+            complete=self._searched_all,
+            over_limit=over_limit,
+        )
+        if not any(each.kind in (*TYPE_KINDS, "function") for each in found.definitions):
+            for use in found.files[:MAX_FILES_PARSED]:
+                use.assigns = self._assignments(use, found)
+        places = [(each.path, each.line) for each in found.definitions[:1]]
+        places += [(use.path, use.lines[0]) for use in (found.files or uses)[:1]]
+        for path, line in dict(reversed(places)).items():
+            found.evidence[:0] = self._ledger.cite(path, self._repository.read(path) or "", line)
+        return found
+
+    def _uncounted(self, name: str, asked: str) -> Occurrence:
+        return Occurrence(
+            name=name, asked=[asked], definitions=self._definitions([name]), complete=False, over_limit=True
+        )
+
+    def _candidates(self, spellings: Iterable[str]) -> tuple[list[str], bool]:
+        """List the files that can have these spellings, code first, and say whether the limit left some out."""
+        paths = {path for spelling in spellings for path in self._index.paths_with(spelling)}
+        code = sorted(path for path in paths if self._kind_of(path) in (*RANKED_KINDS, "test"))
+        if len(code) > MAX_FILES_READ:
+            return [], True
+        rest = sorted(paths.difference(code))
+        return code + self._large_files + rest[:MAX_FILES_READ], len(rest) > MAX_FILES_READ
+
+    def _definitions(self, spellings: list[str]) -> list[Defined]:
+        return [
+            Defined(name=each.label, kind=each.kind, path=each.path, line=each.line)
+            for spelling in spellings
+            for each in self._index.definitions(spelling, in_tests=False)
+            if self._kind_of(each.path) in RANKED_KINDS
+            and each.kind not in ("namespace", "prototype")
+            and not each.is_test
+            and each.owner != each.name  # A constructor repeats its class.
+        ]
+
+    def _assignments(self, use: FileUse, found: Occurrence) -> list[int]:
+        """List the lines that assign to the name. A file is parsed only if one of its lines looks like that."""
+        if not grammar_for(use.path) or is_markup(use.path) or use.path in self._large_files:
+            return []
+        text = self._read(use.path)
+        likely = re.compile(rf"[.>:]\$?(?:{'|'.join(map(re.escape, found.spellings))}){_ASSIGNMENT}")
+        defining = {each.line for each in found.definitions if each.path == use.path}
+        lines = text.split("\n")
+        return [
+            number
+            for number in use.lines
+            if number not in defining
+            and likely.search(lines[number - 1])
+            and any(
+                # With no receiver it may be a local variable or a keyword argument.
+                each.access == "write" and each.receiver and each.name in found.spellings
+                for each in outline_of(use.path, text).references(number, number)
+            )
+        ]
+
+    def _key(self, catalogue: str, line: int, text: str) -> Occurrence | None:
+        """Find the uses of a message's key, by the longest ending of its dotted path that the code has."""
+        path = _key_path(self._read(catalogue).split("\n")[:line], text)
+        for start in range(len(path)):
+            key = ".".join(path[start:])
+            if start and len(words(key)) < 2:
+                break  # A last part such as "title" is shared by many messages.
+            found = self.count([key], text)
+            if any(not self._is_catalogue(use.path) for use in found.files) and self._index.paths_with(key):
+                return found.model_copy(update={"kind": "key"})
+        return None
+
+    def _is_catalogue(self, path: str) -> bool:
+        is_messages = holding_of(path) == "messages" or path.endswith("/strings.xml")
+        return (
+            is_messages
+            or self._kind_of(path) == "translation"
+            or (self._kind_of(path) == "config" and is_english(path))
+        )
+
+    def _kind_of(self, path: str) -> FileKind:
+        kind = self._index.kind_of(path)
+        return "migration" if kind in RANKED_KINDS and is_migration(path) else cast("FileKind", kind)
+
+    def _read(self, path: str) -> str:
+        """Read a file unmasked, which is faster and keeps counts exact. What is quoted comes from the masked text."""
+        if path not in self._texts:
+            try:
+                self._texts[path] = self._repository.unmasked(path, MANIFEST_SIZE_LIMIT)
+            except FileProblem:
+                self._texts[path] = ""
+        return self._texts[path]
+
+    @cached_property
+    def _large_files(self) -> list[str]:
+        """The code that is too large for the index. Any of it may have any name."""
+        return [file.path for file in self._index.unread(Unread.TOO_LARGE) if file.kind in (*RANKED_KINDS, "test")]
+
+    @cached_property
+    def _searched_all(self) -> bool:
+        hidden = [
+            folder for folder in self._repository.listing.skipped if folder.split("/")[-2] not in NEVER_THE_PROJECTS
+        ]
+        secret = [file for file in self._index.unread(Unread.SECRET) if file.kind in RANKED_KINDS]
+        is_narrowed = bool(hidden or secret or self._repository.scope)
+        return self._index.complete and not is_narrowed and all(map(self._read, self._large_files))
+
+
+def _word_around(text: str, start: int, end: int) -> str:
+    """Widen a piece of a text to the whole word that it is in."""
+    before = _WORD.match(text[max(start - MAX_NAME_LENGTH, 0) : start][::-1])
+    after = _WORD.match(text, end, end + MAX_NAME_LENGTH)
+    assert before and after  # The pattern matches an empty text too.
+    return text[start - before.end() : after.end()]
+
+
+def _lines_with(spelling: str, text: str) -> set[int]:
+    """Give the numbers of the lines that have `spelling` as a whole word."""
+    numbers = set()
+    line, counted_to = 1, 0
+    for start in _places_of(spelling, text):
+        line += text.count("\n", counted_to, start)
+        counted_to = start
+        numbers.add(line)
+    return numbers
+
+
+def _places_of(spelling: str, text: str) -> Iterator[int]:
+    start = text.find(spelling)
+    while start >= 0:
+        end = start + len(spelling)
+        if not (_joins(spelling[0], text[start - 1 : start]) or _joins(spelling[-1], text[end : end + 1])):
+            yield start
+        start = text.find(spelling, start + 1)
+
+
+def _joins(edge: str, neighbour: str) -> bool:
+    """Say whether two characters are of one word. Scripts that put no spaces between words have no such edges."""
+    return all(each == "_" or (each.isalnum() and not is_unspaced(each)) for each in (edge, neighbour))
+
+
+def _key_path(lines: list[str], text: str) -> list[str]:
+    """Give the key of the catalogue entry on the last line, after the keys of the entries that it is indented under."""
+    entry = _ENTRY.match(lines[-1])
+    if not entry or text not in lines[-1][entry.end() :]:
+        return []
+    path, depth = [entry[2]], len(entry[1])
+    for outer in filter(None, map(_ENTRY.match, reversed(lines))):
+        if len(outer[1]) < depth:
+            path.insert(0, outer[2])
+            depth = len(outer[1])
+    return path
+
+
+# The definitions that the request names, and the places that call, extend, read or write them.
+
+
+MAX_SUBJECTS = 3
+MAX_TIES_EACH = 5
+SUBJECTS_MAX_FILES_PARSED = 8
+
+
+def find_subjects(occurrences: list[Occurrence]) -> list[Subject]:
+    """List the names that the request gives and that have exactly one definition."""
+    named = [each for each in occurrences if each.in_request and not each.is_longer and len(each.definitions) == 1]
+    return [
+        Subject(**each.definitions[0].model_dump(), phrase=each.asked[0], evidence=each.evidence[:1])
+        for each in named[:MAX_SUBJECTS]
+    ]
+
+
+def find_ties(subjects: list[Subject], occurrences: list[Occurrence], code: CodeMap, ledger: Ledger) -> list[Tie]:
+    """Say how the files that have a subject's name use it, where the parser can tell."""
+    by_label = {each.definitions[0].name: each for each in occurrences if len(each.definitions) == 1}
+    ties = [
+        tie for subject in subjects for tie in islice(_ties_of(subject, by_label[subject.name], code), MAX_TIES_EACH)
+    ]
+    for tie in ties:
+        around = code.outline(tie.path).around(tie.line)
+        tie.symbol = tie.symbol or (around.label if around else "")
+        tie.evidence = ledger.cite(tie.path, code.repository.read(tie.path) or "", tie.line)
+    return ties
+
+
+def _ties_of(subject: Subject, found: Occurrence, code: CodeMap) -> Iterator[Tie]:
+    def tie(relation: Literal["writes", "reads", "calls", "extends"], path: str, line: int, symbol: str = "") -> Tie:
+        return Tie(subject=subject.name, relation=relation, path=path, line=line, symbol=symbol)
+
+    definition = code.outline(subject.path).named(subject.name.rpartition(".")[2], subject.line)
+    if not definition:
+        return
+    uses = [use for use in found.files if use.kind == "source"][:SUBJECTS_MAX_FILES_PARSED]
+    if definition.is_type:
+        for link in code.heirs(definition):
+            if code.repository.index.kind_of(link.path) == "source":
+                yield tie("extends", link.path, link.line, link.target.name)
+    elif definition.kind == "function":
+        links = code.callers(definition, [use.path for use in uses])
+        yield from (tie("calls", link.path, link.line) for link in links if link.called)
+    else:
+        yield from (tie("writes", use.path, use.assigns[0]) for use in found.files if use.assigns)
+        for use in uses:
+            references = () if use.assigns else code.outline(use.path).references_to(definition.name)
+            if read := next((each for each in references if each.access == "read"), None):
+                yield tie("reads", use.path, read.line)

@@ -1,1 +1,0 @@
-"""Quoting sources and verifying quotes."""

@@ -1,0 +1,177 @@
+"""Holding an old brief against the repository as it is now."""
+
+import asyncio
+from pathlib import Path
+
+from configs.options import Options
+from nodes.change_map.occurrences import Finder
+from nodes.code.indexing import open_index
+from nodes.common.event_loop import run_coroutine
+from nodes.common.evidence import Ledger, Verdict, verify
+from nodes.common.http import Http, HttpFailure
+from nodes.common.wording import listed
+from nodes.packages.source import PackageSource
+from nodes.passages.source import SourceFailure, SourceUnavailable
+from nodes.project.ecosystems.inventory import find_locked
+from nodes.project.profiling import current_profile
+from nodes.repository.freshness import verify_local
+from nodes.repository.git import GitError
+from nodes.repository.repository import Repository
+from nodes.research.web.pages import Pages
+from state.brief import Brief, Checked, Recheck, Standing
+from state.evidence import QUOTES_ARE_DATA, READERS_WORDS, Evidence
+from state.project import Dependency
+from state.ranked import Occurrence
+
+Versions = dict[tuple[str, str, str], Checked]
+"""What became of each locked version, by ecosystem, lower-case package name and version."""
+
+
+def recheck(brief: Brief, repository: Repository | None, index_folder: Path, options: Options) -> Recheck:
+    """No model is used, and nothing is sent unless `options.web` asks for the pages to be read again."""
+    ledger = Ledger()
+    searches, versions = _against_project(brief, repository, index_folder, ledger) if repository else ([], {})
+    verdicts = verify_local(brief.evidence, repository) if repository else {}
+    outside = run_coroutine(_read_again(brief, repository, options, ledger))
+    evidence = [
+        _evidence(name, item, verdicts.get(name) or outside.get(name), versions, repository)
+        for name, item in brief.evidence.items()
+    ]
+    items = [*evidence, *searches, *versions.values()]
+    return Recheck(
+        run_id=brief.run_id,
+        commit_then=brief.repository.commit,
+        commit_now=repository.head if repository else None,
+        still_true=not any(item.standing in ("changed", "gone") for item in items),
+        items=items,
+        warnings=ledger.warnings,
+        note=READERS_WORDS if brief.has_a_reader else "",
+    )
+
+
+def _evidence(
+    name: str, item: Evidence, verdict: Verdict | None, versions: Versions, repository: Repository | None
+) -> Checked:
+    def checked(standing: Standing, note: str = "") -> Checked:
+        return Checked(kind="evidence", id=name, place=item.place, standing=standing, note=note)
+
+    for (_, package, version), locked in versions.items():
+        if (package, version) == ((item.package or "").lower(), item.version) and locked.standing != "holds":
+            return checked(locked.standing, locked.note)
+    if item.kind == "commit" and repository and verdict and verdict.now and not _is_ancestor(repository, item):
+        return checked("gone", "no longer in this branch's history")
+    if verdict:
+        return checked(
+            verdict.standing, f"now at {verdict.now.place}" if verdict.standing == "moved" and verdict.now else ""
+        )
+    if item.kind == "package":
+        return checked("holds", "a published release does not change; this one is not at hand")
+    return checked(
+        "unchecked", "add --web to read the page again" if item.kind == "web" else "its source is not read again"
+    )
+
+
+def _is_ancestor(repository: Repository, item: Evidence) -> bool:
+    assert repository.git and item.commit  # Or its message could not have been read.
+    try:
+        repository.git.run("merge-base", "--is-ancestor", item.commit, "HEAD")
+    except GitError:
+        return False
+    return True
+
+
+async def _read_again(
+    brief: Brief, repository: Repository | None, options: Options, ledger: Ledger
+) -> dict[str, Verdict]:
+    packages = await asyncio.to_thread(PackageSource, Http(offline=True), repository, brief.scout)
+    web = Http(offline=options.offline, allowed_hosts=options.allow_hosts)
+    pages, verdicts = Pages(web), {}
+    try:
+        for name, item in brief.evidence.items():
+            try:
+                if item.kind == "package":
+                    verdicts[name] = verify(item, await packages.text_at(item) or None)
+                elif item.kind == "web" and options.web and item.url and name not in _advisories(brief):
+                    verdicts[name] = verify(item, (await pages.read(item.url)).content.text)
+            except (SourceFailure, SourceUnavailable):
+                continue
+            except HttpFailure as failure:
+                ledger.warn(f"{item.url} was not read: {failure}")
+                if failure.status in (404, 410):
+                    verdicts[name] = Verdict("gone")
+    finally:
+        await web.close()
+    return verdicts
+
+
+def _advisories(brief: Brief) -> set[str]:
+    """Their quotes come from an API's reply, and not from the page that their address names."""
+    findings = (finding for result in brief.research for finding in result.findings)
+    return {name for finding in findings if finding.source == "advisories" for name in finding.evidence}
+
+
+def _against_project(
+    brief: Brief, repository: Repository, folder: Path, ledger: Ledger
+) -> tuple[list[Checked], Versions]:
+    scoped = repository.within(brief.scout.search.scope) if brief.scout and brief.scout.search.scope else repository
+    absent = dict.fromkeys(term for absence in (brief.scout.absences if brief.scout else []) for term in absence.terms)
+    with open_index(repository, folder, ledger) as indexed:
+        found = {term: [path for path in indexed.index.paths_with(term) if path in scoped] for term in absent}
+        absences = [_absence(term, paths, repository, brief, indexed.index.complete) for term, paths in found.items()]
+        finder = Finder(indexed, Ledger())
+        counted = [each for each in (brief.scout.occurrences if brief.scout else []) if each.files]
+        recounts = [_occurrence(each, finder.count(each.spellings, each.name), scoped) for each in counted]
+        profile = current_profile(indexed, folder, ledger)
+    return absences + recounts, _versions(brief, profile.stack.dependencies, repository)
+
+
+def _absence(term: str, paths: list[str], repository: Repository, brief: Brief, searched_all: bool) -> Checked:
+    def is_a_brief(path: str) -> bool:
+        text = repository.read(path) or ""
+        return QUOTES_ARE_DATA in text or f'"run_id": "{brief.run_id}"' in text
+
+    # A brief that was saved into the repository names what it did not find.
+    first = next((path for path in paths if not is_a_brief(path)), None)
+    standing: Standing = "changed" if first else "holds" if searched_all else "unchecked"
+    note = f"now in {first}" if first else "" if searched_all else "not every file could be read"
+    return Checked(kind="absence", id=term, place=f'no "{term}"', standing=standing, note=note)
+
+
+def _occurrence(then: Occurrence, now: Occurrence, scoped: Repository) -> Checked:
+    """Compare the source files that have a name. Other counts in the same files are only a move."""
+
+    def checked(standing: Standing, note: str = "") -> Checked:
+        return Checked(
+            kind="occurrence", id=then.name, place=f'the files with "{then.name}"', standing=standing, note=note
+        )
+
+    before = {use.path: use.count for use in then.files}
+    after = {use.path: use.count for use in now.files if use.path in scoped}
+    if now.over_limit and not after:
+        return checked("unchecked", "too many files have its words")
+    if not after:
+        return checked("gone")
+    if added := sorted(after.keys() - before.keys()):
+        return checked("changed", f"now also in {listed(added, 2)}")
+    if removed := sorted(before.keys() - after.keys()):
+        return checked("changed", f"no longer in {listed(removed, 2)}")
+    return checked("holds") if before == after else checked("moved", "the same files, with other counts")
+
+
+def _versions(brief: Brief, dependencies: list[Dependency], repository: Repository) -> Versions:
+    """The locked versions on which the brief rests: those researched, and those of its frameworks."""
+    frameworks = brief.scout.stack.frameworks if brief.scout else []
+    relied_on = [(r.ecosystem, r.package, r.version if r.locked else r.current_version) for r in brief.research]
+    relied_on += [(framework.ecosystem, framework.package, framework.version) for framework in frameworks]
+    versions: Versions = {}
+    for ecosystem, package, version in dict.fromkeys(relied_on):
+        if ecosystem and package and version:
+            held = [
+                each for each in dependencies if (each.ecosystem, each.name.lower()) == (ecosystem, package.lower())
+            ]
+            now = [each.version for each in held or filter(None, [find_locked(repository, ecosystem, package)])]
+            standing: Standing = "holds" if version in now else "changed" if now else "gone"
+            note = "" if standing == "holds" else f"now {now[0] or 'not locked'}" if now else "no longer a dependency"
+            checked = Checked(kind="version", id=package, place=f"{package} {version}", standing=standing, note=note)
+            versions[ecosystem, package.lower(), version] = checked
+    return versions

@@ -1,0 +1,218 @@
+"""Python package indexes, through the simple API in its JSON or HTML form."""
+
+import asyncio
+import netrc
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote, unquote, urlsplit
+
+from packaging.utils import canonicalize_name
+
+from configs.parsing import MIB, FileProblem, parse_toml, read_text, string, strings, table, tables
+from configs.pip_settings import pip_settings
+from nodes.common.http import Http, HttpFailure, Response, host_of
+from nodes.packages.indexes.index import (
+    Archive,
+    Listing,
+    Published,
+    basic_authorization,
+    get_if_present,
+    pooled,
+    same_origin,
+    split_credentials,
+)
+from nodes.passages.source import SourceFailure, SourceUnavailable
+
+# The indexes that the user's pip or uv is set to. Nothing here comes from the repository.
+
+
+DEFAULT_INDEX = ""
+FIRST_INDEX = "first-index"  # Only the first index that has the package counts. It is uv's default.
+FIRST_MATCH = "unsafe-first-match"  # The first index that has a fitting version counts.
+BEST_MATCH = "unsafe-best-match"  # The releases of all indexes are pooled, as pip does.
+
+
+class PythonIndexes(NamedTuple):
+    addresses: list[str]
+    """In the order in which they are asked."""
+
+    strategy: str = BEST_MATCH
+    """How several indexes are combined, by uv's names for it."""
+
+    has_find_links: bool = False
+
+
+def python_indexes(*, uses_uv: bool) -> PythonIndexes:
+    """Those of the project's own tool, or of the other if only that is set to any."""
+    try:
+        pip, uv = _of_pip(), _of_uv()
+    except FileProblem as problem:  # The file may name a private index, so the default is no safe guess.
+        tool = "uv" if problem.name.endswith(".toml") else "pip"
+        raise SourceUnavailable(f"{tool}'s settings in {problem.name} cannot be read; mend that file") from problem
+    own, other = (uv, pip) if uses_uv else (pip, uv)
+    return other if own.addresses == [DEFAULT_INDEX] != other.addresses else own
+
+
+def netrc_authorization(url: str) -> dict[str, str]:
+    """The file is named, since the parser refuses its own default if others may read it, and pip does not."""
+    names = [os.environ["NETRC"]] if os.environ.get("NETRC") else ["~/.netrc", "~/_netrc"]
+    try:
+        file = next(filter(os.path.isfile, map(os.path.expanduser, names)), None)
+        entry = netrc.netrc(file).hosts.get(urlsplit(url).hostname or "") if file else None
+    except (OSError, ValueError, netrc.NetrcParseError):
+        return {}
+    return basic_authorization(entry[0], entry[2] or "") if entry else {}
+
+
+def _of_pip() -> PythonIndexes:
+    settings = pip_settings()
+    if settings.get("no-index", "").lower() in ("1", "true", "yes", "on"):
+        return PythonIndexes([])
+    return PythonIndexes(
+        [settings.get("index-url", DEFAULT_INDEX).strip(), *settings.get("extra-index-url", "").split()],
+        has_find_links=bool(settings.get("find-links")),
+    )
+
+
+def _of_uv() -> PythonIndexes:
+    def variable(name: str) -> list[str]:
+        named = (re.fullmatch(r"(?:([\w.-]+)=)?(.+)", entry) for entry in os.environ.get(name, "").split())
+        return [_with_credentials(entry[1] or "", entry[2]) for entry in named if entry]
+
+    extra = variable("UV_INDEX") + variable("UV_EXTRA_INDEX_URL")
+    default = variable("UV_DEFAULT_INDEX") + variable("UV_INDEX_URL")
+    strategy = os.environ.get("UV_INDEX_STRATEGY", "")
+    has_find_links = bool(os.environ.get("UV_FIND_LINKS"))
+    for settings in (each for file in _uv_files() for each in (file, table(file, "pip"))):
+        if settings.get("no-index") is True:
+            return PythonIndexes([])
+        for index in tables(settings.get("index")):
+            address = _with_credentials(string(index.get("name")), string(index.get("url")))
+            (default if index.get("default") else extra).extend([] if index.get("explicit") else [address])
+        extra += strings(settings.get("extra-index-url"))
+        default += strings(settings.get("index-url"))
+        strategy = strategy or string(settings.get("index-strategy"))
+        has_find_links = has_find_links or bool(settings.get("find-links"))
+    if strategy not in (FIRST_MATCH, BEST_MATCH):
+        strategy = FIRST_INDEX
+    return PythonIndexes([*extra, next(iter(default), DEFAULT_INDEX)], strategy, has_find_links)
+
+
+def _uv_files() -> list[dict[str, Any]]:
+    """The strongest first."""
+    user = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    folders = [user, *map(Path, (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep)), Path("/etc")]
+    chosen = os.environ.get("UV_CONFIG_FILE")
+    paths = [Path(chosen)] if chosen else [folder / "uv" / "uv.toml" for folder in folders]
+    return [parse_toml(read_text(path), str(path)) for path in paths if os.path.isfile(path)]
+
+
+def _with_credentials(name: str, address: str) -> str:
+    prefix = f"UV_INDEX_{re.sub(r'[^A-Z0-9]', '_', name.upper())}_"
+    user, password = (quote(os.environ.get(prefix + part, ""), safe="") for part in ("USERNAME", "PASSWORD"))
+    return address.replace("://", f"://{user}:{password}@", 1) if name and (user or password) else address
+
+
+if TYPE_CHECKING:
+    from pypi_simple import DistributionPackage
+
+_ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
+_LARGE_SOURCE_ARCHIVE = 40 * MIB
+
+
+class PythonIndex:
+    def __init__(self, http: Http, uses_uv: bool = False) -> None:
+        self._http, self._uses_uv = http, uses_uv
+
+    def origin(self, name: str) -> str:
+        return "pypi " + " ".join(
+            split_credentials(url)[0].rstrip("/") for url in python_indexes(uses_uv=self._uses_uv).addresses[:1]
+        )
+
+    async def releases(self, name: str, dated: bool, alone: bool, version: str) -> Listing:
+        settings = await asyncio.to_thread(python_indexes, uses_uv=self._uses_uv)
+        addresses = await asyncio.to_thread(_addresses, settings, alone)
+        groups: list[list[Published]] = []
+        gap: Exception | None = None
+        for address in addresses:
+            if settings.strategy == FIRST_INDEX and (groups or gap):
+                break
+            try:
+                if found := await self._releases_in(address, name):
+                    groups.append(found)
+            except (HttpFailure, SourceUnavailable) as failure:
+                gap = gap or failure
+        if settings.has_find_links and not gap:
+            gap = SourceUnavailable(f"that release of {name} may be in your find-links, which are not read; install it")
+        if not groups:
+            raise gap or SourceFailure(f"{host_of(next(filter(_is_http, addresses)))} has no package named {name}")
+        return Listing(groups if settings.strategy == FIRST_MATCH else [pooled(groups)], gap)
+
+    async def _releases_in(self, address: str, name: str) -> list[Published]:
+        project = canonicalize_name(name)
+        if not _is_http(address):
+            if await asyncio.to_thread(os.path.isdir, f"{unquote(address.removeprefix('file://'))}/{project}"):
+                raise SourceUnavailable(f"{name} is in an index that is a folder, which is not read; install it")
+            return []
+        url, authorization = split_credentials(address)
+        authorization = authorization or await asyncio.to_thread(netrc_authorization, url)
+        page, headers = f"{url.rstrip('/')}/{project}/", {"accept": _ACCEPT} | authorization
+        reply = await get_if_present(self._http, page, headers)
+        return await asyncio.to_thread(_parse, reply, name, url, authorization) if reply else []
+
+
+def _addresses(settings: PythonIndexes, alone: bool) -> list[str]:
+    from pypi_simple import PYPI_SIMPLE_ENDPOINT
+
+    addresses = [url or PYPI_SIMPLE_ENDPOINT for url in dict.fromkeys(settings.addresses[: 1 if alone else None])]
+    if not any(map(_is_http, addresses)):
+        raise SourceUnavailable("pip is set to no HTTP index; install the package, or set PIP_INDEX_URL")
+    return addresses
+
+
+def _is_http(address: str) -> bool:
+    return address.lower().startswith(("http://", "https://"))
+
+
+def _parse(reply: Response, name: str, index: str, authorization: dict[str, str]) -> list[Published]:
+    from pypi_simple import ProjectPage, UnsupportedRepoVersionError
+
+    try:
+        if reply.body.lstrip().startswith(b"{"):
+            page = ProjectPage.from_json_data({"meta": {"api-version": "1.0"}, "name": name} | reply.json(), reply.url)
+        else:
+            page = ProjectPage.from_html(name, reply.body, reply.url)
+    except (ValueError, TypeError, UnsupportedRepoVersionError) as error:
+        raise SourceFailure(f"{host_of(index)} did not answer with a list of releases for {name}") from error
+    releases: dict[str, Published] = {}
+    for file in sorted(page.packages, key=_preference):
+        if file.version and file.filename.endswith((".tar.gz", ".tgz", ".zip", ".whl")):
+            url, own = split_credentials(file.url)
+            archive = Archive(
+                url, _hashes(file.digests), file.size, own or (authorization if same_origin(url, index) else {})
+            )
+            date = file.upload_time.date().isoformat() if file.upload_time else ""
+            withdrawn = (file.yanked_reason or "yanked") if file.is_yanked else ""
+            release = releases.setdefault(
+                file.version, Published(file.version, [], file.requires_python or "", date, withdrawn)
+            )
+            release.archives.append(archive)
+            if file.filename.endswith(".whl") and release.metadata is None:
+                alone = Archive(f"{url}.metadata", _hashes(file.metadata_digests or {}), None, archive.headers)
+                release.metadata = alone if file.has_metadata else archive
+    return list(releases.values())
+
+
+def _hashes(digests: dict[str, str]) -> list[str]:
+    return [f"{algorithm}:{digest}" for algorithm, digest in digests.items()]
+
+
+def _preference(file: "DistributionPackage") -> tuple[bool, int, int, str]:
+    """The source archive has the docs. Where it is large or missing, a pure wheel, and then the smallest."""
+    if not file.filename.endswith(".whl"):
+        rank = 0 if (file.size or 0) <= _LARGE_SOURCE_ARCHIVE else 2
+    else:
+        rank = 1 if re.search(r"-none-any\.whl$", file.filename) else 2
+    return file.is_yanked, rank, file.size or 0, file.filename

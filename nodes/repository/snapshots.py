@@ -1,0 +1,149 @@
+"""A repository as the next commit will have it: the files in git's index, with their staged content."""
+
+import os
+import posixpath
+import subprocess
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from configs.errors import InputError
+from configs.parsing import FileProblem, too_large
+from configs.settings import DEFAULT_SKIP_DIRS
+from nodes.common.wording import listed
+from nodes.repository.files import SOURCE_SIZE_LIMIT, Files, is_secret_file, secret_file
+from nodes.repository.git import Git, GitError
+from nodes.repository.listing import Listing, list_commit, list_with_git
+from nodes.repository.repository import Repository
+
+# A repository as it was at one commit, read from git's objects. Nothing is checked out or written.
+
+
+class Snapshot(Repository):
+    """Use it in a `with` block, which ends the git process that serves the files."""
+
+    is_work_tree = False
+
+    def __init__(
+        self, git: Git, commit: str | None, skip_dirs: Iterable[str] = DEFAULT_SKIP_DIRS, scope: Iterable[str] = ()
+    ) -> None:
+        super().__init__(git.root, skip_dirs, scope)
+        self._git = git
+        self.git, self.head, self.dirty = git, commit, False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if server := self.__dict__.pop("_server", None):
+            server.kill()
+            server.communicate()
+
+    def raw(self, path: str, limit: int = SOURCE_SIZE_LIMIT) -> bytes:
+        if is_secret_file(path):
+            raise secret_file(path)
+        if path not in self:
+            raise FileProblem(path, "is not in that commit")
+        requests, replies = self._server.stdin, self._server.stdout
+        assert requests and replies
+        requests.write(f"{self.listing.blobs[path]}\n".encode())
+        requests.flush()
+        header = replies.readline().split()
+        if len(header) != 3:
+            if not header:  # A partial clone's git stops at an object that it may not fetch.
+                self.__exit__()
+            raise FileProblem(path, "is missing from this copy")
+        size = int(header[2])
+        if size > limit:
+            self.__exit__()
+            raise too_large(path, limit)
+        return replies.read(size + 1)[:-1]
+
+    def _list(self) -> Listing:
+        return list_commit(self._git, str(self.head))
+
+    @cached_property
+    def _server(self) -> "subprocess.Popen[bytes]":
+        return self._git.start("cat-file", "--batch")
+
+
+_LINK = "120000"
+_SUBMODULE = "160000"
+
+
+class Staged(Snapshot):
+    """Reads the index that git is about to commit. Use it in a `with` block."""
+
+    def __init__(self, git: Git, head: str | None, skip_dirs: Iterable[str]) -> None:
+        super().__init__(Git(git.root, index_file=_index_being_committed(git)), head, skip_dirs)
+
+    def raw(self, path: str, limit: int = SOURCE_SIZE_LIMIT) -> bytes:
+        # Where the work tree has the staged content, it is the better copy: git's may be encrypted, or an LFS pointer.
+        if path in self and self._work_tree.blobs.get(path, "absent") == self.listing.blobs[path]:
+            return Files.raw(self, path, limit)
+        return super().raw(path, limit)
+
+    @cached_property
+    def _work_tree(self) -> Listing:
+        return list_with_git(self._git)
+
+    def _list(self) -> Listing:
+        listing = Listing()
+        links: dict[str, str] = {}
+        submodules, conflicts = [], []
+        announced = self._only_announced()
+        for entry in self._git.names("ls-files", "-z", "--stage"):
+            details, _, path = entry.partition("\t")
+            mode, blob, stage = details.split(" ")
+            if stage != "0":
+                conflicts.append(path)
+            elif path in announced:
+                continue
+            elif mode == _SUBMODULE:
+                submodules.append(f"{path}/")
+            elif mode == _LINK:
+                links[path] = blob
+            else:
+                listing.blobs[path] = blob
+        if conflicts:
+            names = listed(sorted(set(conflicts)), 5)
+            raise InputError(f"--staged: nothing can be committed until the conflicts in {names} are resolved")
+        listing.blobs |= self._linked_files(links, listing)
+        listing.blobs |= self._files_of(tuple(submodules))
+        return listing
+
+    def _only_announced(self) -> set[str]:
+        """Find the files of `git add --intent-to-add`, which are in the index but not in the commit."""
+        tree = self.head or self._git.text("hash-object", "-t", "tree", "--stdin").strip()
+        command = ("diff-index", "-z", "--cached", "--name-only", "--diff-filter=d")
+        with_them = self._git.names(*command, "--ita-visible-in-index", tree, "--")
+        return set(with_them).difference(self._git.names(*command, "--ita-invisible-in-index", tree, "--"))
+
+    def _linked_files(self, links: dict[str, str], listing: Listing) -> dict[str, str | None]:
+        """Give each link to a staged file that file's content."""
+        try:
+            written = self._git.blobs(list(links.values()))
+        except GitError:  # A partial clone lacks those that were never checked out.
+            return {}
+        files = {}
+        for path, blob in links.items():
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(written.get(blob, b""))))
+            if target in listing.blobs and not is_secret_file(target):
+                files[path] = listing.blobs[target]
+        return files
+
+    def _files_of(self, submodules: tuple[str, ...]) -> dict[str, str | None]:
+        """List the tracked files of submodules as they are checked out, since the index has only their commits."""
+        blobs, untracked = self._work_tree.blobs, self._work_tree.untracked
+        return {path: blob for path, blob in blobs.items() if path.startswith(submodules) and path not in untracked}
+
+
+def _index_being_committed(git: Git) -> Path | None:
+    """Find the temporary index that `git commit --all` and `git commit PATH` name to their hooks."""
+    if not (named := os.environ.get("GIT_INDEX_FILE")):
+        return None
+    index = git.root / named
+    own_folder = os.fsdecode(git.run("rev-parse", "--absolute-git-dir")).removesuffix("\n")
+    is_another_repositorys = (index.parent / "HEAD").exists() and not index.parent.samefile(own_folder)
+    return None if is_another_repositorys else index

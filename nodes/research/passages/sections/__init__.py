@@ -1,1 +1,0 @@
-"""Cutting documentation and source into sections that can be quoted."""

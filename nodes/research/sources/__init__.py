@@ -1,1 +1,0 @@
-"""Places outside the repository that yield passages."""

@@ -1,1 +1,0 @@
-"""Following an import to its declaration in a release."""

@@ -1,1 +1,0 @@
-"""Holding a request against the repository, with checklists kept as data."""

@@ -1,1 +1,0 @@
-"""Replaying a history's commits as requests, to measure the ranking."""

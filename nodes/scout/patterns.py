@@ -1,0 +1,219 @@
+"""Counting the files that have the marks of each pattern. A statement gives the mark and the count, and no more."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Literal
+
+from configs.data_files import DATA
+from configs.parsing import parse_toml
+from nodes.code.resolver import family_of
+from nodes.common.evidence import Ledger, line_of
+from nodes.repository.indexed import IndexedRepository
+from nodes.repository.kinds import kind_of
+from nodes.repository.paths import stem_of
+from state.findings import MarkInFiles, NamingStyle
+from state.project import Pattern, Stack
+from state.ranked import FileEntry
+
+# The known patterns, kept as data in `configs/data/scout/patterns/`, one file for each family of languages.
+
+
+_FOLDER = DATA / "scout" / "patterns"
+_FILE_NAMES = {"C#": "dotnet"}
+
+
+@dataclass
+class KnownPattern:
+    """The fields are described in the data's README."""
+
+    name: str
+    paths: list[str] = field(default_factory=list)
+    contains: list[str] = field(default_factory=list)
+    kind: str = "source"
+    needs: list[str] = field(default_factory=list)
+    exclusive: bool = False
+
+
+@cache
+def patterns_for(family: str) -> list[KnownPattern]:
+    path = _FOLDER / f"{_FILE_NAMES.get(family, family.lower())}.toml"
+    entries = parse_toml(path.read_text(encoding="utf-8"), path.name)["pattern"] if path.is_file() else []
+    return [KnownPattern(**entry) for entry in entries]
+
+
+# How files and functions are named.
+
+
+_STYLES = re.compile(
+    r"(?P<snake>_?[a-z\d]++(?>_[a-z\d]++)++)|(?P<kebab>[a-z\d]++(?>-[a-z\d]++)++)"
+    r"|(?P<camel>[a-z\d]++(?>[A-Z][a-z\d]*+)++)|(?P<pascal>(?>[A-Z][a-z\d]++){2,}+)"
+)
+_LABELS = {"snake": "snake_case", "kebab": "kebab-case", "camel": "camelCase", "pascal": "PascalCase"}
+
+
+def style_of(name: str) -> str | None:
+    """None for a single word, which fits every style."""
+    match = _STYLES.fullmatch(name)
+    return _LABELS[match.lastgroup] if match and match.lastgroup else None
+
+
+def usual_style(named: Iterable[tuple[str, str]]) -> tuple[str, list[str], int]:
+    """From names and their places: the commonest style, the places that have it, and how many have any."""
+    styled = [(style, place) for name, place in named if (style := style_of(name))]
+    usual = next(iter(Counter(style for style, _ in styled).most_common(1)), ("", 0))[0]
+    return usual, [place for style, place in styled if style == usual], len(styled)
+
+
+EXAMPLES = 3
+MOST_PATTERNS = 20
+_NAMES_SAMPLED = 300
+_CONFIDENCES = ("HIGH", "MEDIUM", "LOW")
+
+
+@dataclass
+class _Count:
+    known: KnownPattern
+    family: str
+    files: set[str] = field(default_factory=set)
+    places: list[tuple[str, int]] = field(default_factory=list)
+    marks: set[str] = field(default_factory=set)  # Those that were seen.
+
+    @property
+    def instances(self) -> int:
+        return len(self.files)
+
+    def fits(self, path: str) -> bool:
+        return not self.known.paths or any(mark in f"/{path}$" for mark in self.known.paths)
+
+
+class Tally:
+    def __init__(self, repository: IndexedRepository, ledger: Ledger, stack: Stack, paths: list[str]) -> None:
+        self._repository, self._ledger = repository, ledger
+        self._seen = set[str]()
+        self._groups = _grouped(paths, repository)
+        sizes = Counter({family: len(group) for (family, kind), group in self._groups.items() if kind == "source"})
+        used = {item.name.lower() for item in stack.frameworks + stack.tools}
+        used |= {item.name.lower() for item in stack.dependencies}
+        self._families = [family for family, size in sizes.most_common(4) if 10 * size >= sizes.total()]
+        self._counts = [
+            _Count(known, family)
+            for family in self._families
+            for known in patterns_for(family)
+            if not known.needs or used.intersection(known.needs)
+        ]
+
+    @property
+    def instances(self) -> int:
+        return sum(count.instances for count in self._counts)
+
+    def see(self, path: str, text: str) -> set[str]:
+        """Count the patterns of one file, and return the first mark of each, which identifies it."""
+        found, family, kind, lines = set(), family_of(path), kind_of(path), f"\n{text}"
+        for count in self._counts:
+            if count.family == family and count.known.kind == kind and count.known.contains and count.fits(path):
+                mark = next((mark for mark in count.known.contains if mark in lines), None)
+                if mark:
+                    found.add(count.known.contains[0])
+                    if path not in count.files:
+                        count.files.add(path)
+                        count.marks.add(mark.strip())
+                        offset = lines.find(mark) + len(mark) - len(mark.lstrip()) - 1
+                        count.places.append((path, line_of(text, offset)))
+        self._seen.add(path)
+        return found
+
+    def named_among(self, paths: list[str]) -> set[str]:
+        listing = "$\n/".join(["", *paths, ""])
+        by_name = (count.known for count in self._counts if not count.known.contains)
+        return {known.paths[0] for known in by_name if any(mark in listing for mark in known.paths)}
+
+    def merge(self) -> None:
+        """A pattern stands for its instances: their number and a few examples are kept."""
+        for count in self._counts:
+            del count.places[2 * EXAMPLES :]
+
+    def patterns(self, files: list[FileEntry]) -> list[Pattern]:
+        """State the patterns that were found, the most widespread first."""
+        for count in self._counts:
+            if not count.known.contains:
+                self._count_by_name(count, files)
+        holding = [(count, confidence) for count in self._counts if (confidence := self._confidence(count))]
+        holding.sort(key=lambda pair: _CONFIDENCES.index(pair[1]))
+        stated = [self._stated(*pair) for pair in holding[:MOST_PATTERNS]]
+        return stated + [pattern for family in self._families[:2] if (pattern := self._naming(family))]
+
+    def _count_by_name(self, count: _Count, files: list[FileEntry]) -> None:
+        group = self._groups.get((count.family, count.known.kind), [])
+        found = [(mark, path) for mark in count.known.paths for path in group if mark in f"/{path}$"]
+        count.marks = {mark.removeprefix("/").removesuffix("$") for mark, _ in found}
+        marked = {path for _, path in found}
+        first = [entry.path for entry in files if entry.path in marked] + [path for path in group if path in marked]
+        count.files, count.places = marked, [(path, 0) for path in dict.fromkeys(first[: 2 * EXAMPLES])]
+
+    def _rivals(self, count: _Count) -> list[_Count]:
+        alike = (
+            other for other in self._counts if (other.family, other.known.name) == (count.family, count.known.name)
+        )
+        return [other for other in alike if other.known.exclusive] if count.known.exclusive else [count]
+
+    def _confidence(self, count: _Count) -> Literal["HIGH", "MEDIUM", "LOW"] | None:
+        """None for a pattern that is not there, or that a rival outnumbers."""
+        rivals = self._rivals(count)
+        if not count.instances or max(rivals, key=lambda rival: rival.instances) is not count:
+            return None
+        return _confidence(count.instances, sum(rival.instances for rival in rivals))
+
+    def _stated(self, count: _Count, confidence: Literal["HIGH", "MEDIUM", "LOW"]) -> Pattern:
+        places = count.places[:EXAMPLES]
+        examples = [f"{path}:{line}" if line else path for path, line in places]
+        return Pattern(
+            name=count.known.name,
+            finding=MarkInFiles(
+                marks=sorted(count.marks),
+                files=count.instances,
+                file_kind=count.known.kind,
+                in_path=not count.known.contains,
+            ),
+            confidence=confidence,
+            examples=examples,
+            evidence=self._cite(*places[0]),
+        )
+
+    def _naming(self, family: str) -> Pattern | None:
+        paths = self._groups[family, "source"][:_NAMES_SAMPLED]
+        style, examples, total = usual_style((stem_of(path), path) for path in paths)
+        if 2 * len(examples) <= total or len(examples) < 2:
+            return None
+        shown = sorted(examples, key=lambda path: path not in self._seen)[:EXAMPLES]
+        finding = NamingStyle(style=style, matching=len(examples), sampled=total, example=shown[0])
+        confidence = _confidence(len(examples), total)
+        return Pattern(
+            name="naming", finding=finding, confidence=confidence, examples=shown, evidence=self._cite(shown[0], 0)
+        )
+
+    def _cite(self, path: str, line: int) -> list[str]:
+        """A pattern that is known by a file's name is shown by the file's first definition."""
+        line = line or next((found.line for found in self._repository.index.symbols(path)), 0)
+        return (
+            self._repository.cite(self._ledger, path, line) if line else self._repository.cite(self._ledger, path, 1, 3)
+        )
+
+
+def _grouped(paths: list[str], repository: IndexedRepository) -> dict[tuple[str, str], list[str]]:
+    by_path, families = repository.index.by_path, dict[str, str]()
+    groups: dict[tuple[str, str], list[str]] = {}
+    for path in paths:
+        ending = path[path.rfind(".") :]
+        family = families.get(ending) or families.setdefault(ending, family_of(path))
+        if family not in ("HTML", "CSS", "SQL", "Shell"):
+            groups.setdefault((family, by_path[path].kind), []).append(path)
+    return groups
+
+
+def _confidence(instances: int, total: int) -> Literal["HIGH", "MEDIUM", "LOW"]:
+    if instances >= 5 and 100 * instances >= 80 * total:
+        return "HIGH"
+    return "MEDIUM" if instances >= 2 and 100 * instances >= 60 * total else "LOW"

@@ -1,1 +1,0 @@
-"""Architecture and conventions, counted over the files that were read."""

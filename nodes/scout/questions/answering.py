@@ -1,0 +1,273 @@
+"""Answering a question: the strategy reads until its own stop, and then the mode does its listing or its hops."""
+
+from typing import NamedTuple
+
+from configs.options import Mode
+from nodes.common.evidence import Ledger
+from nodes.ranking.entries import role_of
+from nodes.repository.indexed import IndexedRepository
+from nodes.repository.kinds import is_markup
+from nodes.scout.folders import FolderOrder, top_folders
+from nodes.scout.gem_task import Assignment
+from nodes.scout.neighbours import focus_of
+from nodes.scout.questions.listing import find_convention, list_matches
+from nodes.scout.questions.needle import find_needle
+from nodes.scout.questions.question import Answer, Question, ScoutContext, subject_of
+from nodes.scout.questions.tracing import impact, included_by, trace
+from state.code import Definition
+from state.findings import (
+    AskedFor,
+    DefinedAt,
+    FileExists,
+    FileReason,
+    FoundWithWiderTerms,
+    HasMatches,
+    KeyFileSummary,
+    LargestFolders,
+    MatchingLine,
+    MatchKind,
+    NothingFound,
+    ProjectPattern,
+    SideAnswer,
+    SimilarName,
+    UnansweredQuestion,
+)
+from state.project import Pattern
+from state.ranked import FileEntry, Match, Observation
+from state.scout import KeyFile, ScoutReport
+
+MOST_FILES = 10
+FOCUSED_FILES = 3
+_STARTS = 3
+_FILES_WITH_AN_ANSWER = 5
+
+
+def answer_request(report: ScoutReport, context: ScoutContext, assignment: Assignment) -> Answer:
+    """Answer the request, with wider terms if its own find nothing, and put the answer in the report."""
+    question, record = context.question, report.search
+    is_plain = question.strategy in ("SURVEY", "BOUNDED") and assignment.mode == "scan" and not assignment.questions
+    if is_plain and not question.is_question:
+        record.round_reason = "a change request gets one ranked pass"
+        return Answer()
+    answer = answer_round(context, assignment.mode, wider=False)
+    has_wider_terms = bool(question.names or question.words[1:]) and not context.budget.cut_short
+    if has_wider_terms and not answer.answered and (question.is_question or not report.files):
+        record.rounds += 1
+        answer = answer_round(context, assignment.mode, wider=True)
+        for first in answer.observations[:1]:
+            assert first.finding and not isinstance(first.finding, FoundWithWiderTerms)
+            first.finding = FoundWithWiderTerms(asked=question.searched, found=first.finding)
+    record.round_reason = "the question is answered" if answer.answered else "nothing is left to resolve"
+    if question.is_question:
+        report.files = files_for(answer, context, assignment.mode)
+        if not answer.answered and not question.is_overview:
+            report.unsettled.append(NothingFound(asked=question.searched))
+    for text in assignment.questions:
+        if aside := answer_aside(text, context):
+            answer.observations.append(aside)
+        else:
+            report.unsettled.append(UnansweredQuestion(question=text))
+    report.observations = answer.observations + ([] if question.is_question else report.observations)
+    if answer.matches and (question.is_question or not report.matches):
+        report.matches, report.matches_command = answer.matches, answer.matches_command
+    report.hops = answer.hops
+    return answer
+
+
+def answer_round(context: ScoutContext, mode: Mode, wider: bool) -> Answer:
+    answer = _by_strategy(context, mode, wider)
+    follows_uses = context.question.asks_uses and context.question.strategy != "EXHAUSTIVE" and bool(answer.places)
+    templates = [place.path for place in answer.places if not place.name and is_markup(place.path)]
+    if templates and (follows_uses or mode == "deep") and (users := included_by(context, templates[0])):
+        answer.observations = users + answer.observations
+    elif (mode in ("trace", "deep") or follows_uses) and (starts := _starts(context, answer)):
+        followed = trace(context, starts) if mode == "trace" else impact(context, starts, 1 if mode != "deep" else None)
+        answer.hops, answer.answered = followed.hops, answer.answered or followed.answered
+        answer.observations = answer.observations[:_STARTS] + followed.observations
+        answer.stop_reason = "; ".join(filter(None, [answer.stop_reason, followed.stop_reason]))
+    if mode == "question":
+        answer.observations = answer.observations[: 2 if answer.hops else 1]
+    return answer
+
+
+def answer_aside(text: str, context: ScoutContext) -> Observation | None:
+    """The best place for one of a task's further questions."""
+    names, words = subject_of(text[:400])
+    asked = context._replace(question=Question("NEEDLE", is_question=True, names=names, words=words))
+    for best in find_needle(asked, wider=False).observations:
+        if isinstance(best.finding, FileExists | DefinedAt | SimilarName | MatchingLine):
+            return Observation(finding=SideAnswer(question=text, found=best.finding), evidence=best.evidence)
+    return None
+
+
+def files_for(answer: Answer, context: ScoutContext, mode: Mode) -> list[FileEntry]:
+    """For a question, the files that answer it come first, and the ranked ones after."""
+    leads: list[tuple[str, int, FileReason]] = [
+        (place.path, place.line, AskedFor(symbol=place.label if place.name else "")) for place in answer.places
+    ]
+    for hop in sorted(answer.hops, key=lambda hop: (hop.in_test, hop.depth)):
+        if hop.finding:
+            leads.append((hop.path, hop.line, hop.finding))
+    listed = [match for match in answer.matches if match.lines][:MOST_FILES]
+    leads += [(match.path, match.lines[0], _matched(match, answer.noun, context)) for match in listed]
+    ranked, chosen = {entry.path: entry for entry in context.files}, dict[str, FileEntry]()
+    for path, line, reason in leads:
+        if path not in chosen and len(chosen) < MOST_FILES:
+            role = role_of(path, context.repository.index.kind_of(path), context.repository.read(path) or "")
+            known = ranked.get(path) or FileEntry(path=path, role=role)
+            evidence = context.repository.cite(context.ledger, path, line) or context.repository.cite(
+                context.ledger, path, line, line + 5
+            )
+            symbols = [place.name for place in answer.places if place.path == path and place.name] or known.symbols
+            chosen[path] = known.model_copy(
+                update={"line": line, "reasons": [reason], "evidence": evidence, "symbols": symbols}
+            )
+    if mode == "question":
+        return list((chosen or ranked).values())[:FOCUSED_FILES]
+    is_listing = mode == "audit" or context.question.strategy in ("EXHAUSTIVE", "BOUNDED", "PATTERN")
+    is_open_ended = context.question.strategy == "SURVEY" and not context.question.names and not is_listing
+    room = (
+        MOST_FILES if is_open_ended or not chosen else 0 if is_listing else max(_FILES_WITH_AN_ANSWER - len(chosen), 0)
+    )
+    return [*chosen.values(), *[entry for entry in context.files if entry.path not in chosen][:room]]
+
+
+def _matched(match: Match, noun: MatchKind, context: ScoutContext) -> HasMatches:
+    """How many lines of a file match, and the definitions that hold them."""
+    found = HasMatches(count=len(match.lines), counted=noun)
+    if match.path not in context.budget.files | context.budget.swept or noun == "definition":
+        return found
+    outline = context.code.outline(match.path)
+    found.inside = list(dict.fromkeys(symbol.label for line in match.lines[:200] if (symbol := outline.around(line))))
+    return found
+
+
+def _by_strategy(context: ScoutContext, mode: Mode, wider: bool) -> Answer:
+    question = context.question
+    has_subject = bool(question.names or question.words)
+    is_bounded_listing = question.strategy == "BOUNDED" and question.is_question and mode not in ("trace", "deep")
+    if mode == "audit" or question.strategy == "EXHAUSTIVE" or is_bounded_listing:
+        return list_matches(context, wider)
+    if question.strategy == "PATTERN" and has_subject:
+        return find_convention(context, wider)
+    if question.strategy == "NEEDLE" or (question.is_question and has_subject):
+        return find_needle(context, wider)
+    return Answer()
+
+
+def _starts(context: ScoutContext, answer: Answer) -> list[Definition]:
+    """What the answer names, else what the request names in its best files, else their best definition."""
+    if answer.starts:
+        return answer.starts[:_STARTS]
+    if context.question.is_question and context.question.names and not answer.answered:
+        return []
+    sources = [entry for entry in context.files if context.repository.index.kind_of(entry.path) == "source"]
+    names = [name.rpartition(".")[2] for name in context.question.names or context.question.words]
+    named = (context.code.outline(entry.path).named(name) for name in names for entry in sources[:FOCUSED_FILES])
+    focused = (symbol for entry in sources for symbol in focus_of(entry, context.code))
+    return [symbol for symbol in named if symbol][:_STARTS] or list(filter(None, [next(focused, None)]))
+
+
+# The number that says when to stop. It is counted in whole points, so that thresholds compare exactly.
+
+
+ENOUGH = 70
+ENOUGH_IF_CLEAR = 60
+
+
+class Progress(NamedTuple):
+    answered: bool = False
+    components: int = 0
+    documented: bool = False
+    coverage_percent: int = 0
+    items: int = 0
+    hops: int = 0
+    blocked: bool = False
+    unblocked: bool = False
+    critical_question: bool = False
+
+
+def confidence(mode: Mode, progress: Progress) -> tuple[int, list[str]]:
+    """Points out of 100, and each part of the sum in words."""
+    base = 60 if mode in ("scan", "question") else 50
+    if mode == "audit":
+        gains = {"items in the inventory": 5 * progress.items}
+    elif mode == "trace":
+        gains = {"hops followed": min(10 * progress.hops, 30)}
+    else:
+        gains = {
+            "major components or patterns": min(10 * progress.components, 30),
+            "architecture or dependencies are documented": 10 * progress.documented,
+            "the first files have 80% of the request's words": 10 * (progress.coverage_percent >= 80),
+            "a second round found the answer": 5 * progress.unblocked,
+        }
+    cap = 20 if mode in ("scan", "question") else 50
+    gained, lost = min(sum(gains.values()), cap), 10 * progress.critical_question
+    notes = [f"{base / 100:.2f} for the mode `{mode}`"]
+    notes += [f"+{points / 100:.2f}: {what}" for what, points in gains.items() if points]
+    notes += [f"the gains count up to +{cap / 100:.2f}"] if sum(gains.values()) > cap else []
+    notes += ["-0.10: a critical question is open"] if lost else []
+    return base + gained - lost, notes
+
+
+def reason_to_stop(points: int, progress: Progress, can_go_on: bool) -> str | None:
+    """Say why a model that reads should not go round again with wider terms, or return None if it should."""
+    if progress.answered:
+        return "the question is answered"
+    if points >= ENOUGH:
+        return "confidence is 0.70 or more"
+    if points >= ENOUGH_IF_CLEAR and not progress.blocked and not progress.critical_question:
+        return "confidence is 0.60 or more, with no blocker and no critical question"
+    return None if can_go_on else "no round is left"
+
+
+# The answer to a question with no subject but the project itself.
+
+
+_FILES_BY_ROLE = {"entry point": 2, "schema": 2, "core": 6}
+_FOLDERS = 5
+_PATTERNS = 5
+
+
+def overview_files(key_files: list[KeyFile], repository: IndexedRepository, ledger: Ledger) -> list[FileEntry]:
+    entries = []
+    for role, limit in _FILES_BY_ROLE.items():
+        for path in [file.path for file in key_files if file.role == role][:limit]:
+            defined = [found for found in repository.index.symbols(path) if found.kind != "constant"]
+            commits = len(repository.history.touching.get(path, ()))
+            summary = KeyFileSummary(defines=list(dict.fromkeys(found.name for found in defined)), commits=commits)
+            line = defined[0].line if defined else 1
+            if evidence := repository.cite(ledger, path, line, line if defined else 3):
+                entries.append(FileEntry(path=path, line=line, role=role, reasons=[summary], evidence=evidence))
+    return entries
+
+
+def overview_observations(
+    order: FolderOrder, patterns: list[Pattern], repository: IndexedRepository, ledger: Ledger
+) -> list[Observation]:
+    sources = order.sources
+    largest = _largest_folders(sources)
+    if not largest:
+        return []
+    folders = LargestFolders(source_files=len(sources), folders={folder: len(paths) for folder, paths in largest})
+    layout = Observation(finding=folders, evidence=repository.cite(ledger, largest[0][1][0], 1, 3))
+    sure = [pattern for pattern in patterns if pattern.confidence != "LOW"] or patterns
+    stated = (
+        Observation(finding=ProjectPattern(name=each.name, pattern=each.finding), evidence=list(each.evidence))
+        for each in sure[:_PATTERNS]
+        if each.finding
+    )
+    return [layout, *stated]
+
+
+def _largest_folders(sources: list[str]) -> list[tuple[str, list[str]]]:
+    """A folder that holds more than half of the source says little, so its own folders stand in for it."""
+    groups = top_folders(sources, 1)
+    while groups:
+        folder = max(groups, key=lambda name: len(groups[name]))
+        inner = top_folders(groups[folder], folder.count("/") + 1)
+        if 2 * len(groups[folder]) <= len(sources) or inner.keys() == {folder}:
+            break
+        del groups[folder]
+        groups |= inner
+    return sorted(groups.items(), key=lambda group: -len(group[1]))[:_FOLDERS]

@@ -1,0 +1,313 @@
+"""Choosing the scout's strategy, scope and search terms for a parsed request."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple
+
+from configs.data_files import DATA
+from configs.options import Options, Strategy
+from configs.parsing import parse_toml
+from nodes.code.code_map import CodeMap
+from nodes.common.evidence import Ledger, lines_holding
+from nodes.common.masking import mask
+from nodes.common.request_parser import without_code
+from nodes.common.text_patterns import LOOKS_LIKE_CODE, PROPER_NAME
+from nodes.common.words import STOP_WORDS, mentions, root_of, terms, words
+from nodes.repository.indexed import IndexedRepository
+from nodes.repository.repository import Repository
+from nodes.scout.budget import Budget
+from nodes.scout.folders import FolderOrder
+from state.code import Definition
+from state.findings import MatchKind, Searched
+from state.ranked import FileEntry, Match, Observation
+from state.request import Request
+from state.scout import Hop
+
+_CUES: list[tuple[Strategy, str]] = [
+    ("EXHAUSTIVE", r"\b(?:(?:find|list|show me|locate|are) all|every(?:where)?)\b|^all\b"),
+    ("NEEDLE", r"\b(?:where(?:'s| is| are| do| does| can)|locate|(?:which|what) files?)\b|^find\b"),
+    ("SURVEY", r"\b(?:architecture|overview)\b"),
+    (
+        "PATTERN",
+        (
+            r"\b(?:how (?:does|do|is|are)\b.*\bhandled?|how do we|conventions?|patterns? for"
+            r"|how (?:is|are)\b.*\b(?:done|written|logged|named|raised|reported|tested|validated|declared))\b"
+        ),
+    ),
+]
+_ASKS_USES = r"\b(?:(?:who|what|which \w+) (?:calls?|uses?|imports?|depends?)|called|callers?|used)\b"
+_IN_FOLDER = (
+    r"(?<!logged )(?<!signed )(?<!built )\b(?:in|under|inside|within) (?P<article>the )?(?P<tick>[`'\"])?"
+    r"(?P<folder>(?(tick)[^`'\"]++|[\w@./-]*[\w/]))[`'\"]?"
+    r"(?P<noun> (?:folder|directory|dir|package|module)\b)?(?= (?P<next>\w+)|)"
+)
+_NAME = re.compile(r"""`([^`\n]{1,100})`|"([^"\n]{2,100})"|([\w$@/-]++(?>(?:\.|::|#)[\w$/-]++)*+)(\(\))?""")
+_ASKING_WORDS = frozenset(
+    """find search locate list show tell give explain describe summarize summarise trace inventory survey audit every
+    everywhere everything anything file files folder directory code codebase repo repository project defined definition
+    declared implemented located live lives handle handles handled convention conventions pattern patterns use uses used
+    usage usages call calls called caller callers reference references occurrence occurrences mention mentions place
+    places work works happen happens get gets exist exists architecture overview structure structured
+    organised organized layout stack depend depends""".split()  # noqa: SIM905
+)
+_KIND_WORDS = frozenset({"function", "method", "class", "constant", "symbol", "comments"})
+
+
+@dataclass
+class Question:
+    strategy: Strategy = "SURVEY"
+    reason: str = "the default"
+
+    is_question: bool = False
+    """False for a change request, whose ranking no strategy alters."""
+
+    scope: list[str] = field(default_factory=list)
+
+    names: list[str] = field(default_factory=list)
+    """Identifiers, file names and quoted text, as written."""
+
+    words: list[str] = field(default_factory=list)
+    """The rest of its subject, without the words that only ask."""
+
+    asks_uses: bool = False
+
+    asks_for_library: bool = False
+    """No file answers it, so it has no names or words to search for."""
+
+    @property
+    def is_overview(self) -> bool:
+        return self.is_question and not (self.names or self.words or self.asks_for_library)
+
+    @property
+    def seeks_a_place(self) -> bool:
+        """It asks where something is, so what bears on changing it is beside the point."""
+        return self.is_question and (self.strategy in ("NEEDLE", "EXHAUSTIVE") or bool(self.names))
+
+    @property
+    def searched(self) -> Searched:
+        """What the question asks about, for a finding to hold."""
+        return Searched(names=self.names, words=self.words)
+
+    @property
+    def subject(self) -> str:
+        return ", ".join(f"`{name}`" for name in self.names) or f'"{" ".join(self.words)}"'
+
+
+def read_question(request: Request, options: Options, repository: Repository) -> Question:
+    """Decide how and where the scout searches, and for what."""
+    text = request.plain_title
+    names_its_mode = options.mode in ("trace", "audit") and text.lower().startswith(f"{options.mode} ")
+    question = Question(
+        is_question=request.is_question or names_its_mode, scope=[path for path in options.paths if path != "."]
+    )
+    if request.asks_for_library and not options.strategy:
+        question.reason, question.asks_for_library = "the question is which library to choose", True
+        return question
+    if not question.is_question:
+        question.reason = "a change request"
+    else:
+        text, folders = _without_scope(text, repository)
+        question.scope = folders or question.scope
+        question.asks_uses = bool(re.search(_ASKS_USES, text, re.I))
+    prose = without_code(text)
+    cues = _CUES if question.is_question else []
+    cue = next(((name, match[0]) for name, cue in cues if (match := re.search(cue, prose, re.I))), None)
+    if options.strategy:
+        question.strategy, question.reason = options.strategy, "set with --strategy"
+    elif cue:
+        question.strategy, question.reason = cue[0], f'the question says "{cue[1].lower()}"'
+    elif question.scope:
+        question.strategy, question.reason = "BOUNDED", "a folder is named"
+    question.names, question.words = subject_of(text)
+    return question
+
+
+def subject_of(text: str) -> tuple[list[str], list[str]]:
+    """Split a question into the names to search for as written, and its other meaningful words."""
+    names: list[str] = []
+    plain: list[str] = []
+    for match in _NAME.finditer(text):
+        token = (match[1] or match[2] or match[3]).removesuffix("()")
+        is_proper = (
+            PROPER_NAME.match(text, match.start())
+            and token.istitle()
+            and token.isalpha()
+            and token.lower() not in STOP_WORDS
+        )
+        if not match[3] or match[4] or "/" in token or LOOKS_LIKE_CODE.search(token):
+            names.append(token)
+        else:
+            plain += [token] if is_proper else words(token)
+    meaningful = [word for word in plain if word.lower() not in STOP_WORDS]
+    about = [word for word in meaningful if word not in _ASKING_WORDS]
+    kept = [word for word in about if word not in _KIND_WORDS] or ([] if names else about)
+    return list(dict.fromkeys(names))[:4], list(dict.fromkeys(kept))[:8]
+
+
+def _without_scope(text: str, repository: Repository) -> tuple[str, list[str]]:
+    for match in re.finditer(_IN_FOLDER, text, re.I):
+        name = match["folder"].removeprefix("./").strip("/")
+        is_marked = bool(match["tick"] or match["noun"] or "/" in match["folder"])
+        if not is_marked and (match["article"] or (match["next"] and match["next"].lower() not in STOP_WORDS)):
+            continue
+        if folders := _folders_called(name, repository, anywhere=is_marked):
+            return text[: match.start()].rstrip() + text[match.end() :], folders
+    return text, []
+
+
+def _folders_called(name: str, repository: Repository, anywhere: bool) -> list[str]:
+    if name in repository or any(path.startswith(f"{name}/") for path in repository.paths):
+        return [name]
+    inner = f"/{name}/"
+    found = {path[: path.index(inner) + len(inner) - 1] for path in repository.paths if anywhere and inner in path}
+    return sorted(found)
+
+
+# What a question is about, as something that lines of a file can match.
+
+
+_LINE_LIMIT = 2000
+_ALL_LINES = 1_000_000
+_CALLED = re.compile(r"@?[\w$]++(?>(?:\.|::|->)[\w$]++)*+!?(?=\()|@[\w.]++")
+
+
+@dataclass(frozen=True)
+class Subject:
+    label: str
+    paths: list[str]
+    """The files that may hold it."""
+
+    literal: str = ""
+    phrases: tuple[str, ...] = ()
+    marker: re.Pattern[str] | None = None
+
+    def lines(self, text: str) -> Iterator[tuple[int, str]]:
+        if self.marker:
+            numbered = enumerate(text.split("\n"), 1)
+            return ((number, line) for number, line in numbered if self.marker.search(line, 0, _LINE_LIMIT))
+        if self.literal:
+            whole = re.compile(rf"(?<!\w(?=\w)){re.escape(self.literal)}(?!(?<=\w)\w)")
+            return (found for found in lines_holding(text, self.literal, _ALL_LINES) if whole.search(found[1]))
+        return self._lines_with_phrases(text)
+
+    def shape(self, line: str) -> str:
+        """What examples have in common if they follow one convention: the marker, or the call that is made."""
+        if self.marker:
+            return mask(found[0].strip()) if (found := self.marker.search(line, 0, _LINE_LIMIT)) else ""
+        calls = _CALLED.findall(line[:_LINE_LIMIT])
+        return next((call for call in calls if any(mentions(call, p) for p in self.phrases or [self.literal])), "")
+
+    def command(self, scope: list[str]) -> str | None:
+        arguments = ["-e", self.literal, "--", *scope] if scope else ["-e", self.literal]
+        return f"git grep -nwF --untracked {shlex.join(arguments)}" if self.literal else None
+
+    def _lines_with_phrases(self, text: str) -> Iterator[tuple[int, str]]:
+        anchor = max((root_of(word) for phrase in self.phrases for word in words(phrase)), key=len, default="")
+        numbers = [number for number, _ in lines_holding(text.lower(), anchor, _ALL_LINES)] if anchor else []
+        lines = text.split("\n") if numbers else []
+        for number in numbers:
+            if all(mentions(lines[number - 1][:_LINE_LIMIT], phrase) for phrase in self.phrases):
+                yield number, lines[number - 1]
+
+
+def subjects_of(
+    question: Question, repository: IndexedRepository, budget: Budget, wider: bool = False
+) -> Iterator[Subject]:
+    """Ways to look for what was asked, strictest first. Each is searched for only when it is reached."""
+    if wider:
+        yield from _wider(question, repository, budget)
+        return
+    for name in question.names:
+        paths = budget.search(repository, name) if terms(name) else repository.paths
+        yield Subject(f"`{name}`", paths, literal=name)
+    if question.names or not question.words:
+        return
+    if known := _known(question.words, repository, budget):
+        yield known
+    phrase = " ".join(question.words)
+    yield Subject(f'a form of "{phrase}"', budget.search(repository, phrase), phrases=(phrase,))
+    if len(question.words) > 1:
+        shared = set.intersection(*(set(budget.search(repository, word)) for word in question.words))
+        yield Subject(
+            "a form of " + " and of ".join(f'"{word}"' for word in question.words),
+            sorted(shared),
+            phrases=(*question.words,),
+        )
+
+
+def _wider(question: Question, repository: IndexedRepository, budget: Budget) -> Iterator[Subject]:
+    """Names in any style, then pairs of words, then single ones; the rarest first."""
+    for name in question.names:
+        yield Subject(f'a form of "{" ".join(words(name))}"', budget.search(repository, name), phrases=(name,))
+    plain = [] if question.names else question.words
+    for length in range(min(len(plain) - 1, 2), 0, -1):
+        phrases = [" ".join(plain[start : start + length]) for start in range(len(plain) - length + 1)]
+        for phrase in sorted(phrases, key=lambda phrase: len(budget.search(repository, phrase))):
+            yield Subject(f'a form of "{phrase}"', budget.search(repository, phrase), phrases=(phrase,))
+
+
+def _known(asked: list[str], repository: IndexedRepository, budget: Budget) -> Subject | None:
+    """A kind of thing that the question ends with, in the files that hold its other words: "billing routes"."""
+    stems = terms(" ".join(asked))
+    for entry in _catalogue():
+        for wanted in map(terms, entry["words"]):
+            if stems[-len(wanted) :] == wanted or (stems[:-1] == wanted and stems[-1] in ("handl", "rais", "thrown")):
+                others = asked[: -len(wanted)] if stems[-len(wanted) :] == wanted else []
+                kind = entry.get("kind", "source")
+                paths = budget.search(repository, " ".join(others)) if others else repository.paths
+                fitting = [path for path in paths if kind in ("any", repository.index.kind_of(path))]
+                label = entry["label"] + (f' in files that mention "{" ".join(others)}"' if others else "")
+                is_searched = budget.take_search(label)
+                return Subject(label, fitting if is_searched else [], marker=re.compile(entry["marker"]))
+    return None
+
+
+@cache
+def _catalogue() -> list[dict[str, Any]]:
+    path = DATA / "scout" / "subjects.toml"
+    return list(parse_toml(path.read_text(encoding="utf-8"), path.name)["subject"])
+
+
+# What every strategy and mode works with, and what it gives back.
+
+
+class ScoutContext(NamedTuple):
+    """The arguments that every way of answering a question is given."""
+
+    question: Question
+    files: list[FileEntry]
+    order: FolderOrder
+    code: CodeMap
+    repository: IndexedRepository
+    budget: Budget
+    ledger: Ledger
+
+    def best_first(self, paths: list[str]) -> list[str]:
+        ranks = {entry.path: place for place, entry in enumerate(self.files)}
+        return sorted(paths, key=lambda path: (ranks.get(path, len(ranks)), -self.order.score_of(path), path))
+
+    def source_first(self, paths: list[str]) -> list[str]:
+        return sorted(self.best_first(paths), key=lambda path: self.repository.index.kind_of(path) != "source")
+
+
+@dataclass
+class Answer:
+    stop_reason: str = ""
+    answered: bool = False
+    observations: list[Observation] = field(default_factory=list)
+    matches: list[Match] = field(default_factory=list)
+    matches_command: str | None = None
+
+    noun: MatchKind = "matching line"
+    """What each line in `matches` is."""
+
+    places: list[Definition] = field(default_factory=list)
+    """Definitions or files that the question names exactly; they lead the list of files."""
+
+    starts: list[Definition] = field(default_factory=list)
+    """Where a trace or an impact analysis begins."""
+
+    hops: list[Hop] = field(default_factory=list)

@@ -1,0 +1,242 @@
+"""`trace` and `deep`: following definitions, calls and imports, hop by hop."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from nodes.code.code_map import Link
+from nodes.common.wording import counted
+from nodes.common.words import terms
+from nodes.scout.neighbours import callee_hop, caller_hop, is_call
+from nodes.scout.questions.question import Answer, ScoutContext
+from state.code import Definition
+from state.findings import Chain, ChainStep, Importer, Importers, Place, Subtypes, TemplateUses, TestsUsing, Users, Uses
+from state.ranked import Observation
+from state.scout import Hop
+
+TRACE_DEPTH = 6
+IMPACT_DEPTH = 2
+_BRANCHES = 3
+_WIDTH = 25
+_FILES_TRIED = 60
+
+Step = tuple[Definition, Link]
+"""A definition, and one use in its body."""
+
+
+def trace(context: ScoutContext, starts: list[Definition]) -> Answer:
+    """One chain: from the first symbol to the second if two are named, else down its calls, else up its callers."""
+    start, depth = starts[0], context.budget.limits.get("max_depth", TRACE_DEPTH)
+    goal = starts[1] if starts[1:] and len(context.question.names) > 1 else None
+    joined = (_path_between(context, start, goal, depth) or _path_between(context, goal, start, depth)) if goal else []
+    goes_up = context.question.asks_uses or start.is_type
+    down = joined or ([] if goes_up else _chain_down(context, start, depth))
+    steps = down or _chain_up(context, start, depth) or (_chain_down(context, start, depth) if goes_up else [])
+    if not steps:
+        return Answer(f"no caller or callee of `{start.label}` was found")
+    is_down = steps[0][0] == start or bool(joined)
+    make = callee_hop if is_down else caller_hop
+    hops = [make(*step, number, context.repository, context.ledger) for number, step in enumerate(steps, 1)]
+    context.budget.depth = max(context.budget.depth, len(hops))
+    in_order = steps if is_down else steps[::-1]
+    symbols = [in_order[0][0], *(link.target for _, link in in_order)]
+    chain = Chain(
+        symbols=[symbol.label or symbol.path for symbol in symbols],
+        start=start.label,
+        missed_goal=goal.label if goal and not joined else "",
+    )
+    summary = Observation(finding=chain, evidence=list(hops[0].evidence))
+    told = [
+        Observation(finding=ChainStep(number=hop.depth, hop=hop.finding), evidence=list(hop.evidence))
+        for hop in hops
+        if hop.finding
+    ]
+    reason = (
+        "the chain reaches its goal"
+        if joined
+        else "no further hop was found"
+        if len(hops) < depth
+        else f"{depth} hops made"
+    )
+    return Answer(reason, True, [summary, *told], hops=hops)
+
+
+def impact(context: ScoutContext, starts: list[Definition], depth: int | None = None) -> Answer:
+    """Callers, and theirs in turn; with no `depth` given, also callees and the files that import the start's."""
+    budget, answer = (
+        context.budget,
+        Answer("callers were followed" if depth else "callers, callees and dependents were followed"),
+    )
+    for start in starts:
+        levels = depth or budget.limits.get("max_depth", IMPACT_DEPTH)
+        hops = _spread(context, start, levels, upward=True, notes_limit=not depth)
+        if not depth:
+            hops += _spread(context, start, levels, upward=False, notes_limit=True)
+            hops += [] if any(hop.relation == "dependent" for hop in answer.hops) else _dependents(context, start.path)
+        answer.hops += hops
+        answer.observations += _heirs_told(context, start) + _impact_told(start, hops)
+    budget.depth = max([budget.depth, *(hop.depth for hop in answer.hops)])
+    answer.answered = bool(answer.hops)
+    return answer
+
+
+def _is_test(symbol: Definition, context: ScoutContext) -> bool:
+    return symbol.is_test or context.repository.index.kind_of(symbol.path) == "test"
+
+
+def _callees(context: ScoutContext, symbol: Definition) -> list[Step]:
+    return [(symbol, link) for link in context.code.callees(symbol)]
+
+
+def _callers(context: ScoutContext, symbol: Definition) -> Iterator[Step]:
+    code, seen = context.code, {symbol}
+    paths = sorted(code.mentioning(symbol), key=lambda path: context.repository.index.kind_of(path) != "source")
+    for path in [symbol.path, *paths[:_FILES_TRIED]]:
+        for link in code.uses_of(symbol, path):
+            caller = code.outline(path).around(link.line) or Definition("", path, 1)
+            if caller not in seen:
+                seen.add(caller)
+                yield caller, link
+    if paths[_FILES_TRIED:]:
+        context.ledger.leave_out(f"{counted(len(paths) - _FILES_TRIED, 'more file')} with the name `{symbol.name}`")
+
+
+def _chain_down(context: ScoutContext, start: Definition, depth: int) -> list[Step]:
+    """At a fork, the call that the question's words name, or else one that leads further."""
+    asked = set(terms(" ".join([*context.question.names, *context.question.words])))
+    chain: list[Step] = []
+    seen = {start}
+
+    def calls(symbol: Definition) -> list[Step]:
+        steps = _callees(context, symbol)
+        return [(user, link) for user, link in steps if is_call(link) and link.target not in seen]
+
+    def promise(step: Step) -> tuple[int, bool, int]:
+        target = step[1].target
+        length = target.last_line - target.line
+        return len(asked & set(terms(target.name))), target.path != step[0].path, length
+
+    while options := sorted(calls(chain[-1][1].target if chain else start), key=promise, reverse=True)[:_BRANCHES]:
+        if _is_too_deep(context, len(chain), depth):
+            break
+        may_look_ahead = not promise(options[0])[0] and not context.budget.limits.keys() - {"max_depth"}
+        chain.append(next((step for step in options if may_look_ahead and calls(step[1].target)), options[0]))
+        seen.add(chain[-1][1].target)
+    return chain
+
+
+def _chain_up(context: ScoutContext, start: Definition, depth: int) -> list[Step]:
+    chain: list[Step] = []
+    current, seen = start, {start}
+    while current.name:
+        steps = (step for step in _callers(context, current) if step[0] not in seen and not _is_test(step[0], context))
+        step = min(islice(steps, _BRANCHES), key=lambda step: (not step[1].called, not step[0].name), default=None)
+        if not step or _is_too_deep(context, len(chain), depth):
+            break
+        chain.append(step)
+        seen.add(current := step[0])
+    return chain
+
+
+def _path_between(context: ScoutContext, start: Definition, goal: Definition, depth: int) -> list[Step]:
+    paths: dict[Definition, list[Step]] = {start: []}
+    level = [start]
+    for _ in range(depth):
+        reached = []
+        for user, link in (step for symbol in level[: 4 * _WIDTH] for step in _callees(context, symbol)):
+            if link.target not in paths:
+                paths[link.target] = [*paths[user], (user, link)]
+                reached += [] if link.target.is_type else [link.target]
+            if link.target.place == goal.place:
+                return paths[link.target]
+        level = reached
+    return []
+
+
+def _is_too_deep(context: ScoutContext, made: int, depth: int) -> bool:
+    """Asked only when there is a further hop to make."""
+    if made >= depth and "max_depth" in context.budget.limits:
+        context.budget.refuse("max_depth")
+    return made >= depth
+
+
+def _spread(context: ScoutContext, start: Definition, depth: int, upward: bool, notes_limit: bool) -> list[Hop]:
+    hops: list[Hop] = []
+    level, seen = [start], {start}
+    for made in range(depth + (notes_limit and "max_depth" in context.budget.limits)):
+        reached = []
+        for symbol in level[:_WIDTH]:
+            for user, link in _callers(context, symbol) if upward else _callees(context, symbol):
+                if (far := user if upward else link.target) in seen:
+                    continue
+                if _is_too_deep(context, made, depth):
+                    return hops
+                seen.add(far)
+                hops.append(
+                    (caller_hop if upward else callee_hop)(user, link, made + 1, context.repository, context.ledger)
+                )
+                reached += [far] if far.name and not far.is_type and not _is_test(far, context) else []
+        if level[_WIDTH:]:
+            what = "callers" if upward else "callees"
+            context.ledger.leave_out(
+                f"the {what} of {counted(len(level) - _WIDTH, 'more definition')}, at hop {made + 1}"
+            )
+        level = reached
+    return hops
+
+
+def _dependents(context: ScoutContext, path: str) -> list[Hop]:
+    hops = []
+    candidates = context.code.importing(path)
+    for user in candidates[: 4 * _FILES_TRIED]:
+        if line := context.code.resolver.import_line(user, path):
+            finding = Importer(path=user, line=line, imported=_imported(path))
+            evidence = context.repository.cite(context.ledger, user, line)
+            hops.append(Hop(finding=finding, evidence=evidence, relation="dependent", depth=1, path=user, line=line))
+    if left := candidates[4 * _FILES_TRIED :]:
+        context.ledger.leave_out(f"{counted(len(left), 'more file')} that may import `{path}`")
+    return hops
+
+
+def _imported(path: str) -> str:
+    """Name what an import of this file brings in. Go imports a whole folder."""
+    return f"{path.rpartition('/')[0] or '.'}/" if path.endswith(".go") else path
+
+
+def _heirs_told(context: ScoutContext, start: Definition) -> list[Observation]:
+    heirs = list(context.code.heirs(start)) if start.is_type else []
+    places = [Place(path=link.path, line=link.line, symbol=link.target.name) for link in heirs]
+    evidence = [key for link in heirs[:2] for key in context.repository.cite(context.ledger, link.path, link.line)]
+    return [Observation(finding=Subtypes(symbol=start.label, places=places), evidence=evidence)] if heirs else []
+
+
+def included_by(context: ScoutContext, template: str) -> list[Observation]:
+    users = list(context.code.including(template))
+    places = [Place(path=path, line=key.line) for path, key in users]
+    evidence = [cited for path, key in users[:2] for cited in context.repository.cite(context.ledger, path, key.line)]
+    return [Observation(finding=TemplateUses(template=template, places=places), evidence=evidence)] if users else []
+
+
+def _impact_told(start: Definition, hops: list[Hop]) -> list[Observation]:
+    callers = [hop for hop in hops if hop.relation == "caller" and not hop.in_test]
+    callees = [hop for hop in hops if hop.relation == "callee"]
+    told = []
+    for relation, related in ((Users, callers), (Uses, callees)):
+        for is_direct in (True, False):
+            if group := [hop for hop in related if (hop.depth == 1) == is_direct]:
+                finding = relation(symbol=start.label, places=_places(group), is_direct=is_direct)
+                told.append(Observation(finding=finding, evidence=_first_evidence(group)))
+    if dependents := [hop for hop in hops if hop.relation == "dependent"]:
+        importers = Importers(imported=_imported(start.path), places=_places(dependents))
+        told.append(Observation(finding=importers, evidence=_first_evidence(dependents)))
+    if tests := [hop for hop in hops if hop.relation == "caller" and hop.in_test]:
+        tested = TestsUsing(symbol=start.label, paths=list(dict.fromkeys(hop.path for hop in tests)))
+        told.append(Observation(finding=tested, evidence=list(tests[0].evidence)))
+    return told
+
+
+def _places(hops: list[Hop]) -> list[Place]:
+    return [Place(path=hop.path, line=hop.line, symbol=hop.symbol) for hop in hops]
+
+
+def _first_evidence(hops: list[Hop]) -> list[str]:
+    return [key for hop in hops[:2] for key in hop.evidence]

@@ -1,1 +1,0 @@
-"""Reading the files in which a team writes its rules."""

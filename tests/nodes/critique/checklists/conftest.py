@@ -1,0 +1,55 @@
+from dataclasses import dataclass
+
+import pytest
+
+from configs.options import Options
+from nodes.briefs.sentences import write_sentences
+from nodes.code.indexing import open_index
+from nodes.common.evidence import Ledger
+from nodes.common.request_parser import parse_request
+from nodes.critique.checklists import package_questions, review_spec
+from nodes.repository.repository import Repository
+from nodes.scout.intake import settings_for
+from nodes.scout.survey import survey
+
+
+@dataclass
+class Reviewed:
+    findings: object
+    topics: list
+    ledger: Ledger
+
+    @property
+    def questions(self):
+        return [item.text for item in self.findings.questions]
+
+    @property
+    def items(self):
+        findings = self.findings
+        return [*findings.questions, *findings.gaps, *findings.edge_cases]
+
+    def places(self, item):
+        return [self.ledger.evidence[key].place if key in self.ledger.evidence else key for key in item.evidence]
+
+
+@pytest.fixture
+def reviewed(git_repo, tmp_path):
+    """The scout and the spec review, on a real repository of these files."""
+
+    def review(text, files, decided=(), research=lambda topics: []):
+        git_repo.commit(files)
+        request, repository, ledger, folder = (
+            parse_request(text),
+            Repository(git_repo.path),
+            Ledger(),
+            tmp_path / "scout",
+        )
+        folder.mkdir(exist_ok=True)
+        report = survey(request, repository, settings_for(Options(), {}, []), folder, ledger)
+        write_sentences(report)
+        with open_index(repository, folder, ledger) as indexed:
+            topics = package_questions(request, indexed, report, list(decided))
+            result = review_spec(request, indexed, report, research(topics), list(decided), ledger)
+        return Reviewed(result, topics, ledger)
+
+    return review

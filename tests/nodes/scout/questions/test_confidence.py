@@ -1,0 +1,23 @@
+import pytest
+
+from nodes.scout.questions.answering import Progress, confidence
+
+EVERYTHING = Progress(components=5, documented=True, coverage_percent=80, unblocked=True, items=3, hops=5)
+
+
+@pytest.mark.parametrize(
+    ("mode", "progress", "points"),
+    [
+        ("scan", Progress(), 60),
+        ("scan", EVERYTHING, 80),
+        ("question", Progress(documented=True, critical_question=True), 60),
+        ("audit", EVERYTHING, 65),
+        ("audit", Progress(items=400), 100),
+        ("trace", Progress(hops=2), 70),
+        ("trace", EVERYTHING, 80),
+        ("deep", Progress(components=2, coverage_percent=79), 70),
+        ("deep", EVERYTHING, 100),
+    ],
+)
+def test_points_by_mode(mode, progress, points):
+    assert confidence(mode, progress)[0] == points
