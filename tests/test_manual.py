@@ -1,4 +1,4 @@
-"""The manual stays true: its schema, links, settings and example commands."""
+"""The manual stays true: its schema, links, paths, settings and example commands."""
 
 import json
 import re
@@ -43,6 +43,12 @@ def link_exists(page, target):
         return path.exists()
     headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
     return anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_each_path_of_ours_that_a_page_names_exists(page):
+    paths = re.findall(r"`((?:graphs|nodes|state|configs|scripts|tests)/[\w./-]+)", page.read_text())
+    assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
 def test_the_readme_lists_every_page_and_the_reference_every_setting():
