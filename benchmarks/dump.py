@@ -14,7 +14,7 @@ from nodes.common.request_parser import parse_request
 from nodes.ranking.query import parse_query
 from nodes.ranking.ranker import Ranking, rank
 from nodes.ranking.semantic import semantic_features
-from nodes.ranking.signals.similar_commits import likeness, shape_of
+from nodes.ranking.signals.similar_commits import shape_of, shape_similarity
 from nodes.repository.index import store
 from nodes.repository.index.history import read_commits
 from nodes.repository.index.index import Index
@@ -97,7 +97,7 @@ def labelled_rows(case: dict, ranking: Ranking, index: Index, corpus: Corpus) ->
             made = read_commits(corpus.git(case["repo"]), [case["commit"]] if "commit" in case else [], None)
             added = [path for commit in made for path in commit.added]
         shape = shape_of(case["files"], added)
-        alike = [likeness(shape, shape_of(commit.changed, commit.added)) for commit in commits]
+        alike = [shape_similarity(shape, shape_of(commit.changed, commit.added)) for commit in commits]
     return {
         "terms": ([term.features for term in terms], held),
         "opening": (list(ranking.opening_features.values()), [float(p in wanted) for p in ranking.opening_features]),

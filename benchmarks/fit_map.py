@@ -24,8 +24,8 @@ from benchmarks.fit import save
 from benchmarks.hints import simulated_like, simulated_terms
 from benchmarks.training import Example, Net, Recipe, fit_chances, measures
 from nodes.change_map.file_scores import file_features
-from nodes.change_map.located import Coverage
-from nodes.change_map.siblings import Footprint, find_given
+from nodes.change_map.located import RequestCoverage
+from nodes.change_map.siblings import TracedSibling, find_named_member
 from nodes.code.indexing import open_index
 from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
@@ -72,8 +72,8 @@ def with_hints(trial: Trial) -> Iterator[tuple[dict, RankingResult, list, list[s
     case, repository = trial.case, trial.repository
     for terms in ([], case.get("terms") or simulated_terms(case, repository)):
         result = trial.search(terms)
-        named = find_given(case["like"], result.ranking.files, repository) if "like" in case else None
-        like = simulated_like(case, repository) if "terms" not in case else named and Footprint(*named, repository)
+        named = find_named_member(case["like"], result.ranking.files, repository) if "like" in case else None
+        like = simulated_like(case, repository) if "terms" not in case else named and TracedSibling(*named, repository)
         for given in [[], [like]] if like else [[]]:
             yield trial.case | {"hints": "terms " * bool(terms) + "like" * bool(given)}, result, given, terms
 
@@ -87,7 +87,7 @@ def files(trial: Trial) -> Iterator[Sample]:
 def located(trial: Trial) -> Iterator[Sample]:
     others = [case for case in read_cases(trial.case["set"]) if case["repo"] != trial.case["repo"]]
     stranger = random.Random(trial.case["id"]).choice(others)["request"]
-    rows = [Coverage(trial.search(text=text), trial.repository).belonging() for text in ("", stranger)]
+    rows = [RequestCoverage(trial.search(text=text), trial.repository).belonging() for text in ("", stranger)]
     yield trial.case, rows, [1, 0]
 
 

@@ -3,8 +3,8 @@
 import random
 from collections import Counter
 
-from nodes.change_map.families import Member, groups_in, groups_of
-from nodes.change_map.siblings import Footprint
+from nodes.change_map.families import Member, families_in, families_of
+from nodes.change_map.siblings import TracedSibling
 from nodes.common.words import words
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.paths import folder_prefix, stem_of
@@ -28,12 +28,12 @@ def simulated_terms(case: dict, repository: IndexedRepository) -> list[str]:
     return list(dict.fromkeys(terms))
 
 
-def simulated_like(case: dict, repository: IndexedRepository) -> Footprint | None:
+def simulated_like(case: dict, repository: IndexedRepository) -> TracedSibling | None:
     """One of the three members whose places are most nearly the changed files."""
     wanted = set(case["files"])
-    groups = [group for path in wanted if repository.is_editable(path) for group in groups_in(path, repository)]
+    groups = [group for path in wanted if repository.is_editable(path) for group in families_in(path, repository)]
     beside = [other for path in case["added"] for other in repository.files_in(folder_prefix(path))[:1]]
-    groups += [group for path in beside for group in groups_of(path, repository)]
+    groups += [group for path in beside for group in families_of(path, repository)]
     members = {member: group for group in groups for member in group.members[-_MEMBERS_TRIED:]}
 
     def fit(member: Member) -> float:
@@ -44,4 +44,4 @@ def simulated_like(case: dict, repository: IndexedRepository) -> Footprint | Non
     if not best or len(wanted) + len(case["added"]) < 2:
         return None
     member, _ = random.Random(case["id"]).choice(best)
-    return Footprint(member, members[member], repository)
+    return TracedSibling(member, members[member], repository)

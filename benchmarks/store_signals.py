@@ -22,7 +22,7 @@ from nodes.common.evidence import Ledger
 from nodes.packages.usage import asking_of
 from nodes.passages.answers import candidates, rank, verdict_signals, weights
 from nodes.passages.question import read_question
-from nodes.ranking.model import Features, fitted
+from nodes.ranking.model import Features, fitted_model
 
 STORED = Path(__file__).parents[1] / "tests" / "support" / "signals.json.gz"
 CASE_STEP = 5  # Every fifth case of `changes` is stored.
@@ -77,7 +77,7 @@ def main() -> None:
     for name, rows, labels in [*change_samples(Corpus(options.repos, options.clone), options.work), *passage_samples()]:
         pairs = list(zip(rows, labels, strict=True))
         if name not in weights():
-            pairs = sorted(pairs, key=lambda pair: -fitted(name).score(pair[0]))[:MAX_ROWS]
+            pairs = sorted(pairs, key=lambda pair: -fitted_model(name).score(pair[0]))[:MAX_ROWS]
         # Sorted by their values, so that the stored order says nothing of which row is right.
         rounded = [
             ([(key, round(value, 2)) for key, value in sorted(row.items()) if value], label) for row, label in pairs

@@ -12,7 +12,7 @@ from typing import get_args
 import pytest
 
 from nodes.change_map.change_map import Guidance, map_change
-from nodes.change_map.located import Coverage
+from nodes.change_map.located import RequestCoverage
 from nodes.code.indexing import open_index
 from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
@@ -23,7 +23,7 @@ from nodes.passages.question import FOLDER, read_question
 from nodes.passages.section import Corpus
 from nodes.passages.splitting import split_passages
 from nodes.ranking import semantic
-from nodes.ranking.model import WEIGHTS, Model, Stage, fitted
+from nodes.ranking.model import WEIGHTS, FittedModel, Stage, fitted_model
 from nodes.ranking.report import rank_request
 from nodes.repository.repository import Repository
 from state.ranked import Reading
@@ -68,7 +68,7 @@ def produced(tmp_path_factory):
         repo.commit(edits | {"locales/en.json": f'{{"stock": "Stock {number}"}}\n'}, "Fix the stock level of a basket")
     # A sweeping commit has no files, so these have no history.
     repo.commit({f"app/stock_{number}.py": "def stock(): ...\n" for number in range(BULK)}, "Import more")
-    names, score = defaultdict(set), Model.score
+    names, score = defaultdict(set), FittedModel.score
 
     def recording(model, features):
         names[model].update(features)
@@ -79,12 +79,12 @@ def produced(tmp_path_factory):
         pytest.MonkeyPatch.context() as patch,
         open_index(repository, tmp_path_factory.mktemp("index"), ledger) as indexed,
     ):
-        patch.setattr(Model, "score", recording)
+        patch.setattr(FittedModel, "score", recording)
         patch.setattr(semantic, "similarities", lambda _, texts: [0.5] * len(texts))
         for text, reading in REQUESTS:
             map_change(parse_request(text), indexed, ledger, Guidance(reading, semantic=True))
-        fitted("located").score(Coverage(rank_request(parse_request(TRACE), indexed), indexed).belonging())
-    return {stage: names[fitted(stage)] for stage in get_args(Stage)}
+        fitted_model("located").score(RequestCoverage(rank_request(parse_request(TRACE), indexed), indexed).belonging())
+    return {stage: names[fitted_model(stage)] for stage in get_args(Stage)}
 
 
 @pytest.fixture(scope="module")
@@ -167,7 +167,7 @@ def test_a_model_puts_a_right_row_near_the_top(name, floor, stored):
 
     def score(row):
         if name in MODELS:
-            return fitted(name).score(row["signals"])
+            return fitted_model(name).score(row["signals"])
         return answers.weigh(row["signals"], PASSAGES["weights"][name])
 
     orders = [[row["right"] for row in sorted(rows, key=score, reverse=True)] for rows in stored[name]]

@@ -17,7 +17,7 @@ from nodes.agents.judgement import OpenTerrain
 from nodes.agents.models.connection import Unusable
 from nodes.agents.models.model import Schema, Tool, ToolCall, as_data, many, one_of, record, text
 from nodes.agents.verification import MOST, CitationChecker, Refused, split_place
-from nodes.change_map.siblings import Footprint, find_given
+from nodes.change_map.siblings import TracedSibling, find_named_member
 from nodes.code.outline import outline_of
 from nodes.common.evidence import Ledger, clip
 from nodes.common.wording import one_line
@@ -90,8 +90,8 @@ class RepositoryTools:
 
     def footprint(self, name: str) -> str:
         """Every file where an existing thing stands, in any spelling: a name, Owner.name, or a path."""
-        given = find_given(name, self._beliefs, self._repository)
-        sites = Footprint(*given, self._repository).sites.values() if given else []
+        given = find_named_member(name, self._beliefs, self._repository)
+        sites = TracedSibling(*given, self._repository).sites.values() if given else []
         return "\n".join(self._shown(site.path, site.line) for site in islice(sites, 2 * _MOST_FILES))
 
     def history(self, path: str) -> str:

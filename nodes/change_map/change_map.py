@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from nodes.change_map.file_scores import file_chances, main_files
-from nodes.change_map.located import Coverage, is_located, unmatched_phrases
+from nodes.change_map.located import RequestCoverage, is_located, unmatched_phrases
 from nodes.change_map.new_members import family_joined, new_names, propose_files
-from nodes.change_map.occurrences import Finder, find_occurrences, find_subjects
+from nodes.change_map.occurrences import OccurrenceFinder, find_occurrences, find_subjects
 from nodes.change_map.related_tests import add_tests
 from nodes.change_map.siblings import (
     Example,
-    Footprint,
+    TracedSibling,
     as_sibling,
     example_of,
-    find_given,
+    find_named_member,
     likely_change,
     names_its_owner,
 )
@@ -29,7 +29,7 @@ from state.request import Purpose, Request
 # The reasons that siblings give to list a file, each with the line to edit.
 
 
-def reasons_from(footprints: Sequence[Footprint], result: RankingResult) -> dict[str, Reason]:
+def reasons_from(footprints: Sequence[TracedSibling], result: RankingResult) -> dict[str, Reason]:
     """Give a reason for each ranked file that has a sibling, in the spelling that the file has. The first one wins."""
     reasons: dict[str, Reason] = {}
     for footprint in reversed(footprints):
@@ -65,7 +65,9 @@ def map_change(request: Request, repository: IndexedRepository, ledger: Ledger, 
         rebuilds = repository.index.rebuilds
         try:
             findings = _map(request, repository, ledger, guidance)
-            findings.occurrences = find_occurrences(request, guidance.reading.terms, Finder(repository, ledger))
+            findings.occurrences = find_occurrences(
+                request, guidance.reading.terms, OccurrenceFinder(repository, ledger)
+            )
             findings.subjects = find_subjects(findings.occurrences)
         except KeyError:
             if repository.index.rebuilds == rebuilds:
@@ -85,7 +87,7 @@ def _map(request: Request, repository: IndexedRepository, ledger: Ledger, guidan
     given, unknown = _given_examples(reading.like, result, repository)
     if not given and (guidance.is_question or not result.is_grounded):
         return findings_of(request, result, repository, ledger, reading, unmatched=unknown)
-    coverage = Coverage(result, repository)
+    coverage = RequestCoverage(result, repository)
     located = bool(given or reading.files) or is_located(coverage, result, repository)
 
     is_change = not (guidance.is_question or request.is_question or request.upgrades)
@@ -124,10 +126,10 @@ def _given_examples(
     names: Sequence[str], result: RankingResult, repository: IndexedRepository
 ) -> tuple[list[Example], list[str]]:
     """Find what each name means. Also list the names that mean nothing here."""
-    found = {name: find_given(name, result.ranking.files, repository) for name in names}
+    found = {name: find_named_member(name, result.ranking.files, repository) for name in names}
     distinct = {each[0]: (name, each) for name, each in found.items() if each}
     examples = [
-        Example(Footprint(*each, repository), repository, names_owner=names_its_owner(name))
+        Example(TracedSibling(*each, repository), repository, names_owner=names_its_owner(name))
         for name, each in distinct.values()
     ]
     return examples, [name for name, each in found.items() if not each]

@@ -33,7 +33,7 @@ class Member(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
+class CodeFamily:
     """A family and its members."""
 
     kind: Literal["folders", "files", "members", "keys"]
@@ -55,17 +55,17 @@ class Group:
         return self.name.removesuffix("*/") if self.kind == "folders" else folder_prefix(self.members[0].path)
 
 
-def groups_in(path: str, repository: IndexedRepository) -> list[Group]:
+def families_in(path: str, repository: IndexedRepository) -> list[CodeFamily]:
     """The families whose members stand in this file."""
     return [*_owned(path, repository), *_keys(path, repository)]
 
 
-def groups_of(path: str, repository: IndexedRepository) -> list[Group]:
+def families_of(path: str, repository: IndexedRepository) -> list[CodeFamily]:
     """The families to which this file, or a folder above it, belongs."""
     return [] if is_migration(path) else [*_like_folders(path, repository), *_like_files(path, repository)]
 
 
-def large_families(repository: IndexedRepository) -> list[Group]:
+def large_families(repository: IndexedRepository) -> list[CodeFamily]:
     """List the families of the most crowded folders, which a request may mean without sharing a word with them."""
     sources = [file.path for file in repository.index.by_kind["source"] if stem_of(file.path) not in _NO_MEMBERS]
     folders = Counter(map(folder_prefix, sources))
@@ -78,7 +78,7 @@ def large_families(repository: IndexedRepository) -> list[Group]:
     ]
     own = set(sources)
     typical = [most_typical([path for path in paths if path in own]) for paths in seeds]
-    return [group for path in typical for group in groups_of(path, repository) if len(group.members) >= _CROWD]
+    return [group for path in typical for group in families_of(path, repository) if len(group.members) >= _CROWD]
 
 
 def most_typical(paths: list[str]) -> str:
@@ -94,7 +94,7 @@ def _ending(path: str) -> str:
     return "" if folder.rpartition("/")[2] == stem_of(path) else "".join(_WORD.findall(name)[-2:])
 
 
-def shares_of(members: Iterable[Member], repository: IndexedRepository) -> dict[str, float]:
+def family_share_by_file(members: Iterable[Member], repository: IndexedRepository) -> dict[str, float]:
     """How much of a family each file names. A file that names most of it is where a new member is registered.
 
     A rare name counts for more than a common one, which any large file has by accident.
@@ -108,7 +108,7 @@ def shares_of(members: Iterable[Member], repository: IndexedRepository) -> dict[
     return {path: share / total for path, share in shares.items()}
 
 
-def _owned(path: str, repository: IndexedRepository) -> Iterator[Group]:
+def _owned(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
     owned: dict[tuple[str | None, str], dict[str, Member]] = defaultdict(dict)
     for found in repository.index.defined_in(path):
         is_own = found.owner != UNNAMED and not found.is_test and not found.name.startswith("__")
@@ -116,10 +116,10 @@ def _owned(path: str, repository: IndexedRepository) -> Iterator[Group]:
             owned[found.owner, found.kind].setdefault(found.name, Member(found.name, path, found.line))
     for (owner, sort), members in owned.items():
         if len(members) >= FEWEST - (sort in ("field", "member")):
-            yield Group("members", owner or path, list(members.values()), owner, sort)
+            yield CodeFamily("members", owner or path, list(members.values()), owner, sort)
 
 
-def _keys(path: str, repository: IndexedRepository) -> Iterator[Group]:
+def _keys(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
     """Strings that stand in the same surroundings, as flags, routes and locales do."""
     shapes: dict[tuple[str, int], dict[str, Member]] = defaultdict(dict)
     is_settings = repository.index.kind_of(path) == "config"
@@ -131,10 +131,10 @@ def _keys(path: str, repository: IndexedRepository) -> Iterator[Group]:
             lead = found["lead"].strip(" ,[")
             shape = lead, 0 if lead else len(line) - len(line.lstrip())
             shapes[shape].setdefault(found["key"], Member(found["key"], path, number))
-    return (Group("keys", path, list(members.values())) for members in shapes.values() if len(members) > FEWEST)
+    return (CodeFamily("keys", path, list(members.values())) for members in shapes.values() if len(members) > FEWEST)
 
 
-def _like_folders(path: str, repository: IndexedRepository) -> Iterator[Group]:
+def _like_folders(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
     """Folders that each hold a file of this name, or one that is named after the folder as this one is."""
     for folder in list(prefixes_above(path))[:3]:
         parent, inside = folder_prefix(folder[:-1]), path[len(folder) :]
@@ -145,11 +145,11 @@ def _like_folders(path: str, repository: IndexedRepository) -> Iterator[Group]:
             if twin := next(filter(repository.index.by_path.__contains__, twins), None):
                 members.append(Member(name, twin, 1))
         if len(members) > FEWEST and stem_of(path) != "__init__":
-            yield Group("folders", f"{parent}*/", members)
+            yield CodeFamily("folders", f"{parent}*/", members)
             return
 
 
-def _like_files(path: str, repository: IndexedRepository) -> Iterator[Group]:
+def _like_files(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
     """The files beside it whose names begin or end as its own does, or failing that all of its type."""
     folder, stem = folder_prefix(path), stem_of(path)
     ending, kind = path[len(folder) + len(stem) :], repository.index.kind_of(path)
@@ -165,7 +165,7 @@ def _like_files(path: str, repository: IndexedRepository) -> Iterator[Group]:
     start, end = max(usable, key=lambda each: fits[each] * len(_WORD.findall(" ".join(each))), default=("", ""))
     members = [Member(name, beside[start + name + end], 1) for name in _names_between((start, end), beside)]
     if len(members) >= (FEWEST if start or end else _CROWD):
-        yield Group("files", f"{folder}{start}*{end}{ending}", members)
+        yield CodeFamily("files", f"{folder}{start}*{end}{ending}", members)
 
 
 def _affixes(stem: str) -> Iterator[tuple[str, str]]:
@@ -187,7 +187,7 @@ _COMMITS_READ, _MOST_AT_ONCE, _MOST_FILES, _SECONDS = 80, 4, 40, 10
 _COMMIT_HEADER = re.compile(r"^([0-9a-f]{40,64})\n", re.M)
 
 
-def additions_to(group: Group, repository: IndexedRepository) -> dict[int, list[Member]]:
+def additions_to(group: CodeFamily, repository: IndexedRepository) -> dict[int, list[Member]]:
     """By the commit's id, the members that it added. A first import, a move or a bulk change is no example."""
     added: dict[int, list[Member]] = defaultdict(list)
     for member, commit in _own_files(group, repository) if group.has_own_files else _lines(group, repository):
@@ -196,7 +196,7 @@ def additions_to(group: Group, repository: IndexedRepository) -> dict[int, list[
     return {number: members for number, members in added.items() if len(members) <= _MOST_AT_ONCE}
 
 
-def commit_that_added(member: Member, group: Group | None, repository: IndexedRepository) -> Commit | None:
+def commit_that_added(member: Member, group: CodeFamily | None, repository: IndexedRepository) -> Commit | None:
     """Find the commit that added a member, if git shows that it did, and that it did not just move it."""
     git, head = repository.git, repository.head
     if not git or not head:
@@ -239,7 +239,7 @@ def _removes(commit: Commit, name: str, git: Git) -> bool:
     return is_named_in(name, "\n".join(removed))
 
 
-def _own_files(group: Group, repository: IndexedRepository) -> Iterator[tuple[Member, Commit]]:
+def _own_files(group: CodeFamily, repository: IndexedRepository) -> Iterator[tuple[Member, Commit]]:
     """A member with a folder is as old as its oldest file, since the others may have been split off later."""
     history = repository.history
     for member in group.members:
@@ -250,7 +250,7 @@ def _own_files(group: Group, repository: IndexedRepository) -> Iterator[tuple[Me
             yield member, first
 
 
-def _lines(group: Group, repository: IndexedRepository) -> Iterator[tuple[Member, Commit]]:
+def _lines(group: CodeFamily, repository: IndexedRepository) -> Iterator[tuple[Member, Commit]]:
     """A commit added a member if it added the start of the member's line, and removed no line with its name."""
     path = group.members[0].path
     lines = repository.text(path).split("\n")
@@ -267,7 +267,7 @@ def _lines(group: Group, repository: IndexedRepository) -> Iterator[tuple[Member
     yield from oldest.items()
 
 
-def _start(group: Group) -> str:
+def _start(group: CodeFamily) -> str:
     return r"^\+\s*" if group.kind == "members" else ""
 
 

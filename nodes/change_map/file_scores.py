@@ -4,11 +4,11 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from nodes.change_map.siblings import Footprint
+from nodes.change_map.siblings import TracedSibling
 from nodes.common.spellings import is_named_in, mentions_of, styles_of
 from nodes.common.words import stems_of
 from nodes.ranking.entries import RankingResult
-from nodes.ranking.model import Features, fitted, strongest
+from nodes.ranking.model import Features, fitted_model, strongest
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import holding_of, is_migration, is_view
 from nodes.repository.paths import stem_of
@@ -34,14 +34,14 @@ _Signals = dict[str, dict[str, float]]
 
 
 def file_chances(
-    result: RankingResult, repository: IndexedRepository, siblings: Sequence[Footprint], terms: Sequence[str]
+    result: RankingResult, repository: IndexedRepository, siblings: Sequence[TracedSibling], terms: Sequence[str]
 ) -> dict[str, float]:
     """Estimate the probability that the change edits each candidate file, highest first."""
-    return fitted("files").chances(file_features(result, repository, siblings, terms))
+    return fitted_model("files").chances(file_features(result, repository, siblings, terms))
 
 
 def file_features(
-    result: RankingResult, repository: IndexedRepository, siblings: Sequence[Footprint], terms: Sequence[str]
+    result: RankingResult, repository: IndexedRepository, siblings: Sequence[TracedSibling], terms: Sequence[str]
 ) -> dict[str, Features]:
     """Give the signals of each file that the ranking or a hint puts forward."""
     signals: _Signals = defaultdict(lambda: defaultdict(float))
@@ -119,7 +119,7 @@ def _add_terms(signals: _Signals, terms: Sequence[str], repository: IndexedRepos
             signals["term_rare"][path] += min(3 / len(holders | named), 1) / 2
 
 
-def _add_sibling(signals: _Signals, footprint: Footprint, repository: IndexedRepository) -> None:
+def _add_sibling(signals: _Signals, footprint: TracedSibling, repository: IndexedRepository) -> None:
     sites = [site for site in footprint.sites.values() if repository.is_editable(site.path)]
     for path in repository.files_containing(footprint.member.name):
         signals["given_word"][path] = len(repository.files_containing(footprint.member.name)) ** -0.25

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 
 from nodes.common.words import stems_of
 from nodes.ranking.entries import RankingResult
-from nodes.ranking.model import Features, fitted
+from nodes.ranking.model import Features, fitted_model
 from nodes.ranking.query import Word, plain_stems
 from nodes.repository.index.index import OFFSET_BITS, Field
 from nodes.repository.indexed import IndexedRepository
@@ -21,7 +21,7 @@ _PASSAGE_WORDS = 400
 _AS_A_SYNONYM = 0.7
 
 
-class Coverage:
+class RequestCoverage:
     def __init__(self, result: RankingResult, repository: IndexedRepository) -> None:
         self._result, self._index = result, repository.index
         own = [
@@ -125,15 +125,15 @@ _WRITTEN_WORD = re.compile(r"[^\s!-/:-@\[-^`{-~\u2000-\u206f\u3000-\u3004\u3008-
 """A run of anything but spaces and punctuation. `\\w` would cut a Thai or Hindi word at each vowel mark."""
 
 
-def is_located(coverage: Coverage, result: RankingResult, repository: IndexedRepository) -> bool:
+def is_located(coverage: RequestCoverage, result: RankingResult, repository: IndexedRepository) -> bool:
     mentions = result.ranking.mentions
     names_code = mentions.paths or any(frame.path for frame in mentions.frames)
     names_code = names_code or any(result.query.names[name] >= 1 for name in mentions.definitions)
     is_small = repository.is_small or len(coverage.words) < _FEWEST_WORDS
-    return bool(names_code) or is_small or fitted("located").chance(coverage.belonging()) >= LOCATED
+    return bool(names_code) or is_small or fitted_model("located").chance(coverage.belonging()) >= LOCATED
 
 
-def unmatched_phrases(coverage: Coverage, result: RankingResult) -> list[str]:
+def unmatched_phrases(coverage: RequestCoverage, result: RankingResult) -> list[str]:
     """List the phrases of the request that no file has, as the request writes them.
 
     Words that stand side by side are one phrase. A script without spaces is indexed by pairs of characters, which need

@@ -7,8 +7,8 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from configs.data_files import ordinary_stems
-from nodes.change_map.families import Group, groups_of, large_families, most_typical, shares_of
-from nodes.change_map.siblings import Footprint, owner_stems
+from nodes.change_map.families import CodeFamily, families_of, family_share_by_file, large_families, most_typical
+from nodes.change_map.siblings import TracedSibling, owner_stems
 from nodes.common.evidence import Ledger
 from nodes.common.spellings import PLACEHOLDER, respelt
 from nodes.common.words import STOP_WORDS, stem, stems_of, words
@@ -76,7 +76,7 @@ def new_names(request: Request, repository: IndexedRepository) -> list[NewName]:
 
 def family_joined(
     names: list[NewName], result: RankingResult, repository: IndexedRepository
-) -> tuple[NewName, Group] | None:
+) -> tuple[NewName, CodeFamily] | None:
     """Find the family that one of the names joins, if the request points to one.
 
     The family's members must be named for products. The request points to it if the word beside the name is its folder
@@ -89,7 +89,9 @@ def family_joined(
     if len(names) != 1 or names[0].may_be_adjective:
         return None
     top_files = list(islice(result.ranking.files, _TOP_FILES))
-    nearby = [family for path in islice(result.ranking.files, _NEARBY_FILES) for family in groups_of(path, repository)]
+    nearby = [
+        family for path in islice(result.ranking.files, _NEARBY_FILES) for family in families_of(path, repository)
+    ]
     registered = [
         family
         for family in [*large_families(repository), *nearby]
@@ -118,7 +120,7 @@ def _is_absent(name: str, repository: IndexedRepository) -> bool:
     )
 
 
-def _families_called(kind: str, repository: IndexedRepository) -> Iterator[Group]:
+def _families_called(kind: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
     """Yield the families that have this stem in the name of their folder, or in their files' common affix."""
     files = repository.index.having("paths", [kind])
     paths = [file.path for file in files if file.kind in ("source", "config", "translation")]
@@ -127,7 +129,7 @@ def _families_called(kind: str, repository: IndexedRepository) -> Iterator[Group
         inside = [path for path in paths if folders[path] == folder]
         named = [path for path in inside if kind in stems_of(stem_of(path))]
         seeds = dict.fromkeys(most_typical(each) for each in (named, inside) if each)
-        for family in (family for seed in seeds for family in groups_of(seed, repository)):
+        for family in (family for seed in seeds for family in families_of(seed, repository)):
             # In `protocol/*Decoder.java`, most members would be called `XProtocol`: the affix is too short.
             in_members = sum(kind in stems_of(member.name) for member in family.members)
             in_pattern = kind in stems_of("/".join(family.name.rstrip("/").split("/")[-2:]))
@@ -142,13 +144,13 @@ def _family_folder(path: str, kind: str) -> str:
     return "/".join(parts[: depths[-1]]) if depths else folder_prefix(path)
 
 
-def _is_named_for_products(family: Group) -> bool:
+def _is_named_for_products(family: CodeFamily) -> bool:
     unusual = sum(not ordinary_stems().issuperset(stems_of(member.name)) for member in family.members)
     return unusual >= _NAMED_FOR_PRODUCTS * len(family.members)
 
 
-def _is_registered_in(paths: list[str], family: Group, repository: IndexedRepository) -> bool:
-    shares = shares_of(family.members[:: len(family.members) // _MEMBERS_SAMPLED + 1], repository)
+def _is_registered_in(paths: list[str], family: CodeFamily, repository: IndexedRepository) -> bool:
+    shares = family_share_by_file(family.members[:: len(family.members) // _MEMBERS_SAMPLED + 1], repository)
     return any(shares.get(path, 0) >= _MOST_MEMBERS for path in paths)
 
 
@@ -156,7 +158,7 @@ def _is_registered_in(paths: list[str], family: Group, repository: IndexedReposi
 
 
 def propose_files(
-    footprints: Sequence[Footprint], name: str | None, ledger: Ledger, repository: IndexedRepository
+    footprints: Sequence[TracedSibling], name: str | None, ledger: Ledger, repository: IndexedRepository
 ) -> list[NewFile]:
     """List the files that one more thing like these siblings needs. `name` is what the request calls it."""
     proposed = [
@@ -187,7 +189,7 @@ def next_migration(folder: str, repository: IndexedRepository) -> Iterator[NewFi
         yield NewFile(path=f"{folder}{PLACEHOLDER}{rest}", like=latest, kind="migration")
 
 
-def _own_files(footprint: Footprint, name: str, repository: IndexedRepository) -> Iterator[NewFile]:
+def _own_files(footprint: TracedSibling, name: str, repository: IndexedRepository) -> Iterator[NewFile]:
     member = footprint.member
     own = [site.path for site in footprint.sites.values() if site.is_own and stem_of(site.path) != "__init__"]
     # A locale's file is named for its code and not for its language, so the one that is asked for may be there already.
@@ -202,7 +204,7 @@ def _own_files(footprint: Footprint, name: str, repository: IndexedRepository) -
             yield NewFile(path=respelt(path, member.name, name), like=path, kind="test" if kind == "test" else "member")
 
 
-def _migration(footprint: Footprint, repository: IndexedRepository) -> Iterator[NewFile]:
+def _migration(footprint: TracedSibling, repository: IndexedRepository) -> Iterator[NewFile]:
     """Yield a migration if the sibling is a field that a migration or a schema names together with its owner."""
     group = footprint.group
     if not group or group.sort != "field" or not group.owner:

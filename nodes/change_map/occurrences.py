@@ -46,7 +46,7 @@ _ENTRY = re.compile(r"""(\s*)(?:<\w+ name=)?["']?([\w.-]+)["']?\s*(?::|=|>)""")
 LinesByFile = dict[str, set[int]]
 
 
-def find_occurrences(request: Request, terms: Sequence[str], finder: "Finder") -> list[Occurrence]:
+def find_occurrences(request: Request, terms: Sequence[str], finder: "OccurrenceFinder") -> list[Occurrence]:
     """Look up the request's names and quotations, the terms and the proper names, and merge those that agree."""
     results = [each for name in request.names[:MAX_ASKED] for each in finder.name(name)]
     results += [each for text in request.quoted[:MAX_ASKED] for each in finder.text(text) or finder.name(text)]
@@ -62,7 +62,7 @@ def find_occurrences(request: Request, terms: Sequence[str], finder: "Finder") -
     return list(merged.values())
 
 
-class Finder:
+class OccurrenceFinder:
     """Counts names and texts in one repository."""
 
     def __init__(self, repository: IndexedRepository, ledger: Ledger) -> None:

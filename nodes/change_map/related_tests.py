@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from nodes.change_map.siblings import Footprint
+from nodes.change_map.siblings import TracedSibling
 from nodes.code.named_tests import NamedTests, is_test_case
 from nodes.ranking.entries import RankingResult
 from nodes.repository.index.history import changed_together
@@ -17,7 +17,7 @@ _MOST_IN_ALL = 6
 
 
 def add_tests(
-    entries: list[FileEntry], footprints: Sequence[Footprint], result: RankingResult, repository: IndexedRepository
+    entries: list[FileEntry], footprints: Sequence[TracedSibling], result: RankingResult, repository: IndexedRepository
 ) -> None:
     named = NamedTests(repository, [file.path for file in repository.index.by_kind["test"]])
     fits = [_fits(entry, named, repository) for entry in entries]
@@ -41,7 +41,9 @@ def _fits(entry: FileEntry, named: NamedTests, repository: IndexedRepository) ->
     return fits | {test: fits.get(test, 0) + _NAMED for test in named.tests_of(entry.path)}
 
 
-def _bearing(footprints: Sequence[Footprint], result: RankingResult, repository: IndexedRepository) -> dict[str, float]:
+def _bearing(
+    footprints: Sequence[TracedSibling], result: RankingResult, repository: IndexedRepository
+) -> dict[str, float]:
     """How far each test is about the request."""
     terms = result.ranking.terms[:_TERMS]
     bearing, whole = defaultdict[str, float](float), sum(term.weight for term in terms) or 1

@@ -7,7 +7,15 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from statistics import median
 
-from nodes.change_map.families import Group, Member, additions_to, commit_that_added, groups_in, groups_of, shares_of
+from nodes.change_map.families import (
+    CodeFamily,
+    Member,
+    additions_to,
+    commit_that_added,
+    families_in,
+    families_of,
+    family_share_by_file,
+)
 from nodes.code.line_kinds import is_comment_line, is_preamble
 from nodes.code.outline import outline_of
 from nodes.common.evidence import Ledger
@@ -56,12 +64,12 @@ class Site:
     """How much of the rest of the family the file names."""
 
 
-class Footprint:
-    def __init__(self, member: Member, group: Group | None, repository: IndexedRepository) -> None:
+class TracedSibling:
+    def __init__(self, member: Member, group: CodeFamily | None, repository: IndexedRepository) -> None:
         self.member, self.group, self._repository = member, group, repository
         others = [other for other in group.members if other.name != member.name] if group else []
         self._companions = _spread_over(others, member)
-        self._company = shares_of(self._companions, repository)
+        self._company = family_share_by_file(self._companions, repository)
         self._owner = owner_stems(group.owner if group else None)
 
     @cached_property
@@ -212,10 +220,10 @@ def owner_stems(owner: str | None) -> set[str]:
 _QUALIFIED = re.compile(r"(?:.*\W)?(\w+)(?:\.|::|#|->)\$?(\w+)(?:\(\))?")
 _FILES_TRIED = 12
 
-Found = tuple[Member, Group | None]
+Found = tuple[Member, CodeFamily | None]
 
 
-def find_given(written: str, beliefs: Mapping[str, float], repository: IndexedRepository) -> Found | None:
+def find_named_member(written: str, beliefs: Mapping[str, float], repository: IndexedRepository) -> Found | None:
     """Of several things with that name, the one in the file that the request most likely means."""
     written = written.strip().strip("`'\"")
     if found := _by_path(written.replace("\\", "/").removeprefix("./").rstrip("/"), repository):
@@ -248,7 +256,7 @@ def _by_path(path: str, repository: IndexedRepository) -> Found | None:
         inside if "/" in path else [], key=lambda file: -repository.index.by_path[file].length
     )
     for file in files:
-        for group in groups_of(file, repository):
+        for group in families_of(file, repository):
             if ends_so or (group.kind == "folders" and group.name == f"{folder_prefix(path)}*/"):
                 return next(member for member in group.members if member.path == file), group
     return (Member(stem_of(path) or path, files[0], 1), None) if files else None
@@ -262,7 +270,10 @@ def _defined(name: str, repository: IndexedRepository, owner: str = "") -> Itera
     for found in definitions[: 5 * _FILES_TRIED]:
         if repository.is_editable(found.path) and not is_migration(found.path):
             member = Member(found.name, found.path, found.line)
-            yield member, next((group for group in groups_in(found.path, repository) if member in group.members), None)
+            yield (
+                member,
+                next((group for group in families_in(found.path, repository) if member in group.members), None),
+            )
 
 
 def _with_own_file(name: str, repository: IndexedRepository) -> Iterator[Found]:
@@ -270,14 +281,14 @@ def _with_own_file(name: str, repository: IndexedRepository) -> Iterator[Found]:
         file for phrase in (name, "".join(words(name))) for file in repository.index.having("paths", stems_of(phrase))
     ]
     for path in [file.path for file in files if file.kind in ("source", "config", "translation")][:_FILES_TRIED]:
-        for group in groups_of(path, repository):
+        for group in families_of(path, repository):
             yield from ((member, group) for member in group.members if member.path == path and _is(member, name))
 
 
 def _mentioned(name: str, beliefs: Mapping[str, float], repository: IndexedRepository) -> Iterator[Found]:
     holders = filter(repository.is_editable, repository.all_files_containing(name))
     for path in sorted(holders, key=lambda path: (-beliefs.get(path, 0), path))[:_FILES_TRIED]:
-        groups = groups_in(path, repository)
+        groups = families_in(path, repository)
         yield from ((member, group) for group in groups for member in group.members if _is(member, name))
         if first := next(mentions_of(name, repository.text(path)), None):
             partly = (group for group in groups if any(member.line == first.line for member in group.members))
@@ -300,7 +311,7 @@ _USUAL_SPREAD = 1.5
 class Example:
     """A sibling, followed through the repository."""
 
-    footprint: Footprint
+    footprint: TracedSibling
     repository: IndexedRepository
     is_given: bool = True
     names_owner: bool = True
@@ -317,7 +328,7 @@ class Example:
         return commit_that_added(self.footprint.member, self.footprint.group, self.repository)
 
 
-def example_of(family: Group, repository: IndexedRepository) -> Example:
+def example_of(family: CodeFamily, repository: IndexedRepository) -> Example:
     """Pick the member of a family to copy: the one added last, of those that occur in a usual number of files."""
     spread = {member: len(repository.files_containing(member.name)) for member in family.members}
     usual = median(spread.values())
@@ -328,7 +339,7 @@ def example_of(family: Group, repository: IndexedRepository) -> Example:
     }
     is_usual = {member: usual / _USUAL_SPREAD <= count <= usual * _USUAL_SPREAD for member, count in spread.items()}
     best = min(family.members, key=lambda each: (not is_usual[each], ages.get(each, math.inf), spread[each]))
-    return Example(Footprint(best, family, repository), repository, is_given=False)
+    return Example(TracedSibling(best, family, repository), repository, is_given=False)
 
 
 def likely_change(examples: Sequence[Example], chances: Mapping[str, float]) -> LikelyChange:

@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from configs.options import Options
-from nodes.change_map.occurrences import Finder
+from nodes.change_map.occurrences import OccurrenceFinder
 from nodes.code.indexing import open_index
 from nodes.common.event_loop import run_coroutine
 from nodes.common.evidence import Ledger, Verdict, verify
@@ -118,7 +118,7 @@ def _against_project(
     with open_index(repository, folder, ledger) as indexed:
         found = {term: [path for path in indexed.index.paths_with(term) if path in scoped] for term in absent}
         absences = [_absence(term, paths, repository, brief, indexed.index.complete) for term, paths in found.items()]
-        finder = Finder(indexed, Ledger())
+        finder = OccurrenceFinder(indexed, Ledger())
         counted = [each for each in (brief.scout.occurrences if brief.scout else []) if each.files]
         recounts = [_occurrence(each, finder.count(each.spellings, each.name), scoped) for each in counted]
         profile = current_profile(indexed, folder, ledger)

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from nodes.change_map.families import Group, Member, groups_in, groups_of, shares_of
+from nodes.change_map.families import CodeFamily, Member, families_in, families_of, family_share_by_file
 from nodes.code.outline import outline_of
 from nodes.code.resolver import module_name
 from nodes.common.evidence import numbered
@@ -34,7 +34,7 @@ _NEAREST, _FROM_ALL_OVER, _MOST_PER_FAMILY = 5, 5, 2
 @dataclass(frozen=True, eq=False)
 class Newcomer:
     member: Member
-    group: Group
+    group: CodeFamily
     elders: list[Member]
     """The nearest first."""
 
@@ -46,7 +46,7 @@ def newcomers_in(edit: Edit, repository: IndexedRepository) -> Iterator[Newcomer
     if not repository.is_editable(edit.path) or is_migration(edit.path):
         return
     if edit.old_path is None:
-        for group in groups_of(edit.path, repository):
+        for group in families_of(edit.path, repository):
             own = next(member for member in group.members if member.path == edit.path)
             older = [each for each in group.members if each != own and each.path in repository.history.touching]
             yield Newcomer(
@@ -54,7 +54,7 @@ def newcomers_in(edit: Edit, repository: IndexedRepository) -> Iterator[Newcomer
             )
     known = set(_NAME.findall(edit.old_text)) | set(re.findall(r"\w+", edit.old_text))
     quoted, is_code = set(_QUOTED.findall(edit.old_text)), repository.index.kind_of(edit.path) == "source"
-    declared = groups_in(edit.path, repository) if edit.old_path else []
+    declared = families_in(edit.path, repository) if edit.old_path else []
     for group in [*declared, *_uses(edit)]:
         earlier = quoted if group.kind == "keys" and group in declared and is_code else known
         is_new = {m: m.line in edit.added and earlier.isdisjoint({m.name, f"--{m.name}"}) for m in group.members}
@@ -72,7 +72,7 @@ def _sample(ordered: list[Member], newcomer: Member) -> list[Member]:
     return others[:_NEAREST] + rest[:: len(rest) // _FROM_ALL_OVER + 1]
 
 
-def _uses(edit: Edit) -> Iterator[Group]:
+def _uses(edit: Edit) -> Iterator[CodeFamily]:
     if not language_of(edit.path) or not edit.added:
         return
     by_receiver: dict[str, dict[str, Member]] = defaultdict(dict)
@@ -85,7 +85,7 @@ def _uses(edit: Edit) -> Iterator[Group]:
             by_receiver[""].setdefault(name, Member(name, edit.path, key.line))
     for receiver, members in by_receiver.items():
         if len(members) > 1:
-            yield Group("keys", receiver, list(members.values()), sort="use" if receiver else "message")
+            yield CodeFamily("keys", receiver, list(members.values()), sort="use" if receiver else "message")
 
 
 _COMMITS, _BULK, _MOST_USERS, _MOST_SUSPECTS = 60, 30, 25, 80
@@ -154,7 +154,7 @@ def _by_siblings(
     newcomer: Newcomer, changed: set[str], suspects: dict[str, Suspect], repository: IndexedRepository
 ) -> None:
     member, group, elders = newcomer.member, newcomer.group, newcomer.elders
-    holders, shares = repository.files_containing(member.name), shares_of(elders, repository)
+    holders, shares = repository.files_containing(member.name), family_share_by_file(elders, repository)
     is_novel = holders <= changed
     if newcomer.is_use and not is_novel:
         return
@@ -169,7 +169,7 @@ def _by_siblings(
         if is_undefined
         for path in {each.path for each in repository.index.definitions(elder.name, in_tests=False)}
     )
-    near, support = shares_of(elders[:2], repository), len(elders) / (len(elders) + 2)
+    near, support = family_share_by_file(elders[:2], repository), len(elders) / (len(elders) + 2)
     rivals = [path for path, share in shares.items() if share >= 0.6 and path not in holders and path not in changed]
     followed = sum(shares.get(path, 0) >= 0.5 for path in holders - {member.path})
     rarity = sum(len(repository.files_containing(elder.name)) <= _MOST_USERS for elder in elders) / (len(elders) or 1)

@@ -20,7 +20,7 @@ from nodes.diff_review.migrations import missing_migrations
 from nodes.project.facts import Change, choose_commands, generator_of, migration_maker
 from nodes.project.profile import Profile
 from nodes.project.profiling import current_profile
-from nodes.ranking.model import fitted
+from nodes.ranking.model import fitted_model
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import RANKED_KINDS, is_never_text
 from nodes.repository.repository import MANIFEST_SIZE_LIMIT, Repository
@@ -166,7 +166,7 @@ def find_lacks(
     edits = edits[:MOST_COMPARED]
     newcomers = newcomers_of(edits, repository)
     suspects = find_suspects(edits, newcomers, changed, repository)
-    chances = fitted("missing").chances(
+    chances = fitted_model("missing").chances(
         {path: suspect.features for path, suspect in suspects.items() if suspect.causes}
     )
     likely = islice(chances.items(), MOST_MISSING)

@@ -27,7 +27,7 @@ Features = dict[str, float]
 _Key = TypeVar("_Key")
 
 
-class Model:
+class FittedModel:
     """A weighted sum of named signals, plus one layer of rectified units that lets a signal depend on the request."""
 
     def __init__(self, signals: list[str], weights: list[float], units: list[list[float]]) -> None:
@@ -60,14 +60,14 @@ class Model:
 
 
 @cache
-def fitted(stage: Stage) -> Model:
+def fitted_model(stage: Stage) -> FittedModel:
     stored = _weights()[stage]
-    return Model(stored["signals"], stored["weights"], stored["units"])
+    return FittedModel(stored["signals"], stored["weights"], stored["units"])
 
 
 def forget_weights() -> None:
     """For a program that has just written new ones."""
-    fitted.cache_clear()
+    fitted_model.cache_clear()
     _weights.cache_clear()
 
 

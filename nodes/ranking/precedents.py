@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from nodes.common.evidence import Ledger
 from nodes.ranking.entries import RankingResult
-from nodes.ranking.signals.similar_commits import adds_source, likeness, shape_of
+from nodes.ranking.signals.similar_commits import adds_source, shape_of, shape_similarity
 from nodes.repository.commit_subjects import is_tidy_up, mentions_addition
 from nodes.repository.index.history import Commit
 from nodes.repository.indexed import IndexedRepository
@@ -98,7 +98,7 @@ def choose_precedents(
     scores = {c.id: by_files[c.id].score if c.id in by_files else _score_by_words(c, result) for c in commits}
     checklists = [commit for commit in commits if commit.id in by_files and by_files[commit.id].is_checklist]
     shapes = {commit.id: shape_of(commit.changed, commit.added) for commit in commits}
-    alike = [pair for pair in combinations(commits, 2) if likeness(*(shapes[c.id] for c in pair)) >= _AGREEMENT]
+    alike = [pair for pair in combinations(commits, 2) if shape_similarity(*(shapes[c.id] for c in pair)) >= _AGREEMENT]
     agreeing = [commit for commit in commits if any(commit in pair for pair in alike)]
     counts = Counter(path for commit in commits for path in commit.changed if path in repository)
     shared = [path for path, count in counts.items() if count == len(commits) > 1]

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import islice
 
 from nodes.ranking.lines import Spots
-from nodes.ranking.model import Features, Signals, fitted, strongest
+from nodes.ranking.model import Features, Signals, fitted_model, strongest
 from nodes.ranking.query import Query
 from nodes.ranking.signals.history import age_features, history_signals, message_matches, momentum
 from nodes.ranking.signals.mentions import Mentions, find_mentions, mention_signals
@@ -101,9 +101,9 @@ def rank(query: Query, repository: IndexedRepository, shortlist: Sequence[str] =
 
     opening_rows = described([*_nominated(signals, _NOMINATIONS), *shortlist])
     has_history = len(history.commits) > 1
-    opening = fitted("opening" if has_history else "no_history").shares(opening_rows)
+    opening = fitted_model("opening" if has_history else "no_history").shares(opening_rows)
     commit_rows = commit_features(opening, matches, request, signals["content"], repository)
-    commits, patterns = fitted("commits").shares(commit_rows), fitted("patterns").shares(commit_rows)
+    commits, patterns = fitted_model("commits").shares(commit_rows), fitted_model("patterns").shares(commit_rows)
 
     signals |= tie_signals(opening, repository) | analogue_signals(commits, repository)
     signals |= pattern_signals(patterns, repository)
@@ -112,7 +112,7 @@ def rank(query: Query, repository: IndexedRepository, shortlist: Sequence[str] =
     doubt = -sum(belief * math.log(belief) for belief in opening.values() if belief) / 4
     for path, row in rows.items():
         row |= _row(path, kinship) | {"request_doubt": doubt}
-    files = fitted("final").shares(rows) if has_history else opening
+    files = fitted_model("final").shares(rows) if has_history else opening
     return Ranking(
         files,
         commits,

@@ -5,7 +5,7 @@ from itertools import islice
 
 from nodes.common.embeddings import similarities
 from nodes.common.words import words
-from nodes.ranking.model import Features, fitted
+from nodes.ranking.model import Features, fitted_model
 from nodes.ranking.query import Query
 from nodes.ranking.ranker import Ranking
 from nodes.repository.indexed import IndexedRepository
@@ -21,7 +21,7 @@ def rerank(query: Query, ranking: Ranking, repository: IndexedRepository) -> dic
     """The shortlist shares out its belief anew; the files after it keep theirs."""
     rows = semantic_features(query, ranking, repository)
     held = sum(ranking.files[path] for path in rows)
-    beliefs = ranking.files | {path: held * share for path, share in fitted("semantic").shares(rows).items()}
+    beliefs = ranking.files | {path: held * share for path, share in fitted_model("semantic").shares(rows).items()}
     return dict(sorted(beliefs.items(), key=lambda item: -item[1]))
 
 

@@ -8,7 +8,7 @@ from operator import rshift
 from typing import NamedTuple
 
 from nodes.common.words import stems_of
-from nodes.ranking.model import Features, fitted
+from nodes.ranking.model import Features, fitted_model
 from nodes.ranking.query import Query, Word, plain_stems
 from nodes.repository.index.index import OFFSET_BITS, Field
 from nodes.repository.indexed import IndexedRepository
@@ -112,7 +112,7 @@ def _term(
     }
     if word.suggested_by:
         features |= _suggestion_features(word, sources, query, bool(paths.counts or names.counts))
-    topicality = 1 / (1 + math.exp(-fitted("terms").score(features)))
+    topicality = 1 / (1 + math.exp(-fitted_model("terms").score(features)))
     return Term(word, code, paths, names, messages, features, spread, repository.rarity(holders), topicality)
 
 

@@ -85,7 +85,7 @@ def shape_of(changed: list[str], added: list[str]) -> set[str]:
     return {path for path in changed if kind_of(path) == "source"} | sorts | ({"+"} if new else set())
 
 
-def likeness(first: set[str], second: set[str]) -> float:
+def shape_similarity(first: set[str], second: set[str]) -> float:
     return len(first & second) / (len(first | second) or 1)
 
 
