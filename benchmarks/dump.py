@@ -17,9 +17,9 @@ from nodes.ranking.semantic import semantic_features
 from nodes.ranking.signals.similar_commits import shape_of, shape_similarity
 from nodes.repository.index import store
 from nodes.repository.index.history import read_commits
-from nodes.repository.index.index import Index
+from nodes.repository.index.index import SearchIndex
 from nodes.repository.kinds import RANKED_KINDS, kind_of
-from nodes.repository.listing import Listing
+from nodes.repository.listing import FileListing
 from nodes.repository.snapshots import Snapshot
 
 CASES_PER_INDEX = 13
@@ -29,8 +29,8 @@ ALIKE = 0.3
 class RankedFilesOnly(Snapshot):
     """No signal looks at tests or documents, so they need not be indexed."""
 
-    def _list(self) -> Listing:
-        return Listing(
+    def _list(self) -> FileListing:
+        return FileListing(
             {
                 path: blob
                 for path, blob in super()._list().blobs.items()
@@ -83,7 +83,7 @@ def with_index_folders(name: str, corpus: Corpus, work: Path) -> Iterator[tuple[
         yield case, folder
 
 
-def labelled_rows(case: dict, ranking: Ranking, index: Index, corpus: Corpus) -> dict[str, tuple[list, list]]:
+def labelled_rows(case: dict, ranking: Ranking, index: SearchIndex, corpus: Corpus) -> dict[str, tuple[list, list]]:
     wanted = set(case["files"])
     ids = [index.by_path[path].id for path in case["files"] if path in index.by_path]
     terms = [term for term in ranking.terms if term.code.counts]

@@ -107,7 +107,7 @@ def measure(
 
 
 def _is_visible(case: Case, repository: Repository) -> bool:
-    return all(map(repository.admits, case.files))
+    return all(map(repository.is_in_scope, case.files))
 
 
 def _replay(case: Case, git: Git, repository: Repository, folder: Path, semantic: bool) -> Replay:

@@ -85,7 +85,7 @@ class ModelJudgement(Judgement):
         raised = [objection for review in reviews for objection in review]
         searched_for = [objection for objection in raised if objection.check == MISSING and state.review.rounds]
         for objection in searched_for:
-            ledger.leave_out(objection.text)
+            ledger.record_not_covered(objection.text)
         return [objection for objection in raised if objection not in searched_for]
 
     async def refine(
@@ -131,7 +131,7 @@ class ModelJudgement(Judgement):
             notice = f"The rules stood in for {self._connection.choice}{where}: {failure}."
             ledger.warn(notice)
             if not isinstance(failure, Unusable):
-                ledger.fall_short(notice)
+                ledger.mark_partial(notice)
             if inquiry:
                 inquiry.sources = list(filter(researcher.rules_may_ask, inquiry.sources))
             (inquiry.note if inquiry else logger.debug)(f"{step} is handed to the rules: {failure}")

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from nodes.change_map.siblings import TracedSibling
-from nodes.common.spellings import is_named_in, mentions_of, styles_of
+from nodes.common.spellings import casings_of, is_named_in, mentions_of
 from nodes.common.words import stems_of
 from nodes.ranking.entries import RankingResult
 from nodes.ranking.model import Features, fitted_model, strongest
 from nodes.repository.indexed import IndexedRepository
-from nodes.repository.kinds import holding_of, is_migration, is_view
+from nodes.repository.kinds import is_migration, is_view, text_kind_of
 from nodes.repository.paths import stem_of
 
 FILES_PER_SIGNAL = 20  # Each signal of a hint adds this many candidates to the ranking's.
@@ -73,7 +73,7 @@ def file_features(
                 "size": math.log1p(repository.index.by_path[path].length) / 8,
                 "is_migration": float(is_migration(path)),
                 "is_view": float(is_view(path)),
-                "is_catalogue": float(holding_of(path) == "messages"),
+                "is_catalogue": float(text_kind_of(path) == "messages"),
                 "is_config": float(repository.index.kind_of(path) == "config"),
             }
         )
@@ -100,7 +100,7 @@ def _add_terms(signals: _Signals, terms: Sequence[str], repository: IndexedRepos
     for term in terms:
         holders = repository.files_containing(term)
         definers = {
-            found.path for style in styles_of(term) for found in repository.index.definitions(style, in_tests=False)
+            found.path for style in casings_of(term) for found in repository.index.definitions(style, in_tests=False)
         }
         in_paths = [file.path for file in repository.index.having("paths", stems_of(term))]
         named = {

@@ -10,12 +10,12 @@ from configs.data_files import ordinary_stems
 from nodes.change_map.families import CodeFamily, families_of, family_share_by_file, large_families, most_typical
 from nodes.change_map.siblings import TracedSibling, owner_stems
 from nodes.common.evidence import Ledger
-from nodes.common.spellings import PLACEHOLDER, respelt
+from nodes.common.spellings import PLACEHOLDER, replace_in_same_style
 from nodes.common.words import STOP_WORDS, stem, stems_of, words
 from nodes.ranking.entries import RankingResult
 from nodes.ranking.query import plain_stems
 from nodes.repository.indexed import IndexedRepository
-from nodes.repository.kinds import extension_of, holding_of, is_migration
+from nodes.repository.kinds import extension_of, is_migration, text_kind_of
 from nodes.repository.paths import folder_prefix, stem_of
 from state.ranked import MOST_NEW_FILES, NewFile
 from state.request import Request
@@ -193,7 +193,7 @@ def _own_files(footprint: TracedSibling, name: str, repository: IndexedRepositor
     member = footprint.member
     own = [site.path for site in footprint.sites.values() if site.is_own and stem_of(site.path) != "__init__"]
     # A locale's file is named for its code and not for its language, so the one that is asked for may be there already.
-    if member.path not in own or holding_of(member.path) == "messages":
+    if member.path not in own or text_kind_of(member.path) == "messages":
         return
     if footprint.is_broad:  # Elsewhere a common word in a file's name, as in `MqttClient`, means something else.
         folder = footprint.group.folder if footprint.group else folder_prefix(member.path)
@@ -201,7 +201,11 @@ def _own_files(footprint: TracedSibling, name: str, repository: IndexedRepositor
     for path in sorted(own, key=lambda path: (path != member.path, path.count("/"))):
         kind = repository.index.kind_of(path)
         if kind in ("source", "config", "translation", "test"):
-            yield NewFile(path=respelt(path, member.name, name), like=path, kind="test" if kind == "test" else "member")
+            yield NewFile(
+                path=replace_in_same_style(path, member.name, name),
+                like=path,
+                kind="test" if kind == "test" else "member",
+            )
 
 
 def _migration(footprint: TracedSibling, repository: IndexedRepository) -> Iterator[NewFile]:

@@ -20,8 +20,8 @@ from nodes.common.spellings import identifier_pattern, word_splits
 from nodes.common.words import STOP_WORDS, is_unspaced, words
 from nodes.ranking.report import proper_names
 from nodes.repository.indexed import IndexedRepository
-from nodes.repository.kinds import RANKED_KINDS, holding_of, is_english, is_markup, is_migration
-from nodes.repository.listing import NEVER_THE_PROJECTS
+from nodes.repository.kinds import RANKED_KINDS, is_english, is_markup, is_migration, text_kind_of
+from nodes.repository.listing import ALWAYS_HIDDEN
 from nodes.repository.repository import MANIFEST_SIZE_LIMIT
 from state.code import TYPE_KINDS
 from state.ranked import Defined, FileKind, FileUse, Occurrence, Subject, Tie
@@ -230,7 +230,7 @@ class OccurrenceFinder:
         return None
 
     def _is_catalogue(self, path: str) -> bool:
-        is_messages = holding_of(path) == "messages" or path.endswith("/strings.xml")
+        is_messages = text_kind_of(path) == "messages" or path.endswith("/strings.xml")
         return (
             is_messages
             or self._kind_of(path) == "translation"
@@ -257,9 +257,7 @@ class OccurrenceFinder:
 
     @cached_property
     def _searched_all(self) -> bool:
-        hidden = [
-            folder for folder in self._repository.listing.skipped if folder.split("/")[-2] not in NEVER_THE_PROJECTS
-        ]
+        hidden = [folder for folder in self._repository.listing.skipped if folder.split("/")[-2] not in ALWAYS_HIDDEN]
         secret = [file for file in self._index.unread(Unread.SECRET) if file.kind in RANKED_KINDS]
         is_narrowed = bool(hidden or secret or self._repository.scope)
         return self._index.complete and not is_narrowed and all(map(self._read, self._large_files))
@@ -350,7 +348,7 @@ def _ties_of(subject: Subject, found: Occurrence, code: CodeMap) -> Iterator[Tie
         return
     uses = [use for use in found.files if use.kind == "source"][:SUBJECTS_MAX_FILES_PARSED]
     if definition.is_type:
-        for link in code.heirs(definition):
+        for link in code.subtypes(definition):
             if code.repository.index.kind_of(link.path) == "source":
                 yield tie("extends", link.path, link.line, link.target.name)
     elif definition.kind == "function":

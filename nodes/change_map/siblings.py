@@ -19,7 +19,7 @@ from nodes.change_map.families import (
 from nodes.code.line_kinds import is_comment_line, is_preamble
 from nodes.code.outline import outline_of
 from nodes.common.evidence import Ledger
-from nodes.common.spellings import Mention, is_named_in, mentions_of, styles_of
+from nodes.common.spellings import Mention, casings_of, is_named_in, mentions_of
 from nodes.common.words import stems_of, words
 from nodes.ranking.entries import role_of
 from nodes.ranking.precedents import LikelyChange
@@ -88,7 +88,7 @@ class TracedSibling:
     @cached_property
     def rivals(self) -> list[Definition]:
         """The types that have a member of the same name, and nothing else to do with this one's owner."""
-        index, styles = self._repository.index, styles_of(self.member.name) if self._owner else []
+        index, styles = self._repository.index, casings_of(self.member.name) if self._owner else []
         namesakes = [found for style in styles for found in index.definitions(style, in_tests=False)]
         strangers = [each for each in namesakes if each.owner not in (None, UNNAMED) and each.kind != "function"]
         types = [found for each in strangers for found in index.symbols(each.path) if found.name == each.owner]
@@ -263,7 +263,7 @@ def _by_path(path: str, repository: IndexedRepository) -> Found | None:
 
 
 def _defined(name: str, repository: IndexedRepository, owner: str = "") -> Iterator[Found]:
-    definitions = [found for style in styles_of(name) for found in repository.index.definitions(style, in_tests=False)]
+    definitions = [found for style in casings_of(name) for found in repository.index.definitions(style, in_tests=False)]
     if owner:
         exact = [found for found in definitions if words(found.owner or stem_of(found.path)) == words(owner)]
         definitions = exact or [found for found in definitions if is_named_in(owner, found.owner or "")]
@@ -391,5 +391,5 @@ def _namesakes(example: Example) -> list[str]:
         return []
     footprint, index = example.footprint, example.repository.index
     owners = {(rival.path, rival.name) for rival in footprint.rivals}
-    found = [each for style in styles_of(footprint.member.name) for each in index.definitions(style, in_tests=False)]
+    found = [each for style in casings_of(footprint.member.name) for each in index.definitions(style, in_tests=False)]
     return sorted({each.label for each in found if (each.path, each.owner) in owners and not is_migration(each.path)})

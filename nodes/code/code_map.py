@@ -8,8 +8,8 @@ from typing import NamedTuple
 from nodes.code.named_tests import NamedTests
 from nodes.code.outline import Outline
 from nodes.code.references import WHOLE_MODULE, Reference
-from nodes.code.resolver import Origin, Resolver, endings_of, family_of, module_name
-from nodes.code.strings import Key, KeyKind
+from nodes.code.resolver import NameResolver, Origin, extensions_of_family, language_family, module_name
+from nodes.code.strings import KeyKind, StringKey
 from nodes.common.words import stems_of, words
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.paths import nearest_first, stem_of
@@ -21,7 +21,7 @@ _DEFAULT_EXPORT = frozenset(["default", "exports"])
 _FILES_TRIED_FOR_A_NAME = 30
 
 
-class Link(NamedTuple):
+class DefinitionUse(NamedTuple):
     """A place that uses a definition."""
 
     path: str
@@ -42,7 +42,7 @@ class CodeMap:
         self.repository = repository
         self.skim = skim
         self.may_search = may_search
-        self.resolver = Resolver(repository, skim)
+        self.resolver = NameResolver(repository, skim)
         self._mentioning: dict[tuple[Definition, bool], list[str]] = {}
         self._renamed: dict[Definition, set[str]] = {}
 
@@ -53,20 +53,20 @@ class CodeMap:
     def outline(self, path: str) -> Outline:
         return self.resolver.outline(path)
 
-    def mentioning(self, symbol: Definition, *, in_tests: bool = True) -> list[str]:
+    def files_mentioning(self, symbol: Definition, *, in_tests: bool = True) -> list[str]:
         """The other files that may use `symbol`, likeliest first."""
         if (symbol, in_tests) not in self._mentioning:
             self._mentioning[symbol, in_tests] = self._find_mentions(symbol, in_tests)
         return self._mentioning[symbol, in_tests]
 
-    def callers(self, symbol: Definition, paths: Iterable[str]) -> Iterator[Link]:
+    def callers(self, symbol: Definition, paths: Iterable[str]) -> Iterator[DefinitionUse]:
         """The first use of `symbol` in each of `paths` that has one. Files are read as the links are asked for."""
         for path in paths:
             links = self.uses_of(symbol, path)
             if first := next(links, None):
                 yield first if first.called else next((link for link in links if link.called), first)
 
-    def callees(self, symbol: Definition, among: Iterable[str] | None = None) -> Iterator[Link]:
+    def callees(self, symbol: Definition, among: Iterable[str] | None = None) -> Iterator[DefinitionUse]:
         """What the body of `symbol` uses of the repository's own definitions, in the order of its lines."""
         if among is None and not self.may_search(f"callees of {symbol.place}"):
             return
@@ -81,34 +81,34 @@ class CodeMap:
                 continue
             if target.path != symbol.path or not (target.line in own_lines or target.name == symbol.owner):
                 reached.add(target)
-                yield Link(symbol.path, use.line, target, _is_call(symbol.path, use))
+                yield DefinitionUse(symbol.path, use.line, target, _is_call(symbol.path, use))
 
-    def heirs(self, symbol: Definition) -> Iterator[Link]:
+    def subtypes(self, symbol: Definition) -> Iterator[DefinitionUse]:
         """The types that extend, implement or mix in `symbol`. Each link's target is the heir."""
-        for path in [symbol.path, *self.mentioning(symbol)[:_COMMON]]:
+        for path in [symbol.path, *self.files_mentioning(symbol)[:_COMMON]]:
             outline, lines = self.outline(path), {link.line for link in self.uses_of(symbol, path)}
             for base in outline.bases if lines else ():
                 if base.name == symbol.name and base.line in lines and (heir := outline.named(base.heir, base.line)):
-                    yield Link(path, base.line, heir, called=False)
+                    yield DefinitionUse(path, base.line, heir, called=False)
 
     def importing(self, path: str) -> list[str]:
         """The files that may import `path`, nearest first."""
-        family = family_of(path)
-        paths = [other for other in self._search(module_name(path)) if family_of(other) == family]
+        family = language_family(path)
+        paths = [other for other in self._search(module_name(path)) if language_family(other) == family]
         return nearest_first([other for other in paths if other != path], path)
 
-    def including(self, template: str) -> Iterator[tuple[str, Key]]:
+    def including(self, template: str) -> Iterator[tuple[str, StringKey]]:
         """The files that render, include or extend a template, each with the key that names it."""
         for path, key in self.keys_with(stem_of(template).lstrip("_"), "template"):
             if path != template and _names_template(key.text, template):
                 yield path, key
 
-    def keys_with(self, text: str, kind: KeyKind) -> Iterator[tuple[str, Key]]:
+    def keys_with(self, text: str, kind: KeyKind) -> Iterator[tuple[str, StringKey]]:
         """The routes, names of templates or ids of messages that hold `text`."""
         for path in self._search(text)[:_COMMON]:
             yield from ((path, key) for key in self.outline(path).keys if key.kind == kind and text in key.text)
 
-    def uses_of(self, symbol: Definition, path: str) -> Iterator[Link]:
+    def uses_of(self, symbol: Definition, path: str) -> Iterator[DefinitionUse]:
         """Each use of `symbol` in the file, under its own name and then under any that an export gives it."""
         outline, names = self.outline(path), []
         if symbol.name in outline.text:
@@ -117,16 +117,16 @@ class CodeMap:
         for name in names:
             for use in outline.references_to(name):
                 if self.resolver.means(path, use, symbol):
-                    yield Link(path, use.line, symbol, _is_call(path, use))
+                    yield DefinitionUse(path, use.line, symbol, _is_call(path, use))
         if path != symbol.path and (others := self._other_names(symbol)):
             for name in sorted(_local_names(outline, others).difference(names)):
                 for use in outline.references_to(name):
                     if self.resolver.origin_of_use(path, use) == Origin(symbol.path, symbol.name):
-                        yield Link(path, use.line, symbol, _is_call(path, use))
+                        yield DefinitionUse(path, use.line, symbol, _is_call(path, use))
 
     def _other_names(self, symbol: Definition) -> set[str]:
         """The names that exports give to a top-level definition, as in `export { roundCents as toCents }`."""
-        if symbol.owner or family_of(symbol.path) not in _RENAMING_FAMILIES:
+        if symbol.owner or language_family(symbol.path) not in _RENAMING_FAMILIES:
             return set()
         if symbol not in self._renamed:
             names = {new for new, old in self.outline(symbol.path).exported_as.items() if old == symbol.name}
@@ -161,7 +161,7 @@ class CodeMap:
         return list(found)
 
     def _nearest_of_its_language(self, paths: list[str], symbol: Definition) -> list[str]:
-        endings = endings_of(family_of(symbol.path))
+        endings = extensions_of_family(language_family(symbol.path))
         others = [path for path in paths if path.endswith(endings) and path != symbol.path]
         return nearest_first(others, symbol.path)[:_FILES_TRIED_FOR_A_NAME]
 
@@ -173,7 +173,7 @@ class CodeMap:
         knowing = set(self._code_with(home or "", in_tests)) if len(paths) > _MANY else set()
         if len(paths) > _COMMON and len(words(symbol.name)) == 1 and symbol.owner:
             paths = [path for path in paths if path in knowing]  # Elsewhere so common a word is not this method.
-        endings = endings_of(family_of(symbol.path))
+        endings = extensions_of_family(language_family(symbol.path))
         paths = nearest_first([path for path in paths if path.endswith(endings) and path != symbol.path], symbol.path)
         return self._using_other_names(symbol, in_tests, paths) + sorted(paths, key=lambda path: path not in knowing)
 
@@ -196,7 +196,7 @@ def _local_names(outline: Outline, exported: set[str]) -> set[str]:
 
 
 def _is_call(path: str, use: Reference) -> bool:
-    return use.is_call or (family_of(path) == "Ruby" and not use.name[0].isupper())
+    return use.is_call or (language_family(path) == "Ruby" and not use.name[0].isupper())
 
 
 def _names_template(key: str, template: str) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from nodes.code.grammars import Match, contains, first_line_of, last_line_of, name_node, name_of, text_of
+from nodes.code.grammars import QueryMatch, contains, first_line_of, last_line_of, name_node, name_of, text_of
 from state.code import TYPE_KINDS, UNNAMED, Definition
 
 _DECORATORS = ("decorator", "attribute_item")
@@ -25,7 +25,7 @@ class _Block:
     pattern: int
 
 
-def defining_nodes(matches: list[Match], path: str) -> list[tuple[Definition, Node]]:
+def defining_nodes(matches: list[QueryMatch], path: str) -> list[tuple[Definition, Node]]:
     """Each definition with its node, in the order of their lines."""
     tests = [match.captures["tests"] for match in matches if "tests" in match.captures]
     definitions: list[tuple[Definition, Node]] = []
@@ -49,13 +49,13 @@ def defining_nodes(matches: list[Match], path: str) -> list[tuple[Definition, No
     return sorted(definitions, key=lambda pair: pair[0].line)
 
 
-def scope_names(matches: list[Match]) -> list[tuple[Node, str]]:
+def scope_names(matches: list[QueryMatch]) -> list[tuple[Node, str]]:
     """The types and the scopes of types, outermost first."""
     blocks = [block for block in _blocks(matches) if block.kind in (*TYPE_KINDS, "scope")]
     return [(block.node, name_of(block.name)) for block in blocks if block.name]
 
 
-def _blocks(matches: list[Match]) -> list[_Block]:
+def _blocks(matches: list[QueryMatch]) -> list[_Block]:
     """Outermost first, and one for each name."""
     blocks: dict[tuple[int, bool], _Block] = {}
     for match in sorted(matches, key=lambda match: match.pattern):
@@ -111,7 +111,7 @@ _TAKES_ANY = re.compile(r"rest|variadic|spread|splat")
 _NOT_PUBLIC = re.compile(r"\b(?:private|internal)\b|\bpub\(")
 
 
-class Parameter(NamedTuple):
+class DeclaredParameter(NamedTuple):
     name: str
     is_optional: bool
     takes_any: bool
@@ -126,7 +126,7 @@ class Declaration:
 
     signature_end: int
     is_public: bool
-    parameters: list[Parameter] | None
+    parameters: list[DeclaredParameter] | None
     """None if it is no function."""
 
     returns: str
@@ -184,7 +184,7 @@ def _parameter_list(node: Node) -> Node | None:
     return node.child_by_field_name("parameters") or next(unnamed, None)
 
 
-def _parameters(listed: Node) -> Iterator[Parameter]:
+def _parameters(listed: Node) -> Iterator[DeclaredParameter]:
     for node in listed.named_children:
         if node.type.endswith((*_ABOVE_A_DECLARATION, "self_parameter", "separator")):
             continue
@@ -192,7 +192,9 @@ def _parameters(listed: Node) -> Iterator[Parameter]:
         is_optional = "optional" in node.type or any(child.type == "=" for child in node.children)
         for name in names:
             takes_any = bool(_TAKES_ANY.search(f"{node.type} {name.type}"))
-            yield Parameter("options" if name.type == "object_pattern" else name_of(name), is_optional, takes_any)
+            yield DeclaredParameter(
+                "options" if name.type == "object_pattern" else name_of(name), is_optional, takes_any
+            )
 
 
 def _signature_end(definition: Definition, node: Node) -> int:

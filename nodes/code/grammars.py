@@ -14,7 +14,7 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor, Tree
 from configs.data_files import DATA
 from nodes.repository.kinds import extension_of
 
-Section = Literal["definitions", "bases", "imports", "exports", "strings"]
+QuerySection = Literal["definitions", "bases", "imports", "exports", "strings"]
 """A query file's parts are compiled one by one, since most files are asked only for their definitions."""
 
 _SECTION_HEADING = re.compile(r"^;;; (\w+)$", re.M)
@@ -26,7 +26,7 @@ _CHUNK = 1024
 
 
 @dataclass(frozen=True)
-class Match:
+class QueryMatch:
     captures: dict[str, Node]
     settings: dict[str, str | None]
     pattern: int
@@ -64,7 +64,7 @@ class Grammar:
         except ValueError:  # This is how tree-sitter reports a parse that was cancelled.
             return None
 
-    def matches(self, section: Section, tree: Tree) -> list[Match]:
+    def matches(self, section: QuerySection, tree: Tree) -> list[QueryMatch]:
         """Run one section of the grammar's queries on a tree."""
         query = _query(self, section)
         if query is None:
@@ -73,7 +73,7 @@ class Grammar:
         cursor.set_max_start_depth(_DEEPEST_MATCH)
         settings = [query.pattern_settings(pattern) for pattern in range(query.pattern_count)]
         return [
-            Match({name: nodes[0] for name, nodes in captures.items()}, settings[pattern], pattern)
+            QueryMatch({name: nodes[0] for name, nodes in captures.items()}, settings[pattern], pattern)
             for pattern, captures in cursor.matches(tree.root_node, progress_callback=_time_limit())
         ]
 
@@ -114,7 +114,7 @@ def _language(grammar: Grammar) -> Language:
 
 
 @cache
-def _query(grammar: Grammar, section: Section) -> Query | None:
+def _query(grammar: Grammar, section: QuerySection) -> Query | None:
     """Compile one section. A new release of a grammar can rename the nodes that our queries ask for."""
     patterns = []
     for name in grammar.queries:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from nodes.code.grammars import broken_grammars, grammar_for
 from nodes.code.outline import definitions_in, outline_of
-from nodes.code.resolver import Modules
-from nodes.common.evidence import Ledger, lines_holding
+from nodes.code.resolver import ModuleResolver
+from nodes.common.evidence import Ledger, lines_containing
 from nodes.common.words import stems_of
-from nodes.repository.index.index import Index, report_gaps
-from nodes.repository.index.updater import Keeper
+from nodes.repository.index.index import SearchIndex, report_gaps
+from nodes.repository.index.updater import IndexUpdater
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.paths import nearest_first
 from nodes.repository.repository import Repository
@@ -30,11 +30,11 @@ def open_index(
 
     `deadline` is on the clock of `time.monotonic`. What was read by then is kept for the next run.
     """
-    with closing(Keeper(repository, folder, ledger, definitions_in, deadline)) as keeper:
+    with closing(IndexUpdater(repository, folder, ledger, definitions_in, deadline)) as keeper:
         keeper.open()
-        index = Index(keeper)
+        index = SearchIndex(keeper)
         if own := [*_imported_by_the_product(repository, index), *_kept_by_hand(repository, index)]:
-            repository.classifier.take_as_own(own)
+            repository.classifier.treat_as_product(own)
             keeper.refresh()
         report_gaps(index, repository, ledger)
         if _lacks_a_language(index):
@@ -43,12 +43,12 @@ def open_index(
         _warn_of_broken_grammars(index, ledger)
 
 
-def _lacks_a_language(index: Index) -> bool:
+def _lacks_a_language(index: SearchIndex) -> bool:
     grammars = {grammar_for(file.path) for file in index.files.values() if file.is_unparsed}
     return any(grammar and not grammar.finds_definitions for grammar in grammars)
 
 
-def _warn_of_broken_grammars(index: Index, ledger: Ledger) -> None:
+def _warn_of_broken_grammars(index: SearchIndex, ledger: Ledger) -> None:
     for grammar in broken_grammars():
         if any(grammar_for(path) is grammar for path in index.by_path):
             ledger.warn(
@@ -57,18 +57,18 @@ def _warn_of_broken_grammars(index: Index, ledger: Ledger) -> None:
             )
 
 
-def _imported_by_the_product(repository: Repository, index: Index) -> list[str]:
+def _imported_by_the_product(repository: Repository, index: SearchIndex) -> list[str]:
     """The folders that are named like tests, examples or a vendor's code, but that the product's source imports."""
-    modules = Modules(repository)
+    modules = ModuleResolver(repository)
     return [
         folder
-        for folder, kind in repository.classifier.doubtful_folders().items()
+        for folder, kind in repository.classifier.folders_excluded_by_name().items()
         if not (kind == "vendored" and _is_someone_elses(folder, repository))
         and _is_imported(folder, repository, index, modules)
     ]
 
 
-def _kept_by_hand(repository: Repository, index: Index) -> Iterator[str]:
+def _kept_by_hand(repository: Repository, index: SearchIndex) -> Iterator[str]:
     """Teams also mark their own files as vendored, to keep them out of the forge's count of languages."""
     for file in (file for file in index.by_kind["vendored"] if repository.classifier.is_marked(file.path)):
         edits = [each.changed for each in index.history.touching.get(file.path, []) if file.path in each.changed]
@@ -77,7 +77,7 @@ def _kept_by_hand(repository: Repository, index: Index) -> Iterator[str]:
             yield file.path
 
 
-def _is_imported(folder: str, repository: Repository, index: Index, modules: Modules) -> bool:
+def _is_imported(folder: str, repository: Repository, index: SearchIndex, modules: ModuleResolver) -> bool:
     name = folder.split("/")[-2]
     holders = [file.path for file in index.having("code", stems_of(name)) if file.kind == "source"]
     likely = [path for path in nearest_first(holders, folder)[:_FILES_TRIED] if _may_import(name, path, repository)]
@@ -91,7 +91,7 @@ def _is_imported(folder: str, repository: Repository, index: Index, modules: Mod
 
 def _may_import(name: str, path: str, repository: Repository) -> bool:
     """A tool's settings, such as a test runner's, import the very folders that are not the product."""
-    lines = lines_holding(repository.read(path) or "", name, 20)
+    lines = lines_containing(repository.read(path) or "", name, 20)
     return ".config." not in path and any(_MAY_IMPORT.search(line) for _, line in lines)
 
 

@@ -3,8 +3,8 @@
 import re
 from functools import cache, cached_property
 
-from nodes.code.resolver import family_of, is_package_file
-from nodes.common.evidence import lines_holding
+from nodes.code.resolver import is_package_file, language_family
+from nodes.common.evidence import lines_containing
 from nodes.common.words import words
 from nodes.repository.kinds import kind_of
 from nodes.repository.paths import folder_prefix, stem_of
@@ -36,7 +36,11 @@ class NamedTests:
             return []
         namesakes = [other for other in self._repository.named(path.rpartition("/")[2]) if other != path]
         rivals = [] if is_package else [other for other in namesakes if kind_of(other) != "test"]
-        fits = {test: _likeness(path, test) for test in self._named_for(name) if family_of(test) == family_of(path)}
+        fits = {
+            test: _likeness(path, test)
+            for test in self._named_for(name)
+            if language_family(test) == language_family(path)
+        }
         own = [test for test, fit in fits.items() if all(_likeness(rival, test) < fit for rival in rivals)]
         best = max((fits[test] for test in own), default=0)
         return sorted((test for test in own if fits[test] or not best), key=lambda test: (-fits[test], test))
@@ -44,7 +48,12 @@ class NamedTests:
     def tests_about(self, path: str, name: str) -> list[str]:
         """Tests named for one definition of the file, or else a Go package's only file of tests if it names it."""
         styles = dict.fromkeys([name, "_".join(words(name)), "-".join(words(name))])
-        named = [test for style in styles for test in self._named_for(style) if family_of(test) == family_of(path)]
+        named = [
+            test
+            for style in styles
+            for test in self._named_for(style)
+            if language_family(test) == language_family(path)
+        ]
         if near := [test for test in named if _likeness(path, test) or len(words(name)) > 1]:
             return sorted(near, key=lambda test: -_likeness(path, test))[:1]
         beside = self._holding(folder_prefix(path).lower()) if path.endswith(".go") and "/" in path else []
@@ -52,7 +61,7 @@ class NamedTests:
         return package if len(package) == 1 and name in (self._repository.read(package[0]) or "") else []
 
     def _holding(self, part: str) -> list[str]:
-        return [self._tests[number - 1] for number, _ in lines_holding(self._listing, part, limit=2000)]
+        return [self._tests[number - 1] for number, _ in lines_containing(self._listing, part, limit=2000)]
 
     def _named_for(self, name: str) -> list[str]:
         wanted, found = name.lower(), []

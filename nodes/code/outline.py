@@ -7,12 +7,12 @@ from functools import cached_property, lru_cache
 from tree_sitter import Tree
 
 from nodes.code.definitions import Declaration, comment_runs, declaration_of, defining_nodes, scope_names
-from nodes.code.grammars import Match, Section, contains, first_line_of, grammar_for, name_of
+from nodes.code.grammars import QueryMatch, QuerySection, contains, first_line_of, grammar_for, name_of
 from nodes.code.line_kinds import is_comment_line
 from nodes.code.line_patterns import patterns_for
 from nodes.code.references import Import, Reference, imports_from, references_among, tokens_of_line, tokens_of_tree
-from nodes.code.strings import Key, keys_from, keys_in_markup, may_hold_routes, route_by_path
-from nodes.common.evidence import lines_holding
+from nodes.code.strings import StringKey, keys_from, keys_in_markup, may_hold_routes, route_by_path
+from nodes.common.evidence import lines_containing
 from nodes.repository.kinds import extension_of, is_markup
 from state.code import Definition
 
@@ -20,7 +20,7 @@ _LINES_PER_NAME = 200
 
 
 @dataclass(frozen=True)
-class Base:
+class Supertype:
     """A class, interface, trait or mixin that the type `heir` builds on."""
 
     heir: str
@@ -89,26 +89,26 @@ class Outline:
         return {name_of(alias or name): name_of(name) for alias, name in pairs}
 
     @cached_property
-    def bases(self) -> list[Base]:
+    def bases(self) -> list[Supertype]:
         scopes = scope_names(self._matches("definitions"))[::-1]
         bases = []
         for node in (match.captures["base"] for match in self._matches("bases")):
             if heir := next((name for scope, name in scopes if contains(scope, node)), None):
-                bases.append(Base(heir, name_of(node), first_line_of(node)))
+                bases.append(Supertype(heir, name_of(node), first_line_of(node)))
         return bases
 
     @cached_property
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[StringKey]:
         """Its routes, the templates that it names and the messages that it shows."""
         keys = list(keys_from(self._matches("strings"), extension_of(self.path)))
         if is_markup(self.path):
             keys += keys_in_markup(self.text)
         if route := route_by_path(self.path):
-            keys.append(Key("route", route, next((n for n, _ in lines_holding(self.text, "export ")), 1)))
+            keys.append(StringKey("route", route, next((n for n, _ in lines_containing(self.text, "export ")), 1)))
         return sorted(dict.fromkeys(keys), key=lambda key: key.line)
 
     @property
-    def routes(self) -> list[Key]:
+    def routes(self) -> list[StringKey]:
         return [key for key in self.keys if key.kind == "route"] if may_hold_routes(self.path, self.text) else []
 
     def references(self, first: int, last: int) -> list[Reference]:
@@ -122,7 +122,7 @@ class Outline:
         return [use for use in found if (use.name, use.line) not in self._defined and not self.is_import(use.line)]
 
     def references_to(self, name: str) -> Iterator[Reference]:
-        for number, _ in lines_holding(self.text, name, _LINES_PER_NAME):
+        for number, _ in lines_containing(self.text, name, _LINES_PER_NAME):
             yield from (reference for reference in self.references(number, number) if reference.name == name)
 
     def is_import(self, line: int) -> bool:
@@ -135,7 +135,7 @@ class Outline:
         """Whether the line is test code inside a source file."""
         return any(found.is_test and found.first_line <= line <= found.last_line for found in self.definitions)
 
-    def routes_of(self, definition: Definition) -> list[Key]:
+    def routes_of(self, definition: Definition) -> list[StringKey]:
         """Those that its decorators, or its first line, give it."""
         return [route for route in self.routes if definition.first_line <= route.line <= definition.line]
 
@@ -162,5 +162,5 @@ class Outline:
     def _import_lines(self) -> set[int]:
         return {line for found in self.imports for line in range(found.line, found.last_line + 1)}
 
-    def _matches(self, section: Section) -> list[Match]:
+    def _matches(self, section: QuerySection) -> list[QueryMatch]:
         return self._grammar.matches(section, self._tree) if self._grammar and self._tree else []

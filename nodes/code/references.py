@@ -10,7 +10,7 @@ from typing import Literal
 
 from tree_sitter import Node
 
-from nodes.code.grammars import TYPE_ARGUMENTS, Match, contains, first_line_of, last_line_of, text_of
+from nodes.code.grammars import TYPE_ARGUMENTS, QueryMatch, contains, first_line_of, last_line_of, text_of
 from state.code import UNNAMED
 
 Access = Literal["call", "write", "read"]
@@ -115,7 +115,7 @@ class Import:
         return list(dict.fromkeys(name for name in self.bound.values() if name != WHOLE_MODULE))
 
 
-def imports_from(matches: list[Match]) -> list[Import]:
+def imports_from(matches: list[QueryMatch]) -> list[Import]:
     """One for each module of each statement, in the order of the file."""
     groups = [(match.captures["group"], match.captures["prefix"]) for match in matches if "group" in match.captures]
     statements = [match.captures[key] for match in matches for key in ("statement", "import") if key in match.captures]
@@ -138,12 +138,12 @@ def _stands_outside_braces(name: Node | None) -> bool:
     return name is not None and name.parent is not None and name.parent.type == "import_clause"
 
 
-def _position(match: Match) -> tuple[int, int]:
+def _position(match: QueryMatch) -> tuple[int, int]:
     source = match.captures.get("module") or match.captures["path"]
     return source.start_byte, match.captures.get("name", source).start_byte
 
 
-def _module_and_name(match: Match) -> tuple[str, str]:
+def _module_and_name(match: QueryMatch) -> tuple[str, str]:
     module = text_of(match.captures["module"]).strip('"<>')
     if (prefix := match.settings.get("prefix")) and not module.startswith("."):
         module = prefix + module.lstrip("/")
@@ -152,7 +152,7 @@ def _module_and_name(match: Match) -> tuple[str, str]:
     return module, text_of(match.captures["name"]) if "name" in match.captures else WHOLE_MODULE
 
 
-def _split_path(match: Match, groups: list[tuple[Node, Node]]) -> tuple[str, str]:
+def _split_path(match: QueryMatch, groups: list[tuple[Node, Node]]) -> tuple[str, str]:
     """A path's last part is the name that is taken. In `a::{b::c}` the path of `c` begins with its group's prefix."""
     path, separator = match.captures["path"], match.settings.get("separator") or "."
     prefixes = sorted((prefix for group, prefix in groups if contains(group, path)), key=lambda node: node.start_byte)
@@ -161,7 +161,7 @@ def _split_path(match: Match, groups: list[tuple[Node, Node]]) -> tuple[str, str
     return (module, name) if module else (name, WHOLE_MODULE)
 
 
-def _local_name(match: Match, module: str, name: str) -> str:
+def _local_name(match: QueryMatch, module: str, name: str) -> str:
     if "alias" in match.captures:
         return text_of(match.captures["alias"])
     if match.settings.get("binds") == "last":

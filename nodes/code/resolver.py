@@ -12,7 +12,7 @@ from nodes.code.references import EVERYTHING, WHOLE_MODULE, Import, Reference
 from nodes.common.words import words
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import LANGUAGES
-from nodes.repository.paths import folder_prefix, nearness, prefixes_above, stem_of
+from nodes.repository.paths import folder_prefix, prefixes_above, shared_folder_depth, stem_of
 from nodes.repository.repository import Repository
 from state.code import UNNAMED, Definition
 
@@ -31,29 +31,29 @@ _SCRIPT_ALIAS = re.compile(r"[@~#$]/?")
 _GO_MODULE = re.compile(r'^module[ \t]+"?([^\s"]+)', re.M)
 
 
-def family_of(path: str) -> str:
+def language_family(path: str) -> str:
     """The language, with those that can call each other under one name."""
     language = LANGUAGES.get(path.rpartition(".")[2].lower(), "")
     return _FAMILIES.get(language, language)
 
 
 @cache
-def endings_of(family: str) -> tuple[str, ...]:
-    return tuple(f".{ending}" for ending in LANGUAGES if family_of(f".{ending}") == family)
+def extensions_of_family(family: str) -> tuple[str, ...]:
+    return tuple(f".{ending}" for ending in LANGUAGES if language_family(f".{ending}") == family)
 
 
 def is_package_file(path: str) -> bool:
     return bool(_PACKAGE_FILE.search(path))
 
 
-def brings_in(target: str, path: str) -> bool:
+def may_provide(target: str, path: str) -> bool:
     """Whether importing `target` can bring in what `path` defines: a package's file may pass on all below it."""
     return target in (path, folder_prefix(path) or "/") or (
         path.startswith(folder_prefix(target)) and is_package_file(target)
     )
 
 
-class Modules:
+class ModuleResolver:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._resolved: dict[tuple[str, str, str], str | None] = {}
@@ -73,7 +73,7 @@ class Modules:
         """The file that holds `name` of `module`, or a Go package's folder; None for what is not in the repository."""
         key = (importer, module, name)
         if key not in self._resolved:
-            family = family_of(importer)
+            family = language_family(importer)
             places = self._places[family](importer, module, name) if family in self._places else ()
             found = next((place for place in places if place in self._repository), None)
             self._resolved[key] = self._go(module) if family == "Go" else found
@@ -194,8 +194,8 @@ class Modules:
 
     def _by_file_name(self, importer: str, module: str, _name: str) -> Iterator[str]:
         module = re.sub(r"^package:\w+/", "", module)
-        module += ".rb" if family_of(importer) == "Ruby" and not module.endswith(".rb") else ""
-        if module.startswith(".") or family_of(importer) != "Ruby":
+        module += ".rb" if language_family(importer) == "Ruby" and not module.endswith(".rb") else ""
+        if module.startswith(".") or language_family(importer) != "Ruby":
             yield posixpath.normpath(folder_prefix(importer) + module)
         for folder in prefixes_above(importer):
             yield from (folder + below + module for below in ("lib/", "include/", "src/", ""))
@@ -235,12 +235,12 @@ class Origin(NamedTuple):
     name: str
 
 
-class Resolver:
+class NameResolver:
     def __init__(self, repository: IndexedRepository, skim: Callable[[str], str]) -> None:
         """`skim` gives a file's unmasked text, or nothing if the caller's budget refuses it."""
         self._repository = repository
         self._skim = skim
-        self._modules = Modules(repository)
+        self._modules = ModuleResolver(repository)
         self._outlines: dict[str, Outline] = {}
         self._made: dict[str, set[str]] = {}
         self._defined: dict[tuple[str, str], list[Definition]] = {}
@@ -266,7 +266,9 @@ class Resolver:
             return None
         found = [each for each in self._places_for(user.path, use, name) if allowed is None or each.path in allowed]
         plausible = [each for each in found if self._may_mean(user.path, use, each.path, len(found))]
-        plausible.sort(key=lambda each: (each.path != user.path, -nearness(each.path, user.path), each.path, each.line))
+        plausible.sort(
+            key=lambda each: (each.path != user.path, -shared_folder_depth(each.path, user.path), each.path, each.line)
+        )
         nearest = list(dict.fromkeys(each.path for each in plausible))[:3]
         tried = [each for each in plausible[:_MOST_NAMESAKES] if each.path in nearest and user.is_test >= each.is_test]
         tried.sort(key=lambda each: not each.is_type)
@@ -316,7 +318,7 @@ class Resolver:
             return (self.defined_in(target, name) or self._definitions(name, user)) if target else []
         if own and (not use.receiver or use.receiver in _SELF):
             return own
-        family, is_distinctive = family_of(user), len(words(name)) > 1
+        family, is_distinctive = language_family(user), len(words(name)) > 1
         if use.receiver:
             is_named = use.receiver[0].isupper() or len(words(use.receiver)) > 1
             is_library = name.lower().replace("_", "") in _LIBRARY_METHODS
@@ -336,9 +338,9 @@ class Resolver:
             return True
         if imported := self._binding(user, use.receiver or use.name):
             return bool(self._leading_to(path, user, use, imported))
-        if not use.receiver and family_of(user) in _NEEDS_IMPORTS:
+        if not use.receiver and language_family(user) in _NEEDS_IMPORTS:
             return self._in_scope(user, path)
-        if not (use.is_call or use.receiver or use.name[0].isupper() or family_of(user) == "Ruby"):
+        if not (use.is_call or use.receiver or use.name[0].isupper() or language_family(user) == "Ruby"):
             return False
         return rivals == 1 or _alike(use.receiver or use.name, stem_of(path)) or self._knows(user, path, stem_of(path))
 
@@ -350,21 +352,21 @@ class Resolver:
                 return False
             if use.receiver and is_member:
                 return _alike(imported.name, symbol.owner) or (target == symbol.path and imported.name != WHOLE_MODULE)
-            return not is_member or family_of(user) not in _NEEDS_IMPORTS
+            return not is_member or language_family(user) not in _NEEDS_IMPORTS
         if is_member:
             return self._means_member(user, use, symbol)
         if use.receiver:
             return self._means_qualified(user, use, symbol)
         if user == symbol.path:
             return True
-        if family_of(user) in _NEEDS_IMPORTS:
+        if language_family(user) in _NEEDS_IMPORTS:
             return self._in_scope(user, symbol.path) and self._is_nearest(user, symbol)
         return (use.is_call or use.name[0].isupper()) and self._is_nearest(user, symbol)
 
     def _leading_to(self, path: str, user: str, use: Reference, imported: _Binding) -> str | None:
         """The imported file, if the name can come through it from `path`. What it makes itself comes from no other."""
         target = self._modules.resolve(user, *imported)
-        if not target or not brings_in(target, path):
+        if not target or not may_provide(target, path):
             return None
         is_passed_on = target != path and not use.receiver and is_package_file(target)
         return None if is_passed_on and imported.name in self._made_in(target) else target
@@ -388,13 +390,13 @@ class Resolver:
 
     def _means_qualified(self, user: str, use: Reference, symbol: Definition) -> bool:
         """A top-level name behind its module's, with no import of that name: `crate::tax::rate`, `shop.tax.rate`."""
-        if family_of(user) == "Python":
+        if language_family(user) == "Python":
             return use.receiver == module_name(symbol.path) and self.import_line(user, symbol.path) is not None
         homes = (module_name(symbol.path), folder_prefix(symbol.path)[:-1].rpartition("/")[2])
-        return family_of(user) not in ("JavaScript", "Go") and any(_alike(use.receiver, home) for home in homes)
+        return language_family(user) not in ("JavaScript", "Go") and any(_alike(use.receiver, home) for home in homes)
 
     def _means_member(self, user: str, use: Reference, symbol: Definition) -> bool:
-        family, is_distinctive = family_of(user), len(words(symbol.name)) > 1
+        family, is_distinctive = language_family(user), len(words(symbol.name)) > 1
         if not use.receiver and family in _NEEDS_IMPORTS:
             return user == symbol.path and symbol.owner == UNNAMED and use.is_call
         if user == symbol.path and (use.receiver is None or use.receiver in _SELF):
@@ -414,8 +416,10 @@ class Resolver:
         knows = user == symbol.path or self._knows(user, symbol.path, symbol.owner)
         if not rivals:
             # A one-word method, such as `Scan`, is often a library's. Sharing a package with ours is no tie.
-            names_owner = knows and (family_of(user) != "Go" or (symbol.owner or "") in self._skim(user))
-            return (is_distinctive and (use.is_call or family_of(user) == "Ruby")) or (names_owner and use.is_call)
+            names_owner = knows and (language_family(user) != "Go" or (symbol.owner or "") in self._skim(user))
+            return (is_distinctive and (use.is_call or language_family(user) == "Ruby")) or (
+                names_owner and use.is_call
+            )
         return (
             knows
             and is_distinctive
@@ -440,21 +444,23 @@ class Resolver:
 
     def _is_nearest(self, user: str, symbol: Definition) -> bool:
         paths = {found.path for found in self._definitions(symbol.name, user)} - {symbol.path}
-        return all(path != user and nearness(path, user) <= nearness(symbol.path, user) for path in paths)
+        return all(
+            path != user and shared_folder_depth(path, user) <= shared_folder_depth(symbol.path, user) for path in paths
+        )
 
     def _knows(self, user: str, path: str, owner: str | None) -> bool:
         if owner and owner != UNNAMED and owner[0].isupper() and owner in self._skim(user):
             return True
-        return (family_of(user) == "Go" and folder_prefix(user) == folder_prefix(path)) or bool(
+        return (language_family(user) == "Go" and folder_prefix(user) == folder_prefix(path)) or bool(
             self.import_line(user, path)
         )
 
     def _in_scope(self, user: str, path: str) -> bool:
         """Whether the top-level names of `path` need no import of their own in `user`."""
-        if family_of(user) == "Go" and folder_prefix(user) == folder_prefix(path):
+        if language_family(user) == "Go" and folder_prefix(user) == folder_prefix(path):
             return True
         whole = (found.module for found in self.imports_of(user) if "*" in found.names)
-        return any(brings_in(target, path) for module in whole if (target := self._modules.resolve(user, module)))
+        return any(may_provide(target, path) for module in whole if (target := self._modules.resolve(user, module)))
 
     def _binding(self, user: str, local: str) -> _Binding | None:
         imports = (found for found in self.imports_of(user) if local in found.bound)
@@ -465,13 +471,13 @@ class Resolver:
 
     def _definitions(self, name: str, user: str) -> list[Definition]:
         """Where `name` is defined in the language of `user`: in its own file, or in code that is not a test."""
-        family = family_of(user)
+        family = language_family(user)
         if (name, family) not in self._defined:
             found = self._repository.index.definitions(name, in_tests=False)
             self._defined[name, family] = [
                 item
                 for item in found
-                if _is_target(item) and item.path in self._repository and family_of(item.path) == family
+                if _is_target(item) and item.path in self._repository and language_family(item.path) == family
             ]
         places = self._defined[name, family]
         return places + (

@@ -10,8 +10,8 @@ from typing import Any, Literal
 from tree_sitter import Node
 
 from configs.data_files import DATA
-from nodes.code.grammars import Match, first_line_of, text_of
-from nodes.common.evidence import numbered
+from nodes.code.grammars import QueryMatch, first_line_of, text_of
+from nodes.common.evidence import matches_with_lines
 from nodes.common.masking import mask
 
 KeyKind = Literal["route", "template", "message"]
@@ -30,7 +30,7 @@ _FILE_ROUTE = re.compile(
 
 
 @dataclass(frozen=True)
-class Key:
+class StringKey:
     kind: KeyKind
     text: str
     line: int
@@ -63,20 +63,22 @@ class _Rule:
         return bool(is_called and re.fullmatch(self.label, argument.label))
 
 
-def keys_from(matches: list[Match], extension: str) -> Iterator[Key]:
+def keys_from(matches: list[QueryMatch], extension: str) -> Iterator[StringKey]:
     rules = [rule for rule in _rules() if not rule.extensions or extension in rule.extensions]
     for node in (match.captures["string"] for match in matches):
         if quoted := _QUOTED.fullmatch(text_of(node)):
             value, argument = quoted[2], _as_argument(node)
             if kind := next((rule.kind for rule in rules if rule.fits(value, argument)), None):
                 text = _METHOD_OR_ANCHOR.sub("", value) if kind == "route" else value
-                yield Key(kind, mask(text), first_line_of(node))
+                yield StringKey(kind, mask(text), first_line_of(node))
 
 
-def keys_in_markup(text: str) -> Iterator[Key]:
+def keys_in_markup(text: str) -> Iterator[StringKey]:
     for kind, patterns in _data()["markup"].items():
         for pattern in patterns:
-            yield from (Key(kind, mask(match[1]), line) for line, match in numbered(re.compile(pattern), text))
+            yield from (
+                StringKey(kind, mask(match[1]), line) for line, match in matches_with_lines(re.compile(pattern), text)
+            )
 
 
 def may_hold_routes(path: str, text: str) -> bool:

@@ -41,7 +41,7 @@ def line_of(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 
 
-def numbered(pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, re.Match[str]]]:
+def matches_with_lines(pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, re.Match[str]]]:
     """Each match with its line."""
     line, position = 1, 0
     for match in pattern.finditer(text):
@@ -49,7 +49,7 @@ def numbered(pattern: re.Pattern[str], text: str) -> Iterator[tuple[int, re.Matc
         yield line, match
 
 
-def lines_holding(text: str, literal: str, limit: int = 40) -> Iterator[tuple[int, str]]:
+def lines_containing(text: str, literal: str, limit: int = 40) -> Iterator[tuple[int, str]]:
     """The first lines in which `literal` stands, each with its number."""
     number, counted, position = 1, 0, text.find(literal)
     while position >= 0 and (limit := limit - 1) >= 0:
@@ -64,11 +64,11 @@ def lines_holding(text: str, literal: str, limit: int = 40) -> Iterator[tuple[in
 
 _SAME_PASSAGE = 0.5
 
-Standing = Literal["holds", "moved", "changed", "gone"]
+QuoteStatus = Literal["holds", "moved", "changed", "gone"]
 
 
 class Verdict(NamedTuple):
-    standing: Standing
+    standing: QuoteStatus
     now: Evidence | None = None
     """The evidence at its present place, if it holds or has moved."""
 
@@ -94,13 +94,15 @@ def _squeezed(text: str) -> str:
 
 def _nearest_place(quote: str, text: str, line: int) -> list[int] | None:
     """The lines nearest to `line` at which the quote now stands."""
-    numbered = [(number, squeezed) for number, raw in enumerate(text.split("\n"), 1) if (squeezed := _squeezed(raw))]
-    whole, wanted = " ".join(squeezed for _, squeezed in numbered), _squeezed(quote)
+    matches_with_lines = [
+        (number, squeezed) for number, raw in enumerate(text.split("\n"), 1) if (squeezed := _squeezed(raw))
+    ]
+    whole, wanted = " ".join(squeezed for _, squeezed in matches_with_lines), _squeezed(quote)
     if wanted not in whole:
         return None
-    starts = [0, *accumulate(len(squeezed) + 1 for _, squeezed in numbered)]
+    starts = [0, *accumulate(len(squeezed) + 1 for _, squeezed in matches_with_lines)]
     places = (
-        [numbered[bisect_right(starts, offset) - 1][0] for offset in (found.start(), found.end() - 1)]
+        [matches_with_lines[bisect_right(starts, offset) - 1][0] for offset in (found.start(), found.end() - 1)]
         for found in re.finditer(re.escape(wanted), whole)
     )
     return min(places, key=lambda place: abs(place[0] - line))
@@ -140,11 +142,11 @@ class Ledger:
         if (text := mask(str(problem))) not in self.warnings:
             self.warnings.append(text)
 
-    def fall_short(self, cause: object) -> None:
+    def mark_partial(self, cause: object) -> None:
         """Something failed or ran out: the brief is partial, and `resume` does this work again."""
         if (text := mask(str(cause))) not in self.shortfalls:
             self.shortfalls.append(text)
 
-    def leave_out(self, what: str) -> None:
+    def record_not_covered(self, what: str) -> None:
         if what not in self.not_covered:
             self.not_covered.append(what)

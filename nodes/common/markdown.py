@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from markdown_it import MarkdownIt
 
-PieceKind = Literal["heading", "paragraph", "item", "row", "fence", "code"]
+MarkdownBlockKind = Literal["heading", "paragraph", "item", "row", "fence", "code"]
 
 _PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join", "html_block", "reference"])
 _UNDERLINE = re.compile(r"([=\-~^\"'*+#`])\1{2,}")
@@ -21,8 +21,8 @@ _NEITHER_KEY_NOR_PROSE = ("#", "<<<<<<< ")  # A comment, and the start of a merg
 _DEEPEST_HEADING = 6
 
 
-class Piece(NamedTuple):
-    kind: PieceKind
+class MarkdownBlock(NamedTuple):
+    kind: MarkdownBlockKind
     first: int
     end: int
     """Lines count from 0, and `end` is the first one after it."""
@@ -59,14 +59,14 @@ def opens_front_matter(text: str) -> bool:
     return not lines or (bool(_KEY.match(lines[0])) and not all(map(_LABELLED_SENTENCE.fullmatch, lines)))
 
 
-def pieces(text: str) -> list[Piece]:
+def parse_markdown(text: str) -> list[MarkdownBlock]:
     """In the order of the text, without its front matter and comments."""
     after_matter = split_front_matter(text)[1] - 1
     lines = [""] * after_matter + text.replace("\xa0", " ").replace("\r", " ").split("\n")[after_matter:]
     return list(_parse("\n".join(_as_markdown(lines))))
 
 
-def _parse(text: str, offset: int | None = None) -> Iterator[Piece]:
+def _parse(text: str, offset: int | None = None) -> Iterator[MarkdownBlock]:
     tokens, lists = _PARSER.parse(text), 0
     titles: list[str] = []
     for place, token in enumerate(tokens):
@@ -75,10 +75,10 @@ def _parse(text: str, offset: int | None = None) -> Iterator[Piece]:
             continue
         first, end = (line + (offset or 0) for line in token.map)
         if token.type == "heading_open":
-            yield Piece("heading", first, end, tokens[place + 1].content, int(token.tag[1]))
+            yield MarkdownBlock("heading", first, end, tokens[place + 1].content, int(token.tag[1]))
         elif token.type == "paragraph_open":
             opens_item = tokens[place - 1].type == "list_item_open"
-            yield Piece("item" if opens_item else "paragraph", first, end, tokens[place + 1].content, lists)
+            yield MarkdownBlock("item" if opens_item else "paragraph", first, end, tokens[place + 1].content, lists)
         elif token.type == "tr_open":
             close = next(later for later in range(place, len(tokens)) if tokens[later].type == "tr_close")
             texts = [cell.content for cell in tokens[place:close] if cell.type == "inline"]
@@ -86,11 +86,11 @@ def _parse(text: str, offset: int | None = None) -> Iterator[Piece]:
                 titles = texts
             else:
                 cells = tuple((title, cell) for title, cell in zip(titles, texts, strict=False) if cell)
-                yield Piece("row", first, end, " | ".join(cell for _, cell in cells), cells=cells)
+                yield MarkdownBlock("row", first, end, " | ".join(cell for _, cell in cells), cells=cells)
         elif token.type == "code_block" and offset is None and _BULLET.match(token.content):
             yield from _parse(dedent(token.content), first)  # People indent lists, and mean no code.
         elif token.type in ("fence", "code_block"):
-            yield Piece("fence" if token.type == "fence" else "code", first, end, token.content, lists)
+            yield MarkdownBlock("fence" if token.type == "fence" else "code", first, end, token.content, lists)
 
 
 def _as_markdown(lines: list[str]) -> list[str]:

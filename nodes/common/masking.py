@@ -16,7 +16,7 @@ MASK = "[REDACTED]"
 _PASSES = 8
 _SHORT_MATCH = 60
 
-Holding = Literal["settings", "messages", "request", "anything"]
+TextKind = Literal["settings", "messages", "request", "anything"]
 Span = tuple[int, int]
 Places = dict[str, list[int]]
 """Where each anchor stands, in any case."""
@@ -158,7 +158,7 @@ _ANCHORS = sorted({anchor.lower() for anchor in (*_TOKENS, *dict(_CONTEXT_RULES)
 _FINDER = BytesAhoCorasick([anchor.encode() for anchor in _ANCHORS], implementation=Implementation.DFA)
 
 
-def mask(text: str, holding: Holding = "anything") -> str:
+def mask(text: str, holding: TextKind = "anything") -> str:
     """`text` with `[REDACTED]` in place of each credential. Masking the result again changes nothing.
 
     In a file of settings, a bare word after a secret's name is no variable, type or label, and so is masked too.
@@ -171,7 +171,7 @@ def mask(text: str, holding: Holding = "anything") -> str:
     return text
 
 
-def _mask_once(text: str, holding: Holding) -> str:
+def _mask_once(text: str, holding: TextKind) -> str:
     lowered = text.encode("ascii", "replace").lower()
     if not (places := _places(lowered)):
         return text
@@ -224,7 +224,7 @@ def _private_keys(text: str, places: Places) -> Iterator[Span]:
             yield from (line.span() for line in _KEY_LINE.finditer(text, *block.span(block.lastindex or 0)))
 
 
-def _assigned(text: str, as_ascii: bytes, places: Places, holding: Holding) -> Iterator[Span]:
+def _assigned(text: str, as_ascii: bytes, places: Places, holding: TextKind) -> Iterator[Span]:
     if not (words := [word for word in _SECRET_WORDS if word in places]):
         return
     # Only ASCII is lowered: that keeps every offset, and is far quicker on other scripts.
@@ -243,7 +243,7 @@ def _assigned(text: str, as_ascii: bytes, places: Places, holding: Holding) -> I
                 yield span[0], rest.end() if rest else span[1]
 
 
-def _literal_given(text: str, match: re.Match[str], holding: Holding) -> Span | None:
+def _literal_given(text: str, match: re.Match[str], holding: TextKind) -> Span | None:
     """The value, if the name is surely a secret's and the value is surely a literal, whatever it looks like."""
     if match["suffix"] or match["nearby"] or match["tag"]:
         return None

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 
 from configs.data_files import DATA
 from configs.phrases import take_phrases
-from nodes.common.markdown import pieces, split_front_matter
+from nodes.common.markdown import parse_markdown, split_front_matter
 from nodes.common.text_patterns import LOOKS_LIKE_CODE, URL
 from nodes.common.wording import sentences
-from nodes.common.words import STOP_WORDS, Phrasing
+from nodes.common.words import STOP_WORDS, PhraseMatcher
 from state.request import Purpose, Request, Target, Upgrade
 
 REQUEST_WORDS = tomllib.loads((DATA / "request_words.toml").read_text(encoding="utf-8"))
@@ -221,7 +221,7 @@ def _wishes(title: str, text: str) -> list[str]:
 
 def _purpose(label: str, framing: str, plain_title: str, prose: str, has_trace: bool) -> tuple[Purpose, str | None]:
     """Decide what the request is for. For a bug, also return the words that say so."""
-    said, signs = Phrasing(label + plain_title), REQUEST_WORDS["intent"]
+    said, signs = PhraseMatcher(label + plain_title), REQUEST_WORDS["intent"]
     if said.has_any(signs["tidying"]):
         return Purpose.TIDYING, None
     if said.has_any(signs["orders"]):
@@ -437,7 +437,7 @@ def _without_template(searched: str) -> tuple[str, list[str]]:
 
 
 def _code_lines(text: str) -> set[int]:
-    return {line for piece in pieces(text) if piece.kind == "fence" for line in range(piece.first, piece.end)}
+    return {line for piece in parse_markdown(text) if piece.kind == "fence" for line in range(piece.first, piece.end)}
 
 
 def _sections(lines: list[str], code: set[int]) -> Iterator[_Section]:

@@ -39,7 +39,7 @@ def is_named_in(name: str, text: str) -> bool:
     return any(mentions_of(name, text))
 
 
-def styles_of(name: str) -> list[str]:
+def casings_of(name: str) -> list[str]:
     """The ways in which a definition may write it."""
     parts = words(name)
     pascal, snake = "".join(map(str.title, parts)), "_".join(parts)
@@ -65,7 +65,7 @@ def spelling_key(name: str) -> str:
     return "".join(words(name))
 
 
-def respelt(path: str, old: str, new: str) -> str:
+def replace_in_same_style(path: str, old: str, new: str) -> str:
     """`path` with `new` wherever it has `old`, in the same style."""
     for mention in reversed(list(mentions_of(old, path))):
         path = path[: mention.start] + _in_style_of(path[mention.start : mention.end], new) + path[mention.end :]

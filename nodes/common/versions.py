@@ -18,18 +18,18 @@ _MAVEN_PRE_RELEASES = ("dev", "ea", "alpha", "beta", "milestone", "pr", "pre", "
 _MAVEN_PLAIN_RELEASES = ("final", "ga", "release")
 
 
-def numbers(version: str) -> tuple[int, ...]:
+def version_numbers(version: str) -> tuple[int, ...]:
     """The first dotted number in the text: `v16.18-alpine` gives (16, 18)."""
     found = _NUMBERS.search(version)
     return tuple(map(int, found[0].split("."))) if found else ()
 
 
-def padded(version: str) -> tuple[int, ...]:
+def major_minor_patch(version: str) -> tuple[int, ...]:
     """Always three numbers."""
-    return (*numbers(version), 0, 0, 0)[:3]
+    return (*version_numbers(version), 0, 0, 0)[:3]
 
 
-class Order(NamedTuple):
+class VersionKey(NamedTuple):
     """Versions sort by it. A pre-release comes before its release, however it is spelt."""
 
     release: Version
@@ -41,7 +41,7 @@ class Order(NamedTuple):
         return self.release.is_prerelease
 
 
-def order(version: str, ecosystem: str = "") -> Order:
+def version_key(version: str, ecosystem: str = "") -> VersionKey:
     """Give the key by which a version sorts. Maven has rules of its own, and NuGet ignores case."""
     if ecosystem == "maven":
         return _maven_order(version)
@@ -52,12 +52,12 @@ def order(version: str, ecosystem: str = "") -> Order:
         (0, part.zfill(20)) if part.isdecimal() else (1, part) for part in re.findall(r"\d+|[A-Za-z]+", label)
     )
     try:
-        return Order(Version(f"{release}.dev0" if hyphen else release), parts)
+        return VersionKey(Version(f"{release}.dev0" if hyphen else release), parts)
     except ValueError:
-        return Order(Version(".".join(map(str, numbers(version) or (0,))) + ".dev0"), parts)
+        return VersionKey(Version(".".join(map(str, version_numbers(version) or (0,))) + ".dev0"), parts)
 
 
-def _maven_order(version: str) -> Order:
+def _maven_order(version: str) -> VersionKey:
     """Only some qualifiers mark a pre-release: `5.0.0.Alpha2` is one, and `33.4.0-jre` and `4.1.0.Final` are not."""
     found = _MAVEN_VERSION.fullmatch(version.lower())
     assert found  # Every part of the pattern is optional.
@@ -72,7 +72,7 @@ def _maven_order(version: str) -> Order:
 
     suffix = ".dev0" if any(word in _MAVEN_PRE_RELEASES for word in words) else ""
     # The last part sorts `rc1` after `rc1-snapshot`, and before `rc1-jre`.
-    return Order(Version((found[1] or "0") + suffix), (*map(rank, words), (plain, "")))
+    return VersionKey(Version((found[1] or "0") + suffix), (*map(rank, words), (plain, "")))
 
 
 def normalized_nuget(version: str) -> str:
@@ -80,7 +80,7 @@ def normalized_nuget(version: str) -> str:
     release, hyphen, label = version.lower().removeprefix("v").partition("+")[0].partition("-")
     if not _NUMBERS.fullmatch(release):
         return version.lower()
-    parts = (*numbers(release), 0, 0, 0)[:4]
+    parts = (*version_numbers(release), 0, 0, 0)[:4]
     return ".".join(map(str, parts if parts[3] else parts[:3])) + hyphen + label
 
 
@@ -98,15 +98,15 @@ def same_version(ecosystem: str, one: str, other: str) -> bool:
 def partial_prefix(version: str) -> tuple[int, ...] | None:
     """(15,) for `15` or `15.x`; None for a whole version."""
     partial = _PARTIAL.fullmatch(version)
-    return numbers(partial[1]) if partial else None
+    return version_numbers(partial[1]) if partial else None
 
 
-def allows(ecosystem: str, declared: str, version: str) -> bool | None:
+def range_allows(ecosystem: str, declared: str, version: str) -> bool | None:
     """Whether the range holds the version; None if either cannot be understood."""
     declared = declared.strip()
     if declared in ("", "*", "latest"):
         return True
-    if len(declared) > _LONGEST_RANGE or not numbers(version):
+    if len(declared) > _LONGEST_RANGE or not version_numbers(version):
         return None
     if ecosystem in ("maven", "nuget"):
         return _allows_in_brackets(ecosystem, declared.replace(" ", ""), version)
@@ -117,7 +117,7 @@ def allows(ecosystem: str, declared: str, version: str) -> bool | None:
         except (InvalidSpecifier, InvalidVersion):
             # Poetry's ranges are npm's, with commas.
             declared = declared.replace(",", " ")
-            version = ".".join(map(str, padded(version)))
+            version = ".".join(map(str, major_minor_patch(version)))
     try:
         return bool(nodesemver.make_range(declared, True).test(nodesemver.make_semver(version, True)))
     except (ValueError, TypeError, AttributeError, IndexError):
@@ -131,17 +131,17 @@ def _allows_in_brackets(ecosystem: str, declared: str, version: str) -> bool | N
     if intervals := _INTERVAL.findall(declared):
         return any(_is_within(ecosystem, interval, version) for interval in intervals)
     if declared.endswith(("+", "*")):
-        prefix = numbers(declared.partition("-")[0])
-        return (*numbers(version), 0, 0, 0)[: len(prefix)] == prefix
+        prefix = version_numbers(declared.partition("-")[0])
+        return (*version_numbers(version), 0, 0, 0)[: len(prefix)] == prefix
     if not declared[0].isdecimal():
         return None
     # A bare version is a minimum to NuGet, and only a preference to Maven.
-    return ecosystem == "maven" or order(version, ecosystem) >= order(declared, ecosystem)
+    return ecosystem == "maven" or version_key(version, ecosystem) >= version_key(declared, ecosystem)
 
 
 def _is_within(ecosystem: str, interval: tuple[str, ...], version: str) -> bool:
     opening, lowest, comma, highest, closing = interval
-    own, low, high = (order(each, ecosystem) for each in (version, lowest.rstrip(".*"), highest))
+    own, low, high = (version_key(each, ecosystem) for each in (version, lowest.rstrip(".*"), highest))
     if not comma:
         return own == low
     is_above = not lowest or own > low or (own == low and opening == "[")
@@ -168,8 +168,8 @@ def _in_a_known_dialect(ecosystem: str, declared: str) -> str:
 def newest(versions: Iterable[str], ecosystem: str = "") -> str | None:
     """The newest stable version, or the newest of all if none is stable."""
 
-    def rank(version: str) -> tuple[bool, Order, str]:
-        key = order(version, ecosystem)
+    def rank(version: str) -> tuple[bool, VersionKey, str]:
+        key = version_key(version, ecosystem)
         return not key.is_prerelease, key, version
 
     return max(versions, key=rank, default=None)

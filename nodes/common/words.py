@@ -88,7 +88,7 @@ def stem(word: str) -> str:
     return str(_local.stemmer.stemWord(word))
 
 
-def root_of(word: str) -> str:
+def inflection_prefix(word: str) -> str:
     """The letters that every inflection of `word` begins with."""
     word = word.lower()
     root = stem(word).removesuffix("i").removesuffix("e")
@@ -181,7 +181,7 @@ _WRITTEN_WORD = re.compile(r"[^\W_]+")
 _CLAUSE_BREAK = re.compile(r"[.?!:\]]\s|\n")
 
 
-class Phrasing:
+class PhraseMatcher:
     """A text to search. In a phrase, `a|b` is either word, `*` up to five words, `^` a sentence's start."""
 
     def __init__(self, text: str) -> None:

@@ -15,7 +15,7 @@ from configs.data_files import DATA
 from nodes.common.evidence import Ledger
 from nodes.common.request_parser import without_quotes
 from nodes.common.wording import sentences
-from nodes.common.words import Phrasing
+from nodes.common.words import PhraseMatcher
 from nodes.project.ecosystems.inventory import find_locked
 from nodes.repository.commit_subjects import is_feature
 from nodes.repository.index.history import Commit, History, changed_together
@@ -232,11 +232,11 @@ def applicable(request: Request, decided: list[str], checklists: list[Checklist]
     """The most pressing first. Of items with one id, the first that applies stands for them all."""
     if request.asks_about_code or request.is_repair:
         return []
-    title, prose = Phrasing(without_quotes(request.title)), Phrasing(request.prose)
+    title, prose = PhraseMatcher(without_quotes(request.title)), PhraseMatcher(request.prose)
     # "Should the counters be in Redis?" names Redis and answers nothing.
     said = (part for line in request.searched.split("\n") for part in sentences(line))
-    stated = Phrasing(" ".join(part for part in said if not _OPEN.search(part)))
-    decisions = [Phrasing(decision) for decision in decided]
+    stated = PhraseMatcher(" ".join(part for part in said if not _OPEN.search(part)))
+    decisions = [PhraseMatcher(decision) for decision in decided]
     fitting = [(fit, checklist) for checklist in checklists if (fit := _fit(checklist, request.purpose, title, prose))]
     chosen: dict[str, Applied | None] = {}
     for fit, checklist in sorted(fitting, key=lambda entry: -entry[0]):
@@ -250,7 +250,7 @@ def applicable(request: Request, decided: list[str], checklists: list[Checklist]
     return [applied for applied in found if not any(_echoes(decision, applied) for decision in decided)]
 
 
-def _fit(checklist: Checklist, purpose: Purpose, title: Phrasing, prose: Phrasing) -> int:
+def _fit(checklist: Checklist, purpose: Purpose, title: PhraseMatcher, prose: PhraseMatcher) -> int:
     if purpose in checklist.purposes:
         return 1
     if title.has_any(checklist.when):

@@ -8,7 +8,7 @@ from itertools import product
 
 from nodes.code.line_kinds import is_comment_line
 from nodes.code.outline import outline_of
-from nodes.common.evidence import Ledger, numbered
+from nodes.common.evidence import Ledger, matches_with_lines
 from nodes.common.spellings import is_named_in, mentions_of
 from nodes.common.wording import sentences
 from nodes.common.words import words
@@ -92,7 +92,7 @@ def by_completions(newcomers: Sequence[Newcomer], changed: set[str], repository:
 
 def _line_of_flag(name: str, text: str) -> int | None:
     flag = re.compile(rf"(?:--|-l ){'[-_]?'.join(words(name))}(?![\w-])", re.I)
-    return next((line for line, _ in numbered(flag, text)), None)
+    return next((line for line, _ in matches_with_lines(flag, text)), None)
 
 
 def by_rules(edits: Sequence[Edit], changed: set[str], repository: IndexedRepository, ledger: Ledger) -> Iterator[Lack]:

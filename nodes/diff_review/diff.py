@@ -13,7 +13,7 @@ from nodes.common.masking import mask
 from nodes.common.wording import listed, printable
 from nodes.repository.git import Git, GitError
 from nodes.repository.repository import Repository
-from nodes.repository.snapshots import Staged
+from nodes.repository.snapshots import StagedSnapshot
 from state.stores.layout import OWN_PREFIXES
 
 _RENAMES_TRIED = 300
@@ -93,7 +93,9 @@ def changed_paths(
         )
     if garbled := [path for path in changed if path != path.encode("utf-8", "replace").decode()]:
         ledger.warn(f"Not read, since the name is not UTF-8: {printable(listed(garbled, 5))}.")
-    return {path: old for path, old in changed.items() if repository.admits(path) and not path.startswith(OWN_PREFIXES)}
+    return {
+        path: old for path, old in changed.items() if repository.is_in_scope(path) and not path.startswith(OWN_PREFIXES)
+    }
 
 
 def edits_of(changed: dict[str, str | None], before: Repository | None, after: Repository) -> list[Edit]:
@@ -121,7 +123,7 @@ def _read_edit(path: str, old_path: str | None, before: Repository | None, after
 def _differences(repository: Repository, commit: str) -> dict[str, str | None]:
     """Find the tracked files that differ from the commit, each with its path there."""
     git = git_of(repository)
-    if isinstance(repository, Staged):
+    if isinstance(repository, StagedSnapshot):
         return {each.path: each.old_path for each in _diff_index(git, commit, "--cached", "--ita-invisible-in-index")}
     # Git may not refresh its index, so it also lists the files that only have a new timestamp.
     found = _diff_index(git, commit)

@@ -9,15 +9,15 @@ from dataclasses import dataclass, field, replace
 from nodes.change_map.families import CodeFamily, Member, families_in, families_of, family_share_by_file
 from nodes.code.outline import outline_of
 from nodes.code.resolver import module_name
-from nodes.common.evidence import numbered
-from nodes.common.spellings import mentions_of, styles_of
+from nodes.common.evidence import matches_with_lines
+from nodes.common.spellings import casings_of, mentions_of
 from nodes.common.words import stems_of
 from nodes.diff_review.diff import Edit
 from nodes.diff_review.findings import Cause, Lack
 from nodes.ranking.model import Features
 from nodes.repository.index.history import changed_together
 from nodes.repository.indexed import IndexedRepository
-from nodes.repository.kinds import extension_of, holding_of, is_migration, is_view, language_of
+from nodes.repository.kinds import extension_of, is_migration, is_view, language_of, text_kind_of
 from nodes.repository.paths import folder_prefix, stem_of
 
 # The members that a change adds to a family, each with the members that were there before it.
@@ -77,7 +77,7 @@ def _uses(edit: Edit) -> Iterator[CodeFamily]:
         return
     by_receiver: dict[str, dict[str, Member]] = defaultdict(dict)
     outline = outline_of(edit.path, edit.text)
-    for line, found in numbered(_MEMBER_OF, edit.text):
+    for line, found in matches_with_lines(_MEMBER_OF, edit.text):
         if not outline.is_import(line):
             by_receiver[found[1]].setdefault(found[2], Member(found[2], edit.path, line))
     for key in outline.keys:
@@ -125,7 +125,7 @@ def find_suspects(
             changed_files=math.log1p(sum(repository.is_editable(edit.path) for edit in edits)) / 2,
             size=math.log1p(repository.index.by_path[path].length) / 8,
             activity=math.log1p(repository.history.activity(path)) / 3,
-            is_catalogue=holding_of(path) == "messages",
+            is_catalogue=text_kind_of(path) == "messages",
             is_view=is_view(path),
             is_config=repository.index.kind_of(path) == "config",
         )
@@ -161,7 +161,7 @@ def _by_siblings(
     is_undefined = (
         newcomer.is_use
         and not _is_defined(member.name, repository)
-        and (group.sort != "message" or not any(holding_of(path) == "messages" for path in holders))
+        and (group.sort != "message" or not any(text_kind_of(path) == "messages" for path in holders))
     )
     definers = Counter(
         path
@@ -184,7 +184,7 @@ def _by_siblings(
         defines = (
             definers[path] / len(elders)
             if group.sort != "message"
-            else share * is_undefined * (holding_of(path) == "messages")
+            else share * is_undefined * (text_kind_of(path) == "messages")
         )
         suspect = suspects[path]
         suspect.note(
@@ -210,7 +210,7 @@ def _by_siblings(
 
 
 def _is_defined(name: str, repository: IndexedRepository) -> bool:
-    return any(repository.index.definitions(style, in_tests=False) for style in styles_of(name))
+    return any(repository.index.definitions(style, in_tests=False) for style in casings_of(name))
 
 
 def habits_of(edit: Edit, repository: IndexedRepository) -> dict[str, Lack]:

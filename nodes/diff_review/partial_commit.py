@@ -2,7 +2,7 @@
 
 from nodes.diff_review.diff import Edit, edits_of
 from nodes.repository.git import Git
-from nodes.repository.listing import Listing, list_commit
+from nodes.repository.listing import FileListing, list_commit
 from nodes.repository.snapshots import Snapshot
 
 
@@ -18,7 +18,7 @@ class Unfinished(Snapshot):
         paths = sorted(path for path in then.keys() | now.keys() if then.get(path) != now.get(path))
         return edits_of({path: path if path in then else None for path in paths}, before, self)
 
-    def _list(self) -> Listing:
+    def _list(self) -> FileListing:
         listing = list_commit(self._git, self._commit)
         if self._forgotten:
             listing.blobs[self._forgotten] = super()._list().blobs.get(self._forgotten)

@@ -8,7 +8,7 @@ from pathlib import Path
 from configs.parsing import FileProblem
 from nodes.code.indexing import open_index
 from nodes.code.named_tests import NamedTests, is_test_case
-from nodes.code.resolver import Modules, family_of
+from nodes.code.resolver import ModuleResolver, language_family
 from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.common.wording import listed
@@ -24,7 +24,7 @@ from nodes.ranking.model import fitted_model
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import RANKED_KINDS, is_never_text
 from nodes.repository.repository import MANIFEST_SIZE_LIMIT, Repository
-from nodes.repository.snapshots import Snapshot, Staged
+from nodes.repository.snapshots import Snapshot, StagedSnapshot
 from state.brief import Brief
 from state.diff_review import MOST_MISSING, ChangeReview, Missing
 from state.project import Command
@@ -65,7 +65,7 @@ def review_change(
     with ExitStack() as stack:
         if staged:
             work_tree = repository
-            repository = stack.enter_context(Staged(git_of(work_tree), work_tree.head, work_tree.skip_dirs))
+            repository = stack.enter_context(StagedSnapshot(git_of(work_tree), work_tree.head, work_tree.skip_dirs))
             repository.shallow_commits = work_tree.shallow_commits
         changed = changed_paths(repository, base, ledger, is_own_base=not ref)
         review = ChangeReview(base=base, changed=sorted(changed), reviewed=len(changed) <= MOST_CHANGED)
@@ -202,7 +202,7 @@ def _may_have_moved(lack: Lack, edits: Sequence[Edit], repository: IndexedReposi
     if lack.cause != Cause.REMOVED:
         return False
     for edit in edits:
-        if edit.problem and not edit.is_deleted and family_of(edit.path) == family_of(lack.path):
+        if edit.problem and not edit.is_deleted and language_family(edit.path) == language_family(lack.path):
             try:
                 if lack.name in repository.unmasked(edit.path, MANIFEST_SIZE_LIMIT):
                     return True
@@ -212,7 +212,7 @@ def _may_have_moved(lack: Lack, edits: Sequence[Edit], repository: IndexedReposi
 
 
 def _exact(edits: Sequence[Edit], before: Repository | None, repository: IndexedRepository) -> Iterator[Lack]:
-    modules = Modules(repository)
+    modules = ModuleResolver(repository)
     for edit in (edit for edit in edits if repository.index.kind_of(edit.path) in ("source", "test")):
         yield from undefined_names.undefined_imports(edit, modules, repository)
         if repository.index.kind_of(edit.path) == "source":

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from nodes.code.outline import Outline, outline_of
 from nodes.code.references import EVERYTHING
-from nodes.code.resolver import Modules, family_of, is_package_file, module_name
-from nodes.common.evidence import lines_holding
+from nodes.code.resolver import ModuleResolver, is_package_file, language_family, module_name
+from nodes.common.evidence import lines_containing
 from nodes.common.words import words
 from nodes.diff_review.diff import Edit
 from nodes.diff_review.findings import Cause, Lack
@@ -21,9 +21,9 @@ _TAKE_NAMES_FROM_FILES = ("Python", "JavaScript")
 _PASSES_ON_NAMES = re.compile(r"export \*|import \*|__getattr__|module\.exports")
 
 
-def undefined_imports(edit: Edit, modules: Modules, repository: IndexedRepository) -> Iterator[Lack]:
+def undefined_imports(edit: Edit, modules: ModuleResolver, repository: IndexedRepository) -> Iterator[Lack]:
     """A new line imports a name from one of the project's own files, whose text does not have it."""
-    if family_of(edit.path) not in _TAKE_NAMES_FROM_FILES:
+    if language_family(edit.path) not in _TAKE_NAMES_FROM_FILES:
         return
     for found in outline_of(edit.path, edit.text).imports:
         lines = [edit.added.get(number, "") for number in range(found.line, found.last_line + 1)]
@@ -31,7 +31,7 @@ def undefined_imports(edit: Edit, modules: Modules, repository: IndexedRepositor
             target = modules.resolve(edit.path, found.module, name)
             text = repository.text(target) if target and repository.index.kind_of(target) == "source" else ""
             is_taken_by_name = (
-                family_of(edit.path) == "Python"
+                language_family(edit.path) == "Python"
                 or "{"
                 in "".join(outline_of(edit.path, edit.text).lines[found.line - 1 : found.last_line]).partition(name)[0]
             )
@@ -86,7 +86,7 @@ def removed_but_used(edit: Edit, repository: IndexedRepository) -> Iterator[Lack
         )
         for path in repository.index.code_with(found.name)[:_FILES_OPENED] if is_gone else ():
             if (
-                family_of(path) == family_of(edit.old_path)
+                language_family(path) == language_family(edit.old_path)
                 and not is_migration(path)
                 and (line := _use_of(found, path, repository))
             ):
@@ -94,12 +94,12 @@ def removed_but_used(edit: Edit, repository: IndexedRepository) -> Iterator[Lack
 
 
 def moved_but_imported(
-    edit: Edit, before: Repository, modules: Modules, repository: IndexedRepository
+    edit: Edit, before: Repository, modules: ModuleResolver, repository: IndexedRepository
 ) -> Iterator[Lack]:
     old = edit.old_path
     if not old or (old == edit.path and not edit.is_deleted) or old in repository or old.endswith(".go"):
         return
-    then = Modules(before)
+    then = ModuleResolver(before)
     for path in repository.index.code_with(module_name(old))[:_FILES_OPENED]:
         for found in outline_of(path, repository.text(path)).imports:
             names = found.names or [""]
@@ -130,7 +130,7 @@ def _use_of(removed: Definition, path: str, repository: IndexedRepository) -> in
         )
         is_local = any(
             line.partition(removed.name)[2].lstrip().startswith(("=", ":"))
-            for _, line in lines_holding(outline.text, removed.name)
+            for _, line in lines_containing(outline.text, removed.name)
         )
         if (is_its or is_telling) and not is_local:
             return use.line

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from configs.data_files import ordinary_stems
 from nodes.code.outline import Outline, outline_of
 from nodes.code.references import WHOLE_MODULE
-from nodes.common.evidence import lines_holding, numbered
+from nodes.common.evidence import lines_containing, matches_with_lines
 from nodes.common.wording import listed_as_code, one_line
 from nodes.common.words import stem, words
 from nodes.packages.archives import role_of
@@ -63,7 +63,7 @@ def _in_strings(name: str, module: str, new: Surface) -> Iterator[Fate]:
     qualified = rf"(?:{re.escape(module)}[:.])?" if module else ""
     quoted = re.compile(rf"""(["'`]){qualified}{re.escape(name)}\1(?: ?(?::|=>) ?["']([\w.:/]+)["'])?""")
     for path, text in new.sources.items():
-        for number, line in lines_holding(text, name, _MOST_MENTIONS) if not path.endswith(".xml") else ():
+        for number, line in lines_containing(text, name, _MOST_MENTIONS) if not path.endswith(".xml") else ():
             if (found := quoted.search(line)) and not outline_of(path, text).is_comment(number):
                 holder = outline_of(path, text).around(number)
                 context = f"{holder.name if holder else ''} {line}"
@@ -86,7 +86,7 @@ def _in_documents(name: str, new: Surface) -> Iterator[Fate]:
     named = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)(?:\(\))?`* ?(?:(?:→|->|=>|\|) ?`+([\w.:]+))?")
     for path, text in new.release.files.items():
         for number, line in (
-            lines_holding(text, name, _MOST_MENTIONS) if role_of(path) in ("changelog", "docs", "readme") else ()
+            lines_containing(text, name, _MOST_MENTIONS) if role_of(path) in ("changelog", "docs", "readme") else ()
         ):
             found = named.search(line)
             if (
@@ -147,7 +147,7 @@ class Uses:
                 self._outline(each.path),
                 re.compile(rf"(?<![\w$.]){re.escape(each.local)}(?![\w$])"),
             )
-            lines = [n for n, line in lines_holding(outline.text, each.local, 500) if name.search(line)]
+            lines = [n for n, line in lines_containing(outline.text, each.local, 500) if name.search(line)]
             used = [line for line in lines if not outline.is_import(line) and not outline.is_comment(line)]
             found += [Use(each.path, line) for line in used or [each.line]]
         return _in_order(found)
@@ -183,13 +183,13 @@ class Uses:
             )
             found += [
                 Use(each.path, line + match[0].count("\n"))
-                for line, match in numbered(given, self._project.read(each.path))
+                for line, match in matches_with_lines(given, self._project.read(each.path))
             ]
         return _in_order(found)
 
     def _matching(self, paths: list[str], pattern: str) -> Iterator[Use]:
         for outline in map(self._outline, paths):
-            lines = (line for line, _ in numbered(re.compile(pattern), outline.text))
+            lines = (line for line, _ in matches_with_lines(re.compile(pattern), outline.text))
             yield from (
                 Use(outline.path, line)
                 for line in lines

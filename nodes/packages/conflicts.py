@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from configs.parsing import FileProblem, parse_toml
-from nodes.common.evidence import line_of, numbered
-from nodes.common.versions import allows, numbers
+from nodes.common.evidence import line_of, matches_with_lines
+from nodes.common.versions import range_allows, version_numbers
 from nodes.common.wording import listed
 from nodes.packages.library import Library
 from nodes.packages.project import Project, same_name
@@ -50,7 +50,7 @@ def runtime_conflict(release: Release, project: Project) -> list[Passage]:
 
 
 def _runtime_evidence(runtime: Runtime, project: Project) -> Evidence | None:
-    text, number = project.read(runtime.path), ".".join(map(str, numbers(runtime.version)))
+    text, number = project.read(runtime.path), ".".join(map(str, version_numbers(runtime.version)))
     lines = [line_of(text, found.start()) for found in re.finditer(rf"(?<![\d.]){re.escape(number)}(?!\d)", text)][:50]
     cited = list(filter(None, (project.cite(runtime.path, line) for line in lines)))
     by_key = (evidence for evidence in cited if evidence.key in runtime.evidence)
@@ -63,7 +63,7 @@ def peer_conflicts(release: Release, project: Project) -> list[Passage]:
     at, unmet = release.coordinates, []
     for name, ranges in release.manifest.needs_on(python_in(project.runtimes)):
         own = project.dependency(at.ecosystem, name)
-        if own and own.version and all(allows(at.ecosystem, each.value, own.version) is False for each in ranges):
+        if own and own.version and all(range_allows(at.ecosystem, each.value, own.version) is False for each in ranges):
             needed = ranges[0]
             unmet.append((own, needed.value, release.cite(release.manifest.path, needed.line)))
     unmet = unmet[:_MOST_NAMED]
@@ -113,7 +113,7 @@ def _locked_peers(path: str, text: str, release: Release, project: Project) -> I
             continue
         entry = _parent(lines, block)
         owner = _LOCK_ENTRY.match(lines[entry].strip()[:400]) if entry is not None else None
-        if entry is not None and owner and allows(at.ecosystem, found[1], at.version) is False:
+        if entry is not None and owner and range_allows(at.ecosystem, found[1], at.version) is False:
             stated = re.search(r"""^\s+"?version"?: "?([\w.+-]+)""", "\n".join(lines[entry:block]), re.M)
             cited = (project.cite(path, block + 1, number + 1, text), project.cite(path, entry + 1, text=text))
             yield Excluder(owner[1], owner[2] or (stated[1] if stated else ""), found[1], tuple(filter(None, cited)))
@@ -131,12 +131,12 @@ def excluders_in_listings(release: Release, project: Project) -> Iterator[Exclud
         return
     name, entry, needs = _RANGES_IN_LOCKS[at.ecosystem]
     for path, text in project.lock_files((name,)).items():
-        entries = list(numbered(re.compile(entry, re.M), text))
-        for line, found in numbered(re.compile(needs.replace("NAME", re.escape(at.name)), re.M), text):
+        entries = list(matches_with_lines(re.compile(entry, re.M), text))
+        for line, found in matches_with_lines(re.compile(needs.replace("NAME", re.escape(at.name)), re.M), text):
             owner = next(((number, each) for number, each in reversed(entries) if number < line), None)
             block = _parent(text.split("\n"), line - 1)
             is_required = at.ecosystem == "gem" or '"require":' in text.split("\n")[block or 0]
-            if owner and is_required and allows(at.ecosystem, found[1], at.version) is False:
+            if owner and is_required and range_allows(at.ecosystem, found[1], at.version) is False:
                 cited = (project.cite(path, number, text=text) for number in (line, owner[0]))
                 yield Excluder(owner[1][1], owner[1][2], found[1], tuple(filter(None, cited)))
 
@@ -213,17 +213,17 @@ async def _excluder(wanted: Wanted, target: Coordinates, library: Library, pytho
     elif dependent is None:
         # The listing has the peers, so only a release that is to be quoted is downloaded.
         needed = (await library.entry(wanted)).peers.get(target.name, "")
-        is_excluded = allows(target.ecosystem, needed, target.version) is False
+        is_excluded = range_allows(target.ecosystem, needed, target.version) is False
         dependent = await library.published(wanted) if is_excluded else None
     return await asyncio.to_thread(_stated_exclusion, dependent, target, python) if dependent else None
 
 
 def _stated_exclusion(dependent: Release, target: Coordinates, python: str | None) -> Excluder | None:
     for name, (needed, *others) in dependent.manifest.needs_on(python):
-        verdicts = (allows(target.ecosystem, each.value, target.version) for each in (needed, *others))
+        verdicts = (range_allows(target.ecosystem, each.value, target.version) for each in (needed, *others))
         is_excluded = same_name(name, target.name) and all(verdict is False for verdict in verdicts)
         if is_excluded and (evidence := dependent.cite(dependent.manifest.path, needed.line)):
             bounds = ",".join(part for part in needed.value.split(",") if not part.startswith("!="))
-            shown = bounds if allows(target.ecosystem, bounds, target.version) is False else needed.value
+            shown = bounds if range_allows(target.ecosystem, bounds, target.version) is False else needed.value
             return Excluder(dependent.coordinates.name, dependent.coordinates.version, shown, (evidence,))
     return None

@@ -13,7 +13,7 @@ from typing import Any
 from nodes.code.definitions import Declaration
 from nodes.code.outline import Outline, outline_of
 from nodes.code.references import EVERYTHING
-from nodes.common.evidence import numbered
+from nodes.common.evidence import matches_with_lines
 from nodes.packages.archives import role_of
 from nodes.packages.release import Release
 from nodes.passages.section import Section
@@ -150,7 +150,7 @@ def _warning(lines: list[str], start: int, end: int) -> tuple[int, int] | None:
     first = start + (docstring[0].count("\n") if docstring else 0)
     body = "\n".join(lines[first:end])
     indent = body[: len(body) - len(body.lstrip())].rpartition("\n")[2]
-    for line, call in numbered(re.compile(rf"^{indent}[\w.:@\\]+[( ].*(?:\n{indent}[ \t].*)*", re.M), body):
+    for line, call in matches_with_lines(re.compile(rf"^{indent}[\w.:@\\]+[( ].*(?:\n{indent}[ \t].*)*", re.M), body):
         if re.search(r"^\s*return\b", body[: call.start()], re.M):
             break
         if _WARNS.search(call[0]) and not _BRANCHES.search(_STRING.sub("", call[0])):

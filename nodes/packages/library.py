@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from configs.parsing import MIB
 from nodes.common.evidence import Ledger
 from nodes.common.http import Http, HttpFailure, Offline, host_of
-from nodes.common.versions import order
+from nodes.common.versions import version_key
 from nodes.packages.archives import ARCHIVE_LIMIT, Hashes, agrees, digests_of, parse_hashes, read_metadata
 from nodes.packages.cache import METADATA, Keeper, PackageCache
 from nodes.packages.indexes.index import (
@@ -250,7 +250,7 @@ class Library:
         """Find `2.5` though the list lacks it, and take `4.1.0` for `4.1.0.Final` or `4.1.0-jre`."""
         releases = (await self._listing("maven", wanted.name, False, version)).releases
         starting_so = [each for each in releases if re.match(rf"{re.escape(version)}(?:$|[.-][A-Za-z])", each.version)]
-        stable = [each for each in starting_so if not order(each.version, "maven").is_prerelease]
+        stable = [each for each in starting_so if not version_key(each.version, "maven").is_prerelease]
         return Wanted("maven", wanted.name).among(stable)
 
     async def _version(self, wanted: Wanted, origin: str) -> str:

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from nodes.common.markdown import Piece, pieces
+from nodes.common.markdown import MarkdownBlock, parse_markdown
 from nodes.common.text_patterns import looks_like_code_in_docs
-from nodes.common.versions import padded
+from nodes.common.versions import major_minor_patch
 from nodes.common.wording import counted, listed, listed_as_code, one_line
 from nodes.packages.api_changes import Change, Comparison, compare
 from nodes.packages.archives import role_of
@@ -55,13 +55,13 @@ class Entry:
 
 def changelog_passages(release: Release, current: str | None, names: Collection[str]) -> list[Passage]:
     """What breaks, or touches a name that the project imports, comes first. Then the guide to upgrading."""
-    target, start = padded(release.coordinates.version), padded(current) if current else None
+    target, start = major_minor_patch(release.coordinates.version), major_minor_patch(current) if current else None
     entries = [
         entry
         for path, text in release.files.items()
         if role_of(path) == "changelog"
         for entry in _entries(Document(path, text))
-        if (start < padded(entry.version) <= target if start else padded(entry.version) == target)
+        if (start < major_minor_patch(entry.version) <= target if start else major_minor_patch(entry.version) == target)
     ]
     weighed = sorted(((*_weight(entry, names), entry) for entry in entries), key=lambda weighed: -weighed[0])
     # One entry for each name: the others tend to be the same change, announced and then made.
@@ -78,7 +78,7 @@ def _entries(document: Document) -> Iterator[Entry]:
     """Each list item and paragraph, under the version that a heading above it or the file's name gives."""
     named = _VERSION.search(document.path.rpartition("/")[2].replace("_", " "))
     version, heading = named[1] if named else "", ""
-    for piece in _with_nested_items(pieces(document.text)):
+    for piece in _with_nested_items(parse_markdown(document.text)):
         title = piece.text.strip()
         opens_version = _VERSION_HEADING.match(title) and piece.kind != "item"
         if piece.kind == "heading" or (opens_version and piece.end - piece.first == 1 and len(title) < 60):
@@ -89,9 +89,9 @@ def _entries(document: Document) -> Iterator[Entry]:
                 yield Entry(version, heading, section)
 
 
-def _with_nested_items(parsed: list[Piece]) -> list[Piece]:
+def _with_nested_items(parsed: list[MarkdownBlock]) -> list[MarkdownBlock]:
     """An item's own items, where they follow it directly, are part of its entry."""
-    entries: list[Piece] = []
+    entries: list[MarkdownBlock] = []
     for piece in parsed:
         if (
             entries
@@ -118,7 +118,7 @@ def _weight(entry: Entry, names: Collection[str]) -> tuple[float, str]:
     deprecating = _DEPRECATING * bool(_DEPRECATES.search(entry.heading + text))
     is_minor = _HOUSEKEEPING.search(f"{entry.heading} {text[:_OPENING]}") or not sentences_of(entry.section)
     weight = breaking + deprecating + bool(used) * (_USED if breaking or deprecating else 1)
-    opens_major = padded(entry.version)[1:] == (0, 0)
+    opens_major = major_minor_patch(entry.version)[1:] == (0, 0)
     return -1 if is_minor else weight + 0.4 * bool(in_code) + 0.5 * opens_major, used
 
 
@@ -130,7 +130,9 @@ def _passage(release: Release, entry: Entry, used: str) -> Passage:
 
 
 def _guide(release: Release) -> list[Passage]:
-    major = re.compile(rf"(?<![\d.])v?{padded(release.coordinates.version)[0]}(?:\.[0x])?(?![\d]|\.\d)", re.I)
+    major = re.compile(
+        rf"(?<![\d.])v?{major_minor_patch(release.coordinates.version)[0]}(?:\.[0x])?(?![\d]|\.\d)", re.I
+    )
     for section in release.corpus.sections:
         place = f"{section.path.rpartition('/')[2]} {section.title.rpartition(TRAIL)[2]}"
         is_guide = section.kind == "prose" and _GUIDE.search(f"{section.path} {place}")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from nodes.common.versions import allows, newest, numbers, order, partial_prefix, same_version
+from nodes.common.versions import newest, partial_prefix, range_allows, same_version, version_key, version_numbers
 from nodes.packages.indexes.index import Published
 from state.project import Runtime
 
@@ -18,13 +18,15 @@ _NODE_MAJORS = range(4, 60)
 
 def runtimes_for(ecosystem: str, runtimes: Iterable[Runtime]) -> list[Runtime]:
     name = RUNTIME_NAMES.get(ecosystem, "").lower()
-    return [runtime for runtime in runtimes if runtime.name == name and numbers(runtime.version)]
+    return [runtime for runtime in runtimes if runtime.name == name and version_numbers(runtime.version)]
 
 
 def python_in(runtimes: Iterable[Runtime]) -> str | None:
     """The one Python that the project runs on. A range that it only supports is none."""
     stated = (each.version for each in runtimes_for("pypi", runtimes) if not re.search(r"[<>^~|]", each.version))
-    return next((".".join(map(str, numbers(each)[:3])) for each in stated if len(numbers(each)) > 1), None)
+    return next(
+        (".".join(map(str, version_numbers(each)[:3])) for each in stated if len(version_numbers(each)) > 1), None
+    )
 
 
 def excluded(ecosystem: str, needed: str, runtimes: Iterable[Runtime]) -> list[Runtime]:
@@ -33,7 +35,7 @@ def excluded(ecosystem: str, needed: str, runtimes: Iterable[Runtime]) -> list[R
         runtime
         for runtime in runtimes_for(ecosystem, runtimes)
         if (versions := _versions(ecosystem, runtime.version))
-        and all(allows(ecosystem, needed, version) is False for version in versions)
+        and all(range_allows(ecosystem, needed, version) is False for version in versions)
     ]
 
 
@@ -42,13 +44,13 @@ def _versions(ecosystem: str, written: str) -> list[str]:
 
     Python's resolvers need a dependency to fit the whole declared range, so there it is the range's oldest.
     """
-    stated = numbers(written)[:3]
+    stated = version_numbers(written)[:3]
     if not re.search(r"[<>^~|]", written):
         return [".".join(map(str, (*stated, _NEWEST, _NEWEST)[:3]))]
     if ecosystem == "npm":
         probes = [f"{major}.{_NEWEST}.{_NEWEST}" for major in _NODE_MAJORS]
         probes.append(".".join(map(str, (*stated, _NEWEST, _NEWEST)[:3])))
-        return [version for version in probes if allows(ecosystem, written, version)]
+        return [version for version in probes if range_allows(ecosystem, written, version)]
     oldest = re.search(r"(?:>=?|\^|~=?) *(\d+\.\d+)", written)
     return [f"{oldest[1]}.{_NEWEST}"] if oldest else []
 
@@ -81,24 +83,26 @@ class Wanted:
 
     def accepts(self, version: str) -> bool:
         if not self.version:
-            return allows(self.ecosystem, self.declared, version) is not False
+            return range_allows(self.ecosystem, self.declared, version) is not False
         if self.is_exact:
             return same_version(self.ecosystem, self.version, version)
         if prefix := partial_prefix(self.version):
-            return (*numbers(version), 0)[: len(prefix)] == prefix
-        return bool(allows(self.ecosystem, self.version, version))
+            return (*version_numbers(version), 0)[: len(prefix)] == prefix
+        return bool(range_allows(self.ecosystem, self.version, version))
 
     def among(self, releases: Sequence[Published]) -> Published | None:
         """The newest that is wanted; where there is a choice, stable, not withdrawn and fit for the runtime."""
         if tagged := [release for release in releases if self.version in release.tags]:
             return tagged[0]
         fitting = [release for release in releases if self.accepts(release.version)]
-        latest = next((order(release.version, self.ecosystem) for release in fitting if "latest" in release.tags), None)
+        latest = next(
+            (version_key(release.version, self.ecosystem) for release in fitting if "latest" in release.tags), None
+        )
         needs = {release.runtime for release in fitting}
         unfit = {needed for needed in needs if excluded(self.ecosystem, needed, self.runtimes)}
         for is_better in (
-            lambda release: not order(release.version, self.ecosystem).is_prerelease,
-            lambda release: latest is None or order(release.version, self.ecosystem) <= latest,
+            lambda release: not version_key(release.version, self.ecosystem).is_prerelease,
+            lambda release: latest is None or version_key(release.version, self.ecosystem) <= latest,
             lambda release: release.runtime not in unfit,
             lambda release: not release.withdrawn,
         ):

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from nodes.code.definitions import Declaration
 from nodes.code.line_kinds import is_comment_line
 from nodes.code.outline import Outline
-from nodes.common.evidence import numbered
-from nodes.common.markdown import Piece, pieces
+from nodes.common.evidence import matches_with_lines
+from nodes.common.markdown import MarkdownBlock, parse_markdown
 from nodes.common.text_patterns import looks_like_code_in_docs
 from nodes.passages.section import TRAIL, Document, Kind, Section, Span, option_sections
 from state.code import MEMBER_KINDS, UNNAMED
@@ -44,7 +44,7 @@ class _Heading:
 
 
 def prose_sections(document: Document) -> Iterator[Section]:
-    parsed = pieces(document.text)
+    parsed = parse_markdown(document.text)
     fences = [(piece.first, piece.end) for piece in parsed if piece.kind == "fence"]
     front = _FRONT_TITLE.match(document.text)
     headings = [_heading(0, 0, front[1] if front else ""), *_headings(document.lines, parsed, fences)]
@@ -67,7 +67,7 @@ def _has_body(document: Document, heading: _Heading, end: int) -> bool:
     return any(re.search(r"\w", line) and not line.startswith(".. _") for line in body)
 
 
-def _headings(lines: list[str], parsed: list[Piece], fences: list[Span]) -> Iterator[_Heading]:
+def _headings(lines: list[str], parsed: list[MarkdownBlock], fences: list[Span]) -> Iterator[_Heading]:
     """An HTML heading and a directive that documents a name open a section too."""
     fenced = {number for span in fences for number in range(*span)}
     marked = {piece.first: piece for piece in parsed if piece.kind == "heading" and piece.end - piece.first <= 2}
@@ -123,7 +123,7 @@ class XmlMember(NamedTuple):
 
 
 def xml_members(text: str) -> Iterator[XmlMember]:
-    found = list(numbered(_MEMBER, text))
+    found = list(matches_with_lines(_MEMBER, text))
     for (line, member), end in zip(found, [*(each.start() for _, each in found[1:]), len(text)], strict=False):
         *above, name = _ARITY.sub("", member["name"]).replace(".#ctor", "").split(".")
         body = text[member.start() : end].rpartition("</member>")[0]

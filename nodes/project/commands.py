@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple, cast, get_args
 
 from configs.data_files import DATA
-from nodes.common.markdown import pieces
+from nodes.common.markdown import parse_markdown
 from nodes.common.masking import MASK, mask
 from nodes.common.wording import sentences
 from nodes.project.ci import Job, read_jobs
@@ -52,7 +52,7 @@ def stated_commands(files: ProjectFiles) -> Iterator[StatedCommand]:
     """Those that stand in code, in a sentence or a section about tests. Some will be no commands at all."""
     for path in (*_FOR_AGENTS, *_FOR_PEOPLE):
         heading = ""
-        for piece in pieces(files.read(path)):
+        for piece in parse_markdown(files.read(path)):
             if piece.kind == "heading":
                 heading = piece.text
             elif _ABOUT_TESTS.search(f"{heading} {piece.text}"):

@@ -37,7 +37,7 @@ def current_profile(
     for warning in profile.warnings:
         ledger.warn(warning)
     for what in profile.not_covered:
-        ledger.leave_out(what)
+        ledger.record_not_covered(what)
     return profile
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from nodes.common.evidence import numbered
+from nodes.common.evidence import matches_with_lines
 from nodes.project.ecosystems.files import ProjectFiles
 
 # Finding the project's own settings files, and statements in them.
@@ -33,7 +33,7 @@ def own_files(files: ProjectFiles, *patterns: str) -> list[str]:
 def statements(files: ProjectFiles, path: str, pattern: re.Pattern[str]) -> Iterator[tuple[int, re.Match[str]]]:
     """Each match outside comment lines, with the line on which it ends."""
     text = _COMMENT_LINE.sub("", files.read(path)).replace("\\\n", "\r")
-    for line, match in islice(numbered(pattern, text), _MOST_MATCHES):
+    for line, match in islice(matches_with_lines(pattern, text), _MOST_MATCHES):
         end = match.start() + len(match[0].rstrip())
         yield line + text.count("\n", match.start(), end) + text.count("\r", 0, end), match
 
@@ -60,7 +60,7 @@ def compose_images(files: ProjectFiles) -> list[Image]:
     images = []
     for path in sorted(own_files(files, *COMPOSE_FILES), key=lambda p: (p.count("/"), len(p))):
         if files.optional(path):
-            for line, match in numbered(_IMAGE, files.read(path)):
+            for line, match in matches_with_lines(_IMAGE, files.read(path)):
                 parts = re.sub(r"[:@][^/]*$", "", match[1]).split("/")
                 images.append(Image(parts[-2] if parts[-1] == "server" and len(parts) > 1 else parts[-1], path, line))
     return images

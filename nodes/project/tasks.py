@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from configs.parsing import string, strings, table, tables
-from nodes.common.evidence import numbered
+from nodes.common.evidence import matches_with_lines
 from nodes.project.ecosystems.files import Lines, ProjectFiles
 from nodes.project.ecosystems.inventory import Inventory
 from nodes.project.ecosystems.javascript import package_manager
@@ -118,7 +118,7 @@ def _body(task: Any, prefix: str) -> str:
 def _targets(files: ProjectFiles, path: str, runner: str) -> Iterator[Task]:
     text = files.read(path)
     variables = {"MAKE": "make"} | dict(_MAKE_VARIABLE.findall(text))
-    for line, target in numbered(_TARGET, text):
+    for line, target in matches_with_lines(_TARGET, text):
         name, parameters, needs, recipe = target.groups()
         if "." in name or "=" in needs or (runner == "just" and re.search(r"(?:^|\s)\w+(?:\s|$)", parameters)):
             continue

@@ -15,7 +15,7 @@ from nodes.ranking.query import Query, plain_stems
 from nodes.ranking.ranker import Ranking
 from nodes.repository.index.history import changed_together
 from nodes.repository.indexed import IndexedRepository
-from nodes.repository.kinds import extension_of, holding_of, is_migration, language_of
+from nodes.repository.kinds import extension_of, is_migration, language_of, text_kind_of
 from state.code import Definition
 from state.findings import ChosenByReader, ExistingMigration, FileReason, InStackTrace, NamedInRequest
 from state.ranked import MOST_CANDIDATES, Candidate, ChosenFile, FileEntry
@@ -38,7 +38,7 @@ _COMPONENTS = ("vue", "svelte", "jsx", "tsx", "astro")
 def role_of(path: str, kind: str, text: str) -> str:
     if is_migration(path):
         return "migration"
-    if holding_of(path) == "messages" and kind != "translation":
+    if text_kind_of(path) == "messages" and kind != "translation":
         return "catalogue"
     if kind in ("source", "config") and _COMPLETIONS.search(path):
         return "completions"

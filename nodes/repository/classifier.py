@@ -43,7 +43,9 @@ class Classifier:
         self._own: set[str] = set()
         self._guesses: dict[str, Kind | None] = {}
         if not any(self._holds_source(folder) for folder in self._by_folder):
-            self.take_as_own(self.doubtful_folders())  # In a repository of examples, the examples are the product.
+            self.treat_as_product(
+                self.folders_excluded_by_name()
+            )  # In a repository of examples, the examples are the product.
 
     def kind_of(self, path: str) -> Kind:
         marked, cleared = self._marks_of(path) if self._marks else (None, [])
@@ -71,7 +73,7 @@ class Classifier:
         nearest_project = next(above for above in prefixes_above(path) if above in self._projects)
         return len(nearest_project) >= side.start() and self._has_main_code
 
-    def doubtful_folders(self) -> dict[str, Kind]:
+    def folders_excluded_by_name(self) -> dict[str, Kind]:
         """The folders that only their own name sets aside, though they hold code that is mostly not named as tests."""
         code: dict[str, list[str]] = defaultdict(list)
         for folder, paths in self._by_folder.items():
@@ -84,7 +86,7 @@ class Classifier:
     def is_marked(self, path: str) -> bool:
         return bool(self._marks and self._marks_of(path)[0])
 
-    def take_as_own(self, places: Iterable[str]) -> None:
+    def treat_as_product(self, places: Iterable[str]) -> None:
         """Each is a folder that its name sets aside, or a file that is marked."""
         self._own.update(places)
         self._guesses.clear()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from configs.parsing import MIB, FileProblem, Unread, decode, not_text, too_large, unreadable
 from nodes.common.masking import mask
-from nodes.repository.kinds import holding_of
+from nodes.repository.kinds import text_kind_of
 
 SOURCE_SIZE_LIMIT = MIB
 _DEEPEST_CACHED = 50
@@ -42,7 +42,7 @@ class Files:
 
     def load(self, path: str, limit: int = SOURCE_SIZE_LIMIT) -> str:
         """The masked text of any file inside the repository, listed or not. Raises `FileProblem` with the cause."""
-        return mask(self.unmasked(path, limit), holding_of(path))
+        return mask(self.unmasked(path, limit), text_kind_of(path))
 
     def unmasked(self, path: str, limit: int = SOURCE_SIZE_LIMIT) -> str:
         """To measure or search. None of it may be stored or shown."""

@@ -10,7 +10,7 @@ from nodes.common.words import stems_of, words
 from nodes.repository.files import SOURCE_SIZE_LIMIT
 from nodes.repository.index.contents import IndexedFile
 from nodes.repository.index.history import History
-from nodes.repository.index.index import Index
+from nodes.repository.index.index import SearchIndex
 from nodes.repository.kinds import RANKED_KINDS
 from nodes.repository.paths import folder_prefix
 from nodes.repository.repository import Repository
@@ -24,7 +24,7 @@ class IndexedRepository(Repository):
     `open_index` makes one. Use it inside that `with` block, and in the thread that opened it.
     """
 
-    def __init__(self, repository: Repository, index: Index) -> None:
+    def __init__(self, repository: Repository, index: SearchIndex) -> None:
         # Share what the repository has already listed and read, so that nothing is done twice.
         vars(self).update(vars(repository))
         self.listing = repository.listing

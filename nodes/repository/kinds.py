@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from configs.data_files import DATA
-from nodes.common.masking import Holding
+from nodes.common.masking import TextKind
 from nodes.repository.paths import folder_prefix
 
 Kind = Literal["source", "test", "doc", "example", "generated", "vendored", "translation", "config", "other"]
@@ -165,7 +165,7 @@ def _kind_by_name(name: str) -> Kind:
     return _kind_by_name(name.rpartition(".")[0]) if extension in _BLANKS else _BY_EXTENSION.get(extension, "source")
 
 
-def holding_of(path: str) -> Holding:
+def text_kind_of(path: str) -> TextKind:
     """What the values of a file are, which decides how they are masked."""
     name = path.rpartition("/")[2]
     ending = extension_of(name.rpartition(".")[0]) if extension_of(name) in _BLANKS else extension_of(name)

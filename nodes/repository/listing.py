@@ -13,22 +13,22 @@ from configs.parsing import FileProblem, read_text
 from configs.settings import ALWAYS_SKIPPED, DEFAULT_SKIP_DIRS
 from nodes.repository.git import Git, GitError, compare_filtered
 from nodes.repository.kinds import MANIFESTS
-from nodes.repository.paths import folder_prefix, is_cheap
+from nodes.repository.paths import folder_prefix, is_cheap_glob
 from state.stores.layout import OWN_PREFIXES, STATE_FOLDER
 
 # Which folders `skip_dirs` hides.
 
 
-NEVER_THE_PROJECTS = (*ALWAYS_SKIPPED, STATE_FOLDER)
+ALWAYS_HIDDEN = (*ALWAYS_SKIPPED, STATE_FOLDER)
 
 
 class SkippedFolders:
     """The names that a user sets hide every such folder. The default ones hide only a build's output."""
 
     def __init__(self, skip_dirs: Iterable[str]) -> None:
-        self.names = frozenset(name.strip("/") for name in (*skip_dirs, *NEVER_THE_PROJECTS))
-        is_default = self.names == {*DEFAULT_SKIP_DIRS, *NEVER_THE_PROJECTS}
-        self._everywhere = frozenset(NEVER_THE_PROJECTS) if is_default else self.names
+        self.names = frozenset(name.strip("/") for name in (*skip_dirs, *ALWAYS_HIDDEN))
+        is_default = self.names == {*DEFAULT_SKIP_DIRS, *ALWAYS_HIDDEN}
+        self._everywhere = frozenset(ALWAYS_HIDDEN) if is_default else self.names
 
     def hides(self, name: str, *, may_be_output: bool) -> bool:
         return name in self._everywhere or (may_be_output and name in self.names)
@@ -62,7 +62,7 @@ _CHANGED = "C"
 
 
 @dataclass
-class Listing:
+class FileListing:
     blobs: dict[str, str | None] = field(default_factory=dict)
     """Each path with its blob id, or None where the work tree may differ from git's index."""
 
@@ -86,9 +86,9 @@ class Listing:
     taken_at: float = field(default_factory=time.time)
 
 
-def list_with_git(git: Git, depth: int = 0) -> Listing:
+def list_with_git(git: Git, depth: int = 0) -> FileListing:
     """With the files of submodules and of other repositories inside it."""
-    listing = Listing(taken_at=git.created)
+    listing = FileListing(taken_at=git.created)
     with git.start("ls-files", "-z", "--others", "--exclude-standard") as untracked:
         nested = _take_tracked(git, listing)
         output, errors = untracked.communicate()
@@ -104,7 +104,7 @@ def list_with_git(git: Git, depth: int = 0) -> Listing:
     return listing
 
 
-def _take_tracked(git: Git, listing: Listing) -> list[str]:
+def _take_tracked(git: Git, listing: FileListing) -> list[str]:
     """Gives the folders of the submodules."""
     submodules = []
     ordinary: dict[str, str] = {}
@@ -130,7 +130,7 @@ def _take_tracked(git: Git, listing: Listing) -> list[str]:
     return submodules
 
 
-def _recheck_filtered(git: Git, listing: Listing, ordinary: dict[str, str]) -> None:
+def _recheck_filtered(git: Git, listing: FileListing, ordinary: dict[str, str]) -> None:
     """Take back the files that look modified only because their clean filter did not run."""
     if not (listing.modified and git.filters):
         return
@@ -144,7 +144,7 @@ def _recheck_filtered(git: Git, listing: Listing, ordinary: dict[str, str]) -> N
     listing.undecided = filtered.undecided
 
 
-def _take_nested(git: Git, folder: str, listing: Listing, depth: int) -> None:
+def _take_nested(git: Git, folder: str, listing: FileListing, depth: int) -> None:
     place = git.root / folder
     if depth >= _DEEPEST_NESTING or place.resolve() != place or not os.path.exists(place / ".git"):
         listing.absent.append(folder)
@@ -175,13 +175,13 @@ def _is_gone(path: str) -> bool:
         return isinstance(error, FileNotFoundError | NotADirectoryError)
 
 
-def list_commit(git: Git, commit: str) -> Listing:
+def list_commit(git: Git, commit: str) -> FileListing:
     entries = (entry.partition("\t") for entry in git.names("ls-tree", "-r", "-z", "--full-tree", commit))
-    return Listing({path: details.rpartition(" ")[2] for details, _, path in entries if details.startswith("100")})
+    return FileListing({path: details.rpartition(" ")[2] for details, _, path in entries if details.startswith("100")})
 
 
-def list_without_git(root: Path, skipping: SkippedFolders, limit: int) -> Listing:
-    listing = Listing()
+def list_without_git(root: Path, skipping: SkippedFolders, limit: int) -> FileListing:
+    listing = FileListing()
     for path in _walk(root, skipping, listing):
         listing.blobs[path] = None
         if len(listing.blobs) > limit:
@@ -189,7 +189,7 @@ def list_without_git(root: Path, skipping: SkippedFolders, limit: int) -> Listin
     return listing
 
 
-def _walk(root: Path, skipping: SkippedFolders, listing: Listing) -> Iterator[str]:
+def _walk(root: Path, skipping: SkippedFolders, listing: FileListing) -> Iterator[str]:
     pending: list[tuple[str, list[tuple[str, GitIgnoreSpec]]]] = [("", [])]
     while pending:
         folder, inherited = pending.pop()
@@ -223,7 +223,7 @@ def _ignore_file(entry: "os.DirEntry[str]") -> GitIgnoreSpec | None:
 
 def ignore_spec(lines: Iterable[str]) -> GitIgnoreSpec:
     valid = []
-    for line in filter(is_cheap, lines):
+    for line in filter(is_cheap_glob, lines):
         try:
             GitIgnoreSpec.from_lines([line])
         except ValueError:

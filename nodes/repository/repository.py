@@ -18,7 +18,7 @@ from nodes.repository.files import Files
 from nodes.repository.files import is_secret_file as is_secret_file
 from nodes.repository.git import Git, GitError
 from nodes.repository.kinds import Kind
-from nodes.repository.listing import Listing, SkippedFolders, list_with_git, list_without_git
+from nodes.repository.listing import FileListing, SkippedFolders, list_with_git, list_without_git
 from nodes.repository.paths import is_within
 
 FILE_LIMIT = 500_000
@@ -94,12 +94,12 @@ class Repository(Files):
         return bool(self.head and self.git.run("diff-index", "--cached", "--name-only", "HEAD", "--"))
 
     @cached_property
-    def listing(self) -> Listing:
+    def listing(self) -> FileListing:
         listing = self._list()
         if self.git:
             listing.skipped = self._skipping.among(listing.blobs, listing.untracked)
         skipped = tuple(listing.skipped)
-        paths = [path for path in sorted(listing.blobs) if self.admits(path) and not path.startswith(skipped)]
+        paths = [path for path in sorted(listing.blobs) if self.is_in_scope(path) and not path.startswith(skipped)]
         listing.blobs = {path: listing.blobs[path] for path in paths}
         if len(listing.blobs) > FILE_LIMIT:
             raise InputError(f"the repository has more than {FILE_LIMIT:,} files, the limit; narrow it with --path")
@@ -119,7 +119,7 @@ class Repository(Files):
     def kind_of(self, path: str) -> Kind:
         return self.classifier.kind_of(path)
 
-    def admits(self, path: str) -> bool:
+    def is_in_scope(self, path: str) -> bool:
         """Whether it is in scope, and its name can be written in a brief."""
         in_scope = not self.scope or any(is_within(path, folder) for folder in self.scope)
         is_text = path.isascii() or path == path.encode("utf-8", "replace").decode()
@@ -162,7 +162,7 @@ class Repository(Files):
         """Return a file's masked text, which is empty if the file cannot be read."""
         return self.read(path) or ""
 
-    def _list(self) -> Listing:
+    def _list(self) -> FileListing:
         return list_with_git(self.git) if self.git else list_without_git(self.root, self._skipping, FILE_LIMIT)
 
     @cached_property

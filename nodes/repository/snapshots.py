@@ -14,7 +14,7 @@ from configs.settings import DEFAULT_SKIP_DIRS
 from nodes.common.wording import listed
 from nodes.repository.files import SOURCE_SIZE_LIMIT, Files, is_secret_file, secret_file
 from nodes.repository.git import Git, GitError
-from nodes.repository.listing import Listing, list_commit, list_with_git
+from nodes.repository.listing import FileListing, list_commit, list_with_git
 from nodes.repository.repository import Repository
 
 # A repository as it was at one commit, read from git's objects. Nothing is checked out or written.
@@ -60,7 +60,7 @@ class Snapshot(Repository):
             raise too_large(path, limit)
         return replies.read(size + 1)[:-1]
 
-    def _list(self) -> Listing:
+    def _list(self) -> FileListing:
         return list_commit(self._git, str(self.head))
 
     @cached_property
@@ -72,7 +72,7 @@ _LINK = "120000"
 _SUBMODULE = "160000"
 
 
-class Staged(Snapshot):
+class StagedSnapshot(Snapshot):
     """Reads the index that git is about to commit. Use it in a `with` block."""
 
     def __init__(self, git: Git, head: str | None, skip_dirs: Iterable[str]) -> None:
@@ -85,11 +85,11 @@ class Staged(Snapshot):
         return super().raw(path, limit)
 
     @cached_property
-    def _work_tree(self) -> Listing:
+    def _work_tree(self) -> FileListing:
         return list_with_git(self._git)
 
-    def _list(self) -> Listing:
-        listing = Listing()
+    def _list(self) -> FileListing:
+        listing = FileListing()
         links: dict[str, str] = {}
         submodules, conflicts = [], []
         announced = self._only_announced()
@@ -120,7 +120,7 @@ class Staged(Snapshot):
         with_them = self._git.names(*command, "--ita-visible-in-index", tree, "--")
         return set(with_them).difference(self._git.names(*command, "--ita-invisible-in-index", tree, "--"))
 
-    def _linked_files(self, links: dict[str, str], listing: Listing) -> dict[str, str | None]:
+    def _linked_files(self, links: dict[str, str], listing: FileListing) -> dict[str, str | None]:
         """Give each link to a staged file that file's content."""
         try:
             written = self._git.blobs(list(links.values()))

@@ -114,7 +114,7 @@ class Inquiry:
         )
         if self.failures:
             result.status, result.cause = "answered" if findings else "failed", "; ".join(dict.fromkeys(self.failures))
-            self.ledger.fall_short(
+            self.ledger.mark_partial(
                 f"Research on {result.package or result.subject or 'a question'} failed: {result.cause}"
             )
         elif not findings and not self._has_reply and self._unavailable:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from nodes.code.code_map import CodeMap, Link
+from nodes.code.code_map import CodeMap, DefinitionUse
 from nodes.code.named_tests import is_test_case
-from nodes.common.evidence import Ledger, lines_holding
+from nodes.common.evidence import Ledger, lines_containing
 from nodes.common.words import words
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import language_of
@@ -59,7 +59,7 @@ def focus_of(entry: FileEntry, code: CodeMap) -> list[Definition]:
     return list(dict.fromkeys(symbol for symbol in owners if symbol))
 
 
-def callee_hop(user: Definition, link: Link, depth: int, repository: IndexedRepository, ledger: Ledger) -> Hop:
+def callee_hop(user: Definition, link: DefinitionUse, depth: int, repository: IndexedRepository, ledger: Ledger) -> Hop:
     target = link.target
     return Hop(
         finding=Callee(
@@ -78,7 +78,7 @@ def callee_hop(user: Definition, link: Link, depth: int, repository: IndexedRepo
     )
 
 
-def caller_hop(user: Definition, link: Link, depth: int, repository: IndexedRepository, ledger: Ledger) -> Hop:
+def caller_hop(user: Definition, link: DefinitionUse, depth: int, repository: IndexedRepository, ledger: Ledger) -> Hop:
     return Hop(
         finding=Caller(
             user=user.label if user.name else "", target=link.target.label, used_at=link.place, is_call=is_call(link)
@@ -94,7 +94,7 @@ def caller_hop(user: Definition, link: Link, depth: int, repository: IndexedRepo
     )
 
 
-def is_call(link: Link) -> bool:
+def is_call(link: DefinitionUse) -> bool:
     """Tell whether a use calls a function. Constructing a type does not count."""
     return link.called and not link.target.is_type
 
@@ -103,13 +103,13 @@ def _is_constructor(symbol: Definition) -> bool:
     return symbol.name in ("__init__", "__construct", "constructor", "initialize")
 
 
-def _calls_out(symbol: Definition, code: CodeMap) -> Iterator[Link]:
+def _calls_out(symbol: Definition, code: CodeMap) -> Iterator[DefinitionUse]:
     return (link for link in code.callees(symbol) if is_call(link) and link.target.path != symbol.path)
 
 
 def _add_users(entry: FileEntry, symbol: Definition, code: CodeMap, tried: int) -> None:
-    mentioning = code.mentioning(symbol, in_tests=False)
-    sources = [path for path in mentioning if code.repository.index.kind_of(path) == "source"]
+    files_mentioning = code.files_mentioning(symbol, in_tests=False)
+    sources = [path for path in files_mentioning if code.repository.index.kind_of(path) == "source"]
     links = [*islice(code.callers(symbol, sources[:tried]), SHOWN), *_route_users(symbol, code, tried)]
     if not entry.tests:
         owner = code.outline(symbol.path).named(symbol.owner or "", symbol.line)
@@ -121,14 +121,16 @@ def _add_users(entry: FileEntry, symbol: Definition, code: CodeMap, tried: int) 
             entry.callers = [*entry.callers, link.place][:SHOWN]
 
 
-def _testing(symbol: Definition, code: CodeMap, tried: int) -> list[Link]:
+def _testing(symbol: Definition, code: CodeMap, tried: int) -> list[DefinitionUse]:
     tests = (
-        path for path in code.mentioning(symbol) if code.repository.index.kind_of(path) == "test" and is_test_case(path)
+        path
+        for path in code.files_mentioning(symbol)
+        if code.repository.index.kind_of(path) == "test" and is_test_case(path)
     )
     return list(islice(code.callers(symbol, islice(tests, tried)), 2))
 
 
-def _route_users(symbol: Definition, code: CodeMap, tried: int) -> Iterator[Link]:
+def _route_users(symbol: Definition, code: CodeMap, tried: int) -> Iterator[DefinitionUse]:
     """A route is called by its URL, from any language. One word, such as `/users`, would say too little."""
     fixed = (part for key in code.outline(symbol.path).routes_of(symbol) for part in re.split(r"/[{<:][^/]*", key.text))
     route = max(fixed, key=len, default="").rstrip("/")
@@ -137,8 +139,8 @@ def _route_users(symbol: Definition, code: CodeMap, tried: int) -> Iterator[Link
     whole = re.compile(re.escape(route) + r"""(?:/?["'`?]|/[$#]?\{)""")
     paths = [path for path in code.repository.index.code_with(route) if path != symbol.path and language_of(path)]
     for path in nearest_first(paths, symbol.path)[:tried]:
-        numbers = (number for number, line in lines_holding(code.skim(path), route) if whole.search(line))
-        yield from (Link(path, number, symbol) for number in islice(numbers, 1))
+        numbers = (number for number, line in lines_containing(code.skim(path), route) if whole.search(line))
+        yield from (DefinitionUse(path, number, symbol) for number in islice(numbers, 1))
 
 
 def _add_calls_among(entries: list[FileEntry], focus: dict[str, list[Definition]], code: CodeMap) -> None:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from configs.data_files import DATA
 from configs.parsing import parse_toml
-from nodes.code.resolver import family_of
+from nodes.code.resolver import language_family
 from nodes.common.evidence import Ledger, line_of
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import kind_of
@@ -111,7 +111,7 @@ class Tally:
 
     def see(self, path: str, text: str) -> set[str]:
         """Count the patterns of one file, and return the first mark of each, which identifies it."""
-        found, family, kind, lines = set(), family_of(path), kind_of(path), f"\n{text}"
+        found, family, kind, lines = set(), language_family(path), kind_of(path), f"\n{text}"
         for count in self._counts:
             if count.family == family and count.known.kind == kind and count.known.contains and count.fits(path):
                 mark = next((mark for mark in count.known.contains if mark in lines), None)
@@ -207,7 +207,7 @@ def _grouped(paths: list[str], repository: IndexedRepository) -> dict[tuple[str,
     groups: dict[tuple[str, str], list[str]] = {}
     for path in paths:
         ending = path[path.rfind(".") :]
-        family = families.get(ending) or families.setdefault(ending, family_of(path))
+        family = families.get(ending) or families.setdefault(ending, language_family(path))
         if family not in ("HTML", "CSS", "SQL", "Shell"):
             groups.setdefault((family, by_path[path].kind), []).append(path)
     return groups

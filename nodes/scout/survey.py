@@ -13,7 +13,7 @@ from nodes.code.code_map import CodeMap
 from nodes.code.indexing import open_index
 from nodes.common.evidence import Ledger
 from nodes.common.wording import counted, listed_as_code
-from nodes.common.words import root_of, terms, words
+from nodes.common.words import inflection_prefix, terms, words
 from nodes.project.facts import facts_from
 from nodes.project.profile import Profile
 from nodes.project.profiling import current_profile
@@ -153,7 +153,7 @@ def _progress(report: ScoutReport, context: ScoutContext, answer: Answer) -> Pro
         answered=answered,
         components=len(answer.observations) + len(patterns) if answered else 0,
         documented=bool(report.stack.dependencies or repository.named("ARCHITECTURE.md")),
-        coverage_percent=100 * sum(root_of(word) in text for word in asked) // len(asked) if asked else 0,
+        coverage_percent=100 * sum(inflection_prefix(word) in text for word in asked) // len(asked) if asked else 0,
         items=sum(len(match.lines) or 1 for match in answer.matches),
         hops=len(answer.hops),
         unblocked=answered and report.search.rounds > 1,
@@ -166,14 +166,14 @@ def _tell_shortfall(report: ScoutReport, context: ScoutContext, unreached: list[
     if unreached:
         folders = listed_as_code(list(top_folders(unreached)), 3)
         cause = budget.cut_short or "past the budget for close reading"
-        ledger.leave_out(f"close reading of {counted(len(unreached), 'file')} in {folders} ({cause})")
+        ledger.record_not_covered(f"close reading of {counted(len(unreached), 'file')} in {folders} ({cause})")
     elif budget.cut_short and not budget.is_cut_reported:
-        ledger.leave_out(f"further searches and hops ({budget.cut_short})")
+        ledger.record_not_covered(f"further searches and hops ({budget.cut_short})")
     within = tuple(f"{folder}/" for folder in repository.scope)
     closed = [f"{folder.rstrip('/')}/" for folder in repository.listing.unreadable_folders]
     closed = [f for f in closed if f.startswith(within or "") and not repository.skip_dirs.intersection(f.split("/"))]
     if closed:
-        ledger.leave_out(f"{listed_as_code(closed, 3)} (cannot be read; inspect by hand)")
+        ledger.record_not_covered(f"{listed_as_code(closed, 3)} (cannot be read; inspect by hand)")
     report.timed_out = budget.timed_out
     report.partial, report.inspect_by_hand = report.timed_out or bool(closed), closed
     if report.timed_out:

@@ -54,7 +54,7 @@ async def _objections(state: RunState, work: Work) -> list[Objection]:
         ):
             broken = await broken_quotes(results, state.evidence, sources, services.repository)
     except TimeoutError:
-        work.ledger.fall_short("The time ran out before the critic had verified every quote.")
+        work.ledger.mark_partial("The time ran out before the critic had verified every quote.")
         broken = set()
     by_code = objections_by_code(results, state.evidence, broken)
     settled = {(objection.topic, objection.finding) for objection in by_code}

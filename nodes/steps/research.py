@@ -35,7 +35,7 @@ async def research(state: Assignment) -> Update:
         ):
             # Only this attempt is offline, so the topic stays open for the next.
             result.status = "failed"
-            work.ledger.fall_short(f"Research on {label} waits for a resume without --offline.")
+            work.ledger.mark_partial(f"Research on {label} waits for a resume without --offline.")
         outcome = counted(len(result.findings), "finding") if result.findings else result.status
         summary = f"{outcome}: {result.cause}" if result.cause else outcome
         return work.finish(summary, failed=result.status == "failed", results={topic.id: result})

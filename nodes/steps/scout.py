@@ -17,7 +17,7 @@ async def scout(state: RunState) -> Update:
         repository, judgement = work.services.repository, work.services.judgement
         if not repository:
             if not state.settings.options.ask:
-                work.ledger.leave_out("the repository (research.scout.enabled is false)")
+                work.ledger.record_not_covered("the repository (research.scout.enabled is false)")
             return work.finish("off")
         paths = await asyncio.to_thread(lambda: repository.paths)
         reading = Reading(terms=await judgement.search_terms(state, paths, work.ledger))

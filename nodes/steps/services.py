@@ -112,7 +112,7 @@ class Services:
         report = survey(self.request, self.repository, settings, self.layout.scout, ledger, reading=reading)
         write_sentences(report)
         for cause in scout_shortfall(report):
-            ledger.fall_short(cause)
+            ledger.mark_partial(cause)
         write_scout_log(self.layout, report, ledger)
         return report
 
@@ -130,9 +130,9 @@ class Services:
         """Pass on what came up while the sources were opened."""
         if self._outside:
             for warning in self._outside.warnings:
-                (ledger.fall_short if warning in self._outside.failures else ledger.warn)(warning)
+                (ledger.mark_partial if warning in self._outside.failures else ledger.warn)(warning)
             for entry in self._outside.not_covered:
-                ledger.leave_out(entry)
+                ledger.record_not_covered(entry)
 
     @property
     def setup(self) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from configs.data_files import DATA
 from configs.parsing import FileProblem, as_list, parse_yaml
 from nodes.common.evidence import Ledger, line_of
-from nodes.common.markdown import Piece, opens_front_matter, pieces, split_front_matter
+from nodes.common.markdown import MarkdownBlock, opens_front_matter, parse_markdown, split_front_matter
 from nodes.common.masking import MASK
 from nodes.common.wording import sentences
 from nodes.common.words import STOP_WORDS, stem, words
@@ -141,7 +141,7 @@ def blocks(text: str, *, with_rules_in_headings: bool = False) -> list[Block]:
     found: list[Block] = []
     outline: list[tuple[int, str]] = []
     heading_line, lead_in = 0, ""
-    parsed = pieces(dedent(text))
+    parsed = parse_markdown(dedent(text))
     for piece in parsed:
         if piece.kind == "heading":
             outline = [*(entry for entry in outline if entry[0] < piece.level), (piece.level, plain(piece.text))]
@@ -161,7 +161,7 @@ def blocks(text: str, *, with_rules_in_headings: bool = False) -> list[Block]:
     return found if has_title else [block._replace(has_title=False) for block in found]
 
 
-def _statements(piece: Piece) -> Iterator[tuple[str, int, int, bool]]:
+def _statements(piece: MarkdownBlock) -> Iterator[tuple[str, int, int, bool]]:
     """Its text with its first and last line, and whether it is one of a list. Some write one rule to a line."""
     if any(_REFUSING_COLUMN.search(title) for title, _ in piece.cells):
         # Without its column's title, a cell under "Don't" would say the opposite.

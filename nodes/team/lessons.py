@@ -83,7 +83,7 @@ def _read(repository: Repository, folders: tuple[str, ...], ledger: Ledger) -> I
     real = dict.fromkeys(os.path.realpath(repository.root / folder) for folder in folders)
     paths = [path for folder in real for path in _markdown_below(repository, folder)]
     if len(paths) > FILE_LIMIT:
-        ledger.leave_out(f"{len(paths) - FILE_LIMIT:,} lessons past the limit of {FILE_LIMIT:,}")
+        ledger.record_not_covered(f"{len(paths) - FILE_LIMIT:,} lessons past the limit of {FILE_LIMIT:,}")
     for path in paths[:FILE_LIMIT]:
         try:
             yield read_front_matter(path, repository.load(path), ledger)

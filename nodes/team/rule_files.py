@@ -13,7 +13,7 @@ from configs.data_files import DATA
 from configs.parsing import MIB, FileProblem
 from nodes.common.evidence import Ledger
 from nodes.common.markdown import split_front_matter
-from nodes.repository.paths import covers, folders_above
+from nodes.repository.paths import folders_above, glob_covers
 from nodes.repository.repository import Repository
 
 MOST_FILES, MOST_TEXT = 200, 2 * MIB
@@ -46,12 +46,12 @@ def rule_files(repository: Repository, likely: list[str], ledger: Ledger) -> lis
     found: dict[str, RuleFile] = {}
     pending = list(dict.fromkeys(_candidates(repository, likely)))
     if len(pending) > MOST_FILES:
-        ledger.leave_out(f"{len(pending) - MOST_FILES:,} rule files past the limit of {MOST_FILES}")
+        ledger.record_not_covered(f"{len(pending) - MOST_FILES:,} rule files past the limit of {MOST_FILES}")
     pending, seen = pending[:MOST_FILES], {path for path, _ in pending}
     read = 0
     for path, folder in pending:
         if read > MOST_TEXT:
-            ledger.leave_out("rule files past the limit of 2 MiB in all")
+            ledger.record_not_covered("rule files past the limit of 2 MiB in all")
             break
         try:
             text = repository.load(path)
@@ -119,6 +119,7 @@ def _in_scope(path: str, folder: str | None, text: str, likely: list[str]) -> Ru
     covered = [
         file
         for file in likely
-        if file.startswith(folder) and (not globs or any(covers(glob, file.removeprefix(folder)) for glob in globs))
+        if file.startswith(folder)
+        and (not globs or any(glob_covers(glob, file.removeprefix(folder)) for glob in globs))
     ]
     return RuleFile(path, text, narrow=True, binding=covered[0] == likely[0]) if covered else None

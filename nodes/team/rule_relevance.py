@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from nodes.common.text_patterns import PROPER_NAME
 from nodes.common.wording import one_line, sentences
-from nodes.common.words import Phrasing, terms
+from nodes.common.words import PhraseMatcher, terms
 from nodes.project.libraries import libraries_named
-from nodes.repository.paths import count_below, covers
+from nodes.repository.paths import count_below, glob_covers
 from nodes.repository.repository import Repository
 from nodes.team.blockers import discourages, forbids
 from nodes.team.documents import CROSS, Block, blocks, distinctive_terms, listed_stems, plain, vocabulary
@@ -50,7 +50,7 @@ class Change:
         self.repository = repository
         self.title = request.plain_title
         self.proper_names = [name for name in PROPER_NAME.findall(self.title) if len(name) > 2]
-        self.phrasing = Phrasing(self.title)
+        self.phrasing = PhraseMatcher(self.title)
         self.terms = distinctive_terms(self.title)
         self.title_terms = set(terms(self.title))
         self.purpose = request.purpose
@@ -263,7 +263,7 @@ def _path_points(named: str, change: Change) -> float:
             return 4 if rank < 2 else 3
         folder = named.partition("*")[0].rstrip("/")
         if "/" in named and folder and (place := f"/{path}".find(f"/{folder}/")) >= 0:
-            if "*" in named and not covers(f"**/{named}", path):
+            if "*" in named and not glob_covers(f"**/{named}", path):
                 continue
             small = change.is_small_folder(path[: place + len(folder)])
             return max(4 - rank, 2) if small else 1.5

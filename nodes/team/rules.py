@@ -5,7 +5,7 @@ import re
 from nodes.common.evidence import Ledger
 from nodes.common.wording import one_line, sentences
 from nodes.common.words import terms
-from nodes.repository.paths import covers
+from nodes.repository.paths import glob_covers
 from nodes.repository.repository import Repository
 from nodes.team.blockers import forbids
 from nodes.team.documents import Block, blocks, distinctive_terms, listed_stems, plain, title_of
@@ -34,7 +34,7 @@ def owner_rules(repository: Repository, paths: list[str], ledger: Ledger) -> lis
     entries = _entries(text)[::-1]
     owned: dict[tuple[str, ...], list[tuple[str, int]]] = {}
     for path in paths:
-        line, pattern, owners = next((entry for entry in entries if covers(entry[1], path)), (0, "*", ()))
+        line, pattern, owners = next((entry for entry in entries if glob_covers(entry[1], path)), (0, "*", ()))
         if owners and pattern not in _EVERYTHING:
             owned.setdefault(owners, []).append((path, line))
     rules = []

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from nodes.common.evidence import Ledger
-from nodes.common.versions import allows, newest
+from nodes.common.versions import newest, range_allows
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import read_inventory
 from nodes.repository.repository import Repository
@@ -308,7 +308,7 @@ def test_a_private_package_is_not_taken_for_the_public_one(git_repo, files):
     ],
 )
 def test_each_ecosystems_ranges(ecosystem, declared, version, expected):
-    assert allows(ecosystem, declared, version) is expected
+    assert range_allows(ecosystem, declared, version) is expected
 
 
 def test_pre_releases_are_ordered_by_their_numbers():

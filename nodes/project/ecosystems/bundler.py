@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from configs.parsing import FileProblem
-from nodes.common.evidence import numbered
+from nodes.common.evidence import matches_with_lines
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated, index_origin
 from nodes.repository.paths import join
@@ -77,14 +77,14 @@ def _included_file(files: ProjectFiles, path: str, line: str) -> str | None:
 def read_gemspec(files: ProjectFiles, path: str) -> Manifest:
     text = files.text(path)
     manifest = Manifest("gem", path, posixpath.basename(path).removesuffix(".gemspec"))
-    for line, match in numbered(_GEMSPEC, text):
+    for line, match in matches_with_lines(_GEMSPEC, text):
         manifest.dependencies.append(_gem(match[2], match[3], line, [], ""))
         manifest.dependencies[-1].development = match[1] == "development_"
     understood = {entry.line for entry in manifest.dependencies}
-    for line, _ in numbered(_ADDS_DEPENDENCY, text):
+    for line, _ in matches_with_lines(_ADDS_DEPENDENCY, text):
         if line not in understood:
             files.skip(path, line)
-    for line, match in numbered(re.compile(r"required_ruby_version\b(.*)"), text):
+    for line, match in matches_with_lines(re.compile(r"required_ruby_version\b(.*)"), text):
         manifest.runtimes += [Stated("ruby", version, line) for version in _RANGE.findall(match[1])[:1]]
     return manifest
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from configs.parsing import FileProblem
-from nodes.common.versions import order
+from nodes.common.versions import version_key
 from nodes.project.ecosystems.files import ProjectFiles, read_once
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated, location_origin
 
@@ -61,7 +61,7 @@ def _required(files: ProjectFiles, path: str) -> list[Declared]:
             entry = Declared(words[0], words[1], line, words[1], development="indirect" in comment)
             if earlier := required.get(entry.name):  # Go selects the highest version that is required.
                 is_indirect = earlier.development and entry.development
-                entry = max(earlier, entry, key=lambda each: order(each.declared))
+                entry = max(earlier, entry, key=lambda each: version_key(each.declared))
                 entry.development = is_indirect
             required[entry.name] = entry
     replacements = _replacements(files, path, required)

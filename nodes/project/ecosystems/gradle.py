@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from configs.parsing import string, strings, table
-from nodes.common.evidence import numbered
+from nodes.common.evidence import matches_with_lines
 from nodes.project.ecosystems.files import ProjectFiles, expand, read_once
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Stated
 
@@ -75,17 +75,19 @@ def read_settings(files: ProjectFiles, path: str) -> Manifest:
 def read_build(files: ProjectFiles, path: str) -> Manifest:
     text, catalog, variables = _code(files, path), _catalog(files, path), _variables(files, path)
     manifest = Manifest("maven", path, is_package=posixpath.basename(path).startswith("build.gradle"))
-    for line, plugin in numbered(_PLUGIN, text):
+    for line, plugin in matches_with_lines(_PLUGIN, text):
         name = plugin[2] if plugin[1] == "id" else f"org.jetbrains.kotlin.{plugin[2]}"
         version = plugin[3] or (f"${plugin[4]}" if plugin[4] else "")
         if version or (plugin[1] == "id" and name.count(".") > 1):
             manifest.dependencies.append(coordinate(_plugin_name(name), expand(version, variables, _REFERENCE), line))
     statements = set(_statements_in_dependency_blocks(text))
     understood: set[int] = set()
-    uses = [(line, use, bool(_FOR_DEVELOPMENT.search(use[1]))) for line, use in numbered(_USE, text)]
+    uses = [(line, use, bool(_FOR_DEVELOPMENT.search(use[1]))) for line, use in matches_with_lines(_USE, text)]
     # A configuration that a plugin or the script defines, such as `checkstyle`, is not on the product's class path.
     others = statements - {line for line, _, _ in uses}
-    uses += [(line, use, True) for line, use in numbered(_CUSTOM_USE, text) if line in others and use[1] != "add"]
+    uses += [
+        (line, use, True) for line, use in matches_with_lines(_CUSTOM_USE, text) if line in others and use[1] != "add"
+    ]
     for line, use, development in uses:
         found, is_complete = _coordinates(use[2], catalog, variables)
         if is_complete:
@@ -95,10 +97,10 @@ def read_build(files: ProjectFiles, path: str) -> Manifest:
         for name, version in found:
             entry = coordinate(expand(name, variables, _REFERENCE), expand(version, variables, _REFERENCE), line)
             manifest.dependencies.append(replace(entry, development=development))
-    for line in (statements - understood) | {line for line, _ in numbered(_APPLIED_URL, text)}:
+    for line in (statements - understood) | {line for line, _ in matches_with_lines(_APPLIED_URL, text)}:
         files.skip(path, line)
     manifest.dependencies = [entry for entry in manifest.dependencies if not _is_own_plugin(entry)]
-    for line, stated in islice(numbered(_JAVA, text), 1):
+    for line, stated in islice(matches_with_lines(_JAVA, text), 1):
         manifest.runtimes.append(Stated("java", stated[1].replace("_", "."), line))
     return manifest
 

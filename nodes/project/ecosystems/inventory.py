@@ -8,7 +8,7 @@ from typing import cast
 from weakref import WeakKeyDictionary
 
 from nodes.common.evidence import Ledger
-from nodes.common.versions import order
+from nodes.common.versions import version_key
 from nodes.common.wording import listed
 from nodes.project.ecosystems.bundler import BUNDLER
 from nodes.project.ecosystems.cargo import CARGO
@@ -23,7 +23,7 @@ from nodes.project.ecosystems.nuget import NUGET
 from nodes.project.ecosystems.privacy import OtherSource, PrivacyRule
 from nodes.project.ecosystems.python import PYTHON
 from nodes.project.ecosystems.python_requirements import holds, python_of
-from nodes.repository.paths import fits, folders_above, join
+from nodes.repository.paths import folders_above, join, matches_glob
 from nodes.repository.repository import Repository
 from state.project import Dependency, Ecosystem
 
@@ -79,9 +79,11 @@ def read_inventory(files: ProjectFiles, only: Ecosystem | None = None) -> Invent
     if files.not_understood:
         places = sorted(files.not_understood, key=lambda place: (place[0].count("/"), place[0], place[1] or 0))
         named = [f"{path}:{line}" if line else path for path, line in places]
-        files.ledger.leave_out(f"dependencies not understood at {listed(named, MAX_PLACES_NAMED)}")
+        files.ledger.record_not_covered(f"dependencies not understood at {listed(named, MAX_PLACES_NAMED)}")
     if unread := [path for path in files.repository.named(*_NOT_READ.split()) if not files.is_aside(path)]:
-        files.ledger.leave_out(f"the dependencies in {listed(unread, 3)} (Blueprint does not read that kind of file)")
+        files.ledger.record_not_covered(
+            f"the dependencies in {listed(unread, 3)} (Blueprint does not read that kind of file)"
+        )
     inventory.manifests.sort(key=lambda manifest: manifest.path.count("/"))
     return inventory
 
@@ -106,7 +108,7 @@ def _read_ecosystem(files: ProjectFiles, reader: Reader) -> tuple[list[Manifest]
         files.matching(reader.manifests).items(), key=lambda pair: (files.is_aside(pair[0]), pair[0].count("/"))
     )
     if len(found) > MANIFEST_LIMIT:
-        files.ledger.leave_out(
+        files.ledger.record_not_covered(
             f"{len(found) - MANIFEST_LIMIT} {reader.ecosystem} manifests past the limit of {MANIFEST_LIMIT}"
         )
     manifests: list[Manifest] = []
@@ -163,7 +165,7 @@ class _Workspaces:
             (root, excludes)
             for above in folders_above(path)
             for root, glob, excludes in self._by_fixed_folder.get(above, [])
-            if (fits(glob, folder) if _WILDCARD.search(glob) else glob == folder)
+            if (matches_glob(glob, folder) if _WILDCARD.search(glob) else glob == folder)
         ]
         return {root for root, _ in fitting} - {root for root, excludes in fitting if excludes}
 
@@ -254,7 +256,7 @@ def find_locked(repository: Repository, ecosystem: Ecosystem, name: str) -> Depe
             return dependency.model_copy()
     for lock in locks:
         if entries := [entry for entry in lock.packages.get(key, []) if entry.version]:
-            entry = max(entries, key=lambda candidate: order(candidate.version or ""))
+            entry = max(entries, key=lambda candidate: version_key(candidate.version or ""))
             source = rule.private_source(name) if entry.origin == "registry" else None
             origin, index = (source.origin, source.address) if source else (entry.origin, entry.index)
             return Dependency(

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from nodes.common.versions import allows, order
+from nodes.common.versions import range_allows, version_key
 from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep, project_folder
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, package_key
 from nodes.project.ecosystems.python_requirements import holds, python_of
@@ -79,7 +79,7 @@ class Locks:
             # A manifest need not say which index a package comes from.
             has_its_origin = candidate.origin == entry.origin
             is_from_an_index = {candidate.origin, entry.origin} <= {"registry", "other index"}
-            return fits, is_used, is_installed, has_its_origin, is_from_an_index, order(candidate.version or "")
+            return fits, is_used, is_installed, has_its_origin, is_from_an_index, version_key(candidate.version or "")
 
         return max(candidates, key=merit)
 
@@ -105,6 +105,6 @@ def _is_ruled_out(locked: Locked, manifest: Manifest, entry: Declared) -> bool:
     """Whether the manifest's range surely excludes the locked version."""
     if manifest.ecosystem not in _RANGED or entry.overridden or not locked.version or not entry.declared[:1].strip():
         return False
-    is_plain = entry.origin in ("registry", "other index") and not order(locked.version).is_prerelease
+    is_plain = entry.origin in ("registry", "other index") and not version_key(locked.version).is_prerelease
     is_a_range = not re.search(r"[:/#]|^[A-Za-z]{2}", entry.declared)
-    return is_plain and is_a_range and allows(manifest.ecosystem, entry.declared, locked.version) is False
+    return is_plain and is_a_range and range_allows(manifest.ecosystem, entry.declared, locked.version) is False

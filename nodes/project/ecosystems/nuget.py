@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from configs.parsing import string, table
-from nodes.common.versions import numbers
+from nodes.common.versions import version_numbers
 from nodes.project.ecosystems.files import Element, ProjectFiles, expand, read_once, read_xml
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated
 from nodes.repository.paths import join
@@ -111,7 +111,7 @@ def read_project_file(files: ProjectFiles, path: str) -> Manifest:
     manifest = Manifest("nuget", path, name, is_package=is_project)
     stated = expand(properties.get("TargetFrameworks") or properties.get("TargetFramework", ""), properties, PROPERTY)
     # Each framework may get another version of a package. That of the newest comes first.
-    frameworks = sorted(stated.split(";")[:10], key=lambda each: ("." in each, numbers(each)), reverse=True)
+    frameworks = sorted(stated.split(";")[:10], key=lambda each: ("." in each, version_numbers(each)), reverse=True)
     found = [entry for each in frameworks for entry in _references(files, family, properties_of(family, each.strip()))]
     manifest.dependencies = list({(entry.name, entry.declared): entry for entry in found}.values())
     if any(entry.name.lower().startswith(_TEST_PACKAGES) for entry in manifest.dependencies):

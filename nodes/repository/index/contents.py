@@ -16,7 +16,7 @@ from nodes.common.masking import mask
 from nodes.common.words import stemmed
 from nodes.repository.files import Files
 from nodes.repository.index.store import insert_rows, writing
-from nodes.repository.kinds import RANKED_KINDS, Kind, holding_of, is_never_text, language_of, looks_generated
+from nodes.repository.kinds import RANKED_KINDS, Kind, is_never_text, language_of, looks_generated, text_kind_of
 from nodes.repository.repository import Repository
 from state.code import Definition
 
@@ -63,7 +63,7 @@ class IndexedFile(NamedTuple):
 
 
 @dataclass
-class Document:
+class ParsedFile:
     path: str
     kind: Kind
     unread: Unread | None = None
@@ -78,30 +78,30 @@ class Document:
         return stemmed(" ".join(found.name for found in self.definitions if found.is_major))
 
 
-def read_document(repository: Files, path: str, kind: Kind, definitions_in: DefinitionReader) -> Document:
+def read_document(repository: Files, path: str, kind: Kind, definitions_in: DefinitionReader) -> ParsedFile:
     if is_never_text(path):
-        return Document(path, kind, Unread.BINARY)
+        return ParsedFile(path, kind, Unread.BINARY)
     try:
         document = _document_of(path, kind, repository.unmasked(path), definitions_in)
     except FileProblem as problem:
         is_data = kind == "source" and problem.reason == Unread.BINARY and not language_of(path)
-        document = Document(path, "other" if is_data else kind, problem.reason)
+        document = ParsedFile(path, "other" if is_data else kind, problem.reason)
     document.changed_at = _changed_at(repository, path)
     return document
 
 
-def _document_of(path: str, kind: Kind, text: str, definitions_in: DefinitionReader) -> Document:
+def _document_of(path: str, kind: Kind, text: str, definitions_in: DefinitionReader) -> ParsedFile:
     if _is_a_brief(text):
-        return Document(path, "generated", Unread.INVALID)
+        return ParsedFile(path, "generated", Unread.INVALID)
     if kind in RANKED_KINDS and looks_generated(path, text):
         kind = "generated"
-    masked = mask(text, holding_of(path))
+    masked = mask(text, text_kind_of(path))
     definitions = definitions_in(path, text) if kind in KINDS_WITH_DEFINITIONS else []
     if definitions is None:
-        return Document(path, kind, None, stemmed(masked), is_unparsed=True)
+        return ParsedFile(path, kind, None, stemmed(masked), is_unparsed=True)
     if masked != text:  # A secret may have the shape of a name.
         definitions = [found for found in definitions if found.name in masked]
-    return Document(path, kind, None, stemmed(masked), definitions)
+    return ParsedFile(path, kind, None, stemmed(masked), definitions)
 
 
 def _changed_at(repository: Files, path: str) -> float:
@@ -171,7 +171,7 @@ def _read(
     definitions_in: DefinitionReader,
     pool: Executor,
     deadline: float | None,
-) -> Iterator[list[Document]]:
+) -> Iterator[list[ParsedFile]]:
     """The files that are ranked come first, in case the time runs out."""
     files = sorted(((path, each.kind) for path, each in missing.items()), key=lambda file: file[1] not in RANKED_KINDS)
     batches = [files[start : start + _BATCH] for start in range(0, len(files), _BATCH)]
@@ -182,13 +182,13 @@ def _read(
 
 def _read_batch(
     files: Files, definitions_in: DefinitionReader, deadline: float | None, batch: list[tuple[str, Kind]]
-) -> list[Document]:
+) -> list[ParsedFile]:
     in_time = (file for file in batch if deadline is None or time.monotonic() < deadline)
     return [read_document(files, path, kind, definitions_in) for path, kind in in_time]
 
 
 def _add(
-    database: sqlite3.Connection, documents: list[Document], wanted: dict[str, _Wanted], listed_at: float
+    database: sqlite3.Connection, documents: list[ParsedFile], wanted: dict[str, _Wanted], listed_at: float
 ) -> dict[str, IndexedFile]:
     (last_id,) = database.execute("SELECT coalesce(max(id), 0) FROM files").fetchone()
     rows: _Rows = defaultdict(list)
@@ -203,7 +203,7 @@ def _add(
     return added
 
 
-def _add_rows(rows: _Rows, number: int, document: Document, listed: _Wanted) -> IndexedFile:
+def _add_rows(rows: _Rows, number: int, document: ParsedFile, listed: _Wanted) -> IndexedFile:
     names, is_ranked = document.name_stems, document.kind in RANKED_KINDS
     lengths = document.stems.count(" "), names.count(" ")
     file = IndexedFile(number, document.path, *listed, document.kind, document.unread, *lengths, document.is_unparsed)

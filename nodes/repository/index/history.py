@@ -16,7 +16,7 @@ from nodes.repository.index.store import insert_rows, writing
 # Reading commits from git: their messages, and the files that they changed, added and renamed.
 
 
-SWEEPING = 80
+MAX_FILES_PER_COMMIT = 80
 """A commit that touches more files than this says nothing about any one of them."""
 
 _MESSAGE_LIMIT = 1500
@@ -40,7 +40,7 @@ class LoggedCommit:
 
     @property
     def is_sweeping(self) -> bool:
-        return len(self.changed) + len(self.added) > SWEEPING
+        return len(self.changed) + len(self.added) > MAX_FILES_PER_COMMIT
 
     def rename(self, old: str, new: str) -> None:
         if old in self.deleted and new in self.added:
@@ -60,7 +60,9 @@ def _with_renames(git: Git, commits: list[LoggedCommit], timeout: float | None) 
         _pair(commit, lambda path, _: "/".join(path.split("/")[-2:]))
         _pair(commit, lambda path, _: path.rpartition("/")[2])
         _pair(commit, lambda path, _: path.rpartition(".")[0] or path)
-    unpaired = {c.sha: c for c in commits if c.added and c.deleted and len(c.added) + len(c.deleted) <= SWEEPING}
+    unpaired = {
+        c.sha: c for c in commits if c.added and c.deleted and len(c.added) + len(c.deleted) <= MAX_FILES_PER_COMMIT
+    }
     with suppress(GitError):  # A partial clone lacks the content that this compares.
         for detected in _log(git, list(unpaired), timeout, _ONLY_THESE, "-M", "--diff-filter=R"):
             for old, new in detected.renamed.items():

@@ -9,12 +9,12 @@ from typing import Any, Literal
 from configs.parsing import FileProblem, Unread
 from nodes.common.evidence import Ledger
 from nodes.common.wording import counted, listed
-from nodes.common.words import fts_quote, mentions, root_of, stems_of, words
+from nodes.common.words import fts_quote, inflection_prefix, mentions, stems_of, words
 from nodes.repository.index.contents import DOCUMENT_KINDS, KINDS_WITH_DEFINITIONS, IndexedFile
 from nodes.repository.index.history import COMMIT_LIMIT, History, load_history
-from nodes.repository.index.updater import Keeper
+from nodes.repository.index.updater import IndexUpdater
 from nodes.repository.kinds import RANKED_KINDS, language_of
-from nodes.repository.listing import NEVER_THE_PROJECTS
+from nodes.repository.listing import ALWAYS_HIDDEN
 from nodes.repository.repository import MANIFEST_SIZE_LIMIT, Repository
 from state.code import Definition
 
@@ -24,8 +24,8 @@ Field = Literal["code", "prose", "paths", "names", "messages"]
 OFFSET_BITS = 20
 
 
-class Index:
-    def __init__(self, keeper: Keeper) -> None:
+class SearchIndex:
+    def __init__(self, keeper: IndexUpdater) -> None:
         self._keeper, self._repository = keeper, keeper.repository
         self.on_change: Callable[[], None] = lambda: None
         keeper.on_change = self._take_contents
@@ -48,7 +48,7 @@ class Index:
     def complete(self) -> bool:
         """Every file that may be read is in the index, so an absence may be claimed."""
         listing = self._repository.listing
-        is_absent = any(map(self._repository.admits, listing.absent))
+        is_absent = any(map(self._repository.is_in_scope, listing.absent))
         is_garbled = any(file.kind == "source" for file in self.unread(Unread.BINARY))
         unreadable = self.unread(Unread.UNREADABLE) or listing.unreadable_folders
         return not (self.timed_out or unreadable or is_absent or is_garbled)
@@ -140,7 +140,7 @@ class Index:
             text = self._repository.unmasked(path, MANIFEST_SIZE_LIMIT)
         except FileProblem:
             return True
-        root = max(map(root_of, words(phrase)), key=len, default="")
+        root = max(map(inflection_prefix, words(phrase)), key=len, default="")
         return any(root in line.lower() and mentions(line, phrase) for line in text.split("\n"))
 
     def _read_definitions(self, file: IndexedFile) -> list[Definition]:
@@ -173,7 +173,7 @@ class Index:
 _NAMED = 3
 
 
-def report_gaps(index: Index, repository: Repository, ledger: Ledger) -> None:
+def report_gaps(index: SearchIndex, repository: Repository, ledger: Ledger) -> None:
     for file in index.unread(Unread.UNREADABLE)[:5]:
         try:
             repository.raw(file.path)
@@ -183,23 +183,23 @@ def report_gaps(index: Index, repository: Repository, ledger: Ledger) -> None:
     large = [file.path for file in index.unread(Unread.TOO_LARGE) if file.kind != "other"]
     binary = [file.path for file in index.unread(Unread.BINARY) if file.kind == "source" and language_of(file.path)]
     unparsed = [file.path for file in index.files.values() if file.is_unparsed]
-    skipped = [folder for folder in listing.skipped if folder.split("/")[-2] not in NEVER_THE_PROJECTS]
+    skipped = [folder for folder in listing.skipped if folder.split("/")[-2] not in ALWAYS_HIDDEN]
     gaps = {
         "the content of {} (over the limit of 1 MiB)": large,
         "the content of {} (not readable as text)": binary,
         "the definitions in {} (not parsed, so searched as text)": unparsed,
-        "{} (hidden by research.scout.skip_dirs)": list(filter(repository.admits, skipped)),
-        "{} (not checked out)": _outermost(list(filter(repository.admits, listing.absent)), repository),
+        "{} (hidden by research.scout.skip_dirs)": list(filter(repository.is_in_scope, skipped)),
+        "{} (not checked out)": _outermost(list(filter(repository.is_in_scope, listing.absent)), repository),
     }
     for sentence, paths in gaps.items():
         if paths:
-            ledger.leave_out(sentence.format(listed(paths, _NAMED)))
+            ledger.record_not_covered(sentence.format(listed(paths, _NAMED)))
     if index.timed_out:
         unread = len(listing.blobs) - len(index.by_path)
-        ledger.leave_out(f"{unread:,} files that the index did not reach in time (the next run goes on)")
+        ledger.record_not_covered(f"{unread:,} files that the index did not reach in time (the next run goes on)")
     if repository.shallow_commits and (known := len(index.history.commits)) < COMMIT_LIMIT - 1:
         extent = f"before the last {counted(known, 'commit')}" if known else "of this shallow clone"
-        ledger.leave_out(f"the history {extent} (`git fetch --unshallow` brings it)")
+        ledger.record_not_covered(f"the history {extent} (`git fetch --unshallow` brings it)")
 
 
 def _outermost(absent: list[str], repository: Repository) -> list[str]:

@@ -40,7 +40,7 @@ _SCHEMA = [
 ]
 
 
-class NotOurs(sqlite3.DatabaseError):
+class UnusableIndex(sqlite3.DatabaseError):
     """It is of an earlier format, or another user made it and it could say anything."""
 
 
@@ -81,7 +81,7 @@ def connect(file: Path | None, patience: float) -> sqlite3.Connection:
                     database.execute(statement)
                     database.execute(f"PRAGMA application_id = {owner}")
         if _format(database) < FORMAT or database.execute("PRAGMA application_id").fetchone()[0] != owner:
-            raise NotOurs
+            raise UnusableIndex
         if _format(database) > FORMAT:
             raise sqlite3.DatabaseError("its format is not known")
     except BaseException:

@@ -58,7 +58,7 @@ _MANY_FILES = 1000
 _T = TypeVar("_T")
 
 
-class Keeper:
+class IndexUpdater:
     def __init__(
         self,
         repository: Repository,
@@ -108,7 +108,7 @@ class Keeper:
     def _recover(self, error: Exception) -> None:
         self.rebuilds += 1
         if self._file and (store.is_damage(error) or store.is_retired(self._file)):
-            if store.is_damage(error) and not isinstance(error, store.NotOurs):
+            if store.is_damage(error) and not isinstance(error, store.UnusableIndex):
                 self._ledger.warn(f"The index was damaged ({error}), and was rebuilt.")
             try:
                 store.retire(self._file)
@@ -139,7 +139,7 @@ class Keeper:
                 self.ancestors, unstored = log.result() if log else ([], [])
                 history.store_commits(database, unstored)
             except GitError as error:
-                self._ledger.leave_out(f"the history ({error})")
+                self._ledger.record_not_covered(f"the history ({error})")
         self.on_change()
 
     def _time_left(self) -> float | None:

@@ -12,7 +12,7 @@ from configs.options import SourceName
 from nodes.common.evidence import clip
 from nodes.common.http import Http, HttpFailure, host_of
 from nodes.common.masking import mask
-from nodes.common.versions import order
+from nodes.common.versions import version_key
 from nodes.common.wording import one_line
 from nodes.common.words import terms
 from nodes.passages.source import Passage, Reply, SourceFailure
@@ -76,7 +76,7 @@ class Advisory(BaseModel):
             for event in span.events
             if span.type != "GIT" and "fixed" in event
         ]
-        return min((fix for fix in fixes if order(fix) > order(version)), key=order, default=None)
+        return min((fix for fix in fixes if version_key(fix) > version_key(version)), key=version_key, default=None)
 
 
 def endpoint() -> str:
@@ -202,5 +202,5 @@ def _claim(advisory: Advisory, package: str, version: str) -> str:
 
 def _the_rest(advisories: list[Advisory], package: str, version: str) -> str:
     fixes = [fix for advisory in advisories if (fix := advisory.fixed_after(package, version))]
-    all_fixed = f", all fixed by {one_line(max(fixes, key=order), 40)}" if len(fixes) == len(advisories) else ""
+    all_fixed = f", all fixed by {one_line(max(fixes, key=version_key), 40)}" if len(fixes) == len(advisories) else ""
     return f" OSV lists {len(advisories)} advisories for it{all_fixed}."

@@ -38,7 +38,7 @@ def _sweep(subject: Subject, context: ScoutContext) -> tuple[list[Match], Counte
     for place, path in enumerate(paths):
         if not context.budget.take_swept(path):
             left = counted(len(paths) - place, "file")
-            context.ledger.leave_out(f"{left} that may hold {subject.label} ({context.budget.cut_short})")
+            context.ledger.record_not_covered(f"{left} that may hold {subject.label} ({context.budget.cut_short})")
             context.budget.is_cut_reported = True
             break
         if found := list(subject.lines(context.repository.unmasked_text(path))):

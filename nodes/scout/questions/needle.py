@@ -3,7 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
-from nodes.common.spellings import spelling_key, styles_of
+from nodes.common.spellings import casings_of, spelling_key
 from nodes.common.words import terms
 from nodes.repository.kinds import language_of
 from nodes.repository.paths import stem_of
@@ -50,7 +50,7 @@ def _spellings(parts: list[str]) -> list[str]:
     """List the names that the question's words may stand for. One capitalised word is taken as it is written."""
     if not parts or (len(parts) == 1 and parts[0].istitle()):
         return list(parts)
-    return styles_of("_".join(parts))
+    return casings_of("_".join(parts))
 
 
 def _defined_as(written: str, context: ScoutContext) -> list[Definition]:

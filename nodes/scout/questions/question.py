@@ -11,11 +11,11 @@ from configs.data_files import DATA
 from configs.options import Options, Strategy
 from configs.parsing import parse_toml
 from nodes.code.code_map import CodeMap
-from nodes.common.evidence import Ledger, lines_holding
+from nodes.common.evidence import Ledger, lines_containing
 from nodes.common.masking import mask
 from nodes.common.request_parser import without_code
 from nodes.common.text_patterns import LOOKS_LIKE_CODE, PROPER_NAME
-from nodes.common.words import STOP_WORDS, mentions, root_of, terms, words
+from nodes.common.words import STOP_WORDS, inflection_prefix, mentions, terms, words
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
 from nodes.scout.budget import Budget
@@ -190,7 +190,7 @@ class Subject:
             return ((number, line) for number, line in numbered if self.marker.search(line, 0, _LINE_LIMIT))
         if self.literal:
             whole = re.compile(rf"(?<!\w(?=\w)){re.escape(self.literal)}(?!(?<=\w)\w)")
-            return (found for found in lines_holding(text, self.literal, _ALL_LINES) if whole.search(found[1]))
+            return (found for found in lines_containing(text, self.literal, _ALL_LINES) if whole.search(found[1]))
         return self._lines_with_phrases(text)
 
     def shape(self, line: str) -> str:
@@ -205,8 +205,10 @@ class Subject:
         return f"git grep -nwF --untracked {shlex.join(arguments)}" if self.literal else None
 
     def _lines_with_phrases(self, text: str) -> Iterator[tuple[int, str]]:
-        anchor = max((root_of(word) for phrase in self.phrases for word in words(phrase)), key=len, default="")
-        numbers = [number for number, _ in lines_holding(text.lower(), anchor, _ALL_LINES)] if anchor else []
+        anchor = max(
+            (inflection_prefix(word) for phrase in self.phrases for word in words(phrase)), key=len, default=""
+        )
+        numbers = [number for number, _ in lines_containing(text.lower(), anchor, _ALL_LINES)] if anchor else []
         lines = text.split("\n") if numbers else []
         for number in numbers:
             if all(mentions(lines[number - 1][:_LINE_LIMIT], phrase) for phrase in self.phrases):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from nodes.code.code_map import Link
+from nodes.code.code_map import DefinitionUse
 from nodes.common.wording import counted
 from nodes.common.words import terms
 from nodes.scout.neighbours import callee_hop, caller_hop, is_call
@@ -19,7 +19,7 @@ _BRANCHES = 3
 _WIDTH = 25
 _FILES_TRIED = 60
 
-Step = tuple[Definition, Link]
+Step = tuple[Definition, DefinitionUse]
 """A definition, and one use in its body."""
 
 
@@ -89,7 +89,7 @@ def _callees(context: ScoutContext, symbol: Definition) -> list[Step]:
 
 def _callers(context: ScoutContext, symbol: Definition) -> Iterator[Step]:
     code, seen = context.code, {symbol}
-    paths = sorted(code.mentioning(symbol), key=lambda path: context.repository.index.kind_of(path) != "source")
+    paths = sorted(code.files_mentioning(symbol), key=lambda path: context.repository.index.kind_of(path) != "source")
     for path in [symbol.path, *paths[:_FILES_TRIED]]:
         for link in code.uses_of(symbol, path):
             caller = code.outline(path).around(link.line) or Definition("", path, 1)
@@ -97,7 +97,9 @@ def _callers(context: ScoutContext, symbol: Definition) -> Iterator[Step]:
                 seen.add(caller)
                 yield caller, link
     if paths[_FILES_TRIED:]:
-        context.ledger.leave_out(f"{counted(len(paths) - _FILES_TRIED, 'more file')} with the name `{symbol.name}`")
+        context.ledger.record_not_covered(
+            f"{counted(len(paths) - _FILES_TRIED, 'more file')} with the name `{symbol.name}`"
+        )
 
 
 def _chain_down(context: ScoutContext, start: Definition, depth: int) -> list[Step]:
@@ -177,7 +179,7 @@ def _spread(context: ScoutContext, start: Definition, depth: int, upward: bool, 
                 reached += [far] if far.name and not far.is_type and not _is_test(far, context) else []
         if level[_WIDTH:]:
             what = "callers" if upward else "callees"
-            context.ledger.leave_out(
+            context.ledger.record_not_covered(
                 f"the {what} of {counted(len(level) - _WIDTH, 'more definition')}, at hop {made + 1}"
             )
         level = reached
@@ -193,7 +195,7 @@ def _dependents(context: ScoutContext, path: str) -> list[Hop]:
             evidence = context.repository.cite(context.ledger, user, line)
             hops.append(Hop(finding=finding, evidence=evidence, relation="dependent", depth=1, path=user, line=line))
     if left := candidates[4 * _FILES_TRIED :]:
-        context.ledger.leave_out(f"{counted(len(left), 'more file')} that may import `{path}`")
+        context.ledger.record_not_covered(f"{counted(len(left), 'more file')} that may import `{path}`")
     return hops
 
 
@@ -203,10 +205,10 @@ def _imported(path: str) -> str:
 
 
 def _heirs_told(context: ScoutContext, start: Definition) -> list[Observation]:
-    heirs = list(context.code.heirs(start)) if start.is_type else []
-    places = [Place(path=link.path, line=link.line, symbol=link.target.name) for link in heirs]
-    evidence = [key for link in heirs[:2] for key in context.repository.cite(context.ledger, link.path, link.line)]
-    return [Observation(finding=Subtypes(symbol=start.label, places=places), evidence=evidence)] if heirs else []
+    subtypes = list(context.code.subtypes(start)) if start.is_type else []
+    places = [Place(path=link.path, line=link.line, symbol=link.target.name) for link in subtypes]
+    evidence = [key for link in subtypes[:2] for key in context.repository.cite(context.ledger, link.path, link.line)]
+    return [Observation(finding=Subtypes(symbol=start.label, places=places), evidence=evidence)] if subtypes else []
 
 
 def included_by(context: ScoutContext, template: str) -> list[Observation]:

@@ -15,7 +15,7 @@ BYTES = "  0x00, 0x01, 0x02, 0x03, 0x04, 0x05, 0x06, 0x07, 0x08, 0x09, 0x0a, 0x0
 SHOP = {"shop/tax.py": "def round_vat(amount):\n    return amount\n", "lib/vat.rb": "def charge_vat\nend\n"}
 
 
-@pytest.mark.parametrize("section", get_args(grammars.Section))
+@pytest.mark.parametrize("section", get_args(grammars.QuerySection))
 def test_every_query_fits_its_installed_grammar(section):
     for grammar in grammars._grammars().values():
         assert grammars._query(grammar, section), f"{grammar.package}: {grammar.problem}"

@@ -1,6 +1,6 @@
 import pytest
 
-from nodes.common.words import Phrasing
+from nodes.common.words import PhraseMatcher
 
 
 @pytest.mark.parametrize(
@@ -16,4 +16,4 @@ from nodes.common.words import Phrasing
     ],
 )
 def test_a_name_with_capitals_inside_is_one_word_and_its_parts(text, phrase, is_there):
-    assert Phrasing(text).has(phrase) == is_there
+    assert PhraseMatcher(text).has(phrase) == is_there

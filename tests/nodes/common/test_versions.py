@@ -1,6 +1,6 @@
 import pytest
 
-from nodes.common.versions import allows, newest, order, same_version
+from nodes.common.versions import newest, range_allows, same_version, version_key
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def test_maven_qualifiers_sort_as_in_maven():
         "1.1",
     ]
     backwards = versions[::-1]
-    assert sorted(backwards, key=lambda version: order(version, "maven")) == versions
+    assert sorted(backwards, key=lambda version: version_key(version, "maven")) == versions
 
 
 @pytest.mark.parametrize("ecosystem", ["maven", "nuget"])
@@ -55,11 +55,11 @@ def test_maven_qualifiers_sort_as_in_maven():
     ],
 )
 def test_ranges_in_brackets(ecosystem, declared, version, expected):
-    assert allows(ecosystem, declared, version) is expected
+    assert range_allows(ecosystem, declared, version) is expected
 
 
 def test_a_bare_nuget_version_is_a_minimum():
-    assert allows("nuget", "2.0", "1.9.0") is False
+    assert range_allows("nuget", "2.0", "1.9.0") is False
 
 
 def test_a_fourth_number_tells_nuget_versions_apart():

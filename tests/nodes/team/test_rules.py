@@ -2,7 +2,7 @@ import pytest
 
 from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
-from nodes.repository.paths import covers
+from nodes.repository.paths import glob_covers
 from nodes.repository.repository import Repository
 from nodes.team.rules import find_rules
 from state.ranked import FileEntry
@@ -207,7 +207,7 @@ def test_the_last_matching_owner_reviews_and_the_owner_of_everything_is_left_out
     ],
 )
 def test_path_patterns(pattern, path, expected):
-    assert covers(pattern, path) is expected
+    assert glob_covers(pattern, path) is expected
 
 
 def test_a_rule_in_two_files_is_given_once_and_five_at_most(rules):

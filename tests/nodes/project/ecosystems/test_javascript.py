@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from nodes.common.versions import allows
+from nodes.common.versions import range_allows
 from nodes.project.ecosystems.inventory import find_locked, lock_hashes
 from nodes.repository.repository import Repository
 from tests.support.project import dependencies_of, origins_of, versions_of
@@ -148,4 +148,4 @@ def test_dependencies_that_are_tied_elsewhere(git_repo):
     ],
 )
 def test_ranges(version, declared, fits):
-    assert allows("npm", declared, version) is fits
+    assert range_allows("npm", declared, version) is fits

@@ -1,6 +1,6 @@
 import pytest
 
-from nodes.common.versions import order
+from nodes.common.versions import version_key
 from nodes.passages.source import SourceFailure
 from state.research import Sent
 from tests.support.outside import Outside
@@ -118,4 +118,4 @@ def test_a_crate_is_asked_for_by_its_package_url(outside, server):
 def test_versions_of_any_ecosystem_are_ordered():
     versions = ["1.9", "v1.10.0-canary.2", "1.10.0-canary.11", "1.10", "1.10.0.post1", "2.0rc1", "2.0.0"]
 
-    assert sorted(versions[3:] + versions[2::-1], key=order) == versions
+    assert sorted(versions[3:] + versions[2::-1], key=version_key) == versions
