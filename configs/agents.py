@@ -69,12 +69,12 @@ class AgentSet(BaseModel):
                 return matches[0]
         return self.general
 
-    def worker_with(self, source_name: str) -> Agent | None:
+    def worker_for_source(self, source_name: str) -> Agent | None:
         """The worker best placed to use a source: one that lists it, or else one that has every tool."""
         listing = [worker for worker in self.workers if source_name in worker.available_tools]
         return next((worker for worker in [*listing, self.general, *self.workers] if worker.may_use(source_name)), None)
 
-    def unknown_tools(self, is_known: Callable[[str], bool]) -> list[str]:
+    def unknown_tool_warnings(self, is_known: Callable[[str], bool]) -> list[str]:
         """A warning for each agent that lists a tool that does not exist."""
         return [
             f"{self.origin}: {agent.name} lists unknown tools: {', '.join(unknown)}"

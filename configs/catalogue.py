@@ -27,7 +27,7 @@ class KnownTechnology(NamedTuple):
     flags: tuple[str, ...] = ()
 
 
-def rows(name: str, separator: str = "|") -> Iterator[tuple[str, list[str]]]:
+def read_stack_table(name: str, separator: str = "|") -> Iterator[tuple[str, list[str]]]:
     """The rows of a table under `data/stack/`, each with the [section] that it stands in."""
     section = ""
     for line in (DATA / "stack" / name).read_text(encoding="utf-8").split("\n"):
@@ -38,17 +38,17 @@ def rows(name: str, separator: str = "|") -> Iterator[tuple[str, list[str]]]:
 
 
 @cache
-def technologies() -> list[KnownTechnology]:
+def known_technologies() -> list[KnownTechnology]:
     return [
         KnownTechnology(name, category, tuple(markers.split()), tuple("".join(flags).split()))
-        for category, (name, markers, *flags) in rows("technologies.txt")
+        for category, (name, markers, *flags) in read_stack_table("technologies.txt")
     ]
 
 
 @cache
-def libraries() -> list[KnownLibrary]:
+def known_libraries() -> list[KnownLibrary]:
     found = []
-    for ecosystem, cells in rows("libraries.txt"):
+    for ecosystem, cells in read_stack_table("libraries.txt"):
         package, spelled, modules = [*cells, "", ""][:3]
         spellings = tuple(filter(None, map(str.strip, spelled.split(","))))
         plain_word, package = package.endswith("?"), package.rstrip("?")

@@ -32,7 +32,7 @@ _TOML_PLACE = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)"
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # It takes an empty file for one that it cannot decode.
 
 
-class Unread(StrEnum):
+class UnreadReason(StrEnum):
     """Why a file's content was not used."""
 
     BINARY = auto()
@@ -47,22 +47,27 @@ class FileProblem(Exception):
     """A file that cannot be used. As text it reads `name:line:column: cause`, ready for a warning."""
 
     def __init__(
-        self, name: str, cause: str, line: int | None = None, column: int | None = None, reason: Unread = Unread.INVALID
+        self,
+        name: str,
+        cause: str,
+        line: int | None = None,
+        column: int | None = None,
+        reason: UnreadReason = UnreadReason.INVALID,
     ) -> None:
         self.name, self.cause, self.line, self.column, self.reason = name, cause, line, column, reason
         super().__init__(":".join(str(part) for part in (name, line, column) if part) + f": {cause}")
 
 
 def not_text(name: str) -> FileProblem:
-    return FileProblem(name, "is not a text file", reason=Unread.BINARY)
+    return FileProblem(name, "is not a text file", reason=UnreadReason.BINARY)
 
 
 def too_large(name: str, limit: int) -> FileProblem:
-    return FileProblem(name, f"is larger than the limit of {limit // MIB} MiB", reason=Unread.TOO_LARGE)
+    return FileProblem(name, f"is larger than the limit of {limit // MIB} MiB", reason=UnreadReason.TOO_LARGE)
 
 
 def unreadable(name: str, error: OSError) -> FileProblem:
-    return FileProblem(name, f"cannot be read ({error.strerror})", reason=Unread.UNREADABLE)
+    return FileProblem(name, f"cannot be read ({error.strerror})", reason=UnreadReason.UNREADABLE)
 
 
 def decode(data: bytes, declared: str | None = None) -> str | None:

@@ -43,7 +43,7 @@ _LEAD_IN = re.compile(r"(?:\b(?:and|then|please|just|do|run|use|using|with|in|an
 _LEAD_OUT = re.compile(r"(?: +(?:please|first))?(?: *[,:;.!—-]+)?(?: +(?:and|then|on|into|about)\b)* *", re.I)
 
 
-def take_phrases(text: str) -> tuple[str, dict[str, str]]:
+def extract_phrases(text: str) -> tuple[str, dict[str, str]]:
     """The text without its phrases, and each option that they set with the phrase that did."""
     visible = _QUOTED.sub(lambda quoted: "\0" * len(quoted[0]), text)
     found: dict[str, str] = {}

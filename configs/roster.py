@@ -9,7 +9,7 @@ from configs.tools import ToolSet, load_tools
 
 
 @dataclass(frozen=True)
-class Entry:
+class RosterEntry:
     name: str
     kind: str
     detail: str
@@ -19,13 +19,13 @@ class Entry:
 @dataclass(frozen=True)
 class Roster:
     agents_origin: str
-    agents: list[Entry]
+    agents: list[RosterEntry]
     tools_origin: str
-    tools: list[Entry]
+    tools: list[RosterEntry]
     warnings: list[str]
 
 
-def roster(options: Options) -> Roster:
+def load_roster(options: Options) -> Roster:
     agents, tools = load_agents(options.agents), load_tools(options.tools)
     parts = [
         ("lead", agents.lead),
@@ -37,7 +37,7 @@ def roster(options: Options) -> Roster:
     ]
     return Roster(
         agents_origin=agents.origin,
-        agents=[Entry(agent.name, part, _tools_of(agent)) for part, agent in parts],
+        agents=[RosterEntry(agent.name, part, _tools_of(agent)) for part, agent in parts],
         tools_origin=str(tools.path or "none"),
         tools=_tool_entries(tools),
         warnings=[*agents.warnings, *tools.file_warnings, *tools.keys.warnings],
@@ -48,9 +48,9 @@ def _tools_of(agent: Agent) -> str:
     return (", ".join(agent.available_tools) or "every tool") if agent.gets_tools else "no tools"
 
 
-def _tool_entries(tools: ToolSet) -> list[Entry]:
+def _tool_entries(tools: ToolSet) -> list[RosterEntry]:
     return [
-        *(Entry(tool.name, "http", f"{tool.method} {urlsplit(tool.endpoint).hostname}") for tool in tools.http),
-        *(Entry(server.name, "mcp", f"runs {server.command.partition(' ')[0]}") for server in tools.mcp),
-        *(Entry(tool.name, "broken", tool.cause) for tool in tools.broken),
+        *(RosterEntry(tool.name, "http", f"{tool.method} {urlsplit(tool.endpoint).hostname}") for tool in tools.http),
+        *(RosterEntry(server.name, "mcp", f"runs {server.command.partition(' ')[0]}") for server in tools.mcp),
+        *(RosterEntry(tool.name, "broken", tool.cause) for tool in tools.broken),
     ]

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from configs.data_files import DATA
 from configs.parsing import parse_yaml, read_text
-from configs.tools import HttpTool, Keys
+from configs.tools import ApiKeys, HttpTool
 
 
 class SearchProvider(BaseModel):
@@ -23,7 +23,7 @@ class SearchProvider(BaseModel):
     operators: str = ""
     hints: dict[int, str] = {}
 
-    def as_tool(self, keys: Keys) -> HttpTool:
+    def as_tool(self, keys: ApiKeys) -> HttpTool:
         """Raises ValueError if the address that the user set is not one."""
         base = (keys.get(self.base_variable) or self.base).rstrip("/").removesuffix(self.tool["endpoint"])
         fixed = {"name": self.name, "endpoint": base + self.tool["endpoint"], "response_format": "json"}

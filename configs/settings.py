@@ -78,12 +78,12 @@ PROJECT_FILE = ".grid/config.json"
 USER_FILE = "~/.claude/grid-config.json"
 
 
-def fields_of(model: type[BaseModel] = ResearchSettings, prefix: str = "research.") -> dict[str, "FieldInfo"]:
+def setting_fields(model: type[BaseModel] = ResearchSettings, prefix: str = "research.") -> dict[str, "FieldInfo"]:
     """Each setting by its dotted name."""
     fields: dict[str, FieldInfo] = {}
     for name, field in model.model_fields.items():
         if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
-            fields |= fields_of(field.annotation, f"{prefix}{name}.")
+            fields |= setting_fields(field.annotation, f"{prefix}{name}.")
         else:
             fields[prefix + name] = field
     return fields
@@ -132,7 +132,7 @@ def read_config(root: Path | None, warnings: list[str]) -> tuple[str, dict[str, 
 
 
 def _valid_fields(section: dict[str, Any], prefix: str, file: str, warnings: list[str]) -> Iterator[tuple[str, Any]]:
-    fields = fields_of()
+    fields = setting_fields()
     sections = {name.rpartition(".")[0] for name in fields}
     for key, value in section.items():
         name = prefix + key
@@ -207,7 +207,7 @@ class _Layers:
     def add_environment(self) -> None:
         for variable, name in (_RESEARCH_VARIABLES | _SWITCH_VARIABLES).items():
             if value := os.environ.get(variable):
-                field = (fields_of() | Options.model_fields)[name]
+                field = (setting_fields() | Options.model_fields)[name]
                 try:
                     self.set(name, checked(field, value), variable)
                 except ValueError:

@@ -57,7 +57,7 @@ def _braced(value: Any) -> Any:
 KEY_REFERENCE = re.compile(r"\$\{([^{}\s]{1,200})\}")
 
 
-class Keys:
+class ApiKeys:
     def __init__(self, folders: Iterable[Path] = ()) -> None:
         """Read the api_keys.toml of each folder that has one. An earlier folder wins."""
         self.warnings: list[str] = []
@@ -102,7 +102,7 @@ class _Entry(BaseModel):
         return {key: value for key, value in entry.items() if value is not None} if isinstance(entry, dict) else entry
 
 
-class Parameter(_Entry):
+class ToolParameter(_Entry):
     type: Annotated[str, BeforeValidator(lambda kind: str(kind).strip().lower())] = "string"
     description: str = ""
     required: bool = False
@@ -129,7 +129,7 @@ class HttpTool(_Entry):
     method: Annotated[
         Literal["GET", "POST", "PUT", "PATCH", "DELETE"], BeforeValidator(lambda method: str(method).strip().upper())
     ] = "GET"
-    parameters: dict[str, Parameter] = {}
+    parameters: dict[str, ToolParameter] = {}
     path_params: Texts = []
     headers: dict[str, str] = {}
     response_format: str | None = Field(None, description="None: JSON if the reply is JSON, or else text.")
@@ -172,7 +172,7 @@ class HttpTool(_Entry):
     @model_validator(mode="after")
     def _path_parameters_are_declared(self) -> Self:
         for name in self.path_params:
-            self.parameters.setdefault(name, Parameter()).required = True
+            self.parameters.setdefault(name, ToolParameter()).required = True
         return self
 
 
@@ -200,7 +200,7 @@ class ToolSet:
     http: list[HttpTool] = field(default_factory=list)
     mcp: list[McpServer] = field(default_factory=list)
     broken: list[BrokenTool] = field(default_factory=list)
-    keys: Keys = field(default_factory=Keys)
+    keys: ApiKeys = field(default_factory=ApiKeys)
     file_warnings: list[str] = field(default_factory=list)
 
     @property
@@ -222,7 +222,9 @@ def load_tools(path: str | None) -> ToolSet:
     file = read_user_file("tools.json", path, ("tools", "http", "mcp"), warnings)
     if file is None:
         return ToolSet(file_warnings=warnings)
-    tools = ToolSet(file.path, file.borrowed, keys=Keys([file.path.parent, *config_folders()]), file_warnings=warnings)
+    tools = ToolSet(
+        file.path, file.borrowed, keys=ApiKeys([file.path.parent, *config_folders()]), file_warnings=warnings
+    )
     table = file.content.get("tools", file.content)
     table = table if isinstance(table, dict) else {"http": table}
     for kind, add in (("http", _add_http_tool), ("mcp", _add_server)):

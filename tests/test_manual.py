@@ -10,7 +10,7 @@ import click
 import jsonschema
 import pytest
 
-from configs.settings import fields_of
+from configs.settings import setting_fields
 from graphs.blueprint.cli.commands import COMMANDS
 from graphs.blueprint.cli.commands import blueprint as group
 from nodes.briefs.formats import render
@@ -54,7 +54,7 @@ def test_each_path_of_ours_that_a_page_names_exists(page):
 def test_the_readme_lists_every_page_and_the_reference_every_setting():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
     settings = (ROOT / "docs/reference.md").read_text()
-    assert [name for name in fields_of() if f"`{name.removeprefix('research.')}`" not in settings] == []
+    assert [name for name in setting_fields() if f"`{name.removeprefix('research.')}`" not in settings] == []
 
 
 def command_named(name):

@@ -123,9 +123,9 @@ async def aresume(
     options: Options | None = None,
     on_progress: _Listener | None = None,
 ) -> Brief:
-    from graphs.blueprint.runner import stored_run
+    from graphs.blueprint.runner import run_to_resume
 
-    return await _finish(await asyncio.to_thread(stored_run, run_id, _flags(repo, options), _warn), on_progress)
+    return await _finish(await asyncio.to_thread(run_to_resume, run_id, _flags(repo, options), _warn), on_progress)
 
 
 def conclude(

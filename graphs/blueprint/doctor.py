@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 from configs.agents import load_agents
 from configs.errors import BlueprintError
 from configs.options import Options, SourceName
-from configs.tools import Keys, ToolSet, load_tools
+from configs.tools import ApiKeys, ToolSet, load_tools
 from configs.user_files import user_cache_folder, user_config_folder
 from nodes.common.embeddings import load_model
 from nodes.common.event_loop import run_coroutine
@@ -165,7 +165,7 @@ async def _providers(http: Http) -> list[Check]:
     async def ask(provider: Provider) -> str:
         return f"gives {len(await provider.search(QUERY))} results"
 
-    keys = Keys([user_config_folder()])
+    keys = ApiKeys([user_config_folder()])
     providers = providers_set_up(keys, http, keys.warnings)
     checks = [Check("failed", "web search", warning) for warning in keys.warnings]
     checks += await asyncio.gather(*(_attempt(provider.name, ask(provider)) for provider in providers))
@@ -189,7 +189,7 @@ async def _tools(options: Options, tools: ToolSet, http: Http) -> list[Check]:
     finally:
         await user_tools.close()
     checks += [Check("failed", f"tool {server.name}", server.cause) for server in user_tools.failed]
-    unknown = load_agents(options.agents).unknown_tools(tools.knows([source.name for source in sources]))
+    unknown = load_agents(options.agents).unknown_tool_warnings(tools.knows([source.name for source in sources]))
     return checks + [Check("warning", "agents", warning) for warning in unknown]
 
 

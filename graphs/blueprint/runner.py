@@ -128,7 +128,7 @@ def new_run(text: str, flags: Options, warn: Callable[[str], None]) -> Run:
     return Run(RunStore(Path(options.state_dir or "."), warn), record, True, {})
 
 
-def stored_run(run_id: str | None, flags: Options, warn: Callable[[str], None]) -> Run:
+def run_to_resume(run_id: str | None, flags: Options, warn: Callable[[str], None]) -> Run:
     """The run to resume: the one named, or else the repository's latest that is unfinished or partial."""
     store, record = find_run(run_id and mask(run_id), flags, warn, resumable=True)
     store = store_to_work_in(store, record.run_id, flags)
@@ -156,7 +156,7 @@ def run_to_conclude(run_id: str | None, conclusion: Conclusion, flags: Options, 
         raise InputError(f"run {record.run_id} is of `ask`; a conclusion needs a run on a repository")
     if record.status == "unfinished":
         raise InputError(f"run {record.run_id} has no brief yet; finish it with `resume`, and then conclude")
-    run = stored_run(record.run_id, flags, warn)
+    run = run_to_resume(record.run_id, flags, warn)
     run.conclusion = conclusion
     return run
 

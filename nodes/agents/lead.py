@@ -80,7 +80,7 @@ async def questions(panel: Panel, state: RunState, offers: dict[str, Offer]) -> 
 
 def offers_for(state: RunState, sources: Sequence[Source], agents: AgentSet) -> dict[str, Offer]:
     """A library is on offer only if the project has it or the user named it, so no word of a model's is looked up."""
-    usable = [source for source in sources if agents.worker_with(source.name)]
+    usable = [source for source in sources if agents.worker_for_source(source.name)]
     plain = Topic(question=question_of(state.parsed), kind="question")
     tools = [source for source in usable if source.serves(plain)][:_MOST_TOOLS]
     offers = {source.name: Offer(source, one_line(source.description, 200), plain) for source in tools}
@@ -127,7 +127,7 @@ def _topic(asked: _Question, offers: dict[str, Offer], agents: AgentSet) -> Topi
     offer = offers.get(asked.source) or offers.get(f"library {asked.source}")
     worker = agents.worker_for(asked.worker)
     if offer and not worker.may_use(offer.source.name):
-        worker = agents.worker_with(offer.source.name) or worker
+        worker = agents.worker_for_source(offer.source.name) or worker
     subject = one_line(asked.subject, _SUBJECT_LIMIT)
     wording = {"question": one_line(asked.question), "subject": subject, "worker": worker.name}
     base = offer.topic if offer else Topic(question="", kind="question")

@@ -11,7 +11,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal, cast
 
-from configs.parsing import FileProblem, Unread
+from configs.parsing import FileProblem, UnreadReason
 from nodes.code.code_map import CodeMap
 from nodes.code.grammars import grammar_for
 from nodes.code.outline import outline_of
@@ -253,12 +253,14 @@ class OccurrenceFinder:
     @cached_property
     def _large_files(self) -> list[str]:
         """The code that is too large for the index. Any of it may have any name."""
-        return [file.path for file in self._index.unread(Unread.TOO_LARGE) if file.kind in (*RANKED_KINDS, "test")]
+        return [
+            file.path for file in self._index.unread(UnreadReason.TOO_LARGE) if file.kind in (*RANKED_KINDS, "test")
+        ]
 
     @cached_property
     def _searched_all(self) -> bool:
         hidden = [folder for folder in self._repository.listing.skipped if folder.split("/")[-2] not in ALWAYS_HIDDEN]
-        secret = [file for file in self._index.unread(Unread.SECRET) if file.kind in RANKED_KINDS]
+        secret = [file for file in self._index.unread(UnreadReason.SECRET) if file.kind in RANKED_KINDS]
         is_narrowed = bool(hidden or secret or self._repository.scope)
         return self._index.complete and not is_narrowed and all(map(self._read, self._large_files))
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from configs.data_files import DATA
-from configs.phrases import take_phrases
+from configs.phrases import extract_phrases
 from nodes.common.markdown import parse_markdown, split_front_matter
 from nodes.common.text_patterns import LOOKS_LIKE_CODE, URL
 from nodes.common.wording import sentences
@@ -30,7 +30,7 @@ def _listed(section: str, name: str) -> re.Pattern[str]:
 
 def parse_request(text: str) -> Request:
     """Read what a request or question asks for, from its text alone."""
-    searched, ruled_out = _without_template(take_phrases(text)[0])
+    searched, ruled_out = _without_template(extract_phrases(text)[0])
     title = title_of(searched or text)
     label, framing, plain_title = _split_title(title)
     written = URL.sub(" ", _without_blocks(searched))

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from functools import cache
 
-from configs.catalogue import rows
+from configs.catalogue import read_stack_table
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import Inventory
 from nodes.project.tasks import Task, script_task, split_steps
@@ -185,7 +185,7 @@ def _tools() -> list[tuple[re.Pattern[str], Meaning]]:
             re.compile(rf"(?<![^\s/])(?:{expression})(?:@\S+)?(?!\S)"),
             Meaning(purpose, frozenset({ecosystem} - {"-"}), frozenset(flags)),
         )
-        for purpose, (ecosystem, expression, *flags) in rows("commands.txt", " :: ")
+        for purpose, (ecosystem, expression, *flags) in read_stack_table("commands.txt", " :: ")
     ]
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from configs.catalogue import rows
+from configs.catalogue import read_stack_table
 from nodes.common.evidence import line_of
 from nodes.project.command_purposes import Interpreter, purpose_by_name
 from nodes.project.ecosystems.files import ProjectFiles
@@ -73,7 +73,7 @@ def find_generated(
 ) -> list[Generated]:
     """One entry for each tool and top folder."""
     outputs: dict[tuple[str, str], _Output] = {}
-    generators = [cells for _, cells in rows("generators.txt", "::")]
+    generators = [cells for _, cells in read_stack_table("generators.txt", "::")]
     for path in _candidates(files, suspects, likely):
         text = files.read(path)
         if notice := find_notice(text):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from configs.catalogue import KnownLibrary, libraries
+from configs.catalogue import KnownLibrary, known_libraries
 from configs.data_files import ordinary_stems
 from nodes.code.outline import outline_of
 from nodes.code.references import Import
@@ -49,7 +49,7 @@ def libraries_named(text: str) -> list[KnownLibrary]:
     A name that several ecosystems have, such as Stripe, gives an entry for each.
     """
     names = Names(text)
-    places = [(names.find(entry.package, entry.spellings, entry.plain_word), entry) for entry in libraries()]
+    places = [(names.find(entry.package, entry.spellings, entry.plain_word), entry) for entry in known_libraries()]
     found = [(place, entry) for place, entry in places if place]
     return [
         entry
@@ -179,7 +179,7 @@ def find_libraries(
 
 def _named(request: Request, stack: Stack, dependencies: list[Dependency], files: list[FileEntry]) -> list[Dependency]:
     names = Names(request.searched[:20_000])
-    known = {(each.ecosystem, each.package.lower()): each for each in libraries()}
+    known = {(each.ecosystem, each.package.lower()): each for each in known_libraries()}
     products = {(each.ecosystem, each.package): each.name for each in (*stack.frameworks, *stack.tools)}
     found: dict[tuple[str, str], tuple[tuple[int, int], Dependency]] = {}
     for dependency in dependencies:
@@ -286,7 +286,7 @@ def _providers(path: str, text: str, dependencies: list[Dependency]) -> Iterator
 
 def _unknowns(request: Request, stack: Stack, uses: list[_Use]) -> list[Unknown]:
     """A library that is not well known, where the change is likely to have to work with it."""
-    familiar = {each.package.lower() for each in libraries()}
+    familiar = {each.package.lower() for each in known_libraries()}
     familiar |= {(each.package or "").lower() for each in (*stack.frameworks, *stack.tools)}
     readable = {each.name for each in stack.dependencies if each.origin == "registry" and not each.development}
     unknowns = []

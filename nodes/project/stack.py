@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from configs.catalogue import KnownTechnology, rows, technologies
+from configs.catalogue import KnownTechnology, known_technologies, read_stack_table
 from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
 from nodes.project.ecosystems.inventory import Inventory
 from nodes.project.ecosystems.model import Declared, Manifest, package_key
@@ -50,7 +50,7 @@ def find_technologies(files: ProjectFiles, inventory: Inventory) -> Found:
     for name, mark in _marks(files, inventory):
         marks.setdefault(mark.kind, {}).setdefault(package_key(mark.kind, name), []).append(mark)
     found = {}
-    for technology in technologies():
+    for technology in known_technologies():
         places = [mark for marker in technology.markers for mark in _look_up(files, marks, marker)]
         if technology.category in _PRODUCT:
             places = [mark for mark in places if _is_in_product(mark, "bundled" in technology.flags)]
@@ -69,7 +69,7 @@ def _databases_in_ci(files: ProjectFiles) -> Found:
     for path in files.repository.named("*.yml", "*.yaml"):
         if path.startswith((".github/workflows/", ".gitlab-ci", ".circleci/")):
             for line, engine in statements(files, path, _ENGINE_IN_CI):
-                for each in technologies():
+                for each in known_technologies():
                     if f"engine:{engine[1]}" in each.markers:
                         found.setdefault(each, []).append(Mark(path, line, "engine"))
     return found
@@ -85,7 +85,7 @@ def _marks(files: ProjectFiles, inventory: Inventory) -> Iterator[tuple[str, Mar
                 yield sdk[1], Mark(manifest.path, line, "sdk", manifest)
     for image in compose_images(files):
         yield image.name, Mark(image.path, image.line, "image")
-    for _, (patterns, expression) in rows("engines.txt", "::"):
+    for _, (patterns, expression) in read_stack_table("engines.txt", "::"):
         for path in own_files(files, *patterns.split()):
             for line, engine in statements(files, path, re.compile(expression)):
                 yield engine[1], Mark(path, line, "engine")

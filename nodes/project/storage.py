@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import get_args
 
-from configs.catalogue import KnownTechnology, rows
+from configs.catalogue import KnownTechnology, read_stack_table
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.settings_files import first_line, own_files, statements
 from nodes.project.stack import Found
@@ -40,7 +40,7 @@ class Schema:
 
 
 def find_schema(files: ProjectFiles, orms: list[str]) -> Schema | None:
-    table = [cells for _, cells in rows("schemas.txt", "::")]
+    table = [cells for _, cells in read_stack_table("schemas.txt", "::")]
     for orm, where, content in [row for name in (*orms, "*") for row in table if row[0] == name]:
         candidates = filter(re.compile(where).search, files.repository.paths)
         paths = [path for path in candidates if not files.is_aside(path) and not _MIGRATION.fullmatch(path)]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple, cast
 
-from configs.catalogue import rows
+from configs.catalogue import read_stack_table
 from configs.parsing import table
 from nodes.project.ecosystems.files import ProjectFiles, project_folder
 from nodes.project.ecosystems.inventory import Inventory
@@ -74,7 +74,7 @@ class Toolchains:
 
     def usual_commands(self, found: list[Candidate]) -> Iterator[Candidate]:
         """For each project, the customary command of each purpose that nothing else serves."""
-        customs = list(rows("default_commands.txt", "::"))
+        customs = list(read_stack_table("default_commands.txt", "::"))
         usual = [each for each in found if each.rank < USUAL_RANKS and not each.gate]
         offered = [(each.command.purpose, name, each.covers) for each in usual for name in each.ecosystems]
         for (ecosystem, folder), manifests in list(self._projects().items())[:_PROJECTS]:

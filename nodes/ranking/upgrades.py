@@ -4,7 +4,7 @@ import re
 from itertools import islice
 from typing import NamedTuple, cast
 
-from configs.catalogue import libraries
+from configs.catalogue import known_libraries
 from configs.options import Ecosystem
 from nodes.code.outline import outline_of
 from nodes.code.references import Import
@@ -86,7 +86,9 @@ def _own_settings(name: str, result: RankingResult, repository: IndexedRepositor
 
 def _users(name: str, result: RankingResult, repository: IndexedRepository) -> dict[str, Reason]:
     """A few files that between them use as much of the package as may be."""
-    modules = [module for known in libraries() if known.package.lower() == name.lower() for module in known.modules]
+    modules = [
+        module for known in known_libraries() if known.package.lower() == name.lower() for module in known.modules
+    ]
     spellings = (name, name.rpartition("/")[2], *modules)
     naming = {file for spelling in spellings for file in repository.index.having("code", stems_of(spelling))}
     holders = [file for file in naming if file.kind == "source" and not is_migration(file.path)]

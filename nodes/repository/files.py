@@ -6,7 +6,7 @@ import re
 import stat
 from pathlib import Path
 
-from configs.parsing import MIB, FileProblem, Unread, decode, not_text, too_large, unreadable
+from configs.parsing import MIB, FileProblem, UnreadReason, decode, not_text, too_large, unreadable
 from nodes.common.masking import mask
 from nodes.repository.kinds import text_kind_of
 
@@ -27,7 +27,7 @@ def is_secret_file(path: str) -> bool:
 
 
 def secret_file(path: str) -> FileProblem:
-    return FileProblem(path, "may hold secrets, so it is never opened", reason=Unread.SECRET)
+    return FileProblem(path, "may hold secrets, so it is never opened", reason=UnreadReason.SECRET)
 
 
 class Files:
@@ -62,7 +62,7 @@ class Files:
             return Path(real).read_bytes()
         except OSError as error:
             if error.errno in (errno.ENOENT, errno.ELOOP) and os.path.islink(self._inside + path):
-                raise FileProblem(path, "is a link to nothing", reason=Unread.OUTSIDE) from error
+                raise FileProblem(path, "is a link to nothing", reason=UnreadReason.OUTSIDE) from error
             raise unreadable(path, error) from error
         except ValueError as error:
             raise FileProblem(path, "is not a valid path") from error
@@ -88,7 +88,7 @@ class Files:
 
     def _permitted(self, path: str, real: str) -> str:
         if not real.startswith(self._inside) or f"{os.sep}.git{os.sep}" in real[len(self._inside) - 1 :]:
-            raise FileProblem(path, "leads out of the repository", reason=Unread.OUTSIDE)
+            raise FileProblem(path, "leads out of the repository", reason=UnreadReason.OUTSIDE)
         if is_secret_file(real.rpartition(os.sep)[2]):
             raise secret_file(path)
         return real

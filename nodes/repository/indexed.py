@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from functools import cached_property
 
-from configs.parsing import FileProblem, Unread
+from configs.parsing import FileProblem, UnreadReason
 from nodes.common.evidence import Ledger
 from nodes.common.words import stems_of, words
 from nodes.repository.files import SOURCE_SIZE_LIMIT
@@ -107,7 +107,7 @@ class IndexedRepository(Repository):
         return {
             number: file
             for number, file in self.index.files.items()
-            if file.kind in RANKED_KINDS and (file.length or file.unread == Unread.TOO_LARGE)
+            if file.kind in RANKED_KINDS and (file.length or file.unread == UnreadReason.TOO_LARGE)
         }
 
     @cached_property

@@ -57,7 +57,7 @@ def _worker_for(topic: Topic, sources: Sequence[Source], agents: AgentSet) -> Ag
     serving = sorted((source for source in sources if source.serves(topic)), key=lambda source: -_fit(topic, source))
     if serving and serving[0].kind == "packages" and agents.general.may_use(serving[0].name):
         return agents.general
-    return next(filter(None, (agents.worker_with(source.name) for source in serving)), None)
+    return next(filter(None, (agents.worker_for_source(source.name) for source in serving)), None)
 
 
 def waits_for_network(topic: Topic, sources: Sequence[Source], settings: Settings) -> bool:

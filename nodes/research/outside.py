@@ -8,7 +8,7 @@ from functools import cached_property
 
 from configs.agents import load_agents
 from configs.settings import Settings
-from configs.tools import Keys, ToolSet, load_tools
+from configs.tools import ApiKeys, ToolSet, load_tools
 from configs.user_files import user_config_folder
 from nodes.common.http import Http
 from nodes.common.masking import mask
@@ -54,7 +54,7 @@ class OutsideSources:
 
         self._tools = self._usable_tools()
         self._user_tools = UserTools(self._tools, options.repo, http, self._quoter)
-        keys = Keys([user_config_folder()] if "search" in self._allowed else [])
+        keys = ApiKeys([user_config_folder()] if "search" in self._allowed else [])
         self._providers = providers_set_up(keys, http, self.warnings) if "search" in self._allowed else []
         self.warnings += [warning for warning in keys.warnings if warning not in self.warnings]
         if "search" in self._allowed and not self._providers:
@@ -103,7 +103,7 @@ class OutsideSources:
         self.failures = [f"{server.cause}; it was left out" for server in self._user_tools.failed]
         self.warnings += self.failures
         is_known = self._declared.knows([tool.name for tool in tools])
-        self.warnings += self._agents.unknown_tools(is_known)
+        self.warnings += self._agents.unknown_tool_warnings(is_known)
         preferred = self._settings.research.researcher.search_tool_preference
         if unknown := [name for name in preferred if not name.startswith("mcp__") and not is_known(name)]:
             self.warnings.append(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from configs.errors import InputError
 from configs.hosting import CALLERS_OPTIONS, read_host
 from configs.options import Options
-from configs.phrases import take_phrases
+from configs.phrases import extract_phrases
 from configs.settings import Settings, resolve_settings
 from configs.user_files import user_state_folder
 from nodes.common.masking import mask
@@ -32,7 +32,7 @@ class Intake(NamedTuple):
 
 def take_in(text: str, flags: Options) -> Intake:
     text = clean_request(text)
-    searched, phrases = take_phrases(text)
+    searched, phrases = extract_phrases(text)
     if not searched.strip() and "skip_research" not in phrases:
         raise InputError(f"the request holds nothing but {text!r}; say what is to change")
     warnings: list[str] = []

@@ -85,7 +85,10 @@ def test_an_agent_gets_only_its_tools(load):
 
     assert names(one for one in everyone if one.may_use("shelf")) == ["Book Finder", "Counter", "Mender"]
     assert names(one for one in everyone if one.may_use("notes:lookup")) == ["Counter"]
-    assert (agents.worker_with("shelf").name, agents.worker_with("WebSearch").name) == ("Book Finder", "Counter")
+    assert (agents.worker_for_source("shelf").name, agents.worker_for_source("WebSearch").name) == (
+        "Book Finder",
+        "Counter",
+    )
 
 
 @pytest.mark.parametrize(
@@ -105,8 +108,8 @@ def test_a_worker_is_found_by_role_or_name(load, wanted, found):
 def test_packages_are_still_researched_when_no_worker_lists_them(load):
     agents = load({"workers": [agent("Finder", tools=["shelf"])]})
 
-    assert (agents.general.name, agents.worker_with("packages").name) == ("Finder", "Package Researcher")
-    assert agents.worker_with("other") is None
+    assert (agents.general.name, agents.worker_for_source("packages").name) == ("Finder", "Package Researcher")
+    assert agents.worker_for_source("other") is None
 
 
 def test_a_bad_entry_costs_only_itself(load, tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from configs.phrases import take_phrases
+from configs.phrases import extract_phrases
 
 
 @pytest.mark.parametrize(
@@ -18,7 +18,7 @@ from configs.phrases import take_phrases
     ],
 )
 def test_a_phrase_sets_its_option_and_leaves_the_text(text, rest, options):
-    searched, found = take_phrases(text)
+    searched, found = extract_phrases(text)
     assert (searched, set(found)) == (rest, options)
 
 
@@ -46,4 +46,4 @@ def test_a_phrase_sets_its_option_and_leaves_the_text(text, rest, options):
     ],
 )
 def test_a_negated_quoted_or_built_phrase_does_not_count(text):
-    assert take_phrases(text) == (text, {})
+    assert extract_phrases(text) == (text, {})

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from configs.errors import InputError
 from configs.options import Options
-from configs.settings import fields_of, resolve_settings
+from configs.settings import resolve_settings, setting_fields
 
 # name: (default, a valid value, an invalid one)
 SETTINGS = {
@@ -56,7 +56,7 @@ def resolve(tmp_path):
 
 
 def test_every_setting_is_tested_here():
-    assert {f"research.{name}" for name in SETTINGS} == set(fields_of())
+    assert {f"research.{name}" for name in SETTINGS} == set(setting_fields())
 
 
 @pytest.mark.parametrize("name", SETTINGS)

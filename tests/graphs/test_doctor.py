@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from configs.options import Options
-from configs.roster import Entry, roster
+from configs.roster import RosterEntry, load_roster
 from graphs.blueprint.cli.doctor import command
 from graphs.blueprint.doctor import check_folder, check_git, check_sqlite
 from tests.support.model_server import ModelServer, sensible
@@ -112,14 +112,17 @@ def test_the_inventory_names_broken_tools_and_shows_no_secret(tmp_path):
         [{"name": "notes", "command": "notes-server", "args": ["toast"]}],
     )
 
-    found = roster(Options(tools=tools))
+    found = load_roster(Options(tools=tools))
 
     assert found.tools == [
-        Entry("shelf", "http", "GET example.com"),
-        Entry("notes", "mcp", "runs notes-server"),
-        Entry("half", "broken", "`endpoint` is missing"),
+        RosterEntry("shelf", "http", "GET example.com"),
+        RosterEntry("notes", "mcp", "runs notes-server"),
+        RosterEntry("half", "broken", "`endpoint` is missing"),
     ]
-    assert found.agents[:2] == [Entry("Lead", "lead", "no tools"), Entry("Web Researcher", "worker", "every tool")]
+    assert found.agents[:2] == [
+        RosterEntry("Lead", "lead", "no tools"),
+        RosterEntry("Web Researcher", "worker", "every tool"),
+    ]
 
 
 def test_the_model_is_tried_and_a_missing_key_is_named(doctor, server, monkeypatch):

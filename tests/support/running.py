@@ -3,7 +3,7 @@
 import asyncio
 
 from configs.options import Options
-from graphs.blueprint.runner import new_run, stored_run
+from graphs.blueprint.runner import new_run, run_to_resume
 
 
 def run(request, repo=None, listen=lambda _: None, **options):
@@ -13,7 +13,7 @@ def run(request, repo=None, listen=lambda _: None, **options):
 
 def resume(run_id=None, repo=None, listen=lambda _: None, **options):
     flags = Options(repo=repo and str(getattr(repo, "path", repo)), **options)
-    return asyncio.run(stored_run(run_id, flags, print).finish(listen))
+    return asyncio.run(run_to_resume(run_id, flags, print).finish(listen))
 
 
 def statuses(brief):

@@ -32,18 +32,18 @@ def command(**flags: Any) -> None:
       blueprint config
       blueprint config --tools tools.json --json
     """
-    from configs.roster import roster
-    from configs.settings import fields_of
+    from configs.roster import load_roster
+    from configs.settings import setting_fields
     from nodes.common.wording import one_line
     from nodes.scout.intake import settings_for
 
     warnings: list[str] = []
     settings = settings_for(options_from(flags), {}, warnings)
-    values: dict[str, object] = {name: reduce(getattr, name.split("."), settings) for name in fields_of()}
+    values: dict[str, object] = {name: reduce(getattr, name.split("."), settings) for name in setting_fields()}
     values |= {name: getattr(settings.options, name) for name in _OPTIONS_SHOWN}
     values["sources"] = settings.options.allowed_sources
     shown = {name: {"value": value, "origin": settings.origins.get(name, "default")} for name, value in values.items()}
-    held = roster(settings.options)
+    held = load_roster(settings.options)
     warnings += held.warnings
     tell_warnings(warnings)
     rows = [

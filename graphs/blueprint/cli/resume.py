@@ -18,7 +18,7 @@ def command(run_id: str | None, **flags: Any) -> None:
       blueprint resume 20260301-093000-4f2a1c --time-limit 120
     """
     from graphs.blueprint.cli.running import see_through
-    from graphs.blueprint.runner import stored_run
+    from graphs.blueprint.runner import run_to_resume
 
     check_output(flags)
-    see_through(stored_run(run_id, options_from(flags), tell_warning), flags)
+    see_through(run_to_resume(run_id, options_from(flags), tell_warning), flags)

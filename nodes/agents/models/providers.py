@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import httpx
 
 from configs.errors import InputError
-from configs.tools import Keys
+from configs.tools import ApiKeys
 from configs.user_files import user_config_folder
 from nodes.common.http import Http, HttpFailure, Response, host_of
 from nodes.common.masking import MASK, mask
@@ -178,7 +178,7 @@ def choose(model: str) -> Choice:
             f"{provider.name} models need the `{provider.name}` extra: "
             f'in Blueprint\'s folder, run pip install ".[{provider.name}]"'
         )
-    choice = Choice(provider, name, Keys([user_config_folder()]).get(provider.key_variable), _base_url(provider))
+    choice = Choice(provider, name, ApiKeys([user_config_folder()]).get(provider.key_variable), _base_url(provider))
     if not choice.key and provider.name != "ollama" and not choice.is_compatible_server:
         or_server = "; for a compatible server, set OPENAI_BASE_URL" if provider.name == "openai" else ""
         raise InputError(

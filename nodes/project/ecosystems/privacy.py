@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
 
-from configs.catalogue import libraries
+from configs.catalogue import known_libraries
 from configs.parsing import FileProblem, string, strings, table, tables
 from nodes.common.text_patterns import URL
 from nodes.project.ecosystems.files import ProjectFiles
@@ -278,7 +278,7 @@ def _in_maven_xml(files: ProjectFiles, path: str) -> Iterator[OtherSource]:
 def _is_known_parent(files: ProjectFiles, coordinates: str) -> bool:
     """Tell whether a parent POM is in the repository or a well-known publisher's. Any other may add repositories."""
     group, _, artifact = coordinates.partition(":")
-    publishers = {tuple(re.split("[.:]", each.package)[:2]) for each in libraries() if each.ecosystem == "maven"}
+    publishers = {tuple(re.split("[.:]", each.package)[:2]) for each in known_libraries() if each.ecosystem == "maven"}
     if tuple(group.split(".")[:2]) in publishers:
         return True
     return artifact in _own_artifacts(files)
@@ -435,7 +435,7 @@ class PrivacyRule:
         self, files: ProjectFiles, ecosystem: Ecosystem, manifests: list[Manifest], locks: Iterable[Lock]
     ) -> None:
         self._ecosystem = ecosystem
-        self._catalogue = {self._key(each.package) for each in libraries() if each.ecosystem == ecosystem}
+        self._catalogue = {self._key(each.package) for each in known_libraries() if each.ecosystem == ecosystem}
         self._sources = other_sources(files, ecosystem, manifests)
         self._tied_elsewhere: dict[str, OtherSource] = {}
         self._own: dict[str, OtherSource] = {}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from configs.catalogue import libraries, rows
+from configs.catalogue import known_libraries, read_stack_table
 from nodes.repository.kinds import language_of
 from state.project import Dependency
 
@@ -79,9 +79,13 @@ def _pieces(name: str) -> tuple[str, ...]:
 
 @cache
 def _modules() -> dict[tuple[str, str], tuple[str, ...]]:
-    return {(library.ecosystem, library.package.lower()): library.modules for library in libraries()}
+    return {(library.ecosystem, library.package.lower()): library.modules for library in known_libraries()}
 
 
 @cache
 def _by_language() -> dict[str, str]:
-    return {language: name for _, (name, languages, _) in rows("ecosystems.txt") for language in languages.split()}
+    return {
+        language: name
+        for _, (name, languages, _) in read_stack_table("ecosystems.txt")
+        for language in languages.split()
+    }

@@ -8,7 +8,7 @@ from typing import Any
 from packaging.markers import InvalidMarker, Marker, UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 
-from configs.catalogue import libraries
+from configs.catalogue import known_libraries
 from configs.parsing import strings
 from nodes.project.ecosystems.files import Lines, ProjectFiles
 from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, index_origin, location_origin, package_key
@@ -219,7 +219,9 @@ def _entries(files: ProjectFiles, path: str) -> list[tuple[Declared, str]]:
     """Each requirement, with the options and comments that follow it."""
     text = files.text(path)
     origin, index = pip_origin(files, path)
-    well_known = {each.package.lower() for each in libraries()} if is_only_an_extra_index(files, path, index) else ()
+    well_known = (
+        {each.package.lower() for each in known_libraries()} if is_only_an_extra_index(files, path, index) else ()
+    )
     entries = []
     for number, line, rest in _statements(text):
         stated = re.split(r"(?:^|\s)(?:#|--(?!editable|requirement|constraint)|-C\b)", line, maxsplit=1)[0].strip()

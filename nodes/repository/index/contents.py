@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from configs.parsing import FileProblem, Unread
+from configs.parsing import FileProblem, UnreadReason
 from nodes.common.masking import mask
 from nodes.common.words import stemmed
 from nodes.repository.files import Files
@@ -66,7 +66,7 @@ class IndexedFile(NamedTuple):
 class ParsedFile:
     path: str
     kind: Kind
-    unread: Unread | None = None
+    unread: UnreadReason | None = None
     stems: str = ""
     definitions: list[Definition] = field(default_factory=list)
     is_unparsed: bool = False
@@ -80,11 +80,11 @@ class ParsedFile:
 
 def read_document(repository: Files, path: str, kind: Kind, definitions_in: DefinitionReader) -> ParsedFile:
     if is_never_text(path):
-        return ParsedFile(path, kind, Unread.BINARY)
+        return ParsedFile(path, kind, UnreadReason.BINARY)
     try:
         document = _document_of(path, kind, repository.unmasked(path), definitions_in)
     except FileProblem as problem:
-        is_data = kind == "source" and problem.reason == Unread.BINARY and not language_of(path)
+        is_data = kind == "source" and problem.reason == UnreadReason.BINARY and not language_of(path)
         document = ParsedFile(path, "other" if is_data else kind, problem.reason)
     document.changed_at = _changed_at(repository, path)
     return document
@@ -92,7 +92,7 @@ def read_document(repository: Files, path: str, kind: Kind, definitions_in: Defi
 
 def _document_of(path: str, kind: Kind, text: str, definitions_in: DefinitionReader) -> ParsedFile:
     if _is_a_brief(text):
-        return ParsedFile(path, "generated", Unread.INVALID)
+        return ParsedFile(path, "generated", UnreadReason.INVALID)
     if kind in RANKED_KINDS and looks_generated(path, text):
         kind = "generated"
     masked = mask(text, text_kind_of(path))
@@ -160,7 +160,7 @@ def _stored(database: sqlite3.Connection, repository: Repository, wanted: dict[s
     for file in map(IndexedFile._make, database.execute("SELECT * FROM files")):
         if wanted.get(file.path) != (file.version, file.listed_kind):
             outdated += file.length if file.path in wanted else 0
-        elif not (file.unread == Unread.UNREADABLE and os.access(repository.root / file.path, os.R_OK)):
+        elif not (file.unread == UnreadReason.UNREADABLE and os.access(repository.root / file.path, os.R_OK)):
             by_path[file.path] = file
     return Contents(by_path, outdated)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
-from configs.parsing import FileProblem, Unread
+from configs.parsing import FileProblem, UnreadReason
 from nodes.common.evidence import Ledger
 from nodes.common.wording import counted, listed
 from nodes.common.words import fts_quote, inflection_prefix, mentions, stems_of, words
@@ -49,8 +49,8 @@ class SearchIndex:
         """Every file that may be read is in the index, so an absence may be claimed."""
         listing = self._repository.listing
         is_absent = any(map(self._repository.is_in_scope, listing.absent))
-        is_garbled = any(file.kind == "source" for file in self.unread(Unread.BINARY))
-        unreadable = self.unread(Unread.UNREADABLE) or listing.unreadable_folders
+        is_garbled = any(file.kind == "source" for file in self.unread(UnreadReason.BINARY))
+        unreadable = self.unread(UnreadReason.UNREADABLE) or listing.unreadable_folders
         return not (self.timed_out or unreadable or is_absent or is_garbled)
 
     @cached_property
@@ -70,7 +70,7 @@ class SearchIndex:
         file = self.by_path.get(path)
         return file.kind if file else self._repository.kind_of(path)
 
-    def unread(self, reason: Unread) -> list[IndexedFile]:
+    def unread(self, reason: UnreadReason) -> list[IndexedFile]:
         return [file for file in self.files.values() if file.unread == reason]
 
     def paths_with(self, phrase: str) -> list[str]:
@@ -87,7 +87,7 @@ class SearchIndex:
 
     def occurs(self, phrase: str) -> bool:
         """Whether any file holds it. Source that is too large for the index is read for the answer."""
-        large = (file for file in self.unread(Unread.TOO_LARGE) if file.kind == "source")
+        large = (file for file in self.unread(UnreadReason.TOO_LARGE) if file.kind == "source")
         return bool(self.paths_with(phrase)) or any(self._may_hold(file.path, phrase) for file in large)
 
     def having(self, field: Field, phrase: Sequence[str]) -> list[IndexedFile]:
@@ -174,14 +174,16 @@ _NAMED = 3
 
 
 def report_gaps(index: SearchIndex, repository: Repository, ledger: Ledger) -> None:
-    for file in index.unread(Unread.UNREADABLE)[:5]:
+    for file in index.unread(UnreadReason.UNREADABLE)[:5]:
         try:
             repository.raw(file.path)
         except FileProblem as problem:
             ledger.warn(problem)
     listing = repository.listing
-    large = [file.path for file in index.unread(Unread.TOO_LARGE) if file.kind != "other"]
-    binary = [file.path for file in index.unread(Unread.BINARY) if file.kind == "source" and language_of(file.path)]
+    large = [file.path for file in index.unread(UnreadReason.TOO_LARGE) if file.kind != "other"]
+    binary = [
+        file.path for file in index.unread(UnreadReason.BINARY) if file.kind == "source" and language_of(file.path)
+    ]
     unparsed = [file.path for file in index.files.values() if file.is_unparsed]
     skipped = [folder for folder in listing.skipped if folder.split("/")[-2] not in ALWAYS_HIDDEN]
     gaps = {

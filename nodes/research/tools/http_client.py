@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from configs.tools import PLACEHOLDER, RESPONSE_PATH_STEP, HttpTool, Keys, Parameter
+from configs.tools import PLACEHOLDER, RESPONSE_PATH_STEP, ApiKeys, HttpTool, ToolParameter
 from nodes.common.http import Http, HttpFailure, Response, host_of
 from nodes.passages.source import SourceFailure
 from nodes.research.documents import text_of
@@ -24,7 +24,7 @@ class ToolFailure(SourceFailure):
 
 
 class HttpToolClient:
-    def __init__(self, tool: HttpTool, keys: Keys, http: Http, what: str) -> None:
+    def __init__(self, tool: HttpTool, keys: ApiKeys, http: Http, what: str) -> None:
         """`what` names the kind of data that a call sends."""
         self.tool, self._keys, self._http, self._what = tool, keys, http, what
         written = secret_values(tool.headers | {name: item.default for name, item in tool.parameters.items()})
@@ -111,7 +111,7 @@ def _among(status: int, statuses: list[str]) -> bool:
     return str(status) in statuses or f"{status // 100}xx" in statuses
 
 
-def _schema(parameter: Parameter) -> dict[str, Any]:
+def _schema(parameter: ToolParameter) -> dict[str, Any]:
     kind = _JSON_TYPES.get(parameter.type, "integer" if parameter.type == "integer" else "string")
     return {"type": kind, "description": parameter.description} | ({"items": {}} if kind == "array" else {})
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from configs.options import SourceName
 from configs.search_providers import SearchProvider, search_providers
-from configs.tools import Keys
+from configs.tools import ApiKeys
 from nodes.common.http import Http, PrivateAddress
 from nodes.common.masking import mask
 from nodes.common.wording import one_line
@@ -34,7 +34,7 @@ class Hit:
 
 
 class Provider:
-    def __init__(self, entry: SearchProvider, keys: Keys, http: Http) -> None:
+    def __init__(self, entry: SearchProvider, keys: ApiKeys, http: Http) -> None:
         self.name, self._entry = entry.name, entry
         self._client = HttpToolClient(entry.as_tool(keys), keys, http, "search queries")
         self.endpoint = self._client.tool.endpoint
@@ -66,7 +66,7 @@ class Provider:
         return Hit(url, hide(without_tags(text)))
 
 
-def providers_set_up(keys: Keys, http: Http, warnings: list[str]) -> list[Provider]:
+def providers_set_up(keys: ApiKeys, http: Http, warnings: list[str]) -> list[Provider]:
     providers = []
     for entry in search_providers():
         try:
