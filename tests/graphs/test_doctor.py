@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from configs.options import Options
 from configs.roster import RosterEntry, load_roster
-from graphs.blueprint.cli.doctor import command
+from graphs.blueprint.cli.checks import doctor_command
 from graphs.blueprint.doctor import check_folder, check_git, check_sqlite
 from tests.support.model_server import ModelServer, sensible
 from tests.support.outside import http_tool, notes_server, write_tools
@@ -18,7 +18,10 @@ from tests.support.server import Answer
 def doctor(git_repo):
     def run(*flags):
         done = CliRunner().invoke(
-            command, ["--repo", str(git_repo.path), "--json", *flags], standalone_mode=False, catch_exceptions=False
+            doctor_command,
+            ["--repo", str(git_repo.path), "--json", *flags],
+            standalone_mode=False,
+            catch_exceptions=False,
         )
         return done.return_value, {
             check["name"]: (check["status"], check["detail"]) for check in json.loads(done.stdout)["checks"]

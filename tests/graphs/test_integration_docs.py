@@ -7,7 +7,7 @@ import pytest
 
 from configs.hosting import CALLERS_OPTIONS
 from graphs.blueprint import api
-from graphs.blueprint.cli.mcp import command as mcp_command
+from graphs.blueprint.cli.integrations import mcp_command
 from tests.support.cli import REQUEST
 from tests.support.hosting import PROJECT
 

@@ -4,14 +4,16 @@ import os
 import sys
 from typing import NoReturn
 
-from configs.errors import BlueprintError
-from graphs.blueprint.cli.exiting import INTERRUPTED, explain, fail
+from configs.errors import BlueprintError, InputError
+from graphs.blueprint.cli.output import EXIT_INTERRUPTED, exit_with_error
 
 
 def main() -> NoReturn:
+    """Run the command line and exit. Any failure becomes one line on stderr and an exit code."""
+    # Python sets a standard stream to None if it was closed when the program started.
     sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     if not sys.stdout and not any(argument.startswith("--out") for argument in sys.argv):
-        fail("stdout is closed, so the result has nowhere to go; give --out FILE", 2)
+        exit_with_error("stdout is closed, so the result has nowhere to go; give --out FILE", InputError.exit_code)
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
@@ -21,10 +23,24 @@ def main() -> NoReturn:
 
         sys.exit(run_command())
     except KeyboardInterrupt:
-        fail("interrupted", INTERRUPTED)
+        exit_with_error("interrupted", EXIT_INTERRUPTED)
     except BrokenPipeError:  # Whoever read the output has seen enough.
         os._exit(1)
     except BlueprintError as error:
-        fail(str(error), error.exit_code, error)
+        exit_with_error(str(error), error.exit_code, error)
     except Exception as error:
-        fail(explain(error), 1, error)
+        exit_with_error(_describe_unexpected_error(error), 1, error)
+
+
+def _describe_unexpected_error(error: Exception) -> str:
+    """Describe an exception in one line for the user: a full disk, another system error, or else a bug."""
+    import errno
+    import sqlite3
+
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"the disk is full ({error.strerror}); free some space"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, sqlite3.OperationalError) and "disk" in str(error):
+        return f"the state folder cannot be written ({error}); the disk may be full"
+    return f"internal error ({type(error).__name__}: {error}); --debug shows where"

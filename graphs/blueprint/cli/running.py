@@ -1,4 +1,4 @@
-"""Seeing a run through from the command line: progress, signals, and the result."""
+"""Running the graph from the command line: showing progress, handling signals, and printing the brief."""
 
 import asyncio
 import contextlib
@@ -7,8 +7,14 @@ import signal
 import sys
 from typing import Any, NoReturn
 
-from graphs.blueprint.cli.exiting import INTERRUPTED, leave_now
-from graphs.blueprint.cli.streams import is_terminal, print_brief, tell, tell_warnings
+from graphs.blueprint.cli.output import (
+    EXIT_INTERRUPTED,
+    exit_immediately,
+    is_terminal,
+    print_brief,
+    print_status,
+    print_warnings,
+)
 from graphs.blueprint.runner import Listener, Run
 from nodes.common.event_loop import new_event_loop
 from nodes.common.masking import mask
@@ -16,72 +22,83 @@ from nodes.common.wording import printable
 from state.brief import Brief
 from state.metrics import Progress
 
-_SECONDS_TO_STOP = 3
+_SECONDS_TO_STOP = 3  # How long a cancelled run may take to close its files and connections.
+_SIGNAL_EXIT_BASE = 128  # Shells report death by a signal as this plus its number.
 
 
-def see_through(run: Run, flags: dict[str, Any]) -> NoReturn:
+def run_and_exit(run: Run, flags: dict[str, Any]) -> NoReturn:
+    """Finish a run while showing its progress, print its brief, and exit. If it is cut short, say how to resume it."""
     if flags.get("debug"):
-        _show_debug_lines()
-    with _progress(live=is_terminal(sys.stderr) and not flags.get("debug")) as listen:
+        _enable_debug_logging()
+    with _progress_listener(live=is_terminal(sys.stderr) and not flags.get("debug")) as on_progress:
         # Not run_coroutine, which would wait for threads that a time-out or a signal has left behind.
-        outcome = new_event_loop().run_until_complete(_until_signalled(run, listen))
+        outcome = new_event_loop().run_until_complete(_finish_unless_signalled(run, on_progress))
     if isinstance(outcome, signal.Signals):
-        tell(
+        print_status(
             "Interrupted. The earlier brief stands."
             if run.conclusion
             else f"Interrupted. To go on: {run.resume_command}"
         )
-        leave_now(INTERRUPTED if outcome == signal.SIGINT else 128 + outcome)
-    tell_warnings(list(dict.fromkeys(outcome.partial_because + outcome.warnings)))
-    for each in outcome.rejected if run.conclusion else ():
-        tell(f"rejected {each.item} ({each.value}): {each.reason}")
+        exit_immediately(EXIT_INTERRUPTED if outcome == signal.SIGINT else _SIGNAL_EXIT_BASE + outcome)
+    print_warnings(list(dict.fromkeys(outcome.partial_because + outcome.warnings)))
+    if run.conclusion:
+        for rejected in outcome.rejected:
+            print_status(f"rejected {rejected.item} ({rejected.value}): {rejected.reason}")
     if outcome.status == "partial":
         has_budget = run.record.flags.time_limit or run.record.flags.max_tokens
         advice = " (--time-limit and --max-tokens give it another budget)" if has_budget else ""
-        tell(f"The brief is partial. To try again{advice}: {run.resume_command}")
-    leave_now(print_brief(outcome, flags))
+        print_status(f"The brief is partial. To try again{advice}: {run.resume_command}")
+    exit_immediately(print_brief(outcome, flags))
 
 
-async def _until_signalled(run: Run, listen: Listener) -> Brief | signal.Signals:
-    loop, received = asyncio.get_running_loop(), asyncio.Queue[signal.Signals]()
+async def _finish_unless_signalled(run: Run, on_progress: Listener) -> Brief | signal.Signals:
+    """Finish the run and return its brief. If SIGINT or SIGTERM comes first, cancel the run and return the signal."""
+    loop = asyncio.get_running_loop()
+    received = asyncio.Queue[signal.Signals]()
 
     def on_signal(number: int, _: object) -> None:
         loop.call_soon_threadsafe(received.put_nowait, signal.Signals(number))
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, on_signal)
-    work, stop = asyncio.create_task(run.finish(listen)), asyncio.create_task(received.get())
-    await asyncio.wait([work, stop], return_when=asyncio.FIRST_COMPLETED)
-    if stop.cancel():
+    run_task = asyncio.create_task(run.finish(on_progress))
+    signal_task = asyncio.create_task(received.get())
+    await asyncio.wait([run_task, signal_task], return_when=asyncio.FIRST_COMPLETED)
+    if signal_task.cancel():  # It was still waiting, so no signal came.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        return work.result()
-    work.cancel()
-    await asyncio.wait([work], timeout=_SECONDS_TO_STOP)
-    return stop.result()
+        return run_task.result()
+    run_task.cancel()
+    await asyncio.wait([run_task], timeout=_SECONDS_TO_STOP)
+    return signal_task.result()
 
 
-def _progress(live: bool) -> contextlib.AbstractContextManager[Listener]:
+def _progress_listener(live: bool) -> contextlib.AbstractContextManager[Listener]:
+    """Return a context that gives a progress callback: a display that updates in place if `live`, or else plain lines."""
     if not live:
-        return contextlib.nullcontext(_print_line)
+        return contextlib.nullcontext(_print_finished_step)
     from graphs.blueprint.cli.terminal import live_progress
 
     return live_progress()
 
 
-def _print_line(progress: Progress) -> None:
+def _print_finished_step(progress: Progress) -> None:
     if progress.done:
-        tell(f"{progress.step}{f' [{progress.topic}]' if progress.topic else ''}: {progress.summary}")
+        topic = f" [{progress.topic}]" if progress.topic else ""
+        print_status(f"{progress.step}{topic}: {progress.summary}")
 
 
-class _SafeFormatter(logging.Formatter):
+class _MaskingFormatter(logging.Formatter):
+    """Formats a log record with its secrets masked and its control characters removed."""
+
     def format(self, record: logging.LogRecord) -> str:
         return f"debug: {printable(mask(super().format(record)))}"
 
 
-def _show_debug_lines() -> None:
+def _enable_debug_logging() -> None:
+    """Send Blueprint's debug log to stderr."""
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_SafeFormatter())
+    handler.setFormatter(_MaskingFormatter())
     logger = logging.getLogger("blueprint")
     logger.addHandler(handler)
     logger.setLevel(logging.DEBUG)

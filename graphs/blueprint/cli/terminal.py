@@ -19,79 +19,85 @@ from state.evidence import QUOTES_ARE_DATA
 from state.metrics import Progress
 
 _STATE_STYLES = {"ready": "green", "not ready": "yellow", "neutral": ""}
-_QUOTE_LINES = 6
+_MAX_QUOTE_LINES = 6
 
 
 @contextmanager
 def live_progress() -> Iterator[Callable[[Progress], None]]:
-    """One line per step and researcher, with a spinner until it is done."""
+    """Show a line on stderr for each step and topic, with a spinner until it is done. Yields the callback to update it."""
+    # Both are keyed by step and topic. A row is a spinner or mark, the time taken, and a summary.
     rows: dict[tuple[str, str], tuple[RenderableType, str, str]] = {}
     started: dict[tuple[str, str], float] = {}
 
-    def table() -> Table:
+    def render_table() -> Table:
         grid = Table.grid(padding=(0, 1))
-        for _ in range(4):
+        for _ in ("mark", "step", "seconds", "detail"):
             grid.add_column(no_wrap=True)
         for (step, topic), (mark, seconds, summary) in list(rows.items()):
-            detail = one_line(
-                f"{topic}: {summary}" if topic and summary else topic or summary, max(20, console.width - 24)
-            )
+            detail_width = max(20, console.width - 24)  # The other columns take 24 characters.
+            detail = one_line(f"{topic}: {summary}" if topic and summary else topic or summary, detail_width)
             grid.add_row(mark, step, Text(seconds, "dim", justify="right"), Text(detail, "dim"))
         return grid
 
-    def listen(progress: Progress) -> None:
+    def on_progress(progress: Progress) -> None:
         key = progress.step, progress.topic
         if progress.done:
             seconds = f"{time.monotonic() - started.pop(key):.1f}s" if key in started else ""
             mark = Text("!", "yellow") if progress.failed else Text("✓", "green")
             rows[key] = mark, seconds, progress.summary
         else:
-            started[key], rows[key] = time.monotonic(), (Spinner("dots"), "", "")
+            started[key] = time.monotonic()
+            rows[key] = (Spinner("dots"), "", "")
 
     console = Console(stderr=True)
-    with Live(console=console, get_renderable=table, refresh_per_second=10, redirect_stdout=False):
-        yield listen
+    with Live(console=console, get_renderable=render_table, refresh_per_second=10, redirect_stdout=False):
+        yield on_progress
 
 
 def show_brief(brief: Brief) -> None:
-    """The evidence comes first, so that the page is what stays on the screen."""
-    console, page = Console(highlight=False), page_of(brief)
+    """Print a brief in colour. The quotes come first, so that the one-page summary is what stays on the screen."""
+    console = Console(highlight=False)
+    page = page_of(brief)
     quotes = page.outside_quotes(brief.evidence)
     if quotes:
         console.print(Text("\nEvidence", "bold"))
     for name, item in quotes.items():
         lines = printable(item.quote).split("\n")
         console.print(Text.assemble((one_line(name), "magenta"), " ", (one_line(item.place), "cyan")))
-        quote = "\n".join(lines[:_QUOTE_LINES] + (["…"] if lines[_QUOTE_LINES:] else []))
+        quote = "\n".join(lines[:_MAX_QUOTE_LINES] + (["…"] if lines[_MAX_QUOTE_LINES:] else []))
         console.print(Padding(Text(quote, "dim", no_wrap=True, overflow="ellipsis"), (0, 0, 0, 4)))
     console.rule(style="dim")
-    console.print(_styled(page.title, "bold"))
-    console.print(_styled(page.summary, _STATE_STYLES[page.state]))
+    console.print(_highlight_code_spans(page.title, "bold"))
+    console.print(_highlight_code_spans(page.summary, _STATE_STYLES[page.state]))
     for section in page.sections:
         console.print()
         if section.title:
-            console.print(_styled(section.heading, "bold"))
-        console.print(_body(section, brief))
+            console.print(_highlight_code_spans(section.heading, "bold"))
+        console.print(_render_section(section, brief))
     console.print()
-    console.print(_styled(f"{page.closing} {QUOTES_ARE_DATA}", "dim"))
+    console.print(_highlight_code_spans(f"{page.closing} {QUOTES_ARE_DATA}", "dim"))
 
 
-def _body(section: Section, brief: Brief) -> RenderableType:
+def _render_section(section: Section, brief: Brief) -> RenderableType:
+    """Lay out a section's items as a paragraph, a bulleted list or a numbered list."""
     if section.style == "prose":
-        return Text(" ").join(_cited(item, brief) for item in section.items)
+        return Text(" ").join(_render_item(item, brief) for item in section.items)
     grid = Table.grid(padding=(0, 1))
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
     for number, item in enumerate(section.items, 1):
-        grid.add_row("•" if section.style == "bullets" else f"{number}.", _cited(item, brief))
+        grid.add_row("•" if section.style == "bullets" else f"{number}.", _render_item(item, brief))
     return grid
 
 
-def _cited(item: Item, brief: Brief) -> Text:
-    marks = _styled(f"[{item.citations(brief.evidence)}]" if item.evidence else "", "magenta")
-    return Text.assemble(_styled(item.text), " ", marks)
+def _render_item(item: Item, brief: Brief) -> Text:
+    """Return an item's text, followed by its citations in brackets."""
+    citations = _highlight_code_spans(f"[{item.citations(brief.evidence)}]" if item.evidence else "", "magenta")
+    return Text.assemble(_highlight_code_spans(item.text), " ", citations)
 
 
-def _styled(text: str, style: str = "") -> Text:
+def _highlight_code_spans(text: str, style: str = "") -> Text:
+    """Return the text on one line in `style`, with the spans in backticks coloured as code."""
     pieces = CODE_SPAN.split(one_line(text))
-    return Text.assemble(*((piece, "cyan" if odd % 2 else style) for odd, piece in enumerate(pieces)))
+    # Splitting leaves the code spans at the odd indexes.
+    return Text.assemble(*((piece, "cyan" if index % 2 else style) for index, piece in enumerate(pieces)))

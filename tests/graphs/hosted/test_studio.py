@@ -3,7 +3,7 @@ import shutil
 import socket
 import sys
 
-from graphs.blueprint.cli.studio import ENVIRONMENT
+from graphs.blueprint.cli.integrations import STUDIO_ENVIRONMENT
 from tests.support.cli import LIBRARIES, PROGRAM, REQUEST, blueprint, brief_of, lasting
 from tests.support.hosting import PROJECT, free_port, serving
 
@@ -74,4 +74,4 @@ def test_a_port_in_use_is_refused_in_one_line(shop):
 
 
 def test_langgraph_json_is_as_private_as_the_command():
-    assert json.loads((PROJECT / "langgraph.json").read_text())["env"] == ENVIRONMENT
+    assert json.loads((PROJECT / "langgraph.json").read_text())["env"] == STUDIO_ENVIRONMENT
