@@ -32,7 +32,7 @@ from nodes.research.tools.http_client import ToolFailure
 from nodes.research.tools.user_tools import ToolSource, UserTools
 from nodes.research.web.advisories import advisories_for
 from nodes.research.web.search import Provider, how_to_set_up, providers_set_up
-from nodes.scout.intake import settings_for
+from nodes.scout.intake import resolve_run_settings
 
 # The outcome of one check.
 
@@ -208,7 +208,7 @@ async def _ask_tool(source: ToolSource) -> str:
 
 def examine(flags: Options) -> list[Check]:
     warnings: list[str] = []
-    options = settings_for(flags, {}, warnings).options
+    options = resolve_run_settings(flags, {}, warnings).options
     agents = load_agents(options.agents)
     checks = [
         check_git(Path(options.repo) if options.repo else None),

@@ -9,7 +9,7 @@ from nodes.briefs.review_page import why
 from nodes.common.evidence import Ledger
 from nodes.diff_review.review import review_change
 from nodes.repository.repository import Repository
-from nodes.scout.intake import settings_for
+from nodes.scout.intake import resolve_run_settings
 from state.diff_review import ChangeReview
 from state.stores.layout import Layout
 
@@ -22,7 +22,7 @@ def review_work(
     if brief and brief.command == "ask":
         raise InputError(f"run {brief.run_id} is of `ask`, so it has no files to hold the change against")
     ledger = Ledger()
-    settings = settings_for(flags, {}, ledger.warnings)
+    settings = resolve_run_settings(flags, {}, ledger.warnings)
     repository = Repository(Path(settings.options.repo or "."), settings.research.scout.skip_dirs)
     folder = Layout(Path(settings.options.state_dir or ".")).scout
     return review_change(repository, ref=ref, staged=staged, brief=brief, folder=folder, ledger=ledger, explain=why)

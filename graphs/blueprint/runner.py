@@ -17,7 +17,7 @@ from configs.settings import resolve_settings
 from graphs.blueprint.stored import find_run, store_to_work_in
 from nodes.common.masking import mask
 from nodes.repository.repository import find_root
-from nodes.scout.intake import anchored, take_in
+from nodes.scout.intake import prepare_run, storable_flags
 from state.brief import Brief
 from state.conclusion import Conclusion
 from state.metrics import Progress
@@ -114,9 +114,11 @@ class Run:
 
 
 def new_run(text: str, flags: Options, warn: Callable[[str], None]) -> Run:
-    intake = take_in(text, flags)
+    intake = prepare_run(text, flags)
     options = intake.settings.options
-    flags = anchored(flags).model_copy(update={"run_id": options.run_id, "repo": options.repo, "paths": options.paths})
+    flags = storable_flags(flags).model_copy(
+        update={"run_id": options.run_id, "repo": options.repo, "paths": options.paths}
+    )
     record = RunRecord(
         run_id=options.run_id or "",
         request=intake.request.text,
@@ -132,7 +134,7 @@ def run_to_resume(run_id: str | None, flags: Options, warn: Callable[[str], None
     """The run to resume: the one named, or else the repository's latest that is unfinished or partial."""
     store, record = find_run(run_id and mask(run_id), flags, warn, resumable=True)
     store = store_to_work_in(store, record.run_id, flags)
-    overrides = _powers_of(record, flags, warn) | anchored(flags).model_dump(
+    overrides = _powers_of(record, flags, warn) | storable_flags(flags).model_dump(
         include=RESUME_OPTIONS, exclude_defaults=True
     )
     # The repository or its state folder may have been moved or copied since.
@@ -178,7 +180,7 @@ def _powers_of(record: RunRecord, flags: Options, warn: Callable[[str], None]) -
     """They replace those in the checkpoints, which anyone who had the folder could have written."""
     if record.is_ours:
         return record.powers
-    present = resolve_settings(anchored(flags), {}, None, []).options.model_copy(update={"relayed": True})
+    present = resolve_settings(storable_flags(flags), {}, None, []).options.model_copy(update={"relayed": True})
     claimed = record.flags.model_dump(include=POWERS - {"relayed"}, exclude_defaults=True)
     if record.resumable and (lost := [name for name, value in claimed.items() if getattr(present, name) != value]):
         warn(

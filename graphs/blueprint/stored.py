@@ -10,7 +10,7 @@ from configs.options import Options
 from configs.parsing import MIB, FileProblem, read_text
 from nodes.repository.repository import Repository, find_root
 from nodes.repository.state_folder import state_folder_for, state_folders_of
-from nodes.scout.intake import settings_for
+from nodes.scout.intake import resolve_run_settings
 from state.brief import Brief, Recheck
 from state.stores.layout import STATE_FOLDER, Layout
 from state.stores.runs import RunIsLive, RunRecord, RunStore, parse_brief
@@ -142,7 +142,7 @@ def check_brief(target: Brief | str | None, flags: Options, warn: Warn) -> Reche
         brief = find_brief(target, flags, warn)
         repo = flags.repo or (brief.repository.root if flags.state_dir else None)
     warnings: list[str] = []
-    settings = settings_for(flags.model_copy(update={"repo": repo, "ask": not brief.scout}), {}, warnings)
+    settings = resolve_run_settings(flags.model_copy(update={"repo": repo, "ask": not brief.scout}), {}, warnings)
     for warning in warnings:
         warn(warning)
     options = settings.options

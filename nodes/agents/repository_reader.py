@@ -24,7 +24,7 @@ from nodes.common.wording import one_line
 from nodes.common.words import mentions, terms
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import RANKED_KINDS, language_of
-from nodes.scout.questions.answering import Progress, confidence, reason_to_stop
+from nodes.scout.questions.answering import ScoutProgress, confidence, reason_to_stop
 from state.conclusion import Conclusion, Lookup
 from state.ranked import Candidate, ChosenFile
 from state.run import RunState
@@ -193,7 +193,7 @@ def reason_to_end(
     has_answer = bool(conclusion.claims if is_question else conclusion.files or conclusion.already_exists)
     answered = has_answer and not conclusion.questions
     found = len(conclusion.files or []) + len(conclusion.claims or [])
-    progress = Progress(
+    progress = ScoutProgress(
         answered=answered,
         components=found,
         documented=bool(report.stack.dependencies),

@@ -11,7 +11,7 @@ from nodes.common.embeddings import load_model
 from nodes.common.evidence import Ledger
 from nodes.common.wording import printable
 from nodes.repository.repository import Repository
-from nodes.scout.intake import Intake, repository_of, take_in
+from nodes.scout.intake import PreparedRun, open_repository, prepare_run
 from nodes.scout.survey import survey
 from state.brief import Brief, Coverage, RepositoryState
 from state.metrics import Metrics, ScoutMetrics
@@ -24,7 +24,7 @@ from state.stores.layout import Layout
 
 
 def brief_of_scout(
-    intake: Intake, repository: Repository, report: ScoutReport, layout: Layout, ledger: Ledger, sent: list[Sent]
+    intake: PreparedRun, repository: Repository, report: ScoutReport, layout: Layout, ledger: Ledger, sent: list[Sent]
 ) -> Brief:
     brief = Brief(
         run_id=intake.settings.options.run_id or "",
@@ -81,14 +81,14 @@ def write_scout_log(layout: Layout, report: ScoutReport, ledger: Ledger) -> None
 
 
 def scout_alone(text: str, flags: Options) -> Brief:
-    intake = take_in(text, flags)
+    intake = prepare_run(text, flags)
     options, scout = intake.settings.options, intake.settings.research.scout
     scout.enabled = True  # Asking for the scout outranks a config file.
     scout.timeout_seconds = min(scout.timeout_seconds, options.time_limit or scout.timeout_seconds)
     sent: list[Sent] = []
     if options.semantic:
         load_model(offline=options.offline, on_sent=sent.append)
-    repository = repository_of(intake.settings)
+    repository = open_repository(intake.settings)
     assert repository
     layout, ledger = Layout(Path(options.state_dir or ".")), Ledger(warnings=intake.warnings)
     report = survey(intake.request, repository, intake.settings, layout.scout, ledger)

@@ -1,1 +1,1 @@
-"""Reading a repository for a request."""
+"""The scout, which reads a repository for a request with no model and no network. Start at `survey.py`."""

@@ -2,9 +2,9 @@
 
 from nodes.common.wording import counted
 from nodes.repository.indexed import IndexedRepository
-from nodes.scout.budget import Budget
+from nodes.scout.budget import ScoutBudget
 from nodes.scout.folders import FolderOrder, across_folders, top_folders
-from nodes.scout.patterns import Tally
+from nodes.scout.patterns import PatternCounter
 from state.scout import ScoutReport
 
 CHUNKED_FROM = 1000  # Fewer files than this are one chunk.
@@ -27,21 +27,22 @@ SIMILAR_PERCENT = 80
 def read_closely(
     report: ScoutReport,
     repository: IndexedRepository,
-    budget: Budget,
+    budget: ScoutBudget,
     order: FolderOrder,
-    tally: Tally,
+    counter: PatternCounter,
     depth_limit: int,
 ) -> list[str]:
-    """Count patterns in `tally`, note in `report.search` what was done, and return the files that were not reached.
+    """Count patterns in `counter`, note in `report.search` what was done, and return the files that were not reached.
 
     SURVEY samples each chunk, and BOUNDED opens every file. The other strategies open nothing new.
     """
-    record, paths = report.search, order.paths
+    record = report.search
+    paths = order.paths
 
     def read(path: str, characters: int) -> set[str]:
         text = "" if path in budget.trusted else budget.skim(repository, path)[:characters]
         budget.characters += len(text)
-        return tally.see(path, text) if text else set()
+        return counter.see(path, text) if text else set()
 
     opens_files = report.strategy in ("SURVEY", "BOUNDED")
     for entry in report.files:
@@ -54,31 +55,35 @@ def read_closely(
     is_survey = report.strategy == "SURVEY"
     size = CHUNK_FILES if len(paths) >= CHUNKED_FROM else CHUNKED_FROM
     chunks = [paths[start : start + size] for start in range(0, len(paths), size)]
-    share = min(max((OVERFLOW_AT - budget.characters) // (len(paths) + 1), MIN_FILE_CHARACTERS), MAX_FILE_CHARACTERS)
+    characters_per_file = min(
+        max((OVERFLOW_AT - budget.characters) // (len(paths) + 1), MIN_FILE_CHARACTERS), MAX_FILE_CHARACTERS
+    )
     record.chunks = len(chunks)
     record.stop_reason = "every chunk was sampled" if is_survey else "every source file of the scope was opened"
     previous: set[str] = set()
-    similar = 0
+    similar_in_a_row = 0
     for number, chunk in enumerate(chunks, 1):
         record.chunks_read = number
-        found, rest = tally.named_among(chunk), paths[number * size :]
+        found = counter.named_among(chunk)
+        rest = paths[number * size :]
         wanted = _sample(chunk, repository, order, depth_limit, len(chunks) == 1) if is_survey else chunk
         for place, path in enumerate(wanted):
             if budget.characters >= OVERFLOW_AT or not (path in budget.trusted or budget.take_file(path)):
                 return _overflow(
-                    wanted[place:] + rest, f"{OVERFLOW_AT:,} characters were read", report, repository, budget, tally
+                    wanted[place:] + rest, f"{OVERFLOW_AT:,} characters were read", report, repository, budget, counter
                 )
-            found |= read(path, SAMPLE_CHARACTERS if is_survey else share)
+            found |= read(path, SAMPLE_CHARACTERS if is_survey else characters_per_file)
         if number % CHUNKS_PER_MERGE == 0:
-            tally.merge()
+            counter.merge()
             record.merges += 1
         is_similar = number > 1 and 100 * len(found & previous) >= SIMILAR_PERCENT * len(found | previous)
-        similar, previous = similar + 1 if is_similar else 0, found
-        if rest and is_survey and similar == SIMILAR_CHUNKS:
+        similar_in_a_row = similar_in_a_row + 1 if is_similar else 0
+        previous = found
+        if rest and is_survey and similar_in_a_row == SIMILAR_CHUNKS:
             record.stop_reason = "three chunks in a row found 80% the same patterns as the one before"
             break
         if rest and number == MAX_CHUNKS:
-            return _overflow(rest, "ten chunks were read", report, repository, budget, tally)
+            return _overflow(rest, "ten chunks were read", report, repository, budget, counter)
     return []
 
 
@@ -94,7 +99,12 @@ def _sample(
 
 
 def _overflow(
-    rest: list[str], cause: str, report: ScoutReport, repository: IndexedRepository, budget: Budget, tally: Tally
+    rest: list[str],
+    cause: str,
+    report: ScoutReport,
+    repository: IndexedRepository,
+    budget: ScoutBudget,
+    counter: PatternCounter,
 ) -> list[str]:
     """List the remaining folders, sample the largest file of each, and return `rest`, which stays unread."""
     record = report.search
@@ -104,7 +114,7 @@ def _overflow(
     for folder, paths in list(folders.items())[:OVERFLOW_FOLDERS]:
         largest = max(paths, key=lambda path: repository.index.by_path[path].length)
         if largest not in budget.trusted:
-            tally.see(largest, budget.skim(repository, largest)[:OVERFLOW_FILE_CHARACTERS])
+            counter.see(largest, budget.skim(repository, largest)[:OVERFLOW_FILE_CHARACTERS])
         record.overflow.append(f"`{folder}`: {counted(len(paths), 'file')} left, of which `{largest}` has most words")
     record.stop_reason = f"{cause}; the overflow pass took {len(record.overflow)} of {counted(len(folders), 'folder')}"
     if report.strategy == "BOUNDED":

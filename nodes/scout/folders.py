@@ -1,4 +1,4 @@
-"""Scoring folders, so that whatever a budget cuts off matters least."""
+"""Describe a repository's folders: the order in which to read them, their key files, and a short tree."""
 
 import time
 from bisect import bisect_left
@@ -14,7 +14,7 @@ from nodes.repository.kinds import LANGUAGES
 from nodes.repository.paths import count_below
 from state.scout import FolderScore, KeyFile, KeyRole
 
-_BY_NAME = {
+_SCORE_BY_NAME = {
     name: score
     for score, names in {
         90: "src app",
@@ -34,121 +34,19 @@ _BY_NAME = {
     }.items()
     for name in names.split()
 }
-_ANY_OTHER = 50
+_DEFAULT_SCORE = 50
+_POINTS_PER_TERM = 20
+_POINTS_IF_RECENT = 10
+_PENALTY_PER_LEVEL = 2
 _RECENT_SECONDS = 7 * 86_400
 _NOT_CODE = ("generated", "vendored", "translation", "config", "other")
 
-
-def folder_score(folder: str, request_terms: Collection[str] = (), recent: bool = False) -> int:
-    """The best known name counts, but a low one holds for all below it: `tests/models` is tests."""
-    parts = folder.lower().split("/") if folder else []
-    known = [_BY_NAME[part] for part in parts if part in _BY_NAME] or [_ANY_OTHER]
-    base = min(known) if min(known) < _ANY_OTHER else max(known)
-    if not base:
-        return 0
-    named = {term for term in terms(folder) if term in request_terms} if request_terms else ()
-    return max(1, min(100, base + 20 * len(named) + 10 * recent - 2 * len(parts)))
-
-
-class FolderOrder:
-    """The files that hold code, by folder, in the order of reading."""
-
-    def __init__(self, repository: IndexedRepository, request_terms: Iterable[str]) -> None:
-        self._index, self._terms = repository.index, frozenset(request_terms)
-        self._scores: dict[str, int] = {}
-        self._depths: dict[str, int] = {}
-
-    @cached_property
-    def folders(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for file in self._index.files.values():
-            if file.length and file.kind not in _NOT_CODE and file.path.rpartition(".")[2] in LANGUAGES:
-                found.setdefault(file.path.rpartition("/")[0], []).append(file.path)
-        return {folder: found[folder] for folder in sorted(found, key=lambda folder: (-self._score(folder), folder))}
-
-    @cached_property
-    def paths(self) -> list[str]:
-        return [path for paths in self.folders.values() for path in paths]
-
-    @cached_property
-    def sources(self) -> list[str]:
-        """Without tests, examples and docs."""
-        return [path for path in self.paths if self._index.by_path[path].kind == "source"]
-
-    def score_of(self, path: str) -> int:
-        return self._score(path.rpartition("/")[0])
-
-    def best(self, limit: int) -> list[FolderScore]:
-        first = list(self.folders.items())[:limit]
-        return [FolderScore(path=f"{name or '.'}/", score=self._score(name), files=len(paths)) for name, paths in first]
-
-    def depth_of(self, folder: str) -> int:
-        """A folder that only leads to one other, as in a Java package's path, is no level of its own."""
-        if folder not in self._depths:
-            depth, above = 0, folder
-            while above:
-                above = above.rpartition("/")[0]
-                depth += above in self.folders or self._branches[above] > 1
-            self._depths[folder] = depth
-        return self._depths[folder]
-
-    @cached_property
-    def _branches(self) -> Counter[str]:
-        seen: set[str] = set()
-        for folder in self.folders:
-            while folder and folder not in seen:
-                seen.add(folder)
-                folder = folder.rpartition("/")[0]
-        return Counter(folder.rpartition("/")[0] for folder in seen)
-
-    @cached_property
-    def _recent(self) -> set[str]:
-        since = time.time() - _RECENT_SECONDS
-        return {
-            path.rpartition("/")[0]
-            for path, commits in self._index.history.touching.items()
-            if commits[0].time >= since
-        }
-
-    @cached_property
-    def _near_terms(self) -> set[str]:
-        """Few folders have a term of the request, and the index finds those sooner than stemming all of them."""
-        return {file.path.rpartition("/")[0] for term in self._terms for file in self._index.having("paths", [term])}
-
-    def _score(self, folder: str) -> int:
-        if folder not in self._scores:
-            sought = self._terms if folder in self._near_terms else ()
-            self._scores[folder] = folder_score(folder, sought, folder in self._recent)
-        return self._scores[folder]
-
-
-def across_folders(paths: Iterable[str], at_most: int | None = None) -> list[str]:
-    """A file from each folder in turn. Where only `at_most` are wanted, from folders spread over all of them."""
-    by_folder: dict[str, list[str]] = {}
-    for path in paths:
-        by_folder.setdefault(path.rpartition("/")[0], []).append(path)
-    folders = list(by_folder.values())[:: max(len(by_folder) // at_most, 1) if at_most else 1]
-    turns = sorted((turn, place, path) for place, own in enumerate(folders) for turn, path in enumerate(own))
-    return [path for _, _, path in turns[:at_most]]
-
-
-def top_folders(paths: Iterable[str], levels: int = 2) -> dict[str, list[str]]:
-    """The paths under their first two folders, in the order given."""
-    grouped: dict[str, list[str]] = {}
-    for path in paths:
-        grouped.setdefault("/".join(path.split("/")[:-1][:levels] or ["."]) + "/", []).append(path)
-    return grouped
-
-
-# What is kept of a repository's shape: a few key files of each role, and a short tree.
-
-
-KEPT: dict[KeyRole, int] = {"entry point": 5, "core": 10, "config": 5, "schema": 5, "test": 3, "utility": 3}
+_MAX_KEY_FILES: dict[KeyRole, int] = {"entry point": 5, "core": 10, "config": 5, "schema": 5, "test": 3, "utility": 3}
 TREE_LINES = 30
-_CHILDREN_SHOWN = 12
-_WEIGHED = 20
+_MAX_SUBFOLDERS = 12
+_MAX_CANDIDATES = 20
 
-_NAMES: dict[KeyRole, str] = {
+_WELL_KNOWN_NAMES: dict[KeyRole, str] = {
     "entry point": """main.py __main__.py manage.py app.py wsgi.py asgi.py main.go main.rs Program.cs Main.java Main.kt
         main.ts main.tsx main.js main.jsx server.ts server.js app.ts app.js cli.py cli.ts cli.js config.ru artisan
         main.c main.cpp main.swift main.dart""",
@@ -171,17 +69,138 @@ _STYLE_SHEETS = (".css", ".scss", ".sass", ".less")
 _UTILITY_MARKS = ("util", "Util", "helper", "Helper")
 
 
+def folder_score(folder: str, request_terms: Collection[str] = (), recent: bool = False) -> int:
+    """Score a folder from 0 to 100, to decide how early it is read.
+
+    The best well-known name in its path sets the base, but a low one holds for all below it: `tests/models` is tests.
+    """
+    parts = folder.lower().split("/") if folder else []
+    known = [_SCORE_BY_NAME[part] for part in parts if part in _SCORE_BY_NAME] or [_DEFAULT_SCORE]
+    base = min(known) if min(known) < _DEFAULT_SCORE else max(known)
+    if not base:
+        return 0
+    matching_terms = {term for term in terms(folder) if term in request_terms} if request_terms else ()
+    bonus = _POINTS_PER_TERM * len(matching_terms) + _POINTS_IF_RECENT * recent
+    return max(1, min(100, base + bonus - _PENALTY_PER_LEVEL * len(parts)))
+
+
+class FolderOrder:
+    """The files that hold code, by folder, in the order of reading."""
+
+    def __init__(self, repository: IndexedRepository, request_terms: Iterable[str]) -> None:
+        self._index, self._terms = repository.index, frozenset(request_terms)
+        self._scores: dict[str, int] = {}
+        self._depths: dict[str, int] = {}
+
+    @cached_property
+    def folders(self) -> dict[str, list[str]]:
+        """The files with code in each folder, from the best-scoring folder down."""
+        found: dict[str, list[str]] = {}
+        for file in self._index.files.values():
+            if file.length and file.kind not in _NOT_CODE and file.path.rpartition(".")[2] in LANGUAGES:
+                found.setdefault(file.path.rpartition("/")[0], []).append(file.path)
+        return {folder: found[folder] for folder in sorted(found, key=lambda folder: (-self._score(folder), folder))}
+
+    @cached_property
+    def paths(self) -> list[str]:
+        """Every file with code, in the order of reading."""
+        return [path for paths in self.folders.values() for path in paths]
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """The same files without tests, examples and docs."""
+        return [path for path in self.paths if self._index.by_path[path].kind == "source"]
+
+    def score_of(self, path: str) -> int:
+        """Return the score of the folder that holds this file."""
+        return self._score(path.rpartition("/")[0])
+
+    def best(self, limit: int) -> list[FolderScore]:
+        """List the first folders with their scores, for the report."""
+        first = list(self.folders.items())[:limit]
+        return [FolderScore(path=f"{name or '.'}/", score=self._score(name), files=len(paths)) for name, paths in first]
+
+    def depth_of(self, folder: str) -> int:
+        """Count the levels above a folder. One that only leads to another, as in a Java package's path, is no level."""
+        if folder not in self._depths:
+            depth, above = 0, folder
+            while above:
+                above = above.rpartition("/")[0]
+                depth += above in self.folders or self._subfolder_counts[above] > 1
+            self._depths[folder] = depth
+        return self._depths[folder]
+
+    @cached_property
+    def _subfolder_counts(self) -> Counter[str]:
+        """How many subfolders with code each folder has."""
+        seen: set[str] = set()
+        for folder in self.folders:
+            while folder and folder not in seen:
+                seen.add(folder)
+                folder = folder.rpartition("/")[0]
+        return Counter(folder.rpartition("/")[0] for folder in seen)
+
+    @cached_property
+    def _recently_changed(self) -> set[str]:
+        """The folders with a file that was committed in the last seven days."""
+        since = time.time() - _RECENT_SECONDS
+        return {
+            path.rpartition("/")[0]
+            for path, commits in self._index.history.touching.items()
+            if commits[0].time >= since
+        }
+
+    @cached_property
+    def _folders_with_terms(self) -> set[str]:
+        """The folders in which a path has a term of the request. Asking the index is quicker than stemming all."""
+        return {file.path.rpartition("/")[0] for term in self._terms for file in self._index.having("paths", [term])}
+
+    def _score(self, folder: str) -> int:
+        """Score a folder, once."""
+        if folder not in self._scores:
+            sought = self._terms if folder in self._folders_with_terms else ()
+            self._scores[folder] = folder_score(folder, sought, folder in self._recently_changed)
+        return self._scores[folder]
+
+
+def across_folders(paths: Iterable[str], at_most: int | None = None) -> list[str]:
+    """Order the paths so that every folder gives one file before any gives a second.
+
+    If only `at_most` are wanted, they come from folders that are spread evenly over the list.
+    """
+    by_folder: dict[str, list[str]] = {}
+    for path in paths:
+        by_folder.setdefault(path.rpartition("/")[0], []).append(path)
+    step = max(len(by_folder) // at_most, 1) if at_most else 1
+    folders = list(by_folder.values())[::step]
+    turns = sorted((turn, place, path) for place, files in enumerate(folders) for turn, path in enumerate(files))
+    return [path for _, _, path in turns[:at_most]]
+
+
+def top_folders(paths: Iterable[str], levels: int = 2) -> dict[str, list[str]]:
+    """Group the paths by their first `levels` folders, keeping their order."""
+    grouped: dict[str, list[str]] = {}
+    for path in paths:
+        grouped.setdefault("/".join(path.split("/")[:-1][:levels] or ["."]) + "/", []).append(path)
+    return grouped
+
+
 def key_files(repository: IndexedRepository, order: FolderOrder) -> list[KeyFile]:
-    """Beyond the well-known names, the files that the history changed most, then the largest."""
+    """Pick a few files for each role, such as entry point or schema, to show the project's shape.
+
+    Well-known names come first, then the files that were changed most often, then the largest.
+    """
     by_path, touching, sources = repository.index.by_path, repository.history.touching, order.sources
 
-    def weightiest(paths: Iterable[str]) -> list[str]:
-        return nsmallest(_WEIGHED, paths, key=lambda path: (-len(touching.get(path, ())), -by_path[path].length, path))
+    def most_changed(paths: Iterable[str]) -> list[str]:
+        return nsmallest(
+            _MAX_CANDIDATES, paths, key=lambda path: (-len(touching.get(path, ())), -by_path[path].length, path)
+        )
 
     def named(role: KeyRole) -> list[str]:
         return [
             path
-            for path in repository.named(*_NAMES[role].split())
+            for path in repository.named(*_WELL_KNOWN_NAMES[role].split())
             if repository.index.kind_of(path) in ("source", "config")
         ]
 
@@ -189,35 +208,36 @@ def key_files(repository: IndexedRepository, order: FolderOrder) -> list[KeyFile
         "entry point": [path for path in named("entry point") if _starts_a_program(path)]
         + [path for path in sources if path.endswith(_ENTRY_ENDINGS)],
         "config": named("config"),
-        "schema": named("schema") + weightiest(_marked(sources, _SCHEMA_MARKS)),
-        "utility": weightiest(_marked(sources, _UTILITY_MARKS)),
-        "core": weightiest(
+        "schema": named("schema") + most_changed(_paths_containing(sources, _SCHEMA_MARKS)),
+        "utility": most_changed(_paths_containing(sources, _UTILITY_MARKS)),
+        "core": most_changed(
             path
             for path in sources
             if by_path[path].names and not path.endswith(_STYLE_SHEETS) and ".config." not in path
         ),
-        "test": weightiest({file.path for file in repository.index.by_kind["test"]}.intersection(order.paths)),
+        "test": most_changed({file.path for file in repository.index.by_kind["test"]}.intersection(order.paths)),
     }
     roles: dict[str, KeyRole] = {}
     for role, paths in candidates.items():
-        roles |= dict.fromkeys([path for path in paths if path not in roles][: KEPT[role]], role)
-    return [KeyFile(path=path, role=role) for role in KEPT for path in roles if roles[path] == role]
+        roles |= dict.fromkeys([path for path in paths if path not in roles][: _MAX_KEY_FILES[role]], role)
+    return [KeyFile(path=path, role=role) for role in _MAX_KEY_FILES for path in roles if roles[path] == role]
 
 
 def _starts_a_program(path: str) -> bool:
-    """`server.ts` or `app.js` deep in a folder of another subject is an ordinary module."""
+    """Tell whether a file with an entry point's name is one. A `server.ts` deep in the tree is an ordinary module."""
     *folders, name = path.split("/")
     return len(folders) < 2 or folders[-1] in ("src", "app", "bin") or not name.startswith(("app.", "server.", "cli."))
 
 
-def _marked(paths: list[str], marks: tuple[str, ...]) -> set[str]:
+def _paths_containing(paths: list[str], marks: tuple[str, ...]) -> set[str]:
     return {path for mark in marks for path in paths if mark in path}
 
 
-def tree_of(paths: list[str], source_paths: list[str], depth_limit: int) -> list[str]:
-    """Folders with their file counts. Those with most source are opened first, until the lines are used up."""
+def folder_tree(paths: list[str], source_paths: list[str], depth_limit: int) -> list[str]:
+    """Draw the folders as an indented tree with file counts, opening those with most source until the lines run out."""
     paths, source_paths = sorted(paths), sorted(source_paths)
-    size, weight = partial(count_below, paths), partial(count_below, source_paths)
+    size = partial(count_below, paths)
+    weight = partial(count_below, source_paths)
     children = cache(lambda folder: list(_folders_in(paths, folder)))
 
     def below(folder: str) -> list[str]:
@@ -229,14 +249,18 @@ def tree_of(paths: list[str], source_paths: list[str], depth_limit: int) -> list
         return sorted(inner, key=lambda child: (-weight(child), -size(child), child))
 
     opened: dict[str, list[str]] = {}
-    room, pending = TREE_LINES, [(0, 1, "")]
+    room = TREE_LINES
+    pending = [(0, 1, "")]
     while pending and room > 2:
         _, level, folder = heappop(pending)
         inner = below(folder)
-        opened[folder] = inner[: min(_CHILDREN_SHOWN, room - (len(inner) > min(room, _CHILDREN_SHOWN)))]
-        room -= len(opened[folder]) + (len(opened[folder]) < len(inner))
-        for child in opened[folder] if level < depth_limit else ():
-            heappush(pending, (-weight(child), level + 1, child))
+        # Subfolders that do not fit take one line together.
+        is_cut = len(inner) > min(room, _MAX_SUBFOLDERS)
+        opened[folder] = inner[: min(_MAX_SUBFOLDERS, room - is_cut)]
+        room -= len(opened[folder]) + is_cut
+        if level < depth_limit:
+            for child in opened[folder]:
+                heappush(pending, (-weight(child), level + 1, child))
 
     def lines(folder: str, indent: str) -> Iterable[str]:
         for child in sorted(opened.get(folder, [])):
@@ -249,10 +273,13 @@ def tree_of(paths: list[str], source_paths: list[str], depth_limit: int) -> list
 
 
 def _folders_in(paths: list[str], folder: str) -> Iterator[str]:
+    """Yield the direct subfolders of a folder, from a sorted list of paths."""
     prefix = f"{folder}/" if folder else ""
     place = bisect_left(paths, prefix)
     while place < len(paths) and paths[place].startswith(prefix):
         name, slash, _ = paths[place][len(prefix) :].partition("/")
         if slash:
             yield prefix + name
-        place = bisect_left(paths, f"{prefix}{name}0") if slash else place + 1
+            place = bisect_left(paths, f"{prefix}{name}0")  # "0" follows "/", so this skips the folder's files.
+        else:
+            place += 1

@@ -1,4 +1,4 @@
-"""What a Gem task means for the scout: a shortlist, files to trust or verify, and more terms."""
+"""Apply a task file (`--task`, in the format of the Gem agents): a shortlist, files to trust, and more terms."""
 
 import re
 from dataclasses import dataclass, field
@@ -10,17 +10,17 @@ from nodes.common.evidence import Ledger
 from nodes.common.masking import mask
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
-from nodes.scout.budget import Budget
+from nodes.scout.budget import ScoutBudget
 from state.scout import TaskEcho
 
 _PATH_IN_TEXT = re.compile(r"[\w@./\\-]++")
 _LINE_SUFFIX = re.compile(r"(?::\d+(?:-\d+)?|#L\d+)$")
-_MOST_QUESTIONS = 8
+_MAX_QUESTIONS = 8
 
 
 @dataclass
-class Assignment:
-    """The flags, and under them the task."""
+class ScoutTask:
+    """What the scout is told to do beyond the request: its mode, its limits, and what a task file adds."""
 
     mode: Mode
     limits: dict[str, int]
@@ -31,9 +31,10 @@ class Assignment:
 
     @property
     def trusted(self) -> frozenset[str]:
+        """The files that the task says were read already."""
         return frozenset(self.echo.trusted if self.echo else ())
 
-    def verify(self, repository: IndexedRepository, budget: Budget) -> None:
+    def verify(self, repository: IndexedRepository, budget: ScoutBudget) -> None:
         """Open the shortlisted files that are not trusted."""
         if self.echo:
             self.echo.verified = [
@@ -41,23 +42,26 @@ class Assignment:
             ]
 
 
-def assignment_for(options: Options, repository: Repository, ledger: Ledger) -> Assignment:
+def read_task(options: Options, repository: Repository, ledger: Ledger) -> ScoutTask:
+    """Combine the flags with the task file, if there is one. A flag wins over the file."""
     task = load_task(Path(options.task)) if options.task else GemTask("")
-    flagged = {name: limit for name in BUDGETS if (limit := getattr(options, name))}
-    assignment = Assignment(options.mode or ("deep" if options.deep else task.mode or "scan"), task.budgets | flagged)
+    limits_from_flags = {name: limit for name in BUDGETS if (limit := getattr(options, name))}
+    assignment = ScoutTask(
+        options.mode or ("deep" if options.deep else task.mode or "scan"), task.budgets | limits_from_flags
+    )
     if not options.task:
         return assignment
     listed = {written: _path_of(written, repository) for written in task.relevant_files}
-    trust = [(path, high) for note, high in task.trust.items() for path in _paths_in(note, repository)]
-    doubted = [path for path, high in trust if not high]
+    trust = [(path, is_trusted) for note, is_trusted in task.trust.items() for path in _paths_in(note, repository)]
+    untrusted = [path for path, is_trusted in trust if not is_trusted]
     mentioned = [path for text in task.relevant_context for path in _paths_in(text, repository)]
-    assignment.shortlist = list(dict.fromkeys([*filter(None, listed.values()), *mentioned, *doubted]))
+    assignment.shortlist = list(dict.fromkeys([*filter(None, listed.values()), *mentioned, *untrusted]))
     assignment.extra_terms = [mask(text) for text in task.focus_area]
-    assignment.questions = [mask(text) for text in task.research_questions[:_MOST_QUESTIONS]]
+    assignment.questions = [mask(text) for text in task.research_questions[:_MAX_QUESTIONS]]
     assignment.echo = TaskEcho(
         plan_id=mask(task.plan_id),
         task_id=mask(task.task_id),
-        trusted=list(dict.fromkeys(path for path, _ in trust if path not in doubted)),
+        trusted=list(dict.fromkeys(path for path, _ in trust if path not in untrusted)),
         missing=[mask(written) for written, path in listed.items() if not path],
         constraints=[mask(text) for text in task.constraints],
     )
@@ -69,12 +73,15 @@ def assignment_for(options: Options, repository: Repository, ledger: Ledger) -> 
 
 
 def _path_of(written: str, repository: Repository) -> str | None:
+    """Turn a path as a task writes it, perhaps with a line number, into the repository's. None if it has no such
+    file.
+    """
     path = _LINE_SUFFIX.sub("", written.replace("\\", "/")).removeprefix(f"{repository.root}/").removeprefix("./")
     return path if path in repository else None
 
 
 def _paths_in(note: str, repository: Repository) -> list[str]:
-    """A note is a path, or a sentence that may name some."""
+    """List the repository's files that a note names. The note is a path, or a sentence with paths in it."""
     if path := _path_of(note, repository):
         return [path]
     return [path for word in _PATH_IN_TEXT.findall(note) if (path := _path_of(word.rstrip("."), repository))]

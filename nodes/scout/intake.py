@@ -1,4 +1,4 @@
-"""Taking a request in: checking and masking it, and settling where and how it is to run."""
+"""Prepare a run: check and mask its request, resolve its settings, and hold it to what a server allows."""
 
 import hashlib
 import os
@@ -24,23 +24,27 @@ HINT_COUNT_LIMIT = 50
 HINT_LENGTH_LIMIT = 500
 
 
-class Intake(NamedTuple):
+class PreparedRun(NamedTuple):
+    """A checked request with its settings, ready to run."""
+
     request: Request
     settings: Settings
     warnings: list[str]
 
 
-def take_in(text: str, flags: Options) -> Intake:
+def prepare_run(text: str, flags: Options) -> PreparedRun:
+    """Check, mask and parse the request, and resolve the run's settings. Raises `InputError` for bad input."""
     text = clean_request(text)
     searched, phrases = extract_phrases(text)
     if not searched.strip() and "skip_research" not in phrases:
         raise InputError(f"the request holds nothing but {text!r}; say what is to change")
     warnings: list[str] = []
-    settings = settings_for(flags, phrases, warnings)
-    return Intake(parse_request(text), settings, [mask(warning) for warning in warnings])
+    settings = resolve_run_settings(flags, phrases, warnings)
+    return PreparedRun(parse_request(text), settings, [mask(warning) for warning in warnings])
 
 
 def clean_request(text: str) -> str:
+    """Normalise the request's text and mask its secrets. Raises `InputError` if it is blank or too long."""
     if len(text) > REQUEST_LIMIT:
         raise InputError(f"the request is longer than {REQUEST_LIMIT:,} characters, the limit")
     text = text.encode("utf-8", "replace").decode().replace("\r\n", "\n").replace("\0", "").strip().lstrip("\ufeff")
@@ -49,22 +53,24 @@ def clean_request(text: str) -> str:
     return mask(text, "request")[:REQUEST_LIMIT]
 
 
-def settings_for(flags: Options, phrases: dict[str, str], warnings: list[str]) -> Settings:
-    """The resolved settings, with the repository, the state folder and the run's id filled in."""
+def resolve_run_settings(flags: Options, phrases: dict[str, str], warnings: list[str]) -> Settings:
+    """Resolve a run's settings, and fill in its repository, its state folder and its id."""
     root = None if flags.ask else find_root(Path(flags.repo or ".").expanduser())
-    flags = anchored(flags)
+    flags = storable_flags(flags)
     settings = resolve_settings(flags, phrases, root, warnings)
     options = settings.options
     options.repo = str(root) if root else None
     options.state_dir = flags.state_dir or str(state_folder_for(root, warnings))
     options.run_id = flags.run_id or new_run_id()
     if root:
-        options.paths = [_inside(root, path, Path(flags.repo or root)) for path in flags.paths]
+        options.paths = [_path_in_repository(root, path, Path(flags.repo or root)) for path in flags.paths]
     return settings
 
 
-def anchored(flags: Options) -> Options:
-    """The flags as they may be stored: masked, and with paths that mean the same from any working directory."""
+def storable_flags(flags: Options) -> Options:
+    """Return the flags as they may be stored: masked, and with absolute paths, so that a run resumes from any
+    folder.
+    """
     paths = {name: getattr(flags, name) for name in ("state_dir", "agents", "tools", "task")}
     paths["repo"] = None if flags.ask else flags.repo or "."
     absolute = {name: os.path.abspath(os.path.expanduser(path)) for name, path in paths.items() if path}
@@ -87,8 +93,8 @@ def new_run_id() -> str:
     return f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
 
 
-def repository_of(settings: Settings) -> Repository | None:
-    """None for `ask`, and with the scout off."""
+def open_repository(settings: Settings) -> Repository | None:
+    """Open the repository that a run reads. There is none for `ask`, or with the scout turned off."""
     options, scout = settings.options, settings.research.scout
     if not options.repo or not scout.enabled:
         return None
@@ -97,7 +103,8 @@ def repository_of(settings: Settings) -> Repository | None:
     return Repository(root, scout.skip_dirs, options.paths, not_read)
 
 
-def _inside(root: Path, path: str, start: Path) -> str:
+def _path_in_repository(root: Path, path: str, start: Path) -> str:
+    """Make a `--path` relative to the repository's root. It may be given from `start` or from the root."""
     for base in (start, root):
         found = (base / path).resolve()
         if found.is_relative_to(root) and found.exists():
@@ -105,11 +112,11 @@ def _inside(root: Path, path: str, start: Path) -> str:
     raise InputError(f"--path: {path} is not in the repository")
 
 
-# Holding a hosted run to what its host allows, both as it starts and at every later step.
+# Runs in Studio or on a server
 
 
-def admitted(flags: Options) -> Options:
-    """The caller's options over the host's. Raises `InputError` if the caller asks for what it may not."""
+def apply_server_limits(flags: Options) -> Options:
+    """Lay a caller's options over those of the server. Raises `InputError` if the caller asks for what it may not."""
     host = read_host()
     asked = flags.model_dump(exclude_defaults=True)
     if host.folders is None:
@@ -126,39 +133,51 @@ def admitted(flags: Options) -> Options:
     return options
 
 
-def check_admitted(stored: Settings) -> None:
-    """Callers can write to a thread's state, so stored settings count only if a new run could have got them."""
+def check_server_limits(stored: Settings) -> None:
+    """Raise `InputError` unless a new run on this server could have got these stored settings.
+
+    Callers can write to a thread's state, so stored settings are checked again at every step.
+    """
     if read_host().folders is None:
         return
     flags = Options.model_validate(stored.options.model_dump(include=set(CALLERS_OPTIONS)))
-    expected = settings_for(admitted(flags), {}, [])
+    expected = resolve_run_settings(apply_server_limits(flags), {}, [])
     expected.options.run_id = stored.options.run_id
     if (stored.options, stored.research) != (expected.options, expected.research):
         raise InputError("the thread's settings are not those that this server allows; start a new run")
 
 
 def _tighter_budgets(flags: Options, hosts: Options) -> dict[str, Any]:
+    """Take the lower of the caller's and the server's limits on time and tokens."""
     budgets = {name: (getattr(flags, name), getattr(hosts, name)) for name in ("time_limit", "max_tokens")}
     return {name: min(filter(None, pair), default=None) for name, pair in budgets.items()}
 
 
 def _allowed_root(name: str | None, folders: tuple[Path, ...]) -> Path:
+    """Find the named repository in the folders that the server allows, or raise `InputError`."""
     if not name:
         raise InputError("name the repository, in `repo`")
 
     def is_allowed(path: Path) -> bool:
         return any(path.is_relative_to(folder) for folder in folders)
 
-    for folder in folders if "\0" not in name else ():
+    # One message for all causes, so that it tells nothing of what is on the disk.
+    refusal = InputError(f"there is no repository {name!r:.200} in the folders that this server allows")
+    if "\0" in name:
+        raise refusal
+    for folder in folders:
         path = Path(os.path.realpath(folder / name))
         # The repository around an allowed folder may begin above it.
         if is_allowed(path) and os.path.isdir(path) and is_allowed(root := find_root(path)):
             return root
-    # One message for all causes, so that it tells nothing of what is on the disk.
-    raise InputError(f"there is no repository {name!r:.200} in the folders that this server allows")
+    raise refusal
 
 
 def _state_folder(root: Path | None, chosen: str | None) -> Path:
-    """On the worker's own disk, since repositories may be on a shared one, where SQLite's locks are not safe."""
+    """Choose where a server keeps a repository's state.
+
+    It is on the worker's own disk, since the repositories may be on a shared one, where SQLite's locks are not
+    safe.
+    """
     name = f"{safe_name(root.name)}-{hashlib.sha256(bytes(root)).hexdigest()[:10]}" if root else "ask"
     return Path(chosen or user_state_folder() / "server") / name

@@ -1,4 +1,8 @@
-"""Counting the files that have the marks of each pattern. A statement gives the mark and the count, and no more."""
+"""Count the files that show each known code pattern, such as a router or a test style.
+
+A pattern is known by its marks: pieces of text in a file's content or path. They are data, in
+`configs/data/scout/patterns/`, with one file for each family of languages.
+"""
 
 import re
 from collections import Counter
@@ -18,16 +22,22 @@ from state.findings import MarkInFiles, NamingStyle
 from state.project import Pattern, Stack
 from state.ranked import FileEntry
 
-# The known patterns, kept as data in `configs/data/scout/patterns/`, one file for each family of languages.
-
-
 _FOLDER = DATA / "scout" / "patterns"
 _FILE_NAMES = {"C#": "dotnet"}
+_STYLES = re.compile(
+    r"(?P<snake>_?[a-z\d]++(?>_[a-z\d]++)++)|(?P<kebab>[a-z\d]++(?>-[a-z\d]++)++)"
+    r"|(?P<camel>[a-z\d]++(?>[A-Z][a-z\d]*+)++)|(?P<pascal>(?>[A-Z][a-z\d]++){2,}+)"
+)
+_STYLE_NAMES = {"snake": "snake_case", "kebab": "kebab-case", "camel": "camelCase", "pascal": "PascalCase"}
+_MAX_EXAMPLES = 3
+_MAX_PATTERNS = 20
+_NAMES_SAMPLED = 300
+_CONFIDENCES = ("HIGH", "MEDIUM", "LOW")
 
 
 @dataclass
 class KnownPattern:
-    """The fields are described in the data's README."""
+    """One pattern of the catalogue. The README beside the data describes its fields."""
 
     name: str
     paths: list[str] = field(default_factory=list)
@@ -39,42 +49,29 @@ class KnownPattern:
 
 @cache
 def patterns_for(family: str) -> list[KnownPattern]:
+    """Load the known patterns of a family of languages."""
     path = _FOLDER / f"{_FILE_NAMES.get(family, family.lower())}.toml"
     entries = parse_toml(path.read_text(encoding="utf-8"), path.name)["pattern"] if path.is_file() else []
     return [KnownPattern(**entry) for entry in entries]
 
 
-# How files and functions are named.
-
-
-_STYLES = re.compile(
-    r"(?P<snake>_?[a-z\d]++(?>_[a-z\d]++)++)|(?P<kebab>[a-z\d]++(?>-[a-z\d]++)++)"
-    r"|(?P<camel>[a-z\d]++(?>[A-Z][a-z\d]*+)++)|(?P<pascal>(?>[A-Z][a-z\d]++){2,}+)"
-)
-_LABELS = {"snake": "snake_case", "kebab": "kebab-case", "camel": "camelCase", "pascal": "PascalCase"}
-
-
-def style_of(name: str) -> str | None:
-    """None for a single word, which fits every style."""
+def naming_style(name: str) -> str | None:
+    """Name the style of an identifier, such as snake_case. A single word fits every style, and gives None."""
     match = _STYLES.fullmatch(name)
-    return _LABELS[match.lastgroup] if match and match.lastgroup else None
+    return _STYLE_NAMES[match.lastgroup] if match and match.lastgroup else None
 
 
 def usual_style(named: Iterable[tuple[str, str]]) -> tuple[str, list[str], int]:
-    """From names and their places: the commonest style, the places that have it, and how many have any."""
-    styled = [(style, place) for name, place in named if (style := style_of(name))]
+    """Find the commonest style among (name, path) pairs. Returns it, the paths that have it, and how many have any."""
+    styled = [(style, place) for name, place in named if (style := naming_style(name))]
     usual = next(iter(Counter(style for style, _ in styled).most_common(1)), ("", 0))[0]
     return usual, [place for style, place in styled if style == usual], len(styled)
 
 
-EXAMPLES = 3
-MOST_PATTERNS = 20
-_NAMES_SAMPLED = 300
-_CONFIDENCES = ("HIGH", "MEDIUM", "LOW")
-
-
 @dataclass
 class _Count:
+    """The files in which one pattern has been seen so far."""
+
     known: KnownPattern
     family: str
     files: set[str] = field(default_factory=set)
@@ -86,17 +83,22 @@ class _Count:
         return len(self.files)
 
     def fits(self, path: str) -> bool:
+        """Tell whether the pattern applies to a file at this path. In a mark, `$` is the path's end."""
         return not self.known.paths or any(mark in f"/{path}$" for mark in self.known.paths)
 
 
-class Tally:
+class PatternCounter:
+    """Counts the known patterns in the files that the scout reads."""
+
     def __init__(self, repository: IndexedRepository, ledger: Ledger, stack: Stack, paths: list[str]) -> None:
-        self._repository, self._ledger = repository, ledger
+        self._repository = repository
+        self._ledger = ledger
         self._seen = set[str]()
-        self._groups = _grouped(paths, repository)
+        self._groups = _by_language_and_kind(paths, repository)
         sizes = Counter({family: len(group) for (family, kind), group in self._groups.items() if kind == "source"})
         used = {item.name.lower() for item in stack.frameworks + stack.tools}
         used |= {item.name.lower() for item in stack.dependencies}
+        # Only the four main families of languages count, and none with under a tenth of the source.
         self._families = [family for family, size in sizes.most_common(4) if 10 * size >= sizes.total()]
         self._counts = [
             _Count(known, family)
@@ -107,11 +109,15 @@ class Tally:
 
     @property
     def instances(self) -> int:
+        """How many times a pattern was seen in a file, over all patterns."""
         return sum(count.instances for count in self._counts)
 
     def see(self, path: str, text: str) -> set[str]:
         """Count the patterns of one file, and return the first mark of each, which identifies it."""
-        found, family, kind, lines = set(), language_family(path), kind_of(path), f"\n{text}"
+        found = set()
+        family = language_family(path)
+        kind = kind_of(path)
+        lines = f"\n{text}"  # So that a mark that starts with a newline also matches the first line.
         for count in self._counts:
             if count.family == family and count.known.kind == kind and count.known.contains and count.fits(path):
                 mark = next((mark for mark in count.known.contains if mark in lines), None)
@@ -126,48 +132,52 @@ class Tally:
         return found
 
     def named_among(self, paths: list[str]) -> set[str]:
+        """Find the patterns that these paths show by their names alone, each as its first mark."""
         listing = "$\n/".join(["", *paths, ""])
         by_name = (count.known for count in self._counts if not count.known.contains)
         return {known.paths[0] for known in by_name if any(mark in listing for mark in known.paths)}
 
     def merge(self) -> None:
-        """A pattern stands for its instances: their number and a few examples are kept."""
+        """Drop all but a few examples of each pattern, and keep its count."""
         for count in self._counts:
-            del count.places[2 * EXAMPLES :]
+            del count.places[2 * _MAX_EXAMPLES :]
 
     def patterns(self, files: list[FileEntry]) -> list[Pattern]:
         """State the patterns that were found, the most widespread first."""
         for count in self._counts:
             if not count.known.contains:
                 self._count_by_name(count, files)
-        holding = [(count, confidence) for count in self._counts if (confidence := self._confidence(count))]
-        holding.sort(key=lambda pair: _CONFIDENCES.index(pair[1]))
-        stated = [self._stated(*pair) for pair in holding[:MOST_PATTERNS]]
-        return stated + [pattern for family in self._families[:2] if (pattern := self._naming(family))]
+        present = [(count, confidence) for count in self._counts if (confidence := self._confidence(count))]
+        present.sort(key=lambda pair: _CONFIDENCES.index(pair[1]))
+        stated = [self._as_pattern(*pair) for pair in present[:_MAX_PATTERNS]]
+        return stated + [pattern for family in self._families[:2] if (pattern := self._naming_pattern(family))]
 
     def _count_by_name(self, count: _Count, files: list[FileEntry]) -> None:
+        """Count a pattern that shows in file paths, taking its examples from the listed files first."""
         group = self._groups.get((count.family, count.known.kind), [])
         found = [(mark, path) for mark in count.known.paths for path in group if mark in f"/{path}$"]
         count.marks = {mark.removeprefix("/").removesuffix("$") for mark, _ in found}
         marked = {path for _, path in found}
         first = [entry.path for entry in files if entry.path in marked] + [path for path in group if path in marked]
-        count.files, count.places = marked, [(path, 0) for path in dict.fromkeys(first[: 2 * EXAMPLES])]
+        count.files, count.places = marked, [(path, 0) for path in dict.fromkeys(first[: 2 * _MAX_EXAMPLES])]
 
     def _rivals(self, count: _Count) -> list[_Count]:
+        """List the patterns of which a project uses only one, such as two styles of import, this one included."""
         alike = (
             other for other in self._counts if (other.family, other.known.name) == (count.family, count.known.name)
         )
         return [other for other in alike if other.known.exclusive] if count.known.exclusive else [count]
 
     def _confidence(self, count: _Count) -> Literal["HIGH", "MEDIUM", "LOW"] | None:
-        """None for a pattern that is not there, or that a rival outnumbers."""
+        """Rate how well established a pattern is. None if it was not seen, or a competing one is commoner."""
         rivals = self._rivals(count)
         if not count.instances or max(rivals, key=lambda rival: rival.instances) is not count:
             return None
         return _confidence(count.instances, sum(rival.instances for rival in rivals))
 
-    def _stated(self, count: _Count, confidence: Literal["HIGH", "MEDIUM", "LOW"]) -> Pattern:
-        places = count.places[:EXAMPLES]
+    def _as_pattern(self, count: _Count, confidence: Literal["HIGH", "MEDIUM", "LOW"]) -> Pattern:
+        """Turn a count into a finding, with a few examples and a quote of the first."""
+        places = count.places[:_MAX_EXAMPLES]
         examples = [f"{path}:{line}" if line else path for path, line in places]
         return Pattern(
             name=count.known.name,
@@ -182,12 +192,13 @@ class Tally:
             evidence=self._cite(*places[0]),
         )
 
-    def _naming(self, family: str) -> Pattern | None:
+    def _naming_pattern(self, family: str) -> Pattern | None:
+        """Report how a language's source files are named, if more than half of a sample share one style."""
         paths = self._groups[family, "source"][:_NAMES_SAMPLED]
         style, examples, total = usual_style((stem_of(path), path) for path in paths)
         if 2 * len(examples) <= total or len(examples) < 2:
             return None
-        shown = sorted(examples, key=lambda path: path not in self._seen)[:EXAMPLES]
+        shown = sorted(examples, key=lambda path: path not in self._seen)[:_MAX_EXAMPLES]
         finding = NamingStyle(style=style, matching=len(examples), sampled=total, example=shown[0])
         confidence = _confidence(len(examples), total)
         return Pattern(
@@ -195,14 +206,15 @@ class Tally:
         )
 
     def _cite(self, path: str, line: int) -> list[str]:
-        """A pattern that is known by a file's name is shown by the file's first definition."""
+        """Quote a line of a file. With no line, quote its first definition, or else its opening lines."""
         line = line or next((found.line for found in self._repository.index.symbols(path)), 0)
-        return (
-            self._repository.cite(self._ledger, path, line) if line else self._repository.cite(self._ledger, path, 1, 3)
-        )
+        if line:
+            return self._repository.cite(self._ledger, path, line)
+        return self._repository.cite(self._ledger, path, 1, 3)
 
 
-def _grouped(paths: list[str], repository: IndexedRepository) -> dict[tuple[str, str], list[str]]:
+def _by_language_and_kind(paths: list[str], repository: IndexedRepository) -> dict[tuple[str, str], list[str]]:
+    """Group the paths by their family of languages and their kind, leaving out markup and scripts."""
     by_path, families = repository.index.by_path, dict[str, str]()
     groups: dict[tuple[str, str], list[str]] = {}
     for path in paths:
@@ -214,6 +226,7 @@ def _grouped(paths: list[str], repository: IndexedRepository) -> dict[tuple[str,
 
 
 def _confidence(instances: int, total: int) -> Literal["HIGH", "MEDIUM", "LOW"]:
+    """Rate a pattern by how many files have it, and by its share among the patterns that compete with it."""
     if instances >= 5 and 100 * instances >= 80 * total:
         return "HIGH"
     return "MEDIUM" if instances >= 2 and 100 * instances >= 60 * total else "LOW"

@@ -11,7 +11,7 @@ from configs.options import Options
 from configs.settings import Settings
 from nodes.research.decision import read_signals
 from nodes.research.topics import parse_library
-from nodes.scout.intake import admitted, take_in
+from nodes.scout.intake import apply_server_limits, prepare_run
 from nodes.steps.services import attempt
 from nodes.steps.work import Update, working
 from state.run import RunState
@@ -23,7 +23,9 @@ async def decide(state: RunState, runtime: Runtime[Options]) -> Update:
     # As a subgraph it inherits its parent's context, which is not meant for it.
     flags = runtime.context if isinstance(runtime.context, Options) else Options()
     flags = flags.model_copy(update={"repo": state.repo or flags.repo})
-    intake = await asyncio.to_thread(lambda: take_in(state.request, flags if attempt.get() else admitted(flags)))
+    intake = await asyncio.to_thread(
+        lambda: prepare_run(state.request, flags if attempt.get() else apply_server_limits(flags))
+    )
     settings, options = intake.settings, intake.settings.options
     for library in options.libraries:
         parse_library(library)

@@ -25,7 +25,7 @@ from nodes.passages.source import Source
 from nodes.repository.indexed import IndexedRepository
 from nodes.research.outside import OutsideSources
 from nodes.research.researcher import Budget, Inquiry
-from nodes.scout.intake import check_admitted, repository_of
+from nodes.scout.intake import check_server_limits, open_repository
 from nodes.scout.survey import survey
 from state.conclusion import Conclusion
 from state.ranked import Reading
@@ -61,7 +61,7 @@ class Services:
         self.settings = stored.model_copy(update={"options": options})
         self.request = request
         self.layout = Layout(Path(options.state_dir or "."))
-        self.repository = repository_of(self.settings)
+        self.repository = open_repository(self.settings)
         self.agents = load_agents(options.agents)
         self.http = Http(offline=options.offline, allowed_hosts=options.allow_hosts, on_sent=this.on_sent)
         self.http.sent += this.sent_before
@@ -183,7 +183,7 @@ _open: dict[object, asyncio.Task[Services]] = {}
 async def services_for(settings: Settings, request: Request) -> Services:
     """The run's services in this process. Its parallel researchers share them."""
     if not attempt.get():
-        await asyncio.to_thread(check_admitted, settings)
+        await asyncio.to_thread(check_server_limits, settings)
     if (key := _key(settings)) not in _open:
         _open[key] = asyncio.create_task(asyncio.to_thread(Services, settings, request))
     return await asyncio.shield(_open[key])

@@ -119,11 +119,11 @@ def measure_command(commits: int, misses: bool, **flags: Any) -> int:
     """
     from nodes.measuring import measure
     from nodes.repository.repository import Repository
-    from nodes.scout.intake import take_in
+    from nodes.scout.intake import prepare_run
     from state.stores.layout import Layout
 
     check_output_flags(flags)
-    intake = take_in("measure", options_from(flags))
+    intake = prepare_run("measure", options_from(flags))
     print_warnings(intake.warnings)
     options = intake.settings.options
     repository = Repository(Path(options.repo or "."), intake.settings.research.scout.skip_dirs, options.paths)

@@ -145,7 +145,7 @@ def cache_command(action: str, **flags: Any) -> None:
       blueprint cache clear --packages
     """
     from nodes.common.wording import counted, one_line
-    from nodes.scout.intake import settings_for
+    from nodes.scout.intake import resolve_run_settings
     from state.stores.cache import ResearchCache
     from state.stores.layout import Layout
 
@@ -153,7 +153,7 @@ def cache_command(action: str, **flags: Any) -> None:
         _show_or_clear_package_cache(action, flags)
         return
     warnings: list[str] = []
-    settings = settings_for(options_from(flags), {}, warnings)
+    settings = resolve_run_settings(options_from(flags), {}, warnings)
     print_warnings(warnings)
     cache = ResearchCache(Layout(Path(settings.options.state_dir or ".")).cache, settings.research.cache, print_warning)
     if action == "clear":
@@ -199,10 +199,10 @@ def config_command(**flags: Any) -> None:
     from configs.roster import load_roster
     from configs.settings import setting_fields
     from nodes.common.wording import one_line
-    from nodes.scout.intake import settings_for
+    from nodes.scout.intake import resolve_run_settings
 
     warnings: list[str] = []
-    settings = settings_for(options_from(flags), {}, warnings)
+    settings = resolve_run_settings(options_from(flags), {}, warnings)
     values: dict[str, object] = {name: reduce(getattr, name.split("."), settings) for name in setting_fields()}
     values |= {name: getattr(settings.options, name) for name in _OPTIONS_SHOWN}
     values["sources"] = settings.options.allowed_sources

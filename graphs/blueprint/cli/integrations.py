@@ -55,11 +55,11 @@ def studio_command(port: int, no_browser: bool, **flags: Any) -> None:
     """
     from configs.hosting import OPTIONS_VARIABLE
     from nodes.repository.repository import find_root
-    from nodes.scout.intake import anchored
+    from nodes.scout.intake import storable_flags
 
     if not (find_spec("langgraph_cli") and find_spec("langgraph_api")):
         raise InputError("Studio needs the `studio` extra; in Blueprint's folder: pip install '.[studio]'")
-    options = anchored(options_from(flags))
+    options = storable_flags(options_from(flags))
     root = find_root(Path(options.repo or "."))
     _check_port_is_free(port)
     log_level = {} if flags["debug"] else {"LOG_LEVEL": "WARNING"}

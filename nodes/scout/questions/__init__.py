@@ -1,1 +1,1 @@
-"""Questions: the strategies that answer them, the modes that follow them, and when to stop."""
+"""Answer a question about the code: find a name, list matches, sample a convention, or follow calls."""

@@ -1,4 +1,4 @@
-"""Listing every match, for EXHAUSTIVE, BOUNDED and `audit`."""
+"""Answer a question from many matches: list them all, or sample them to show a convention."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,30 +8,36 @@ from nodes.code.outline import outline_of
 from nodes.common.wording import counted
 from nodes.repository.kinds import is_migration, language_of
 from nodes.scout.folders import across_folders
-from nodes.scout.questions.question import Answer, ScoutContext, Subject, subjects_of
+from nodes.scout.questions.question import Answer, ScoutContext, SearchTarget, search_targets
 from state.findings import ConventionExample, ConventionSample, DefinitionCount, FileDefinitions, MatchCount, Place
 from state.ranked import Match, Observation
 
 _FILES_DESCRIBED = 8
+_MAX_EXAMPLES = 20
+_MIN_EXAMPLES = 5
+_AGREEING_PERCENT = 80
+_EXAMPLES_SHOWN = 5
+_SEVERAL_FILES = 3
 
 
 def list_matches(context: ScoutContext, wider: bool) -> Answer:
+    """List every line that matches the question. With nothing to search for, list every definition."""
     question, answer = context.question, Answer("every file that may hold a match was searched")
     if not question.names and not question.words:
         return _list_definitions(context)
-    for subject in subjects_of(question, context.repository, context.budget, wider):
-        matches, markers = _sweep(subject, context)
+    for subject in search_targets(question, context.repository, context.budget, wider):
+        matches, markers = _find_all(subject, context)
         if matches:
             answer.observations.append(_summary(subject, matches, markers, context))
             answer.matches_command = None if answer.matches else subject.command(question.scope)
-            answer.matches = _united(answer.matches, matches)
+            answer.matches = _merge_matches(answer.matches, matches)
             answer.answered = True
             if not subject.literal:
                 break
     return answer
 
 
-def _sweep(subject: Subject, context: ScoutContext) -> tuple[list[Match], Counter[str]]:
+def _find_all(subject: SearchTarget, context: ScoutContext) -> tuple[list[Match], Counter[str]]:
     """Find every matching line, and count the texts that the subject's marker matched."""
     matches, markers = [], Counter[str]()
     paths = context.source_first(subject.paths)
@@ -47,7 +53,8 @@ def _sweep(subject: Subject, context: ScoutContext) -> tuple[list[Match], Counte
     return matches, markers
 
 
-def _summary(subject: Subject, matches: list[Match], markers: Counter[str], context: ScoutContext) -> Observation:
+def _summary(subject: SearchTarget, matches: list[Match], markers: Counter[str], context: ScoutContext) -> Observation:
+    """Count the matching lines and files in one finding, which quotes the first match."""
     total = sum(len(match.lines) for match in matches)
     in_tests = sum(len(match.lines) for match in matches if context.repository.index.kind_of(match.path) == "test")
     finding = MatchCount(
@@ -62,7 +69,7 @@ def _summary(subject: Subject, matches: list[Match], markers: Counter[str], cont
 
 
 def _list_definitions(context: ScoutContext) -> Answer:
-    """With no subject, what exists is the files and what they define; the most changed first."""
+    """List what each source file defines, the most often changed files first."""
     answer, total = Answer("every source file was listed", noun="definition"), 0
     index = context.repository.index
     paths = context.order.sources or context.order.paths
@@ -86,42 +93,40 @@ def _list_definitions(context: ScoutContext) -> Answer:
     return answer
 
 
-def _united(earlier: list[Match], later: list[Match]) -> list[Match]:
+def _merge_matches(earlier: list[Match], later: list[Match]) -> list[Match]:
+    """Merge two lists of matches into one entry for each file."""
     lines: dict[str, set[int]] = {}
     for match in earlier + later:
         lines.setdefault(match.path, set()).update(match.lines)
     return [Match(path=path, lines=sorted(numbers)) for path, numbers in lines.items()]
 
 
-# PATTERN: collect examples, count what they have in common, show five.
-
-
-MOST_EXAMPLES = 20
-FEWEST_EXAMPLES = 5
-AGREEING_PERCENT = 80
-_SHOWN = 5
-_SEVERAL_FILES = 3
+# Conventions
 
 
 @dataclass(frozen=True)
 class _Example:
+    """A line that may show a convention. `shape` is the part by which examples are compared."""
+
     path: str
     line: int
     shape: str
 
 
 def find_convention(context: ScoutContext, wider: bool) -> Answer:
-    for subject in subjects_of(context.question, context.repository, context.budget, wider):
-        examples, stop_reason = _collect(_examples(subject, context))
+    """Show how the project usually does something, from examples of the first search that finds any."""
+    for subject in search_targets(context.question, context.repository, context.budget, wider):
+        examples, stop_reason = _collect_until_they_agree(_examples(subject, context))
         if examples:
-            return _stated(subject, examples, stop_reason, context)
+            return _describe_convention(subject, examples, stop_reason, context)
     return Answer("no example was found")
 
 
-def _examples(subject: Subject, context: ScoutContext) -> Iterator[_Example]:
-    """One from each folder and file before a second from any, so that a local habit is not taken for the project's.
+def _examples(subject: SearchTarget, context: ScoutContext) -> Iterator[_Example]:
+    """Yield examples, one from each folder and file before a second from any.
 
-    Where several files have examples, none gives more than two.
+    That keeps a local habit from passing for the project's. Where several files have examples, none gives more
+    than two.
     """
     later, files = [], 0
     code = [path for path in subject.paths if language_of(path) and not is_migration(path)]
@@ -137,33 +142,37 @@ def _examples(subject: Subject, context: ScoutContext) -> Iterator[_Example]:
             found.sort(key=lambda example: -counts[example.shape])
             files += bool(found)
             yield from found[:1]
-            later += list(enumerate(found[1:MOST_EXAMPLES]))
+            later += list(enumerate(found[1:_MAX_EXAMPLES]))
     later.sort(key=lambda pair: pair[0])
     yield from (example for turn, example in later if not turn or files < _SEVERAL_FILES)
 
 
-def _collect(candidates: Iterator[_Example]) -> tuple[list[_Example], str]:
+def _collect_until_they_agree(candidates: Iterator[_Example]) -> tuple[list[_Example], str]:
+    """Take examples until enough of them agree or the limit is reached. Returns them, and why it stopped."""
     examples: list[_Example] = []
     for example in candidates:
         examples.append(example)
         agreeing = max(Counter(example.shape for example in examples).values())
-        if len(examples) >= FEWEST_EXAMPLES and 100 * agreeing >= AGREEING_PERCENT * len(examples):
+        if len(examples) >= _MIN_EXAMPLES and 100 * agreeing >= _AGREEING_PERCENT * len(examples):
             return examples, f"{agreeing} of {len(examples)} examples agree"
-        if len(examples) == MOST_EXAMPLES:
-            return examples, f"{MOST_EXAMPLES} examples were collected"
+        if len(examples) == _MAX_EXAMPLES:
+            return examples, f"{_MAX_EXAMPLES} examples were collected"
     return examples, "no more examples were found"
 
 
-def _stated(subject: Subject, examples: list[_Example], stop_reason: str, context: ScoutContext) -> Answer:
+def _describe_convention(
+    subject: SearchTarget, examples: list[_Example], stop_reason: str, context: ScoutContext
+) -> Answer:
+    """Make the answer from the examples: how often each form occurs, and a few places of the commonest."""
     counts = Counter(example.shape for example in examples)
-    shown = _from_each_file_first(sorted(examples, key=lambda example: -counts[example.shape]))[:_SHOWN]
+    shown = _from_each_file_first(sorted(examples, key=lambda example: -counts[example.shape]))[:_EXAMPLES_SHOWN]
     sample = ConventionSample(subject=subject.label, forms=dict(counts.most_common()))
     observations = [
         Observation(finding=sample, evidence=context.repository.cite(context.ledger, shown[0].path, shown[0].line))
     ]
-    holders = [context.code.outline(example.path).around(example.line) for example in shown]
-    for example, holder in zip(shown, holders, strict=True):
-        place = Place(path=example.path, line=example.line, symbol=holder.label if holder else "")
+    enclosing = [context.code.outline(example.path).around(example.line) for example in shown]
+    for example, definition in zip(shown, enclosing, strict=True):
+        place = Place(path=example.path, line=example.line, symbol=definition.label if definition else "")
         finding = ConventionExample(form=example.shape, place=place)
         observations.append(
             Observation(finding=finding, evidence=context.repository.cite(context.ledger, example.path, example.line))
@@ -171,10 +180,16 @@ def _stated(subject: Subject, examples: list[_Example], stop_reason: str, contex
     paths = dict.fromkeys(example.path for example in examples)
     matches = [Match(path=path, lines=sorted(e.line for e in examples if e.path == path)) for path in paths]
     return Answer(
-        stop_reason, True, observations, matches, noun="example", starts=[holder for holder in holders if holder][:1]
+        stop_reason,
+        True,
+        observations,
+        matches,
+        noun="example",
+        starts=[definition for definition in enclosing if definition][:1],
     )
 
 
 def _from_each_file_first(examples: list[_Example]) -> list[_Example]:
+    """Reorder the examples so that each file's first one comes before any file's second."""
     firsts = {example.path: example for example in reversed(examples)}
     return sorted(examples, key=lambda example: example != firsts[example.path])

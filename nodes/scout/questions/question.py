@@ -1,4 +1,4 @@
-"""Choosing the scout's strategy, scope and search terms for a parsed request."""
+"""Work out what a question asks the scout to search for, where, and with which strategy."""
 
 import re
 import shlex
@@ -18,7 +18,7 @@ from nodes.common.text_patterns import LOOKS_LIKE_CODE, PROPER_NAME
 from nodes.common.words import STOP_WORDS, inflection_prefix, mentions, terms, words
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
-from nodes.scout.budget import Budget
+from nodes.scout.budget import ScoutBudget
 from nodes.scout.folders import FolderOrder
 from state.code import Definition
 from state.findings import MatchKind, Searched
@@ -26,7 +26,7 @@ from state.ranked import FileEntry, Match, Observation
 from state.request import Request
 from state.scout import Hop
 
-_CUES: list[tuple[Strategy, str]] = [
+_STRATEGY_PHRASES: list[tuple[Strategy, str]] = [
     ("EXHAUSTIVE", r"\b(?:(?:find|list|show me|locate|are) all|every(?:where)?)\b|^all\b"),
     ("NEEDLE", r"\b(?:where(?:'s| is| are| do| does| can)|locate|(?:which|what) files?)\b|^find\b"),
     ("SURVEY", r"\b(?:architecture|overview)\b"),
@@ -54,10 +54,17 @@ _ASKING_WORDS = frozenset(
     organised organized layout stack depend depends""".split()  # noqa: SIM905
 )
 _KIND_WORDS = frozenset({"function", "method", "class", "constant", "symbol", "comments"})
+_MAX_NAMES = 4
+_MAX_WORDS = 8
+_LINE_LIMIT = 2000
+_ALL_LINES = 1_000_000
+_CALLED = re.compile(r"@?[\w$]++(?>(?:\.|::|->)[\w$]++)*+!?(?=\()|@[\w.]++")
 
 
 @dataclass
-class Question:
+class ScoutQuestion:
+    """A request as the scout searches for it: its strategy, its folders, and its names and words."""
+
     strategy: Strategy = "SURVEY"
     reason: str = "the default"
 
@@ -79,11 +86,12 @@ class Question:
 
     @property
     def is_overview(self) -> bool:
+        """Whether it asks about the project as a whole, and names nothing to search for."""
         return self.is_question and not (self.names or self.words or self.asks_for_library)
 
     @property
     def seeks_a_place(self) -> bool:
-        """It asks where something is, so what bears on changing it is beside the point."""
+        """Whether it asks where something is. Rules and earlier commits are then beside the point."""
         return self.is_question and (self.strategy in ("NEEDLE", "EXHAUSTIVE") or bool(self.names))
 
     @property
@@ -93,14 +101,15 @@ class Question:
 
     @property
     def subject(self) -> str:
+        """Its names, or else its words, quoted for a message."""
         return ", ".join(f"`{name}`" for name in self.names) or f'"{" ".join(self.words)}"'
 
 
-def read_question(request: Request, options: Options, repository: Repository) -> Question:
+def read_question(request: Request, options: Options, repository: Repository) -> ScoutQuestion:
     """Decide how and where the scout searches, and for what."""
     text = request.plain_title
     names_its_mode = options.mode in ("trace", "audit") and text.lower().startswith(f"{options.mode} ")
-    question = Question(
+    question = ScoutQuestion(
         is_question=request.is_question or names_its_mode, scope=[path for path in options.paths if path != "."]
     )
     if request.asks_for_library and not options.strategy:
@@ -113,7 +122,7 @@ def read_question(request: Request, options: Options, repository: Repository) ->
         question.scope = folders or question.scope
         question.asks_uses = bool(re.search(_ASKS_USES, text, re.I))
     prose = without_code(text)
-    cues = _CUES if question.is_question else []
+    cues = _STRATEGY_PHRASES if question.is_question else []
     cue = next(((name, match[0]) for name, cue in cues if (match := re.search(cue, prose, re.I))), None)
     if options.strategy:
         question.strategy, question.reason = options.strategy, "set with --strategy"
@@ -121,44 +130,47 @@ def read_question(request: Request, options: Options, repository: Repository) ->
         question.strategy, question.reason = cue[0], f'the question says "{cue[1].lower()}"'
     elif question.scope:
         question.strategy, question.reason = "BOUNDED", "a folder is named"
-    question.names, question.words = subject_of(text)
+    question.names, question.words = names_and_words(text)
     return question
 
 
-def subject_of(text: str) -> tuple[list[str], list[str]]:
+def names_and_words(text: str) -> tuple[list[str], list[str]]:
     """Split a question into the names to search for as written, and its other meaningful words."""
     names: list[str] = []
     plain: list[str] = []
     for match in _NAME.finditer(text):
-        token = (match[1] or match[2] or match[3]).removesuffix("()")
+        in_backticks, in_quotes, bare_word, call_brackets = match.groups()
+        token = (in_backticks or in_quotes or bare_word).removesuffix("()")
         is_proper = (
             PROPER_NAME.match(text, match.start())
             and token.istitle()
             and token.isalpha()
             and token.lower() not in STOP_WORDS
         )
-        if not match[3] or match[4] or "/" in token or LOOKS_LIKE_CODE.search(token):
+        if not bare_word or call_brackets or "/" in token or LOOKS_LIKE_CODE.search(token):
             names.append(token)
         else:
             plain += [token] if is_proper else words(token)
     meaningful = [word for word in plain if word.lower() not in STOP_WORDS]
     about = [word for word in meaningful if word not in _ASKING_WORDS]
     kept = [word for word in about if word not in _KIND_WORDS] or ([] if names else about)
-    return list(dict.fromkeys(names))[:4], list(dict.fromkeys(kept))[:8]
+    return list(dict.fromkeys(names))[:_MAX_NAMES], list(dict.fromkeys(kept))[:_MAX_WORDS]
 
 
 def _without_scope(text: str, repository: Repository) -> tuple[str, list[str]]:
+    """Cut a phrase such as "in src/api" out of a question. Returns the rest, and the folders that it names."""
     for match in re.finditer(_IN_FOLDER, text, re.I):
         name = match["folder"].removeprefix("./").strip("/")
         is_marked = bool(match["tick"] or match["noun"] or "/" in match["folder"])
         if not is_marked and (match["article"] or (match["next"] and match["next"].lower() not in STOP_WORDS)):
             continue
-        if folders := _folders_called(name, repository, anywhere=is_marked):
+        if folders := _folders_named(name, repository, anywhere=is_marked):
             return text[: match.start()].rstrip() + text[match.end() :], folders
     return text, []
 
 
-def _folders_called(name: str, repository: Repository, anywhere: bool) -> list[str]:
+def _folders_named(name: str, repository: Repository, anywhere: bool) -> list[str]:
+    """Find the folder with this path from the root, or, if `anywhere`, all folders with this name at any depth."""
     if name in repository or any(path.startswith(f"{name}/") for path in repository.paths):
         return [name]
     inner = f"/{name}/"
@@ -166,17 +178,15 @@ def _folders_called(name: str, repository: Repository, anywhere: bool) -> list[s
     return sorted(found)
 
 
-# What a question is about, as something that lines of a file can match.
-
-
-_LINE_LIMIT = 2000
-_ALL_LINES = 1_000_000
-_CALLED = re.compile(r"@?[\w$]++(?>(?:\.|::|->)[\w$]++)*+!?(?=\()|@[\w.]++")
-
-
 @dataclass(frozen=True)
-class Subject:
+class SearchTarget:
+    """One thing to search for in lines of text: an exact `literal`, a `marker` pattern, or `phrases` in any
+    inflection.
+    """
+
     label: str
+    """How the report refers to it."""
+
     paths: list[str]
     """The files that may hold it."""
 
@@ -185,6 +195,7 @@ class Subject:
     marker: re.Pattern[str] | None = None
 
     def lines(self, text: str) -> Iterator[tuple[int, str]]:
+        """Yield the number and text of each line that matches."""
         if self.marker:
             numbered = enumerate(text.split("\n"), 1)
             return ((number, line) for number, line in numbered if self.marker.search(line, 0, _LINE_LIMIT))
@@ -194,17 +205,21 @@ class Subject:
         return self._lines_with_phrases(text)
 
     def shape(self, line: str) -> str:
-        """What examples have in common if they follow one convention: the marker, or the call that is made."""
+        """Return the part of a matching line by which examples are compared: the marker's text, or the name that is
+        called.
+        """
         if self.marker:
             return mask(found[0].strip()) if (found := self.marker.search(line, 0, _LINE_LIMIT)) else ""
         calls = _CALLED.findall(line[:_LINE_LIMIT])
         return next((call for call in calls if any(mentions(call, p) for p in self.phrases or [self.literal])), "")
 
     def command(self, scope: list[str]) -> str | None:
+        """Write a `git grep` that finds the same lines. Only an exact literal has one."""
         arguments = ["-e", self.literal, "--", *scope] if scope else ["-e", self.literal]
         return f"git grep -nwF --untracked {shlex.join(arguments)}" if self.literal else None
 
     def _lines_with_phrases(self, text: str) -> Iterator[tuple[int, str]]:
+        """Yield the lines that have every phrase. A quick search for the longest word picks the lines to test."""
         anchor = max(
             (inflection_prefix(word) for phrase in self.phrases for word in words(phrase)), key=len, default=""
         )
@@ -215,88 +230,100 @@ class Subject:
                 yield number, lines[number - 1]
 
 
-def subjects_of(
-    question: Question, repository: IndexedRepository, budget: Budget, wider: bool = False
-) -> Iterator[Subject]:
-    """Ways to look for what was asked, strictest first. Each is searched for only when it is reached."""
+def search_targets(
+    question: ScoutQuestion, repository: IndexedRepository, budget: ScoutBudget, wider: bool = False
+) -> Iterator[SearchTarget]:
+    """Yield the ways to search for a question, the strictest first. Each spends a search only when it is reached."""
     if wider:
-        yield from _wider(question, repository, budget)
+        yield from _wider_targets(question, repository, budget)
         return
     for name in question.names:
         paths = budget.search(repository, name) if terms(name) else repository.paths
-        yield Subject(f"`{name}`", paths, literal=name)
+        yield SearchTarget(f"`{name}`", paths, literal=name)
     if question.names or not question.words:
         return
-    if known := _known(question.words, repository, budget):
+    if known := _catalogue_target(question.words, repository, budget):
         yield known
     phrase = " ".join(question.words)
-    yield Subject(f'a form of "{phrase}"', budget.search(repository, phrase), phrases=(phrase,))
+    yield SearchTarget(f'a form of "{phrase}"', budget.search(repository, phrase), phrases=(phrase,))
     if len(question.words) > 1:
         shared = set.intersection(*(set(budget.search(repository, word)) for word in question.words))
-        yield Subject(
+        yield SearchTarget(
             "a form of " + " and of ".join(f'"{word}"' for word in question.words),
             sorted(shared),
             phrases=(*question.words,),
         )
 
 
-def _wider(question: Question, repository: IndexedRepository, budget: Budget) -> Iterator[Subject]:
-    """Names in any style, then pairs of words, then single ones; the rarest first."""
+def _wider_targets(
+    question: ScoutQuestion, repository: IndexedRepository, budget: ScoutBudget
+) -> Iterator[SearchTarget]:
+    """Yield looser searches for a question that found nothing: its names in any spelling, or else pairs of its words
+    and then single ones, the rarest first.
+    """
     for name in question.names:
-        yield Subject(f'a form of "{" ".join(words(name))}"', budget.search(repository, name), phrases=(name,))
+        yield SearchTarget(f'a form of "{" ".join(words(name))}"', budget.search(repository, name), phrases=(name,))
     plain = [] if question.names else question.words
     for length in range(min(len(plain) - 1, 2), 0, -1):
         phrases = [" ".join(plain[start : start + length]) for start in range(len(plain) - length + 1)]
         for phrase in sorted(phrases, key=lambda phrase: len(budget.search(repository, phrase))):
-            yield Subject(f'a form of "{phrase}"', budget.search(repository, phrase), phrases=(phrase,))
+            yield SearchTarget(f'a form of "{phrase}"', budget.search(repository, phrase), phrases=(phrase,))
 
 
-def _known(asked: list[str], repository: IndexedRepository, budget: Budget) -> Subject | None:
-    """A kind of thing that the question ends with, in the files that hold its other words: "billing routes"."""
+def _catalogue_target(asked: list[str], repository: IndexedRepository, budget: ScoutBudget) -> SearchTarget | None:
+    """Recognise a well-known kind of code that the question ends with, such as routes or TODO comments.
+
+    The question's other words narrow the files: "billing routes" are the routes in files that mention billing.
+    """
     stems = terms(" ".join(asked))
     for entry in _catalogue():
-        for wanted in map(terms, entry["words"]):
-            if stems[-len(wanted) :] == wanted or (stems[:-1] == wanted and stems[-1] in ("handl", "rais", "thrown")):
-                others = asked[: -len(wanted)] if stems[-len(wanted) :] == wanted else []
-                kind = entry.get("kind", "source")
-                paths = budget.search(repository, " ".join(others)) if others else repository.paths
-                fitting = [path for path in paths if kind in ("any", repository.index.kind_of(path))]
-                label = entry["label"] + (f' in files that mention "{" ".join(others)}"' if others else "")
-                is_searched = budget.take_search(label)
-                return Subject(label, fitting if is_searched else [], marker=re.compile(entry["marker"]))
+        for kind_stems in map(terms, entry["words"]):
+            ends_with_kind = stems[-len(kind_stems) :] == kind_stems
+            asks_how_it_is_handled = stems[:-1] == kind_stems and stems[-1] in ("handl", "rais", "thrown")
+            if not (ends_with_kind or asks_how_it_is_handled):
+                continue
+            other_words = " ".join(asked[: -len(kind_stems)]) if ends_with_kind else ""
+            file_kind = entry.get("kind", "source")
+            paths = budget.search(repository, other_words) if other_words else repository.paths
+            paths = [path for path in paths if file_kind in ("any", repository.index.kind_of(path))]
+            label = entry["label"] + (f' in files that mention "{other_words}"' if other_words else "")
+            may_search = budget.take_search(label)
+            return SearchTarget(label, paths if may_search else [], marker=re.compile(entry["marker"]))
     return None
 
 
 @cache
 def _catalogue() -> list[dict[str, Any]]:
+    """Load the well-known kinds of code that a question may ask for."""
     path = DATA / "scout" / "subjects.toml"
     return list(parse_toml(path.read_text(encoding="utf-8"), path.name)["subject"])
-
-
-# What every strategy and mode works with, and what it gives back.
 
 
 class ScoutContext(NamedTuple):
     """The arguments that every way of answering a question is given."""
 
-    question: Question
+    question: ScoutQuestion
     files: list[FileEntry]
     order: FolderOrder
     code: CodeMap
     repository: IndexedRepository
-    budget: Budget
+    budget: ScoutBudget
     ledger: Ledger
 
     def best_first(self, paths: list[str]) -> list[str]:
+        """Sort paths with the ranked files first, and the others by their folder's score."""
         ranks = {entry.path: place for place, entry in enumerate(self.files)}
         return sorted(paths, key=lambda path: (ranks.get(path, len(ranks)), -self.order.score_of(path), path))
 
     def source_first(self, paths: list[str]) -> list[str]:
+        """Sort paths as `best_first` does, but with source before tests, docs and the rest."""
         return sorted(self.best_first(paths), key=lambda path: self.repository.index.kind_of(path) != "source")
 
 
 @dataclass
 class Answer:
+    """What one round of searching found for a question, and why it stopped."""
+
     stop_reason: str = ""
     answered: bool = False
     observations: list[Observation] = field(default_factory=list)

@@ -9,7 +9,7 @@ from nodes.code.indexing import open_index
 from nodes.code.named_tests import NamedTests
 from nodes.common.evidence import Ledger
 from nodes.repository.repository import Repository
-from nodes.scout.budget import Budget
+from nodes.scout.budget import ScoutBudget
 from nodes.scout.neighbours import add_neighbours
 from state.ranked import FileEntry
 from tests.support.scouted import CHECKOUT, scouted
@@ -102,7 +102,7 @@ def test_a_route_is_called_by_its_url_and_a_ranked_callee_gets_its_caller(git_re
     logic = FileEntry(path="shop/orders.py", line=4, role="logic", why="defines `place_order`", symbols=["place_order"])
 
     with open_index(repository, tmp_path, ledger) as indexed:
-        budget = Budget(math.inf)
+        budget = ScoutBudget(math.inf)
         code = CodeMap(indexed, indexed.unmasked_text, budget.take_search)
         add_neighbours([route, logic], code, indexed, budget, ledger)
 

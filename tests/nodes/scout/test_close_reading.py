@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from nodes.scout.folders import folder_score, tree_of
+from nodes.scout.folders import folder_score, folder_tree
 from tests.support.scouted import CHECKOUT, surveyed
 
 BODY = "def handle_{0}(request) -> str:\n" + "    value = request.compute(alpha, beta, gamma)\n" * 10
@@ -71,7 +71,7 @@ def test_the_survey_keeps_to_the_depth_limit_but_search_does_not(git_repo):
 def test_the_tree_has_thirty_lines_at_most_and_joins_lone_folders():
     paths = [f"src/main/java/p{n % 40}/q{n % 7}/f{n}.java" for n in range(2000)]
 
-    tree = tree_of(paths, paths, 4)
+    tree = folder_tree(paths, paths, 4)
 
     assert (len(tree) <= 30, tree[0], tree[-1]) == (True, "src/main/java/ (2,000 files)", "  … 28 more folders")
 

@@ -9,7 +9,7 @@ from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.critique.checklists import package_questions, review_spec
 from nodes.repository.repository import Repository
-from nodes.scout.intake import settings_for
+from nodes.scout.intake import resolve_run_settings
 from nodes.scout.survey import survey
 
 
@@ -45,7 +45,7 @@ def reviewed(git_repo, tmp_path):
             tmp_path / "scout",
         )
         folder.mkdir(exist_ok=True)
-        report = survey(request, repository, settings_for(Options(), {}, []), folder, ledger)
+        report = survey(request, repository, resolve_run_settings(Options(), {}, []), folder, ledger)
         write_sentences(report)
         with open_index(repository, folder, ledger) as indexed:
             topics = package_questions(request, indexed, report, list(decided))

@@ -1,21 +1,21 @@
 import pytest
 
-from nodes.scout.questions.answering import Progress, confidence
+from nodes.scout.questions.answering import ScoutProgress, confidence
 
-EVERYTHING = Progress(components=5, documented=True, coverage_percent=80, unblocked=True, items=3, hops=5)
+EVERYTHING = ScoutProgress(components=5, documented=True, coverage_percent=80, unblocked=True, items=3, hops=5)
 
 
 @pytest.mark.parametrize(
     ("mode", "progress", "points"),
     [
-        ("scan", Progress(), 60),
+        ("scan", ScoutProgress(), 60),
         ("scan", EVERYTHING, 80),
-        ("question", Progress(documented=True, critical_question=True), 60),
+        ("question", ScoutProgress(documented=True, critical_question=True), 60),
         ("audit", EVERYTHING, 65),
-        ("audit", Progress(items=400), 100),
-        ("trace", Progress(hops=2), 70),
+        ("audit", ScoutProgress(items=400), 100),
+        ("trace", ScoutProgress(hops=2), 70),
         ("trace", EVERYTHING, 80),
-        ("deep", Progress(components=2, coverage_percent=79), 70),
+        ("deep", ScoutProgress(components=2, coverage_percent=79), 70),
         ("deep", EVERYTHING, 100),
     ],
 )

@@ -1,7 +1,7 @@
 import pytest
 
 from configs.data_files import DATA
-from nodes.scout.patterns import patterns_for, style_of
+from nodes.scout.patterns import naming_style, patterns_for
 from tests.support.scouted import scouted
 
 
@@ -67,4 +67,4 @@ def test_a_pattern_states_only_the_marks_that_were_seen(git_repo):
     ],
 )
 def test_naming_styles(name, style):
-    assert style_of(name) == style
+    assert naming_style(name) == style
