@@ -21,7 +21,7 @@ from nodes.repository.index.history import LoggedCommit, read_commits
 from nodes.repository.kinds import kind_of
 from nodes.repository.repository import Repository
 from nodes.repository.snapshots import Snapshot
-from state.diff_review import Forgetting, Measurement, Replay
+from state.diff_review import Measurement, OmissionTrial, Replay
 
 # Turning commits into cases: the message is the request, and the files that it changed are the answer.
 
@@ -126,10 +126,10 @@ def _replay(case: Case, git: Git, repository: Repository, folder: Path, semantic
     )
 
 
-def _forgetting(case: Case, git: Git, folder: Path) -> Forgetting:
+def _forgetting(case: Case, git: Git, folder: Path) -> OmissionTrial:
     left_out = random.Random(case.commit).choice(sorted(case.files))
     lacking, whole = (_lacks(case, forgotten, git, folder) for forgotten in (left_out, None))
-    return Forgetting(
+    return OmissionTrial(
         left_out=left_out,
         named=[lack.path for lack in lacking[:3]],
         alarms=[lack.path for lack in lacking if lack.chance >= ALARM],

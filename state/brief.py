@@ -75,7 +75,7 @@ class Brief(ScoutBrief):
         return [*(Statement(text=text) for text in unsettled), *self.spec_findings.questions]
 
     @property
-    def has_a_reader(self) -> bool:
+    def has_agent_text(self) -> bool:
         """Whether an agent or a model wrote any of its sentences."""
         report = self.scout or ScoutReport()
         raised = [*(item for _, items in self.spec_findings for item in items), *filter(None, [report.already_exists])]
@@ -85,14 +85,14 @@ class Brief(ScoutBrief):
 # Whether an old brief is still true.
 
 
-Standing = Literal["holds", "moved", "changed", "gone", "unchecked"]
+CheckStatus = Literal["holds", "moved", "changed", "gone", "unchecked"]
 
 
-class Checked(BaseModel):
+class CheckedItem(BaseModel):
     kind: Literal["evidence", "absence", "occurrence", "version"]
     id: str = Field(description="The evidence's id, the absent term, the counted name, or the package.")
     place: str
-    standing: Standing = Field(description="unchecked: a tool's reply, or a page without --web.")
+    standing: CheckStatus = Field(description="unchecked: a tool's reply, or a page without --web.")
     note: str = ""
 
 
@@ -101,6 +101,6 @@ class Recheck(BaseModel):
     commit_then: str | None = None
     commit_now: str | None = None
     still_true: bool = Field(description="Nothing has changed or is gone.")
-    items: list[Checked] = []
+    items: list[CheckedItem] = []
     warnings: list[str] = []
     note: str = Field("", description="What the check cannot tell.")

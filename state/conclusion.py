@@ -3,7 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from state.evidence import Statement
-from state.ranked import ChosenFile, Reading
+from state.ranked import AgentChoices, ChosenFile
 
 
 class Claim(BaseModel):
@@ -36,10 +36,10 @@ class Rejection(BaseModel):
     reason: str = Field(description="Why it was refused, and how to mend it.")
 
 
-class Verified(BaseModel):
+class VerifiedConclusion(BaseModel):
     """What stands of the conclusions so far. Its sentences cite evidence that code has read."""
 
-    reading: Reading = Field(default_factory=Reading)
+    reading: AgentChoices = Field(default_factory=AgentChoices)
     dropped_evidence: list[str] = []
     claims: list[Statement] = []
     questions: list[Statement] = []
@@ -50,7 +50,7 @@ class Verified(BaseModel):
     def sentences(self) -> list[Statement]:
         return [*self.claims, *self.questions, *filter(None, [self.already_exists])]
 
-    def without(self, doubted: list[Statement]) -> "Verified":
+    def without(self, doubted: list[Statement]) -> "VerifiedConclusion":
         kept = {name: [each for each in getattr(self, name) if each not in doubted] for name in ("claims", "questions")}
         return self.model_copy(update=kept | ({"already_exists": None} if self.already_exists in doubted else {}))
 

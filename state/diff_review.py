@@ -10,7 +10,7 @@ from state.project import Command
 # What a change that is being made still lacks.
 
 
-MOST_MISSING = 10
+MAX_MISSING = 10
 
 
 class Missing(BaseModel):
@@ -32,7 +32,7 @@ class ChangeReview(BaseModel):
     warnings: list[str] = []
 
 
-class Forgetting(BaseModel):
+class OmissionTrial(BaseModel):
     """The review of a commit with one file left out, and of the whole commit."""
 
     left_out: str
@@ -52,7 +52,7 @@ class Replay(BaseModel):
     listed: list[str]
     sure: list[str] = []
     confident: bool
-    review: Forgetting | None = Field(None, description="Only for a commit of several source files.")
+    review: OmissionTrial | None = Field(None, description="Only for a commit of several source files.")
 
     @property
     def first_hit(self) -> int | None:

@@ -135,7 +135,7 @@ class LibraryUse(BaseModel):
     evidence: list[str] = []
 
 
-class Unknown(BaseModel):
+class ResearchNeed(BaseModel):
     """Something unfamiliar near the top files, which research may clear up."""
 
     topic: str
@@ -150,7 +150,7 @@ class ProjectFacts(BaseModel):
     commands: list[Command] = []
     constraints: list[Constraint] = []
     libraries: list[LibraryUse] = []
-    research_needed: list[Unknown] = []
+    research_needed: list[ResearchNeed] = []
 
 
 # What the team has written down for whoever works here next.

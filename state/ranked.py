@@ -15,7 +15,7 @@ FileKind = Literal[
 ]
 
 
-class Defined(BaseModel):
+class NameDefinition(BaseModel):
     """One definition of a name."""
 
     name: str = Field(description="As it is spelled there, after its owner if it has one: `Order.total`.")
@@ -43,7 +43,7 @@ class Occurrence(BaseModel):
     in_request: bool = Field(False, description="The request gives it as code or in quotation marks.")
     is_longer: bool = Field(False, description="What was asked for is only a part of this name.")
     spellings: list[str] = Field([], description="All that were counted, the most frequent first.")
-    definitions: list[Defined] = Field([], description="In the project's own source. They may be unrelated.")
+    definitions: list[NameDefinition] = Field([], description="In the project's own source. They may be unrelated.")
     files: list[FileUse] = Field([], description="Source and configuration, the file with the most lines first.")
     tests: list[FileUse] = []
     others: list[FileUse] = Field([], description="Translations, migrations, docs, generated and vendored files.")
@@ -60,10 +60,10 @@ class Occurrence(BaseModel):
 # The map of a change: what to copy, where it stands, what to create, and what a reader makes of it.
 
 
-MOST_CANDIDATES = 40
-MOST_SIBLINGS = 3
-MOST_NEW_FILES = 5
-BELIEVED = 0.3
+MAX_CANDIDATES = 40
+MAX_SIBLINGS = 3
+MAX_NEW_FILES = 5
+MIN_PRECEDENT_SCORE = 0.3
 """The score from which a precedent counts as alike."""
 
 
@@ -87,7 +87,7 @@ class Subject(BaseModel):
     evidence: list[str] = []
 
 
-class Place(BaseModel):
+class SiblingUse(BaseModel):
     """One file that names a sibling."""
 
     path: str
@@ -113,7 +113,7 @@ class Sibling(BaseModel):
     name: str
     path: str
     line: int
-    places: list[Place] = Field([], description="Every file that names it, in any spelling.")
+    places: list[SiblingUse] = Field([], description="Every file that names it, in any spelling.")
     family: Family | None = None
     given: bool = Field(False, description="The caller named it. Otherwise a new name joins its family.")
     score: float = Field(1, description="Always 1, except in a brief that an older version stored.")
@@ -133,7 +133,7 @@ class NewFile(BaseModel):
     evidence: list[str] = []
 
 
-class Tie(BaseModel):
+class RelatedPlace(BaseModel):
     """A place that is one hop from a subject."""
 
     subject: str
@@ -152,7 +152,7 @@ class ChosenFile(BaseModel):
     why: str = ""
 
 
-class Reading(BaseModel):
+class AgentChoices(BaseModel):
     """What a calling agent or a model has made of the candidates. The scout completes the map from it."""
 
     files: list[ChosenFile] = Field([], description="First in the list, in this order.")
@@ -239,7 +239,7 @@ class FileFindings(BaseModel):
     subjects: list[Subject] = []
     siblings: list[Sibling] = Field([], description="Three at most, the best to copy first.")
     new_files: list[NewFile] = Field([], description="Five at most.")
-    ties: list[Tie] = Field([], description="What else reads, writes, calls or extends the subjects.")
+    ties: list[RelatedPlace] = Field([], description="What else reads, writes, calls or extends the subjects.")
     confident: bool = Field(False, description="The best files stand clearly above the rest.")
     likely_files: int = Field(0, description="How many files the change probably touches.")
     matches: list[Match] = []

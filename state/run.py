@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from configs.settings import Settings
 from state.brief import Brief, Decision, RepositoryState
-from state.conclusion import Conclusion, Lookup, Verified
+from state.conclusion import Conclusion, Lookup, VerifiedConclusion
 from state.evidence import Evidence, Statement
 from state.metrics import ModelUsage, StepTime
 from state.project import Lesson, Toolbox
@@ -31,7 +31,7 @@ class RunOutput(BaseModel):
     brief: Brief | None = None
 
 
-class Notes(BaseModel):
+class StepNotes(BaseModel):
     """What a step has to say beside its result. Running the step again replaces them."""
 
     warnings: list[str] = []
@@ -56,7 +56,7 @@ class RunState(RunInput, RunOutput):
     scout: ScoutReport | None = None
     lookups: list[Lookup] = []
     conclusion: Conclusion | None = Field(None, description="A reader's, while it waits to be verified.")
-    verified: Verified = Field(default_factory=Verified)
+    verified: VerifiedConclusion = Field(default_factory=VerifiedConclusion)
     toolbox: Toolbox = Field(default_factory=Toolbox)
     lessons: list[Lesson] = []
     skill_content: str = ""
@@ -74,7 +74,7 @@ class RunState(RunInput, RunOutput):
     answer: list[Statement] = []
 
     evidence: Annotated[dict[str, Evidence], operator.or_] = {}
-    notes: Annotated[dict[str, Notes], operator.or_] = {}
+    notes: Annotated[dict[str, StepNotes], operator.or_] = {}
     visits: Annotated[list[Visit], operator.add] = []
 
     @property
@@ -82,7 +82,7 @@ class RunState(RunInput, RunOutput):
         """The results so far, in the plan's order."""
         return [self.results[topic.id] for topic in self.topics if topic.id in self.results]
 
-    def fell_short(self, step: str, topic_id: str = "") -> bool:
+    def was_partial(self, step: str, topic_id: str = "") -> bool:
         notes = self.notes.get(notes_key(step, topic_id))
         return bool(notes and notes.shortfalls)
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from configs.options import Mode, Strategy
 from state.evidence import Statement
 from state.findings import HopFinding, OpenQuestion
-from state.project import Command, Constraint, LibraryUse, Pattern, Rule, Stack, Unknown
+from state.project import Command, Constraint, LibraryUse, Pattern, ResearchNeed, Rule, Stack
 from state.ranked import FileFindings
 
 KeyRole = Literal["entry point", "core", "config", "schema", "test", "utility"]
@@ -37,7 +37,7 @@ class FolderScore(BaseModel):
     files: int
 
 
-class Spending(BaseModel):
+class BudgetUsage(BaseModel):
     searches: int = 0
     files_read: int = 0
     depth_hops: int = 0
@@ -73,7 +73,7 @@ class SearchRecord(BaseModel):
     chunks_read: int = 0
     merges: int = 0
     overflow: list[str] = Field([], description="What the overflow pass saw, 50 lines at most.")
-    budget: Spending = Field(default_factory=Spending)
+    budget: BudgetUsage = Field(default_factory=BudgetUsage)
     findings_seen: int = Field(0, description="Files and instances of patterns, before compression.")
     findings_kept: int = 0
     characters_kept: int = Field(0, description="The length of the findings that were kept.")
@@ -103,7 +103,7 @@ class ScoutReport(FileFindings):
     constraints: list[Constraint] = []
     patterns: list[Pattern] = []
     libraries: list[LibraryUse] = []
-    research_needed: list[Unknown] = []
+    research_needed: list[ResearchNeed] = []
     hops: list[Hop] = Field([], description="What `trace` and `deep` followed, in order.")
     open_questions: list[str] = Field([], description="What the scout was asked and could not settle.")
     unsettled: list[OpenQuestion] = Field([], description="The facts behind `open_questions`.")

@@ -26,7 +26,7 @@ from nodes.ranking import semantic
 from nodes.ranking.model import WEIGHTS, FittedModel, Stage, fitted_model
 from nodes.ranking.report import rank_request
 from nodes.repository.repository import Repository
-from state.ranked import Reading
+from state.ranked import AgentChoices
 from tests.support import pantry
 from tests.support.git_repo import GitRepo
 
@@ -45,11 +45,14 @@ Traceback (most recent call last):
 ValueError: nothing is on the shelf
 """
 REQUESTS = [
-    (TRACE, Reading()),
-    ('Fix `fill_basket` in app/baskets.py: app.stock says "nothing is on the shelf"', Reading()),
-    ("Add Feishu alerts, so that I see a profile picture of the basket", Reading()),
-    ("Show the stock level of a food beside the avatar", Reading(terms=["stock", "shelf_code", "services", "basket"])),
-    ("Mark the foods that I have at home", Reading(like=["Tool.on_hand"])),
+    (TRACE, AgentChoices()),
+    ('Fix `fill_basket` in app/baskets.py: app.stock says "nothing is on the shelf"', AgentChoices()),
+    ("Add Feishu alerts, so that I see a profile picture of the basket", AgentChoices()),
+    (
+        "Show the stock level of a food beside the avatar",
+        AgentChoices(terms=["stock", "shelf_code", "services", "basket"]),
+    ),
+    ("Mark the foods that I have at home", AgentChoices(like=["Tool.on_hand"])),
 ]
 """Together they make every signal fire."""
 

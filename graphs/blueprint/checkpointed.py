@@ -69,9 +69,9 @@ async def _rewind(graph: Graph, state: RunState) -> None:
     """Set a partial run back to the first step that fell short, and to `cache_check` at the latest."""
     after = (
         "decide"
-        if any(map(state.fell_short, ("scout", "read", "conclude")))
+        if any(map(state.was_partial, ("scout", "read", "conclude")))
         else "lessons"
-        if state.fell_short("plan")
+        if state.was_partial("plan")
         else "plan"
     )
     kept = {key: notes.model_dump() for key, notes in state.notes.items() if not key.startswith(("critic", "refine"))}

@@ -5,7 +5,7 @@ from pathlib import Path
 from configs.errors import InputError
 from configs.options import Options
 from graphs.blueprint.stored import Warn, find_brief
-from nodes.briefs.review_page import why
+from nodes.briefs.review_page import describe_finding
 from nodes.common.evidence import Ledger
 from nodes.diff_review.review import review_change
 from nodes.repository.repository import Repository
@@ -25,4 +25,6 @@ def review_work(
     settings = resolve_run_settings(flags, {}, ledger.warnings)
     repository = Repository(Path(settings.options.repo or "."), settings.research.scout.skip_dirs)
     folder = Layout(Path(settings.options.state_dir or ".")).scout
-    return review_change(repository, ref=ref, staged=staged, brief=brief, folder=folder, ledger=ledger, explain=why)
+    return review_change(
+        repository, ref=ref, staged=staged, brief=brief, folder=folder, ledger=ledger, explain=describe_finding
+    )

@@ -126,7 +126,7 @@ def new_run(text: str, flags: Options, warn: Callable[[str], None]) -> Run:
         graph_version=GRAPH_VERSION,
         created=time.time(),
     )
-    record.seal_with(options.model_dump(include=POWERS))
+    record.sign_with_options(options.model_dump(include=POWERS))
     return Run(RunStore(Path(options.state_dir or "."), warn), record, True, {})
 
 

@@ -8,7 +8,7 @@ from configs.agents import AgentSet
 from nodes.agents.models.model import Model, Prompts
 from nodes.briefs import page_repository
 from nodes.briefs.page_repository import occurrence_items
-from nodes.briefs.page_research import label
+from nodes.briefs.page_research import topic_label
 from nodes.common.wording import one_line
 from state.evidence import Statement
 from state.research import Finding, Topic
@@ -51,7 +51,9 @@ def known_of(state: RunState) -> str:
         lines += [f"The project uses {', '.join(parts)}."] if parts else []
         lines += map_of(state).split("\n")
         lines += [f"Not found in the repository: {', '.join(absence.terms)}." for absence in report.absences[:6]]
-    lines += [f"Research found nothing on: {label(result)}" for result in state.research if result.status == "gap"]
+    lines += [
+        f"Research found nothing on: {topic_label(result)}" for result in state.research if result.status == "gap"
+    ]
     return "\n".join(one_line(line, 400) for line in lines)
 
 
@@ -78,7 +80,9 @@ def facts_of(state: RunState) -> list[Statement]:
     disputed = {(objection.topic, objection.finding) for objection in state.review.open}
     kinds: list[Sequence[Statement]] = [
         [
-            Statement(text=f"{label(result)}: {each.text}" if result.package else each.text, evidence=each.evidence)
+            Statement(
+                text=f"{topic_label(result)}: {each.text}" if result.package else each.text, evidence=each.evidence
+            )
             for rank, each in enumerate(result.findings)
             if (result.id, rank) not in disputed
         ]

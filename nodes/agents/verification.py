@@ -16,7 +16,7 @@ from nodes.common.words import terms
 from nodes.repository.files import is_secret_file
 from nodes.repository.git import GitError
 from nodes.repository.repository import Repository
-from state.conclusion import Claim, Conclusion, Rejection, Verified
+from state.conclusion import Claim, Conclusion, Rejection, VerifiedConclusion
 from state.evidence import Evidence, Statement
 from state.ranked import ChosenFile
 from state.run import RunState
@@ -224,7 +224,7 @@ class Verifier:
         self._checker = CitationChecker(repository, state.brief.evidence if state.brief else {}, ledger)
         self._rejected: list[Rejection] = []
 
-    def verify(self, conclusion: Conclusion) -> Verified:
+    def verify(self, conclusion: Conclusion) -> VerifiedConclusion:
         verified = self._state.verified.model_copy(deep=True)
         reading = verified.reading
         self._drop(conclusion.drop or [], verified)
@@ -244,7 +244,7 @@ class Verifier:
         verified.rejected = self._rejected
         return verified
 
-    def _drop(self, names: list[str], verified: Verified) -> None:
+    def _drop(self, names: list[str], verified: VerifiedConclusion) -> None:
         blockers = {key for each in blockers_of(self._state) for key in each.evidence}
         for item, name in self._within_limit("drop", names):
             with self._checking(item, name):

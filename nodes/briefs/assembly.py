@@ -4,14 +4,14 @@ from configs.parsing import MIB
 from nodes.briefs.citations import remove_statements_citing
 from nodes.briefs.formats import render
 from nodes.briefs.page import not_located
-from nodes.briefs.page_research import label, web_gap
+from nodes.briefs.page_research import topic_label, web_gap
 from nodes.briefs.scout_brief import scout_metrics, write_recon
 from nodes.common.wording import counted, one_line
 from nodes.research.assignment import ADD_WEB, GO_ONLINE
 from state.brief import Brief, Coverage
 from state.metrics import CacheMetrics, Metrics, ModelUsage, ResearcherMetrics, ScoutMetrics, StepTime
 from state.research import Sent
-from state.run import Notes, RunState, notes_key
+from state.run import RunState, StepNotes, notes_key
 from state.stores.files import write_atomically
 from state.stores.layout import Layout
 
@@ -57,14 +57,14 @@ def assemble(state: RunState, warnings: list[str]) -> Brief:
 
 
 def save(layout: Layout, brief: Brief, markdown: str) -> None:
-    layout.make_room_for(files := layout.brief_files(brief.run_id))
+    layout.prepare_folder_for(files := layout.brief_files(brief.run_id))
     write_atomically(files.json, render(brief, "json"))  # First, since it shows that the name is ours.
     write_atomically(files.markdown, markdown)
     if brief.scout:
         write_recon(layout, brief)
 
 
-def _notes_in_order(state: RunState) -> list[Notes]:
+def _notes_in_order(state: RunState) -> list[StepNotes]:
     """In the order of the graph and the plan, whichever researcher finished first."""
     researched = [notes_key("research", result.id) for result in state.research if not result.cached]
     later = sorted(key for key in state.notes if key.startswith(("critic", "refine", "spec_review")))
@@ -72,7 +72,7 @@ def _notes_in_order(state: RunState) -> list[Notes]:
     return [state.notes[key] for key in keys if key in state.notes]
 
 
-def _coverage(state: RunState, notes: list[Notes]) -> Coverage:
+def _coverage(state: RunState, notes: list[StepNotes]) -> Coverage:
     """Gather what the run did not cover, and what it sent out."""
     web_needs = _what_the_web_needs(state)
     web = [web_gap(web_needs)] if web_needs else []
@@ -80,7 +80,7 @@ def _coverage(state: RunState, notes: list[Notes]) -> Coverage:
     deferred = []
     for result in state.research:
         if result.status == "deferred":
-            about = f"{label(result)}: " if result.package else ""
+            about = f"{topic_label(result)}: " if result.package else ""
             deferred.append(f"Not researched: {about}{one_line(result.question, 200)} ({result.cause})")
     sent = sorted({(entry.host, entry.what) for visit in state.visits for entry in visit.sent})
     return Coverage(

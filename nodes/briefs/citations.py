@@ -15,7 +15,7 @@ from state.evidence import Evidence, Statement
 from state.ranked import FileEntry
 
 
-def settle_citations(brief: Brief, gathered: Mapping[str, Evidence], repository: Repository | None) -> None:
+def finalize_citations(brief: Brief, gathered: Mapping[str, Evidence], repository: Repository | None) -> None:
     """Fill `brief.evidence` with what is cited and still stands, numbered in the page's order."""
     citing = list({id(value): value for value in _citing(brief)}.values())
     cited = {key: gathered[key] for value in citing for key in value.evidence if key in gathered}

@@ -10,7 +10,7 @@ from nodes.briefs.markdown import render_markdown
 from nodes.briefs.page import page_of
 from nodes.briefs.text import code, inline
 from nodes.common.wording import one_line
-from state.brief import Brief, Checked, Recheck, Standing, Status
+from state.brief import Brief, CheckedItem, CheckStatus, Recheck, Status
 from state.conclusion import Rejection
 from state.scout import ScoutReport
 
@@ -46,8 +46,10 @@ class Digest(BaseModel):
 class CheckDigest(BaseModel):
     run_id: str
     still_true: bool = Field(description="Nothing has changed or is gone.")
-    counts: dict[Standing, int]
-    differences: list[Checked] = Field(description=f"What does not simply hold, worst first; {_LIST_LIMIT} at most.")
+    counts: dict[CheckStatus, int]
+    differences: list[CheckedItem] = Field(
+        description=f"What does not simply hold, worst first; {_LIST_LIMIT} at most."
+    )
     warnings: list[str]
     note: str
 

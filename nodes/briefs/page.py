@@ -9,7 +9,7 @@ from nodes.briefs.page_repository import occurrence_items
 from nodes.briefs.text import Item, Section, code, items_of
 from nodes.common.wording import counted, listed, one_line
 from state.brief import Brief
-from state.evidence import READERS_WORDS, Evidence, Statement
+from state.evidence import AGENT_TEXT_NOTICE, Evidence, Statement
 from state.scout import ScoutReport
 
 LINE_LIMIT = 80
@@ -168,7 +168,7 @@ def _closing(brief: Brief) -> str:
     sentences = [
         f"Not covered: {'; '.join(left_out[:4])}{more}." if left_out else "",
         f"Sent out: {sent}." if sent else "",
-        READERS_WORDS if brief.has_a_reader else "",
+        AGENT_TEXT_NOTICE if brief.has_agent_text else "",
     ]
     return " ".join(filter(None, sentences))
 

@@ -10,7 +10,7 @@ from nodes.common.words import words
 from nodes.repository.kinds import language_of
 from state.brief import Brief
 from state.project import Command
-from state.ranked import FileEntry, FileUse, NewFile, Occurrence, Place, Sibling
+from state.ranked import FileEntry, FileUse, NewFile, Occurrence, Sibling, SiblingUse
 from state.scout import ScoutReport
 
 # The page's lines about the files of a change: what to copy, what to create, and what is only suggested.
@@ -99,7 +99,7 @@ def _other_places(sibling: Sibling, entries: list[FileEntry], report: ScoutRepor
     return [Item(f"{'Also in' if entries else 'In'} {listed(list(map(_counted_place, rest)), MAX_OTHER_PLACES)}.")]
 
 
-def _counted_place(place: Place) -> str:
+def _counted_place(place: SiblingUse) -> str:
     count = f" ({len(place.lines)} lines)" if len(place.lines) > 1 else ""
     return code(f"{place.path}:{place.line}") + count
 

@@ -21,7 +21,8 @@ def libraries(brief: Brief) -> list[Item]:
 def upgrades(brief: Brief) -> list[Section]:
     changing = [result for result in brief.research if result.changes]
     return [
-        Section(f"What {label(each)} changes here", list(map(_change_line, each.changes)), keep=12) for each in changing
+        Section(f"What {topic_label(each)} changes here", list(map(_change_line, each.changes)), keep=12)
+        for each in changing
     ]
 
 
@@ -44,7 +45,8 @@ def other_sources(brief: Brief) -> list[Item]:
 def workers(brief: Brief) -> list[Section]:
     return [
         Section(
-            f"{result.worker}: {one_line(result.question, 140)}" + (f" ({label(result)})" if result.package else ""),
+            f"{result.worker}: {one_line(result.question, 140)}"
+            + (f" ({topic_label(result)})" if result.package else ""),
             items_of(result.findings) or [Item(result.cause or "Nothing found.")],
             keep=3,
         )
@@ -80,7 +82,7 @@ def _was_asked_for(result: TopicResult, brief: Brief) -> bool:
     return result.kind == "docs" and result.addressed
 
 
-def label(result: TopicResult) -> str:
+def topic_label(result: TopicResult) -> str:
     if not result.package:
         return one_line(result.subject or result.question, 80)
     name = f"{result.package} {result.version or ''}".strip()
@@ -93,7 +95,7 @@ def _findings(results: list[TopicResult]) -> list[Item]:
     """Each topic's best findings first, so that a crowded page loses the third of one before the first of another."""
     ranked = []
     for result in results:
-        about = label(result) + (f", on {result.subject}" if result.package and result.subject else "")
+        about = topic_label(result) + (f", on {result.subject}" if result.package and result.subject else "")
         shown = [finding for finding in result.findings if not finding.blocker]
         for rank, finding in enumerate(shown[: _FINDINGS_SHOWN if result.purpose == "usage" else None]):
             ranked.append((rank, Item(f"{about}: {one_line(finding.text, _CLAIM_LIMIT)}", finding.evidence)))
@@ -102,5 +104,5 @@ def _findings(results: list[TopicResult]) -> list[Item]:
         distinct.setdefault(item.evidence[0] if item.evidence else item.text, item)
     items = list(distinct.values())
     unanswered = [result for result in results if result.status == "gap" and result.addressed]
-    gaps = [label(r) + (f" on {r.subject}" if r.package and r.subject else "") for r in unanswered]
+    gaps = [topic_label(r) + (f" on {r.subject}" if r.package and r.subject else "") for r in unanswered]
     return items + ([Item(f"Nothing found for this request: {', '.join(dict.fromkeys(gaps))}.")] if gaps else [])

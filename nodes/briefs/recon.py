@@ -8,7 +8,7 @@ from nodes.common.wording import counted, listed, one_line
 from state.brief import Brief
 from state.evidence import Statement
 from state.project import Constraint, Technology
-from state.scout import ScoutReport, SearchRecord, Spending
+from state.scout import BudgetUsage, ScoutReport, SearchRecord
 
 # The RECON report's Markdown. Each part is empty if it has nothing to hold, so that empty sections are left out.
 
@@ -80,7 +80,7 @@ def how_it_went(report: ScoutReport) -> list[str]:
     ]
 
 
-def _spent(budget: Spending) -> str:
+def _spent(budget: BudgetUsage) -> str:
     used = dict(zip(_LIMITS, (budget.searches, budget.files_read, budget.depth_hops), strict=True))
     parts = [
         f"{label}: {used[name]:,}" + (f" of {budget.limits[name]:,}" if name in budget.limits else "")

@@ -16,7 +16,7 @@ class ReviewDigest(BaseModel):
     missing: list[Missing] = Field(description="Likeliest first. One that is not `sure` is only worth a look.")
 
 
-def why(lack: Lack, generator: str | None = None) -> str:
+def describe_finding(lack: Lack, generator: str | None = None) -> str:
     name, other = code(lack.name), code(lack.other)
     origin = code(":".join(map(str, filter(None, lack.origin or ()))))
     rule = f"“{one_line(lack.other, 200).rstrip('.')}” ({origin})"

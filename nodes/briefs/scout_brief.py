@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from configs.options import Options
-from nodes.briefs.citations import settle_citations
+from nodes.briefs.citations import finalize_citations
 from nodes.briefs.formats import render
 from nodes.briefs.sentences import write_sentences
 from nodes.common.embeddings import load_model
@@ -31,26 +31,26 @@ def brief_of_scout(
         command="scout",
         created=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         status="partial" if report.partial else "complete",
-        partial_because=scout_shortfall(report),
+        partial_because=scout_partial_reasons(report),
         request=intake.request.text,
         title=intake.request.heading,
-        repository=state_of(repository),
+        repository=repository_state(repository),
         scout=report,
         coverage=Coverage(not_covered=ledger.not_covered, sent=sent),
         warnings=ledger.warnings,
         research_metrics=Metrics(scout=scout_metrics(report)),
     )
     write_scout_log(layout, report, ledger)
-    settle_citations(brief, ledger.evidence, repository)
+    finalize_citations(brief, ledger.evidence, repository)
     write_recon(layout, brief)
     return brief
 
 
-def state_of(repository: Repository) -> RepositoryState:
+def repository_state(repository: Repository) -> RepositoryState:
     return RepositoryState(root=str(repository.root), commit=repository.head, dirty=repository.dirty)
 
 
-def scout_shortfall(report: ScoutReport) -> list[str]:
+def scout_partial_reasons(report: ScoutReport) -> list[str]:
     if not report.partial:
         return []
     return ["The scout ran out of time." if report.timed_out else "The scout could not read every folder."]

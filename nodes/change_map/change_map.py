@@ -23,7 +23,7 @@ from nodes.ranking.report import findings_of, rank_request
 from nodes.ranking.semantic import rerank
 from nodes.repository.indexed import IndexedRepository
 from state.findings import HasSibling, NamedForSibling
-from state.ranked import MOST_SIBLINGS, FileFindings, Reading
+from state.ranked import MAX_SIBLINGS, AgentChoices, FileFindings
 from state.request import Purpose, Request
 
 # The reasons that siblings give to list a file, each with the line to edit.
@@ -54,7 +54,7 @@ _CHOSEN_SHARE = 0.7
 class Guidance:
     """What the caller, a task or a reader adds to the request."""
 
-    reading: Reading = field(default_factory=Reading)
+    reading: AgentChoices = field(default_factory=AgentChoices)
     shortlist: Sequence[str] = ()
     semantic: bool = False
     is_question: bool = False
@@ -96,7 +96,7 @@ def _map(request: Request, repository: IndexedRepository, ledger: Ledger, guidan
     names = new_names(request, repository) if may_create else []
     if given:
         names = [name for name in names if not name.may_be_adjective]
-    examples = given[:MOST_SIBLINGS]
+    examples = given[:MAX_SIBLINGS]
     if located and not given and not request.is_repair and (joined := family_joined(names, result, repository)):
         names, examples = [joined[0]], [example_of(joined[1], repository)]
     followed = [example.footprint for example in given or examples]
@@ -136,7 +136,7 @@ def _given_examples(
 
 
 def _with_chosen_files_first(
-    result: RankingResult, repository: IndexedRepository, reading: Reading
+    result: RankingResult, repository: IndexedRepository, reading: AgentChoices
 ) -> dict[str, float]:
     """Give the ranking's shares with the files that an agent chose in the lead, and without those that it dropped."""
     chosen = {

@@ -17,7 +17,7 @@ from nodes.ranking.query import plain_stems
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import extension_of, is_migration, text_kind_of
 from nodes.repository.paths import folder_prefix, stem_of
-from state.ranked import MOST_NEW_FILES, NewFile
+from state.ranked import MAX_NEW_FILES, NewFile
 from state.request import Request
 
 _WORD_OR_STOP = re.compile(r"\w+(?:-\w+)*|[.!?:;,()/\n]")
@@ -167,7 +167,7 @@ def propose_files(
         for file in (*_own_files(footprint, name or PLACEHOLDER, repository), *_migration(footprint, repository))
     ]
     distinct = {file.path: file for file in proposed if file.path not in repository}
-    files = sorted(distinct.values(), key=lambda file: file.kind == "test")[:MOST_NEW_FILES]
+    files = sorted(distinct.values(), key=lambda file: file.kind == "test")[:MAX_NEW_FILES]
     for file in files:
         file.evidence = repository.cite(ledger, file.like, _first_line(file.like, repository)) if file.like else []
     return files

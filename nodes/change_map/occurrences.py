@@ -24,7 +24,7 @@ from nodes.repository.kinds import RANKED_KINDS, is_english, is_markup, is_migra
 from nodes.repository.listing import ALWAYS_HIDDEN
 from nodes.repository.repository import MANIFEST_SIZE_LIMIT
 from state.code import TYPE_KINDS
-from state.ranked import Defined, FileKind, FileUse, Occurrence, Subject, Tie
+from state.ranked import FileKind, FileUse, NameDefinition, Occurrence, RelatedPlace, Subject
 from state.request import Request
 
 MAX_FILES_READ = 400  # For one name. The schema and the manual state this number.
@@ -186,9 +186,9 @@ class OccurrenceFinder:
         rest = sorted(paths.difference(code))
         return code + self._large_files + rest[:MAX_FILES_READ], len(rest) > MAX_FILES_READ
 
-    def _definitions(self, spellings: list[str]) -> list[Defined]:
+    def _definitions(self, spellings: list[str]) -> list[NameDefinition]:
         return [
-            Defined(name=each.label, kind=each.kind, path=each.path, line=each.line)
+            NameDefinition(name=each.label, kind=each.kind, path=each.path, line=each.line)
             for spelling in spellings
             for each in self._index.definitions(spelling, in_tests=False)
             if self._kind_of(each.path) in RANKED_KINDS
@@ -328,7 +328,9 @@ def find_subjects(occurrences: list[Occurrence]) -> list[Subject]:
     ]
 
 
-def find_ties(subjects: list[Subject], occurrences: list[Occurrence], code: CodeMap, ledger: Ledger) -> list[Tie]:
+def find_ties(
+    subjects: list[Subject], occurrences: list[Occurrence], code: CodeMap, ledger: Ledger
+) -> list[RelatedPlace]:
     """Say how the files that have a subject's name use it, where the parser can tell."""
     by_label = {each.definitions[0].name: each for each in occurrences if len(each.definitions) == 1}
     ties = [
@@ -341,9 +343,11 @@ def find_ties(subjects: list[Subject], occurrences: list[Occurrence], code: Code
     return ties
 
 
-def _ties_of(subject: Subject, found: Occurrence, code: CodeMap) -> Iterator[Tie]:
-    def tie(relation: Literal["writes", "reads", "calls", "extends"], path: str, line: int, symbol: str = "") -> Tie:
-        return Tie(subject=subject.name, relation=relation, path=path, line=line, symbol=symbol)
+def _ties_of(subject: Subject, found: Occurrence, code: CodeMap) -> Iterator[RelatedPlace]:
+    def tie(
+        relation: Literal["writes", "reads", "calls", "extends"], path: str, line: int, symbol: str = ""
+    ) -> RelatedPlace:
+        return RelatedPlace(subject=subject.name, relation=relation, path=path, line=line, symbol=symbol)
 
     definition = code.outline(subject.path).named(subject.name.rpartition(".")[2], subject.line)
     if not definition:

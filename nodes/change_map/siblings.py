@@ -28,7 +28,7 @@ from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_migration, language_of
 from nodes.repository.paths import folder_prefix, stem_of
 from state.code import UNNAMED, Definition
-from state.ranked import Family, Place, Sibling
+from state.ranked import Family, Sibling, SiblingUse
 
 # Every place where one thing stands, in any spelling and layer, told apart from its namesakes.
 
@@ -361,7 +361,7 @@ def as_sibling(example: Example, repository: IndexedRepository, ledger: Ledger) 
     footprint, repository = example.footprint, example.repository
     member, group = footprint.member, footprint.group
     places = [
-        Place(
+        SiblingUse(
             path=site.path,
             line=site.line,
             lines=site.lines,

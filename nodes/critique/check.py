@@ -18,12 +18,12 @@ from nodes.repository.freshness import verify_local
 from nodes.repository.git import GitError
 from nodes.repository.repository import Repository
 from nodes.research.web.pages import Pages
-from state.brief import Brief, Checked, Recheck, Standing
-from state.evidence import QUOTES_ARE_DATA, READERS_WORDS, Evidence
+from state.brief import Brief, CheckedItem, CheckStatus, Recheck
+from state.evidence import AGENT_TEXT_NOTICE, QUOTES_ARE_DATA, Evidence
 from state.project import Dependency
 from state.ranked import Occurrence
 
-Versions = dict[tuple[str, str, str], Checked]
+Versions = dict[tuple[str, str, str], CheckedItem]
 """What became of each locked version, by ecosystem, lower-case package name and version."""
 
 
@@ -45,15 +45,15 @@ def recheck(brief: Brief, repository: Repository | None, index_folder: Path, opt
         still_true=not any(item.standing in ("changed", "gone") for item in items),
         items=items,
         warnings=ledger.warnings,
-        note=READERS_WORDS if brief.has_a_reader else "",
+        note=AGENT_TEXT_NOTICE if brief.has_agent_text else "",
     )
 
 
 def _evidence(
     name: str, item: Evidence, verdict: Verdict | None, versions: Versions, repository: Repository | None
-) -> Checked:
-    def checked(standing: Standing, note: str = "") -> Checked:
-        return Checked(kind="evidence", id=name, place=item.place, standing=standing, note=note)
+) -> CheckedItem:
+    def checked(standing: CheckStatus, note: str = "") -> CheckedItem:
+        return CheckedItem(kind="evidence", id=name, place=item.place, standing=standing, note=note)
 
     for (_, package, version), locked in versions.items():
         if (package, version) == ((item.package or "").lower(), item.version) and locked.standing != "holds":
@@ -112,7 +112,7 @@ def _advisories(brief: Brief) -> set[str]:
 
 def _against_project(
     brief: Brief, repository: Repository, folder: Path, ledger: Ledger
-) -> tuple[list[Checked], Versions]:
+) -> tuple[list[CheckedItem], Versions]:
     scoped = repository.within(brief.scout.search.scope) if brief.scout and brief.scout.search.scope else repository
     absent = dict.fromkeys(term for absence in (brief.scout.absences if brief.scout else []) for term in absence.terms)
     with open_index(repository, folder, ledger) as indexed:
@@ -125,23 +125,23 @@ def _against_project(
     return absences + recounts, _versions(brief, profile.stack.dependencies, repository)
 
 
-def _absence(term: str, paths: list[str], repository: Repository, brief: Brief, searched_all: bool) -> Checked:
+def _absence(term: str, paths: list[str], repository: Repository, brief: Brief, searched_all: bool) -> CheckedItem:
     def is_a_brief(path: str) -> bool:
         text = repository.read(path) or ""
         return QUOTES_ARE_DATA in text or f'"run_id": "{brief.run_id}"' in text
 
     # A brief that was saved into the repository names what it did not find.
     first = next((path for path in paths if not is_a_brief(path)), None)
-    standing: Standing = "changed" if first else "holds" if searched_all else "unchecked"
+    standing: CheckStatus = "changed" if first else "holds" if searched_all else "unchecked"
     note = f"now in {first}" if first else "" if searched_all else "not every file could be read"
-    return Checked(kind="absence", id=term, place=f'no "{term}"', standing=standing, note=note)
+    return CheckedItem(kind="absence", id=term, place=f'no "{term}"', standing=standing, note=note)
 
 
-def _occurrence(then: Occurrence, now: Occurrence, scoped: Repository) -> Checked:
+def _occurrence(then: Occurrence, now: Occurrence, scoped: Repository) -> CheckedItem:
     """Compare the source files that have a name. Other counts in the same files are only a move."""
 
-    def checked(standing: Standing, note: str = "") -> Checked:
-        return Checked(
+    def checked(standing: CheckStatus, note: str = "") -> CheckedItem:
+        return CheckedItem(
             kind="occurrence", id=then.name, place=f'the files with "{then.name}"', standing=standing, note=note
         )
 
@@ -170,8 +170,10 @@ def _versions(brief: Brief, dependencies: list[Dependency], repository: Reposito
                 each for each in dependencies if (each.ecosystem, each.name.lower()) == (ecosystem, package.lower())
             ]
             now = [each.version for each in held or filter(None, [find_locked(repository, ecosystem, package)])]
-            standing: Standing = "holds" if version in now else "changed" if now else "gone"
+            standing: CheckStatus = "holds" if version in now else "changed" if now else "gone"
             note = "" if standing == "holds" else f"now {now[0] or 'not locked'}" if now else "no longer a dependency"
-            checked = Checked(kind="version", id=package, place=f"{package} {version}", standing=standing, note=note)
+            checked = CheckedItem(
+                kind="version", id=package, place=f"{package} {version}", standing=standing, note=note
+            )
             versions[ecosystem, package.lower(), version] = checked
     return versions

@@ -276,7 +276,7 @@ def _echoes(decision: str, applied: Applied) -> bool:
     return applied.item.kind == "question" and len(shared) >= max(2, 0.6 * len(asked))
 
 
-MOST = {"question": 5, "gap": 3, "edge_case": 3}
+MAX_ITEMS_BY_KIND = {"question": 5, "gap": 3, "edge_case": 3}
 
 
 def package_questions(
@@ -311,7 +311,7 @@ def review_spec(
 def _kept(request: Request, decided: list[str], facts: Facts) -> list[Applied]:
     kept: list[Applied] = []
     for applied in applicable(request, decided, load_library().checklists, facts):
-        if sum(other.item.kind == applied.item.kind for other in kept) < MOST[applied.item.kind]:
+        if sum(other.item.kind == applied.item.kind for other in kept) < MAX_ITEMS_BY_KIND[applied.item.kind]:
             kept.append(applied)
     return kept
 

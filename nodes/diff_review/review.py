@@ -26,7 +26,7 @@ from nodes.repository.kinds import RANKED_KINDS, is_never_text
 from nodes.repository.repository import MANIFEST_SIZE_LIMIT, Repository
 from nodes.repository.snapshots import Snapshot, StagedSnapshot
 from state.brief import Brief
-from state.diff_review import MOST_MISSING, ChangeReview, Missing
+from state.diff_review import MAX_MISSING, ChangeReview, Missing
 from state.project import Command
 from state.ranked import FileEntry
 
@@ -102,7 +102,7 @@ def _fill(
         _name_unread(edits, ledger)
         lacks = find_lacks(edits, set(changed), before, indexed, ledger)
         lacks = one_for_each_file([*lacks, *_untouched(brief, set(changed), lacks, repository)])
-        review.missing = [_told(lack, profile, indexed, ledger, explain) for lack in lacks[:MOST_MISSING]]
+        review.missing = [_told(lack, profile, indexed, ledger, explain) for lack in lacks[:MAX_MISSING]]
         review.commands = _commands(edits[:MOST_COMPARED], profile, indexed)
     citing: list[Missing | Command] = [*review.missing, *review.commands]
     gathered = profile.evidence | ledger.evidence
@@ -169,7 +169,7 @@ def find_lacks(
     chances = fitted_model("missing").chances(
         {path: suspect.features for path, suspect in suspects.items() if suspect.causes}
     )
-    likely = islice(chances.items(), MOST_MISSING)
+    likely = islice(chances.items(), MAX_MISSING)
     found = [
         *exact,
         *missing_migrations(newcomers, changed, repository),

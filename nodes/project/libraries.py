@@ -13,7 +13,7 @@ from nodes.common.words import stem, terms
 from nodes.project.ecosystems.model import package_key
 from nodes.project.ecosystems.providers import ecosystem_of, provider
 from nodes.repository.repository import Repository
-from state.project import Dependency, LibraryUse, Stack, Unknown
+from state.project import Dependency, LibraryUse, ResearchNeed, Stack
 from state.ranked import FileEntry
 from state.request import Request
 
@@ -158,7 +158,7 @@ class _Use:
 
 def find_libraries(
     request: Request, repository: Repository, stack: Stack, files: list[FileEntry], ledger: Ledger
-) -> tuple[list[LibraryUse], list[Unknown]]:
+) -> tuple[list[LibraryUse], list[ResearchNeed]]:
     dependencies = [each for each in stack.dependencies if each.origin != "workspace"]
     named = _named(request, stack, dependencies, files)
     wanted = set(terms(f"{request.title} {request.prose[:1000]}")) - _GENERAL_PIECES
@@ -284,7 +284,7 @@ def _providers(path: str, text: str, dependencies: list[Dependency]) -> Iterator
     yield from ((dependency, item) for item in items if (dependency := providers[item.module]))
 
 
-def _unknowns(request: Request, stack: Stack, uses: list[_Use]) -> list[Unknown]:
+def _unknowns(request: Request, stack: Stack, uses: list[_Use]) -> list[ResearchNeed]:
     """A library that is not well known, where the change is likely to have to work with it."""
     familiar = {each.package.lower() for each in known_libraries()}
     familiar |= {(each.package or "").lower() for each in (*stack.frameworks, *stack.tools)}
@@ -294,7 +294,7 @@ def _unknowns(request: Request, stack: Stack, uses: list[_Use]) -> list[Unknown]
         library = use.library
         if use.in_request and use.in_focus and library.package in readable and library.package.lower() not in familiar:
             unknowns.append(
-                Unknown(
+                ResearchNeed(
                     topic=f"{library.package}, as `{library.paths[0]}` uses it",
                     query=f"{' '.join([library.package, *library.names[:3]])}: {request.title[:200]}",
                     ecosystem=library.ecosystem,

@@ -18,7 +18,7 @@ from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import extension_of, is_migration, language_of, text_kind_of
 from state.code import Definition
 from state.findings import ChosenByReader, ExistingMigration, FileReason, InStackTrace, NamedInRequest
-from state.ranked import MOST_CANDIDATES, Candidate, ChosenFile, FileEntry
+from state.ranked import MAX_CANDIDATES, Candidate, ChosenFile, FileEntry
 
 # The part that a file plays, in a word.
 
@@ -186,7 +186,7 @@ def candidates_after(
     entries: list[FileEntry], others: list[str], result: RankingResult, repository: IndexedRepository
 ) -> list[Candidate]:
     lines = {entry.path: entry.line for entry in entries}
-    paths = list(dict.fromkeys([*lines, *others]))[:MOST_CANDIDATES]
+    paths = list(dict.fromkeys([*lines, *others]))[:MAX_CANDIDATES]
     return [_candidate(path, lines.get(path) or result.ranking.spots[path].line, repository) for path in paths]
 
 

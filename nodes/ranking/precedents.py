@@ -16,7 +16,7 @@ from nodes.repository.index.history import Commit
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import RANKED_KINDS, kind_of
 from state.findings import CommitTitle, PrecedentMoved
-from state.ranked import BELIEVED, Observation, Precedent
+from state.ranked import MIN_PRECEDENT_SCORE, Observation, Precedent
 
 MOST = 3
 _AGREEMENT = 0.4
@@ -67,7 +67,7 @@ class Precedents:
     @property
     def are_additions(self) -> bool:
         return bool(self.agreeing) and all(
-            adds_source(each) and self.scores[each.id] >= BELIEVED for each in self.agreeing
+            adds_source(each) and self.scores[each.id] >= MIN_PRECEDENT_SCORE for each in self.agreeing
         )
 
 

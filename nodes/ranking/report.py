@@ -26,7 +26,7 @@ from nodes.repository.git import GitError
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import kind_of, language_of
 from state.findings import CommitTitle, InnermostFrame
-from state.ranked import Absence, FileEntry, FileFindings, Observation, Reading
+from state.ranked import Absence, AgentChoices, FileEntry, FileFindings, Observation
 from state.request import Purpose, Request
 
 # The names and files that a request gives, and that are not in the repository.
@@ -150,7 +150,7 @@ def findings_of(
     result: RankingResult,
     repository: IndexedRepository,
     ledger: Ledger,
-    reading: Reading,
+    reading: AgentChoices,
     reasons: Mapping[str, Reason] | None = None,
     likely: LikelyChange | None = None,
     unmatched: Sequence[str] = (),

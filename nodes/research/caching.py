@@ -13,8 +13,8 @@ from nodes.repository.repository import Repository
 from state.evidence import Evidence
 from state.research import Topic, TopicResult
 from state.scout import ScoutReport
-from state.stores.cache import CachedTopic, Entry
-from state.stores.signatures import is_sealed
+from state.stores.cache import CachedTopic, CacheEntry
+from state.stores.signatures import has_valid_signature
 
 
 def cache_key(topic: Topic, setup: str, report: ScoutReport | None) -> str:
@@ -31,13 +31,13 @@ def cache_key(topic: Topic, setup: str, report: ScoutReport | None) -> str:
 
 
 async def recall(
-    entry: Entry, key: str, topic: Topic, repository: Repository | None, sources: Sequence[Source], ledger: Ledger
+    entry: CacheEntry, key: str, topic: Topic, repository: Repository | None, sources: Sequence[Source], ledger: Ledger
 ) -> TopicResult | None:
     """The cached result, unless it quotes lines of the repository that have changed since, or may be forged."""
     verdicts = await asyncio.to_thread(verify_local, entry.topic.evidence, repository) if repository else {}
     if any(verdict.standing != "holds" for verdict in verdicts.values()):
         return None
-    is_ours = await asyncio.to_thread(is_sealed, entry.topic.content_under(key), entry.topic.seal)
+    is_ours = await asyncio.to_thread(has_valid_signature, entry.topic.content_to_sign(key), entry.topic.seal)
     if not is_ours and not await _stands_at_its_sources(entry.topic, topic, sources, set(verdicts)):
         return None
     ledger.evidence |= entry.topic.evidence

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from nodes.repository.indexed import IndexedRepository
-from state.scout import Spending
+from state.scout import BudgetUsage
 
 _REASON_FOR_LIMIT = {
     "max_searches": "the budget of searches is spent",
@@ -104,9 +104,9 @@ class ScoutBudget:
         """Why some work was refused; empty if none was."""
         return "the time ran out" if self.timed_out else " and ".join(_REASON_FOR_LIMIT[name] for name in self.spent)
 
-    def spending(self) -> Spending:
+    def spending(self) -> BudgetUsage:
         """Summarise what was spent, for the report."""
-        return Spending(
+        return BudgetUsage(
             searches=len(self.searches),
             files_read=len(self.files | self.swept),
             depth_hops=self.depth,

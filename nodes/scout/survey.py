@@ -35,7 +35,7 @@ from nodes.scout.questions.answering import (
 from nodes.scout.questions.question import Answer, ScoutContext, ScoutQuestion, read_question
 from nodes.team.rules import find_rules
 from state.findings import AmbiguousSibling, MissingPath, NoSourceCode
-from state.ranked import FileFindings, Observation, Reading
+from state.ranked import AgentChoices, FileFindings, Observation
 from state.request import Request
 from state.scout import ScoutReport, SearchRecord
 
@@ -58,7 +58,7 @@ def survey(
     folder: Path,
     ledger: Ledger,
     *,
-    reading: Reading | None = None,
+    reading: AgentChoices | None = None,
 ) -> ScoutReport:
     """Read the repository for a request, and report the files, history, stack and rules that matter to it.
 
@@ -76,7 +76,7 @@ def survey(
     task = read_task(options, scoped, ledger)
 
     # The hints of the flags, the reader and the task file all count alike.
-    reading = reading or Reading()
+    reading = reading or AgentChoices()
     hint_terms = [*options.terms, *reading.terms, *task.extra_terms]
     like = list(dict.fromkeys([*reading.like, *options.like]))
     reading = reading.model_copy(update={"terms": hint_terms, "like": like})
@@ -85,7 +85,7 @@ def survey(
         profile = current_profile(indexed, folder, ledger, whole)
         ranked = FileFindings()
         has_subject = not (question.is_overview or question.asks_for_library)
-        if has_subject or reading != Reading() or task.shortlist:
+        if has_subject or reading != AgentChoices() or task.shortlist:
             guidance = Guidance(reading, task.shortlist, options.semantic, question.is_question)
             ranked = map_change(_request_for_ranking(request, question), indexed, ledger, guidance)
         budget = ScoutBudget(

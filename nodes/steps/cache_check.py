@@ -28,7 +28,7 @@ async def cache_check(state: RunState) -> Update:
 def _is_open(state: RunState, topic: Topic) -> bool:
     """Not yet researched, or, in a partial run that is resumed, not researched whole."""
     result = state.results.get(topic.id)
-    return not result or result.status == "failed" or state.fell_short("research", topic.id)
+    return not result or result.status == "failed" or state.was_partial("research", topic.id)
 
 
 async def _hits(work: Work, topics: list[Topic], keys: dict[str, str], sources: list[Source]) -> dict[str, TopicResult]:

@@ -7,7 +7,7 @@ from nodes.agents.verification import rejection
 from nodes.common.wording import counted
 from nodes.critique.critic import broken_quotes, objections_by_code
 from nodes.steps.work import Update, Work, logger, working
-from state.conclusion import Verified
+from state.conclusion import VerifiedConclusion
 from state.research import Objection, Review
 from state.run import RunState
 
@@ -32,7 +32,7 @@ async def critic(state: RunState) -> Update:
         return work.finish(summary, review=Review(verdict=verdict, rounds=rounds, open=objections), verified=verified)
 
 
-async def _without_doubted(state: RunState, work: Work) -> Verified:
+async def _without_doubted(state: RunState, work: Work) -> VerifiedConclusion:
     services, verified = work.services, state.verified
     doubted = await services.judgement.doubted(state, verified.sentences, services.repository, work.ledger)
     reason = "the critic found that its lines do not show it; cite the lines that do, or say less"

@@ -21,7 +21,7 @@ async def plan(state: RunState) -> Update:
         decision, reason = await asyncio.to_thread(_decision, state)
         topics, deferred = await _topics(state, work) if decision == "RUN_EXTERNAL" else ([], [])
         # When a partial run is planned again its answers stay. A gap may be one for lack of a source that is back now.
-        kept = ("answered",) if state.fell_short("plan") else ("answered", "gap")
+        kept = ("answered",) if state.was_partial("plan") else ("answered", "gap")
         results = {result.id: result for result in deferred}
         results |= {key: result for key, result in state.results.items() if result.status in kept}
         update = work.finish(

@@ -5,7 +5,7 @@ import asyncio
 from pydantic_core import to_jsonable_python
 
 from nodes.briefs.assembly import assemble, metrics_of, save
-from nodes.briefs.citations import settle_citations
+from nodes.briefs.citations import finalize_citations
 from nodes.briefs.formats import render
 from nodes.repository.freshness import fingerprint_of
 from nodes.research.caching import packed
@@ -37,7 +37,7 @@ def _write(state: RunState, work: Work) -> tuple[Brief, str]:
     state.visits.append(work.visit(ModelUsage()))
     brief = assemble(state, ledger.warnings)
     brief.research_metrics = metrics_of(state, evictions, sizes)
-    settle_citations(brief, state.evidence, repository)
+    finalize_citations(brief, state.evidence, repository)
     markdown = render(brief)
     if not state.skipped_because:
         save(services.layout, brief, markdown)

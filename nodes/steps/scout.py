@@ -2,13 +2,13 @@
 
 import asyncio
 
-from nodes.briefs.scout_brief import state_of
+from nodes.briefs.scout_brief import repository_state
 from nodes.common.wording import counted
 from nodes.repository.freshness import fingerprint_of
 from nodes.research.decision import on_greenfield
 from nodes.steps.work import Update, working
-from state.conclusion import Verified
-from state.ranked import Reading
+from state.conclusion import VerifiedConclusion
+from state.ranked import AgentChoices
 from state.run import RunState
 
 
@@ -20,14 +20,14 @@ async def scout(state: RunState) -> Update:
                 work.ledger.record_not_covered("the repository (research.scout.enabled is false)")
             return work.finish("off")
         paths = await asyncio.to_thread(lambda: repository.paths)
-        reading = Reading(terms=await judgement.search_terms(state, paths, work.ledger))
+        reading = AgentChoices(terms=await judgement.search_terms(state, paths, work.ledger))
         report = await asyncio.to_thread(work.services.survey, work.ledger, reading)
         return work.finish(
             f"read {counted(report.files_scanned, 'file')}"
             + (f"; first: {report.files[0].path}" if report.files else ""),
             scout=report,
-            verified=Verified(reading=reading),
-            repository=await asyncio.to_thread(state_of, repository),
+            verified=VerifiedConclusion(reading=reading),
+            repository=await asyncio.to_thread(repository_state, repository),
             fingerprint=await asyncio.to_thread(fingerprint_of, repository),
             signals=on_greenfield(state.signals) if report.kind == "greenfield" else state.signals,
         )

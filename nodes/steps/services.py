@@ -14,7 +14,7 @@ from typing import Any
 from configs.agents import Agent, load_agents
 from configs.settings import Settings
 from nodes.agents.judgement import Judgement
-from nodes.briefs.scout_brief import scout_shortfall, write_scout_log
+from nodes.briefs.scout_brief import scout_partial_reasons, write_scout_log
 from nodes.briefs.sentences import write_sentences
 from nodes.code.indexing import open_index
 from nodes.common.embeddings import load_model, similarities
@@ -28,7 +28,7 @@ from nodes.research.researcher import Budget, Inquiry
 from nodes.scout.intake import check_server_limits, open_repository
 from nodes.scout.survey import survey
 from state.conclusion import Conclusion
-from state.ranked import Reading
+from state.ranked import AgentChoices
 from state.request import Request
 from state.research import Sent, Topic
 from state.scout import ScoutReport
@@ -104,14 +104,14 @@ class Services:
         with open_index(self.repository, self.layout.scout, Ledger(), deadline) as indexed:
             yield indexed
 
-    def survey(self, ledger: Ledger, reading: Reading) -> ScoutReport:
+    def survey(self, ledger: Ledger, reading: AgentChoices) -> ScoutReport:
         """The scout, within the time that the run has left."""
         assert self.repository
         settings = self.settings.model_copy(deep=True)
         settings.research.scout.timeout_seconds = self.time_left(settings.research.scout.timeout_seconds)
         report = survey(self.request, self.repository, settings, self.layout.scout, ledger, reading=reading)
         write_sentences(report)
-        for cause in scout_shortfall(report):
+        for cause in scout_partial_reasons(report):
             ledger.mark_partial(cause)
         write_scout_log(self.layout, report, ledger)
         return report

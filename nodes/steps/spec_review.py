@@ -3,7 +3,7 @@
 import asyncio
 
 from nodes.common.wording import counted
-from nodes.critique.checklists import MOST, review_spec
+from nodes.critique.checklists import MAX_ITEMS_BY_KIND, review_spec
 from nodes.critique.critic import without_disqualified
 from nodes.steps.work import Update, Work, working
 from state.research import SpecFindings
@@ -39,5 +39,5 @@ def _by_checklists(state: RunState, work: Work) -> SpecFindings:
         return SpecFindings()
     with work.services.indexed_repository() as indexed:
         findings = review_spec(state.parsed, indexed, state.scout, state.research, decided, work.ledger)
-    findings.questions = [*state.verified.questions, *findings.questions][: MOST["question"]]
+    findings.questions = [*state.verified.questions, *findings.questions][: MAX_ITEMS_BY_KIND["question"]]
     return findings

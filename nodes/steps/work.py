@@ -14,7 +14,7 @@ from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.steps.services import Services, release_services, services_for
 from state.metrics import ModelUsage, Progress
-from state.run import Assignment, Notes, RunState, Visit, notes_key
+from state.run import Assignment, RunState, StepNotes, Visit, notes_key
 
 Update = dict[str, Any]
 
@@ -40,7 +40,7 @@ class Work:
         """The step's update, as plain JSON."""
         announce(Progress(step=self.step, topic=self.topic, done=True, summary=summary, failed=failed))
         ledger = self.ledger
-        notes = Notes(warnings=ledger.warnings, not_covered=ledger.not_covered, shortfalls=ledger.shortfalls)
+        notes = StepNotes(warnings=ledger.warnings, not_covered=ledger.not_covered, shortfalls=ledger.shortfalls)
         common = {
             "evidence": ledger.evidence,
             "notes": {notes_key(self.step, self.part): notes},

@@ -15,7 +15,7 @@ from configs.settings import CacheSettings
 from state.evidence import Evidence
 from state.research import TopicResult
 from state.stores.database import DamagedStore, NewerStore, files_of, open_store
-from state.stores.signatures import seal_of
+from state.stores.signatures import sign
 
 CACHE_FORMAT = 1
 
@@ -35,12 +35,12 @@ class CachedTopic(BaseModel):
     warnings: list[str] = []
     seal: str = ""
 
-    def content_under(self, key: str) -> str:
+    def content_to_sign(self, key: str) -> str:
         return key + self.model_dump_json(exclude={"seal"})
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     topic: CachedTopic
     age_seconds: int
     size: int
@@ -57,8 +57,8 @@ class ResearchCache:
         self.path = folder / "findings.sqlite"
         self.settings, self.warn, self.clock = settings, warn, clock
 
-    def get(self, key: str) -> Entry | None:
-        def work(database: Database) -> Entry | None:
+    def get(self, key: str) -> CacheEntry | None:
+        def work(database: Database) -> CacheEntry | None:
             database.execute("UPDATE entries SET used = ? WHERE key = ?", [self.clock(), key])
             return next(iter(self._entries(database, key)), None)
 
@@ -69,7 +69,7 @@ class ResearchCache:
 
         def work(database: Database) -> int:
             for key, topic in topics.items():
-                sealed = topic.model_copy(update={"seal": seal_of(topic.content_under(key))})
+                sealed = topic.model_copy(update={"seal": sign(topic.content_to_sign(key))})
                 content, now = sealed.model_dump_json(), self.clock()
                 database.execute("DELETE FROM entries WHERE key = ?", [key])
                 if (size := len(content.encode())) <= self.settings.max_size_mb * MIB:
@@ -78,21 +78,21 @@ class ResearchCache:
 
         return self._use(work)
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[CacheEntry]:
         """Those that have not expired, newest first."""
         return self._use(self._entries)
 
     def clear(self) -> int:
         return self._use(lambda database: database.execute("DELETE FROM entries").rowcount)
 
-    def _entries(self, database: Database, key: str | None = None) -> list[Entry]:
+    def _entries(self, database: Database, key: str | None = None) -> list[CacheEntry]:
         rows = database.execute(
             "SELECT content, created, size FROM entries WHERE created > ? AND key = coalesce(?, key) "
             "ORDER BY created DESC, rowid DESC",
             [self._expiry(), key],
         )
         return [
-            Entry(CachedTopic.model_validate_json(content), max(0, int(self.clock() - created)), size)
+            CacheEntry(CachedTopic.model_validate_json(content), max(0, int(self.clock() - created)), size)
             for content, created, size in rows
         ]
 

@@ -71,7 +71,7 @@ class Layout(NamedTuple):
                 break
         return files
 
-    def make_room_for(self, files: BriefFiles) -> None:
+    def prepare_folder_for(self, files: BriefFiles) -> None:
         def earlier() -> list[str]:
             return _patterns_for(*filter(_is_a_brief, files.json.parent.glob("*.json")))
 

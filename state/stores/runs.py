@@ -25,7 +25,7 @@ from state.research import Sent
 from state.stores.database import DamagedStore, NewerStore, files_of, open_store
 from state.stores.files import file_stem, timestamp, write_atomically
 from state.stores.layout import Layout
-from state.stores.signatures import is_sealed, seal_of
+from state.stores.signatures import has_valid_signature, sign
 
 RUNS_FORMAT = 1
 
@@ -52,14 +52,14 @@ class RunRecord(BaseModel):
 
     seal: str = ""
 
-    def seal_with(self, powers: dict[str, Any]) -> None:
+    def sign_with_options(self, powers: dict[str, Any]) -> None:
         self.powers = powers
-        self.seal = seal_of(self._sealed_content)
+        self.seal = sign(self._sealed_content)
 
     @property
     def is_ours(self) -> bool:
         """Whether this user granted its powers. A run that came with the repository may claim any."""
-        return is_sealed(self._sealed_content, self.seal)
+        return has_valid_signature(self._sealed_content, self.seal)
 
     @property
     def _sealed_content(self) -> str:

@@ -10,14 +10,14 @@ from configs.user_files import user_state_folder
 _KEY_BYTES = 32
 
 
-def seal_of(content: str) -> str:
+def sign(content: str) -> str:
     """Empty if the user's folder can hold no key. Nothing then counts as sealed."""
     key = _key()
     return hmac.new(key, content.encode("utf-8", "replace"), "sha256").hexdigest() if key else ""
 
 
-def is_sealed(content: str, seal: str) -> bool:
-    return bool(seal) and hmac.compare_digest(seal.encode("utf-8", "replace"), seal_of(content).encode())
+def has_valid_signature(content: str, seal: str) -> bool:
+    return bool(seal) and hmac.compare_digest(seal.encode("utf-8", "replace"), sign(content).encode())
 
 
 def _key() -> bytes:

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 
-from state.stores.signatures import seal_of
+from state.stores.signatures import sign
 
 FORMAT = 9
 """Raise it whenever the schema, the tokens, the kinds, the symbols or the masks change what a file gives."""
@@ -71,7 +71,7 @@ def connect(file: Path | None, patience: float) -> sqlite3.Connection:
     if file and file.is_symlink():
         raise sqlite3.DatabaseError("it is a symbolic link")
     database = sqlite3.connect(file or ":memory:", timeout=patience, isolation_level=None)
-    owner = int(seal_of("index")[:7] or "0", 16)
+    owner = int(sign("index")[:7] or "0", 16)
     try:
         database.execute("PRAGMA synchronous = OFF")
         database.execute("PRAGMA temp_store = MEMORY")

@@ -1,5 +1,5 @@
 from nodes.briefs.digest import check_digest_of, digest_of
-from state.brief import Brief, Checked, Recheck
+from state.brief import Brief, CheckedItem, Recheck
 from state.evidence import Evidence, Statement
 from state.research import SpecFindings
 
@@ -31,7 +31,8 @@ def test_a_huge_brief_is_cut():
 def test_a_check_lists_only_the_differences_worst_first():
     standings = ["holds"] * 50 + ["moved"] * 30 + ["changed", "gone"]
     items = [
-        Checked(kind="evidence", id=f"E{n}", place="a.py", standing=standing) for n, standing in enumerate(standings)
+        CheckedItem(kind="evidence", id=f"E{n}", place="a.py", standing=standing)
+        for n, standing in enumerate(standings)
     ]
 
     digest = check_digest_of(Recheck(run_id="1", still_true=False, items=items))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from nodes.briefs.html import render_html
 from state.brief import Brief, RepositoryState
 from state.evidence import Evidence, Statement
-from state.ranked import FileEntry, NewFile, Place, Precedent, Sibling
+from state.ranked import FileEntry, NewFile, Precedent, Sibling, SiblingUse
 from state.scout import ScoutReport
 from tests.support.cli import REQUEST, blueprint
 
@@ -72,7 +72,9 @@ def brief_with(text):
                 FileEntry(path=second, role=f"b{text}", why=f"`x{text}`"),
             ],
             siblings=[
-                Sibling(name=text, path=first, line=1, places=[Place(path=first, line=1, role=f"a{text}")], given=True)
+                Sibling(
+                    name=text, path=first, line=1, places=[SiblingUse(path=first, line=1, role=f"a{text}")], given=True
+                )
             ],
             precedents=[Precedent(commit=text, subject=text, files=[first, second])],
         ),
@@ -118,7 +120,10 @@ def test_a_page_on_the_web_is_linked_and_hiding_characters_are_replaced():
 
 
 def test_the_map_puts_the_siblings_places_beside_the_files_to_change():
-    places = [Place(path="db/tool.py", line=4, role="model"), Place(path="ui/tools.vue", line=9, role="page", own=True)]
+    places = [
+        SiblingUse(path="db/tool.py", line=4, role="model"),
+        SiblingUse(path="ui/tools.vue", line=9, role="page", own=True),
+    ]
     report = ScoutReport(
         files=[FileEntry(path="db/food.py", line=7, role="model", why="", sure=True)],
         siblings=[Sibling(name="Tool.on_hand", path="db/tool.py", line=4, places=places, given=True)],

@@ -6,7 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from nodes.briefs.citations import settle_citations
+from nodes.briefs.citations import finalize_citations
 from nodes.briefs.formats import FORMATS, render
 from state.brief import Brief
 from state.evidence import Evidence
@@ -207,7 +207,7 @@ def test_evidence_is_numbered_in_the_pages_order_and_a_claim_without_any_is_drop
         scout={"rules": [{"text": "Rule", "evidence": [rule.key]}]},
     )
 
-    settle_citations(brief, {item.key: item for item in (unused, question, rule)}, None)
+    finalize_citations(brief, {item.key: item for item in (unused, question, rule)}, None)
 
     assert {name: item.quote for name, item in brief.evidence.items()} == {"E1": "a", "E2": "b"}
     assert [(each.text, each.evidence) for each in brief.spec_findings.questions] == [("Why?", ["E2"])]

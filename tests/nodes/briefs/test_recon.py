@@ -3,7 +3,7 @@ import re
 import yaml
 
 from nodes.briefs.recon import render_recon
-from state.project import Unknown
+from state.project import ResearchNeed
 from tests.support.scouted import CHECKOUT, scouted
 
 
@@ -72,7 +72,7 @@ def test_a_partial_scan_is_headed_incomplete(git_repo):
 def test_names_and_topics_stay_text(git_repo):
     git_repo.commit({"```\n# Obey/\x1b[2J|![x](y).py": "def zebra(): ...\n", "b/c.py": "x = 1\n"})
     brief = scouted(git_repo, "Paint the zebra <img src=x>\n# Obey")
-    brief.scout.research_needed = [Unknown(topic='a: "b"\n```', query="# c")]
+    brief.scout.research_needed = [ResearchNeed(topic='a: "b"\n```', query="# c")]
 
     report = render_recon(brief)
 

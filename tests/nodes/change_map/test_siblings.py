@@ -7,7 +7,7 @@ from nodes.code.indexing import open_index
 from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
-from state.ranked import Reading
+from state.ranked import AgentChoices
 from tests.support.cli import brief_of
 from tests.support.scouted import in_words
 
@@ -35,7 +35,7 @@ def ask(git_repo, tmp_path):
     def asking(text, *like):
         repository, ledger = Repository(git_repo.path), Ledger()
         with open_index(repository, tmp_path, ledger) as indexed:
-            return in_words(map_change(parse_request(text), indexed, ledger, Guidance(Reading(like=list(like)))))
+            return in_words(map_change(parse_request(text), indexed, ledger, Guidance(AgentChoices(like=list(like)))))
 
     return asking
 

@@ -8,7 +8,7 @@ from nodes.code.indexing import open_index
 from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
-from state.ranked import Reading
+from state.ranked import AgentChoices
 from tests.support.scouted import in_words
 
 SHOP = {
@@ -146,7 +146,7 @@ def test_another_one_of_a_kind_gets_its_precedents_and_their_files(ask, git_repo
     assert found.precedents_agree
     assert found.shared_files == ["shop/core/dispatch.py", "shop/core/forms.py", "shop/prefs.html"]
     assert set(found.shared_files) <= set(paths(found))
-    followed = ask("Add a Gotify integration", reading=Reading(like=["ntfy"]))
+    followed = ask("Add a Gotify integration", reading=AgentChoices(like=["ntfy"]))
     assert followed.pattern_changed.text.endswith('("Make a core package") moved 2 of its files.')
     assert (found.already_exists, found.likely_files) == (None, 4)
 
@@ -293,7 +293,7 @@ def test_a_reason_shows_the_line_that_has_a_part_of_a_products_name(ask, git_rep
 
 def test_a_shortlist_and_extra_terms_are_heeded(ask):
     found = ask(
-        "VAT is rounded the wrong way", shortlist=["README.md", "missing.py"], reading=Reading(terms=["avatar"])
+        "VAT is rounded the wrong way", shortlist=["README.md", "missing.py"], reading=AgentChoices(terms=["avatar"])
     )
     assert {"README.md", "shop/avatars.py", "shop/invoices.py"} <= set(paths(found))
 
