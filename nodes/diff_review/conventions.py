@@ -19,8 +19,8 @@ from nodes.ranking.entries import role_of
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import MANIFESTS
 from nodes.team.blockers import forbids
-from nodes.team.documents import Block, blocks, plain
-from nodes.team.rule_files import RuleFile, rule_files
+from nodes.team.documents import ProseBlock, prose_blocks, strip_markup
+from nodes.team.rule_files import RuleFile, find_rule_files
 
 _BESIDE_THE_CODE = ("doc", "test", "generated")
 _STEADY, _FEWEST_TIMES, _FEWEST_ELDERS, _MOST_SHARE = 0.5, 4, 4, 0.75
@@ -98,9 +98,9 @@ def _line_of_flag(name: str, text: str) -> int | None:
 def by_rules(edits: Sequence[Edit], changed: set[str], repository: IndexedRepository, ledger: Ledger) -> Iterator[Lack]:
     code = [edit for edit in edits if repository.is_editable(edit.path)]
     changelog = next(filter(_is_changelog, repository.files_in("")), None)
-    for file in rule_files(repository, [edit.path for edit in code], ledger) if code else ():
-        for block in blocks(file.text) if not file.decision and file.path not in changed else ():
-            for sentence in sentences(plain(block.text)):
+    for file in find_rule_files(repository, [edit.path for edit in code], ledger) if code else ():
+        for block in prose_blocks(file.text) if not file.decision and file.path not in changed else ():
+            for sentence in sentences(strip_markup(block.text)):
                 asks_for_an_entry = (
                     "changelog" in sentence.lower() and _DEMANDS.search(sentence) and not _EXCEPTS.search(sentence)
                 )
@@ -110,10 +110,12 @@ def by_rules(edits: Sequence[Edit], changed: set[str], repository: IndexedReposi
 
 
 def _broken(
-    sentence: str, block: Block, file: RuleFile, edits: Sequence[Edit], repository: IndexedRepository
+    sentence: str, block: ProseBlock, file: RuleFile, edits: Sequence[Edit], repository: IndexedRepository
 ) -> Iterator[Lack]:
     for edit in edits:
-        if file.narrow and not any(each.path == file.path for each in rule_files(repository, [edit.path], Ledger())):
+        if file.narrow and not any(
+            each.path == file.path for each in find_rule_files(repository, [edit.path], Ledger())
+        ):
             continue
         named = {name: line for name, line in _brought_in(edit).items() if name.lower() in sentence.lower()}
         for span in _CODE_SPAN.findall(sentence):

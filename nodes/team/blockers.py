@@ -7,7 +7,7 @@ the request must ask, in so many words, for all that the rule forbids.
 import re
 
 from nodes.common.words import STOP_WORDS, stem, terms, words
-from nodes.team.documents import CROSS, Block
+from nodes.team.documents import CROSS, ProseBlock
 
 _ACTIVE = re.compile(
     r"(?:^|[:;,] |\b(?:we|you|i|please|and|so|agents|contributors|^the (?:app\w*|code|project|service|server)) )"
@@ -100,7 +100,7 @@ _FILLER = frozenset(
 )
 
 
-def forbids(sentence: str, block: Block, title: str) -> bool:
+def forbids(sentence: str, block: ProseBlock, title: str) -> bool:
     """Whether `sentence`, which stands in `block`, forbids the request whose first line is `title`."""
     prohibition = _prohibition(sentence.replace("’", "'"), block)
     if not prohibition or _CONDITION.search(f"{block.lead_in} {block.text} {block.explanation}"):
@@ -124,7 +124,7 @@ def forbids(sentence: str, block: Block, title: str) -> bool:
     return any(_asks_for(stem(verb.lower()), thing, title) for thing in choices)
 
 
-def discourages(sentence: str, block: Block, asked: set[str]) -> bool:
+def discourages(sentence: str, block: ProseBlock, asked: set[str]) -> bool:
     """Whether the sentence speaks against a named thing that is among the terms of the request, wherever in it."""
     sentence = sentence.replace("’", "'")
     soft = _CROSSED_OUT.match(sentence) or _DISCOURAGED.search(sentence)
@@ -139,7 +139,7 @@ def discourages(sentence: str, block: Block, asked: set[str]) -> bool:
     return stem(verb.lower()) in _ADOPTS and any(thing and thing <= asked for thing in named)
 
 
-def _prohibition(sentence: str, block: Block) -> tuple[str, str] | None:
+def _prohibition(sentence: str, block: ProseBlock) -> tuple[str, str] | None:
     """The verb and the things that the sentence forbids, if it forbids any."""
     if _AS_THINGS_STAND.search(sentence):
         return None
@@ -188,7 +188,7 @@ def _is_labelled_for_a_part(sentence: str, title: str) -> bool:
     return bool(_ABOUT_TESTS_OR_EXAMPLES.search(label[1]) or _NARROWING_HEADING.search(label[1]))
 
 
-def _holds_everywhere(block: Block, title: str, *, bans_a_product: bool) -> bool:
+def _holds_everywhere(block: ProseBlock, title: str, *, bans_a_product: bool) -> bool:
     """Under "Testing", "do not use Redis" is about tests only."""
     asked = set(terms(title))
     below_title = block.headings[1:] if len(block.headings) > 1 or block.heading_line <= 3 else block.headings

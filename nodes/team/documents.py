@@ -21,7 +21,7 @@ _PLAIN_VALUE = re.compile(r"^([\w-]+:[ \t]++)([^\s\"'\[{>|&].*|\[REDACTED\].*)$"
 
 
 @dataclass(frozen=True)
-class Document:
+class YamlDocument:
     name: str
     text: str
     fields: dict[str, Any]
@@ -53,18 +53,20 @@ class Document:
         return " ".join(" ".join(self.strings(parent, key)).split())
 
 
-def read_yaml(name: str, text: str, ledger: Ledger) -> Document:
+def read_yaml(name: str, text: str, ledger: Ledger) -> YamlDocument:
     """Raises `FileProblem`."""
-    return Document(name, text, _fields(text, name, 1), ledger)
+    return YamlDocument(name, text, _fields(text, name, 1), ledger)
 
 
-def read_front_matter(name: str, text: str, ledger: Ledger) -> Document:
+def read_front_matter(name: str, text: str, ledger: Ledger) -> YamlDocument:
     """A file with no front matter has no fields. Raises `FileProblem`."""
     matter, _ = split_front_matter(text)
     if matter is None and opens_front_matter(text):
         raise FileProblem(name, "has front matter with no closing ---", 1)
     fields = _fields((matter or "").expandtabs(2), name, 2)
-    return Document(name, text, {str(key).lower().replace(" ", "_"): value for key, value in fields.items()}, ledger)
+    return YamlDocument(
+        name, text, {str(key).lower().replace(" ", "_"): value for key, value in fields.items()}, ledger
+    )
 
 
 def _fields(text: str, name: str, first_line: int) -> dict[str, Any]:
@@ -108,7 +110,7 @@ _LINK = re.compile(r"!?\[([^\[\]]{0,200})\](?:\([^()\s]{0,500}\)|\[[^\[\]]{0,100
 _EMPHASIS = re.compile(r"(`[^`]*`)|\*\*|(?<!\w)[*_]{1,2}(?=[A-Za-z])|(?<=[A-Za-z.!:])[*_]{1,2}(?![\w/.*])")
 
 
-class Block(NamedTuple):
+class ProseBlock(NamedTuple):
     text: str
     first: int
     last: int
@@ -133,29 +135,31 @@ class Block(NamedTuple):
         return self.headings[-1] if self.headings else ""
 
 
-def blocks(text: str, *, with_rules_in_headings: bool = False) -> list[Block]:
+def prose_blocks(text: str, *, with_rules_in_headings: bool = False) -> list[ProseBlock]:
     """The prose of a document, without its front matter, code and comments.
 
     `with_rules_in_headings` makes a heading such as "Never use Redis" the first block of its own section.
     """
-    found: list[Block] = []
+    found: list[ProseBlock] = []
     outline: list[tuple[int, str]] = []
     heading_line, lead_in = 0, ""
     parsed = parse_markdown(dedent(text))
     for piece in parsed:
         if piece.kind == "heading":
-            outline = [*(entry for entry in outline if entry[0] < piece.level), (piece.level, plain(piece.text))]
+            outline = [*(entry for entry in outline if entry[0] < piece.level), (piece.level, strip_markup(piece.text))]
             heading_line, lead_in = piece.first + 1, ""
             if with_rules_in_headings and _RULE_AS_HEADING.match(said := outline[-1][1]):
                 above = tuple(title for _, title in outline[:-1])
-                found.append(Block(said, heading_line, heading_line, above, heading_line, "", False, is_heading=True))
+                found.append(
+                    ProseBlock(said, heading_line, heading_line, above, heading_line, "", False, is_heading=True)
+                )
         elif piece.kind not in ("fence", "code"):
             for body, first, last, listed in _statements(piece):
                 headings = tuple(title for _, title in outline)
-                block = Block(body, first, last, headings, heading_line, lead_in if listed else "", listed)
+                block = ProseBlock(body, first, last, headings, heading_line, lead_in if listed else "", listed)
                 found.append(block._replace(columns=tuple(title for title, _ in piece.cells)))
                 if not listed:
-                    lead_in = sentences(plain(body))[-1] if body.rstrip("*_").endswith(":") else ""
+                    lead_in = sentences(strip_markup(body))[-1] if body.rstrip("*_").endswith(":") else ""
     levels = [piece.level for piece in parsed if piece.kind == "heading"]
     has_title = levels.count(min(levels, default=0)) < 2
     return found if has_title else [block._replace(has_title=False) for block in found]
@@ -165,7 +169,9 @@ def _statements(piece: MarkdownBlock) -> Iterator[tuple[str, int, int, bool]]:
     """Its text with its first and last line, and whether it is one of a list. Some write one rule to a line."""
     if any(_REFUSING_COLUMN.search(title) for title, _ in piece.cells):
         # Without its column's title, a cell under "Don't" would say the opposite.
-        piece = piece._replace(text=" | ".join(f"{plain(title)}: {cell}".lstrip(": ") for title, cell in piece.cells))
+        piece = piece._replace(
+            text=" | ".join(f"{strip_markup(title)}: {cell}".lstrip(": ") for title, cell in piece.cells)
+        )
     numbered = (
         (number, _TAG.sub("", line[:BLOCK_LIMIT]).strip())
         for number, line in enumerate(piece.text.split("\n"), piece.first + 1)
@@ -185,11 +191,11 @@ def _statements(piece: MarkdownBlock) -> Iterator[tuple[str, int, int, bool]]:
         )
 
 
-def title_of(prose: list[Block]) -> str:
+def title_of(prose: list[ProseBlock]) -> str:
     return next((block.headings[0] for block in prose if block.headings), "")
 
 
-def plain(text: str) -> str:
+def strip_markup(text: str) -> str:
     """Without links and emphasis; code keeps its backticks."""
     text = text.replace("``", "`")
     if "]" in text:

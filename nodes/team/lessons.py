@@ -11,7 +11,15 @@ from nodes.common.evidence import Ledger
 from nodes.common.wording import one_line, sentences
 from nodes.common.words import terms
 from nodes.repository.repository import Repository
-from nodes.team.documents import Block, Document, blocks, distinctive_terms, plain, read_front_matter, title_of
+from nodes.team.documents import (
+    ProseBlock,
+    YamlDocument,
+    distinctive_terms,
+    prose_blocks,
+    read_front_matter,
+    strip_markup,
+    title_of,
+)
 from nodes.team.toolbox import (
     GENERIC,
     AgentsFile,
@@ -49,8 +57,8 @@ class StackNames:
 
 @dataclass(frozen=True)
 class _Match:
-    document: Document
-    prose: list[Block]
+    document: YamlDocument
+    prose: list[ProseBlock]
     title: str
     points: int
     reasons: list[str]
@@ -79,7 +87,7 @@ def find_lessons(
     return [_lesson(match, score, set(wanted)) for score, match in scored[:MOST_LESSONS] if score >= THRESHOLD]
 
 
-def _read(repository: Repository, folders: tuple[str, ...], ledger: Ledger) -> Iterator[Document]:
+def _read(repository: Repository, folders: tuple[str, ...], ledger: Ledger) -> Iterator[YamlDocument]:
     real = dict.fromkeys(os.path.realpath(repository.root / folder) for folder in folders)
     paths = [path for folder in real for path in _markdown_below(repository, folder)]
     if len(paths) > FILE_LIMIT:
@@ -104,13 +112,13 @@ def _markdown_below(repository: Repository, top: str) -> Iterator[str]:
 
 
 def _match(
-    document: Document, asked: str, wanted: dict[str, str], files: list[FileEntry], stack: StackNames
+    document: YamlDocument, asked: str, wanted: dict[str, str], files: list[FileEntry], stack: StackNames
 ) -> _Match | None:
     fields = document.fields
     phases, stacks = document.names(fields, "workflow_phase"), set(document.names(fields, "tech_stack"))
     if (phases and "planning" not in phases) or (stacks and stacks <= stack.others):
         return None
-    prose = blocks(document.text)
+    prose = prose_blocks(document.text)
     title = title_of(prose) or document.string(fields, "title")
     relevance, reasons = _relevance(document, title, asked, wanted, files)
     if relevance < LEAST_RELEVANCE:
@@ -125,7 +133,7 @@ def _match(
 
 
 def _relevance(
-    document: Document, title: str, asked: str, wanted: dict[str, str], files: list[FileEntry]
+    document: YamlDocument, title: str, asked: str, wanted: dict[str, str], files: list[FileEntry]
 ) -> tuple[int, list[str]]:
     """A keyword or a likely file is enough. Words of the title count for less, and those of the body for little."""
     labels = document.names(document.fields, "keywords") + document.names(document.fields, "tags")
@@ -160,7 +168,7 @@ def _lesson(match: _Match, score: int, wanted: set[str]) -> Lesson:
     advice = min(match.prose, key=lambda block: _advice_rank(block, wanted), default=None)
     title = match.title.removeprefix("Troubleshooting: ").rstrip(".")
     if advice:
-        said = " ".join(sentences(plain(advice.text))[:2]).rstrip(":")
+        said = " ".join(sentences(strip_markup(advice.text))[:2]).rstrip(":")
         evidence = document.ledger.cite(document.name, document.text, advice.first, advice.last)
     else:
         said, evidence = "", document.ledger.cite(document.name, document.text, 1, 30)
@@ -168,7 +176,7 @@ def _lesson(match: _Match, score: int, wanted: set[str]) -> Lesson:
     return Lesson(path=document.name, text=text, score=score, reason="; ".join(match.reasons), evidence=evidence)
 
 
-def _advice_rank(block: Block, wanted: set[str]) -> tuple[bool, int, int]:
+def _advice_rank(block: ProseBlock, wanted: set[str]) -> tuple[bool, int, int]:
     """What to do comes before what went wrong; within that, what shares most words with the request."""
     below_title = " ".join(block.headings[1:])
     section = next((rank for rank, name in enumerate(_ADVICE_HEADINGS) if name.search(below_title)), 3)

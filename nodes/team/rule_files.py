@@ -41,7 +41,7 @@ class RuleFile(NamedTuple):
     """It surely holds for the likeliest file, so that it may block the request."""
 
 
-def rule_files(repository: Repository, likely: list[str], ledger: Ledger) -> list[RuleFile]:
+def find_rule_files(repository: Repository, likely: list[str], ledger: Ledger) -> list[RuleFile]:
     """A file that is a link to another, or a copy of it, counts once."""
     found: dict[str, RuleFile] = {}
     pending = list(dict.fromkeys(_candidates(repository, likely)))

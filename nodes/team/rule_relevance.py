@@ -13,7 +13,15 @@ from nodes.project.libraries import libraries_named
 from nodes.repository.paths import count_below, glob_covers
 from nodes.repository.repository import Repository
 from nodes.team.blockers import discourages, forbids
-from nodes.team.documents import CROSS, Block, blocks, distinctive_terms, listed_stems, plain, vocabulary
+from nodes.team.documents import (
+    CROSS,
+    ProseBlock,
+    distinctive_terms,
+    listed_stems,
+    prose_blocks,
+    strip_markup,
+    vocabulary,
+)
 from nodes.team.rule_files import RuleFile
 from state.findings import Guide, RuleFinding
 from state.ranked import FileEntry
@@ -157,7 +165,7 @@ class Candidate(NamedTuple):
 
 
 def candidates_in(file: RuleFile, change: Change) -> Iterator[Candidate]:
-    prose = blocks(file.text, with_rules_in_headings=True)
+    prose = prose_blocks(file.text, with_rules_in_headings=True)
     judge = _Judge(file, change, len(prose))
     for _, group in groupby(prose, lambda block: block.heading_line):
         section = list(group)
@@ -176,10 +184,10 @@ def candidates_in(file: RuleFile, change: Change) -> Iterator[Candidate]:
                 yield best
 
 
-def _guide(file: RuleFile, section: list[Block]) -> Candidate:
+def _guide(file: RuleFile, section: list[ProseBlock]) -> Candidate:
     """A section such as "Adding a provider", for a request that adds one."""
     steps = sum(block.listed for block in section)
-    opening = one_line(sentences(plain(section[0].text))[0].rstrip(":"), 160)
+    opening = one_line(sentences(strip_markup(section[0].text))[0].rstrip(":"), 160)
     guide = Guide(
         heading=section[0].heading,
         points=steps,
@@ -208,19 +216,19 @@ class _Judge:
             return 1
         return 3 if term in self.change.central or (self.is_short and len(self.change.terms) <= 4) else 2
 
-    def may_bear(self, block: Block) -> bool:
+    def may_bear(self, block: ProseBlock) -> bool:
         said = block.text.lower()
         return self.is_local or any(clue in said for clue in self.change.clues)
 
-    def best_sentence(self, block: Block, in_heading: set[str], aside: bool) -> Candidate | None:
+    def best_sentence(self, block: ProseBlock, in_heading: set[str], aside: bool) -> Candidate | None:
         context = block.lead_in or block.heading
         refusal = context if block.listed and _REFUSING.search(context) else ""
-        parts = sentences(plain(block.text))
+        parts = sentences(strip_markup(block.text))
         found = (self._candidate(block, parts, place, refusal, in_heading, aside) for place in range(len(parts)))
         return max(filter(None, found), key=lambda candidate: (candidate.blocker, candidate.points), default=None)
 
     def _candidate(
-        self, block: Block, parts: list[str], place: int, refusal: str, in_heading: set[str], aside: bool
+        self, block: ProseBlock, parts: list[str], place: int, refusal: str, in_heading: set[str], aside: bool
     ) -> Candidate | None:
         file, change, sentence = self.file, self.change, parts[place]
         lowered = sentence.lower()

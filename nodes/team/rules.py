@@ -8,8 +8,8 @@ from nodes.common.words import terms
 from nodes.repository.paths import glob_covers
 from nodes.repository.repository import Repository
 from nodes.team.blockers import forbids
-from nodes.team.documents import Block, blocks, distinctive_terms, listed_stems, plain, title_of
-from nodes.team.rule_files import RuleFile, rule_files
+from nodes.team.documents import ProseBlock, distinctive_terms, listed_stems, prose_blocks, strip_markup, title_of
+from nodes.team.rule_files import RuleFile, find_rule_files
 from nodes.team.rule_relevance import ENOUGH, TEXT_LIMIT, Candidate, Change, candidates_in
 from state.findings import DecisionRecord, Reviewers, WrittenRule
 from state.project import Rule
@@ -77,7 +77,7 @@ def decision_in(file: RuleFile, change: Change) -> Candidate | None:
     status = match[1].lower() if (match := _STATUS.search(file.text)) else ""
     if status not in (*_IN_FORCE, "rejected", "declined") or _REPLACED.search(file.text):
         return None
-    prose = blocks(file.text)
+    prose = prose_blocks(file.text)
     title = _NUMBER.sub("", title_of(prose))
     decided = [block for block in prose if re.match(r"(?:the )?(?:decision(?! driver)|outcome)", block.heading, re.I)]
     decided = decided or [block for block in prose if re.search(r"\bwe (?:will|decided|chose)\b", block.text, re.I)]
@@ -90,16 +90,16 @@ def decision_in(file: RuleFile, change: Change) -> Candidate | None:
     best = max(decided, key=lambda block: len(change.terms.keys() & set(terms(block.text))))
     in_text = (change.terms.keys() & set(terms(best.text))) - listed_stems("ambiguous")
     points = (4 if len(about) <= 4 else 3) * len(in_title) + 2 * len(in_text - in_title) + 0.5 * len(in_text)
-    said = one_line(" ".join(sentences(plain(best.text))[:2]), 220)
+    said = one_line(" ".join(sentences(strip_markup(best.text))[:2]), 220)
     record = DecisionRecord(
         title=one_line(title, 80), decision=said, is_accepted=status in _IN_FORCE, path=file.path, line=best.first
     )
     return Candidate(file, f"{record.title} {said}", best.first, best.last, points, finding=record)
 
 
-def _blocker(file: RuleFile, decided: list[Block], change: Change) -> Candidate | None:
+def _blocker(file: RuleFile, decided: list[ProseBlock], change: Change) -> Candidate | None:
     for block in decided:
-        for sentence in sentences(plain(block.text)):
+        for sentence in sentences(strip_markup(block.text)):
             if any(forbids(sentence, block, wish) for wish in change.wishes):
                 return Candidate(file, one_line(sentence, TEXT_LIMIT), block.first, block.last, 10, blocker=True)
     return None
@@ -112,7 +112,7 @@ def find_rules(request: Request, repository: Repository, files: list[FileEntry],
     """Blockers first, then the rules that bear most, then who reviews the likely files."""
     change = Change(request, repository, files)
     found: list[Candidate] = []
-    for file in rule_files(repository, change.paths, ledger):
+    for file in find_rule_files(repository, change.paths, ledger):
         if not file.decision:
             found += candidates_in(file, change)
             continue

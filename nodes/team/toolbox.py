@@ -16,7 +16,7 @@ from nodes.common.evidence import Ledger
 from nodes.common.markdown import split_front_matter
 from nodes.common.masking import mask
 from nodes.repository.repository import Repository
-from nodes.team.documents import Document, read_front_matter, read_yaml
+from nodes.team.documents import YamlDocument, read_front_matter, read_yaml
 from state.project import ResearchHook, Stack, Toolbox
 
 # Where plugins are installed, and reading a file of the project's or of the user's.
@@ -102,10 +102,10 @@ class Hook:
     any_substring: list[str]
     all_substring: list[str]
     regex: list[str]
-    document: Document
+    document: YamlDocument
 
 
-def hooks_in(document: Document, parent: dict[str, Any], origin: str) -> list[Hook]:
+def hooks_in(document: YamlDocument, parent: dict[str, Any], origin: str) -> list[Hook]:
     hooks = []
     for entry in as_list(parent.get("research_hooks") or None):
         identity = isinstance(entry, dict) and (document.string(entry, "id") or document.string(entry, "agent"))
@@ -170,7 +170,7 @@ _FOLDER_NAME = re.compile(r"\w[\w. -]{0,100}")
 
 def load_skills(
     styles: list[str],
-    named_in: Document | None,
+    named_in: YamlDocument | None,
     repository: Repository | None,
     plugins: dict[str, Folder],
     ledger: Ledger,
@@ -230,7 +230,7 @@ class AgentsFile:
 
     hooks: list[Hook] = field(default_factory=list)
     coding_styles: list[str] | None = None
-    styles_from: Document | None = None
+    styles_from: YamlDocument | None = None
 
 
 def read_agents_file(repository: Repository, ledger: Ledger) -> AgentsFile:
@@ -245,7 +245,7 @@ def read_agents_file(repository: Repository, ledger: Ledger) -> AgentsFile:
     return settings
 
 
-def _lay_over(settings: AgentsFile, document: Document, repository: Repository) -> None:
+def _lay_over(settings: AgentsFile, document: YamlDocument, repository: Repository) -> None:
     """Maps merge key by key, a list replaces a list, `false` clears a value, and null or "" leaves it."""
     fields = document.fields
     if isinstance(stack := fields.get("tech_stack"), dict):
@@ -267,7 +267,7 @@ def _lay_over(settings: AgentsFile, document: Document, repository: Repository) 
         settings.coding_styles, settings.styles_from = document.strings(task, "coding_styles"), document
 
 
-def _lessons_folder(document: Document, repository: Repository) -> str | None:
+def _lessons_folder(document: YamlDocument, repository: Repository) -> str | None:
     written = next(iter(document.strings(document.fields, "lessons_path")), "").strip().replace("\\", "/")
     if not written:
         return None
@@ -336,7 +336,7 @@ def resolve_toolbox(
     )
 
 
-def _manifests(plugins: dict[str, Folder], stacks: set[str], ledger: Ledger) -> list[Document]:
+def _manifests(plugins: dict[str, Folder], stacks: set[str], ledger: Ledger) -> list[YamlDocument]:
     """Those for these stacks, the weakest first."""
     manifests = []
     for folder in plugins.values():
@@ -356,7 +356,7 @@ def _manifests(plugins: dict[str, Folder], stacks: set[str], ledger: Ledger) -> 
     return sorted(manifests, key=_priority)
 
 
-def _priority(manifest: Document) -> int:
+def _priority(manifest: YamlDocument) -> int:
     try:
         return int(manifest.string(manifest.fields, "priority") or DEFAULT_PRIORITY)
     except ValueError:
