@@ -17,7 +17,7 @@ from nodes.diff_review.diff import Edit, base_of, changed_paths, edits_of, git_o
 from nodes.diff_review.findings import Cause, Lack
 from nodes.diff_review.forgotten_files import Newcomer, find_suspects, lack_of, newcomers_in
 from nodes.diff_review.migrations import missing_migrations
-from nodes.project.facts import Change, choose_commands, generator_of, migration_maker
+from nodes.project.facts import PlannedChange, choose_commands, find_migration_generator, generator_of
 from nodes.project.profile import Profile
 from nodes.project.profiling import current_profile
 from nodes.ranking.model import fitted_model
@@ -141,7 +141,7 @@ def _told(lack: Lack, profile: Profile, repository: IndexedRepository, ledger: L
     places = [place for place in [(lack.path, lack.line * (lack.line > 1)), lack.origin] if place and place[1]]
     evidence = [key for path, line in places for key in ledger.cite(path, repository.text(path), line)]
     evidence += ledger.cite_commit(lack.commit.sha, lack.commit.subject) if lack.commit else []
-    maker = migration_maker(profile) if lack.cause == Cause.MIGRATION else None
+    maker = find_migration_generator(profile) if lack.cause == Cause.MIGRATION else None
     generator = maker.command.command if maker else generator_of(profile, repository, lack.path)
     return Missing(
         path=lack.path, line=lack.line, why=explain(lack, generator), sure=lack.chance >= ALARM, evidence=evidence
@@ -154,7 +154,7 @@ def _commands(edits: list[Edit], profile: Profile, repository: IndexedRepository
     tests = list(filter(is_test_case, present))
     code = [path for path in present if repository.is_editable(path)] or tests
     entries = [FileEntry(path=path, role="", why="", score=1, tests=[*tests, *named.tests_of(path)]) for path in code]
-    commands = choose_commands(profile, Change(parse_request(""), entries, [])) if entries else []
+    commands = choose_commands(profile, PlannedChange(parse_request(""), entries, [])) if entries else []
     return [command for command in commands if command.relevant]
 
 

@@ -19,7 +19,7 @@ from nodes.common.evidence import line_of, quote_lines
 from nodes.packages.archives import role_of
 from nodes.passages.section import Corpus, Section
 from nodes.passages.splitting import split_passages
-from nodes.project.ecosystems.python_requirements import holds
+from nodes.project.ecosystems.python_requirements import marker_applies
 from state.evidence import Evidence
 
 # What a release's manifest says about it, and on which lines.
@@ -60,7 +60,7 @@ class Manifest:
         """Each package with its ranges. If the Python is not known there may be several, of which one will hold."""
         ranges = {name: [needed] for name, needed in self.needs.items()}
         for name, marker, needed in self.conditional:
-            if holds(marker, python):
+            if marker_applies(marker, python):
                 ranges.setdefault(name, []).append(needed)
         return [(name, found) for name, found in ranges.items() if python or len(found) > 1 or name in self.needs]
 

@@ -60,7 +60,7 @@ _SCRIPT_KEYS = ("before_install", "install", "before_script", "script", "command
 
 def pipeline_jobs(files: ProjectFiles, path: str) -> Iterator[Job]:
     """All these services keep scripts under a few keys."""
-    document, locator = table(files.optional(path)), Locator(files, path)
+    document, locator = table(files.parse_or_empty(path)), Locator(files, path)
     if "gitlab" in path:
         holders = _gitlab_jobs(document)
     else:
@@ -153,7 +153,7 @@ class Workflow:
     """A workflow of GitHub Actions, with the first value of each matrix filled in."""
 
     def __init__(self, files: ProjectFiles, path: str) -> None:
-        self._files, self._path, self._document = files, path, files.optional(path)
+        self._files, self._path, self._document = files, path, files.parse_or_empty(path)
 
     def jobs(self) -> Iterator[Job]:
         document, locator = self._document, Locator(self._files, self._path)
@@ -195,7 +195,7 @@ class Workflow:
                 yield from locator.steps(_ACTIONS[uses].format(**given), join("", folder), own, written=uses)
             elif uses.startswith("./") and depth < 2:
                 for path in (join(uses, "action.yml"), join(uses, "action.yaml")):
-                    if inner := table(self._files.optional(path), "runs").get("steps"):
+                    if inner := table(self._files.parse_or_empty(path), "runs").get("steps"):
                         yield from self._steps(inner, Locator(self._files, path), "", own, known, depth + 1)
 
 

@@ -28,7 +28,7 @@ _BY_NAME = {
     "test": r"tests?|specs?|e2e|pytest|phpunit|jest|vitest|rspec|runtests",
 }
 _NOT_A_CHECK = re.compile(r"dev|start|serve|server|run|preview|docker|format|fmt|entrypoint|image")
-HEAVY = re.compile(r"e2e|integration|acceptance|smoke|system|browser|playwright|cypress|selenium|visual|perf|fuzz")
+SLOW_TESTS = re.compile(r"e2e|integration|acceptance|smoke|system|browser|playwright|cypress|selenium|visual|perf|fuzz")
 _PRIORITY = ("test", "migrate", "generate", "typecheck", "lint", "build", "setup")
 _PREFIX = re.compile(r"""(?>\w+=(?:"[^"]*"|'[^']*'|\S*) |(?:time|exec|xvfb-run(?: -a)?|cross-env|env) )*+""")
 _CALL = re.compile(
@@ -39,7 +39,7 @@ _TAKES_A_PLACE = re.compile(r"--(?:filter|workspace|prefix|cwd|dir|directory|sco
 
 
 @dataclass(frozen=True)
-class Meaning:
+class CommandInfo:
     purpose: str = ""
     """A `Purpose`, or setup or noise; empty if unknown."""
 
@@ -52,17 +52,17 @@ class Meaning:
     """The commands that it comes down to."""
 
 
-class Interpreter:
+class CommandClassifier:
     def __init__(self, files: ProjectFiles, inventory: Inventory, tasks: list[Task]) -> None:
         self._files = files
         self._folders = {manifest.name: manifest.folder for manifest in inventory.manifests if manifest.name}
         self._tasks: dict[tuple[str, str], list[Task]] = {}
         for task in tasks:
             self._tasks.setdefault((task.runner, task.name), []).append(task)
-        self._known: dict[Task, Meaning] = {}
+        self._known: dict[Task, CommandInfo] = {}
         self._depth = 0
 
-    def of_command(self, command: str, cwd: str) -> Meaning:
+    def classify_command(self, command: str, cwd: str) -> CommandInfo:
         bare = re.sub(r""""[^"]*\s[^"]*"|'[^']*\s[^']*'""", "…", _PREFIX.sub("", command, count=1))
         direct = _by_tool(bare)
         if direct.purpose in ("noise", "setup"):
@@ -72,17 +72,17 @@ class Interpreter:
         called = self._of_call(bare, cwd) or self._of_script(bare, cwd)
         return called if called and (called.purpose or not direct.purpose) else direct
 
-    def of_task(self, task: Task) -> Meaning:
+    def classify_task(self, task: Task) -> CommandInfo:
         if task not in self._known and self._depth < 8:
-            self._known[task] = Meaning()  # A task may call itself.
+            self._known[task] = CommandInfo()  # A task may call itself.
             self._depth += 1
             self._known[task] = self._read(task)
             self._depth -= 1
-        return self._known.get(task, Meaning())
+        return self._known.get(task, CommandInfo())
 
-    def _read(self, task: Task) -> Meaning:
+    def _read(self, task: Task) -> CommandInfo:
         steps = list(split_steps(task.body, task.folder, task.path, task.line))[:60]
-        parts = [(step.cwd, self.of_command(step.command, step.cwd)) for step in steps]
+        parts = [(step.cwd, self.classify_command(step.command, step.cwd)) for step in steps]
         runs = tuple(dict.fromkeys(command for _, part in parts for command in part.runs))[:60]
         purposes = {part.purpose for _, part in parts}
         words = _hyphenated(task.name)
@@ -92,16 +92,16 @@ class Interpreter:
         ):
             purpose = next((each for each in _PRIORITY if each in purposes), None)
         if not purpose or all(re.match(r"echo|exit|true", command) for command in runs):
-            return Meaning(runs=runs)
+            return CommandInfo(runs=runs)
         same = [(cwd, part) for cwd, part in parts if part.purpose == purpose]
         same = same or [(cwd, part) for cwd, part in parts if part.ecosystems]
         flags = _task_flags(words, [part for _, part in parts], [part for _, part in same], runs)
         ecosystems = frozenset(each for _, part in same for each in part.ecosystems)
         ecosystems = ecosystems or frozenset(filter(None, [task.ecosystem]))
         places = {cwd if part.covers is None else part.covers for cwd, part in same}
-        return Meaning(purpose, ecosystems, flags, places.pop() if len(places) == 1 else task.folder, runs)
+        return CommandInfo(purpose, ecosystems, flags, places.pop() if len(places) == 1 else task.folder, runs)
 
-    def _of_call(self, command: str, cwd: str) -> Meaning | None:
+    def _of_call(self, command: str, cwd: str) -> CommandInfo | None:
         """`pnpm --filter web test`, `make -C api lint`, `turbo run build`."""
         if not (call := _CALL.search(command)) or re.match(r"(?:exec|dlx|x) (?!turbo|nx)", call[2]):
             return None
@@ -115,8 +115,8 @@ class Interpreter:
             tasks = self._tasks.get((runner, name), [])
             above = [task for folder in (place, *folders_above(place)) for task in tasks if task.folder == folder][:1]
             below = [task for task in tasks if everywhere and is_within(task.folder, place)]
-            spread = [replace(self.of_task(task), covers=place) for task in below[:20]]
-            meanings += [*map(self.of_task, above), *spread]
+            spread = [replace(self.classify_task(task), covers=place) for task in below[:20]]
+            meanings += [*map(self.classify_task, above), *spread]
         best = min(
             meanings,
             key=lambda each: (_PRIORITY.index(each.purpose) if each.purpose else 9, "heavy" in each.flags),
@@ -136,7 +136,7 @@ class Interpreter:
                 names.append(word)
         return names, place
 
-    def _of_script(self, command: str, cwd: str) -> Meaning | None:
+    def _of_script(self, command: str, cwd: str) -> CommandInfo | None:
         for word in command.split()[:8]:
             if word.endswith(".sh") or ("/" in word and "." not in posixpath.basename(word)):
                 path = join(cwd, word)
@@ -148,7 +148,7 @@ class Interpreter:
                 ]
                 path = path if path in self._files.repository or "docker" not in command or not near else near[0]
                 if not re.search("mvnw|gradlew", word) and (task := script_task(self._files, path)):
-                    return self.of_task(replace(task, folder=cwd if path == join(cwd, word) else task.folder))
+                    return self.classify_task(replace(task, folder=cwd if path == join(cwd, word) else task.folder))
         return None
 
 
@@ -166,10 +166,10 @@ def _hyphenated(name: str) -> str:
     return re.sub(r"[:_./]", "-", name.lower())
 
 
-def _task_flags(words: str, parts: list[Meaning], same: list[Meaning], runs: tuple[str, ...]) -> frozenset[str]:
+def _task_flags(words: str, parts: list[CommandInfo], same: list[CommandInfo], runs: tuple[str, ...]) -> frozenset[str]:
     """`same` are those of a task's `parts` that serve its purpose."""
     holds = {
-        "heavy": HEAVY.search(words) or (same and all("heavy" in part.flags for part in same)),
+        "heavy": SLOW_TESTS.search(words) or (same and all("heavy" in part.flags for part in same)),
         "minor": same and all("minor" in part.flags for part in same),
         "typechecks": any(part.purpose == "typecheck" or "typechecks" in part.flags for part in parts),
         "install": any("install" in part.flags for part in parts),
@@ -179,17 +179,17 @@ def _task_flags(words: str, parts: list[Meaning], same: list[Meaning], runs: tup
 
 
 @cache
-def _tools() -> list[tuple[re.Pattern[str], Meaning]]:
+def _tools() -> list[tuple[re.Pattern[str], CommandInfo]]:
     return [
         (
             re.compile(rf"(?<![^\s/])(?:{expression})(?:@\S+)?(?!\S)"),
-            Meaning(purpose, frozenset({ecosystem} - {"-"}), frozenset(flags)),
+            CommandInfo(purpose, frozenset({ecosystem} - {"-"}), frozenset(flags)),
         )
         for purpose, (ecosystem, expression, *flags) in read_stack_table("commands.txt", " :: ")
     ]
 
 
-def _by_tool(command: str) -> Meaning:
+def _by_tool(command: str) -> CommandInfo:
     words = " ".join(command.split()[:24])
-    meaning = next((meaning for pattern, meaning in _tools() if pattern.search(words)), Meaning())
+    meaning = next((meaning for pattern, meaning in _tools() if pattern.search(words)), CommandInfo())
     return replace(meaning, runs=(command,))

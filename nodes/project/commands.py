@@ -13,12 +13,12 @@ from nodes.common.markdown import parse_markdown
 from nodes.common.masking import MASK, mask
 from nodes.common.wording import sentences
 from nodes.project.ci import Job, read_jobs
-from nodes.project.command_purposes import HEAVY, Interpreter, Meaning, purpose_by_name
+from nodes.project.command_purposes import SLOW_TESTS, CommandClassifier, CommandInfo, purpose_by_name
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import Inventory
-from nodes.project.profile import Candidate
+from nodes.project.profile import CommandCandidate
 from nodes.project.tasks import Step, Task
-from nodes.project.toolchains import Toolchains, from_root
+from nodes.project.toolchains import Toolchains, runnable_from_root
 from nodes.repository.paths import join
 from state.project import Command, Purpose
 
@@ -88,8 +88,8 @@ def _in_prose(text: str) -> Iterator[tuple[int, str]]:
 
 
 _PURPOSES = get_args(Purpose)
-_MOST_STEPS = 200
-_MOST_BEFORE = 6
+_MAX_STEPS = 200
+_MAX_BEFORE = 6
 _RANK_FOR_AGENTS, _RANK_FOR_PEOPLE = -1, 26
 _IN_A_CONTAINER = re.compile(r"^(?:docker|podman)(?:[ -]compose(?: -f \S+)?)? (?:run|exec)(?: -[eu] \S+| -\S+)* \S+ ")
 _DEMOTIONS = {"heavy": 30, "narrowed": 30, "opaque": 10, "rewrites": 10, "gate": 8, "minor": 8}
@@ -120,36 +120,38 @@ _MAIN_JOB = re.compile(r"(?i)test|\bci\b|check|main|build|lint")
 
 
 def find_commands(
-    files: ProjectFiles, inventory: Inventory, tasks: list[Task], interpreter: Interpreter
-) -> list[Candidate]:
+    files: ProjectFiles, inventory: Inventory, tasks: list[Task], classifier: CommandClassifier
+) -> list[CommandCandidate]:
     """Every command that was found, the likeliest to be the project's usual one first."""
     toolchains = Toolchains(files, inventory)
-    found = [candidate for job in read_jobs(files) for candidate in _from_job(files, job, interpreter, toolchains)]
-    found += _from_tasks(files, tasks, interpreter, toolchains)
-    found += _from_documents(files, interpreter, toolchains)
+    found = [candidate for job in read_jobs(files) for candidate in _from_job(files, job, classifier, toolchains)]
+    found += _from_tasks(files, tasks, classifier, toolchains)
+    found += _from_documents(files, classifier, toolchains)
     found += [each.model_copy(update={"is_stated": False}) for each in toolchains.usual_commands(found)]
-    unique: dict[tuple[str, str], Candidate] = {}
+    unique: dict[tuple[str, str], CommandCandidate] = {}
     for candidate in sorted(found, key=lambda candidate: candidate.rank):
         plain = re.sub(r"^(?:\w+=\S+ )+|(?<=npm )run |(?<=yarn )run ", "", candidate.command.command)
         unique.setdefault((plain, candidate.command.cwd), candidate)
     return list(unique.values())
 
 
-def _from_job(files: ProjectFiles, job: Job, interpreter: Interpreter, toolchains: Toolchains) -> Iterator[Candidate]:
-    earlier: list[tuple[Step, Meaning]] = []
+def _from_job(
+    files: ProjectFiles, job: Job, classifier: CommandClassifier, toolchains: Toolchains
+) -> Iterator[CommandCandidate]:
+    earlier: list[tuple[Step, CommandInfo]] = []
     services = job.services + ["".join(found) for step in job.steps for found in _SYSTEM_SERVICE.findall(step.command)]
     label = f"{job.path.rpartition('/')[2]} {job.name}"
     is_side = _SIDE_JOB.search(job.name if re.search("test|lint|typecheck", job.name) and "doc" not in label else label)
     rank = 45 if not job.checks_changes or is_side else 0 if _MAIN_JOB.search(label) else 4
     rank += 12 * (not job.on_linux) + 4 * ("cover" in label)
-    for step in job.steps[:_MOST_STEPS]:
+    for step in job.steps[:_MAX_STEPS]:
         step = replace(step, command=_portable(files, step))
         if step.conditional or _UNSET.search(step.command) or not toolchains.is_folder(step.cwd):
             continue
-        meaning = interpreter.of_command(step.command, step.cwd)
+        meaning = classifier.classify_command(step.command, step.cwd)
         if not _needed(earlier, meaning) and _reads_another_jobs_output(step, toolchains):
             continue
-        if meaning.purpose == "test" and HEAVY.search(label):
+        if meaning.purpose == "test" and SLOW_TESTS.search(label):
             meaning = replace(meaning, flags=meaning.flags | {"heavy"})
         if meaning.purpose in _PURPOSES:
             command = _prepared(step, meaning, [] if "gate" in meaning.flags else _needed(earlier, meaning), toolchains)
@@ -165,14 +167,16 @@ def _reads_another_jobs_output(step: Step, toolchains: Toolchains) -> bool:
     return not all(toolchains.is_folder(join(step.cwd, folder)) for folder in folders)
 
 
-def _prepared(step: Step, meaning: Meaning, needed: list[tuple[Step, Meaning]], toolchains: Toolchains) -> Command:
+def _prepared(
+    step: Step, meaning: CommandInfo, needed: list[tuple[Step, CommandInfo]], toolchains: Toolchains
+) -> Command:
     """Variables stand in the command, or are exported first if the steps before it need them too."""
     assignments, names = _variables(step, meaning)
     installed = {
         name for _, each in needed if "install" in each.flags for name in each.ecosystems or meaning.ecosystems
     }
     before = toolchains.installs(meaning.ecosystems - installed, step.cwd, step.command)
-    before += [from_root(mask(each.command), each.cwd) for each, _ in needed]
+    before += [runnable_from_root(mask(each.command), each.cwd) for each, _ in needed]
     if assignments and any(each.purpose in ("migrate", "") and _variables(other, meaning)[0] for other, each in needed):
         before, assignments = [f"export {' '.join(assignments)}", *before], []
     return Command(
@@ -186,12 +190,12 @@ def _prepared(step: Step, meaning: Meaning, needed: list[tuple[Step, Meaning]], 
 
 
 def _from_tasks(
-    files: ProjectFiles, tasks: list[Task], interpreter: Interpreter, toolchains: Toolchains
-) -> Iterator[Candidate]:
+    files: ProjectFiles, tasks: list[Task], classifier: CommandClassifier, toolchains: Toolchains
+) -> Iterator[CommandCandidate]:
     for task in tasks:
         if task.runner == "script" and (not purpose_by_name(task.name) or "docker" in task.name):
             continue
-        meaning = interpreter.of_task(task)
+        meaning = classifier.classify_task(task)
         if meaning.purpose in _PURPOSES and not re.match(r"(?:pre|post)(?:test|build|lint|pack|install)|_", task.name):
             needs_environment = (
                 task.runner in ("script", "poe") and meaning.ecosystems == {"pypi"} and " run " not in task.body
@@ -213,10 +217,12 @@ def _from_tasks(
             yield _candidate(command, meaning, 20 + 4 * (not plain_name) + 2 * is_script + depth)
 
 
-def _from_documents(files: ProjectFiles, interpreter: Interpreter, toolchains: Toolchains) -> Iterator[Candidate]:
+def _from_documents(
+    files: ProjectFiles, classifier: CommandClassifier, toolchains: Toolchains
+) -> Iterator[CommandCandidate]:
     """What a team tells its agents is how tests are run on a developer's machine, so it comes before CI."""
-    for stated in islice(stated_commands(files), _MOST_STEPS):
-        meaning = interpreter.of_command(_IN_A_CONTAINER.sub("", stated.command), stated.folder)
+    for stated in islice(stated_commands(files), _MAX_STEPS):
+        meaning = classifier.classify_command(_IN_A_CONTAINER.sub("", stated.command), stated.folder)
         if meaning.purpose == "test" and toolchains.is_folder(stated.folder) and not stated.command.startswith("#"):
             is_contained = bool(_IN_A_CONTAINER.match(stated.command))
             command = Command(
@@ -230,14 +236,14 @@ def _from_documents(files: ProjectFiles, interpreter: Interpreter, toolchains: T
             yield _candidate(command, meaning, _RANK_FOR_AGENTS if stated.is_for_agents else _RANK_FOR_PEOPLE)
 
 
-def _candidate(command: Command, meaning: Meaning, rank: int) -> Candidate:
+def _candidate(command: Command, meaning: CommandInfo, rank: int) -> CommandCandidate:
     flags = {*meaning.flags}
     if _NARROWED.search(command.command):
         flags.add("narrowed")
     if not meaning.ecosystems and command.purpose == "test":
         flags.add("opaque")
     home = "" if command.cwd == "." else command.cwd
-    return Candidate(
+    return CommandCandidate(
         command=command,
         covers=home if meaning.covers is None else meaning.covers,
         ecosystems=sorted(meaning.ecosystems),
@@ -259,18 +265,18 @@ def _portable(files: ProjectFiles, step: Step) -> str:
     return trimmed if trimmed != command and is_whole and "${{" not in program else command
 
 
-def _needed(earlier: list[tuple[Step, Meaning]], meaning: Meaning) -> list[tuple[Step, Meaning]]:
+def _needed(earlier: list[tuple[Step, CommandInfo]], meaning: CommandInfo) -> list[tuple[Step, CommandInfo]]:
     """The steps of the job that prepare for this one. Checks that merely came first are not among them."""
     prepares = {"setup", "generate", "migrate", "build", ""} if meaning.purpose == "test" else {"setup", "generate"}
     needed = list(
         {(step.cwd, step.command): (step, each) for step, each in earlier if each.purpose in prepares}.values()
     )
-    if len(needed) > _MOST_BEFORE:
+    if len(needed) > _MAX_BEFORE:
         needed = [pair for pair in needed if pair[1].purpose]
-    return needed[: 2 * _MOST_BEFORE]
+    return needed[: 2 * _MAX_BEFORE]
 
 
-def _variables(step: Step, meaning: Meaning) -> tuple[list[str], list[str]]:
+def _variables(step: Step, meaning: CommandInfo) -> tuple[list[str], list[str]]:
     """A few short variables go into the command. Of more, or of secret ones, only the names are given."""
     if meaning.purpose not in ("test", "migrate"):
         return [], []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from nodes.common.evidence import line_of
 from nodes.project.ecosystems.files import ProjectFiles
-from nodes.project.settings_files import first_line, own_files, statements
+from nodes.project.settings_files import first_matching_line, matches_outside_comments, product_files
 from nodes.repository.kinds import kind_of
 from state.findings import ApiContract, ConfigFile, ExampleVariables
 from state.project import Constraint
@@ -36,8 +36,8 @@ def config_constraints(files: ProjectFiles) -> list[Constraint]:
 
 
 def _config_files(files: ProjectFiles) -> Iterator[Constraint]:
-    paths = [path for path in own_files(files, *_CONFIG_FILES.split()) if kind_of(path) in ("source", "config")]
-    paths += own_files(files, "settings/base.py", "settings/common.py", "settings/__init__.py")
+    paths = [path for path in product_files(files, *_CONFIG_FILES.split()) if kind_of(path) in ("source", "config")]
+    paths += product_files(files, "settings/base.py", "settings/common.py", "settings/__init__.py")
     read = {path: list(_variables(files, path)) for path in paths}
     for path in sorted(paths, key=lambda path: -len(read[path]))[:5]:
         names = list(dict.fromkeys(name for _, name, _ in read[path]))
@@ -56,8 +56,8 @@ def _config_files(files: ProjectFiles) -> Iterator[Constraint]:
 
 
 def _example_files(files: ProjectFiles) -> Iterator[Constraint]:
-    for path in own_files(files, *_EXAMPLE_FILES)[:5]:
-        if found := list(statements(files, path, _EXAMPLE)):
+    for path in product_files(files, *_EXAMPLE_FILES)[:5]:
+        if found := list(matches_outside_comments(files, path, _EXAMPLE)):
             names = list(dict.fromkeys(match[1] for _, match in found))
             yield Constraint(
                 kind="variables",
@@ -78,7 +78,7 @@ def _variables(files: ProjectFiles, path: str) -> Iterator[tuple[int, str, bool]
     for pattern in (_REQUIRED, _READ):
         yield from (
             (line, match[match.lastindex or 0], pattern is _REQUIRED)
-            for line, match in statements(files, path, pattern)
+            for line, match in matches_outside_comments(files, path, pattern)
         )
     text = files.read(path)
     for settings in _SETTINGS_CLASS.finditer(text):
@@ -100,7 +100,11 @@ _CONTRACTS = {
 
 def contract_constraints(files: ProjectFiles) -> Iterator[Constraint]:
     for name, patterns in _CONTRACTS.items():
-        lines = {path: line for path in own_files(files, *patterns) if (line := first_line(files, path, _CONTRACT))}
+        lines = {
+            path: line
+            for path in product_files(files, *patterns)
+            if (line := first_matching_line(files, path, _CONTRACT))
+        }
         if paths := list(lines):
             yield Constraint(
                 kind="contract",

@@ -15,7 +15,7 @@ from nodes.common.words import words
 from nodes.project.ecosystems.providers import ecosystem_of
 from nodes.project.generated import find_notice
 from nodes.project.libraries import find_libraries
-from nodes.project.profile import Candidate, Profile
+from nodes.project.profile import CommandCandidate, Profile
 from nodes.repository.kinds import kind_of, language_of
 from nodes.repository.paths import folders_above, is_within, stem_of
 from nodes.repository.repository import Repository
@@ -64,7 +64,7 @@ def _constraint(path: str, repository: Repository, ledger: Ledger) -> Constraint
 # Narrowing a test command to a few files of tests, where its runner allows that.
 
 
-_MOST_TESTS = 3
+_MAX_TESTS = 3
 _SAFE_PATH = re.compile(r"\w[\w./-]*")
 
 
@@ -105,7 +105,7 @@ def narrowed(command: str, folder: str, tests: Sequence[str]) -> str | None:
     prefix = "" if folder in ("", ".") else f"{folder}/"
     inside = [test[len(prefix) :] for test in dict.fromkeys(tests) if test.startswith(prefix)]
     for runner, ending, narrow in _RUNNERS:
-        own = [test for test in inside if re.search(f"{ending}$", test) and _SAFE_PATH.fullmatch(test)][:_MOST_TESTS]
+        own = [test for test in inside if re.search(f"{ending}$", test) and _SAFE_PATH.fullmatch(test)][:_MAX_TESTS]
         if own and re.search(runner, command) and (narrow_command := narrow(command, own)) != command:
             return narrow_command
     return None
@@ -115,7 +115,7 @@ def narrowed(command: str, folder: str, tests: Sequence[str]) -> str | None:
 
 
 _CLOSE_FILES = 3
-_MOST_RELEVANT = 5
+_MAX_RELEVANT = 5
 _KEPT_PER_PURPOSE = 6
 _KEPT_PER_KIND = {"pin": 25, "migrations": 8}
 _MAKES_MIGRATIONS = re.compile(r"migrat|revision|db:generate|drizzle")
@@ -123,7 +123,7 @@ _RUNTIME_NAMES = {"node.js": "node", "nodejs": "node", "golang": "go", ".net": "
 
 
 @dataclass
-class Change:
+class PlannedChange:
     """A request, with the files and libraries that it is likely to touch."""
 
     request: Request
@@ -159,9 +159,9 @@ class Change:
         return _meet(self.paths, paths)
 
 
-def choose_constraints(profile: Profile, change: Change) -> list[Constraint]:
+def choose_constraints(profile: Profile, change: PlannedChange) -> list[Constraint]:
     """The relevant ones first. Of kinds that can run into hundreds, the rest is cut short."""
-    chosen = _relevant_constraints(profile, change)[:_MOST_RELEVANT]
+    chosen = _relevant_constraints(profile, change)[:_MAX_RELEVANT]
     for constraint in chosen:
         constraint.relevant = True
 
@@ -179,7 +179,7 @@ def choose_constraints(profile: Profile, change: Change) -> list[Constraint]:
     return chosen
 
 
-def _relevant_constraints(profile: Profile, change: Change) -> list[Constraint]:
+def _relevant_constraints(profile: Profile, change: PlannedChange) -> list[Constraint]:
     by_kind: dict[str, list[Constraint]] = defaultdict(list)
     for constraint in profile.constraints:
         by_kind[constraint.kind].append(constraint)
@@ -191,7 +191,7 @@ def _relevant_constraints(profile: Profile, change: Change) -> list[Constraint]:
     return chosen + [each for each in by_kind["runtime"] if each.subject in runtimes]
 
 
-def choose_commands(profile: Profile, change: Change) -> list[Command]:
+def choose_commands(profile: Profile, change: PlannedChange) -> list[Command]:
     """List the commands that verify this change first, then the best of each purpose.
 
     The relevant ones are the tests, one linter or type checker, and what makes a migration if one is needed.
@@ -199,7 +199,7 @@ def choose_commands(profile: Profile, change: Change) -> list[Command]:
     code = [path for path in change.likely(5, 0) if ecosystem_of(path) and language_of(path) != "CSS"]
     main = next(iter(code or change.paths), "")
     test = _best(profile, ("test",), main)
-    maker = migration_maker(profile) if change.needs_a_migration else None
+    maker = find_migration_generator(profile) if change.needs_a_migration else None
     prepared = " ".join(test.command.before) if test else ""
     linter = _best(profile, ("lint", "typecheck"), main)
     # A linter's usual command often fails without the project's own paths and settings.
@@ -216,7 +216,7 @@ def choose_commands(profile: Profile, change: Change) -> list[Command]:
     return relevant
 
 
-def _best(profile: Profile, purposes: tuple[str, ...], path: str) -> Candidate | None:
+def _best(profile: Profile, purposes: tuple[str, ...], path: str) -> CommandCandidate | None:
     """Pick the project's usual command for one of these purposes, among those for the file's folder and language."""
     ecosystem = ecosystem_of(path)
     # No ecosystem's tools check a file in a language that is not its own, such as C or Elixir.
@@ -231,7 +231,7 @@ def _best(profile: Profile, purposes: tuple[str, ...], path: str) -> Candidate |
     ]
     folders = set(path.lower().split("/")[:-1][:2]) - {"test", "tests", "src", "bin"}
 
-    def distance(candidate: Candidate) -> tuple[int, bool]:
+    def distance(candidate: CommandCandidate) -> tuple[int, bool]:
         """`yarn test:server` suits a file under server/."""
         names_its_folder = bool(folders & set(re.split(r"[\s:/]", candidate.command.command)))
         rank = candidate.rank + 15 * (not candidate.ecosystems) - 4 * bool(candidate.covers or names_its_folder)
@@ -240,7 +240,7 @@ def _best(profile: Profile, purposes: tuple[str, ...], path: str) -> Candidate |
     return min(fitting, key=distance, default=None)
 
 
-def migration_maker(profile: Profile) -> Candidate | None:
+def find_migration_generator(profile: Profile) -> CommandCandidate | None:
     generators = (each for each in profile.commands if each.command.purpose == "generate")
     return next((each for each in generators if _MAKES_MIGRATIONS.search(each.command.command)), None)
 
@@ -249,7 +249,7 @@ def _meet(files: list[str], places: list[str]) -> bool:
     return any(file == place or file.startswith(f"{place}/") for file in files for place in places)
 
 
-def _nearest(constraints: list[Constraint], change: Change) -> list[Constraint]:
+def _nearest(constraints: list[Constraint], change: PlannedChange) -> list[Constraint]:
     """The one whose home shares the most folders with a top file, and has the fewest others."""
 
     def closeness(constraint: Constraint) -> list[int]:
@@ -277,10 +277,10 @@ def facts_from(
     routes = route_constraints([entry.path for entry in files[:_FILES_WITH_ROUTES]], repository, ledger)
     profile = profile.model_copy(update={"constraints": profile.constraints + routes})
     has_source = bool(stack.languages) or any(repository.kind_of(path) == "source" for path in repository.paths)
-    migrations, maker = [file for file in new_files if file.kind == "migration"], migration_maker(profile)
+    migrations, maker = [file for file in new_files if file.kind == "migration"], find_migration_generator(profile)
     for migration in migrations:
         migration.command = maker.command.command if maker else None
-    change = Change(request, files, libraries, bool(migrations))
+    change = PlannedChange(request, files, libraries, bool(migrations))
     facts = ProjectFacts(
         kind="greenfield" if not has_source else "monorepo" if stack.workspace.packages else "project",
         stack=stack,

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from configs.catalogue import read_stack_table
 from nodes.common.evidence import line_of
-from nodes.project.command_purposes import Interpreter, purpose_by_name
+from nodes.project.command_purposes import CommandClassifier, purpose_by_name
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.providers import ecosystem_of
-from nodes.project.profile import Generated
+from nodes.project.profile import GeneratedOutput
 from nodes.project.tasks import Task
-from nodes.project.toolchains import from_root
+from nodes.project.toolchains import runnable_from_root
 from nodes.repository.paths import common_folder, folders_above, is_within
 from nodes.repository.repository import Repository
 from state.findings import GeneratedFiles
@@ -69,8 +69,8 @@ def likely_generated(repository: Repository) -> set[str]:
 
 
 def find_generated(
-    files: ProjectFiles, suspects: set[str], likely: set[str], tasks: list[Task], interpreter: Interpreter
-) -> list[Generated]:
+    files: ProjectFiles, suspects: set[str], likely: set[str], tasks: list[Task], classifier: CommandClassifier
+) -> list[GeneratedOutput]:
     """One entry for each tool and top folder."""
     outputs: dict[tuple[str, str], _Output] = {}
     generators = [cells for _, cells in read_stack_table("generators.txt", "::")]
@@ -81,7 +81,7 @@ def find_generated(
             tool, _, pattern, fallback = known or (notice.tool, "", re.escape(posixpath.basename(notice.tool)), "")
             output = outputs.setdefault((tool, path.partition("/")[0]), _Output(tool, pattern, fallback, {}))
             output.lines[path] = line_of(text, notice.offset)
-    return [_described(files, output, tasks, interpreter) for output in list(outputs.values())[:20]]
+    return [_described(files, output, tasks, classifier) for output in list(outputs.values())[:20]]
 
 
 def _candidates(files: ProjectFiles, suspects: set[str], likely: set[str]) -> list[str]:
@@ -101,11 +101,13 @@ def _candidates(files: ProjectFiles, suspects: set[str], likely: set[str]) -> li
     return sorted(chosen[:_CANDIDATES], key=lambda path: path.count("/"))
 
 
-def _described(files: ProjectFiles, output: _Output, tasks: list[Task], interpreter: Interpreter) -> Generated:
+def _described(
+    files: ProjectFiles, output: _Output, tasks: list[Task], classifier: CommandClassifier
+) -> GeneratedOutput:
     first = next(iter(output.lines))
     evidence = files.cite(first, output.lines[first])
-    if task := _generating_task(output, first, tasks, interpreter):
-        command = from_root(task.command, task.folder)
+    if task := _generating_task(output, first, tasks, classifier):
+        command = runnable_from_root(task.command, task.folder)
         evidence += files.cite(task.path, task.line, task.line + 15 * (task.runner == "script"))
     else:
         command = output.fallback or _usual_command(files, output.tool, first)
@@ -129,7 +131,7 @@ def _described(files: ProjectFiles, output: _Output, tasks: list[Task], interpre
         environment="development",
         evidence=evidence,
     )
-    return Generated(constraint=constraint, command=command or output.tool)
+    return GeneratedOutput(constraint=constraint, command=command or output.tool)
 
 
 def _is_all_generated(files: ProjectFiles, folder: str) -> bool:
@@ -140,25 +142,25 @@ def _is_all_generated(files: ProjectFiles, folder: str) -> bool:
 
 def _usual_command(files: ProjectFiles, tool: str, path: str) -> str:
     if tool == "protoc" and (settings := files.repository.named("buf.gen.yaml")):
-        return from_root("buf generate", posixpath.dirname(settings[0]))
+        return runnable_from_root("buf generate", posixpath.dirname(settings[0]))
     near = list(folders_above(path))[:2]
     sources = [each for each in files.repository.paths if each.endswith(".go") and posixpath.dirname(each) in near]
     return "go generate ./..." if any("//go:generate" in files.read(each) for each in sources[:60]) else ""
 
 
-def _generating_task(output: _Output, path: str, tasks: list[Task], interpreter: Interpreter) -> Task | None:
+def _generating_task(output: _Output, path: str, tasks: list[Task], classifier: CommandClassifier) -> Task | None:
     """Of the tasks that run the tool, the one meant for generating that does the most: it prepares the input too."""
     if len(output.pattern) < 3:
         return None
     pattern = re.compile(output.pattern)
-    running = [task for task in tasks if any(map(pattern.search, interpreter.of_task(task).runs))]
+    running = [task for task in tasks if any(map(pattern.search, classifier.classify_task(task).runs))]
     meant = [task for task in running if purpose_by_name(task.name) in ("generate", "migrate")]
     direct = [
         task
         for task in running
         if pattern.search(task.body)
         and task.runner != "script"
-        and interpreter.of_task(task).purpose not in ("test", "lint")
+        and classifier.classify_task(task).purpose not in ("test", "lint")
     ]
     near = [task for task in meant or direct if is_within(path, task.folder)] or meant or direct
-    return max(near, key=lambda task: len(interpreter.of_task(task).runs) * (1 if meant else -1), default=None)
+    return max(near, key=lambda task: len(classifier.classify_task(task).runs) * (1 if meant else -1), default=None)

@@ -11,7 +11,7 @@ from nodes.code.references import Import
 from nodes.common.evidence import Ledger, line_of
 from nodes.common.words import stem, terms
 from nodes.project.ecosystems.model import package_key
-from nodes.project.ecosystems.providers import ecosystem_of, provider
+from nodes.project.ecosystems.providers import dependency_for_import, ecosystem_of
 from nodes.repository.repository import Repository
 from state.project import Dependency, LibraryUse, ResearchNeed, Stack
 from state.ranked import FileEntry
@@ -48,7 +48,7 @@ def libraries_named(text: str) -> list[KnownLibrary]:
 
     A name that several ecosystems have, such as Stripe, gives an entry for each.
     """
-    names = Names(text)
+    names = LibraryNameFinder(text)
     places = [(names.find(entry.package, entry.spellings, entry.plain_word), entry) for entry in known_libraries()]
     found = [(place, entry) for place, entry in places if place]
     return [
@@ -63,7 +63,7 @@ def inside_another(place: tuple[int, int], places: list[tuple[int, int]]) -> boo
     return any(other != place and other[0] <= place[0] and place[1] <= other[1] for other in places)
 
 
-class Names:
+class LibraryNameFinder:
     """Finds names in a text, however they are cased, spaced or hyphenated: Next.js, nextjs, "react query"."""
 
     def __init__(self, text: str) -> None:
@@ -137,8 +137,8 @@ def _key(spelling: str) -> str:
 
 
 _FILES_READ = 5
-_MOST_IMPORTED = 8
-_MOST_UNKNOWNS = 2
+_MAX_IMPORTED = 8
+_MAX_UNKNOWNS = 2
 _LINES_NEAR = 30
 _GENERAL_PIECES = frozenset(
     "js core lib api client server util common com org github io x type add use get set new make".split()  # noqa: SIM905
@@ -173,12 +173,12 @@ def find_libraries(
             dependency.manifest, repository.read(dependency.manifest) or "", dependency.line or 1
         )
         found.append(library)
-    ranked = sorted(imported.values(), key=lambda use: -use.weight)[:_MOST_IMPORTED]
+    ranked = sorted(imported.values(), key=lambda use: -use.weight)[:_MAX_IMPORTED]
     return found + [use.library for use in ranked], _unknowns(request, stack, ranked)
 
 
 def _named(request: Request, stack: Stack, dependencies: list[Dependency], files: list[FileEntry]) -> list[Dependency]:
-    names = Names(request.searched[:20_000])
+    names = LibraryNameFinder(request.searched[:20_000])
     known = {(each.ecosystem, each.package.lower()): each for each in known_libraries()}
     products = {(each.ecosystem, each.package): each.name for each in (*stack.frameworks, *stack.tools)}
     found: dict[tuple[str, str], tuple[tuple[int, int], Dependency]] = {}
@@ -280,7 +280,7 @@ def _providers(path: str, text: str, dependencies: list[Dependency]) -> Iterator
             Import(name, line := line_of(text, match.start()), line, {name: match[2]})
             for name, match in constants.items()
         ]
-    providers = {module: provider(module, dependencies) for module in {item.module for item in items}}
+    providers = {module: dependency_for_import(module, dependencies) for module in {item.module for item in items}}
     yield from ((dependency, item) for item in items if (dependency := providers[item.module]))
 
 
@@ -301,4 +301,4 @@ def _unknowns(request: Request, stack: Stack, uses: list[_Use]) -> list[Research
                     package=library.package,
                 )
             )
-    return unknowns[:_MOST_UNKNOWNS]
+    return unknowns[:_MAX_UNKNOWNS]

@@ -16,14 +16,14 @@ from state.stores.files import write_atomically
 
 FORMAT = 2
 FILE_NAME = "project.json"
-USUAL_RANKS = 30
+UNUSUAL_COMMAND_RANK = 30
 """A command of this rank or more is no everyday one: it is slow, narrow, or only for a release."""
 
 _HERE = Path(__file__).parent
 _SOURCES = (_HERE, _HERE / "ecosystems", DATA / "stack")
 
 
-class Candidate(BaseModel):
+class CommandCandidate(BaseModel):
     command: Command
     covers: str = Field("", description="The folder whose files it works on.")
     ecosystems: list[str] = []
@@ -33,7 +33,7 @@ class Candidate(BaseModel):
     rank: int = Field(0, description="The lower, the likelier to be the project's usual command.")
 
 
-class Generated(BaseModel):
+class GeneratedOutput(BaseModel):
     constraint: Constraint
     command: str
 
@@ -44,9 +44,9 @@ class Profile(BaseModel):
     opened: list[str] = Field([], description="The files that it was made from.")
     suspects: list[str] = Field([], description="The files that the index took for generated ones.")
     stack: Stack = Field(default_factory=Stack)
-    commands: list[Candidate] = []
+    commands: list[CommandCandidate] = []
     constraints: list[Constraint] = []
-    generated: list[Generated] = []
+    generated: list[GeneratedOutput] = []
     evidence: dict[str, Evidence] = {}
     warnings: list[str] = []
     not_covered: list[str] = []

@@ -3,15 +3,22 @@
 from pathlib import Path
 
 from nodes.common.evidence import Ledger
-from nodes.project.command_purposes import Interpreter
+from nodes.project.command_purposes import CommandClassifier
 from nodes.project.commands import find_commands
 from nodes.project.config_files import config_constraints, contract_constraints
-from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
+from nodes.project.ecosystems.files import ProjectFiles, sanitize
 from nodes.project.ecosystems.inventory import Inventory, read_inventory
 from nodes.project.generated import find_generated, likely_generated
 from nodes.project.profile import Profile, fingerprint, load_profile, save_profile
-from nodes.project.stack import find_runtimes, find_technologies, frameworks, measure_languages, tools, workspace
-from nodes.project.storage import databases, find_schema, storage_constraints
+from nodes.project.stack import (
+    describe_workspace,
+    find_runtimes,
+    find_technologies,
+    list_frameworks,
+    list_tools,
+    measure_languages,
+)
+from nodes.project.storage import find_schema, list_databases, storage_constraints
 from nodes.project.tasks import read_tasks
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
@@ -49,18 +56,18 @@ def _read_profile(repository: Repository, suspects: list[str]) -> Profile:
     schema = find_schema(files, [each.name for each in found if each.category == "orm"])
     runtimes, runtime_constraints = find_runtimes(files, inventory)
     tasks = read_tasks(files, inventory)
-    interpreter = Interpreter(files, inventory, tasks)
+    classifier = CommandClassifier(files, inventory, tasks)
     profile = Profile(
         stack=Stack(
             languages=measure_languages(repository),
-            frameworks=frameworks(files, found),
-            databases=databases(files, found, schema),
-            tools=tools(files, found),
+            frameworks=list_frameworks(files, found),
+            databases=list_databases(files, found, schema),
+            tools=list_tools(files, found),
             runtimes=runtimes,
             dependencies=inventory.dependencies(),
-            workspace=workspace(inventory, found),
+            workspace=describe_workspace(inventory, found),
         ),
-        commands=find_commands(files, inventory, tasks, interpreter),
+        commands=find_commands(files, inventory, tasks, classifier),
         constraints=[
             *storage_constraints(files, schema),
             *contract_constraints(files),
@@ -69,7 +76,7 @@ def _read_profile(repository: Repository, suspects: list[str]) -> Profile:
             *_pins(files, inventory).values(),
         ],
     )
-    profile.generated = find_generated(files, set(suspects), likely_generated(repository), tasks, interpreter)
+    profile.generated = find_generated(files, set(suspects), likely_generated(repository), tasks, classifier)
     profile.suspects, profile.opened, profile.evidence = suspects, sorted(files.opened), ledger.evidence
     profile.warnings, profile.not_covered = ledger.warnings, ledger.not_covered
     profile.fingerprint = fingerprint(repository, profile.opened)
@@ -78,15 +85,15 @@ def _read_profile(repository: Repository, suspects: list[str]) -> Profile:
 
 def _pins(files: ProjectFiles, inventory: Inventory) -> dict[str, Constraint]:
     pins: dict[str, Constraint] = {}
-    for manifest in inventory.main():
+    for manifest in inventory.product_manifests():
         for entry in manifest.dependencies:
-            name = fit_to_keep(entry.name)
+            name = sanitize(entry.name)
             if entry.pinned and name not in pins and len(pins) < _PINS:
                 pins[name] = Constraint(
                     kind="pin",
                     subject=name,
                     finding=PinnedPackage(
-                        package=name, version=fit_to_keep(entry.declared), path=manifest.path, line=entry.line or 1
+                        package=name, version=sanitize(entry.declared), path=manifest.path, line=entry.line or 1
                     ),
                     paths=[manifest.path],
                     environment="development" if entry.development else "everywhere",

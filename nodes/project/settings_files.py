@@ -12,13 +12,13 @@ from nodes.project.ecosystems.files import ProjectFiles
 
 
 FILES_PER_KIND = 40
-_MOST_MATCHES = 500
+_MAX_MATCHES = 500
 
 _COMMENT_LINE = re.compile(r"^[ \t]*+(?:#(?!\[)|//|;|\*[ /]|/\*)[^\n]*+", re.M)
 _FOR_TESTS = re.compile(r"(?:^|[._-])(?:tests?|testing|e2e|ci)[._-]", re.I)
 
 
-def own_files(files: ProjectFiles, *patterns: str) -> list[str]:
+def product_files(files: ProjectFiles, *patterns: str) -> list[str]:
     """The files with such names that belong to the product, and not to its tests or examples.
 
     A pattern may name the folder too, as in `settings/*.py`.
@@ -30,16 +30,18 @@ def own_files(files: ProjectFiles, *patterns: str) -> list[str]:
     return own[:FILES_PER_KIND]
 
 
-def statements(files: ProjectFiles, path: str, pattern: re.Pattern[str]) -> Iterator[tuple[int, re.Match[str]]]:
+def matches_outside_comments(
+    files: ProjectFiles, path: str, pattern: re.Pattern[str]
+) -> Iterator[tuple[int, re.Match[str]]]:
     """Each match outside comment lines, with the line on which it ends."""
     text = _COMMENT_LINE.sub("", files.read(path)).replace("\\\n", "\r")
-    for line, match in islice(matches_with_lines(pattern, text), _MOST_MATCHES):
+    for line, match in islice(matches_with_lines(pattern, text), _MAX_MATCHES):
         end = match.start() + len(match[0].rstrip())
         yield line + text.count("\n", match.start(), end) + text.count("\r", 0, end), match
 
 
-def first_line(files: ProjectFiles, path: str, pattern: re.Pattern[str]) -> int | None:
-    return next((line for line, _ in statements(files, path, pattern)), None)
+def first_matching_line(files: ProjectFiles, path: str, pattern: re.Pattern[str]) -> int | None:
+    return next((line for line, _ in matches_outside_comments(files, path, pattern)), None)
 
 
 COMPOSE_FILES = ("compose*.y*ml", "docker-compose*.y*ml")
@@ -58,8 +60,8 @@ class Image:
 
 def compose_images(files: ProjectFiles) -> list[Image]:
     images = []
-    for path in sorted(own_files(files, *COMPOSE_FILES), key=lambda p: (p.count("/"), len(p))):
-        if files.optional(path):
+    for path in sorted(product_files(files, *COMPOSE_FILES), key=lambda p: (p.count("/"), len(p))):
+        if files.parse_or_empty(path):
             for line, match in matches_with_lines(_IMAGE, files.read(path)):
                 parts = re.sub(r"[:@][^/]*$", "", match[1]).split("/")
                 images.append(Image(parts[-2] if parts[-1] == "server" and len(parts) > 1 else parts[-1], path, line))

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from configs.catalogue import KnownTechnology, known_technologies, read_stack_table
-from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep
+from nodes.project.ecosystems.files import ProjectFiles, sanitize
 from nodes.project.ecosystems.inventory import Inventory
-from nodes.project.ecosystems.model import Declared, Manifest, package_key
+from nodes.project.ecosystems.model import DeclaredDependency, Manifest, package_key
 from nodes.project.ecosystems.providers import ecosystem_of
-from nodes.project.settings_files import compose_images, own_files, statements
+from nodes.project.settings_files import compose_images, matches_outside_comments, product_files
 from nodes.repository.kinds import language_of
 from nodes.repository.paths import is_within
 from nodes.repository.repository import Repository
@@ -28,7 +28,7 @@ _SDK = re.compile(r'Sdk="([\w.]+)')
 
 
 @dataclass(frozen=True)
-class Mark:
+class TechnologyMatch:
     """One place that shows a technology."""
 
     path: str
@@ -37,16 +37,16 @@ class Mark:
     """The marker's kind: an ecosystem, file, image, engine or sdk."""
 
     manifest: Manifest | None = None
-    dependency: Declared | None = None
+    dependency: DeclaredDependency | None = None
     gives_version: bool = True
 
 
-Found = dict[KnownTechnology, list[Mark]]
+TechnologyMatches = dict[KnownTechnology, list[TechnologyMatch]]
 
 
-def find_technologies(files: ProjectFiles, inventory: Inventory) -> Found:
+def find_technologies(files: ProjectFiles, inventory: Inventory) -> TechnologyMatches:
     """The catalogue's entries that the project has, in the catalogue's order."""
-    marks: dict[str, dict[str, list[Mark]]] = {}
+    marks: dict[str, dict[str, list[TechnologyMatch]]] = {}
     for name, mark in _marks(files, inventory):
         marks.setdefault(mark.kind, {}).setdefault(package_key(mark.kind, name), []).append(mark)
     found = {}
@@ -63,39 +63,41 @@ def find_technologies(files: ProjectFiles, inventory: Inventory) -> Found:
     return found
 
 
-def _databases_in_ci(files: ProjectFiles) -> Found:
+def _databases_in_ci(files: ProjectFiles) -> TechnologyMatches:
     """Where the user chooses the engine, the project's own files may name none but those that CI tests against."""
-    found: Found = {}
+    found: TechnologyMatches = {}
     for path in files.repository.named("*.yml", "*.yaml"):
         if path.startswith((".github/workflows/", ".gitlab-ci", ".circleci/")):
-            for line, engine in statements(files, path, _ENGINE_IN_CI):
+            for line, engine in matches_outside_comments(files, path, _ENGINE_IN_CI):
                 for each in known_technologies():
                     if f"engine:{engine[1]}" in each.markers:
-                        found.setdefault(each, []).append(Mark(path, line, "engine"))
+                        found.setdefault(each, []).append(TechnologyMatch(path, line, "engine"))
     return found
 
 
-def _marks(files: ProjectFiles, inventory: Inventory) -> Iterator[tuple[str, Mark]]:
-    for manifest in inventory.main():
+def _marks(files: ProjectFiles, inventory: Inventory) -> Iterator[tuple[str, TechnologyMatch]]:
+    for manifest in inventory.product_manifests():
         for entry in manifest.dependencies:
             if entry.origin != "workspace":
-                yield entry.name, Mark(manifest.path, entry.line, manifest.ecosystem, manifest, entry)
+                yield entry.name, TechnologyMatch(manifest.path, entry.line, manifest.ecosystem, manifest, entry)
         if manifest.path.endswith("proj"):
-            for line, sdk in statements(files, manifest.path, _SDK):
-                yield sdk[1], Mark(manifest.path, line, "sdk", manifest)
+            for line, sdk in matches_outside_comments(files, manifest.path, _SDK):
+                yield sdk[1], TechnologyMatch(manifest.path, line, "sdk", manifest)
     for image in compose_images(files):
-        yield image.name, Mark(image.path, image.line, "image")
+        yield image.name, TechnologyMatch(image.path, image.line, "image")
     for _, (patterns, expression) in read_stack_table("engines.txt", "::"):
-        for path in own_files(files, *patterns.split()):
-            for line, engine in statements(files, path, re.compile(expression)):
-                yield engine[1], Mark(path, line, "engine")
+        for path in product_files(files, *patterns.split()):
+            for line, engine in matches_outside_comments(files, path, re.compile(expression)):
+                yield engine[1], TechnologyMatch(path, line, "engine")
 
 
-def _look_up(files: ProjectFiles, marks: dict[str, dict[str, list[Mark]]], marker: str) -> list[Mark]:
+def _look_up(
+    files: ProjectFiles, marks: dict[str, dict[str, list[TechnologyMatch]]], marker: str
+) -> list[TechnologyMatch]:
     kind, _, wanted = marker.lstrip("~").partition(":")
     if kind == "file":
-        return [Mark(path, 1, kind) for path in own_files(files, wanted)] or [
-            Mark(path, 1, kind) for path in files.repository.named(wanted) if "/" not in path
+        return [TechnologyMatch(path, 1, kind) for path in product_files(files, wanted)] or [
+            TechnologyMatch(path, 1, kind) for path in files.repository.named(wanted) if "/" not in path
         ]
     if kind not in marks:
         return []
@@ -110,7 +112,7 @@ def _look_up(files: ProjectFiles, marks: dict[str, dict[str, list[Mark]]], marke
     return [mark for mark in found if not feature or (mark.dependency and feature in mark.dependency.features)]
 
 
-def _is_in_product(mark: Mark, bundled: bool) -> bool:
+def _is_in_product(mark: TechnologyMatch, bundled: bool) -> bool:
     entry = mark.dependency
     return not entry or not entry.development or bundled
 
@@ -187,7 +189,7 @@ _Stated = tuple[str, str, str, int | None, str]
 def find_runtimes(files: ProjectFiles, inventory: Inventory) -> tuple[list[Runtime], list[Constraint]]:
     runtimes, constraints, seen = [], [], set[tuple[str, str, str]]()
     for name, version, path, line, environment in _stated(files, inventory):
-        name, version = _SPELLINGS.get(name.lower(), name.lower()), fit_to_keep(version)
+        name, version = _SPELLINGS.get(name.lower(), name.lower()), sanitize(version)
         if (name, version, environment) in seen or "$" in version or len(seen) >= 40:
             continue
         seen.add((name, version, environment))
@@ -213,26 +215,27 @@ def runtime_lines(written: str, files: ProjectFiles, inventory: Inventory) -> di
 
 
 def _stated(files: ProjectFiles, inventory: Inventory) -> Iterator[_Stated]:
-    for manifest in inventory.main():
+    for manifest in inventory.product_manifests():
         yield from ((each.name, each.version, manifest.path, each.line, "everywhere") for each in manifest.runtimes)
-    for path in own_files(files, *_VERSION_FILES):
+    for path in product_files(files, *_VERSION_FILES):
         name, pattern = _VERSION_FILES[path.rpartition("/")[2]]
         yield from (
             (name, match[1], path, line, "development")
-            for line, match in statements(files, path, re.compile(pattern, re.M))
+            for line, match in matches_outside_comments(files, path, re.compile(pattern, re.M))
         )
-    for path in own_files(files, ".tool-versions", "mise.toml", ".mise.toml"):
+    for path in product_files(files, ".tool-versions", "mise.toml", ".mise.toml"):
         yield from (
-            (match[1], match[2], path, line, "development") for line, match in statements(files, path, _TOOL_VERSION)
+            (match[1], match[2], path, line, "development")
+            for line, match in matches_outside_comments(files, path, _TOOL_VERSION)
         )
-    for path in own_files(files, "Dockerfile*", "*.Dockerfile", "Containerfile"):
+    for path in product_files(files, "Dockerfile*", "*.Dockerfile", "Containerfile"):
         arguments = dict(re.findall(rf"""(?m)^ARG +(\w+)=["']?{_VERSION}""", files.read(path)))
-        for line, match in statements(files, path, _BASE_IMAGE):
+        for line, match in matches_outside_comments(files, path, _BASE_IMAGE):
             if version := match[2] or arguments.get(match[3]):
                 yield match[1], version, path, line, "Docker image"
     for path in files.repository.named("*.yml", "*.yaml"):
         if path.startswith(".github/workflows/") and re.search(r"test|ci|build|main", path.rpartition("/")[2]):
-            for line, match in statements(files, path, _CI_VERSION):
+            for line, match in matches_outside_comments(files, path, _CI_VERSION):
                 yield match[1], re.sub(r"""["'\[\]]""", "", match[2]).strip(), path, line, "CI"
 
 
@@ -240,7 +243,7 @@ _MINOR_SHARE = 0.04
 _SHARED_SHOWN = 15
 
 
-def frameworks(files: ProjectFiles, found: Found) -> list[Technology]:
+def list_frameworks(files: ProjectFiles, found: TechnologyMatches) -> list[Technology]:
     """In the catalogue's order, but optional ones, and those of a part with little of the source, come last."""
     sources: dict[str, list[str]] = {}
     for path in files.repository.paths:
@@ -248,7 +251,7 @@ def frameworks(files: ProjectFiles, found: Found) -> list[Technology]:
             sources.setdefault(ecosystem, []).append(path)
     enough = _MINOR_SHARE * sum(map(len, sources.values()))
 
-    def is_minor(marks: list[Mark]) -> bool:
+    def is_minor(marks: list[TechnologyMatch]) -> bool:
         homes = {(mark.manifest.ecosystem, mark.manifest.folder) for mark in marks if mark.manifest}
         own = sum(
             is_within(path, "" if "requirements" in folder else folder)
@@ -262,11 +265,11 @@ def frameworks(files: ProjectFiles, found: Found) -> list[Technology]:
     return [_described(files, each, found[each]) for each in known]
 
 
-def _is_an_extra(marks: list[Mark]) -> bool:
+def _is_an_extra(marks: list[TechnologyMatch]) -> bool:
     return all(mark.dependency and mark.dependency.optional for mark in marks)
 
 
-def tools(files: ProjectFiles, found: Found) -> list[Technology]:
+def list_tools(files: ProjectFiles, found: TechnologyMatches) -> list[Technology]:
     return [
         _described(files, each, marks)
         for each, marks in found.items()
@@ -274,7 +277,7 @@ def tools(files: ProjectFiles, found: Found) -> list[Technology]:
     ]
 
 
-def workspace(inventory: Inventory, found: Found) -> Workspace:
+def describe_workspace(inventory: Inventory, found: TechnologyMatches) -> Workspace:
     """The declared workspaces; or, where there is none, packages that merely stand side by side."""
     declared = {root: packages for root, packages in inventory.members.items() if any(each.folder for each in packages)}
     by_folder: dict[str, Manifest] = {}
@@ -288,7 +291,7 @@ def workspace(inventory: Inventory, found: Found) -> Workspace:
     stacks = _stacks_by_folder(found)
     packages = [
         WorkspacePackage(
-            name=fit_to_keep(each.name or folder.rpartition("/")[2] or "root"),
+            name=sanitize(each.name or folder.rpartition("/")[2] or "root"),
             path=folder or ".",
             stack=stacks.get(folder, []),
         )
@@ -301,14 +304,16 @@ def workspace(inventory: Inventory, found: Found) -> Workspace:
 def _side_by_side(inventory: Inventory) -> list[Manifest]:
     """None if one of them is at the root: the others are then its parts."""
     packages = [
-        each for each in inventory.main() if each.dependencies and (each.is_package or each.ecosystem == "pypi")
+        each
+        for each in inventory.product_manifests()
+        if each.dependencies and (each.is_package or each.ecosystem == "pypi")
     ]
     if any(not each.folder for each in packages):
         return []
     return [each for each in packages if "requirements" not in each.folder]
 
 
-def _stacks_by_folder(found: Found) -> dict[str, list[str]]:
+def _stacks_by_folder(found: TechnologyMatches) -> dict[str, list[str]]:
     stacks: dict[str, list[str]] = {}
     for technology, marks in found.items():
         if technology.category in ("framework", "orm", "database") and "implied" not in technology.flags:
@@ -320,10 +325,10 @@ def _stacks_by_folder(found: Found) -> dict[str, list[str]]:
 def _shared_dependencies(packages: list[Manifest]) -> list[str]:
     uses = Counter(name for each in packages for name in {entry.name for entry in each.dependencies})
     commonest = sorted(uses, key=lambda name: (-uses[name], name))[:_SHARED_SHOWN]
-    return [fit_to_keep(name) for name in commonest if uses[name] > 1]
+    return [sanitize(name) for name in commonest if uses[name] > 1]
 
 
-def _described(files: ProjectFiles, known: KnownTechnology, marks: list[Mark]) -> Technology:
+def _described(files: ProjectFiles, known: KnownTechnology, marks: list[TechnologyMatch]) -> Technology:
     first = marks[0].dependency
     same = [
         mark
@@ -335,8 +340,8 @@ def _described(files: ProjectFiles, known: KnownTechnology, marks: list[Mark]) -
     return Technology(
         name=known.name,
         category=known.category,
-        version=fit_to_keep(entry.version) if entry and entry.version and mark.gives_version else None,
+        version=sanitize(entry.version) if entry and entry.version and mark.gives_version else None,
         ecosystem=mark.manifest.ecosystem if mark.manifest else None,
-        package=fit_to_keep(entry.name) if entry else None,
+        package=sanitize(entry.name) if entry else None,
         evidence=files.cite(mark.path, mark.line, None if entry or mark.kind != "file" else 2),
     )

@@ -6,8 +6,8 @@ from typing import get_args
 
 from configs.catalogue import KnownTechnology, read_stack_table
 from nodes.project.ecosystems.files import ProjectFiles
-from nodes.project.settings_files import first_line, own_files, statements
-from nodes.project.stack import Found
+from nodes.project.settings_files import first_matching_line, matches_outside_comments, product_files
+from nodes.project.stack import TechnologyMatches
 from nodes.repository.paths import common_folder
 from state.findings import ConstraintFinding, MigrationFile, MigrationFolder, SchemaFiles, TableScripts
 from state.project import Constraint, Database, Ecosystem
@@ -48,7 +48,7 @@ def find_schema(files: ProjectFiles, orms: list[str]) -> Schema | None:
         found = {
             path: lines
             for path in paths[:_CANDIDATES]
-            if (lines := [n for n, _ in statements(files, path, re.compile(content, re.M))])
+            if (lines := [n for n, _ in matches_outside_comments(files, path, re.compile(content, re.M))])
         }
         if found:
             ranked = sorted(found, key=lambda path: (-len(found[path]), len(path)))
@@ -56,7 +56,7 @@ def find_schema(files: ProjectFiles, orms: list[str]) -> Schema | None:
     return None
 
 
-def databases(files: ProjectFiles, found: Found, schema: Schema | None) -> list[Database]:
+def list_databases(files: ProjectFiles, found: TechnologyMatches, schema: Schema | None) -> list[Database]:
     """The best attested come first: a setting says more than a driver, and that more than a container."""
     orms = sorted(
         (each for each in found if each.category == "orm"), key=lambda orm: not schema or orm.name != schema.orm
@@ -106,7 +106,7 @@ def _migration_folders(files: ProjectFiles) -> list[Constraint]:
             folders.setdefault(match[1], []).append(path)
     constraints = []
     for folder, paths in sorted(folders.items(), key=lambda pair: -len(pair[1]))[:60]:
-        line = first_line(files, paths[-1], _MIGRATION_START) or 1
+        line = first_matching_line(files, paths[-1], _MIGRATION_START) or 1
         constraints.append(
             _migrations(folder, MigrationFolder(folder=folder), [folder], files.cite(paths[-1], line, line + 1))
         )
@@ -115,8 +115,10 @@ def _migration_folders(files: ProjectFiles) -> list[Constraint]:
 
 def _appended_migrations(files: ProjectFiles) -> list[Constraint]:
     """Some projects keep all their migrations, one after another, in one source file."""
-    for path in own_files(files, "migrations.*", "migrate.*", "migration.*"):
-        lines = [line for line, _ in statements(files, path, re.compile(r"(?i)\b(?:alter|create) table\b"))]
+    for path in product_files(files, "migrations.*", "migrate.*", "migration.*"):
+        lines = [
+            line for line, _ in matches_outside_comments(files, path, re.compile(r"(?i)\b(?:alter|create) table\b"))
+        ]
         if len(lines) >= 3:
             return [_migrations(path, MigrationFile(path=path), [path], files.cite(path, lines[-1]))]
     return []

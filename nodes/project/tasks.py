@@ -8,10 +8,10 @@ from typing import Any
 
 from configs.parsing import string, strings, table, tables
 from nodes.common.evidence import matches_with_lines
-from nodes.project.ecosystems.files import Lines, ProjectFiles
+from nodes.project.ecosystems.files import LineFinder, ProjectFiles
 from nodes.project.ecosystems.inventory import Inventory
 from nodes.project.ecosystems.javascript import package_manager
-from nodes.project.settings_files import own_files
+from nodes.project.settings_files import product_files
 from nodes.repository.kinds import extension_of
 from nodes.repository.paths import join
 
@@ -52,11 +52,11 @@ class Task:
 
 def read_tasks(files: ProjectFiles, inventory: Inventory) -> list[Task]:
     tasks: list[Task] = []
-    for manifest in inventory.main()[:_PACKAGES]:
+    for manifest in inventory.product_manifests()[:_PACKAGES]:
         tasks += _manifest_tasks(files, manifest.path, manifest.ecosystem)
-    for path in own_files(files, "Makefile", "makefile", "GNUmakefile", "justfile", "Justfile", ".justfile"):
+    for path in product_files(files, "Makefile", "makefile", "GNUmakefile", "justfile", "Justfile", ".justfile"):
         tasks += _targets(files, path, "just" if "ustfile" in path else "make")
-    for path in own_files(files, "Taskfile.y*ml", "taskfile.y*ml"):
+    for path in product_files(files, "Taskfile.y*ml", "taskfile.y*ml"):
         tasks += _named(files, path, "task", "task", "tasks")
     scriptlike = [path for path in files.repository.paths if extension_of(path) in ("", "sh")]
     candidates = filter(_SCRIPT_PATH.search, scriptlike)
@@ -88,12 +88,12 @@ def _named(
     files: ProjectFiles, path: str, runner: str, prefix: str, section: str, ecosystem: str | None = None
 ) -> Iterator[Task]:
     """The tasks under the dotted key `section`. Each is run as `prefix` and its name."""
-    document = files.toml(path) if runner == "pipenv" else files.optional(path)
+    document = files.toml(path) if runner == "pipenv" else files.parse_or_empty(path)
     entries = table(document, *section.split("."))
     if not entries:
         return
     text, folder = files.read(path), posixpath.dirname(path)
-    start = Lines(text).of(section) or 1
+    start = LineFinder(text).find(section) or 1
     lines: dict[str, int] = {}
     for number, row in enumerate(text.split("\n")[start - 1 :], start):
         if key := re.match(r"""\s*+["']?([\w:.-]+?)["']?\s*(?:=|:(?!\w))""", row[:200]):

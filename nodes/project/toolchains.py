@@ -14,8 +14,8 @@ from nodes.project.ecosystems.inventory import Inventory
 from nodes.project.ecosystems.javascript import package_manager
 from nodes.project.ecosystems.model import Manifest, package_key
 from nodes.project.ecosystems.providers import ecosystem_of
-from nodes.project.profile import USUAL_RANKS, Candidate
-from nodes.project.settings_files import own_files
+from nodes.project.profile import UNUSUAL_COMMAND_RANK, CommandCandidate
+from nodes.project.settings_files import product_files
 from nodes.repository.kinds import kind_of
 from nodes.repository.paths import folders_above, is_within, join
 from state.project import Command, Purpose
@@ -45,7 +45,7 @@ class _Proof(NamedTuple):
     cwd: str
 
 
-def from_root(command: str, cwd: str) -> str:
+def runnable_from_root(command: str, cwd: str) -> str:
     return f"(cd {shlex.quote(cwd)} && {command})" if cwd else command
 
 
@@ -54,7 +54,7 @@ class Toolchains:
         self._files, self._inventory = files, inventory
         self._owner = {package.path: root for root, packages in inventory.members.items() for package in packages}
         self._manifests: dict[tuple[str, str], list[Manifest]] = {}
-        for manifest in inventory.main():
+        for manifest in inventory.product_manifests():
             self._manifests.setdefault((manifest.ecosystem, project_folder(manifest.path)), []).append(manifest)
 
     def is_folder(self, folder: str) -> bool:
@@ -72,10 +72,10 @@ class Toolchains:
         manager = self._python_manager(cwd) if ecosystem == "pypi" else None
         return f"{manager} run {command}" if manager else command
 
-    def usual_commands(self, found: list[Candidate]) -> Iterator[Candidate]:
+    def usual_commands(self, found: list[CommandCandidate]) -> Iterator[CommandCandidate]:
         """For each project, the customary command of each purpose that nothing else serves."""
         customs = list(read_stack_table("default_commands.txt", "::"))
-        usual = [each for each in found if each.rank < USUAL_RANKS and not each.gate]
+        usual = [each for each in found if each.rank < UNUSUAL_COMMAND_RANK and not each.gate]
         offered = [(each.command.purpose, name, each.covers) for each in usual for name in each.ecosystems]
         for (ecosystem, folder), manifests in list(self._projects().items())[:_PROJECTS]:
             is_member = any(each.path in self._owner and each.folder for each in manifests)
@@ -93,12 +93,12 @@ class Toolchains:
     def _projects(self) -> dict[tuple[str, str], list[Manifest]]:
         """The manifests of each ecosystem and folder. Python needs none, so a test runner's settings also count."""
         projects = dict(self._manifests)
-        for path in sorted(own_files(self._files, *_PYTHON_TEST_SETTINGS), key=len):
+        for path in sorted(product_files(self._files, *_PYTHON_TEST_SETTINGS), key=len):
             if not any(("pypi", folder) in projects for folder in folders_above(path)):
                 projects["pypi", posixpath.dirname(path)] = []
         return projects
 
-    def _customary(self, ecosystem: str, purpose: str, text: str, proof: _Proof) -> Candidate:
+    def _customary(self, ecosystem: str, purpose: str, text: str, proof: _Proof) -> CommandCandidate:
         path, line, cwd = proof
         text = self.in_environment(ecosystem, cwd, text)
         command = Command(
@@ -109,8 +109,8 @@ class Toolchains:
             origin=posixpath.basename(path),
             evidence=self._files.cite(path, line, line + 2 * (line == 1)),
         )
-        rank = USUAL_RANKS + 30 if "playwright" in text else USUAL_RANKS - 1
-        return Candidate(command=command, covers=cwd, ecosystems=[ecosystem], rank=rank)
+        rank = UNUSUAL_COMMAND_RANK + 30 if "playwright" in text else UNUSUAL_COMMAND_RANK - 1
+        return CommandCandidate(command=command, covers=cwd, ecosystems=[ecosystem], rank=rank)
 
     def _proof(self, conditions: list[str], ecosystem: str, folder: str, manifests: list[Manifest]) -> _Proof | None:
         """None if one of the conditions does not hold."""
@@ -156,7 +156,7 @@ class Toolchains:
         manifests = self._manifests[ecosystem, folder]
         if ecosystem == "npm":
             root = self._owner.get(manifests[0].path, manifests[0].path)
-            return from_root(f"{package_manager(self._files, root)} install", posixpath.dirname(root))
+            return runnable_from_root(f"{package_manager(self._files, root)} install", posixpath.dirname(root))
         if ecosystem == "pypi":
             lists = [
                 f"-r {shlex.quote(posixpath.relpath(path, folder or '.'))}"
@@ -164,12 +164,12 @@ class Toolchains:
                 if path.endswith((".txt", ".in"))
             ]
             by_pip = f"pip install {' '.join(lists[:3]) or self._editable(folder)}"
-            return from_root(_PYTHON_INSTALLS.get(self._python_manager(folder) or "", by_pip), folder)
-        return from_root(_OTHER_INSTALLS[ecosystem], folder) if ecosystem in _OTHER_INSTALLS else None
+            return runnable_from_root(_PYTHON_INSTALLS.get(self._python_manager(folder) or "", by_pip), folder)
+        return runnable_from_root(_OTHER_INSTALLS[ecosystem], folder) if ecosystem in _OTHER_INSTALLS else None
 
     def _editable(self, folder: str) -> str:
         """The project itself, with the extras that hold its tools."""
-        project = table(self._files.optional(join(folder, "pyproject.toml")), "project")
+        project = table(self._files.parse_or_empty(join(folder, "pyproject.toml")), "project")
         extras = [name for name in table(project, "optional-dependencies") if name in _TOOL_EXTRAS]
         return f"-e '.[{','.join(extras)}]'" if extras else "-e ."
 

@@ -13,7 +13,7 @@ from nodes.common.words import stems_of
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import Inventory, read_inventory
 from nodes.project.ecosystems.model import package_key
-from nodes.project.ecosystems.providers import ecosystem_of, provider
+from nodes.project.ecosystems.providers import dependency_for_import, ecosystem_of
 from nodes.project.libraries import dependencies_called
 from nodes.project.stack import runtime_lines
 from nodes.ranking.entries import RankingResult, Reason
@@ -117,7 +117,9 @@ def _imports_of(name: str, path: str, repository: IndexedRepository) -> list[Imp
     if not (ecosystem := ecosystem_of(path)):
         return []
     package = [Dependency(ecosystem=cast(Ecosystem, ecosystem), name=name.lower())]
-    return [each for each in outline_of(path, repository.text(path)).imports if provider(each.module, package)]
+    return [
+        each for each in outline_of(path, repository.text(path)).imports if dependency_for_import(each.module, package)
+    ]
 
 
 def _earlier_upgrades(name: str, manifests: list[str], repository: IndexedRepository) -> list[Commit]:

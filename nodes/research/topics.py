@@ -14,7 +14,7 @@ from nodes.packages.versions import Wanted
 from nodes.project.ecosystems.inventory import find_locked, private_source
 from nodes.project.ecosystems.model import package_key
 from nodes.project.ecosystems.providers import ecosystem_of
-from nodes.project.libraries import Names, dependencies_called, libraries_named, product_of
+from nodes.project.libraries import LibraryNameFinder, dependencies_called, libraries_named, product_of
 from nodes.repository.repository import Repository
 from state.project import Dependency, Ecosystem, LibraryUse, Toolbox
 from state.request import Request, Upgrade
@@ -100,7 +100,7 @@ class LibraryTopics:
         held = [
             each
             for each in self.report.stack.dependencies
-            if Names(question).find(re.split(r"[/:]", each.name)[-1], (each.name,), False)
+            if LibraryNameFinder(question).find(re.split(r"[/:]", each.name)[-1], (each.name,), False)
         ]
         known = [(library.ecosystem, library.package) for library in libraries_named(question)]
         present = {dependency.ecosystem for dependency in self.report.stack.dependencies}

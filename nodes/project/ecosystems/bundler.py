@@ -6,7 +6,15 @@ import re
 from configs.parsing import FileProblem
 from nodes.common.evidence import matches_with_lines
 from nodes.project.ecosystems.files import ProjectFiles
-from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated, index_origin
+from nodes.project.ecosystems.model import (
+    DeclaredDependency,
+    DeclaredRuntime,
+    EcosystemParsers,
+    LockedPackage,
+    LockFile,
+    Manifest,
+    index_origin,
+)
 from nodes.repository.paths import join
 from state.project import Origin
 
@@ -43,18 +51,18 @@ def _read_statements(
         line = re.split(r"(?:^|\s)#(?!\{)", raw[:1000], maxsplit=1)[0].strip()
         gem, included = _GEM.match(line), _included_file(files, path, line)
         if not included and _DECLARES.search(_STRING.sub('""', gem[2] if gem else line)):
-            files.skip(path, number)
+            files.mark_not_understood(path, number)
         if gem:
             manifest.dependencies.append(_gem(gem[1], gem[2].partition(";")[0], number, blocks, source))
             manifest.dependencies[-1].included_file = path if path != manifest.path else None
         elif included and included not in seen and len(seen) < _MAX_INCLUDES:
             seen.add(included)
-            with files.tolerating():
+            with files.warn_on_file_problem():
                 _read_statements(files, manifest, included, blocks, source, seen)
         elif included and included not in seen:
-            files.skip(path, number)
+            files.mark_not_understood(path, number)
         elif line.startswith(("ruby ", "ruby(")) and path == manifest.path and (stated := _RANGE.search(line)):
-            manifest.runtimes.append(Stated("ruby", stated[1], number))
+            manifest.runtimes.append(DeclaredRuntime("ruby", stated[1], number))
         elif line.startswith("source") and not _OPENS.match(line):
             source = "".join(_STRING.findall(line)[:1])
         if _OPENS.match(line) and not line.endswith(" end"):
@@ -83,14 +91,14 @@ def read_gemspec(files: ProjectFiles, path: str) -> Manifest:
     understood = {entry.line for entry in manifest.dependencies}
     for line, _ in matches_with_lines(_ADDS_DEPENDENCY, text):
         if line not in understood:
-            files.skip(path, line)
+            files.mark_not_understood(path, line)
     for line, match in matches_with_lines(re.compile(r"required_ruby_version\b(.*)"), text):
-        manifest.runtimes += [Stated("ruby", version, line) for version in _RANGE.findall(match[1])[:1]]
+        manifest.runtimes += [DeclaredRuntime("ruby", version, line) for version in _RANGE.findall(match[1])[:1]]
     return manifest
 
 
-def read_lock(files: ProjectFiles, path: str) -> Lock:
-    lock, section, remote = Lock(path), "", ""
+def read_lock(files: ProjectFiles, path: str) -> LockFile:
+    lock, section, remote = LockFile(path), "", ""
     found: dict[tuple[str, str], tuple[Origin, str | None]] = {}
     hashes: dict[tuple[str, str], list[str]] = {}
     for number, line in enumerate(files.text(path).split("\n"), 1):
@@ -107,19 +115,19 @@ def read_lock(files: ProjectFiles, path: str) -> Lock:
             elif spec[3]:
                 hashes.setdefault((spec[1], spec[2]), []).append(f"sha256:{spec[3]}")
         elif section in _SECTIONS and re.match(r" {4}\S", line):
-            files.skip(path, number)
+            files.mark_not_understood(path, number)
     for release, origin in found.items():
         digests = tuple(hashes.get(release, ()))
-        lock.add("gem", Locked(*release, *origin, digests, is_from_public_index=origin[0] == "registry"))
+        lock.add("gem", LockedPackage(*release, *origin, digests, is_from_public_index=origin[0] == "registry"))
     return lock
 
 
-def _gem(name: str, arguments: str, line: int, blocks: list[str], source: str) -> Declared:
+def _gem(name: str, arguments: str, line: int, blocks: list[str], source: str) -> DeclaredDependency:
     ranges = _FIRST_OPTION.split(_MODIFIER.sub("", arguments.partition(" # ")[0]), maxsplit=1)[0]
     is_computed = bool(re.search(r"\w", _RANGE.sub("", ranges).replace(".freeze", "")))
     declared = "" if is_computed else ", ".join(_RANGE.findall(ranges))
     exact = re.fullmatch(r"=?\s*(\d[\w.]*)", declared)
-    entry = Declared(name, declared, line, exact[1] if exact else None, bool(exact), computed=is_computed)
+    entry = DeclaredDependency(name, declared, line, exact[1] if exact else None, bool(exact), computed=is_computed)
     if not re.match(r"(?:\.freeze)?\s*(?:$|[,)#]|if\b|unless\b)", arguments):  # The name is joined to more.
         entry.name = ""
     context = " ".join([*(f":{block}" for block in blocks), arguments])
@@ -138,7 +146,7 @@ def _gem(name: str, arguments: str, line: int, blocks: list[str], source: str) -
     return entry
 
 
-BUNDLER = Reader(
+BUNDLER = EcosystemParsers(
     "gem",
     manifests={"*.gemspec": read_gemspec, "Gemfile": read_gemfile, "gems.rb": read_gemfile},
     locks={"Gemfile.lock": read_lock, "gems.locked": read_lock},

@@ -4,34 +4,45 @@ import re
 from typing import Any
 
 from configs.parsing import string, strings, table, tables
-from nodes.project.ecosystems.files import Lines, ProjectFiles, read_once
-from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated, hashes_of, index_origin
+from nodes.project.ecosystems.files import LineFinder, ProjectFiles, cache_per_project
+from nodes.project.ecosystems.model import (
+    DeclaredDependency,
+    DeclaredRuntime,
+    EcosystemParsers,
+    LockedPackage,
+    LockFile,
+    Manifest,
+    hashes_of,
+    index_origin,
+)
 from nodes.repository.paths import join
 
 _SECTIONS = ("dependencies", "build-dependencies", "dev-dependencies", "build_dependencies", "dev_dependencies")
 
 
 def read_crate(files: ProjectFiles, path: str) -> Manifest:
-    document, lines = files.toml(path), Lines(files.text(path))
+    document, lines = files.toml(path), LineFinder(files.text(path))
     package = table(document, "package")
     manifest = Manifest("cargo", path, string(package.get("name")) or None, is_package=bool(package))
-    root_path = next((each for each in files.above(path, "Cargo.toml") if "workspace" in files.optional(each)), path)
-    root, inherited = files.optional(root_path), _workspace_dependencies(files, root_path)
+    root_path = next(
+        (each for each in files.find_upwards(path, "Cargo.toml") if "workspace" in files.parse_or_empty(each)), path
+    )
+    root, inherited = files.parse_or_empty(root_path), _workspace_dependencies(files, root_path)
     patches = {name: table(patch) for source in table(root, "patch").values() for name, patch in table(source).items()}
     enabled = [feature for listed in table(document, "features").values() for feature in strings(listed)]
     for holder in (document, *table(document, "target").values()):
         for section in _SECTIONS:
-            for name, value in files.section(path, holder, section).items():
+            for name, value in files.dependency_table(path, holder, section).items():
                 entry = _declared(name, _details(value), _details(inherited.get(name)), patches.get(name, {}))
-                entry.line = lines.of(name, lines.of(section)) or lines.of(f"{section}.{name}")
+                entry.line = lines.find(name, lines.find(section)) or lines.find(f"{section}.{name}")
                 entry.computed = bool(table(value).get("workspace")) and name not in inherited
                 entry.development = section != "dependencies"
                 entry.features += tuple(f.partition("/")[2] for f in enabled if f.startswith((f"{name}/", f"{name}?/")))
                 manifest.dependencies.append(entry)
     if "replace" in document:
-        files.skip(path, lines.of("replace"))
+        files.mark_not_understood(path, lines.find("replace"))
     if version := string(package.get("rust-version") or table(document, "workspace", "package").get("rust-version")):
-        manifest.runtimes.append(Stated("rust", version, lines.of("rust-version")))
+        manifest.runtimes.append(DeclaredRuntime("rust", version, lines.find("rust-version")))
     if "workspace" in document:
         workspace = table(document, "workspace")
         declared = [*table(workspace, "dependencies").values(), *table(document, "dependencies").values()]
@@ -42,8 +53,8 @@ def read_crate(files: ProjectFiles, path: str) -> Manifest:
     return manifest
 
 
-def read_lock(files: ProjectFiles, path: str) -> Lock:
-    lock = Lock(path)
+def read_lock(files: ProjectFiles, path: str) -> LockFile:
+    lock = LockFile(path)
     for package in tables(files.toml(path).get("package")):
         source = string(package.get("source"))
         origin, index = index_origin(source)
@@ -51,7 +62,8 @@ def read_lock(files: ProjectFiles, path: str) -> Lock:
             origin, index = "git" if source else "path", None
         name, version = string(package.get("name")), string(package.get("version")) or None
         lock.add(
-            "cargo", Locked(name, version, origin, index, hashes_of(package), is_from_public_index=origin == "registry")
+            "cargo",
+            LockedPackage(name, version, origin, index, hashes_of(package), is_from_public_index=origin == "registry"),
         )
         if not source:
             taken = (each.split() for each in strings(package.get("dependencies")))
@@ -59,20 +71,22 @@ def read_lock(files: ProjectFiles, path: str) -> Lock:
     return lock
 
 
-@read_once
+@cache_per_project
 def _workspace_dependencies(files: ProjectFiles, path: str) -> dict[str, Any]:
-    return table(files.optional(path), "workspace", "dependencies")
+    return table(files.parse_or_empty(path), "workspace", "dependencies")
 
 
 def _details(value: Any) -> dict[str, Any]:
     return table(value) or {"version": value}
 
 
-def _declared(name: str, own: dict[str, Any], inherited: dict[str, Any], patch: dict[str, Any]) -> Declared:
+def _declared(name: str, own: dict[str, Any], inherited: dict[str, Any], patch: dict[str, Any]) -> DeclaredDependency:
     details = inherited | own if own.get("workspace") else own
     declared = string(details.get("version"))
     exact = re.fullmatch(r"=\s*(\d+\.\d+\.\d+\S*)", declared)
-    entry = Declared(string(details.get("package")) or name, declared, None, exact[1] if exact else None, bool(exact))
+    entry = DeclaredDependency(
+        string(details.get("package")) or name, declared, None, exact[1] if exact else None, bool(exact)
+    )
     entry.alias = name if entry.name != name else None
     entry.optional = bool(details.get("optional"))
     entry.features = (
@@ -88,4 +102,4 @@ def _declared(name: str, own: dict[str, Any], inherited: dict[str, Any], patch: 
     return entry
 
 
-CARGO = Reader("cargo", {"Cargo.toml": read_crate}, {"Cargo.lock": read_lock})
+CARGO = EcosystemParsers("cargo", {"Cargo.toml": read_crate}, {"Cargo.lock": read_lock})

@@ -4,37 +4,47 @@ import re
 from typing import Any
 
 from configs.parsing import string, table, tables
-from nodes.project.ecosystems.files import Lines, ProjectFiles
-from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated, index_origin
+from nodes.project.ecosystems.files import LineFinder, ProjectFiles
+from nodes.project.ecosystems.model import (
+    DeclaredDependency,
+    DeclaredRuntime,
+    EcosystemParsers,
+    LockedPackage,
+    LockFile,
+    Manifest,
+    index_origin,
+)
 from state.project import Origin
 
 _PLATFORM_PACKAGE = re.compile(r"(?:php|hhvm|ext|lib|composer)(?:-.+)?", re.I)
 
 
 def read_package(files: ProjectFiles, path: str) -> Manifest:
-    document, lines = files.json(path), Lines(files.text(path))
+    document, lines = files.json(path), LineFinder(files.text(path))
     manifest = Manifest("composer", path, string(document.get("name")) or None)
     for section in ("require", "require-dev"):
-        for name, value in files.section(path, document, section).items():
-            declared, line = string(value), lines.of(name, lines.of(section))
+        for name, value in files.dependency_table(path, document, section).items():
+            declared, line = string(value), lines.find(name, lines.find(section))
             exact = re.fullmatch(r"=?v?(\d+\.\d+\.\d+[\w.-]*)", declared)
             if name == "php":
-                manifest.runtimes.append(Stated("php", declared, line))
+                manifest.runtimes.append(DeclaredRuntime("php", declared, line))
             elif "/" in name:
                 version = exact[1] if exact else None
-                manifest.dependencies.append(Declared(name, declared, line, version, bool(exact), section != "require"))
+                manifest.dependencies.append(
+                    DeclaredDependency(name, declared, line, version, bool(exact), section != "require")
+                )
             elif not _PLATFORM_PACKAGE.fullmatch(name):
-                files.skip(path, line)
+                files.mark_not_understood(path, line)
     if table(document, "extra", "merge-plugin"):  # The plugin adds the requirements of other files.
-        files.skip(path, lines.of("merge-plugin", lines.of("extra")))
+        files.mark_not_understood(path, lines.find("merge-plugin", lines.find("extra")))
     repositories = tables(list(table(document, "repositories").values()) or document.get("repositories"))
     manifest.members = [string(each.get("url")) for each in repositories if each.get("type") == "path"]
     manifest.workspace_tool = "composer" if manifest.members else None
     return manifest
 
 
-def read_lock(files: ProjectFiles, path: str) -> Lock:
-    lock, document = Lock(path), files.json(path)
+def read_lock(files: ProjectFiles, path: str) -> LockFile:
+    lock, document = LockFile(path), files.json(path)
     for package in tables(document.get("packages")) + tables(document.get("packages-dev")):
         origin, index = _locked_origin(package)
         is_public = origin == "registry" and "notification-url" in package
@@ -42,7 +52,7 @@ def read_lock(files: ProjectFiles, path: str) -> Lock:
         version = re.sub(r"^v(?=\d)", "", string(package.get("version"))) or None
         hashes = (f"sha1:{digest}",) if digest else ()
         name = string(package.get("name"))
-        lock.add("composer", Locked(name, version, origin, index, hashes, is_from_public_index=is_public))
+        lock.add("composer", LockedPackage(name, version, origin, index, hashes, is_from_public_index=is_public))
     return lock
 
 
@@ -57,4 +67,4 @@ def _locked_origin(package: dict[str, Any]) -> tuple[Origin, str | None]:
     return "url" if table(package, "dist").get("url") else "registry", None
 
 
-COMPOSER = Reader("composer", {"composer.json": read_package}, {"composer.lock": read_lock})
+COMPOSER = EcosystemParsers("composer", {"composer.json": read_package}, {"composer.lock": read_lock})

@@ -74,22 +74,22 @@ class ProjectFiles:
     def yaml(self, path: str) -> dict[str, Any]:
         return self._table(path, _parse_small_yaml)
 
-    def optional(self, path: str | None) -> dict[str, Any]:
+    def parse_or_empty(self, path: str | None) -> dict[str, Any]:
         """A file that another leans on, parsed by its extension. If broken it is a warning, and counts as empty."""
         if path and path in self.repository:
             parse = {".json": self.json, ".toml": self.toml}.get(posixpath.splitext(path)[1], self.yaml)
-            with self.tolerating():
+            with self.warn_on_file_problem():
                 return parse(path)
         return {}
 
-    def skip(self, path: str, line: int | None) -> None:
+    def mark_not_understood(self, path: str, line: int | None) -> None:
         """Record a place that may declare a dependency and is not understood. It is named under "Not covered"."""
         self.not_understood.add((path, line))
 
-    def section(self, path: str, holder: dict[str, Any], key: str) -> dict[str, Any]:
+    def dependency_table(self, path: str, holder: dict[str, Any], key: str) -> dict[str, Any]:
         """Return the table of dependencies under `key`. A value that is no table is skipped."""
         if holder.get(key) and not isinstance(holder[key], dict):
-            self.skip(path, Lines(self.text(path)).of(key))
+            self.mark_not_understood(path, LineFinder(self.text(path)).find(key))
         return table(holder, key)
 
     def matching(self, parsers: Mapping[str, Parser]) -> dict[str, Parser]:
@@ -106,7 +106,7 @@ class ProjectFiles:
     def is_aside(self, path: str) -> bool:
         return self.repository.classifier.is_aside(path)
 
-    def above(self, path: str, name: str) -> Iterator[str]:
+    def find_upwards(self, path: str, name: str) -> Iterator[str]:
         """The files called `name` beside `path` and in the folders above it, the nearest first."""
         for folder in folders_above(path):
             if (candidate := posixpath.join(folder, name)) in self.repository:
@@ -122,13 +122,13 @@ class ProjectFiles:
         return self.ledger.cite(path, "\n" * (first - 1) + mask(quoted[:20_000]), first, last)
 
     @contextmanager
-    def tolerating(self) -> Iterator[None]:
+    def warn_on_file_problem(self) -> Iterator[None]:
         """Turn a file's problem into a warning."""
         try:
             yield
         except FileProblem as problem:
             self.ledger.warn(problem)
-            self.skip(problem.name, problem.line)
+            self.mark_not_understood(problem.name, problem.line)
 
     def _in_folders_called(self, name: str) -> list[str]:
         paths = [path for path in self.repository.paths if f"{name}/" in path]
@@ -144,7 +144,7 @@ class ProjectFiles:
         return parsed
 
 
-def read_once(
+def cache_per_project(
     read: Callable[Concatenate[ProjectFiles, Arguments], Result],
 ) -> Callable[Concatenate[ProjectFiles, Arguments], Result]:
     """Keep a function's results, so that a file which many packages share is worked through only once."""
@@ -160,7 +160,7 @@ def read_once(
     return cached
 
 
-class Lines:
+class LineFinder:
     """Finds the line on which a parsed name stands, since the parsers do not say. One pass serves all look-ups."""
 
     _NAME = re.compile(r"[\w@][\w@./-]*")
@@ -173,18 +173,18 @@ class Lines:
                 for name in self._NAME.findall(line):
                     self._lines.setdefault(name, []).append(number)
 
-    def of(self, name: str, after: int | None = None) -> int | None:
+    def find(self, name: str, after: int | None = None) -> int | None:
         """The first line with `name`, from line `after` on if there is one."""
         lines = self._lines.get(name) or self._lines.get(f"{name}.workspace") or []
         return next((line for line in lines if line >= (after or 0)), lines[0] if lines else None)
 
-    def containing(self, text: str) -> int | None:
+    def line_containing(self, text: str) -> int | None:
         """Return the first line that contains `text`, which need not be a name."""
         position = self._text.find(text)
         return self._text.count("\n", 0, position) + 1 if position >= 0 else None
 
 
-def fit_to_keep(value: str) -> str:
+def sanitize(value: str) -> str:
     """A value from an unmasked file: masked, short and on one line."""
     return " ".join((mask(value[:5000]) if len(value) > 14 else value).split())[:300]
 
@@ -208,7 +208,7 @@ def _parse_small_yaml(text: str, name: str) -> Any:
 _HTML_ENTITY = re.compile(r"&(?!(?:amp|lt|gt|quot|apos);)[A-Za-z]\w{1,10};")
 
 
-class Element:
+class XmlElement:
     """An element whose tags are told without their namespace."""
 
     def __init__(self, element: "etree._Element", path: str, skipped_lines: int) -> None:
@@ -217,31 +217,31 @@ class Element:
         self.tag = str(element.tag).rpartition("}")[2]
         self.text, self.line = (element.text or "").strip(), (element.sourceline or 1) + skipped_lines
 
-    def all(self, *tags: str) -> list["Element"]:
+    def all(self, *tags: str) -> list["XmlElement"]:
         """The elements at the end of this path of tags."""
         found = self._element.iterfind("/".join(f"{{*}}{tag}" for tag in tags))
-        return [Element(each, self.path, self._skipped_lines) for each in found]
+        return [XmlElement(each, self.path, self._skipped_lines) for each in found]
 
     def value(self, *tags: str) -> str:
         """The text at this path of tags, or the attribute of that name."""
         return next((element.text for element in self.all(*tags)), self._element.get(tags[0], ""))
 
-    def walk(self, *tags: str) -> Iterator["Element"]:
+    def walk(self, *tags: str) -> Iterator["XmlElement"]:
         found = self._element.iterdescendants(*(f"{{*}}{tag}" for tag in tags))
-        return (Element(each, self.path, self._skipped_lines) for each in found)
+        return (XmlElement(each, self.path, self._skipped_lines) for each in found)
 
     def conditions(self) -> list[str]:
         """MSBuild's, on it and on the elements around it."""
         return [each.get("Condition", "") for each in (self._element, *self._element.iterancestors())]
 
 
-@read_once
-def read_xml(files: ProjectFiles, path: str) -> Element:
+@cache_per_project
+def read_xml(files: ProjectFiles, path: str) -> XmlElement:
     """Return the root element of one of the project's files. Raises `FileProblem`."""
     return parse_xml(files.text(path), path)
 
 
-def parse_xml(text: str, path: str) -> Element:
+def parse_xml(text: str, path: str) -> XmlElement:
     """The root element. Entity declarations are refused, so nothing expands and nothing is fetched."""
     body = text.lstrip()
     skipped = text.count("\n", 0, len(text) - len(body))
@@ -253,7 +253,7 @@ def parse_xml(text: str, path: str) -> Element:
     body = _HTML_ENTITY.sub(lambda entity: html.escape(html.unescape(entity[0])), body)
     parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True, remove_comments=True)
     try:
-        return Element(etree.fromstring(body.encode("utf-8", "replace"), parser), path, skipped)
+        return XmlElement(etree.fromstring(body.encode("utf-8", "replace"), parser), path, skipped)
     except etree.XMLSyntaxError as error:
         cause = str(error.msg).partition(", line ")[0]
         raise FileProblem(
@@ -261,7 +261,7 @@ def parse_xml(text: str, path: str) -> Element:
         ) from error
 
 
-def expand(value: str, properties: Mapping[str, str], reference: re.Pattern[str]) -> str:
+def expand_properties(value: str, properties: Mapping[str, str], reference: re.Pattern[str]) -> str:
     """`value` with each known property in place of its reference, whose last group is the property's name."""
     for _ in range(5):
         value = reference.sub(lambda match: properties.get(match[match.lastindex or 0], match[0])[:200], value[:300])

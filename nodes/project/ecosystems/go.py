@@ -6,8 +6,16 @@ from collections.abc import Iterator
 
 from configs.parsing import FileProblem
 from nodes.common.versions import version_key
-from nodes.project.ecosystems.files import ProjectFiles, read_once
-from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, Stated, location_origin
+from nodes.project.ecosystems.files import ProjectFiles, cache_per_project
+from nodes.project.ecosystems.model import (
+    DeclaredDependency,
+    DeclaredRuntime,
+    EcosystemParsers,
+    LockedPackage,
+    LockFile,
+    Manifest,
+    location_origin,
+)
 
 _Directive = tuple[int, str, list[str], str]
 """Its line, its name, its words and its comment."""
@@ -22,7 +30,7 @@ def read_module(files: ProjectFiles, path: str) -> Manifest:
         if directive == "module":
             manifest.name = words[0]
         elif directive == "go":
-            manifest.runtimes.append(Stated("go", words[0], line))
+            manifest.runtimes.append(DeclaredRuntime("go", words[0], line))
         elif directive == "tool":
             tools.append(f"{words[0]}/")
     manifest.dependencies = [
@@ -36,36 +44,36 @@ def read_workspace(files: ProjectFiles, path: str) -> Manifest:
     return Manifest("go", path, is_package=False, workspace_tool="go", members=members)
 
 
-def read_versions(files: ProjectFiles, path: str) -> Lock:
-    lock, sums = Lock(path), posixpath.join(posixpath.dirname(path), "go.sum")
+def read_versions(files: ProjectFiles, path: str) -> LockFile:
+    lock, sums = LockFile(path), posixpath.join(posixpath.dirname(path), "go.sum")
     hashes = {}
     if sums in files.repository:
-        with files.tolerating():
+        with files.warn_on_file_problem():
             hashes = {
                 (name, version): digest
                 for name, version, digest in re.findall(r"(?m)^(\S+) (\S+) (\S+)$", files.text(sums))
             }
     for entry in _required(files, path):
         digest = hashes.get((entry.name, entry.version))
-        lock.add("go", Locked(entry.name, entry.version, entry.origin, hashes=(digest,) if digest else ()))
+        lock.add("go", LockedPackage(entry.name, entry.version, entry.origin, hashes=(digest,) if digest else ()))
     return lock
 
 
-def _required(files: ProjectFiles, path: str) -> list[Declared]:
+def _required(files: ProjectFiles, path: str) -> list[DeclaredDependency]:
     """Every required module after its replacement. Indirect ones are marked `development`."""
-    required: dict[str, Declared] = {}
+    required: dict[str, DeclaredDependency] = {}
     for line, directive, words, comment in _directives(files, path):
         if directive == "require":
             if len(words) != 2:
                 raise FileProblem(path, "is not a valid go.mod (a requirement is a module and a version)", line)
-            entry = Declared(words[0], words[1], line, words[1], development="indirect" in comment)
+            entry = DeclaredDependency(words[0], words[1], line, words[1], development="indirect" in comment)
             if earlier := required.get(entry.name):  # Go selects the highest version that is required.
                 is_indirect = earlier.development and entry.development
                 entry = max(earlier, entry, key=lambda each: version_key(each.declared))
                 entry.development = is_indirect
             required[entry.name] = entry
     replacements = _replacements(files, path, required)
-    for workspace in list(files.above(path, "go.work"))[:1]:  # Its replacements win over the module's.
+    for workspace in list(files.find_upwards(path, "go.work"))[:1]:  # Its replacements win over the module's.
         replacements |= _replacements(files, workspace, required)
     for name, target in replacements.items():
         entry = required[name]
@@ -76,14 +84,14 @@ def _required(files: ProjectFiles, path: str) -> list[Declared]:
     return list(required.values())
 
 
-def _replacements(files: ProjectFiles, path: str, required: dict[str, Declared]) -> dict[str, list[str]]:
+def _replacements(files: ProjectFiles, path: str, required: dict[str, DeclaredDependency]) -> dict[str, list[str]]:
     """Return what replaces each required module. A replacement for one version wins over one for all."""
     stated = _stated_replacements(files, path)
     targets = {name: stated.get((name, entry.declared)) or stated.get((name,)) for name, entry in required.items()}
     return {name: target for name, target in targets.items() if target}
 
 
-@read_once
+@cache_per_project
 def _stated_replacements(files: ProjectFiles, path: str) -> dict[tuple[str, ...], list[str]]:
     stated = {}
     for line, directive, words, _ in _directives(files, path):
@@ -91,7 +99,7 @@ def _stated_replacements(files: ProjectFiles, path: str) -> dict[tuple[str, ...]
             arrow = words.index("=>")
             stated[tuple(words[:arrow])] = words[arrow + 1 :]
         elif directive == "replace":
-            files.skip(path, line)
+            files.mark_not_understood(path, line)
     return stated
 
 
@@ -111,9 +119,11 @@ def _directives(files: ProjectFiles, path: str) -> Iterator[_Directive]:
         elif words and words[1] != "(":
             yield number, words[0], words[1:], comment
         elif words and words[1:] != ["(", ")"]:
-            files.skip(path, number)
+            files.mark_not_understood(path, number)
     if block:
         raise FileProblem(path, "is not a valid go.mod (a block is not closed)", opened)
 
 
-GO = Reader("go", manifests={"go.work": read_workspace, "go.mod": read_module}, locks={"go.mod": read_versions})
+GO = EcosystemParsers(
+    "go", manifests={"go.work": read_workspace, "go.mod": read_module}, locks={"go.mod": read_versions}
+)

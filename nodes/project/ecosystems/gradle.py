@@ -10,8 +10,8 @@ from typing import Any
 
 from configs.parsing import string, strings, table
 from nodes.common.evidence import matches_with_lines
-from nodes.project.ecosystems.files import ProjectFiles, expand, read_once
-from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Stated
+from nodes.project.ecosystems.files import ProjectFiles, cache_per_project, expand_properties
+from nodes.project.ecosystems.model import DeclaredDependency, DeclaredRuntime, LockedPackage, LockFile, Manifest
 
 _COMMENT = re.compile(r"""("[^"\n]*+"|'[^'\n]*+')|//[^\n]*+|/\*(?>[^*]++|\*(?!/))*+(?:\*/)?""")
 _USE = re.compile(
@@ -55,11 +55,11 @@ _INCLUDE = re.compile(r"""^[ \t]*+include\b[ (]*+((?>\s*+["'][^"'\n]++["'][ \t]*
 _PROJECT_FOLDER = re.compile(r"""project\(["']([^"']+)["']\)\.projectDir\s*=[^"'\n]*["'](?:\$\{?\w+\}?/)?([^"'\n]+)""")
 
 
-def coordinate(name: str, declared: str, line: int | None) -> Declared:
+def maven_dependency(name: str, declared: str, line: int | None) -> DeclaredDependency:
     """A plain version is an exact one."""
     exact = re.fullmatch(r"\[?(\w[\w.-]*)\]?", declared)
     fixed = exact[1] if exact and not re.match(r"(?i)latest|release$", exact[1]) else None
-    return Declared(name, declared, line, fixed)
+    return DeclaredDependency(name, declared, line, fixed)
 
 
 def read_settings(files: ProjectFiles, path: str) -> Manifest:
@@ -79,7 +79,9 @@ def read_build(files: ProjectFiles, path: str) -> Manifest:
         name = plugin[2] if plugin[1] == "id" else f"org.jetbrains.kotlin.{plugin[2]}"
         version = plugin[3] or (f"${plugin[4]}" if plugin[4] else "")
         if version or (plugin[1] == "id" and name.count(".") > 1):
-            manifest.dependencies.append(coordinate(_plugin_name(name), expand(version, variables, _REFERENCE), line))
+            manifest.dependencies.append(
+                maven_dependency(_plugin_name(name), expand_properties(version, variables, _REFERENCE), line)
+            )
     statements = set(_statements_in_dependency_blocks(text))
     understood: set[int] = set()
     uses = [(line, use, bool(_FOR_DEVELOPMENT.search(use[1]))) for line, use in matches_with_lines(_USE, text)]
@@ -93,25 +95,27 @@ def read_build(files: ProjectFiles, path: str) -> Manifest:
         if is_complete:
             understood.update(range(line, line + use[0].count("\n") + 1))
         elif use[1] == "alias" and re.match(r"\w+\.plugins\.", use[2]):
-            files.skip(path, line)
+            files.mark_not_understood(path, line)
         for name, version in found:
-            entry = coordinate(expand(name, variables, _REFERENCE), expand(version, variables, _REFERENCE), line)
+            entry = maven_dependency(
+                expand_properties(name, variables, _REFERENCE), expand_properties(version, variables, _REFERENCE), line
+            )
             manifest.dependencies.append(replace(entry, development=development))
     for line in (statements - understood) | {line for line, _ in matches_with_lines(_APPLIED_URL, text)}:
-        files.skip(path, line)
+        files.mark_not_understood(path, line)
     manifest.dependencies = [entry for entry in manifest.dependencies if not _is_own_plugin(entry)]
     for line, stated in islice(matches_with_lines(_JAVA, text), 1):
-        manifest.runtimes.append(Stated("java", stated[1].replace("_", "."), line))
+        manifest.runtimes.append(DeclaredRuntime("java", stated[1].replace("_", "."), line))
     return manifest
 
 
-def read_gradle_lock(files: ProjectFiles, path: str) -> Lock:
-    lock = Lock(path)
+def read_gradle_lock(files: ProjectFiles, path: str) -> LockFile:
+    lock = LockFile(path)
     for number, line in enumerate(files.text(path).split("\n"), 1):
         if locked := re.match(r"([\w.-]+:[\w.-]+):([^=\s]+)=", line):
-            lock.add("maven", Locked(locked[1], locked[2]))
+            lock.add("maven", LockedPackage(locked[1], locked[2]))
         elif line.strip() and not line.startswith(("#", "empty=")):
-            files.skip(path, number)
+            files.mark_not_understood(path, number)
     return lock
 
 
@@ -179,9 +183,9 @@ def _catalog(files: ProjectFiles, path: str) -> Mapping[str, list[tuple[str, str
     return ChainMap(*(_read_catalog(files, source) for source in visible))
 
 
-@read_once
+@cache_per_project
 def _read_catalog(files: ProjectFiles, path: str) -> dict[str, list[tuple[str, str]]]:
-    document, prefix = files.optional(path), posixpath.basename(path).partition(".")[0]
+    document, prefix = files.parse_or_empty(path), posixpath.basename(path).partition(".")[0]
     versions = table(document, "versions")
     libraries = {alias: _catalog_entry(value, versions) for alias, value in table(document, "libraries").items()}
     entries = {alias: [library] for alias, library in libraries.items()}
@@ -220,31 +224,31 @@ def _version(value: Any, versions: dict[str, Any]) -> str:
 
 def _variables(files: ProjectFiles, path: str) -> Mapping[str, str]:
     """Return the variables that the script at `path` sees. Its own win over those of the scripts above it."""
-    scripts = [path, *files.above(path, "build.gradle.kts"), *files.above(path, "build.gradle")]
-    properties = [_properties(files, source) for source in files.above(path, "gradle.properties")]
+    scripts = [path, *files.find_upwards(path, "build.gradle.kts"), *files.find_upwards(path, "build.gradle")]
+    properties = [_properties(files, source) for source in files.find_upwards(path, "gradle.properties")]
     return ChainMap(*(_assigned_in(files, script) for script in scripts), _shared_variables(files), *properties)
 
 
-@read_once
+@cache_per_project
 def _properties(files: ProjectFiles, path: str) -> dict[str, str]:
     return dict(re.findall(r"(?m)^([\w.]+)[ \t]*=[ \t]*([\w.+-]+)", files.read(path)))
 
 
-@read_once
+@cache_per_project
 def _shared_variables(files: ProjectFiles) -> dict[str, str]:
     shared = files.repository.named("dependencies.gradle", "versions.gradle")
     shared += [each for each in files.repository.named("*.kt", "*.groovy") if _BUILD_LOGIC.search(each)][:50]
     return {name: value for source in shared for name, value in _assigned_in(files, source).items()}
 
 
-@read_once
+@cache_per_project
 def _assigned_in(files: ProjectFiles, path: str) -> dict[str, str]:
     # A library and its version often have one name, so a whole coordinate is kept under `:name`.
     assigned = _VARIABLE.findall(_without_comments(files.read(path)))
     return {":" * (":" in value) + name: value for name, value in assigned}
 
 
-def _is_own_plugin(entry: Declared) -> bool:
+def _is_own_plugin(entry: DeclaredDependency) -> bool:
     """A build's own convention plugins have no version, and no domain in their name."""
     return (
         entry.name.endswith(".gradle.plugin")

@@ -13,16 +13,23 @@ from nodes.common.wording import listed
 from nodes.project.ecosystems.bundler import BUNDLER
 from nodes.project.ecosystems.cargo import CARGO
 from nodes.project.ecosystems.composer import COMPOSER
-from nodes.project.ecosystems.files import Lines, ProjectFiles, fit_to_keep
+from nodes.project.ecosystems.files import LineFinder, ProjectFiles, sanitize
 from nodes.project.ecosystems.go import GO
 from nodes.project.ecosystems.javascript import JAVASCRIPT
-from nodes.project.ecosystems.locks import Locks
+from nodes.project.ecosystems.locks import LockResolver
 from nodes.project.ecosystems.maven import MAVEN
-from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, package_key
+from nodes.project.ecosystems.model import (
+    DeclaredDependency,
+    EcosystemParsers,
+    LockedPackage,
+    LockFile,
+    Manifest,
+    package_key,
+)
 from nodes.project.ecosystems.nuget import NUGET
 from nodes.project.ecosystems.privacy import OtherSource, PrivacyRule
 from nodes.project.ecosystems.python import PYTHON
-from nodes.project.ecosystems.python_requirements import holds, python_of
+from nodes.project.ecosystems.python_requirements import marker_applies, python_version_for
 from nodes.repository.paths import folders_above, join, matches_glob
 from nodes.repository.repository import Repository
 from state.project import Dependency, Ecosystem
@@ -52,7 +59,7 @@ class Inventory:
     members: dict[str, list[Manifest]]
     """The packages of each workspace, by the path of the file that declares it."""
 
-    def main(self) -> list[Manifest]:
+    def product_manifests(self) -> list[Manifest]:
         return [manifest for manifest in self.manifests if not manifest.aside]
 
     def dependencies(self) -> list[Dependency]:
@@ -88,21 +95,21 @@ def read_inventory(files: ProjectFiles, only: Ecosystem | None = None) -> Invent
     return inventory
 
 
-def _as_dependency(manifest: Manifest, entry: Declared) -> Dependency:
+def _as_dependency(manifest: Manifest, entry: DeclaredDependency) -> Dependency:
     return Dependency(
         ecosystem=manifest.ecosystem,
-        name=fit_to_keep(entry.name),
-        version=entry.version and fit_to_keep(entry.version),
-        declared=fit_to_keep(entry.declared),
+        name=sanitize(entry.name),
+        version=entry.version and sanitize(entry.version),
+        declared=sanitize(entry.declared),
         manifest=manifest.path,
         line=entry.line,
         development=entry.development or manifest.aside,
         origin=entry.origin,
-        index=entry.index and fit_to_keep(entry.index),
+        index=entry.index and sanitize(entry.index),
     )
 
 
-def _read_ecosystem(files: ProjectFiles, reader: Reader) -> tuple[list[Manifest], dict[str, list[Manifest]]]:
+def _read_ecosystem(files: ProjectFiles, reader: EcosystemParsers) -> tuple[list[Manifest], dict[str, list[Manifest]]]:
     """Shallow files come first, so that a workspace is known before its packages are met."""
     found = sorted(
         files.matching(reader.manifests).items(), key=lambda pair: (files.is_aside(pair[0]), pair[0].count("/"))
@@ -119,7 +126,7 @@ def _read_ecosystem(files: ProjectFiles, reader: Reader) -> tuple[list[Manifest]
         aside = files.is_aside(path)
         if aside and not _SUPPORTING.fullmatch(path) and not workspaces.containing(path):
             continue
-        with files.tolerating():
+        with files.warn_on_file_problem():
             if manifest := parse(files, path):
                 manifest.aside = aside
                 manifests.append(manifest)
@@ -133,14 +140,14 @@ def _read_ecosystem(files: ProjectFiles, reader: Reader) -> tuple[list[Manifest]
     for package in (each for each in manifests if each.is_package):
         for root in workspaces.containing(package.path):
             members[root].append(package)
-    locks = Locks(files, reader)
+    locks = LockResolver(files, reader)
     _settle(files, manifests, locks, {each.path for packages in members.values() for each in packages})
     if manifests:
         _mark_private(manifests, PrivacyRule(files, reader.ecosystem, manifests, locks.beside(manifests)))
     manifests = [part for manifest in manifests for part in _split_by_file(manifest)]
     for manifest in manifests:
         for entry in filter(_has_unknown_version, manifest.dependencies):
-            files.skip(manifest.path, entry.line)
+            files.mark_not_understood(manifest.path, entry.line)
     return manifests, members
 
 
@@ -174,17 +181,19 @@ def _skip_unreadable_parts(files: ProjectFiles, manifest: Manifest) -> None:
     """Skip includes that are not in the repository, and entries whose name could not be a package's."""
     for included in manifest.includes:
         if included not in files.repository:
-            files.skip(manifest.path, Lines(files.text(manifest.path)).containing(posixpath.basename(included)))
+            files.mark_not_understood(
+                manifest.path, LineFinder(files.text(manifest.path)).line_containing(posixpath.basename(included))
+            )
     named = []
     for entry in manifest.dependencies:
         if _PACKAGE_NAME.fullmatch(entry.name):
             named.append(entry)
         else:
-            files.skip(entry.included_file or manifest.path, entry.line)
+            files.mark_not_understood(entry.included_file or manifest.path, entry.line)
     manifest.dependencies = named
 
 
-def _has_unknown_version(entry: Declared) -> bool:
+def _has_unknown_version(entry: DeclaredDependency) -> bool:
     """Tell whether the manifest states a version that neither its reader nor a lock file could work out."""
     is_from_an_index = entry.origin in ("registry", "other index")
     return is_from_an_index and not entry.version and (entry.computed or bool(_UNRESOLVED.search(entry.declared)))
@@ -192,7 +201,7 @@ def _has_unknown_version(entry: Declared) -> bool:
 
 def _split_by_file(manifest: Manifest) -> list[Manifest]:
     """Give each included file a manifest of its own, so that a dependency is cited where it is stated."""
-    by_file: dict[str, list[Declared]] = {}
+    by_file: dict[str, list[DeclaredDependency]] = {}
     for entry in manifest.dependencies:
         by_file.setdefault(entry.included_file or manifest.path, []).append(entry)
     manifest.dependencies = by_file.pop(manifest.path, [])
@@ -203,17 +212,17 @@ def _split_by_file(manifest: Manifest) -> list[Manifest]:
     return [manifest, *included]
 
 
-def _settle(files: ProjectFiles, manifests: list[Manifest], locks: Locks, shared: set[str]) -> None:
+def _settle(files: ProjectFiles, manifests: list[Manifest], locks: LockResolver, shared: set[str]) -> None:
     """Give each dependency its locked version and its true origin."""
     own = {package_key(each.ecosystem, each.name) for each in manifests if each.name and not each.aside}
     for manifest in manifests:
         if any(entry.marker for entry in manifest.dependencies):
-            python = python_of(files, manifest.path)
-            needed = [entry for entry in manifest.dependencies if holds(entry.marker, python)]
+            python = python_version_for(files, manifest.path)
+            needed = [entry for entry in manifest.dependencies if marker_applies(entry.marker, python)]
             names = {entry.name for entry in needed}
             manifest.dependencies = needed + [entry for entry in manifest.dependencies if entry.name not in names]
         for entry in manifest.dependencies:
-            entry.overridden |= bool(entry.marker) and not python_of(files, manifest.path)
+            entry.overridden |= bool(entry.marker) and not python_version_for(files, manifest.path)
             locked = locks.resolve(manifest, entry, manifest.path in shared)
             is_own = package_key(manifest.ecosystem, entry.name) in own
             if locked:
@@ -231,7 +240,7 @@ def _mark_private(manifests: list[Manifest], rule: PrivacyRule) -> None:
                 entry.origin, entry.index = source.origin, source.address
 
 
-def _lock_knows_origin(manifest: Manifest, entry: Declared, locked: Locked) -> bool:
+def _lock_knows_origin(manifest: Manifest, entry: DeclaredDependency, locked: LockedPackage) -> bool:
     """A Python manifest may only offer another index; the lock file may show which one the package came from."""
     if entry.origin == "other index" and manifest.ecosystem == "pypi" and locked.is_from_public_index:
         return True
@@ -241,7 +250,7 @@ def _lock_knows_origin(manifest: Manifest, entry: Declared, locked: Locked) -> b
 # Looking one package up in a repository's lock files, whether it is a direct dependency or not.
 
 
-_Contents = tuple[list[Dependency], list[Lock], PrivacyRule]
+_Contents = tuple[list[Dependency], list[LockFile], PrivacyRule]
 
 _known: WeakKeyDictionary[Repository, dict[str, _Contents]] = WeakKeyDictionary()
 _reading = threading.Lock()
@@ -261,11 +270,11 @@ def find_locked(repository: Repository, ecosystem: Ecosystem, name: str) -> Depe
             origin, index = (source.origin, source.address) if source else (entry.origin, entry.index)
             return Dependency(
                 ecosystem=ecosystem,
-                name=fit_to_keep(entry.name),
-                version=fit_to_keep(entry.version or ""),
+                name=sanitize(entry.name),
+                version=sanitize(entry.version or ""),
                 manifest=lock.path,
                 origin=origin,
-                index=index and fit_to_keep(index),
+                index=index and sanitize(index),
             )
     return None
 
@@ -287,7 +296,9 @@ def _contents(repository: Repository, ecosystem: Ecosystem) -> _Contents:
         known = _known.setdefault(repository, {})
         if ecosystem not in known:
             files = ProjectFiles(repository, Ledger())  # The scout has already warned of broken files.
-            locks = [lock for reader in READERS if reader.ecosystem == ecosystem for lock in Locks(files, reader)]
+            locks = [
+                lock for reader in READERS if reader.ecosystem == ecosystem for lock in LockResolver(files, reader)
+            ]
             inventory = read_inventory(files, ecosystem)
             rule = PrivacyRule(files, ecosystem, inventory.manifests, locks)
             known[ecosystem] = inventory.dependencies(), locks, rule

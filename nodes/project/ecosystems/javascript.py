@@ -6,14 +6,14 @@ from typing import Any
 
 from configs.parsing import FileProblem, parse_yaml, string, strings, table
 from nodes.common.evidence import line_of
-from nodes.project.ecosystems.files import Lines, ProjectFiles, read_once
+from nodes.project.ecosystems.files import LineFinder, ProjectFiles, cache_per_project
 from nodes.project.ecosystems.model import (
-    Declared,
-    Lock,
-    Locked,
+    DeclaredDependency,
+    DeclaredRuntime,
+    EcosystemParsers,
+    LockedPackage,
+    LockFile,
     Manifest,
-    Reader,
-    Stated,
     index_origin,
     is_public_index,
     location_origin,
@@ -43,8 +43,8 @@ def spec_origin(spec: str) -> Origin:
     return "git" if re.fullmatch(r"\w[\w.-]*/[\w.-]+(?:#.*)?", spec) else location_origin(spec)
 
 
-def read_npm_lock(files: ProjectFiles, path: str) -> Lock:
-    lock, document = Lock(path), files.json(path)
+def read_npm_lock(files: ProjectFiles, path: str) -> LockFile:
+    lock, document = LockFile(path), files.json(path)
     packages = table(document, "packages") or {
         f"node_modules/{k}": v for k, v in table(document, "dependencies").items()
     }
@@ -56,15 +56,15 @@ def read_npm_lock(files: ProjectFiles, path: str) -> Lock:
         if version.startswith("npm:"):
             real, version = split_spec(version[4:])
         if details.get("link"):
-            entry = Locked(real, None, "workspace")
+            entry = LockedPackage(real, None, "workspace")
         else:
             entry = _locked(real, version, string(details.get("resolved")), string(details.get("integrity")).split())
         lock.chosen[folder.rstrip("/"), name] = lock.add("npm", entry)
     return lock
 
 
-def read_bun_lock(files: ProjectFiles, path: str) -> Lock:
-    lock, document = Lock(path), files.json(path)
+def read_bun_lock(files: ProjectFiles, path: str) -> LockFile:
+    lock, document = LockFile(path), files.json(path)
     workspaces = table(document, "workspaces").items()
     folders = {string(table(details).get("name")): folder for folder, details in workspaces if folder}
     for key, details in table(document, "packages").items():
@@ -77,8 +77,8 @@ def read_bun_lock(files: ProjectFiles, path: str) -> Lock:
     return lock
 
 
-def read_yarn_lock(files: ProjectFiles, path: str) -> Lock:
-    lock, text = Lock(path), files.text(path)
+def read_yarn_lock(files: ProjectFiles, path: str) -> LockFile:
+    lock, text = LockFile(path), files.text(path)
     entries = _yaml(text, path) if re.search(r'^"?__metadata"?:', text, re.M) else _yarn_1_entries(text, path)
     for key, details in entries.items():
         fields = {field: string(value) for field, value in table(details).items()}
@@ -90,7 +90,7 @@ def read_yarn_lock(files: ProjectFiles, path: str) -> Lock:
             name = split_spec(source[4:])[0]
         entry = _locked(name, fields["version"], fields.get("resolved", ""), fields.get("integrity", "").split())
         if (origin := spec_origin(source)) != "registry":
-            entry = Locked(name, None if origin == "workspace" else fields["version"], origin)
+            entry = LockedPackage(name, None if origin == "workspace" else fields["version"], origin)
         lock.add("npm", entry)
         for spec_name, declared in specs:
             lock.chosen[spec_name, declared] = lock.chosen[spec_name, declared.removeprefix("npm:")] = entry
@@ -107,9 +107,9 @@ def _yarn_1_entries(text: str, path: str) -> dict[str, Any]:
     return entries
 
 
-def read_pnpm_lock(files: ProjectFiles, path: str) -> Lock:
+def read_pnpm_lock(files: ProjectFiles, path: str) -> LockFile:
     # pnpm may put a document about its own version before the project's.
-    lock, whole = Lock(path), files.text(path)
+    lock, whole = LockFile(path), files.text(path)
     text = whole.rpartition("\n---\n")[2]
     document = _yaml(text, path, whole.count("\n") - text.count("\n") + 1)
     archives = {}
@@ -138,9 +138,9 @@ def _yaml(text: str, path: str, first_line: int = 1) -> dict[str, Any]:
     return document
 
 
-def _imported(lock: Lock, name: str, value: str) -> Locked:
+def _imported(lock: LockFile, name: str, value: str) -> LockedPackage:
     if value.startswith("link:"):
-        return Locked(name, None, "workspace")
+        return LockedPackage(name, None, "workspace")
     version = value.partition("(")[0]
     if version[:1].isdigit():
         version = version.partition("_")[0]
@@ -150,15 +150,15 @@ def _imported(lock: Lock, name: str, value: str) -> Locked:
     return next(known, None) or _locked(name, version, "", [])
 
 
-def _locked(name: str, version: str, address: str, hashes: list[str]) -> Locked:
+def _locked(name: str, version: str, address: str, hashes: list[str]) -> LockedPackage:
     """`address` is where the archive came from. An index keeps it under the package's name."""
     if not version[:1].isdigit():
         origin = spec_origin(version or address)
-        return Locked(name, None, "url" if origin == "registry" else origin)
+        return LockedPackage(name, None, "url" if origin == "registry" else origin)
     origin, index = location_origin(address), None
     if origin == "url" and (f"/{name}/" in address or "/-/" in address):
         origin, index = index_origin(address.partition(f"/{name}/")[0])
-    return Locked(name, version, origin, index, tuple(hashes), is_from_public_index=is_public_index(address))
+    return LockedPackage(name, version, origin, index, tuple(hashes), is_from_public_index=is_public_index(address))
 
 
 _SECTIONS = ("dependencies", "optionalDependencies", "peerDependencies", "devDependencies")
@@ -176,17 +176,17 @@ _REGISTRY_SETTING = re.compile(r"""^[ \t]*"?(?:(@[\w.-]+):)?registry"?[ \t=]+["'
 
 
 def read_package(files: ProjectFiles, path: str) -> Manifest:
-    document, lines = files.json(path), Lines(files.text(path))
+    document, lines = files.json(path), LineFinder(files.text(path))
     manifest = Manifest("npm", path, string(document.get("name")) or None)
-    registries, seen = _registries(files, path), dict[str, Declared]()
+    registries, seen = _registries(files, path), dict[str, DeclaredDependency]()
     overridden = _overridden(files, path)
-    manifest.own_locks = tuple(name for name, tool in _MANAGERS.items() if tool == _stated_manager(files, path))
+    manifest.preferred_locks = tuple(name for name, tool in _MANAGERS.items() if tool == _stated_manager(files, path))
     for section in _SECTIONS:
         if not isinstance(document.get(section) or {}, dict):
-            files.ledger.warn(f"{path}:{lines.of(section)}: `{section}` does not hold names and versions")
-        for name, value in files.section(path, document, section).items():
+            files.ledger.warn(f"{path}:{lines.find(section)}: `{section}` does not hold names and versions")
+        for name, value in files.dependency_table(path, document, section).items():
             entry = _declared(name, _from_catalog(files, path, name, string(value)), registries)
-            entry.line, entry.development = lines.of(name, lines.of(section)), section == "devDependencies"
+            entry.line, entry.development = lines.find(name, lines.find(section)), section == "devDependencies"
             entry.computed = not isinstance(value, str)
             entry.optional = name in table(document, "peerDependenciesMeta")
             entry.overridden = name in overridden or section == "peerDependencies"
@@ -194,12 +194,12 @@ def read_package(files: ProjectFiles, path: str) -> Manifest:
     manifest.dependencies = list(seen.values())
     for runtime in ("node", "bun"):
         if version := string(table(document, "engines").get(runtime)):
-            manifest.runtimes.append(Stated(runtime, version, lines.of(runtime, lines.of("engines"))))
+            manifest.runtimes.append(DeclaredRuntime(runtime, version, lines.find(runtime, lines.find("engines"))))
     workspaces = document.get("workspaces")
     manifest.members = (
-        strings(files.optional(posixpath.join(manifest.folder, "pnpm-workspace.yaml")).get("packages"))
+        strings(files.parse_or_empty(posixpath.join(manifest.folder, "pnpm-workspace.yaml")).get("packages"))
         or strings(table(workspaces).get("packages") or workspaces)
-        or strings(files.optional(posixpath.join(manifest.folder, "lerna.json")).get("packages"))
+        or strings(files.parse_or_empty(posixpath.join(manifest.folder, "lerna.json")).get("packages"))
     )
     if manifest.members:
         manifest.workspace_tool = package_manager(files, path)
@@ -214,7 +214,7 @@ def package_manager(files: ProjectFiles, path: str) -> str:
 
 
 def _stated_manager(files: ProjectFiles, path: str) -> str | None:
-    for document in map(files.optional, files.above(path, "package.json")):
+    for document in map(files.parse_or_empty, files.find_upwards(path, "package.json")):
         engine = table(document, "devEngines", "packageManager").get("name")
         if (stated := string(document.get("packageManager") or engine).partition("@")[0]) in _MANAGERS.values():
             return stated
@@ -222,14 +222,14 @@ def _stated_manager(files: ProjectFiles, path: str) -> str | None:
 
 
 def _overridden(files: ProjectFiles, path: str) -> set[str]:
-    sources = [*files.above(path, "package.json"), *files.above(path, "pnpm-workspace.yaml")]
-    holders = [holder for each in map(files.optional, sources) for holder in (each, table(each, "pnpm"))]
+    sources = [*files.find_upwards(path, "package.json"), *files.find_upwards(path, "pnpm-workspace.yaml")]
+    holders = [holder for each in map(files.parse_or_empty, sources) for holder in (each, table(each, "pnpm"))]
     forced = (name for holder in holders for key in ("overrides", "resolutions") for name in table(holder, key))
     return {split_spec(name.removeprefix("**/").rpartition(">")[2] or name)[0] for name in forced}
 
 
-def _declared(name: str, declared: str, registries: dict[str, str]) -> Declared:
-    entry = Declared(name, declared, origin=spec_origin(declared))
+def _declared(name: str, declared: str, registries: dict[str, str]) -> DeclaredDependency:
+    entry = DeclaredDependency(name, declared, origin=spec_origin(declared))
     if declared.startswith("npm:") and not declared[4:5].isdigit():
         entry.alias, (entry.name, declared) = name, split_spec(declared[4:])
     if exact := _EXACT.fullmatch(declared.strip()):
@@ -245,15 +245,15 @@ def _from_catalog(files: ProjectFiles, path: str, name: str, declared: str) -> s
         return declared
     catalog = declared.removeprefix("catalog:").strip() or "default"
     for file in ("pnpm-workspace.yaml", "package.json", ".yarnrc.yml"):
-        for source in files.above(path, file):
+        for source in files.find_upwards(path, file):
             if found := string(_catalog(files, source, catalog).get(name)):
                 return found
     return declared
 
 
-@read_once
+@cache_per_project
 def _catalog(files: ProjectFiles, path: str, name: str) -> dict[str, Any]:
-    document, ranges = files.optional(path), dict[str, Any]()
+    document, ranges = files.parse_or_empty(path), dict[str, Any]()
     for holder in (table(document, "workspaces"), document):
         ranges |= table({"default": holder.get("catalog"), **table(holder, "catalogs")}, name)
     return ranges
@@ -262,19 +262,19 @@ def _catalog(files: ProjectFiles, path: str, name: str) -> dict[str, Any]:
 def _registries(files: ProjectFiles, path: str) -> dict[str, str]:
     """The index that the project sets for each scope, and under "" for all the rest."""
     found: dict[str, str] = {}
-    for settings in [*files.above(path, ".npmrc"), *files.above(path, ".yarnrc")]:
+    for settings in [*files.find_upwards(path, ".npmrc"), *files.find_upwards(path, ".yarnrc")]:
         found = dict(_REGISTRY_SETTING.findall(files.read(settings))) | found
-    for yarn in map(files.optional, files.above(path, ".yarnrc.yml")):
+    for yarn in map(files.parse_or_empty, files.find_upwards(path, ".yarnrc.yml")):
         scopes = {f"@{scope}": table(value) for scope, value in table(yarn, "npmScopes").items()} | {"": yarn}
         found = {scope: string(value.get("npmRegistryServer")) for scope, value in scopes.items()} | found
-    for bun in map(files.optional, files.above(path, "bunfig.toml")):
+    for bun in map(files.parse_or_empty, files.find_upwards(path, "bunfig.toml")):
         scopes = {f"@{scope.lstrip('@')}": value for scope, value in table(bun, "install", "scopes").items()}
         for scope, value in (scopes | {"": table(bun, "install").get("registry")}).items():
             found[scope] = found.get(scope) or string(table(value).get("url") or value)
     return found
 
 
-JAVASCRIPT = Reader(
+JAVASCRIPT = EcosystemParsers(
     "npm",
     manifests={"package.json": read_package},
     locks={

@@ -5,40 +5,47 @@ import re
 from collections.abc import Iterator
 
 from nodes.common.versions import range_allows, version_key
-from nodes.project.ecosystems.files import ProjectFiles, fit_to_keep, project_folder
-from nodes.project.ecosystems.model import Declared, Lock, Locked, Manifest, Reader, package_key
-from nodes.project.ecosystems.python_requirements import holds, python_of
+from nodes.project.ecosystems.files import ProjectFiles, project_folder, sanitize
+from nodes.project.ecosystems.model import (
+    DeclaredDependency,
+    EcosystemParsers,
+    LockedPackage,
+    LockFile,
+    Manifest,
+    package_key,
+)
+from nodes.project.ecosystems.python_requirements import marker_applies, python_version_for
 from nodes.repository.paths import folders_above
 
 _RANGED = ("npm", "pypi", "cargo", "gem", "composer")
 
 
-class Locks:
+class LockResolver:
     """One ecosystem's lock files, each parsed when first needed."""
 
-    def __init__(self, files: ProjectFiles, reader: Reader) -> None:
+    def __init__(self, files: ProjectFiles, reader: EcosystemParsers) -> None:
         self._files, self._reader = files, reader
         self._parsers = files.matching(reader.locks)
-        self._parsed: dict[str, Lock] = {}
+        self._parsed: dict[str, LockFile] = {}
         self._broken: set[str] = set()
         self._by_folder: dict[str, list[str]] = {}
         for path in self._parsers:
             self._by_folder.setdefault(project_folder(path), []).append(path)
 
-    def __iter__(self) -> Iterator[Lock]:
+    def __iter__(self) -> Iterator[LockFile]:
         return map(self._lock, sorted(self._parsers, key=lambda path: (self._files.is_aside(path), path.count("/"))))
 
-    def beside(self, manifests: list[Manifest]) -> list[Lock]:
+    def beside(self, manifests: list[Manifest]) -> list[LockFile]:
         """Return the lock files in the folders of these manifests."""
         folders = dict.fromkeys(project_folder(manifest.path) for manifest in manifests)
         return [self._lock(path) for folder in folders for path in self._by_folder.get(folder, [])]
 
-    def resolve(self, manifest: Manifest, entry: Declared, shared: bool) -> Locked | None:
+    def resolve(self, manifest: Manifest, entry: DeclaredDependency, shared: bool) -> LockedPackage | None:
         """`shared`: the manifest belongs to a workspace, so a lock file above it may be its own."""
         home = project_folder(manifest.path)
         folders = [home, *folders_above(home)] if shared else [home]
         paths = [path for folder in folders for path in self._by_folder.get(folder, [])]
-        own = [path for path in paths if posixpath.basename(path) in manifest.own_locks]
+        own = [path for path in paths if posixpath.basename(path) in manifest.preferred_locks]
         compiled, stale = f"{posixpath.splitext(manifest.path)[0]}.txt", None
         for lock in map(self._lock, sorted(own or paths, key=lambda path: path != compiled)):
             if not lock.packages and _should_be_in(lock, entry):
@@ -50,16 +57,16 @@ class Locks:
             stale = stale or (None if lock.path.endswith(".txt") else (lock.path, found.version or ""))
         if stale:
             self._files.ledger.warn(
-                f"{stale[0]} is out of date: it locks {fit_to_keep(entry.name)} at {fit_to_keep(stale[1])}, "
-                f"and {manifest.path} asks for {fit_to_keep(entry.declared)}"
+                f"{stale[0]} is out of date: it locks {sanitize(entry.name)} at {sanitize(stale[1])}, "
+                f"and {manifest.path} asks for {sanitize(entry.declared)}"
             )
         return None
 
     def _skip_unless_named(self, path: str) -> None:
         if path not in self._broken:
-            self._files.skip(path, 1)
+            self._files.mark_not_understood(path, 1)
 
-    def _choose(self, lock: Lock, manifest: Manifest, entry: Declared) -> Locked | None:
+    def _choose(self, lock: LockFile, manifest: Manifest, entry: DeclaredDependency) -> LockedPackage | None:
         name = entry.alias or entry.name
         inside = manifest.folder.removeprefix(posixpath.dirname(lock.path)).lstrip("/")
         for key in [(name, entry.declared), *((folder, name) for folder in (inside, *folders_above(inside)))]:
@@ -70,11 +77,11 @@ class Locks:
             candidates = [candidate for candidate in candidates if candidate.version == entry.version]
         if len(candidates) < 2:
             return next(iter(candidates), None)
-        python = python_of(self._files, manifest.path) if manifest.ecosystem == "pypi" else None
+        python = python_version_for(self._files, manifest.path) if manifest.ecosystem == "pypi" else None
         used = lock.used_by.get(manifest.name or "", set())
 
-        def merit(candidate: Locked) -> tuple[object, ...]:
-            is_installed = any(holds(marker, python) for marker in candidate.markers or [""])
+        def merit(candidate: LockedPackage) -> tuple[object, ...]:
+            is_installed = any(marker_applies(marker, python) for marker in candidate.markers or [""])
             is_used, fits = (candidate.name, candidate.version) in used, not _is_ruled_out(candidate, manifest, entry)
             # A manifest need not say which index a package comes from.
             has_its_origin = candidate.origin == entry.origin
@@ -83,25 +90,25 @@ class Locks:
 
         return max(candidates, key=merit)
 
-    def _lock(self, path: str) -> Lock:
+    def _lock(self, path: str) -> LockFile:
         if path not in self._parsed:
-            self._parsed[path] = Lock(path)
+            self._parsed[path] = LockFile(path)
             self._broken.add(path)
-            with self._files.tolerating():
+            with self._files.warn_on_file_problem():
                 self._parsed[path] = self._parsers[path](self._files, path)
                 self._broken.remove(path)
             if "" in self._parsed[path].packages:  # An entry has no name.
-                self._files.skip(path, None)
+                self._files.mark_not_understood(path, None)
         return self._parsed[path]
 
 
-def _should_be_in(lock: Lock, entry: Declared) -> bool:
+def _should_be_in(lock: LockFile, entry: DeclaredDependency) -> bool:
     """Tell whether the lock file must list this dependency. If it then lists nothing, its format is not understood."""
     is_needed = entry.origin == "registry" and not (entry.development or entry.optional or entry.overridden)
     return is_needed and bool(entry.declared) and not lock.path.endswith(".txt")
 
 
-def _is_ruled_out(locked: Locked, manifest: Manifest, entry: Declared) -> bool:
+def _is_ruled_out(locked: LockedPackage, manifest: Manifest, entry: DeclaredDependency) -> bool:
     """Whether the manifest's range surely excludes the locked version."""
     if manifest.ecosystem not in _RANGED or entry.overridden or not locked.version or not entry.declared[:1].strip():
         return False

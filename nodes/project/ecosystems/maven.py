@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from configs.parsing import FileProblem
-from nodes.project.ecosystems.files import Element, ProjectFiles, expand, read_once, read_xml
-from nodes.project.ecosystems.gradle import coordinate, read_build, read_gradle_lock, read_settings
-from nodes.project.ecosystems.model import Declared, Manifest, Reader, Stated
+from nodes.project.ecosystems.files import ProjectFiles, XmlElement, cache_per_project, expand_properties, read_xml
+from nodes.project.ecosystems.gradle import maven_dependency, read_build, read_gradle_lock, read_settings
+from nodes.project.ecosystems.model import DeclaredDependency, DeclaredRuntime, EcosystemParsers, Manifest
 from nodes.repository.paths import join
 
 _PROPERTY = re.compile(r"\$\{([^{}]+)\}")
@@ -21,16 +21,20 @@ def read_pom(files: ProjectFiles, path: str) -> Manifest:
     project = family[0]
     properties = _properties(files, path)
 
-    def declared(element: Element, development: bool = False) -> Declared:
+    def declared(element: XmlElement, development: bool = False) -> DeclaredDependency:
         name = _name_of(element, properties)
-        version = expand(element.value("version") or _managed(files, path, name, {path}), properties, _PROPERTY)
-        entry = coordinate(name, version, next((e.line for e in element.all("artifactId")), element.line))
+        version = expand_properties(
+            element.value("version") or _managed(files, path, name, {path}), properties, _PROPERTY
+        )
+        entry = maven_dependency(name, version, next((e.line for e in element.all("artifactId")), element.line))
         entry.development = development or element.value("scope") == "test"
         entry.optional = element.value("optional") == "true"
         entry.origin = "path" if element.value("scope") == "system" else "registry"
         return entry
 
-    manifest = Manifest("maven", path, expand("${project.groupId}:${project.artifactId}", properties, _PROPERTY))
+    manifest = Manifest(
+        "maven", path, expand_properties("${project.groupId}:${project.artifactId}", properties, _PROPERTY)
+    )
     imports = _imported_boms(files, project)
     needed = [
         *project.all("dependencies", "dependency"),
@@ -46,14 +50,16 @@ def read_pom(files: ProjectFiles, path: str) -> Manifest:
             manifest.dependencies += [declared(each, True) for each in tools]
     manifest.dependencies += [declared(each, True) for each in project.all("build", "extensions", "extension")]
     stated = [each for name in _JAVA_PROPERTIES for each in project.all("properties", name)]
-    manifest.runtimes = [Stated("java", expand(each.text, properties, _PROPERTY), each.line) for each in stated[:1]]
+    manifest.runtimes = [
+        DeclaredRuntime("java", expand_properties(each.text, properties, _PROPERTY), each.line) for each in stated[:1]
+    ]
     manifest.members = [module.text for modules in project.walk("modules") for module in modules.all("module")]
     manifest.workspace_tool = "maven" if manifest.members else None
     manifest.is_package = not manifest.members
     return manifest
 
 
-@read_once
+@cache_per_project
 def _properties(files: ProjectFiles, path: str) -> Mapping[str, str]:
     family = _with_parents(files, path)
     built_in = {}
@@ -63,14 +69,14 @@ def _properties(files: ProjectFiles, path: str) -> Mapping[str, str]:
     return ChainMap(built_in, *(_own_properties(files, pom) for pom in family))
 
 
-@read_once
-def _own_properties(_: ProjectFiles, pom: Element) -> dict[str, str]:
+@cache_per_project
+def _own_properties(_: ProjectFiles, pom: XmlElement) -> dict[str, str]:
     return {each.tag: each.text for each in pom.all("properties", "*")}
 
 
-def _name_of(element: Element, properties: Mapping[str, str]) -> str:
+def _name_of(element: XmlElement, properties: Mapping[str, str]) -> str:
     group = element.value("groupId") or ("org.apache.maven.plugins" if element.tag == "plugin" else "")
-    return expand(f"{group}:{element.value('artifactId')}", properties, _PROPERTY)
+    return expand_properties(f"{group}:{element.value('artifactId')}", properties, _PROPERTY)
 
 
 def _managed(files: ProjectFiles, path: str, name: str, seen: set[str]) -> str:
@@ -80,9 +86,9 @@ def _managed(files: ProjectFiles, path: str, name: str, seen: set[str]) -> str:
         by_artifact = _managed_by_artifact(files, pom)
         for each in [*by_artifact.get(name.partition(":")[2], []), *by_artifact.get("", [])]:
             if _name_of(each, properties) == name:
-                return expand(each.value("version"), properties, _PROPERTY)
+                return expand_properties(each.value("version"), properties, _PROPERTY)
     for each in (each for pom in family for each in _imported_boms(files, pom)):
-        bom = _poms_by_artifact(files).get(expand(each.value("artifactId"), properties, _PROPERTY))
+        bom = _poms_by_artifact(files).get(expand_properties(each.value("artifactId"), properties, _PROPERTY))
         if bom and bom not in seen:
             seen.add(bom)
             if version := _managed(files, bom, name, seen):
@@ -90,26 +96,26 @@ def _managed(files: ProjectFiles, path: str, name: str, seen: set[str]) -> str:
     return ""
 
 
-@read_once
-def _managed_by_artifact(_: ProjectFiles, pom: Element) -> dict[str, list[Element]]:
+@cache_per_project
+def _managed_by_artifact(_: ProjectFiles, pom: XmlElement) -> dict[str, list[XmlElement]]:
     """Index a pom's managed entries. Those whose artifact holds a property are under "", as each child expands it."""
     managed = pom.all("dependencyManagement", "dependencies", "dependency")
     managed += pom.all("build", "pluginManagement", "plugins", "plugin")
-    by_artifact: dict[str, list[Element]] = {}
+    by_artifact: dict[str, list[XmlElement]] = {}
     for each in reversed(managed):
         artifact = each.value("artifactId")
         by_artifact.setdefault("" if "$" in artifact else artifact, []).append(each)
     return by_artifact
 
 
-@read_once
-def _imported_boms(_: ProjectFiles, pom: Element) -> list[Element]:
+@cache_per_project
+def _imported_boms(_: ProjectFiles, pom: XmlElement) -> list[XmlElement]:
     managed = pom.all("dependencyManagement", "dependencies", "dependency")
     return [each for each in managed if each.value("scope") == "import"]
 
 
-@read_once
-def _with_parents(files: ProjectFiles, path: str) -> list[Element]:
+@cache_per_project
+def _with_parents(files: ProjectFiles, path: str) -> list[XmlElement]:
     family = [read_xml(files, path)]
     while len(family) < _MAX_PARENTS and (wanted := family[-1].value("parent", "artifactId")):
         stated = join(family[-1].path.rpartition("/")[0], family[-1].value("parent", "relativePath") or "..")
@@ -121,14 +127,14 @@ def _with_parents(files: ProjectFiles, path: str) -> list[Element]:
     return family
 
 
-@read_once
+@cache_per_project
 def _poms_by_artifact(files: ProjectFiles) -> dict[str, str]:
     """Return the path of each artifact's pom. Of several, the shallowest counts."""
     paths = reversed(files.repository.named("pom.xml"))
     return {artifact: path for path in paths if (artifact := _artifact_of(files, path))}
 
 
-@read_once
+@cache_per_project
 def _artifact_of(files: ProjectFiles, path: str) -> str:
     if path in files.repository and not files.repository.classifier.is_foreign(path):
         with suppress(FileProblem):  # A broken pom is reported when it is read as a manifest.
@@ -136,7 +142,7 @@ def _artifact_of(files: ProjectFiles, path: str) -> str:
     return ""
 
 
-MAVEN = Reader(
+MAVEN = EcosystemParsers(
     "maven",
     manifests={
         "pom.xml": read_pom,

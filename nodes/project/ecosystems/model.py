@@ -12,7 +12,7 @@ from state.project import Ecosystem, Origin
 
 
 @dataclass
-class Declared:
+class DeclaredDependency:
     """One dependency as a manifest states it. `version` is set if that is exact, and later from the lock file."""
 
     name: str
@@ -42,7 +42,7 @@ class Declared:
 
 
 @dataclass(frozen=True)
-class Stated:
+class DeclaredRuntime:
     """A runtime's version, as a manifest states it."""
 
     name: str
@@ -55,8 +55,8 @@ class Manifest:
     ecosystem: Ecosystem
     path: str
     name: str | None = None
-    dependencies: list[Declared] = field(default_factory=list)
-    runtimes: list[Stated] = field(default_factory=list)
+    dependencies: list[DeclaredDependency] = field(default_factory=list)
+    runtimes: list[DeclaredRuntime] = field(default_factory=list)
     is_package: bool = True
     """False for a file that only lists things, such as requirements.txt or a solution."""
 
@@ -67,7 +67,7 @@ class Manifest:
     includes: list[str] = field(default_factory=list)
     """Files of requirements that it takes in, whatever their names."""
 
-    own_locks: tuple[str, ...] = ()
+    preferred_locks: tuple[str, ...] = ()
     """The names of its own package manager's lock files, where a stale one of another's may lie beside them."""
 
     aside: bool = False
@@ -79,7 +79,7 @@ class Manifest:
 
 
 @dataclass(frozen=True, slots=True)
-class Locked:
+class LockedPackage:
     name: str
     version: str | None
     origin: Origin = "registry"
@@ -93,29 +93,29 @@ class Locked:
 
 
 @dataclass
-class Lock:
+class LockFile:
     path: str
-    packages: dict[str, list[Locked]] = field(default_factory=dict)
+    packages: dict[str, list[LockedPackage]] = field(default_factory=dict)
     """Every version of each package, by `package_key`."""
 
-    chosen: dict[tuple[str, str], Locked] = field(default_factory=dict)
+    chosen: dict[tuple[str, str], LockedPackage] = field(default_factory=dict)
     """What the lock file picked, by (folder relative to it, name) or by (name, declared range)."""
 
     used_by: dict[str, set[tuple[str, str]]] = field(default_factory=dict)
     """For a package of the project's own, the names and versions that it takes where there are several."""
 
-    def add(self, ecosystem: Ecosystem, entry: Locked) -> Locked:
+    def add(self, ecosystem: Ecosystem, entry: LockedPackage) -> LockedPackage:
         self.packages.setdefault(package_key(ecosystem, entry.name), []).append(entry)
         return entry
 
 
 @dataclass(frozen=True)
-class Reader:
+class EcosystemParsers:
     """One ecosystem: its parsers, each under the glob pattern of the file names that it reads."""
 
     ecosystem: Ecosystem
     manifests: Mapping[str, Callable[[ProjectFiles, str], Manifest | None]]
-    locks: Mapping[str, Callable[[ProjectFiles, str], Lock]] = field(default_factory=dict)
+    locks: Mapping[str, Callable[[ProjectFiles, str], LockFile]] = field(default_factory=dict)
     included: Callable[[ProjectFiles, str], Manifest | None] | None = None
     """The parser of a manifest's `includes`."""
 

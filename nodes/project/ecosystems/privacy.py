@@ -12,7 +12,7 @@ from configs.catalogue import known_libraries
 from configs.parsing import FileProblem, string, strings, table, tables
 from nodes.common.text_patterns import URL
 from nodes.project.ecosystems.files import ProjectFiles
-from nodes.project.ecosystems.model import Lock, Manifest, is_public_index, package_key
+from nodes.project.ecosystems.model import LockFile, Manifest, is_public_index, package_key
 from nodes.repository.paths import join
 from state.project import Ecosystem, Origin
 
@@ -176,7 +176,7 @@ def _in_bun_settings(files: ProjectFiles, path: str) -> Iterator[OtherSource]:
 
 def _in_package_json(files: ProjectFiles, path: str) -> Iterator[OtherSource]:
     """A package that is published to a private registry has its siblings there."""
-    document = files.optional(path)
+    document = files.parse_or_empty(path)
     scope, is_scoped, _ = string(document.get("name")).partition("/")
     if is_scoped:
         yield from _unless_public(path, strings(table(document, "publishConfig").get("registry")), f"{scope}/*")
@@ -432,7 +432,7 @@ class PrivacyRule:
     """
 
     def __init__(
-        self, files: ProjectFiles, ecosystem: Ecosystem, manifests: list[Manifest], locks: Iterable[Lock]
+        self, files: ProjectFiles, ecosystem: Ecosystem, manifests: list[Manifest], locks: Iterable[LockFile]
     ) -> None:
         self._ecosystem = ecosystem
         self._catalogue = {self._key(each.package) for each in known_libraries() if each.ecosystem == ecosystem}
@@ -474,7 +474,7 @@ class PrivacyRule:
                 source = OtherSource(manifest.path, entry.index, origin=entry.origin)
                 self._tied_elsewhere.setdefault(self._key(entry.name), source)
 
-    def _note_lock(self, lock: Lock) -> None:
+    def _note_lock(self, lock: LockFile) -> None:
         for key, entries in lock.packages.items():
             for entry in entries:
                 if entry.is_from_public_index:

@@ -17,7 +17,7 @@ def ecosystem_of(path: str) -> str | None:
     return _by_language().get(language_of(path) or "")
 
 
-def provider(module: str, dependencies: Iterable[Dependency]) -> Dependency | None:
+def dependency_for_import(module: str, dependencies: Iterable[Dependency]) -> Dependency | None:
     """The dependency that best accounts for an imported module; the first of equals."""
     if module.startswith((".", "@/", "~/")):
         return None

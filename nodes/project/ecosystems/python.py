@@ -7,24 +7,24 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from configs.parsing import as_list, string, strings, table, tables
-from nodes.project.ecosystems.files import Lines, ProjectFiles, read_once
+from nodes.project.ecosystems.files import LineFinder, ProjectFiles, cache_per_project
 from nodes.project.ecosystems.model import (
-    Declared,
-    Lock,
-    Locked,
+    DeclaredDependency,
+    DeclaredRuntime,
+    EcosystemParsers,
+    LockedPackage,
+    LockFile,
     Manifest,
-    Reader,
-    Stated,
     hashes_of,
     index_origin,
     package_key,
 )
 from nodes.project.ecosystems.python_requirements import (
     configured_indexes,
-    declared_as_extras,
-    declared_in,
     names_no_package,
+    parse_extras,
     parse_requirement,
+    parse_requirement_list,
     read_pins,
     read_requirements,
 )
@@ -40,24 +40,26 @@ _EXACT = re.compile(r"(?:==|=|)(\d+\.\d+\.\d+\w*)(?:[= ]\S+)?|==(\d[\w.]*)")
 
 
 def read_environment(files: ProjectFiles, path: str) -> Manifest | None:
-    listed, lines = as_list(files.yaml(path).get("dependencies")), Lines(files.text(path))
+    listed, lines = as_list(files.yaml(path).get("dependencies")), LineFinder(files.text(path))
     manifest = Manifest("pypi", path, is_package=False)
     for entry in listed:
         by_pip = [string(each) for each in as_list(table(entry).get("pip"))]
         packages = [each for each in by_pip if not names_no_package(files, path, each)]
-        manifest.dependencies += declared_in(packages, lines, lines.of("pip"))
+        manifest.dependencies += parse_requirement_list(packages, lines, lines.find("pip"))
         manifest.includes += [join(manifest.folder, each[2:].strip()) for each in by_pip if each.startswith("-r")]
         if (spec := _SPEC.fullmatch(string(entry))) and spec[1] == "python":
-            manifest.runtimes += [Stated("python", spec[2].lstrip("="), lines.of("python"))] if spec[2] else []
+            manifest.runtimes += (
+                [DeclaredRuntime("python", spec[2].lstrip("="), lines.find("python"))] if spec[2] else []
+            )
         elif spec and spec[1] != "pip":
             # A channel's package may share only its name with one on the package index.
             version = exact[1] or exact[2] if (exact := _EXACT.fullmatch(spec[2])) else None
-            found = Declared(
-                spec[1], spec[2], lines.of(spec[1]), version, bool(version), origin="other index", index="conda"
+            found = DeclaredDependency(
+                spec[1], spec[2], lines.find(spec[1]), version, bool(version), origin="other index", index="conda"
             )
             manifest.dependencies.append(found)
         elif not spec and "pip" not in table(entry):
-            files.skip(path, lines.containing(string(entry) or "dependencies"))
+            files.mark_not_understood(path, lines.line_containing(string(entry) or "dependencies"))
     return manifest if listed else None
 
 
@@ -83,8 +85,8 @@ def source_origin(source: dict[str, Any]) -> Origin:
     return next((origin for key, origin in _SOURCE_KEYS.items() if source.get(key)), "registry")
 
 
-def read_toml_lock(files: ProjectFiles, path: str) -> Lock:
-    lock, key = Lock(path), "packages" if posixpath.basename(path).startswith("pylock.") else "package"
+def read_toml_lock(files: ProjectFiles, path: str) -> LockFile:
+    lock, key = LockFile(path), "packages" if posixpath.basename(path).startswith("pylock.") else "package"
     for package in tables(files.toml(path).get(key)):
         name, version = string(package.get("name")), string(package.get("version")) or None
         markers = [
@@ -94,12 +96,12 @@ def read_toml_lock(files: ProjectFiles, path: str) -> Lock:
         # Poetry records every source but the public one. PDM records none.
         has_source = path.endswith("poetry.lock") or "source" in package or "index" in package
         is_public = origin == "registry" and has_source
-        lock.add("pypi", Locked(name, version, origin, index, hashes_of(package), tuple(markers), is_public))
+        lock.add("pypi", LockedPackage(name, version, origin, index, hashes_of(package), tuple(markers), is_public))
     return lock
 
 
-def read_pipenv_lock(files: ProjectFiles, path: str) -> Lock:
-    lock, document = Lock(path), files.json(path)
+def read_pipenv_lock(files: ProjectFiles, path: str) -> LockFile:
+    lock, document = LockFile(path), files.json(path)
     indexes = {
         string(source.get("name")): string(source.get("url"))
         for source in tables(table(document, "_meta").get("sources"))
@@ -113,7 +115,7 @@ def read_pipenv_lock(files: ProjectFiles, path: str) -> Lock:
             version = string(entry.get("version")).lstrip("=") or None
             is_public = origin == "registry" and string(entry.get("index")) in indexes
             hashes = tuple(strings(entry.get("hashes")))
-            lock.add("pypi", Locked(name, version, origin, index, hashes, is_from_public_index=is_public))
+            lock.add("pypi", LockedPackage(name, version, origin, index, hashes, is_from_public_index=is_public))
     return lock
 
 
@@ -133,23 +135,23 @@ _PIPFILE_SETTINGS = ("source", "requires", "scripts", "pipenv")
 
 
 def read_pyproject(files: ProjectFiles, path: str) -> Manifest:
-    document, lines = files.toml(path), Lines(files.text(path))
+    document, lines = files.toml(path), LineFinder(files.text(path))
     project, poetry, uv = table(document, "project"), table(document, "tool", "poetry"), table(document, "tool", "uv")
     manifest = Manifest("pypi", path, string(project.get("name") or poetry.get("name")) or None)
     manifest.is_package = bool(project or poetry)
     if not isinstance(project.get("dependencies", []), list | str):
-        files.ledger.warn(f"{path}:{lines.of('dependencies')}: `dependencies` is not a list")
-    found = declared_in(project.get("dependencies"), lines, lines.of("dependencies"))
-    found += declared_as_extras(
-        table(project, "optional-dependencies"), lines, lines.of("project.optional-dependencies")
-    )
+        files.ledger.warn(f"{path}:{lines.find('dependencies')}: `dependencies` is not a list")
+    found = parse_requirement_list(project.get("dependencies"), lines, lines.find("dependencies"))
+    found += parse_extras(table(project, "optional-dependencies"), lines, lines.find("project.optional-dependencies"))
     groups = [
         *table(document, "dependency-groups").items(),
         *table(document, "tool", "pdm", "dev-dependencies").items(),
     ]
     for group, listed in [*groups, ("dev-dependencies", uv.get("dev-dependencies"))]:
         is_product = re.fullmatch(r"main|default|base|core|runtime|prod\w*", group)
-        found += declared_in(listed, lines, lines.of(group, lines.of("dependency-groups")), development=not is_product)
+        found += parse_requirement_list(
+            listed, lines, lines.find(group, lines.find("dependency-groups")), development=not is_product
+        )
     found += _poetry_dependencies(poetry, lines)
     found += _other_tools_dependencies(files, path, table(document, "tool"), lines)
     own = package_key("pypi", manifest.name or "")
@@ -157,14 +159,16 @@ def read_pyproject(files: ProjectFiles, path: str) -> Manifest:
     _apply_sources(files, manifest)
     manifest.includes = [join(manifest.folder, name) for name in _dynamic_files(table(document, "tool"))]
     if "dependencies" in strings(project.get("dynamic")) and not (manifest.includes or poetry):
-        files.skip(path, lines.of("dynamic"))
+        files.mark_not_understood(path, lines.find("dynamic"))
     if "optional-dependencies" in strings(project.get("dynamic")) and not (manifest.includes or poetry):
-        files.skip(path, lines.of("dynamic"))
-    manifest.own_locks = tuple(lock for tool, lock in _LOCK_OF_TOOL.items() if tool in table(document, "tool"))
+        files.mark_not_understood(path, lines.find("dynamic"))
+    manifest.preferred_locks = tuple(lock for tool, lock in _LOCK_OF_TOOL.items() if tool in table(document, "tool"))
     if version := string(project.get("requires-python")):
-        manifest.runtimes.append(Stated("python", version, lines.of("requires-python")))
+        manifest.runtimes.append(DeclaredRuntime("python", version, lines.find("requires-python")))
     elif version := string(table(poetry, "dependencies").get("python")):
-        manifest.runtimes.append(Stated("python", version, lines.of("python", lines.of("tool.poetry.dependencies"))))
+        manifest.runtimes.append(
+            DeclaredRuntime("python", version, lines.find("python", lines.find("tool.poetry.dependencies")))
+        )
     if workspace := table(uv, "workspace"):
         manifest.workspace_tool = "uv"
         manifest.members = strings(workspace.get("members"))
@@ -173,40 +177,48 @@ def read_pyproject(files: ProjectFiles, path: str) -> Manifest:
 
 
 def read_hatch_settings(files: ProjectFiles, path: str) -> Manifest:
-    found = _hatch_dependencies(files, path, files.toml(path), Lines(files.text(path)), "envs")
+    found = _hatch_dependencies(files, path, files.toml(path), LineFinder(files.text(path)), "envs")
     manifest = Manifest("pypi", path, dependencies=list(found), is_package=False)
     _apply_sources(files, manifest)
     return manifest
 
 
 def _other_tools_dependencies(
-    files: ProjectFiles, path: str, tools: dict[str, Any], lines: Lines
-) -> Iterator[Declared]:
+    files: ProjectFiles, path: str, tools: dict[str, Any], lines: LineFinder
+) -> Iterator[DeclaredDependency]:
     """Read the tables of Hatch, Rye and Flit, and skip the dependencies in any unknown tool's table."""
     yield from _hatch_dependencies(files, path, table(tools, "hatch"), lines, "tool.hatch.envs")
-    yield from declared_in(table(tools, "rye").get("dev-dependencies"), lines, lines.of("tool.rye"), development=True)
-    flit, start = table(tools, "flit", "metadata"), lines.of("tool.flit.metadata")
-    yield from declared_in(flit.get("requires"), lines, start)
-    yield from declared_as_extras(table(flit, "requires-extra"), lines, start)
+    yield from parse_requirement_list(
+        table(tools, "rye").get("dev-dependencies"), lines, lines.find("tool.rye"), development=True
+    )
+    flit, start = table(tools, "flit", "metadata"), lines.find("tool.flit.metadata")
+    yield from parse_requirement_list(flit.get("requires"), lines, start)
+    yield from parse_extras(table(flit, "requires-extra"), lines, start)
     for name, settings in tools.items():
         if name not in _TOOLS_READ:
             _skip_dependencies_in(files, path, table(settings), lines, f"tool.{name}")
 
 
 def _hatch_dependencies(
-    files: ProjectFiles, path: str, hatch: dict[str, Any], lines: Lines, header: str
-) -> Iterator[Declared]:
+    files: ProjectFiles, path: str, hatch: dict[str, Any], lines: LineFinder, header: str
+) -> Iterator[DeclaredDependency]:
     for name, environment in table(hatch, "envs").items():
         for key in ("dependencies", "extra-dependencies"):
-            yield from declared_in(table(environment).get(key), lines, lines.of(f"{header}.{name}"), development=True)
+            yield from parse_requirement_list(
+                table(environment).get(key), lines, lines.find(f"{header}.{name}"), development=True
+            )
         _skip_dependencies_in(files, path, table(environment, "overrides"), lines, f"{header}.{name}.overrides")
 
 
-def _skip_dependencies_in(files: ProjectFiles, path: str, settings: dict[str, Any], lines: Lines, header: str) -> None:
+def _skip_dependencies_in(
+    files: ProjectFiles, path: str, settings: dict[str, Any], lines: LineFinder, header: str
+) -> None:
     """Skip each list or table of dependencies at any depth of the table called `header`."""
     for key, value in settings.items():
         if value and isinstance(value, list | dict) and _DEPENDENCY_KEY.fullmatch(key):
-            files.skip(path, lines.of(f"{header}.{key}") or lines.of(key, lines.of(header)) or lines.containing(key))
+            files.mark_not_understood(
+                path, lines.find(f"{header}.{key}") or lines.find(key, lines.find(header)) or lines.line_containing(key)
+            )
         elif isinstance(value, dict):
             _skip_dependencies_in(files, path, value, lines, f"{header}.{key}")
 
@@ -222,20 +234,22 @@ def _dynamic_files(tools: dict[str, Any]) -> list[str]:
 
 
 def read_pipfile(files: ProjectFiles, path: str) -> Manifest:
-    document, lines = files.toml(path), Lines(files.text(path))
+    document, lines = files.toml(path), LineFinder(files.text(path))
     indexes = _indexes(document.get("source"))
-    manifest = Manifest("pypi", path, own_locks=("Pipfile.lock",))
+    manifest = Manifest("pypi", path, preferred_locks=("Pipfile.lock",))
     first_index = next(iter(indexes.values()), None)
     for section in (key for key in document if key not in _PIPFILE_SETTINGS):  # Any other table is a category.
-        for entry in _keyed(files.section(path, document, section), lines, lines.of(section), indexes, first_index):
+        for entry in _keyed(
+            files.dependency_table(path, document, section), lines, lines.find(section), indexes, first_index
+        ):
             entry.development = section != "packages"
             manifest.dependencies.append(entry)
     if version := string(table(document, "requires").get("python_version")):
-        manifest.runtimes.append(Stated("python", version, lines.of("python_version")))
+        manifest.runtimes.append(DeclaredRuntime("python", version, lines.find("python_version")))
     return manifest
 
 
-def _poetry_dependencies(poetry: dict[str, Any], lines: Lines) -> Iterator[Declared]:
+def _poetry_dependencies(poetry: dict[str, Any], lines: LineFinder) -> Iterator[DeclaredDependency]:
     sections = {"dependencies": table(poetry, "dependencies"), "dev-dependencies": table(poetry, "dev-dependencies")}
     sections |= {
         f"group.{name}.dependencies": table(group, "dependencies") for name, group in table(poetry, "group").items()
@@ -243,21 +257,21 @@ def _poetry_dependencies(poetry: dict[str, Any], lines: Lines) -> Iterator[Decla
     sources = tables(poetry.get("source"))
     general = _indexes([source for source in sources if source.get("priority") != "explicit"]).values()
     for section, entries in sections.items():
-        for entry in _keyed(entries, lines, lines.of(f"tool.poetry.{section}"), _indexes(sources), _private(general)):
+        for entry in _keyed(entries, lines, lines.find(f"tool.poetry.{section}"), _indexes(sources), _private(general)):
             entry.development = section != "dependencies" and not re.search(r"\.(?:main|prod\w*)\.", section)
             yield entry
 
 
 def _keyed(
-    entries: dict[str, Any], lines: Lines, start: int | None, indexes: dict[str, str], default: str | None
-) -> Iterator[Declared]:
+    entries: dict[str, Any], lines: LineFinder, start: int | None, indexes: dict[str, str], default: str | None
+) -> Iterator[DeclaredDependency]:
     """Poetry's and Pipenv's form: a name, with a range or a table."""
     for key, value in entries.items():
         name, _, extras = key.removesuffix("]").partition("[")
         details = next(iter(tables(value)), {"version": value})
         declared = string(details.get("version"))
         exact = re.fullmatch(r"={0,2}\s*(\d[\w.!+-]*)", declared)
-        entry = Declared(name, declared, lines.of(name, start), exact[1] if exact else None, bool(exact))
+        entry = DeclaredDependency(name, declared, lines.find(name, start), exact[1] if exact else None, bool(exact))
         entry.overridden = isinstance(value, list)  # Poetry takes one range for each Python or platform.
         entry.optional = bool(details.get("optional"))
         entry.features = (*strings(details.get("extras")), *re.findall(r"[\w.-]+", extras))
@@ -271,9 +285,9 @@ def _keyed(
 
 def _apply_sources(files: ProjectFiles, manifest: Manifest) -> None:
     """uv's and PDM's settings, here or at the workspace's root, tie packages to a path, a repository or an index."""
-    tools = [table(files.optional(path), "tool") for path in files.above(manifest.path, "pyproject.toml")]
+    tools = [table(files.parse_or_empty(path), "tool") for path in files.find_upwards(manifest.path, "pyproject.toml")]
     settings = [table(tool, "uv") for tool in tools]
-    settings += map(files.optional, files.above(manifest.path, "uv.toml"))
+    settings += map(files.parse_or_empty, files.find_upwards(manifest.path, "uv.toml"))
     indexes = [index for uv in settings for index in tables(uv.get("index"))]
     indexes += [index for tool in tools for index in tables(table(tool, "pdm").get("source"))]
     general = [string(index.get("url")) for index in indexes if not index.get("explicit")]
@@ -284,7 +298,7 @@ def _apply_sources(files: ProjectFiles, manifest: Manifest) -> None:
     forced = [text for uv in settings for text in strings(uv.get("override-dependencies"))]
     forced += [name for tool in tools for name in table(tool, "pdm", "resolution", "overrides")]
     overridden = {package_key("pypi", entry.name) for entry in filter(None, map(parse_requirement, forced))}
-    sources = ChainMap(*(_uv_sources(files, path) for path in files.above(manifest.path, "pyproject.toml")))
+    sources = ChainMap(*(_uv_sources(files, path) for path in files.find_upwards(manifest.path, "pyproject.toml")))
     for entry in manifest.dependencies:
         entry.overridden = package_key("pypi", entry.name) in overridden
         source = next(iter(tables(sources.get(package_key("pypi", entry.name)))), {})
@@ -295,9 +309,9 @@ def _apply_sources(files: ProjectFiles, manifest: Manifest) -> None:
             entry.origin, entry.index = index_origin(_indexes(indexes).get(named, named) or _private(general))
 
 
-@read_once
+@cache_per_project
 def _uv_sources(files: ProjectFiles, path: str) -> dict[str, Any]:
-    sources = table(files.optional(path), "tool", "uv", "sources")
+    sources = table(files.parse_or_empty(path), "tool", "uv", "sources")
     return {package_key("pypi", name): value for name, value in sources.items()}
 
 
@@ -311,7 +325,7 @@ def _private(addresses: Iterable[str]) -> str | None:
 
 _REQUIREMENTS = ("requirements*.txt", "*[-_.]requirements.txt", "requirements/*.txt")
 
-PYTHON = Reader(
+PYTHON = EcosystemParsers(
     "pypi",
     manifests={
         "pyproject.toml": read_pyproject,

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from configs.parsing import FileProblem, string, strings, table
-from nodes.project.ecosystems.files import Lines, ProjectFiles
-from nodes.project.ecosystems.model import Manifest, Stated
-from nodes.project.ecosystems.python_requirements import declared_as_extras, declared_in, pip_origin
+from nodes.project.ecosystems.files import LineFinder, ProjectFiles
+from nodes.project.ecosystems.model import DeclaredRuntime, Manifest
+from nodes.project.ecosystems.python_requirements import parse_extras, parse_requirement_list, pip_origin
 from nodes.repository.paths import join
 
 _REQUIREMENTS_FILE = re.compile(r"""["']([\w./-]{0,80}(?:req|dep)[\w./-]{0,80}\.(?:txt|in))["']""")
@@ -70,7 +70,7 @@ def read_setup_py(files: ProjectFiles, path: str) -> Manifest | None:
     # Each file of requirements that the script names accounts for one computed value: the code that reads it.
     if len(literals.computed_lines) > len(manifest.includes):
         for line in literals.computed_lines:
-            files.skip(path, line)
+            files.mark_not_understood(path, line)
     return manifest
 
 
@@ -174,18 +174,20 @@ def _split_lines(value: Any) -> list[str]:
 
 
 def _setuptools_manifest(files: ProjectFiles, path: str, arguments: dict[str, Any]) -> Manifest:
-    lines = Lines(files.text(path))
+    lines = LineFinder(files.text(path))
     manifest = Manifest("pypi", path, string(arguments.get("name")) or None)
     extras = {extra: _split_lines(listed) for extra, listed in table(arguments, "extras_require").items()}
     manifest.dependencies = [
-        *declared_in(_split_lines(arguments.get("install_requires")), lines, lines.of("install_requires")),
-        *declared_as_extras(extras, lines, None),
-        *declared_in(_split_lines(arguments.get("tests_require")), lines, lines.of("tests_require"), development=True),
+        *parse_requirement_list(_split_lines(arguments.get("install_requires")), lines, lines.find("install_requires")),
+        *parse_extras(extras, lines, None),
+        *parse_requirement_list(
+            _split_lines(arguments.get("tests_require")), lines, lines.find("tests_require"), development=True
+        ),
     ]
     origin, index = pip_origin(files, path)
     for entry in manifest.dependencies:
         if entry.origin == "registry":
             entry.origin, entry.index = origin, index
     if version := string(arguments.get("python_requires")):
-        manifest.runtimes.append(Stated("python", version, lines.of("python_requires")))
+        manifest.runtimes.append(DeclaredRuntime("python", version, lines.find("python_requires")))
     return manifest

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from nodes.project.ecosystems.providers import provider
+from nodes.project.ecosystems.providers import dependency_for_import
 from state.project import Dependency
 from state.ranked import FileEntry
 from tests.support.project import facts_of
@@ -65,5 +65,5 @@ def test_imports_of_the_top_files_come_most_pertinent_first_and_an_unfamiliar_on
     ],
 )
 def test_an_import_is_traced_to_its_dependency(ecosystem, names, module, expected):
-    found = provider(module, [Dependency(ecosystem=ecosystem, name=name) for name in names])
+    found = dependency_for_import(module, [Dependency(ecosystem=ecosystem, name=name) for name in names])
     assert (found and found.name) == expected
