@@ -9,6 +9,8 @@ from configs.options import Ecosystem
 
 
 class KnownLibrary(NamedTuple):
+    """A well-known library, with the spellings by which a request may name it."""
+
     ecosystem: Ecosystem
     package: str
     name: str
@@ -21,6 +23,8 @@ class KnownLibrary(NamedTuple):
 
 
 class KnownTechnology(NamedTuple):
+    """A framework, database or tool, with the markers that show that a project uses it."""
+
     name: str
     category: str
     markers: tuple[str, ...]
@@ -28,7 +32,7 @@ class KnownTechnology(NamedTuple):
 
 
 def read_stack_table(name: str, separator: str = "|") -> Iterator[tuple[str, list[str]]]:
-    """The rows of a table under `data/stack/`, each with the [section] that it stands in."""
+    """Yield each row of a table under `data/stack/`, as the name of its [section] and its cells."""
     section = ""
     for line in (DATA / "stack" / name).read_text(encoding="utf-8").split("\n"):
         if line.startswith("[") and line.endswith("]"):
@@ -39,6 +43,7 @@ def read_stack_table(name: str, separator: str = "|") -> Iterator[tuple[str, lis
 
 @cache
 def known_technologies() -> list[KnownTechnology]:
+    """Load the built-in list of frameworks, databases and tools that can be detected in a project."""
     return [
         KnownTechnology(name, category, tuple(markers.split()), tuple("".join(flags).split()))
         for category, (name, markers, *flags) in read_stack_table("technologies.txt")
@@ -47,13 +52,20 @@ def known_technologies() -> list[KnownTechnology]:
 
 @cache
 def known_libraries() -> list[KnownLibrary]:
-    found = []
+    """Load the built-in list of well-known libraries."""
+    catalogue = []
     for ecosystem, cells in read_stack_table("libraries.txt"):
-        package, spelled, modules = [*cells, "", ""][:3]
-        spellings = tuple(filter(None, map(str.strip, spelled.split(","))))
-        plain_word, package = package.endswith("?"), package.rstrip("?")
-        name = spellings[0] if spellings else package
-        found.append(
-            KnownLibrary(cast(Ecosystem, ecosystem), package, name, spellings, tuple(modules.split()), plain_word)
+        package_cell, spellings_cell, modules_cell = [*cells, "", ""][:3]  # The last two cells are optional.
+        package = package_cell.rstrip("?")
+        spellings = tuple(filter(None, map(str.strip, spellings_cell.split(","))))
+        catalogue.append(
+            KnownLibrary(
+                ecosystem=cast(Ecosystem, ecosystem),
+                package=package,
+                name=spellings[0] if spellings else package,
+                spellings=spellings,
+                modules=tuple(modules_cell.split()),
+                plain_word=package_cell.endswith("?"),
+            )
         )
-    return found
+    return catalogue

@@ -12,11 +12,8 @@ def data_lines(path: str) -> list[str]:
     return [line for line in lines if line and not line.startswith("#")]
 
 
-# Lists of words that several parts share.
-
-
 @cache
 def ordinary_stems() -> frozenset[str]:
-    """The stems of everyday English."""
+    """Load the stems of everyday English words."""
     lines = (DATA / "passages" / "ordinary_stems.txt").read_text(encoding="utf-8").split("\n")
     return frozenset(stem for line in lines if not line.startswith("#") for stem in line.split())

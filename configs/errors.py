@@ -1,4 +1,4 @@
-"""Failures that are the user's to mend, and so are shown as one line with no traceback."""
+"""Failures that the user can fix, and that are therefore shown as one line with no traceback."""
 
 
 class BlueprintError(RuntimeError):  # LangGraph's server hides the message of a bare Exception.

@@ -13,6 +13,8 @@ Mode = Literal["scan", "question", "audit", "trace", "deep"]
 
 
 class Options(BaseModel):
+    """The options of one run. They mirror the command line's flags."""
+
     repo: str | None = Field(None, description="The repository. Default: the one around the working directory.")
     state_dir: str | None = Field(None, description="Write here instead of <repo>/.grid.")
     run_id: str | None = Field(None, description="A name for the run.")
@@ -57,6 +59,7 @@ class Options(BaseModel):
 
     @property
     def allowed_sources(self) -> list[SourceName]:
+        """Return the sources that the run may use: the chosen or default ones, and with `web` those on the web."""
         chosen: list[SourceName] = ["packages", "tools"] if self.sources is None else self.sources
         web: list[SourceName] = ["docs", "search", "advisories"] if self.web else []
         return list(dict.fromkeys([*chosen, *web]))

@@ -9,12 +9,15 @@ from configs.parsing import FileProblem, read_text
 
 
 def pip_settings() -> dict[str, str]:
-    """Its files under its environment variables. Raises `FileProblem`."""
-    variables = {name[4:]: value for name, value in os.environ.items() if name.startswith("PIP_") and value}
+    """Read the user's pip settings from its config files and PIP_* variables, which win. Raises `FileProblem`."""
+    variables = {
+        name.removeprefix("PIP_"): value for name, value in os.environ.items() if name.startswith("PIP_") and value
+    }
     return _file_settings() | {name.lower().replace("_", "-"): value for name, value in variables.items()}
 
 
 def _file_settings() -> dict[str, str]:
+    """Merge the [global] and [install] sections of pip's config files. Later files win, and [install] wins."""
     sections: dict[str, dict[str, str]] = {"global": {}, "install": {}}
     for path in filter(os.path.isfile, _config_files()):
         parser = configparser.RawConfigParser(strict=False)
@@ -28,9 +31,13 @@ def _file_settings() -> dict[str, str]:
 
 
 def _config_files() -> list[Path]:
-    """In pip's order, the weakest first. A virtual environment's own file is left out: it may be the repository's."""
-    chosen, home = os.environ.get("PIP_CONFIG_FILE", ""), Path.home()
-    if chosen == os.devnull:
+    """List the paths where pip looks for config files on this platform, lowest priority first.
+
+    A virtual environment's own file is left out, since it may come from the repository.
+    """
+    explicit_file = os.environ.get("PIP_CONFIG_FILE", "")
+    home = Path.home()
+    if explicit_file == os.devnull:
         return []
     if sys.platform == "win32":
         system = [Path(os.environ.get("PROGRAMDATA", "C:/ProgramData"), "pip/pip.ini")]
@@ -42,4 +49,4 @@ def _config_files() -> list[Path]:
     if sys.platform == "darwin":
         system.append(Path("/Library/Application Support/pip/pip.conf"))
         user.append(home / "Library/Application Support/pip/pip.conf")
-    return [*system, Path(chosen)] if os.path.isfile(chosen) else [*system, *user]
+    return [*system, Path(explicit_file)] if os.path.isfile(explicit_file) else [*system, *user]

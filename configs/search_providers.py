@@ -1,4 +1,4 @@
-"""The web search providers, and which of them the user has set up."""
+"""The built-in definitions of web search providers."""
 
 from typing import Any
 
@@ -24,12 +24,13 @@ class SearchProvider(BaseModel):
     hints: dict[int, str] = {}
 
     def as_tool(self, keys: ApiKeys) -> HttpTool:
-        """Raises ValueError if the address that the user set is not one."""
+        """Build the HTTP tool that queries this provider. Raises ValueError if the user set an invalid base URL."""
         base = (keys.get(self.base_variable) or self.base).rstrip("/").removesuffix(self.tool["endpoint"])
         fixed = {"name": self.name, "endpoint": base + self.tool["endpoint"], "response_format": "json"}
         return HttpTool.model_validate(self.tool | fixed | {"expected_status": ["2xx"]})
 
 
 def search_providers() -> list[SearchProvider]:
+    """Load the built-in definitions of web search providers."""
     path = DATA / "search_providers.yaml"
     return [SearchProvider.model_validate(entry) for entry in parse_yaml(read_text(path), path.name)]

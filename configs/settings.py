@@ -1,4 +1,4 @@
-"""The settings under `research` in a config file, and a run's resolved settings."""
+"""The settings under `research` in a config file, and resolving a run's settings from all their sources."""
 
 import os
 from collections.abc import Iterator
@@ -11,13 +11,29 @@ from configs.errors import InputError
 from configs.options import Options, SourceName
 from configs.parsing import FileProblem, as_list, parse_json, read_text
 
+if TYPE_CHECKING:
+    from pydantic.fields import FieldInfo
+
+PROJECT_FILE = ".grid/config.json"
+USER_FILE = "~/.claude/grid-config.json"
 ALWAYS_SKIPPED = (".git", "node_modules")
 DEFAULT_SKIP_DIRS = ("node_modules", ".git", "dist", "build", ".next")
+DEEP_TIMEOUT_SECONDS = 600
+
+_RESEARCH_VARIABLES = {
+    "GRID_RESEARCH_ENABLED": "research.enabled",
+    "GRID_RESEARCHER_TIMEOUT": "research.researcher.timeout_seconds",
+    "GRID_MAX_RESEARCHERS": "research.researcher.max_researchers_parallel",
+}
+_SWITCH_VARIABLES = {"GRID_RESEARCH_FORCE_FRESH": "fresh", "BLUEPRINT_SEMANTIC": "semantic"}
+_SOURCE_ALIASES = {"webfetch": "docs", "websearch": "search"}
 
 EvictionPolicy = Literal["lru", "fifo", "ttl"]
 
 
 class ScoutSettings(BaseModel):
+    """Limits on reading the repository."""
+
     enabled: bool = True
     timeout_seconds: float = Field(120, ge=60, le=300)
     max_files_analyzed: int = Field(1000, ge=1)
@@ -26,6 +42,8 @@ class ScoutSettings(BaseModel):
 
 
 class ResearcherSettings(BaseModel):
+    """Limits on research outside the repository."""
+
     enabled: bool = True
     timeout_seconds: float = Field(300, ge=180, le=600)
     max_researchers_parallel: int = Field(3, ge=1)
@@ -34,6 +52,8 @@ class ResearcherSettings(BaseModel):
 
 
 class CacheSettings(BaseModel):
+    """How long researched topics are cached, and how many."""
+
     enabled: bool = True
     ttl_hours: float = Field(24, ge=1, le=168)
     max_entries: int = Field(50, ge=1)
@@ -42,6 +62,8 @@ class CacheSettings(BaseModel):
 
 
 class SkipConditions(BaseModel):
+    """Which circumstances allow a run to skip research, or the critic's review of it."""
+
     quick_mode_eligible: bool = True
     debug_mode: bool = True
     explicit_user_skip: bool = True
@@ -49,6 +71,8 @@ class SkipConditions(BaseModel):
 
 
 class ResearchSettings(BaseModel):
+    """The `research` section of a config file."""
+
     enabled: bool = True
     scout: ScoutSettings = Field(default_factory=ScoutSettings)
     researcher: ResearcherSettings = Field(default_factory=ResearcherSettings)
@@ -57,7 +81,7 @@ class ResearchSettings(BaseModel):
 
 
 class Settings(BaseModel):
-    """Flags, phrases, environment, file and defaults, resolved. The paths in `options` are absolute."""
+    """A run's settings, resolved from all their sources. The paths in `options` are absolute."""
 
     research: ResearchSettings = Field(default_factory=ResearchSettings)
     options: Options = Field(default_factory=Options)
@@ -65,21 +89,15 @@ class Settings(BaseModel):
 
     @property
     def skips_the_run(self) -> bool:
+        """Tell whether research is turned off, so that the run ends before anything is read."""
         return not self.research.enabled or self.options.skip_research
 
 
-# The config file: finding it, and checking each field on its own.
-
-
-if TYPE_CHECKING:
-    from pydantic.fields import FieldInfo
-
-PROJECT_FILE = ".grid/config.json"
-USER_FILE = "~/.claude/grid-config.json"
+# Reading the config file
 
 
 def setting_fields(model: type[BaseModel] = ResearchSettings, prefix: str = "research.") -> dict[str, "FieldInfo"]:
-    """Each setting by its dotted name."""
+    """Return the pydantic field of every setting by its dotted name, such as `research.cache.enabled`."""
     fields: dict[str, FieldInfo] = {}
     for name, field in model.model_fields.items():
         if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
@@ -89,8 +107,8 @@ def setting_fields(model: type[BaseModel] = ResearchSettings, prefix: str = "res
     return fields
 
 
-def checked(field: "FieldInfo", value: Any) -> Any:
-    """`value` as the field's type. Raises ValueError if it is not allowed."""
+def _validate_setting(field: "FieldInfo", value: Any) -> Any:
+    """Convert a value from a file or the environment to the field's type. Raises ValueError if it is not allowed."""
     from pydantic import TypeAdapter
 
     if get_origin(field.annotation) is list and isinstance(value, str):
@@ -103,23 +121,30 @@ def checked(field: "FieldInfo", value: Any) -> Any:
     return TypeAdapter(kind).validate_python(value)
 
 
-def allowed_values(field: "FieldInfo") -> str:
+def _describe_allowed_values(field: "FieldInfo") -> str:
+    """Say in words which values a setting takes, for a warning."""
     if get_origin(field.annotation) is Literal:
         return ", ".join(get_args(field.annotation))
     if get_origin(field.annotation) is list:
         return "a list of names"
     if field.annotation is bool:
         return "true or false"
-    low, high = (next((getattr(m, end) for m in field.metadata if hasattr(m, end)), None) for end in ("ge", "le"))
+    low = next((constraint.ge for constraint in field.metadata if hasattr(constraint, "ge")), None)
+    high = next((constraint.le for constraint in field.metadata if hasattr(constraint, "le")), None)
     noun = "a whole number" if field.annotation is int else "a number"
     return f"{noun} from {low} to {high}" if high else f"{noun} of {low} or more"
 
 
-def read_config(root: Path | None, warnings: list[str]) -> tuple[str, dict[str, Any]]:
-    """The first file's name, and its valid fields by dotted name. Raises `FileProblem` if it cannot be parsed."""
-    path, name = Path(USER_FILE).expanduser(), USER_FILE
+def _read_config_file(root: Path | None, warnings: list[str]) -> tuple[str, dict[str, Any]]:
+    """Read the repository's config file, or else the user's. Returns its name, and its valid settings by dotted name.
+
+    Raises `FileProblem` if it cannot be parsed.
+    """
+    path = Path(USER_FILE).expanduser()
+    name = USER_FILE
     if root and os.path.lexists(root / PROJECT_FILE):
-        path, name = root / PROJECT_FILE, PROJECT_FILE
+        path = root / PROJECT_FILE
+        name = PROJECT_FILE
         if not Path(os.path.realpath(path)).is_relative_to(root) or not path.is_file():
             raise FileProblem(name, "is not a file inside the repository")
     elif not os.path.isfile(path):
@@ -132,6 +157,7 @@ def read_config(root: Path | None, warnings: list[str]) -> tuple[str, dict[str, 
 
 
 def _valid_fields(section: dict[str, Any], prefix: str, file: str, warnings: list[str]) -> Iterator[tuple[str, Any]]:
+    """Yield the dotted name and value of each valid setting in a config section, and warn of every other key."""
     fields = setting_fields()
     sections = {name.rpartition(".")[0] for name in fields}
     for key, value in section.items():
@@ -147,45 +173,38 @@ def _valid_fields(section: dict[str, Any], prefix: str, file: str, warnings: lis
             warnings.append(f"{file}: {name:.80} is not a setting; did you mean {nearest}?")
         else:
             try:
-                yield name, checked(fields[name], value)
+                yield name, _validate_setting(fields[name], value)
             except ValueError:
-                allowed = allowed_values(fields[name])
+                allowed = _describe_allowed_values(fields[name])
                 warnings.append(f"{file}: {name} is {value!r:.60}, but must be {allowed}; its default is used")
 
 
-# Resolving a run's settings. Highest first: flags, phrases, environment, the config file, defaults.
-
-
-DEEP_TIMEOUT_SECONDS = 600
-
-_RESEARCH_VARIABLES = {
-    "GRID_RESEARCH_ENABLED": "research.enabled",
-    "GRID_RESEARCHER_TIMEOUT": "research.researcher.timeout_seconds",
-    "GRID_MAX_RESEARCHERS": "research.researcher.max_researchers_parallel",
-}
-_SWITCH_VARIABLES = {"GRID_RESEARCH_FORCE_FRESH": "fresh", "BLUEPRINT_SEMANTIC": "semantic"}
-_SOURCE_ALIASES = {"webfetch": "docs", "websearch": "search"}
+# Resolving a run's settings
 
 
 def resolve_settings(flags: Options, phrases: dict[str, str], root: Path | None, warnings: list[str]) -> Settings:
-    """`phrases` is what `take_phrases` found; `root` is the repository, if one is read."""
-    layers = _Layers(warnings)
+    """Resolve a run's settings. Flags win over phrases in the request, then the environment, the file and defaults.
+
+    `phrases` maps an option to the phrase that turned it on. `root` is the repository, if one is read.
+    """
+    builder = _SettingsBuilder(warnings)
     try:
-        file, fields = read_config(root, warnings)
+        file, fields = _read_config_file(root, warnings)
         for name, value in fields.items():
-            layers.set(name, value, file)
+            builder.set(name, value, file)
     except FileProblem as problem:
         warnings.append(f"{problem}; going on with the defaults, offline, since it may have forbidden something")
-        layers.set("offline", True, problem.name)
-    layers.add_environment()
-    layers.add_phrases(phrases, flags)
+        builder.set("offline", True, problem.name)
+    builder.add_environment()
+    builder.add_phrases(phrases, flags)
     for name, value in flags.model_dump(exclude_defaults=True).items():
-        layers.set(name, value, "flag")
-    layers.add_consequences()
-    return layers.settings()
+        builder.set(name, value, "flag")
+    builder.add_implied_settings()
+    return builder.build()
 
 
 def parse_sources(text: str, origin: str) -> list[SourceName]:
+    """Parse a list of source names, separated by commas or spaces. `origin` names the flag or variable in an error."""
     known: tuple[SourceName, ...] = get_args(SourceName)
     names = [_SOURCE_ALIASES.get(name, name) for name in text.lower().replace(",", " ").split() if name != "none"]
     if unknown := [name for name in names if name not in known]:
@@ -193,8 +212,8 @@ def parse_sources(text: str, origin: str) -> list[SourceName]:
     return [name for name in known if name in names]
 
 
-class _Layers:
-    """Settings by dotted name, each with its origin; a later `set` wins."""
+class _SettingsBuilder:
+    """Collects settings by dotted name, each with its origin. A later value replaces an earlier one."""
 
     def __init__(self, warnings: list[str]) -> None:
         self.values: dict[str, Any] = {}
@@ -202,17 +221,19 @@ class _Layers:
         self.warnings = warnings
 
     def set(self, name: str, value: Any, origin: str) -> None:
-        self.values[name], self.origins[name] = value, origin
+        self.values[name] = value
+        self.origins[name] = origin
 
     def add_environment(self) -> None:
+        """Apply the settings given in environment variables."""
         for variable, name in (_RESEARCH_VARIABLES | _SWITCH_VARIABLES).items():
             if value := os.environ.get(variable):
                 field = (setting_fields() | Options.model_fields)[name]
                 try:
-                    self.set(name, checked(field, value), variable)
+                    self.set(name, _validate_setting(field, value), variable)
                 except ValueError:
                     self.warnings.append(
-                        f"{variable} is {value!r:.60}, but must be {allowed_values(field)}; it is ignored"
+                        f"{variable} is {value!r:.60}, but must be {_describe_allowed_values(field)}; it is ignored"
                     )
         if model := os.environ.get("BLUEPRINT_MODEL"):
             self.set("model", model, "BLUEPRINT_MODEL")
@@ -222,13 +243,18 @@ class _Layers:
             self.set("sources", parse_sources(sources, "BLUEPRINT_SOURCES"), "BLUEPRINT_SOURCES")
 
     def add_phrases(self, phrases: dict[str, str], flags: Options) -> None:
+        """Turn on the options that phrases in the request ask for.
+
+        "Skip research" is ignored if the config file forbids it, or if a flag asks for research.
+        """
         flags_want_research = flags.fresh or flags.deep or flags.research_only
         may_skip = self.values.get("research.skip_conditions.explicit_user_skip", True) and not flags_want_research
         for name, phrase in phrases.items():
             if name != "skip_research" or may_skip:
                 self.set(name, True, f'"{phrase}"')
 
-    def add_consequences(self) -> None:
+    def add_implied_settings(self) -> None:
+        """Apply what `deep` implies, and add back the folders that must always be skipped."""
         if self.values.get("deep"):
             self.set("research.researcher.timeout_seconds", DEEP_TIMEOUT_SECONDS, self.origins["deep"])
             if not self.values.get("mode"):
@@ -238,7 +264,8 @@ class _Layers:
             self.warnings.append(f"{self.origins[name]}: {name} lacks {' and '.join(missing)}, which are added back")
             self.values[name] = [*self.values[name], *missing]
 
-    def settings(self) -> Settings:
+    def build(self) -> Settings:
+        """Turn the dotted names into nested sections, and return the validated settings."""
         nested: dict[str, Any] = {"research": {}}
         for name, value in self.values.items():
             *sections, key = name.split(".")

@@ -1,4 +1,8 @@
-"""Finding agents.json and tools.json: the flag, Blueprint's config folder, then bob-bar's. Never the repository."""
+"""The user's own folders, and finding agents.json and tools.json in them.
+
+Such a file comes from a flag, from Blueprint's config folder, or from that of bob-bar, another research tool with the
+same formats. It never comes from the repository.
+"""
 
 import os
 from dataclasses import dataclass
@@ -10,10 +14,7 @@ from pydantic import ValidationError
 from configs.errors import InputError
 from configs.parsing import FileProblem, parse_json, read_text
 
-# The user's own folders. The XDG variables are honoured on every platform.
-
-
-APPLICATION = "blueprint"
+_APPLICATION_NAME = "blueprint"
 
 
 def user_config_folder() -> Path:
@@ -29,15 +30,18 @@ def user_state_folder() -> Path:
 
 
 def _user_folder(kind: str) -> Path:
+    """Return Blueprint's "config", "cache" or "state" folder. The XDG variables are honoured on every platform."""
     if home := os.environ.get(f"XDG_{kind.upper()}_HOME"):
-        return Path(home) / APPLICATION
+        return Path(home) / _APPLICATION_NAME
     import platformdirs
 
-    return Path(getattr(platformdirs, f"user_{kind}_dir")(APPLICATION, appauthor=False))
+    return Path(getattr(platformdirs, f"user_{kind}_dir")(_APPLICATION_NAME, appauthor=False))
 
 
 @dataclass(frozen=True)
 class UserFile:
+    """One of the user's JSON config files, parsed."""
+
     path: Path
     content: dict[str, Any]
     borrowed: bool
@@ -45,15 +49,22 @@ class UserFile:
 
 
 def config_folders() -> list[Path]:
-    """Blueprint's own, then bob-bar's. A relative one would lead into the working directory, and is left out."""
+    """List the folders to search for the user's config files: Blueprint's own, then that of the tool bob-bar.
+
+    A relative one would lead into the working directory, and is left out.
+    """
     folders = [user_config_folder(), Path(os.environ.get("HOME", ""), ".config", "bob-bar")]
     return [folder for folder in folders if folder.is_absolute()]
 
 
-def read_user_file(name: str, flag: str | None, keys: tuple[str, ...], warnings: list[str]) -> UserFile | None:
-    """The first file found, if it is an object with one of `keys`. A bad one raises if named by flag, else warns."""
-    found = (folder / name for folder in config_folders() if os.path.lexists(folder / name))
-    path = Path(flag).expanduser() if flag else next(found, None)
+def read_user_file(name: str, explicit_path: str | None, keys: tuple[str, ...], warnings: list[str]) -> UserFile | None:
+    """Read the JSON file at `explicit_path`, or else the first called `name` in the user's config folders.
+
+    It must be an object with one of `keys`. A bad file raises `InputError` if it was named explicitly; otherwise it
+    adds a warning, and None is returned as when there is no file.
+    """
+    existing = (folder / name for folder in config_folders() if os.path.lexists(folder / name))
+    path = Path(explicit_path).expanduser() if explicit_path else next(existing, None)
     if path is None:
         return None
     try:
@@ -61,15 +72,15 @@ def read_user_file(name: str, flag: str | None, keys: tuple[str, ...], warnings:
         if not isinstance(content, dict) or not any(isinstance(content.get(key), dict | list) for key in keys):
             raise FileProblem(str(path), f'must be a JSON object with the key "{keys[0]}"')
     except FileProblem as problem:
-        if flag:
+        if explicit_path:
             raise InputError(str(problem)) from problem
         warnings.append(f"{problem}; it was not used")
         return None
-    return UserFile(path, content, borrowed=not flag and path.parent != user_config_folder())
+    return UserFile(path, content, borrowed=not explicit_path and path.parent != user_config_folder())
 
 
-def explain(error: ValueError) -> str:
-    """What is wrong with an entry, without its values, which may be keys."""
+def describe_invalid_entry(error: ValueError) -> str:
+    """Say in one line why a config entry failed validation, without quoting its values, which may be secrets."""
     if not isinstance(error, ValidationError):
         return str(error)
     causes = []

@@ -1,1 +1,1 @@
-"""The research graph, and the ways to run it."""
+"""The research graph, and the ways to run it: the command line, the Python API, MCP and hosted servers."""

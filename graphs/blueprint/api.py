@@ -72,35 +72,39 @@ def research(
     request: str, repo: _Path | None = None, *, options: Options | None = None, on_progress: _Listener | None = None
 ) -> Brief:
     """Research a change request. The run is checkpointed, as on the command line."""
-    return _wait_for(aresearch(request, repo, options=options, on_progress=on_progress))
+    return _run_blocking(aresearch(request, repo, options=options, on_progress=on_progress))
 
 
 async def aresearch(
     request: str, repo: _Path | None = None, *, options: Options | None = None, on_progress: _Listener | None = None
 ) -> Brief:
-    """`research`, as a coroutine. If it is cancelled, the run can be resumed."""
+    """Research a change request, as a coroutine. If it is cancelled, the run can be resumed."""
     from graphs.blueprint.runner import new_run
 
-    return await _finish(await asyncio.to_thread(new_run, request, _flags(repo, options), _warn), on_progress)
+    return await _finish_run(
+        await asyncio.to_thread(new_run, request, _options_with_repo(repo, options), _warn), on_progress
+    )
 
 
 def scout(question: str, repo: _Path | None = None, *, options: Options | None = None) -> Brief:
-    """Read the repository only: no graph, no checkpoint, no network."""
+    """Answer a question, or locate a change, from the repository alone: no graph, no checkpoint, no network."""
     from nodes.briefs.scout_brief import scout_alone
 
-    return scout_alone(question, _flags(repo, options))
+    return scout_alone(question, _options_with_repo(repo, options))
 
 
 async def ascout(question: str, repo: _Path | None = None, *, options: Options | None = None) -> Brief:
+    """Run `scout` in a thread: answer a question, or locate a change, from the repository alone."""
     return await asyncio.to_thread(scout, question, repo, options=options)
 
 
 def ask(question: str, *, options: Options | None = None, on_progress: _Listener | None = None) -> Brief:
     """Research a question without a repository."""
-    return _wait_for(aask(question, options=options, on_progress=on_progress))
+    return _run_blocking(aask(question, options=options, on_progress=on_progress))
 
 
 async def aask(question: str, *, options: Options | None = None, on_progress: _Listener | None = None) -> Brief:
+    """Research a question without a repository, as a coroutine."""
     options = (options or Options()).model_copy(update={"ask": True})
     return await aresearch(question, options=options, on_progress=on_progress)
 
@@ -113,7 +117,7 @@ def resume(
     on_progress: _Listener | None = None,
 ) -> Brief:
     """Finish a run, by default the latest that is unfinished or partial. A finished one gives its brief at once."""
-    return _wait_for(aresume(run_id, repo, options=options, on_progress=on_progress))
+    return _run_blocking(aresume(run_id, repo, options=options, on_progress=on_progress))
 
 
 async def aresume(
@@ -123,9 +127,12 @@ async def aresume(
     options: Options | None = None,
     on_progress: _Listener | None = None,
 ) -> Brief:
+    """Finish an interrupted or partial run, by default the latest, as a coroutine."""
     from graphs.blueprint.runner import run_to_resume
 
-    return await _finish(await asyncio.to_thread(run_to_resume, run_id, _flags(repo, options), _warn), on_progress)
+    return await _finish_run(
+        await asyncio.to_thread(run_to_resume, run_id, _options_with_repo(repo, options), _warn), on_progress
+    )
 
 
 def conclude(
@@ -136,8 +143,11 @@ def conclude(
     options: Options | None = None,
     on_progress: _Listener | None = None,
 ) -> Brief:
-    """Complete a finished run's brief from a reader's conclusion. What was refused is in the brief's `rejected`."""
-    return _wait_for(aconclude(run_id, conclusion, repo, options=options, on_progress=on_progress))
+    """Complete a finished run's brief with what the caller found by reading the code: files, claims and questions.
+
+    Each item is verified against the repository. Those that fail are in the brief's `rejected`.
+    """
+    return _run_blocking(aconclude(run_id, conclusion, repo, options=options, on_progress=on_progress))
 
 
 async def aconclude(
@@ -148,10 +158,13 @@ async def aconclude(
     options: Options | None = None,
     on_progress: _Listener | None = None,
 ) -> Brief:
+    """Complete a finished run's brief with what the caller found by reading the code, as a coroutine."""
     from graphs.blueprint.runner import parse_conclusion, run_to_conclude
 
-    run = await asyncio.to_thread(run_to_conclude, run_id, parse_conclusion(conclusion), _flags(repo, options), _warn)
-    return await _finish(run, on_progress)
+    run = await asyncio.to_thread(
+        run_to_conclude, run_id, parse_conclusion(conclusion), _options_with_repo(repo, options), _warn
+    )
+    return await _finish_run(run, on_progress)
 
 
 def review(
@@ -168,7 +181,7 @@ def review(
     """
     from graphs.blueprint.reviewing import review_work
 
-    return review_work(base, run_id, _flags(repo, options), _warn, staged=staged)
+    return review_work(base, run_id, _options_with_repo(repo, options), _warn, staged=staged)
 
 
 async def areview(
@@ -179,6 +192,7 @@ async def areview(
     run_id: str | None = None,
     options: Options | None = None,
 ) -> ChangeReview:
+    """Run `review` in a thread: tell what the uncommitted work, or all since `base`, still lacks."""
     return await asyncio.to_thread(review, repo, base=base, staged=staged, run_id=run_id, options=options)
 
 
@@ -186,39 +200,46 @@ def check(brief: Brief | _Path | None = None, repo: _Path | None = None, *, opti
     """Tell whether a brief is still true. Give the brief, its run's id or its JSON file; by default the latest."""
     from graphs.blueprint.stored import check_brief
 
-    wanted = os.fspath(brief) if isinstance(brief, os.PathLike) else brief
-    return check_brief(wanted, _flags(repo, options), _warn)
+    target = os.fspath(brief) if isinstance(brief, os.PathLike) else brief
+    return check_brief(target, _options_with_repo(repo, options), _warn)
 
 
 async def acheck(
     brief: Brief | _Path | None = None, repo: _Path | None = None, *, options: Options | None = None
 ) -> Recheck:
+    """Run `check` in a thread: tell whether a brief is still true of the repository."""
     return await asyncio.to_thread(check, brief, repo, options=options)
 
 
 def subgraph() -> "Graph":
-    """The compiled graph, as a node for one of your own. It reads `request` and `repo`; it writes `markdown`,
-    `brief` (as JSON) and `step_summary`. Its nodes are async, and it uses its parent's checkpointer."""
+    """Return the compiled graph, to use as a node in a LangGraph graph of your own.
+
+    It reads `request` and `repo`; it writes `markdown`, `brief` (as JSON) and `step_summary`. Its nodes are async, and
+    it uses its parent's checkpointer.
+    """
     from graphs.blueprint.graph import build_graph
 
     return build_graph()
 
 
-def _flags(repo: _Path | None, options: Options | None) -> base.Options:
+def _options_with_repo(repo: _Path | None, options: Options | None) -> base.Options:
+    """Return a copy of the options, or the defaults, with `repo` set if it is given."""
     return (options or Options()).model_copy(update={"repo": os.fspath(repo)} if repo else {})
 
 
-async def _finish(run: "Run", listen: _Listener | None) -> Brief:
+async def _finish_run(run: "Run", on_progress: _Listener | None) -> Brief:
+    """Run the graph to its end in a fresh `contextvars` context, and return the brief."""
     # In its caller's context, a run started from a LangGraph node would join that graph's checkpoints.
-    return await asyncio.create_task(run.finish(listen or (lambda _: None)), context=Context())
+    return await asyncio.create_task(run.finish(on_progress or (lambda _: None)), context=Context())
 
 
-def _wait_for(work: Coroutine[Any, Any, _Result]) -> _Result:
+def _run_blocking(coroutine: Coroutine[Any, Any, _Result]) -> _Result:
+    """Run a coroutine from synchronous code and return its result, even if this thread already runs an event loop."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
         pass
     else:  # As in a notebook, whose own loop cannot be entered twice.
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(run_coroutine, work).result()
-    return run_coroutine(work)
+            return thread.submit(run_coroutine, coroutine).result()
+    return run_coroutine(coroutine)

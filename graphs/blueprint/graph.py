@@ -1,4 +1,4 @@
-"""The graph's wiring."""
+"""The research graph's wiring: its nodes, and the functions that choose which node comes next."""
 
 from typing import Any, Literal
 
@@ -26,24 +26,28 @@ Graph = CompiledStateGraph[RunState, Options, RunInput, RunOutput]
 
 
 def after_decide(state: RunState) -> Literal["scout", "report"]:
+    """Go straight to the report if the run is skipped, and otherwise to the scout."""
     return "report" if state.skipped_because else "scout"
 
 
 def after_scout(state: RunState) -> Literal["read", "lessons"]:
+    """Go to `read` if a model is available to read the repository, and otherwise to `lessons`."""
     options = state.settings.options
     return "read" if state.scout and options.model and not options.offline else "lessons"
 
 
 def after_read(state: RunState) -> Literal["read", "conclude"]:
+    """Give the model another turn of reading, until it has reached a conclusion."""
     return "conclude" if state.conclusion else "read"
 
 
 def after_conclude(state: RunState) -> Literal["lessons", "critic"]:
-    """A calling agent concludes on a finished brief, whose research stands."""
+    """Go on to `lessons`, or skip to `critic` if the run already has a brief and so its research is done."""
     return "critic" if state.brief else "lessons"
 
 
 def after_cache_check(state: RunState) -> list[Send] | Literal["critic"]:
+    """Start a parallel `research` branch for each topic that the cache did not answer, or else go to `critic`."""
     assignments = [
         Assignment(parsed=state.parsed, settings=state.settings, scout=state.scout, topic=topic)
         for topic in state.topics
@@ -54,10 +58,12 @@ def after_cache_check(state: RunState) -> list[Send] | Literal["critic"]:
 
 
 def after_critic(state: RunState) -> Literal["refine", "spec_review"]:
+    """Go on to `spec_review` once the critic has given a verdict, and until then to `refine`."""
     return "spec_review" if state.review.verdict else "refine"
 
 
 def build_graph(checkpointer: BaseCheckpointSaver[Any] | None = None) -> Graph:
+    """Build and compile the research graph. With a checkpointer, its runs can be resumed."""
     builder = StateGraph(RunState, context_schema=Options, input_schema=RunInput, output_schema=RunOutput)
     builder.add_node(decide)
     for step in (scout, read, conclude, lessons, plan, cache_check, critic, refine, spec_review, report):

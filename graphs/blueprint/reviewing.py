@@ -17,14 +17,18 @@ from state.stores.layout import Layout
 def review_work(
     ref: str | None, run_id: str | None, flags: Options, warn: Warn, *, staged: bool = False
 ) -> ChangeReview:
-    """Review the work tree, or with `staged` what git would commit, against HEAD or the merge base with `ref`."""
+    """Find what a change still lacks, by comparing it with HEAD or with the merge base with `ref`.
+
+    The change is the work tree, or with `staged` what git would commit. With `run_id` it is also compared with that
+    run's brief.
+    """
     brief = find_brief(run_id, flags, warn) if run_id else None
     if brief and brief.command == "ask":
         raise InputError(f"run {brief.run_id} is of `ask`, so it has no files to hold the change against")
     ledger = Ledger()
     settings = resolve_run_settings(flags, {}, ledger.warnings)
     repository = Repository(Path(settings.options.repo or "."), settings.research.scout.skip_dirs)
-    folder = Layout(Path(settings.options.state_dir or ".")).scout
+    index_folder = Layout(Path(settings.options.state_dir or ".")).scout
     return review_change(
-        repository, ref=ref, staged=staged, brief=brief, folder=folder, ledger=ledger, explain=describe_finding
+        repository, ref=ref, staged=staged, brief=brief, folder=index_folder, ledger=ledger, explain=describe_finding
     )

@@ -1,4 +1,4 @@
-"""Starting and resuming runs. A run is on record before the slow import of LangGraph, so it can be resumed at once."""
+"""Starting and resuming runs. A run is saved before the slow import of LangGraph, so it can be resumed at once."""
 
 import asyncio
 import os
@@ -25,26 +25,46 @@ from state.research import Sent
 from state.stores.database import DamagedStore
 from state.stores.runs import RunRecord, RunStore, parse_brief
 
-# Raise it when a node is renamed or the state changes shape, and migrate the older runs in `_checked`.
+# Raise it when a node is renamed or the state changes shape, and migrate the older runs in `_require_current_version`.
 GRAPH_VERSION = 1
 
-POWERS = {"model", "agents", "tools", "allow_tools", "task", "sources", "web", "allow_hosts", "relayed", "semantic"}
-RESUME_OPTIONS = {"offline", "time_limit", "max_tokens", *POWERS}
+# Options that can start programs, reach the network or spend money. A stored run may set them only if it is signed
+# with this user's key.
+TRUSTED_OPTIONS = {
+    "model",
+    "agents",
+    "tools",
+    "allow_tools",
+    "task",
+    "sources",
+    "web",
+    "allow_hosts",
+    "relayed",
+    "semantic",
+}
+# Options that may be changed when a run is resumed.
+RESUME_OPTIONS = {"offline", "time_limit", "max_tokens", *TRUSTED_OPTIONS}
+_MAX_ERRORS_SHOWN = 5
 
 Listener = Callable[[Progress], None]
 
 
 class Run:
-    """A run that is on record, or about to be."""
+    """One execution of the research graph, new or resumed, with its record in the run store."""
 
     def __init__(self, store: RunStore, record: RunRecord, is_new: bool, overrides: dict[str, Any]) -> None:
-        self.store, self.record, self._is_new, self._overrides = store, record, is_new, overrides
+        self.store = store
+        self.record = record
+        self._is_new = is_new
+        self._overrides = overrides
         self._started = time.monotonic()
         self.conclusion: Conclusion | None = None
 
     @property
     def resume_command(self) -> str:
-        flags, root = self.record.flags, self.store.layout.root
+        """Return the shell command that resumes this run."""
+        flags = self.record.flags
+        root = self.store.layout.root
         words = ["blueprint", "resume", self.record.run_id]
         if flags.state_dir:
             words += ["--state-dir", str(root)]
@@ -52,15 +72,19 @@ class Run:
             words += ["--repo", flags.repo]
         return shlex.join(words)
 
-    async def finish(self, listen: Listener = lambda _: None) -> Brief:
+    async def finish(self, on_progress: Listener = lambda _: None) -> Brief:
+        """Run the graph to its end, save the brief and return it. An already finished run returns its stored brief.
+
+        The run is locked meanwhile, so that no other process works on it.
+        """
         with self.store.holding(self.record.run_id):
             if self._is_new:
-                self._register()
+                self._save_new_record()
             elif not self.conclusion and (stored := await asyncio.to_thread(self._brief_if_finished)):
                 return stored
-            listen(Progress(step="run", summary=self.record.run_id))
+            on_progress(Progress(step="run", summary=self.record.run_id))
             try:
-                brief = await self._drive(listen)
+                brief = await self._run_graph(on_progress)
             except InputError:
                 if self._is_new:  # It can never be finished as it was asked, so it must not wait for `resume`.
                     self.store.discard(self.record.run_id)
@@ -73,47 +97,53 @@ class Run:
             self.store.compact(self.record.run_id)
             return brief
 
-    def _register(self) -> None:
+    def _save_new_record(self) -> None:
+        """Save a new run's record, or raise `InputError` if its id is taken."""
         if self.store.record(self.record.run_id):
             raise InputError(f"there is a run {self.record.run_id} already; resume or show it, or choose another id")
         self.store.save(self.record)
 
     def _brief_if_finished(self) -> Brief | None:
+        """Return the stored brief, or None if the run still has work to do. A damaged run is set to start again."""
         run_id = self.record.run_id
         try:
-            self.record = _checked(self.store.record(run_id) or self.record)
+            self.record = _require_current_version(self.store.record(run_id) or self.record)
             self.store.check(run_id)
         except DamagedStore as damage:
-            self._start_again(damage)
+            self._restart_from_request(damage)
         text = None if self.record.resumable else self.store.brief_json(run_id)
         return parse_brief(text, f"run {run_id}") if text else None
 
-    async def _drive(self, listen: Listener) -> Brief:
+    async def _run_graph(self, on_progress: Listener) -> Brief:
+        """Run the graph from its checkpoints. If they are damaged, set them aside and start from the request."""
         await asyncio.to_thread(import_module, "graphs.blueprint.checkpointed")
-        from graphs.blueprint.checkpointed import drive
+        from graphs.blueprint.checkpointed import run_with_checkpoints
         from nodes.steps.services import Attempt
 
-        this = Attempt(self._overrides, self._started, tuple(self.record.sent), self._note_sent, self.conclusion)
+        attempt = Attempt(self._overrides, self._started, tuple(self.record.sent), self._note_sent, self.conclusion)
         path = self.store.path(self.record.run_id)
         try:
-            return await drive(path, self.record, this, listen)
+            return await run_with_checkpoints(path, self.record, attempt, on_progress)
         except DamagedStore as damage:
             if self.conclusion:
                 raise BlueprintError(f"{damage}, though its brief is whole; research again to conclude") from damage
-            self._start_again(f"{damage}, and were set aside as {self.store.set_aside(path).name}")
-            return await drive(path, self.record, this, listen)
+            self._restart_from_request(f"{damage}, and were set aside as {self.store.set_aside(path).name}")
+            return await run_with_checkpoints(path, self.record, attempt, on_progress)
 
-    def _start_again(self, cause: object) -> None:
+    def _restart_from_request(self, cause: object) -> None:
+        """Mark the run as unfinished, and warn that `cause` makes it start again."""
         self.store.warn(f"{cause}; the run starts again from its request")
         self.record.status = "unfinished"
         self.store.save(self.record)
 
     def _note_sent(self, entry: Sent) -> None:
+        """Add an outgoing network request to the run's record at once, so that it is listed even after a crash."""
         self.record.sent.append(entry)
         self.store.save(self.record)
 
 
 def new_run(text: str, flags: Options, warn: Callable[[str], None]) -> Run:
+    """Validate a request and its options, and return a run that is ready to start."""
     intake = prepare_run(text, flags)
     options = intake.settings.options
     flags = storable_flags(flags).model_copy(
@@ -126,28 +156,28 @@ def new_run(text: str, flags: Options, warn: Callable[[str], None]) -> Run:
         graph_version=GRAPH_VERSION,
         created=time.time(),
     )
-    record.sign_with_options(options.model_dump(include=POWERS))
-    return Run(RunStore(Path(options.state_dir or "."), warn), record, True, {})
+    record.sign_with_options(options.model_dump(include=TRUSTED_OPTIONS))
+    return Run(RunStore(Path(options.state_dir or "."), warn), record, is_new=True, overrides={})
 
 
 def run_to_resume(run_id: str | None, flags: Options, warn: Callable[[str], None]) -> Run:
-    """The run to resume: the one named, or else the repository's latest that is unfinished or partial."""
+    """Return the run that is named, or else the repository's latest unfinished or partial one, ready to go on."""
     store, record = find_run(run_id and mask(run_id), flags, warn, resumable=True)
     store = store_to_work_in(store, record.run_id, flags)
-    overrides = _powers_of(record, flags, warn) | storable_flags(flags).model_dump(
+    overrides = _trusted_options_for(record, flags, warn) | storable_flags(flags).model_dump(
         include=RESUME_OPTIONS, exclude_defaults=True
     )
     # The repository or its state folder may have been moved or copied since.
     overrides["state_dir"] = str(store.layout.root)
     overrides |= {"ask": record.flags.ask, "repo": None, "run_id": record.run_id}
     if not record.flags.ask:
-        here = flags.repo or (record.flags.repo if flags.state_dir else None)
-        overrides["repo"] = record.flags.repo = str(find_root(Path(here or ".").expanduser()))
-    return Run(store, record, False, overrides)
+        repo_folder = flags.repo or (record.flags.repo if flags.state_dir else None)
+        overrides["repo"] = record.flags.repo = str(find_root(Path(repo_folder or ".").expanduser()))
+    return Run(store, record, is_new=False, overrides=overrides)
 
 
 def run_to_conclude(run_id: str | None, conclusion: Conclusion, flags: Options, warn: Callable[[str], None]) -> Run:
-    """The finished run that is named, or else the repository's latest."""
+    """Return the finished run that is named, or else the repository's latest, set up to take a caller's conclusion."""
     if run_id and conclusion.run_id not in (None, run_id):
         raise InputError(f"the conclusion is for run {mask(str(conclusion.run_id))}, not for {mask(run_id)}")
     try:
@@ -164,33 +194,42 @@ def run_to_conclude(run_id: str | None, conclusion: Conclusion, flags: Options, 
 
 
 def parse_conclusion(given: object) -> Conclusion:
+    """Validate a caller's JSON as a `Conclusion`, or raise an `InputError` that names the wrong fields."""
     try:
         return Conclusion.model_validate(given)
     except ValidationError as error:
-        faults = (
-            f"{'.'.join(map(str, each['loc'])) or 'the whole'}: {each['msg'].lower()}" for each in error.errors()[:5]
-        )
+        faults = []
+        for fault in error.errors()[:_MAX_ERRORS_SHOWN]:
+            field = ".".join(map(str, fault["loc"])) or "the whole"
+            faults.append(f"{field}: {fault['msg'].lower()}")
         keys = ", ".join(Conclusion.model_fields)
         raise InputError(
             mask(f"the conclusion was not taken ({'; '.join(faults)}). It is an object with any of: {keys}")
         ) from error
 
 
-def _powers_of(record: RunRecord, flags: Options, warn: Callable[[str], None]) -> dict[str, Any]:
-    """They replace those in the checkpoints, which anyone who had the folder could have written."""
+def _trusted_options_for(record: RunRecord, flags: Options, warn: Callable[[str], None]) -> dict[str, Any]:
+    """Return the security-sensitive options (model, tools, hosts and so on) to resume a run with.
+
+    They come from the run's record only if this user signed it. Otherwise they come from the current flags and
+    environment, with a warning. They replace those in the checkpoints, which anyone who had the folder could have
+    written.
+    """
     if record.is_ours:
         return record.powers
-    present = resolve_settings(storable_flags(flags), {}, None, []).options.model_copy(update={"relayed": True})
-    claimed = record.flags.model_dump(include=POWERS - {"relayed"}, exclude_defaults=True)
-    if record.resumable and (lost := [name for name, value in claimed.items() if getattr(present, name) != value]):
+    current_options = resolve_settings(storable_flags(flags), {}, None, []).options.model_copy(update={"relayed": True})
+    stored_options = record.flags.model_dump(include=TRUSTED_OPTIONS - {"relayed"}, exclude_defaults=True)
+    dropped = [name for name, value in stored_options.items() if getattr(current_options, name) != value]
+    if record.resumable and dropped:
         warn(
-            f"run {mask(record.run_id)} was stored by another user or an earlier release, so its {', '.join(lost)} "
+            f"run {mask(record.run_id)} was stored by another user or an earlier release, so its {', '.join(dropped)} "
             "will not be used; give those options to `resume` again"
         )
-    return present.model_dump(include=POWERS)
+    return current_options.model_dump(include=TRUSTED_OPTIONS)
 
 
-def _checked(record: RunRecord) -> RunRecord:
+def _require_current_version(record: RunRecord) -> RunRecord:
+    """Return the record, or raise if the run has work left and was stored by another version of the graph."""
     if record.graph_version != GRAPH_VERSION and record.resumable:
         raise BlueprintError(
             f"run {record.run_id} was stored by version {record.graph_version} of the graph, and this is version "

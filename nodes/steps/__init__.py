@@ -1,1 +1,4 @@
-"""One module per node of the graph: state in, update out."""
+"""The graph's nodes, one a module: each takes the state and returns an update.
+
+`context` and `services` hold what the nodes share.
+"""

@@ -1,45 +1,55 @@
-"""Answer topics from the cache, and leave the rest to researchers."""
+"""The `cache_check` step."""
 
 import asyncio
 
 from nodes.passages.source import Source
 from nodes.research.assignment import waits_for_network
 from nodes.research.caching import cache_key, recall
-from nodes.steps.work import Update, Work, working
+from nodes.steps.context import StepContext, Update, step_context
 from state.research import Review, Topic, TopicResult
 from state.run import RunState
 
 
 async def cache_check(state: RunState) -> Update:
-    async with working("cache_check", state) as work:
-        sources = await work.services.sources(state.scout) if state.topics else []
-        keys = {topic.id: cache_key(topic, work.services.setup, state.scout) for topic in state.topics}
-        to_do = [topic for topic in state.topics if _is_open(state, topic)]
+    """Answer the planned topics from the cache where possible, and list the rest as pending research."""
+    async with step_context("cache_check", state) as context:
+        sources = await context.services.sources(state.scout) if state.topics else []
+        keys = {topic.id: cache_key(topic, context.services.settings_hash, state.scout) for topic in state.topics}
+        to_do = [topic for topic in state.topics if _needs_research(state, topic)]
         deferred = [result for result in state.research if result.status == "deferred"]
-        out_of_reach = [result for result in deferred if waits_for_network(result, sources, work.services.settings)]
-        hits = await _hits(work, [*to_do, *out_of_reach], keys, sources)
+        waiting_for_network = [
+            result for result in deferred if waits_for_network(result, sources, context.services.settings)
+        ]
+        hits = await _cached_results(context, [*to_do, *waiting_for_network], keys, sources)
         pending = [topic.id for topic in to_do if topic.id not in hits]
         summary = f"{len(hits)} cached, {len(pending)} to research"
-        return work.finish(
+        return context.finish(
             summary, cache_keys=keys, results=hits, pending=pending, review=Review(), refinement_changed=True
         )
 
 
-def _is_open(state: RunState, topic: Topic) -> bool:
-    """Not yet researched, or, in a partial run that is resumed, not researched whole."""
+def _needs_research(state: RunState, topic: Topic) -> bool:
+    """Tell whether a topic has no result yet, or only a failed or incomplete one from an earlier attempt."""
     result = state.results.get(topic.id)
     return not result or result.status == "failed" or state.was_partial("research", topic.id)
 
 
-async def _hits(work: Work, topics: list[Topic], keys: dict[str, str], sources: list[Source]) -> dict[str, TopicResult]:
-    settings = work.services.settings
+async def _cached_results(
+    context: StepContext, topics: list[Topic], keys: dict[str, str], sources: list[Source]
+) -> dict[str, TopicResult]:
+    """Return the cached results that are still valid, by topic id. `keys` has each topic's cache key."""
+    settings = context.services.settings
     if not topics or not settings.research.cache.enabled or settings.options.fresh:
         return {}
-    cache, hits = await asyncio.to_thread(work.services.cache, work.ledger), {}
-    for topic in (topic for topic in topics if topic.purpose != "upgrade"):
+    services = context.services
+    cache = await asyncio.to_thread(services.open_cache, context.ledger)
+    hits = {}
+    for topic in topics:
+        if topic.purpose == "upgrade":  # It depends on every line of the project, so it is never cached.
+            continue
         entry = await asyncio.to_thread(cache.get, keys[topic.id])
-        if entry and (
-            result := await recall(entry, keys[topic.id], topic, work.services.repository, sources, work.ledger)
-        ):
+        if not entry:
+            continue
+        if result := await recall(entry, keys[topic.id], topic, services.repository, sources, context.ledger):
             hits[topic.id] = result
     return hits

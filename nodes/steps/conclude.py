@@ -1,27 +1,34 @@
-"""Verify a reader's conclusion, and complete the map from it."""
+"""The `conclude` step."""
 
 import asyncio
 
 from nodes.agents.verification import Verifier, rejection
 from nodes.common.wording import counted
-from nodes.steps.work import Update, Work, working
+from nodes.steps.context import StepContext, Update, step_context
 from state.conclusion import Conclusion
 from state.research import Review
 from state.run import RunState
 
 
 async def conclude(state: RunState) -> Update:
-    async with working("conclude", state) as work:
-        return await asyncio.to_thread(_conclude, state, work)
+    """Verify what a model or the calling agent concluded from reading the code, and update the scout's report."""
+    async with step_context("conclude", state) as context:
+        return await asyncio.to_thread(_apply_conclusion, state, context)
 
 
-def _conclude(state: RunState, work: Work) -> Update:
-    repository, report = work.services.repository, state.scout
+def _apply_conclusion(state: RunState, context: StepContext) -> Update:
+    """Keep the parts of a conclusion that the code supports, and return the state update.
+
+    If that changes the suggested files or names, the repository is searched again with them. A name given as similar to
+    the change (`like`) is rejected if the search cannot find it.
+    """
+    repository = context.services.repository
+    report = state.scout
     assert repository and report
-    verified = Verifier(state, repository, work.ledger).verify(state.conclusion or Conclusion())
+    verified = Verifier(state, repository, context.ledger).verify(state.conclusion or Conclusion())
     if verified.reading != state.verified.reading:
         model_reading = report.search.model_reading
-        report = work.services.survey(work.ledger, verified.reading)
+        report = context.services.run_scout(context.ledger, verified.reading)
         report.search.model_reading = model_reading
     for name in set(verified.reading.like).intersection(report.unmatched):
         verified.reading.like.remove(name)
@@ -29,7 +36,7 @@ def _conclude(state: RunState, work: Work) -> Update:
         verified.rejected.append(
             rejection("like", name, "the code has no such name; give a name or a path that it has")
         )
-    return work.finish(
+    return context.finish(
         f"kept {counted(len(verified.reading.files), 'file')}; refused {counted(len(verified.rejected), 'item')}",
         scout=report,
         verified=verified,

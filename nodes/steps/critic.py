@@ -1,4 +1,4 @@
-"""Check the findings, and give a verdict or objections."""
+"""The `critic` step."""
 
 import asyncio
 from typing import Literal
@@ -6,18 +6,23 @@ from typing import Literal
 from nodes.agents.verification import rejection
 from nodes.common.wording import counted
 from nodes.critique.critic import broken_quotes, objections_by_code
-from nodes.steps.work import Update, Work, logger, working
+from nodes.steps.context import StepContext, Update, logger, step_context
 from state.conclusion import VerifiedConclusion
 from state.research import Objection, Review
 from state.run import RunState
 
-_GRACE_SECONDS = 1
+_MIN_VERIFY_SECONDS = 1  # Quotes get this long to be verified even when the run's time is up.
 
 
 async def critic(state: RunState) -> Update:
+    """Review the research findings, and either give a verdict or leave objections for the `refine` step.
+
+    The verdict is "approved" with no objections, "stalled" if refining changed nothing, and "capped" once the rounds
+    are used up.
+    """
     rounds = state.review.rounds + 1
-    async with working("critic", state, rounds) as work:
-        objections = await _objections(state, work) if state.refinement_changed else state.review.open
+    async with step_context("critic", state, rounds) as context:
+        objections = await _find_objections(state, context) if state.refinement_changed else state.review.open
         for objection in objections:
             logger.debug("round %d: the critic objects (%s): %s", rounds, objection.check, objection.text)
         verdict: Literal["approved", "capped", "stalled"] | None = None
@@ -25,38 +30,46 @@ async def critic(state: RunState) -> Update:
             verdict = "approved"
         elif not state.refinement_changed:
             verdict = "stalled"
-        elif rounds > work.services.agents.max_refinement_iterations:
+        elif rounds > context.services.agents.max_refinement_iterations:
             verdict = "capped"
         summary = f"round {rounds}: {verdict or counted(len(objections), 'objection')}"
-        verified = await _without_doubted(state, work) if rounds == 1 else state.verified
-        return work.finish(summary, review=Review(verdict=verdict, rounds=rounds, open=objections), verified=verified)
+        verified = await _drop_unsupported_claims(state, context) if rounds == 1 else state.verified
+        return context.finish(
+            summary, review=Review(verdict=verdict, rounds=rounds, open=objections), verified=verified
+        )
 
 
-async def _without_doubted(state: RunState, work: Work) -> VerifiedConclusion:
-    services, verified = work.services, state.verified
-    doubted = await services.judgement.doubted(state, verified.sentences, services.repository, work.ledger)
+async def _drop_unsupported_claims(state: RunState, context: StepContext) -> VerifiedConclusion:
+    """Check each claim about the code against the lines that it cites, and move those that fail to `rejected`."""
+    services = context.services
+    verified = state.verified
+    unsupported = await services.judgement.doubted(state, verified.sentences, services.repository, context.ledger)
     reason = "the critic found that its lines do not show it; cite the lines that do, or say less"
-    refused = [rejection("sentence", sentence.text, reason) for sentence in doubted]
-    return verified.without(doubted).model_copy(update={"rejected": verified.rejected + refused})
+    rejections = [rejection("sentence", sentence.text, reason) for sentence in unsupported]
+    return verified.without(unsupported).model_copy(update={"rejected": verified.rejected + rejections})
 
 
-async def _objections(state: RunState, work: Work) -> list[Objection]:
-    services = work.services
+async def _find_objections(state: RunState, context: StepContext) -> list[Objection]:
+    """Return the objections to the research findings: first from exact checks, such as of quotes, then by judgement.
+
+    A finding that fails an exact check gets no second objection.
+    """
+    services = context.services
     results = [result for result in state.research if result.status in ("answered", "gap")]
-    if all(result.cached for result in results) and (
-        not results or state.settings.research.skip_conditions.all_tech_cached
-    ):
+    skip_cached = state.settings.research.skip_conditions.all_tech_cached
+    if not results or (skip_cached and all(result.cached for result in results)):
         return []
     sources = await services.sources(state.scout)
+    seconds = max(_MIN_VERIFY_SECONDS, services.time_left(state.settings.research.researcher.timeout_seconds))
     try:
-        async with asyncio.timeout(
-            max(_GRACE_SECONDS, services.time_left(state.settings.research.researcher.timeout_seconds))
-        ):
+        async with asyncio.timeout(seconds):
             broken = await broken_quotes(results, state.evidence, sources, services.repository)
     except TimeoutError:
-        work.ledger.mark_partial("The time ran out before the critic had verified every quote.")
+        context.ledger.mark_partial("The time ran out before the critic had verified every quote.")
         broken = set()
     by_code = objections_by_code(results, state.evidence, broken)
-    settled = {(objection.topic, objection.finding) for objection in by_code}
-    by_judgement = await services.judgement.objections(state, results, work.ledger)
-    return by_code + [objection for objection in by_judgement if (objection.topic, objection.finding) not in settled]
+    already_objected = {(objection.topic, objection.finding) for objection in by_code}
+    by_judgement = await services.judgement.objections(state, results, context.ledger)
+    return by_code + [
+        objection for objection in by_judgement if (objection.topic, objection.finding) not in already_objected
+    ]

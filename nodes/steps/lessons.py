@@ -1,21 +1,22 @@
-"""Resolve the toolbox, and find the team's lessons that bear on the request."""
+"""The `lessons` step."""
 
 import asyncio
 
 from nodes.common.wording import counted
-from nodes.steps.work import Update, working
+from nodes.steps.context import Update, step_context
 from nodes.team.lessons import read_team
 from state.run import RunState
 
 
 async def lessons(state: RunState) -> Update:
-    async with working("lessons", state) as work:
+    """Find the team's recorded lessons, and its preferred tools and skills, that are relevant to the request."""
+    async with step_context("lessons", state) as context:
         options = state.settings.options
         if options.ask:
-            return work.finish("off")
-        repository = work.services.repository
+            return context.finish("off")
+        repository = context.services.repository
         team = await asyncio.to_thread(
-            read_team, state.parsed, repository, state.scout, options.tech_stack, work.ledger
+            read_team, state.parsed, repository, state.scout, options.tech_stack, context.ledger
         )
         summary = counted(len(team.lessons), "lesson")
-        return work.finish(summary, toolbox=team.toolbox, lessons=team.lessons, skill_content=team.skill_content)
+        return context.finish(summary, toolbox=team.toolbox, lessons=team.lessons, skill_content=team.skill_content)

@@ -1,4 +1,4 @@
-"""Decide whether to look outside, and plan the topics."""
+"""The `plan` step."""
 
 import asyncio
 
@@ -9,51 +9,56 @@ from nodes.critique.checklists import package_questions
 from nodes.research.assignment import assign
 from nodes.research.decision import decide_on_research
 from nodes.research.topics import topics_for_change, topics_for_question
+from nodes.steps.context import StepContext, Update, logger, step_context
 from nodes.steps.services import Services
-from nodes.steps.work import Update, Work, logger, working
 from state.brief import Decision
 from state.research import Topic, TopicResult
 from state.run import RunState
 
 
 async def plan(state: RunState) -> Update:
-    async with working("plan", state) as work:
-        decision, reason = await asyncio.to_thread(_decision, state)
-        topics, deferred = await _topics(state, work) if decision == "RUN_EXTERNAL" else ([], [])
+    """Decide whether to research outside the repository, and if so plan the topics."""
+    async with step_context("plan", state) as context:
+        decision, reason = await asyncio.to_thread(_research_decision, state)
+        topics, deferred = await _plan_topics(state, context) if decision == "RUN_EXTERNAL" else ([], [])
         # When a partial run is planned again its answers stay. A gap may be one for lack of a source that is back now.
-        kept = ("answered",) if state.was_partial("plan") else ("answered", "gap")
+        kept_statuses = ("answered",) if state.was_partial("plan") else ("answered", "gap")
         results = {result.id: result for result in deferred}
-        results |= {key: result for key, result in state.results.items() if result.status in kept}
-        update = work.finish(
+        results |= {key: result for key, result in state.results.items() if result.status in kept_statuses}
+        update = context.finish(
             f"{decision}: {reason}", research_decision=decision, research_decision_reason=reason, topics=topics
         )
         return update | {"results": Overwrite(to_jsonable_python(results))}
 
 
-def _decision(state: RunState) -> tuple[Decision, str]:
+def _research_decision(state: RunState) -> tuple[Decision, str]:
+    """Return whether to research outside the repository, and the reason."""
     if state.settings.options.ask:
         return "RUN_EXTERNAL", "a question was asked"
     return decide_on_research(state.parsed, state.settings, state.signals, state.scout)
 
 
-async def _topics(state: RunState, work: Work) -> tuple[list[Topic], list[TopicResult]]:
-    services = work.services
+async def _plan_topics(state: RunState, context: StepContext) -> tuple[list[Topic], list[TopicResult]]:
+    """Choose the research topics and give each an agent. Returns them, and a result for each one that is deferred."""
+    services = context.services
     sources = await services.sources(state.scout)
-    services.note_sources(work.ledger)
-    questions = await services.judgement.questions(state, sources, work.ledger)
-    candidates = await asyncio.to_thread(_candidates, state, services, questions)
+    services.report_source_problems(context.ledger)
+    questions = await services.judgement.questions(state, sources, context.ledger)
+    candidates = await asyncio.to_thread(_candidate_topics, state, services, questions)
     topics, deferred = assign(candidates, sources, services.agents, services.settings)
     causes = {result.id: f"deferred: {result.cause}" for result in deferred}
     for topic in topics:
-        about = f"{topic.kind} on {topic.package}" if topic.package else topic.kind
+        description = f"{topic.kind} on {topic.package}" if topic.package else topic.kind
         logger.debug(
-            "topic (%s) for %s: %s [%s]", about, topic.worker, topic.question, causes.get(topic.id, topic.reason)
+            "topic (%s) for %s: %s [%s]", description, topic.worker, topic.question, causes.get(topic.id, topic.reason)
         )
     return topics, deferred
 
 
-def _candidates(state: RunState, services: Services, questions: list[Topic]) -> list[Topic]:
-    options, repository = state.settings.options, services.repository
+def _candidate_topics(state: RunState, services: Services, questions: list[Topic]) -> list[Topic]:
+    """List the topics that could be researched, from the request, the built-in checklists and `questions`."""
+    options = state.settings.options
+    repository = services.repository
     if options.ask:
         return topics_for_question(state.parsed, options.libraries, questions)
     from_checklists = []

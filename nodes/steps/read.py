@@ -1,16 +1,20 @@
-"""One turn of a model's reading of the repository. Each is a checkpoint, so none is paid for twice."""
+"""The `read` step."""
 
 from nodes.common.wording import counted
-from nodes.steps.work import Update, working
+from nodes.steps.context import Update, step_context
 from state.conclusion import Conclusion
 from state.run import RunState
 
 
 async def read(state: RunState) -> Update:
-    async with working("read", state) as work:
-        outcome = await work.services.judgement.read_on(state, work.services.indexed_repository, work.ledger)
+    """Give the model one turn to explore the repository: it makes more lookups, or gives its conclusion.
+
+    Each turn is a step of its own, and so a checkpoint, so that a resumed run pays for none twice.
+    """
+    async with step_context("read", state) as context:
+        outcome = await context.services.judgement.read_on(state, context.services.indexed_repository, context.ledger)
         if isinstance(outcome, Conclusion):
             chosen = counted(len(outcome.files or []), "file")
-            return work.finish(f"chose {chosen}", conclusion=outcome, lookups=[], scout=state.scout)
-        turn = outcome[len(state.lookups) :]
-        return work.finish("; ".join(f"{each.tool} {each.argument}" for each in turn), lookups=outcome)
+            return context.finish(f"chose {chosen}", conclusion=outcome, lookups=[], scout=state.scout)
+        new_lookups = outcome[len(state.lookups) :]
+        return context.finish("; ".join(f"{lookup.tool} {lookup.argument}" for lookup in new_lookups), lookups=outcome)

@@ -1,45 +1,46 @@
-"""Research one topic."""
+"""The `research` step."""
 
 import asyncio
 from pathlib import Path
 
 from nodes.common.wording import counted, one_line, printable
 from nodes.research.researcher import Inquiry
-from nodes.steps.work import Update, working
+from nodes.steps.context import Update, step_context
 from state.run import Assignment
 from state.stores.files import safe_name, timestamp, write_atomically
 
+_MAX_LABEL_CHARS = 60
+
 
 async def research(state: Assignment) -> Update:
+    """Research one topic, once a researcher slot is free, and keep a log of it. Each topic is a parallel branch."""
     assignment = Assignment.model_validate(state)
     topic = assignment.topic
-    label = one_line(": ".join(filter(None, [topic.package, topic.subject])) or topic.question, 60)
-    async with working("research", assignment, topic.id, label) as work:
-        services = work.services
+    label = one_line(": ".join(filter(None, [topic.package, topic.subject])) or topic.question, _MAX_LABEL_CHARS)
+    async with step_context("research", assignment, topic.id, label) as context:
+        services = context.services
         sources = await services.sources(assignment.scout)
         # LangGraph's own max_concurrency would hold finished branches back from the checkpoint.
-        async with services.researchers:
-            work.begin()
-            inquiry = services.inquiry(topic, services.agents.worker_for(topic.worker), sources, work.ledger)
+        async with services.researcher_slots:
+            context.begin()
+            inquiry = services.start_inquiry(topic, services.agents.worker_for(topic.worker), sources, context.ledger)
             inquiry.note(f"starts on: {topic.question}")
-            log = await asyncio.to_thread(
+            log_path = await asyncio.to_thread(
                 lambda: services.layout.logs / f"researcher_{safe_name(label)}_{timestamp()}.log"
             )
-            await asyncio.to_thread(_write_log, log, inquiry)
+            await asyncio.to_thread(_write_log, log_path, inquiry)
             result = await inquiry.conclude(services.judgement.research(inquiry))
-            await asyncio.to_thread(_write_log, log, inquiry)
-        if (
-            result.status == "deferred"
-            and services.settings.options.offline
-            and not assignment.settings.options.offline
-        ):
+            await asyncio.to_thread(_write_log, log_path, inquiry)
+        resumed_offline = services.settings.options.offline and not assignment.settings.options.offline
+        if result.status == "deferred" and resumed_offline:
             # Only this attempt is offline, so the topic stays open for the next.
             result.status = "failed"
-            work.ledger.mark_partial(f"Research on {label} waits for a resume without --offline.")
+            context.ledger.mark_partial(f"Research on {label} waits for a resume without --offline.")
         outcome = counted(len(result.findings), "finding") if result.findings else result.status
         summary = f"{outcome}: {result.cause}" if result.cause else outcome
-        return work.finish(summary, failed=result.status == "failed", results={topic.id: result})
+        return context.finish(summary, failed=result.status == "failed", results={topic.id: result})
 
 
 def _write_log(path: Path, inquiry: Inquiry) -> None:
+    """Write what the researcher has done so far to its log file."""
     write_atomically(path, printable("\n".join(inquiry.trail)) + "\n", durable=False)

@@ -1,4 +1,4 @@
-"""Read the repository."""
+"""The `scout` step."""
 
 import asyncio
 
@@ -6,23 +6,25 @@ from nodes.briefs.scout_brief import repository_state
 from nodes.common.wording import counted
 from nodes.repository.freshness import fingerprint_of
 from nodes.research.decision import on_greenfield
-from nodes.steps.work import Update, working
+from nodes.steps.context import Update, step_context
 from state.conclusion import VerifiedConclusion
 from state.ranked import AgentChoices
 from state.run import RunState
 
 
 async def scout(state: RunState) -> Update:
-    async with working("scout", state) as work:
-        repository, judgement = work.services.repository, work.services.judgement
+    """Search the repository for what the request concerns, and record its state so that later edits are noticed."""
+    async with step_context("scout", state) as context:
+        repository = context.services.repository
+        judgement = context.services.judgement
         if not repository:
             if not state.settings.options.ask:
-                work.ledger.record_not_covered("the repository (research.scout.enabled is false)")
-            return work.finish("off")
+                context.ledger.record_not_covered("the repository (research.scout.enabled is false)")
+            return context.finish("off")
         paths = await asyncio.to_thread(lambda: repository.paths)
-        reading = AgentChoices(terms=await judgement.search_terms(state, paths, work.ledger))
-        report = await asyncio.to_thread(work.services.survey, work.ledger, reading)
-        return work.finish(
+        reading = AgentChoices(terms=await judgement.search_terms(state, paths, context.ledger))
+        report = await asyncio.to_thread(context.services.run_scout, context.ledger, reading)
+        return context.finish(
             f"read {counted(report.files_scanned, 'file')}"
             + (f"; first: {report.files[0].path}" if report.files else ""),
             scout=report,

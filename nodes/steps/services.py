@@ -38,7 +38,7 @@ from state.stores.layout import Layout
 
 @dataclass(frozen=True, eq=False)
 class Attempt:
-    """What the runner knows of one start or resume. Under a server there is no runner, and the default holds."""
+    """What applies to one start or resume of a run, and is not in its checkpoints. A server uses the defaults."""
 
     overrides: dict[str, Any] = field(default_factory=dict)
     """Options that replace the stored ones this time, such as `offline`."""
@@ -49,63 +49,73 @@ class Attempt:
     conclusion: Conclusion | None = None
 
 
-attempt: ContextVar[Attempt | None] = ContextVar("attempt", default=None)
+current_attempt: ContextVar[Attempt | None] = ContextVar("attempt", default=None)
 
 
 class Services:
-    """Building one reads files, so it is done in a thread."""
+    """The objects that a run's steps share: repository, HTTP client, sources, agents and model.
 
-    def __init__(self, stored: Settings, request: Request) -> None:
-        this = attempt.get() or Attempt()
-        options = stored.options.model_copy(update=this.overrides)
-        self.settings = stored.model_copy(update={"options": options})
+    Building it reads files, so that is done in a thread.
+    """
+
+    def __init__(self, stored_settings: Settings, request: Request) -> None:
+        attempt = current_attempt.get() or Attempt()
+        options = stored_settings.options.model_copy(update=attempt.overrides)
+        self.settings = stored_settings.model_copy(update={"options": options})
         self.request = request
         self.layout = Layout(Path(options.state_dir or "."))
         self.repository = open_repository(self.settings)
         self.agents = load_agents(options.agents)
-        self.http = Http(offline=options.offline, allowed_hosts=options.allow_hosts, on_sent=this.on_sent)
-        self.http.sent += this.sent_before
-        self.deadline = (this.started or time.monotonic()) + options.time_limit if options.time_limit else None
-        if options.semantic and not stored.skips_the_run:
+        self.http = Http(offline=options.offline, allowed_hosts=options.allow_hosts, on_sent=attempt.on_sent)
+        self.http.sent += attempt.sent_before
+        self.deadline = (attempt.started or time.monotonic()) + options.time_limit if options.time_limit else None
+        if options.semantic and not stored_settings.skips_the_run:
             load_model(offline=options.offline, on_sent=lambda sent: self.http.record(sent.host, sent.what))
-        self.judgement = self._judgement()
-        self.researchers = asyncio.Semaphore(self.researchers_at_once)
+        self.judgement = self._build_judgement()
+        self.researcher_slots = asyncio.Semaphore(self.max_parallel_researchers)
         self._outside: OutsideSources | None = None
         self._sources: list[Source] | None = None
-        self._opening = asyncio.Lock()
+        self._sources_lock = asyncio.Lock()
 
     @property
-    def researchers_at_once(self) -> int:
+    def max_parallel_researchers(self) -> int:
+        """Return how many topics may be researched at once, by both the settings and the agents file."""
         limit = self.settings.research.researcher.max_researchers_parallel
         return min(limit, self.agents.worker_count or limit) if self.agents.enable_parallel_workers else 1
 
     @property
     def has_model(self) -> bool:
+        """Tell whether a language model, and not only the built-in rules, makes this run's judgements."""
         return type(self.judgement) is not Judgement
 
     def time_left(self, at_most: float) -> float:
+        """Return the seconds until the run's deadline, capped at `at_most`."""
         return at_most if self.deadline is None else max(0, min(at_most, self.deadline - time.monotonic()))
 
-    def inquiry(self, topic: Topic, agent: Agent, sources: list[Source], ledger: Ledger) -> Inquiry:
-        """An inquiry whose time starts now."""
+    def start_inquiry(self, topic: Topic, agent: Agent, sources: list[Source], ledger: Ledger) -> Inquiry:
+        """Set up an agent's research on one topic, with a budget of queries and of time that starts now."""
         limits = self.settings.research.researcher
         seconds = self.time_left(limits.timeout_seconds)
-        limit = "--time-limit" if seconds < limits.timeout_seconds else f"its {limits.timeout_seconds:g} s"
-        return Inquiry(topic, agent, sources, Budget(limits.max_queries_per_topic, seconds, limit), ledger)
+        limit_name = "--time-limit" if seconds < limits.timeout_seconds else f"its {limits.timeout_seconds:g} s"
+        return Inquiry(topic, agent, sources, Budget(limits.max_queries_per_topic, seconds, limit_name), ledger)
 
-    def cache(self, ledger: Ledger) -> ResearchCache:
+    def open_cache(self, ledger: Ledger) -> ResearchCache:
+        """Open the cache of researched topics. Its warnings go to `ledger`."""
         return ResearchCache(self.layout.cache, self.settings.research.cache, ledger.warn)
 
     @contextmanager
     def indexed_repository(self) -> Iterator[IndexedRepository]:
-        """Open the repository's index for the calling thread. Its warnings are dropped: the scout has given them."""
+        """Open the repository's index for the calling thread. Warnings are dropped, as the scout has given them."""
         assert self.repository
         deadline = time.monotonic() + self.time_left(self.settings.research.scout.timeout_seconds)
         with open_index(self.repository, self.layout.scout, Ledger(), deadline) as indexed:
             yield indexed
 
-    def survey(self, ledger: Ledger, reading: AgentChoices) -> ScoutReport:
-        """The scout, within the time that the run has left."""
+    def run_scout(self, ledger: Ledger, reading: AgentChoices) -> ScoutReport:
+        """Search the repository for the request, within the time that the run has left, and log the report.
+
+        `reading` holds the search terms and files that a model or the calling agent has suggested.
+        """
         assert self.repository
         settings = self.settings.model_copy(deep=True)
         settings.research.scout.timeout_seconds = self.time_left(settings.research.scout.timeout_seconds)
@@ -117,26 +127,34 @@ class Services:
         return report
 
     async def sources(self, report: ScoutReport | None) -> list[Source]:
-        """The allowed sources, in the order in which they are tried. The first call starts them."""
-        async with self._opening:
+        """Return the allowed sources, in the order in which they are tried. The first call starts them."""
+        async with self._sources_lock:
             if self._sources is None:
                 packages, outside = await asyncio.to_thread(self._build_sources, report)
                 self._outside = outside
-                own: list[Source] = [packages] if "packages" in self.settings.options.allowed_sources else []
-                self._sources = own + await outside.open()
+                package_sources: list[Source] = (
+                    [packages] if "packages" in self.settings.options.allowed_sources else []
+                )
+                self._sources = package_sources + await outside.open()
         return self._sources
 
-    def note_sources(self, ledger: Ledger) -> None:
-        """Pass on what came up while the sources were opened."""
+    def report_source_problems(self, ledger: Ledger) -> None:
+        """Record in `ledger` the failures, warnings and omissions that came up while the sources were opened."""
         if self._outside:
             for warning in self._outside.warnings:
-                (ledger.mark_partial if warning in self._outside.failures else ledger.warn)(warning)
+                if warning in self._outside.failures:
+                    ledger.mark_partial(warning)
+                else:
+                    ledger.warn(warning)
             for entry in self._outside.not_covered:
                 ledger.record_not_covered(entry)
 
     @property
-    def setup(self) -> str:
-        """Stands for all that shapes an answer beside its topic. It is whole once the sources are open."""
+    def settings_hash(self) -> str:
+        """Hash the sources, agents, model and limits that affect an answer, for use in cache keys.
+
+        Call it only after the sources are open.
+        """
         options = self.settings.options
         parts = [
             sorted(options.allowed_sources),
@@ -150,25 +168,28 @@ class Services:
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
     async def close(self) -> None:
+        """Close the run's sources, model and HTTP client."""
         if self._outside:
             await self._outside.close()
         await self.judgement.close()
         await self.http.close()
 
     def _build_sources(self, report: ScoutReport | None) -> tuple[PackageSource, OutsideSources]:
+        """Create the source that reads packages, and the set of all others (the user's tools and the web)."""
         packages = PackageSource(self.http, self.repository, report, self.settings.options.semantic)
-        typed = "" if self.settings.options.relayed else self.request.text
+        trusted_request_text = "" if self.settings.options.relayed else self.request.text
         outside = OutsideSources(
             self.settings,
             self.http,
             self.has_model,
-            request_text=typed,
+            request_text=trusted_request_text,
             docs_url=packages.docs_url,
             rerank=similarities if self.settings.options.semantic else None,
         )
         return packages, outside
 
-    def _judgement(self) -> Judgement:
+    def _build_judgement(self) -> Judgement:
+        """Return what makes the run's judgements: the language model if one can be used, or else the built-in rules."""
         options = self.settings.options
         if not options.model or options.offline or self.settings.skips_the_run:
             return Judgement()
@@ -177,31 +198,36 @@ class Services:
         return judgement_by_model(self.settings, self.agents, self.http, self.deadline)
 
 
-_open: dict[object, asyncio.Task[Services]] = {}
+# The services of each run in this process, as tasks so that parallel steps wait for the same one to be built.
+_services_by_run: dict[object, asyncio.Task[Services]] = {}
 
 
 async def services_for(settings: Settings, request: Request) -> Services:
-    """The run's services in this process. Its parallel researchers share them."""
-    if not attempt.get():
+    """Return the run's services, building them on the first call. Its parallel steps share them."""
+    if not current_attempt.get():
         await asyncio.to_thread(check_server_limits, settings)
-    if (key := _key(settings)) not in _open:
-        _open[key] = asyncio.create_task(asyncio.to_thread(Services, settings, request))
-    return await asyncio.shield(_open[key])
+    if (key := _run_key(settings)) not in _services_by_run:
+        _services_by_run[key] = asyncio.create_task(asyncio.to_thread(Services, settings, request))
+    return await asyncio.shield(_services_by_run[key])
 
 
 async def release_services(settings: Settings) -> None:
-    await _release(_key(settings))
+    """Close the services of the run that is executing with these settings."""
+    await _close_services(_run_key(settings))
 
 
-async def release_attempt(this: Attempt) -> None:
-    await _release(this)
+async def release_attempt(attempt: Attempt) -> None:
+    """Close the services that were built for this start or resume of a run."""
+    await _close_services(attempt)
 
 
-def _key(settings: Settings) -> object:
-    return attempt.get() or (asyncio.get_running_loop(), settings.options.state_dir, settings.options.run_id)
+def _run_key(settings: Settings) -> object:
+    """Return what identifies the current run in this process: its attempt, or on a server its loop, folder and id."""
+    return current_attempt.get() or (asyncio.get_running_loop(), settings.options.state_dir, settings.options.run_id)
 
 
-async def _release(key: object) -> None:
-    building = _open.pop(key, None)
+async def _close_services(key: object) -> None:
+    """Forget a run's services, and close them if they were built successfully."""
+    building = _services_by_run.pop(key, None)
     if building and building.done() and not building.cancelled() and not building.exception():
         await building.result().close()

@@ -1,43 +1,51 @@
-"""Hold the request against what was found."""
+"""The `spec_review` step."""
 
 import asyncio
 
 from nodes.common.wording import counted
 from nodes.critique.checklists import MAX_ITEMS_BY_KIND, review_spec
 from nodes.critique.critic import without_disqualified
-from nodes.steps.work import Update, Work, working
+from nodes.steps.context import StepContext, Update, step_context
 from state.research import SpecFindings
 from state.run import RunState
 
 
 async def spec_review(state: RunState) -> Update:
-    async with working("spec_review", state) as work:
-        judgement = work.services.judgement
+    """Compare the request with what was found, to list what it leaves open, and write the brief's answer.
+
+    Findings that the critic disqualified are dropped first. A model's sentence is left out unless its citations support
+    it.
+    """
+    async with step_context("spec_review", state) as context:
+        judgement = context.services.judgement
         results = {result.id: without_disqualified(result, state.review.open) for result in state.research}
         state = state.model_copy(update={"results": results})
-        state = state.model_copy(update={"spec_findings": await asyncio.to_thread(_by_checklists, state, work)})
-        state.evidence = state.evidence | work.ledger.evidence
+        state = state.model_copy(update={"spec_findings": await asyncio.to_thread(_checklist_findings, state, context)})
+        state.evidence = state.evidence | context.ledger.evidence
         findings = state.spec_findings
         if not state.settings.options.ask:
-            findings = await judgement.review_spec(state, findings, work.ledger)
-        answer = [] if state.verified.claims else await judgement.answer(state, work.ledger)
-        new = [*answer, *(item for _, items in findings for item in items if item.by_reader)]
-        if doubted := await judgement.doubted(state, new, work.services.repository, work.ledger):
-            work.ledger.warn(
-                f"Left out {counted(len(doubted), 'sentence')} by the model: the critic did not pass them."
+            findings = await judgement.review_spec(state, findings, context.ledger)
+        answer = [] if state.verified.claims else await judgement.answer(state, context.ledger)
+        model_sentences = [*answer, *(item for _, items in findings for item in items if item.by_reader)]
+        if unsupported := await judgement.doubted(state, model_sentences, context.services.repository, context.ledger):
+            context.ledger.warn(
+                f"Left out {counted(len(unsupported), 'sentence')} by the model: the critic did not pass them."
             )
-        answer = state.verified.claims or [sentence for sentence in answer if sentence not in doubted]
-        findings = SpecFindings(**{kind: [item for item in items if item not in doubted] for kind, items in findings})
+        answer = state.verified.claims or [sentence for sentence in answer if sentence not in unsupported]
+        findings = SpecFindings(
+            **{kind: [item for item in items if item not in unsupported] for kind, items in findings}
+        )
         summary = counted(len(findings.questions), "open question")
-        return work.finish(summary, spec_findings=findings, answer=answer, scout=state.scout, results=results)
+        return context.finish(summary, spec_findings=findings, answer=answer, scout=state.scout, results=results)
 
 
-def _by_checklists(state: RunState, work: Work) -> SpecFindings:
-    """Return the checklists' findings, after the questions that a reader of the code has raised."""
-    repository, decided = work.services.repository, state.settings.options.decided
+def _checklist_findings(state: RunState, context: StepContext) -> SpecFindings:
+    """Return what the built-in checklists find open in the request. Questions from the run's conclusion come first."""
+    repository = context.services.repository
+    decided = state.settings.options.decided
     if not repository or not state.scout:
         return SpecFindings()
-    with work.services.indexed_repository() as indexed:
-        findings = review_spec(state.parsed, indexed, state.scout, state.research, decided, work.ledger)
+    with context.services.indexed_repository() as indexed:
+        findings = review_spec(state.parsed, indexed, state.scout, state.research, decided, context.ledger)
     findings.questions = [*state.verified.questions, *findings.questions][: MAX_ITEMS_BY_KIND["question"]]
     return findings

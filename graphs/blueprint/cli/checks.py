@@ -173,8 +173,8 @@ def doctor_command(**flags: Any) -> int:
       blueprint doctor --web --model ollama:qwen3
       blueprint doctor --tools tools.json --sources tools
     """
-    from graphs.blueprint.doctor import examine
+    from graphs.blueprint.doctor import run_checks
 
-    checks = examine(options_from(flags))
+    checks = run_checks(options_from(flags))
     print_data({"checks": [check._asdict() for check in checks]}, format_table(checks), flags)
     return int(any(check.status == "failed" for check in checks))

@@ -74,7 +74,7 @@ async def _finish_unless_signalled(run: Run, on_progress: Listener) -> Brief | s
 
 
 def _progress_listener(live: bool) -> contextlib.AbstractContextManager[Listener]:
-    """Return a context that gives a progress callback: a display that updates in place if `live`, or else plain lines."""
+    """Return a context that gives a progress callback: a display updated in place if `live`, or else plain lines."""
     if not live:
         return contextlib.nullcontext(_print_finished_step)
     from graphs.blueprint.cli.terminal import live_progress

@@ -24,7 +24,10 @@ _MAX_QUOTE_LINES = 6
 
 @contextmanager
 def live_progress() -> Iterator[Callable[[Progress], None]]:
-    """Show a line on stderr for each step and topic, with a spinner until it is done. Yields the callback to update it."""
+    """Show a line on stderr for each step and topic, with a spinner until it is done.
+
+    It yields the callback that updates the display.
+    """
     # Both are keyed by step and topic. A row is a spinner or mark, the time taken, and a summary.
     rows: dict[tuple[str, str], tuple[RenderableType, str, str]] = {}
     started: dict[tuple[str, str], float] = {}

@@ -1,4 +1,4 @@
-"""What Aegra adds its routes to."""
+"""The web app to which Aegra, a self-hosted LangGraph server, adds its routes."""
 
 from aegra_api.config import load_auth_config, load_http_config
 from aegra_api.core.auth_middleware import get_auth_backend
