@@ -6,7 +6,7 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from nodes.measuring import request_of
+from nodes.measuring import request_from_message
 from nodes.repository.git import Git
 
 CASES = Path(__file__).parent / "cases"
@@ -57,7 +57,7 @@ class Corpus:
             return case["request"]
         if "commit" in case:
             lines = self.git(case["repo"]).text("log", "-1", "--format=%B", case["commit"]).split("\n")
-            return request_of("\n".join(line for line in lines if "-by:" not in line.lower()))
+            return request_from_message("\n".join(line for line in lines if "-by:" not in line.lower()))
         return _issue_texts(self)[case["id"]]
 
 

@@ -30,8 +30,8 @@ from nodes.code.indexing import open_index
 from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.diff_review.forgotten_files import find_suspects
-from nodes.diff_review.partial_commit import Unfinished
-from nodes.diff_review.review import newcomers_of
+from nodes.diff_review.partial_commit import PartialCommit
+from nodes.diff_review.review import find_added_members
 from nodes.ranking.entries import RankingResult
 from nodes.ranking.model import Features, forget_weights
 from nodes.ranking.report import rank_request
@@ -93,17 +93,17 @@ def located(trial: Trial) -> Iterator[Sample]:
 
 def missing(trial: Trial) -> Iterator[Sample]:
     work = trial.repository
-    assert isinstance(work, Unfinished)
+    assert isinstance(work, PartialCommit)
     with RankedFilesOnly(trial.corpus.git(trial.case["repo"]), trial.case["base"]) as before:
         edits = work.edits(before)
     suspects = find_suspects(
-        edits, newcomers_of(edits, trial.repository), {edit.path for edit in edits}, trial.repository
+        edits, find_added_members(edits, trial.repository), {edit.path for edit in edits}, trial.repository
     )
     rows = {path: dict(suspect.features) for path, suspect in suspects.items() if suspect.causes}
     yield trial.case, list(rows.values()), [float(path == trial.case["forgotten"]) for path in rows]
 
 
-class UnfinishedCode(RankedFilesOnly, Unfinished):
+class UnfinishedCode(RankedFilesOnly, PartialCommit):
     pass
 
 

@@ -13,8 +13,8 @@ from nodes.change_map.change_map import Guidance, map_change
 from nodes.code.indexing import open_index
 from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
-from nodes.diff_review.findings import Lack
-from nodes.diff_review.partial_commit import Unfinished
+from nodes.diff_review.findings import DiffFinding
+from nodes.diff_review.partial_commit import PartialCommit
 from nodes.diff_review.review import ALARM, find_lacks
 from nodes.repository.git import Git, GitError
 from nodes.repository.index.history import LoggedCommit, read_commits
@@ -62,13 +62,13 @@ def cases_before(git: Git, head: str, commit_limit: int) -> Iterator[Case]:
                 yield case
 
 
-def request_of(message: str) -> str:
+def request_from_message(message: str) -> str:
     """The message without its type label, links and ticket numbers."""
     return "\n".join(line.rstrip() for line in _REFERENCE.sub("", _LABEL.sub("", message)).split("\n")).strip()
 
 
 def _case_of(commit: LoggedCommit, base: str) -> Case | None:
-    request = request_of(commit.message)
+    request = request_from_message(commit.message)
     if commit.renamed or _HOUSEKEEPING.search(commit.message.partition("\n")[0]):
         return None
     added = [path for path in commit.added if kind_of(path) == "source"]
@@ -137,10 +137,10 @@ def _forgetting(case: Case, git: Git, folder: Path) -> OmissionTrial:
     )
 
 
-def _lacks(case: Case, forgotten: str | None, git: Git, folder: Path) -> list[Lack]:
+def _lacks(case: Case, forgotten: str | None, git: Git, folder: Path) -> list[DiffFinding]:
     with (
         Snapshot(git, case.base) as before,
-        Unfinished(git, case.base, case.commit, forgotten) as work,
+        PartialCommit(git, case.base, case.commit, forgotten) as work,
         open_index(work, folder, Ledger()) as indexed,
     ):
         edits = work.edits(before)

@@ -50,9 +50,14 @@ class VerifiedConclusion(BaseModel):
     def sentences(self) -> list[Statement]:
         return [*self.claims, *self.questions, *filter(None, [self.already_exists])]
 
-    def without(self, doubted: list[Statement]) -> "VerifiedConclusion":
-        kept = {name: [each for each in getattr(self, name) if each not in doubted] for name in ("claims", "questions")}
-        return self.model_copy(update=kept | ({"already_exists": None} if self.already_exists in doubted else {}))
+    def without(self, unsupported_sentences: list[Statement]) -> "VerifiedConclusion":
+        kept = {
+            name: [each for each in getattr(self, name) if each not in unsupported_sentences]
+            for name in ("claims", "questions")
+        }
+        return self.model_copy(
+            update=kept | ({"already_exists": None} if self.already_exists in unsupported_sentences else {})
+        )
 
 
 class Lookup(BaseModel):

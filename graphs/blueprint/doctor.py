@@ -32,7 +32,7 @@ from nodes.research.documents import Quoter
 from nodes.research.tools.http_client import ToolFailure
 from nodes.research.tools.user_tools import ToolSource, UserTools
 from nodes.research.web.advisories import advisories_for
-from nodes.research.web.search import Provider, how_to_set_up, providers_set_up
+from nodes.research.web.search import SearchClient, configured_providers, how_to_set_up
 from nodes.scout.intake import resolve_run_settings
 
 # Older versions ignore GIT_CONFIG_COUNT, through which a repository's hooks and filters are turned off.
@@ -183,11 +183,11 @@ async def _check_web(options: Options, http: Http) -> list[Check]:
 async def _check_search_providers(http: Http) -> list[Check]:
     """Send a trial query to each web search provider that the user has set up."""
 
-    async def ask(provider: Provider) -> str:
+    async def ask(provider: SearchClient) -> str:
         return f"gives {len(await provider.search(_TRIAL_QUERY))} results"
 
     keys = ApiKeys([user_config_folder()])
-    providers = providers_set_up(keys, http, keys.warnings)
+    providers = configured_providers(keys, http, keys.warnings)
     checks = [Check("failed", "web search", warning) for warning in keys.warnings]
     checks += await asyncio.gather(*(_run_check(provider.name, ask(provider)) for provider in providers))
     return checks or [Check("off", "web search", how_to_set_up())]

@@ -1,147 +1,178 @@
-"""The model's critic on a reader's sentences. It sees the lines around each quote, which the writer chose."""
+"""A model as the critic and the refiner. It only adds to what the checks in `nodes.critique` have found.
+
+It objects to research findings, rewrites the disputed ones, and checks an agent's sentences against their quotes.
+"""
 
 from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel
 
-from nodes.agents.context import Panel, is_settled, question_shown
-from nodes.agents.facts import ROOM, Facts, Ids
-from nodes.agents.models.model import BOOLEAN, as_data, many, one_of, record, text
-from nodes.agents.researcher import Desk, work
-from nodes.agents.verification import invented_in, tidied
+from nodes.agents.context import ModelContext, is_computed_by_code, question_for_prompt
+from nodes.agents.facts import MAX_FACTS_CHARS, CitableFacts, Ids
+from nodes.agents.models.model import BOOLEAN_SCHEMA, array_schema, as_data, enum_schema, object_schema, string_schema
+from nodes.agents.researcher import WorkerState, run_research_loop
+from nodes.agents.verification import find_invented, tidy_sentence
 from nodes.common.evidence import clip
 from nodes.common.wording import one_line
 from nodes.critique.critic import marked_deprecated
 from nodes.repository.repository import Repository
-from nodes.research.researcher import Inquiry
+from nodes.research.researcher import TopicResearch
 from state.evidence import Evidence, Statement
 from state.research import MISSING, Finding, Objection, TopicResult
 
-# The critic and the refiner, by a model. The critic only adds to what the code checks have found.
+_OBJECTION_WORDING = {"unsupported": "claims more than its quotes show", "off_topic": "is not relevant to the question"}
+_MAX_REASON_CHARS = 240
+
+# The claim check sees the lines around each quote, since the writer chose where the quote starts and ends.
+_CONTEXT_LINES_BEFORE = 8
+_CONTEXT_LINES_AFTER = 14
 
 
-_FAULTS = {"unsupported": "claims more than its quotes show", "off_topic": "does not bear on the question"}
-_REASON_LIMIT = 240
-
-
-class _Verdict(BaseModel):
+class _FindingVerdict(BaseModel):
     finding: Ids
     verdict: str
     reason: str | None = None
 
 
-class _Review(BaseModel):
-    verdicts: list[_Verdict]
+class _CriticReply(BaseModel):
+    verdicts: list[_FindingVerdict]
     complete: bool = True
     missing: str | None = None
 
 
-async def objections(panel: Panel, result: TopicResult, evidence: Mapping[str, Evidence]) -> list[Objection]:
-    settled = [finding for finding in result.findings if is_settled(result, finding)]
-    facts = Facts("F", evidence, (finding for finding in result.findings if finding not in settled))
+async def object_to_findings(
+    context: ModelContext, result: TopicResult, evidence: Mapping[str, Evidence]
+) -> list[Objection]:
+    """Ask the model which of a topic's findings are unsupported or off topic, and whether the answer is complete."""
+    computed = [finding for finding in result.findings if is_computed_by_code(result, finding)]
+    facts = CitableFacts("F", evidence, (finding for finding in result.findings if finding not in computed))
     if not facts:
         return []
-    prompt = panel.prompts.prompt(
+    prompt = context.prompts.prompt(
         "critic",
-        panel.agents.critic.system_prompt,
-        question=as_data(question_shown(result)),
-        recorded=as_data("\n".join(one_line(finding.text, 300) for finding in settled)),
-        findings=facts.shown(),
+        context.agents.critic.system_prompt,
+        question=as_data(question_for_prompt(result)),
+        recorded=as_data("\n".join(one_line(finding.text, 300) for finding in computed)),
+        findings=facts.render(),
     )
-    reason = text(_REASON_LIMIT)
-    verdict = record(finding=one_of(facts.by_id), verdict=one_of(["supported", *_FAULTS]), reason=reason)
-    schema = record(verdicts=many(verdict, len(facts), 1), complete=BOOLEAN, missing=reason)
+    reason = string_schema(_MAX_REASON_CHARS)
+    verdict = object_schema(
+        finding=enum_schema(facts.by_id), verdict=enum_schema(["supported", *_OBJECTION_WORDING]), reason=reason
+    )
+    schema = object_schema(verdicts=array_schema(verdict, len(facts), 1), complete=BOOLEAN_SCHEMA, missing=reason)
     # The critics of existing agents.json files are told to approve with this one word.
-    review = await panel.model.value(prompt, schema, _Review, plain={"approved": _Review(verdicts=[])})
-    known = "\n".join([question_shown(result), *map(facts.text_of, result.findings)])
-    name, found = result.package or result.subject or result.question, dict[int | None, Objection]()
-    for each in review.verdicts:
-        check = each.verdict.lower()
-        if check in _FAULTS and (finding := facts.by_id.get("".join(each.finding[:1]))):
-            said = f'{name}: "{one_line(finding.text, 80)}" {_FAULTS[check]}{_because(each.reason, known)}'
+    review = await context.model.ask_for_json(
+        prompt, schema, _CriticReply, plain={"approved": _CriticReply(verdicts=[])}
+    )
+    known = "\n".join([question_for_prompt(result), *map(facts.text_of, result.findings)])
+    name = result.package or result.subject or result.question
+    object_to_findings: dict[int | None, Objection] = {}  # By the finding's index. None is for the topic as a whole.
+    for judged in review.verdicts:
+        check = judged.verdict.lower()
+        if check in _OBJECTION_WORDING and (finding := facts.by_id.get("".join(judged.finding[:1]))):
+            message = f'{name}: "{one_line(finding.text, 80)}" {_OBJECTION_WORDING[check]}{_reason_clause(judged.reason, known)}'
             rank = result.findings.index(finding)
-            found.setdefault(rank, Objection(topic=result.id, check=check, text=said, finding=rank))
+            object_to_findings.setdefault(rank, Objection(topic=result.id, check=check, text=message, finding=rank))
     # Any other topic puts the whole request to one source, which is not expected to cover it.
     if not review.complete and result.kind == "question":
-        said = f"{name}: a part of the question is not answered{_because(review.missing, known)}"
-        found[None] = Objection(topic=result.id, check=MISSING, text=said)
-    return list(found.values())
+        message = f"{name}: a part of the question is not answered{_reason_clause(review.missing, known)}"
+        object_to_findings[None] = Objection(topic=result.id, check=MISSING, text=message)
+    return list(object_to_findings.values())
 
 
-def _because(reason: str | None, known: str) -> str:
-    """An open objection is printed, so its reason may invent no more than a finding may."""
-    reason = one_line(tidied(reason or ""), _REASON_LIMIT).rstrip(".")
-    return f": {reason}." if reason and not invented_in(reason, known) else "."
+def _reason_clause(reason: str | None, known: str) -> str:
+    """Return the model's reason as the end of a sentence, or a bare full stop if it names something not in `known`.
+
+    An open objection is printed in the brief, so its reason may invent no more than a finding may.
+    """
+    reason = one_line(tidy_sentence(reason or ""), _MAX_REASON_CHARS).rstrip(".")
+    return f": {reason}." if reason and not find_invented(reason, known) else "."
 
 
 async def refine(
-    panel: Panel, inquiry: Inquiry, result: TopicResult, raised: Sequence[Objection], evidence: Mapping[str, Evidence]
+    context: ModelContext,
+    topic_research: TopicResearch,
+    result: TopicResult,
+    raised: Sequence[Objection],
+    evidence: Mapping[str, Evidence],
 ) -> list[Finding]:
-    """What fails a code check is marked or dropped by code. The model mends the rest, and may search again."""
+    """Return a topic's findings once the objections in `raised` are dealt with.
+
+    A finding that failed a code check is marked as deprecated or dropped. The model rewrites the other disputed ones,
+    and may search again.
+    """
     checks = {objection.finding: objection.check for objection in raised}
-    kept, disputed, barred = [], [], []
+    kept = []
+    disputed = []
+    rejected_evidence = []
     for rank, finding in enumerate(result.findings):
         if rank not in checks or checks[rank] == "deprecated":
             kept.append(marked_deprecated(finding) if rank in checks else finding)
-        elif checks[rank] in _FAULTS:
+        elif checks[rank] in _OBJECTION_WORDING:
             disputed.append(finding)
         else:
-            inquiry.note(f"drops ({checks[rank]}): {finding.text}")
-            barred += finding.evidence[:1]
+            topic_research.note(f"drops ({checks[rank]}): {finding.text}")
+            rejected_evidence += finding.evidence[:1]
     if kept and not disputed and None not in checks:
         return kept
-    desk = Desk(inquiry, kept, barred)
+    worker = WorkerState(topic_research, kept, rejected_evidence)
     for finding in disputed:
-        inquiry.ledger.evidence |= {key: evidence[key] for key in finding.evidence}
-        # Without its words, which are what is in dispute and must not vouch for the new ones.
-        desk.passages.add(finding.model_copy(update={"text": ""}))
-    return await work(panel, desk, [objection.text for objection in raised])
+        topic_research.ledger.evidence |= {key: evidence[key] for key in finding.evidence}
+        # Without its words, which are what is in dispute and must not count as evidence for the new ones.
+        worker.passages.add(finding.model_copy(update={"text": ""}))
+    return await run_research_loop(context, worker, [objection.text for objection in raised])
 
 
-_LINES_BEFORE, _LINES_AFTER = 8, 14
-
-
-class _DoubtingVerdict(BaseModel):
+class _SentenceVerdict(BaseModel):
     sentence: Ids
     verdict: str
 
 
-class _DoubtingReview(BaseModel):
-    verdicts: list[_DoubtingVerdict]
+class _ClaimCheckReply(BaseModel):
+    verdicts: list[_SentenceVerdict]
 
 
-async def doubted(
-    panel: Panel,
+async def unsupported_sentences(
+    context: ModelContext,
     request: str,
     sentences: Sequence[Statement],
     evidence: Mapping[str, Evidence],
     repository: Repository | None,
 ) -> list[Statement]:
-    """Those that the critic does not call supported."""
-    by_id = {f"S{number}": each for number, each in enumerate(sentences, 1)}
+    """Ask the model to check each sentence against its quotes, and return those that it does not call supported."""
+    by_id = {f"S{number}": item for number, item in enumerate(sentences, 1)}
     if not by_id:
         return []
-    room = max(ROOM, panel.model.connection.choice.room_to_read) // len(by_id)
-    shown = "\n".join(as_data(_with_quotes(each, evidence, repository, room), name) for name, each in by_id.items())
-    prompt = panel.prompts.prompt("check", "", request=as_data(request), sentences=shown)
-    verdict = record(sentence=one_of(by_id), verdict=one_of(["supported", "unsupported"]))
-    review = await panel.model.value(prompt, record(verdicts=many(verdict, len(by_id), 1)), _DoubtingReview)
-    supported = {name for each in review.verdicts if each.verdict.lower() == "supported" for name in each.sentence}
-    return [each for name, each in by_id.items() if name not in supported]
+    chars_per_sentence = max(MAX_FACTS_CHARS, context.model.connection.choice.max_reading_chars) // len(by_id)
+    shown = "\n".join(
+        as_data(_sentence_with_quotes(item, evidence, repository, chars_per_sentence), name)
+        for name, item in by_id.items()
+    )
+    prompt = context.prompts.prompt("check", "", request=as_data(request), sentences=shown)
+    verdict = object_schema(sentence=enum_schema(by_id), verdict=enum_schema(["supported", "unsupported"]))
+    review = await context.model.ask_for_json(
+        prompt, object_schema(verdicts=array_schema(verdict, len(by_id), 1)), _ClaimCheckReply
+    )
+    supported = {name for item in review.verdicts if item.verdict.lower() == "supported" for name in item.sentence}
+    return [item for name, item in by_id.items() if name not in supported]
 
 
-def _with_quotes(
-    sentence: Statement, evidence: Mapping[str, Evidence], repository: Repository | None, room: int
+def _sentence_with_quotes(
+    sentence: Statement, evidence: Mapping[str, Evidence], repository: Repository | None, max_chars: int
 ) -> str:
+    """Return the sentence followed by its quotes, which share `max_chars` characters equally."""
     quotes = [evidence[key] for key in sentence.evidence if key in evidence]
-    shown = (clip(f"From {item.place}:\n{_in_context(item, repository)}", room // len(quotes)) for item in quotes)
+    shown = (
+        clip(f"From {item.place}:\n{_quote_in_context(item, repository)}", max_chars // len(quotes)) for item in quotes
+    )
     return "\n".join([sentence.text, *shown])
 
 
-def _in_context(item: Evidence, repository: Repository | None) -> str:
+def _quote_in_context(item: Evidence, repository: Repository | None) -> str:
+    """Return a quote from a file as numbered lines, with the lines around it. Return any other quote as it is."""
     text = repository.read(item.path) if repository and item.kind == "file" and item.path else None
     if not text or not item.lines:
         return item.quote
-    first = max(item.lines[0] - _LINES_BEFORE, 1)
-    lines = text.split("\n")[first - 1 : item.lines[1] + _LINES_AFTER]
+    first = max(item.lines[0] - _CONTEXT_LINES_BEFORE, 1)
+    lines = text.split("\n")[first - 1 : item.lines[1] + _CONTEXT_LINES_AFTER]
     return "\n".join(f"{number} {line[:200]}" for number, line in enumerate(lines, first))

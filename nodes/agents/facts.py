@@ -8,42 +8,45 @@ from typing import Annotated, Generic, TypeVar
 from pydantic import BeforeValidator
 
 from configs.parsing import as_list
-from nodes.agents.models.model import Schema, as_data, many, one_of, record, text
-from nodes.agents.verification import LONGEST_SENTENCE, flaw_in, tidied
+from nodes.agents.models.model import Schema, array_schema, as_data, enum_schema, object_schema, string_schema
+from nodes.agents.verification import MAX_SENTENCE_CHARS, reason_to_reject, tidy_sentence
 from nodes.common.evidence import Ledger, clip
 from nodes.common.wording import counted
 from state.conclusion import Claim
 from state.evidence import Evidence, Statement
 
 # In characters. With the task around it, it fits a context of 8,192 tokens.
-ROOM = 14_000
-_MOST_CITED = 3
-_QUOTES_SHOWN = 3
+MAX_FACTS_CHARS = 14_000
+_MAX_FACTS_PER_CLAIM = 3
+_MAX_QUOTES_PER_FACT = 3
 
 Fact = TypeVar("Fact", bound=Statement)
 
 logger = logging.getLogger("blueprint")
 
 
-def _ids(value: object) -> list[str]:
+def _parse_ids(value: object) -> list[str]:
+    """Extract ids such as `E3` from whatever a model wrote in their place: a string or a list, in either case."""
     return re.findall(r"[A-Z]\d+", " ".join(map(str, as_list(value))).upper())
 
 
-Ids = Annotated[list[str], BeforeValidator(_ids)]
+Ids = Annotated[list[str], BeforeValidator(_parse_ids)]
 
 
 def _as_claim(written: object) -> object:
     """Turn a model's `{"ids", "text"}` into the fields of a `Claim`. Any other key that it wrote is ignored."""
     if not isinstance(written, dict):
         return written
-    return {"text": written.get("text", ""), "cites": _ids(written.get("ids", []))}
+    return {"text": written.get("text", ""), "cites": _parse_ids(written.get("ids", []))}
 
 
 Claims = list[Annotated[Claim, BeforeValidator(_as_claim)]]
 """The type of the claims in a model's reply."""
 
 
-class Facts(Generic[Fact]):
+class CitableFacts(Generic[Fact]):
+    """The statements that a model is shown, each under an id such as `E1`, and the check of its claims against them."""
+
     def __init__(self, letter: str, evidence: Mapping[str, Evidence], facts: Iterable[Fact] = ()) -> None:
         self._letter, self._evidence = letter, evidence
         self.by_id: dict[str, Fact] = {}
@@ -55,35 +58,51 @@ class Facts(Generic[Fact]):
         return len(self.by_id)
 
     def add(self, fact: Fact) -> None:
+        """Give the fact the next id, unless it is already here or has no quote."""
         if fact not in self.by_id.values() and self._quotes(fact):
             self.by_id[f"{self._letter}{len(self) + 1}"] = fact
 
-    def shown(self, room: int = ROOM) -> str:
-        """Each fact in a block of its own. Short ones leave their share of the room to the long ones."""
+    def render(self, max_chars: int = MAX_FACTS_CHARS) -> str:
+        """Render the facts for a prompt within `max_chars`. Short ones leave their unused share to the long ones."""
         texts = {name: self.text_of(fact) for name, fact in self.by_id.items()}
         for rank, name in enumerate(sorted(texts, key=lambda name: len(texts[name]))):
-            texts[name] = clip(texts[name], room // (len(texts) - rank))
-            room -= len(texts[name])
-        return "\n".join(as_data(each, name) for name, each in texts.items()) or "(none)"
+            texts[name] = clip(texts[name], max_chars // (len(texts) - rank))
+            max_chars -= len(texts[name])
+        return "\n".join(as_data(fact_text, name) for name, fact_text in texts.items()) or "(none)"
 
     def text_of(self, fact: Statement) -> str:
-        quotes = self._quotes(fact)[:_QUOTES_SHOWN]
+        """Return the fact's sentence followed by its first few quotes."""
+        quotes = self._quotes(fact)[:_MAX_QUOTES_PER_FACT]
         return "\n".join([fact.text, *(f"From {item.place}:\n{item.quote}" for item in quotes)]).strip()
 
-    def claims(self, most: int) -> Schema:
+    def claims_schema(self, max_claims: int) -> Schema:
+        """Return the JSON Schema for a reply of at most `max_claims` sentences, each of which cites some of these
+        facts.
+        """
         # The ids come first, so that a model has chosen its evidence before it writes. The length lies above what is
         # accepted, so that a sentence that the server cuts off is dropped.
-        return many(record(ids=many(one_of(self.by_id), _MOST_CITED, 1), text=text(LONGEST_SENTENCE + 40)), most)
+        return array_schema(
+            object_schema(
+                ids=array_schema(enum_schema(self.by_id), _MAX_FACTS_PER_CLAIM, 1),
+                text=string_schema(MAX_SENTENCE_CHARS + 40),
+            ),
+            max_claims,
+        )
 
     def cited(self, claim: Claim) -> list[Fact]:
-        return [self.by_id[name] for name in dict.fromkeys(claim.cites) if name in self.by_id][:_MOST_CITED]
+        """Return the facts that a model's claim cites. Unknown ids are ignored."""
+        return [self.by_id[name] for name in dict.fromkeys(claim.cites) if name in self.by_id][:_MAX_FACTS_PER_CLAIM]
 
     def statement(self, claim: Claim, background: str) -> Statement | None:
-        """The claim with the evidence of the facts that it cites, if it keeps to them."""
-        sentence, cited = tidied(claim.text), self.cited(claim)
+        """Turn a model's claim into a cited statement, or count it as dropped if the cited facts do not support it.
+
+        `background` is further text whose names the claim may use.
+        """
+        sentence = tidy_sentence(claim.text)
+        cited = self.cited(claim)
         quotes = "\n".join(map(self.text_of, cited))
         flaw = (
-            flaw_in(sentence, quotes, background, is_question=sentence.endswith("?"))
+            reason_to_reject(sentence, quotes, background, is_question=sentence.endswith("?"))
             if cited
             else "it cites nothing shown"
         )
@@ -94,12 +113,15 @@ class Facts(Generic[Fact]):
         return Statement(text=sentence, evidence=list(dict.fromkeys(key for fact in cited for key in fact.evidence)))
 
     def statements(self, claims: Sequence[Claim], background: str) -> list[Statement]:
+        """Turn the claims that their facts support into cited statements, without duplicates."""
         kept = filter(None, (self.statement(claim, background) for claim in claims))
         return list({statement.text: statement for statement in kept}.values())
 
     def report_dropped(self, ledger: Ledger, where: str) -> None:
+        """Warn the user of how many of the model's statements were dropped for lack of evidence, if any were."""
         if self.dropped:
             ledger.warn(f"Left out {counted(self.dropped, 'statement')} by the model {where}: not in the evidence.")
 
     def _quotes(self, fact: Statement) -> list[Evidence]:
+        """Return the pieces of evidence that the fact cites."""
         return [self._evidence[key] for key in fact.evidence if key in self._evidence]

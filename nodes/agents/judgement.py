@@ -8,7 +8,7 @@ from nodes.critique.critic import refine_by_rules
 from nodes.passages.source import Source
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
-from nodes.research.researcher import Inquiry, research_by_rules
+from nodes.research.researcher import TopicResearch, research_by_rules
 from nodes.research.topics import split_question
 from state.conclusion import Conclusion, Lookup
 from state.evidence import Statement
@@ -16,53 +16,63 @@ from state.metrics import ModelUsage
 from state.research import Finding, Objection, SpecFindings, Topic, TopicResult
 from state.run import RunState
 
-OpenTerrain = Callable[[], AbstractContextManager[IndexedRepository]]
+RepositoryOpener = Callable[[], AbstractContextManager[IndexedRepository]]
 
 
 class Judgement:
-    """Judgement by rules, the default. A model's overrides each method, and calls this one when it fails."""
+    """Does by rules each step of a run that needs judgement. It is the default.
+
+    `ModelJudgement` overrides each method, and calls the one here when the model fails.
+    """
 
     async def search_terms(self, state: RunState, paths: Sequence[str], ledger: Ledger) -> list[str]:
-        """Words to add to the scout's search."""
+        """Return more words to search the repository for. The rules add none."""
         return []
 
-    async def read_on(self, state: RunState, open_repository: OpenTerrain, ledger: Ledger) -> list[Lookup] | Conclusion:
-        """All that has been looked up in the repository after one more turn, or else the conclusion."""
+    async def read_one_turn(
+        self, state: RunState, open_repository: RepositoryOpener, ledger: Ledger
+    ) -> list[Lookup] | Conclusion:
+        """Read the repository for one more turn, and return all lookups so far or a conclusion.
+
+        The rules conclude at once.
+        """
         return Conclusion()
 
-    async def doubted(
+    async def unsupported_sentences(
         self, state: RunState, sentences: Sequence[Statement], repository: Repository | None, ledger: Ledger
     ) -> list[Statement]:
-        """The reader's sentences that say more than their quotes show. Code cannot tell that."""
+        """Return the sentences that claim more than their quotes show. The rules cannot tell, so they return none."""
         return []
 
     async def questions(self, state: RunState, sources: Sequence[Source], ledger: Ledger) -> list[Topic]:
-        """The lead's sub-questions."""
+        """Split the request into questions to research. The rules do so only for `blueprint ask`."""
         return split_question(state.parsed) if state.settings.options.ask else []
 
-    async def research(self, inquiry: Inquiry) -> list[Finding]:
-        return await research_by_rules(inquiry)
+    async def research(self, topic_research: TopicResearch) -> list[Finding]:
+        """Search the topic's sources, and return what was found."""
+        return await research_by_rules(topic_research)
 
     async def objections(self, state: RunState, results: Sequence[TopicResult], ledger: Ledger) -> list[Objection]:
-        """Objections beyond those of the code checks."""
+        """Return objections to the research results beyond those of the code checks. The rules add none."""
         return []
 
     async def refine(
-        self, state: RunState, inquiry: Inquiry, result: TopicResult, objections: Sequence[Objection]
+        self, state: RunState, topic_research: TopicResearch, result: TopicResult, objections: Sequence[Objection]
     ) -> list[Finding]:
-        """The topic's findings, once the objections are met."""
-        return await refine_by_rules(inquiry, result, objections)
+        """Return the topic's findings once the critic's objections are dealt with."""
+        return await refine_by_rules(topic_research, result, objections)
 
     async def review_spec(self, state: RunState, by_checklists: SpecFindings, ledger: Ledger) -> SpecFindings:
+        """Return the request's gaps, edge cases and open questions. The rules add none to those of the checklists."""
         return by_checklists
 
     async def answer(self, state: RunState, ledger: Ledger) -> list[Statement]:
-        """A short answer from the findings, each sentence with its evidence."""
+        """Write a short cited answer from the findings. The rules write none."""
         return []
 
     def take_usage(self) -> ModelUsage:
-        """The calls and tokens since this was last asked."""
+        """Return the model calls and tokens used since the last call of this method."""
         return ModelUsage()
 
     async def close(self) -> None:
-        """Let go of connections."""
+        """Close any connection to a model."""

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from configs.agents import Agent, AgentSet
-from nodes.agents.context import Panel, known_of, request_of
-from nodes.agents.models.connection import Unusable
-from nodes.agents.models.model import as_data, many, one_of, record, text
-from nodes.agents.verification import invented_source
+from nodes.agents.context import ModelContext, background_for_prompt, request_for_prompt
+from nodes.agents.models.connection import UnusableReply
+from nodes.agents.models.model import array_schema, as_data, enum_schema, object_schema, string_schema
+from nodes.agents.verification import find_invented_source
 from nodes.common.wording import one_line
 from nodes.common.words import terms
 from nodes.passages.source import Source
@@ -18,124 +18,155 @@ from nodes.research.topics import LibraryTopics, question_of, split_question
 from state.research import Topic
 from state.run import RunState
 
-MOST_QUESTIONS = 3
-_MOST_LIBRARIES = 25
-_MOST_TOOLS = 40
-_QUESTION_LIMIT = 300
-_SUBJECT_LIMIT = 50
+MAX_QUESTIONS = 3
+_MAX_LIBRARIES = 25
+_MAX_TOOLS = 40
+_MAX_QUESTION_CHARS = 300
+_MAX_SUBJECT_CHARS = 50
 
 logger = logging.getLogger("blueprint")
 
 
-class _Question(BaseModel):
+class _PlannedQuestion(BaseModel):
     question: str
     subject: str = ""
     source: str = ""
     worker: str = ""
 
 
-class _Plan(BaseModel):
-    questions: list[_Question]
+class _PlanReply(BaseModel):
+    plan_questions: list[_PlannedQuestion]
 
 
 @dataclass(frozen=True)
-class Offer:
-    """Something that the lead may have asked: a tool, or a library that is in play."""
+class SourceOption:
+    """A source that the planning model may direct a question to: a tool, or a library's documentation."""
 
     source: Source
     description: str
     topic: Topic
 
 
-async def questions(panel: Panel, state: RunState, offers: dict[str, Offer]) -> list[Topic]:
-    is_ask, agents, known = state.settings.options.ask, panel.agents, known_of(state)
-    prompt = panel.prompts.prompt(
+async def plan_questions(context: ModelContext, state: RunState, offers: dict[str, SourceOption]) -> list[Topic]:
+    """Ask the model to split the request into research questions, each with a source and a worker agent.
+
+    Questions that are unrelated to the request are dropped. Raises UnusableReply if that leaves none.
+    """
+    is_ask = state.settings.options.ask
+    agents = context.agents
+    known = background_for_prompt(state)
+    prompt = context.prompts.prompt(
         "plan",
         agents.lead.system_prompt,
-        request=as_data(request_of(state)),
+        request=as_data(request_for_prompt(state)),
         known=as_data(known),
         sources=as_data("\n".join(f"- {name}: {offer.description}" for name, offer in offers.items())),
-        workers="\n".join(_described(worker, offers) for worker in agents.workers),
-        how_many=panel.prompts.text("plan_question" if is_ask else "plan_change"),
+        workers="\n".join(_describe_worker(worker, offers) for worker in agents.workers),
+        how_many=context.prompts.text("plan_question" if is_ask else "plan_change"),
     )
-    question = record(
-        question=text(_QUESTION_LIMIT + 40),
-        subject=text(_SUBJECT_LIMIT + 10),
-        source=one_of(offers),
-        worker=one_of(worker.name for worker in agents.workers),
+    # The schema allows more than is accepted, so that text which the server cut off can be recognised.
+    question = object_schema(
+        question=string_schema(_MAX_QUESTION_CHARS + 40),
+        subject=string_schema(_MAX_SUBJECT_CHARS + 10),
+        source=enum_schema(offers),
+        worker=enum_schema(worker.name for worker in agents.workers),
     )
-    plan = await panel.model.value(prompt, record(questions=many(question, MOST_QUESTIONS, 1)), _Plan)
-    allowed = "\n".join([state.parsed.text, known, *offers])
+    plan = await context.model.ask_for_json(
+        prompt, object_schema(questions=array_schema(question, MAX_QUESTIONS, 1)), _PlanReply
+    )
+    known_text = "\n".join([state.parsed.text, known, *offers])
     libraries = [offer.topic.package or "" for offer in offers.values()]
-    subject = set(terms(state.parsed.searched if is_ask else " ".join([state.parsed.searched, known, *libraries])))
-    usable = [each for each in plan.questions if _is_usable(each, allowed, subject)]
-    topics = list({topic.id: topic for topic in (_topic(each, offers, agents) for each in usable)}.values())
+    request_terms = set(
+        terms(state.parsed.searched if is_ask else " ".join([state.parsed.searched, known, *libraries]))
+    )
+    usable = [planned for planned in plan.questions if _is_usable(planned, known_text, request_terms)]
+    topics = list({topic.id: topic for topic in (_to_topic(planned, offers, agents) for planned in usable)}.values())
     if not topics and (is_ask or plan.questions):
-        raise Unusable("it gave no question that keeps to the request")
-    topics = topics[:MOST_QUESTIONS]
+        raise UnusableReply("it gave no question that keeps to the request")
+    topics = topics[:MAX_QUESTIONS]
     for topic in topics:
         logger.debug("%s asks %s: %s", agents.lead.name, topic.worker, topic.question)
     return topics + (_parts_left_out(state, topics) if is_ask else [])
 
 
-def offers_for(state: RunState, sources: Sequence[Source], agents: AgentSet) -> dict[str, Offer]:
-    """A library is on offer only if the project has it or the user named it, so no word of a model's is looked up."""
+def source_options(state: RunState, sources: Sequence[Source], agents: AgentSet) -> dict[str, SourceOption]:
+    """List by name the tools and libraries that the planning model may direct questions to.
+
+    A library is listed only if the project has it or the user named it, so a name that a model made up is never looked
+    up.
+    """
     usable = [source for source in sources if agents.worker_for_source(source.name)]
-    plain = Topic(question=question_of(state.parsed), kind="question")
-    tools = [source for source in usable if source.serves(plain)][:_MOST_TOOLS]
-    offers = {source.name: Offer(source, one_line(source.description, 200), plain) for source in tools}
-    for topic in _libraries(state):
-        if reader := next((source for source in usable if source.kind == "packages" and source.serves(topic)), None):
+    general_topic = Topic(question=question_of(state.parsed), kind="question")
+    tools = [source for source in usable if source.serves(general_topic)][:_MAX_TOOLS]
+    offers = {source.name: SourceOption(source, one_line(source.description, 200), general_topic) for source in tools}
+    for topic in _library_topics(state):
+        if package_source := next(
+            (source for source in usable if source.kind == "packages" and source.serves(topic)), None
+        ):
             version = f" at {topic.version}" if topic.version else ""
-            offers.setdefault(f"library {topic.package}", Offer(reader, f"its own documentation{version}", topic))
+            offers.setdefault(
+                f"library {topic.package}", SourceOption(package_source, f"its own documentation{version}", topic)
+            )
     return offers
 
 
-def _libraries(state: RunState) -> list[Topic]:
-    in_play = LibraryTopics("", None, state.scout)
-    topics = in_play.given(state.settings.options.libraries) + in_play.named(state.parsed.searched)
+def _library_topics(state: RunState) -> list[Topic]:
+    """Make a topic for each library that may be asked about: those that the user named, then the project's
+    dependencies.
+    """
+    library_topics = LibraryTopics("", None, state.scout)
+    topics = library_topics.given(state.settings.options.libraries) + library_topics.named(state.parsed.searched)
     if report := state.scout:
-        held = {(each.ecosystem, each.name): each for each in report.stack.dependencies}
-        near = [(use.ecosystem, use.package) for use in report.libraries]
-        near += [
+        dependencies = {(dependency.ecosystem, dependency.name): dependency for dependency in report.stack.dependencies}
+        by_relevance = [(use.ecosystem, use.package) for use in report.libraries]
+        by_relevance += [
             (entry.ecosystem, entry.package) for entry in report.stack.frameworks if entry.ecosystem and entry.package
         ]
-        near += [key for key, dependency in held.items() if not dependency.development]
+        by_relevance += [key for key, dependency in dependencies.items() if not dependency.development]
         # The plan weighs a library that the project lacks by itself, at the release that fits the project.
-        topics = [topic for topic in topics if (topic.ecosystem, topic.package) in held]
-        topics += [in_play.about(*key, "") for key in list(dict.fromkeys(near))[:_MOST_LIBRARIES] if key in held]
+        topics = [topic for topic in topics if (topic.ecosystem, topic.package) in dependencies]
+        topics += [
+            library_topics.about(*key, "")
+            for key in list(dict.fromkeys(by_relevance))[:_MAX_LIBRARIES]
+            if key in dependencies
+        ]
     return topics
 
 
-def _described(worker: Agent, offers: dict[str, Offer]) -> str:
+def _describe_worker(worker: Agent, offers: dict[str, SourceOption]) -> str:
+    """Describe a worker agent for the planning prompt, with the sources that it may use."""
     names = [name for name, offer in offers.items() if worker.may_use(offer.source.name)]
     usable = "all" if names == list(offers) else ", ".join(names) or "none"
     return f"- {worker.name}: {worker.description} May use: {usable}."
 
 
-def _is_usable(asked: _Question, allowed: str, subject: set[str]) -> bool:
-    said = set(terms(asked.question))
-    strays = said.isdisjoint(subject)
-    flaw = invented_source(f"{asked.question[:_QUESTION_LIMIT]} {one_line(asked.subject, _SUBJECT_LIMIT)}", allowed)
-    if flaw or strays or len(asked.question) > _QUESTION_LIMIT:
-        logger.debug("dropped a question for %s: %s", flaw or "not keeping to the request", one_line(asked.question))
+def _is_usable(planned: _PlannedQuestion, known_text: str, request_terms: set[str]) -> bool:
+    """Tell whether a planned question shares a word with the request, is short, and invents no path, URL or quotation."""
+    question_terms = set(terms(planned.question))
+    is_unrelated = question_terms.isdisjoint(request_terms)
+    flaw = find_invented_source(
+        f"{planned.question[:_MAX_QUESTION_CHARS]} {one_line(planned.subject, _MAX_SUBJECT_CHARS)}", known_text
+    )
+    if flaw or is_unrelated or len(planned.question) > _MAX_QUESTION_CHARS:
+        logger.debug("dropped a question for %s: %s", flaw or "not keeping to the request", one_line(planned.question))
         return False
     return True
 
 
-def _topic(asked: _Question, offers: dict[str, Offer], agents: AgentSet) -> Topic:
-    offer = offers.get(asked.source) or offers.get(f"library {asked.source}")
-    worker = agents.worker_for(asked.worker)
+def _to_topic(planned: _PlannedQuestion, offers: dict[str, SourceOption], agents: AgentSet) -> Topic:
+    """Turn a planned question into a research topic. If its worker may not use its source, choose one who may."""
+    offer = offers.get(planned.source) or offers.get(f"library {planned.source}")
+    worker = agents.worker_for(planned.worker)
     if offer and not worker.may_use(offer.source.name):
         worker = agents.worker_for_source(offer.source.name) or worker
-    subject = one_line(asked.subject, _SUBJECT_LIMIT)
-    wording = {"question": one_line(asked.question), "subject": subject, "worker": worker.name}
+    subject = one_line(planned.subject, _MAX_SUBJECT_CHARS)
+    wording = {"question": one_line(planned.question), "subject": subject, "worker": worker.name}
     base = offer.topic if offer else Topic(question="", kind="question")
     return base.model_copy(update=wording | {"kind": "question", "reason": "the lead asks it"})
 
 
 def _parts_left_out(state: RunState, topics: list[Topic]) -> list[Topic]:
-    """The parts of the user's question of which the lead has kept next to nothing."""
+    """Return the parts of the user's question of whose words the planned topics cover less than a third."""
     covered = {term for topic in topics for term in terms(topic.question)}
     parts = ((part, set(terms(part.question))) for part in split_question(state.parsed))
-    return [part for part, said in parts if 3 * len(said & covered) < len(said)]
+    return [part for part, part_terms in parts if 3 * len(part_terms & covered) < len(part_terms)]

@@ -8,17 +8,17 @@ from contextlib import contextmanager
 from configs.agents import AgentSet
 from configs.settings import Settings
 from nodes.agents import conclusion, critic, lead, repository_reader, researcher
-from nodes.agents.context import Panel, request_of
-from nodes.agents.judgement import Judgement, OpenTerrain
-from nodes.agents.models.connection import Connection, Fault, ModelFailure, Unusable
-from nodes.agents.models.model import Model, Prompts
-from nodes.agents.models.providers import choose
-from nodes.agents.researcher import Desk
+from nodes.agents.context import ModelContext, request_for_prompt
+from nodes.agents.judgement import Judgement, RepositoryOpener
+from nodes.agents.models.connection import ModelConnection, ModelFailure, ModelUnavailable, UnusableReply
+from nodes.agents.models.model import LanguageModel, Prompts
+from nodes.agents.models.providers import choose_model
+from nodes.agents.researcher import WorkerState
 from nodes.common.evidence import Ledger
 from nodes.common.http import Http
 from nodes.passages.source import Source
 from nodes.repository.repository import Repository
-from nodes.research.researcher import Inquiry
+from nodes.research.researcher import TopicResearch
 from state.conclusion import Conclusion, Lookup
 from state.evidence import Statement
 from state.metrics import ModelUsage
@@ -29,80 +29,114 @@ logger = logging.getLogger("blueprint")
 
 
 def judgement_by_model(settings: Settings, agents: AgentSet, http: Http, deadline: float | None) -> Judgement:
-    """It reads files and imports the provider's library. Raises InputError that says what to set or install."""
+    """Connect to the model that the settings name, and return the judgement that uses it.
+
+    This reads files and imports the provider's library. It raises InputError that says what to set or install.
+    """
     options = settings.options
-    what = "the question and passages" if options.ask else "the request, excerpts of the repository, and passages"
-    connection = Connection(
-        choose(options.model or ""), what, lambda sent: http.record(sent.host, sent.what), options.max_tokens, deadline
+    data_sent = "the question and passages" if options.ask else "the request, excerpts of the repository, and passages"
+    connection = ModelConnection(
+        choose_model(options.model or ""),
+        data_sent,
+        lambda sent: http.record(sent.host, sent.what),
+        options.max_tokens,
+        deadline,
     )
-    at_once = settings.research.researcher.max_researchers_parallel if agents.enable_parallel_workers else 1
-    return ModelJudgement(Panel(Model(connection), Prompts(), agents), min(at_once, agents.worker_count or at_once))
+    parallel = settings.research.researcher.max_researchers_parallel if agents.enable_parallel_workers else 1
+    return ModelJudgement(
+        ModelContext(LanguageModel(connection), Prompts(), agents), min(parallel, agents.worker_count or parallel)
+    )
 
 
 class ModelJudgement(Judgement):
-    def __init__(self, panel: Panel, at_once: int) -> None:
-        self._panel, self._connection = panel, panel.model.connection
-        self._critics = asyncio.Semaphore(at_once)
+    """Does each step with a language model, and falls back to the rules of the base class when the model fails."""
+
+    def __init__(self, context: ModelContext, max_parallel_critics: int) -> None:
+        self._context, self._connection = context, context.model.connection
+        self._critic_slots = asyncio.Semaphore(max_parallel_critics)
         self._reviewed: dict[tuple[str, str], list[Objection]] = {}
 
     async def search_terms(self, state: RunState, paths: Sequence[str], ledger: Ledger) -> list[str]:
-        with self._or_rules("widening the search", ledger):
-            return await repository_reader.search_terms(self._panel, state, paths)
+        """Ask the model for more words to search the repository for, or fall back to the rules."""
+        with self._fall_back_on_failure("widening the search", ledger):
+            return await repository_reader.search_terms(self._context, state, paths)
         return await super().search_terms(state, paths, ledger)
 
-    async def read_on(self, state: RunState, open_repository: OpenTerrain, ledger: Ledger) -> list[Lookup] | Conclusion:
-        if state.scout and state.scout.kind != "greenfield":
-            with self._or_rules("reading the repository", ledger):
-                return await repository_reader.read_on(self._panel, state, state.scout, open_repository, ledger)
-        return await super().read_on(state, open_repository, ledger)
+    async def read_one_turn(
+        self, state: RunState, open_repository: RepositoryOpener, ledger: Ledger
+    ) -> list[Lookup] | Conclusion:
+        """Let the model read the repository for one turn.
 
-    async def doubted(
+        Without code to read, or if it fails, conclude by the rules.
+        """
+        if state.scout and state.scout.kind != "greenfield":
+            with self._fall_back_on_failure("reading the repository", ledger):
+                return await repository_reader.read_one_turn(self._context, state, state.scout, open_repository, ledger)
+        return await super().read_one_turn(state, open_repository, ledger)
+
+    async def unsupported_sentences(
         self, state: RunState, sentences: Sequence[Statement], repository: Repository | None, ledger: Ledger
     ) -> list[Statement]:
-        """If the critic fails, no sentence has passed it."""
-        with self._or_rules("checking the sentences", ledger):
-            return await critic.doubted(self._panel, request_of(state), sentences, state.evidence, repository)
+        """Return the sentences that the model finds unsupported by their quotes, or all of them if the model fails."""
+        with self._fall_back_on_failure("checking the sentences", ledger):
+            return await critic.unsupported_sentences(
+                self._context, request_for_prompt(state), sentences, state.evidence, repository
+            )
         return list(sentences)
 
     async def questions(self, state: RunState, sources: Sequence[Source], ledger: Ledger) -> list[Topic]:
-        if offers := await asyncio.to_thread(lead.offers_for, state, sources, self._panel.agents):
-            with self._or_rules("planning", ledger):
-                return await lead.questions(self._panel, state, offers)
+        """Have the model plan the research questions, or fall back to the rules if it fails or there is no source to
+        ask.
+        """
+        if offers := await asyncio.to_thread(lead.source_options, state, sources, self._context.agents):
+            with self._fall_back_on_failure("planning", ledger):
+                return await lead.plan_questions(self._context, state, offers)
         return await super().questions(state, sources, ledger)
 
-    async def research(self, inquiry: Inquiry) -> list[Finding]:
-        desk = Desk(inquiry)
-        with self._or_rules("research", inquiry.ledger, inquiry):
-            return await researcher.research(self._panel, desk)
-        findings = await super().research(inquiry)
+    async def research(self, topic_research: TopicResearch) -> list[Finding]:
+        """Have the model research one topic, or fall back to the rules."""
+        worker = WorkerState(topic_research)
+        with self._fall_back_on_failure("research", topic_research.ledger, topic_research):
+            return await researcher.research(self._context, worker)
+        findings = await super().research(topic_research)
         # Where the model has spent the queries, what it had gathered is all that the rules can have.
-        return findings or desk.with_kept(list(desk.passages.by_id.values()) if inquiry.queries_left <= 0 else [])
+        return findings or worker.with_kept(
+            list(worker.passages.by_id.values()) if topic_research.queries_left <= 0 else []
+        )
 
     async def objections(self, state: RunState, results: Sequence[TopicResult], ledger: Ledger) -> list[Objection]:
+        """Collect the model's objections to each research result, in parallel.
+
+        After the first round, a part of a question that is still unanswered is reported as not covered, and not
+        searched for again.
+        """
         trusts_cache = state.settings.research.skip_conditions.all_tech_cached
         fresh = [result for result in results if not (result.cached and trusts_cache)]
         reviews = await asyncio.gather(*(self._objections_to(result, state, ledger) for result in fresh))
         raised = [objection for review in reviews for objection in review]
-        searched_for = [objection for objection in raised if objection.check == MISSING and state.review.rounds]
-        for objection in searched_for:
+        still_missing = [objection for objection in raised if objection.check == MISSING and state.review.rounds]
+        for objection in still_missing:
             ledger.record_not_covered(objection.text)
-        return [objection for objection in raised if objection not in searched_for]
+        return [objection for objection in raised if objection not in still_missing]
 
     async def refine(
-        self, state: RunState, inquiry: Inquiry, result: TopicResult, objections: Sequence[Objection]
+        self, state: RunState, topic_research: TopicResearch, result: TopicResult, objections: Sequence[Objection]
     ) -> list[Finding]:
-        with self._or_rules("refining", inquiry.ledger, inquiry):
-            return await critic.refine(self._panel, inquiry, result, objections, state.evidence)
-        return await super().refine(state, inquiry, result, objections)
+        """Have the model rewrite the findings that the critic objected to, or fall back to the rules."""
+        with self._fall_back_on_failure("refining", topic_research.ledger, topic_research):
+            return await critic.refine(self._context, topic_research, result, objections, state.evidence)
+        return await super().refine(state, topic_research, result, objections)
 
     async def review_spec(self, state: RunState, by_checklists: SpecFindings, ledger: Ledger) -> SpecFindings:
-        with self._or_rules("reviewing the request", ledger):
-            return await conclusion.review_spec(self._panel, state, by_checklists, ledger)
+        """Have the model add gaps, edge cases and questions to those of the checklists, or fall back to the rules."""
+        with self._fall_back_on_failure("reviewing the request", ledger):
+            return await conclusion.review_spec(self._context, state, by_checklists, ledger)
         return await super().review_spec(state, by_checklists, ledger)
 
     async def answer(self, state: RunState, ledger: Ledger) -> list[Statement]:
-        with self._or_rules("writing the answer", ledger):
-            return await conclusion.answer(self._panel, state, ledger)
+        """Have the model write the short cited answer, or fall back to the rules."""
+        with self._fall_back_on_failure("writing the answer", ledger):
+            return await conclusion.write_answer(self._context, state, ledger)
         return await super().answer(state, ledger)
 
     def take_usage(self) -> ModelUsage:
@@ -112,26 +146,32 @@ class ModelJudgement(Judgement):
         await self._connection.close()
 
     async def _objections_to(self, result: TopicResult, state: RunState, ledger: Ledger) -> list[Objection]:
-        """A topic that has not changed since the last round is not paid for again."""
+        """Ask the model for its objections to one result.
+
+        They are remembered, so unchanged findings cost no second call.
+        """
         key = result.id, result.model_dump_json(include={"findings"})
         if key not in self._reviewed:
-            async with self._critics:
-                with self._or_rules("reviewing the findings", ledger):
-                    self._reviewed[key] = await critic.objections(self._panel, result, state.evidence)
+            async with self._critic_slots:
+                with self._fall_back_on_failure("reviewing the findings", ledger):
+                    self._reviewed[key] = await critic.object_to_findings(self._context, result, state.evidence)
         return self._reviewed.get(key, [])
 
     @contextmanager
-    def _or_rules(self, step: str, ledger: Ledger, inquiry: Inquiry | None = None) -> Iterator[None]:
-        """If the model fails within the block, that is noted, and the code after the block goes on."""
+    def _fall_back_on_failure(
+        self, step: str, ledger: Ledger, topic_research: TopicResearch | None = None
+    ) -> Iterator[None]:
+        """Turn a model failure inside the block into a warning, so that the code after the block can use the rules."""
         try:
             yield
         except ModelFailure as failure:
             # A lasting fault is worded alike at every step, so that the brief names it once.
-            where = "" if isinstance(failure, Fault) and failure.lasting else f" in {step}"
+            where = "" if isinstance(failure, ModelUnavailable) and failure.lasting else f" in {step}"
             notice = f"The rules stood in for {self._connection.choice}{where}: {failure}."
             ledger.warn(notice)
-            if not isinstance(failure, Unusable):
+            if not isinstance(failure, UnusableReply):
                 ledger.mark_partial(notice)
-            if inquiry:
-                inquiry.sources = list(filter(researcher.rules_may_ask, inquiry.sources))
-            (inquiry.note if inquiry else logger.debug)(f"{step} is handed to the rules: {failure}")
+            if topic_research:
+                topic_research.sources = list(filter(researcher.usable_without_model, topic_research.sources))
+            log = topic_research.note if topic_research else logger.debug
+            log(f"{step} is handed to the rules: {failure}")

@@ -1,4 +1,4 @@
-"""A model as the scout: one turn of looking things up in the repository, or its conclusion."""
+"""A model that reads the repository: its search terms, its read-only tools, its budget, and one turn of its loop."""
 
 import asyncio
 import json
@@ -11,12 +11,21 @@ from itertools import islice
 
 from pydantic import BaseModel, ValidationError
 
-from nodes.agents.context import Panel, map_of, request_of
+from nodes.agents.context import ModelContext, request_for_prompt, scout_summary
 from nodes.agents.facts import Ids
-from nodes.agents.judgement import OpenTerrain
-from nodes.agents.models.connection import Unusable
-from nodes.agents.models.model import Schema, Tool, ToolCall, as_data, many, one_of, record, text
-from nodes.agents.verification import MOST, CitationChecker, Refused, split_place
+from nodes.agents.judgement import RepositoryOpener
+from nodes.agents.models.connection import UnusableReply
+from nodes.agents.models.model import (
+    Schema,
+    Tool,
+    ToolCall,
+    array_schema,
+    as_data,
+    enum_schema,
+    object_schema,
+    string_schema,
+)
+from nodes.agents.verification import MAX_ITEMS, CitationChecker, Refused, split_place
 from nodes.change_map.siblings import TracedSibling, find_named_member
 from nodes.code.outline import outline_of
 from nodes.common.evidence import Ledger, clip
@@ -30,24 +39,35 @@ from state.ranked import Candidate, ChosenFile
 from state.run import RunState
 from state.scout import ModelReading, ScoutReport
 
-# The read-only tools with which a model reads the repository. They see what the scout sees, masked.
+logger = logging.getLogger("blueprint")
+
+# The model's tools.
 
 
-SEARCHES = ("search", "references", "footprint")
-"""The others open one file."""
+SEARCH_TOOLS = ("search", "references", "footprint")
+"""The tools that count as a search. Each of the others counts as opening one file."""
 
-_MOST_FILES, _LINES_PER_FILE, _MOST_LINES, _MOST_COMMITS, _LINE_LIMIT = 25, 3, 120, 10, 200
+# Limits on what one tool call shows.
+_MAX_FILES_SHOWN = 25
+_MAX_MATCHES_PER_FILE = 3
+_MAX_LINES_SHOWN = 120
+_MAX_COMMITS_SHOWN = 10
+_MAX_LINE_CHARS = 200
 _LAST_LINE = re.compile(r"[-–](\d{1,9})$")
 
 
 class RepositoryTools:
-    """Each takes one text and gives one. Its docstring is what the model is told of it."""
+    """The read-only tools with which a model explores the repository. Each takes a string and returns one.
 
-    def __init__(self, repository: IndexedRepository, beliefs: dict[str, float]) -> None:
-        self._repository, self._beliefs = repository, beliefs
+    A tool's docstring is the description that the model is given. Secrets in what they return are masked.
+    """
+
+    def __init__(self, repository: IndexedRepository, file_scores: dict[str, float]) -> None:
+        self._repository, self._file_scores = repository, file_scores
         self._checker = CitationChecker(repository, {}, Ledger())
 
     def use(self, name: str, argument: str) -> str:
+        """Run the tool called `name`, and return its output or the reason for refusing, as text for the model."""
         try:
             return TOOLS[name](self, argument) or "Nothing was found."
         except Refused as refusal:
@@ -56,57 +76,71 @@ class RepositoryTools:
     def search(self, words: str) -> str:
         """The lines where these words stand side by side, in any inflection or identifier style. It ignores
         punctuation, and shows three lines of a file at most."""
-        paths, found = self._in_order(self._repository.index.paths_with(words)), []
-        for path in paths[:_MOST_FILES]:
+        paths = self._most_relevant_first(self._repository.index.paths_with(words))
+        output = []
+        for path in paths[:_MAX_FILES_SHOWN]:
             lines = enumerate(self._repository.text(path).split("\n"), 1)
-            holding = (number for number, line in lines if mentions(line[:1000], words))
-            found += [self._shown(path, number) for number in islice(holding, _LINES_PER_FILE)]
-        return "\n".join(found + [f"{len(paths) - _MOST_FILES} more files have it."] * (len(paths) > _MOST_FILES))
+            matching = (number for number, line in lines if mentions(line[:1000], words))
+            output += [self._format_line(path, number) for number in islice(matching, _MAX_MATCHES_PER_FILE)]
+        if len(paths) > _MAX_FILES_SHOWN:
+            output.append(f"{len(paths) - _MAX_FILES_SHOWN} more files have it.")
+        return "\n".join(output)
 
     def outline(self, path: str) -> str:
         """What a file defines, with lines. For a folder, its files."""
-        folder = f"{self._checker.normal(path)}/".removeprefix("./")
+        folder = f"{self._checker.normalise(path)}/".removeprefix("./")
         if inside := [*self._repository.folders_in(folder), *self._repository.files_in(folder)]:
-            return "\n".join(sorted(inside)[:_MOST_LINES])
-        found = self._repository.index.defined_in(self._checker.path(path))
-        return "\n".join(f"{each.line}-{each.last_line} {each.kind} {each.label}" for each in found[:_MOST_LINES])
+            return "\n".join(sorted(inside)[:_MAX_LINES_SHOWN])
+        definitions = self._repository.index.defined_in(self._checker.path(path))
+        return "\n".join(
+            f"{definition.line}-{definition.last_line} {definition.kind} {definition.label}"
+            for definition in definitions[:_MAX_LINES_SHOWN]
+        )
 
     def read(self, place: str) -> str:
         """Lines of a file, given as path:first-last. It shows 120 at most."""
         written, first = split_place(place)
-        path, last = self._checker.path(written), _LAST_LINE.search(place.strip())
-        self._checker.check_line(path, first := first or 1)
-        lines = self._repository.text(path).split("\n")[first - 1 : int(last[1]) if last else None][:_MOST_LINES]
-        return "\n".join(f"{number} {line[:_LINE_LIMIT]}" for number, line in enumerate(lines, first))
+        path = self._checker.path(written)
+        first = first or 1
+        last = _LAST_LINE.search(place.strip())
+        self._checker.check_line(path, first)
+        lines = self._repository.text(path).split("\n")[first - 1 : int(last[1]) if last else None][:_MAX_LINES_SHOWN]
+        return "\n".join(f"{number} {line[:_MAX_LINE_CHARS]}" for number, line in enumerate(lines, first))
 
     def references(self, name: str) -> str:
         """Where exactly this name is defined, called, written and read."""
         name = name.strip("`() ").rpartition(".")[2]
-        found = [f"defined at {each.place} as {each.label}" for each in self._repository.index.definitions(name)[:10]]
-        for path in self._in_order(self._repository.index.code_with(name))[:_MOST_FILES]:
-            uses = islice(outline_of(path, self._repository.text(path)).references_to(name), _LINES_PER_FILE)
-            found += [f"{use.access} at {self._shown(path, use.line)}" for use in uses]
-        return "\n".join(found)
+        output = [
+            f"defined at {definition.place} as {definition.label}"
+            for definition in self._repository.index.definitions(name)[:10]
+        ]
+        for path in self._most_relevant_first(self._repository.index.code_with(name))[:_MAX_FILES_SHOWN]:
+            uses = islice(outline_of(path, self._repository.text(path)).references_to(name), _MAX_MATCHES_PER_FILE)
+            output += [f"{use.access} at {self._format_line(path, use.line)}" for use in uses]
+        return "\n".join(output)
 
     def footprint(self, name: str) -> str:
         """Every file where an existing thing stands, in any spelling: a name, Owner.name, or a path."""
-        given = find_named_member(name, self._beliefs, self._repository)
-        sites = TracedSibling(*given, self._repository).sites.values() if given else []
-        return "\n".join(self._shown(site.path, site.line) for site in islice(sites, 2 * _MOST_FILES))
+        member = find_named_member(name, self._file_scores, self._repository)
+        sites = TracedSibling(*member, self._repository).sites.values() if member else []
+        return "\n".join(self._format_line(site.path, site.line) for site in islice(sites, 2 * _MAX_FILES_SHOWN))
 
     def history(self, path: str) -> str:
         """A file's latest commits, each with the other files that it changed."""
-        commits = self._repository.history.touching.get(self._checker.path(path), [])[:_MOST_COMMITS]
+        commits = self._repository.history.touching.get(self._checker.path(path), [])[:_MAX_COMMITS_SHOWN]
         return "\n".join(
-            f"{c.sha[:8]} {one_line(c.subject, 100)}: {', '.join((c.added + c.changed)[:8])}" for c in commits
+            f"{commit.sha[:8]} {one_line(commit.subject, 100)}: {', '.join((commit.added + commit.changed)[:8])}"
+            for commit in commits
         )
 
-    def _in_order(self, paths: list[str]) -> list[str]:
+    def _most_relevant_first(self, paths: list[str]) -> list[str]:
+        """Sort the paths with source and configuration files first, and then by their score for the request."""
         kind_of = self._repository.index.kind_of
-        return sorted(paths, key=lambda path: (kind_of(path) not in RANKED_KINDS, -self._beliefs.get(path, 0)))
+        return sorted(paths, key=lambda path: (kind_of(path) not in RANKED_KINDS, -self._file_scores.get(path, 0)))
 
-    def _shown(self, path: str, line: int) -> str:
-        return f"{path}:{line} {self._repository.line(path, line)[:_LINE_LIMIT]}"
+    def _format_line(self, path: str, line: int) -> str:
+        """Return `path:line` followed by the text of that line."""
+        return f"{path}:{line} {self._repository.line(path, line)[:_MAX_LINE_CHARS]}"
 
 
 TOOLS: dict[str, Callable[[RepositoryTools, str], str]] = {
@@ -114,48 +148,51 @@ TOOLS: dict[str, Callable[[RepositoryTools, str], str]] = {
 }
 
 
-# A model's help to the scout: more words to search for.
+# More search terms.
 
 
-MOST_TERMS = 7
+MAX_TERMS = 7
 _FOLDERS_SHOWN = 50
 
 _TERM = re.compile(r"[\w-]{2,40}(?: [\w-]{2,30})?")
 
-logger = logging.getLogger("blueprint")
 
-
-class _Terms(BaseModel):
+class _TermsReply(BaseModel):
     terms: list[str]
 
 
-async def search_terms(panel: Panel, state: RunState, paths: Sequence[str]) -> list[str]:
+async def search_terms(context: ModelContext, state: RunState, paths: Sequence[str]) -> list[str]:
+    """Ask the model for words that the code may use for what the request describes, other than the request's own."""
     counts = Counter("/".join(path.split("/")[:-1][:2]) for path in paths if language_of(path))
     folders = " ".join(sorted(folder for folder, _ in counts.most_common(_FOLDERS_SHOWN)))
-    prompt = panel.prompts.prompt(
-        "search_terms", "", request=as_data(request_of(state)), folders=as_data(folders), most=str(MOST_TERMS)
+    prompt = context.prompts.prompt(
+        "search_terms", "", request=as_data(request_for_prompt(state)), folders=as_data(folders), most=str(MAX_TERMS)
     )
-    reply = await panel.model.value(prompt, record(terms=many(text(40), MOST_TERMS)), _Terms)
-    said = set(terms(state.parsed.searched))
+    reply = await context.model.ask_for_json(
+        prompt, object_schema(terms=array_schema(string_schema(40), MAX_TERMS)), _TermsReply
+    )
+    request_terms = set(terms(state.parsed.searched))
     offered = (term.strip() for term in reply.terms if _TERM.fullmatch(term.strip()))
-    added = list(dict.fromkeys(term for term in offered if not said.issuperset(terms(term))))[:MOST_TERMS]
+    added = list(dict.fromkeys(term for term in offered if not request_terms.issuperset(terms(term))))[:MAX_TERMS]
     logger.debug("the model adds to the scout's terms: %s", ", ".join(added) or "nothing")
     return added
 
 
-# How much of the repository a model may still read: the scout's own budgets, spent by its tools.
+# The reading budget.
 
 
-_TURNS = {"NEEDLE": 2, "PATTERN": 3, "BOUNDED": 4, "SURVEY": 4, "EXHAUSTIVE": 6}
+_TURNS_BY_STRATEGY = {"NEEDLE": 2, "PATTERN": 3, "BOUNDED": 4, "SURVEY": 4, "EXHAUSTIVE": 6}
 """Each turn is one hop further from what the scout found. The modes that follow code get two more."""
 
-_SEARCHES = 15
-_FILES = 20
+_DEFAULT_MAX_SEARCHES = 15
+_DEFAULT_MAX_FILES = 20
 _MAX_ROUNDS = 2
 
 
 @dataclass(frozen=True)
 class ReadingBudget:
+    """How much of the repository a model may read: turns, searches, files opened, and characters of tool output."""
+
     turns: int
     searches: int
     files: int
@@ -163,23 +200,28 @@ class ReadingBudget:
 
     @classmethod
     def of(cls, report: ScoutReport, characters: int) -> "ReadingBudget":
+        """Derive the model's budget from the strategy and the limits of the repository search in `report`."""
         limits = report.search.budget.limits
-        turns = _TURNS[report.strategy] + 2 * (report.mode in ("trace", "deep"))
+        turns = _TURNS_BY_STRATEGY[report.strategy] + 2 * (report.mode in ("trace", "deep"))
         return cls(
-            min(turns, limits.get("max_depth", turns)),
-            limits.get("max_searches", _SEARCHES),
-            limits.get("max_files_to_read", _FILES),
-            characters,
+            turns=min(turns, limits.get("max_depth", turns)),
+            searches=limits.get("max_searches", _DEFAULT_MAX_SEARCHES),
+            files=limits.get("max_files_to_read", _DEFAULT_MAX_FILES),
+            characters=characters,
         )
 
     def characters_left(self, done: Sequence[Lookup]) -> int:
+        """Return how many more characters of tool output the model may read after the lookups in `done`."""
         return max(self.characters - sum(len(lookup.result) for lookup in done), 0)
 
     def allows(self, tool: str, done: Sequence[Lookup], argument: str = "") -> bool:
-        """A file that was opened may be read further."""
-        opened = {split_place(lookup.argument)[0] for lookup in done if lookup.tool not in SEARCHES}
-        if tool in SEARCHES:
-            has_room = sum(lookup.tool in SEARCHES for lookup in done) < self.searches
+        """Tell whether the budget has room for this tool call after those in `done`.
+
+        An opened file may be read further.
+        """
+        opened = {split_place(lookup.argument)[0] for lookup in done if lookup.tool not in SEARCH_TOOLS}
+        if tool in SEARCH_TOOLS:
+            has_room = sum(lookup.tool in SEARCH_TOOLS for lookup in done) < self.searches
         else:
             has_room = len(opened) < self.files or split_place(argument)[0] in opened
         return has_room and self.characters_left(done) > 0
@@ -192,12 +234,12 @@ def reason_to_end(
     is_question = report.search.is_question
     has_answer = bool(conclusion.claims if is_question else conclusion.files or conclusion.already_exists)
     answered = has_answer and not conclusion.questions
-    found = len(conclusion.files or []) + len(conclusion.claims or [])
+    item_count = len(conclusion.files or []) + len(conclusion.claims or [])
     progress = ScoutProgress(
         answered=answered,
-        components=found,
+        components=item_count,
         documented=bool(report.stack.dependencies),
-        items=found,
+        items=item_count,
         hops=len({lookup.turn for lookup in lookups}),
         blocked=any(rule.blocker for rule in report.rules),
         unblocked=answered and rounds > 1,
@@ -208,84 +250,91 @@ def reason_to_end(
     return ModelReading(rounds=rounds, confidence=points / 100, reason=reason) if reason else None
 
 
+# One turn of reading.
+
 CONCLUDE = "conclude"
-_CALLS_IN_A_TURN = 8
-_LONGEST_RESULT = 6000
-_CONCLUSION_TRIES = 3
+_MAX_CALLS_PER_TURN = 8
+_MAX_RESULT_CHARS = 6000
+_MAX_CONCLUSION_TRIES = 3
 _ERRORS_SHOWN = 5
 _REFUSED = "was refused"
 _INCONCLUSIVE = "left the request open"
 
 
-class _Picks(BaseModel):
+class _PickReply(BaseModel):
     files: Ids
     unrelated: Ids = []
 
 
-async def read_on(
-    panel: Panel, state: RunState, report: ScoutReport, open_repository: OpenTerrain, ledger: Ledger
+async def read_one_turn(
+    context: ModelContext, state: RunState, report: ScoutReport, open_repository: RepositoryOpener, ledger: Ledger
 ) -> list[Lookup] | Conclusion:
-    """Give the model one turn, and return all its lookups so far, or its conclusion.
+    """Give the model one turn with the repository tools, and return all its lookups so far, or its conclusion.
 
-    Each turn is a prompt of its own with all that was looked up, so the state alone says how to go on.
-    Why the reading ended is noted in `report.search`.
+    Each turn is a fresh prompt with all earlier lookups, so a run can resume from its state alone. An invalid or
+    inconclusive conclusion goes back to the model as a lookup. A model that cannot call tools only picks among the
+    candidate files. Why the reading ended is noted in `report.search`.
     """
-    budget = ReadingBudget.of(report, panel.model.connection.choice.room_to_read)
+    budget = ReadingBudget.of(report, context.model.connection.choice.max_reading_chars)
     turn = max((lookup.turn for lookup in state.lookups), default=0) + 1
     looked_up = [lookup for lookup in state.lookups if lookup.tool != CONCLUDE]
     allowed = [name for name in TOOLS if turn <= budget.turns and budget.allows(name, looked_up)]
-    prompts = panel.prompts
+    prompts = context.prompts
     prompt = prompts.prompt(
         "read",
         "",
-        request=as_data(request_of(state)),
-        found=as_data(map_of(state)),
-        candidates=as_data("\n".join(map(_described, report.candidates or _listed(report)))),
-        lookups="\n".join(as_data(f"{each.tool} {each.argument}\n{each.result}") for each in state.lookups) or "(none)",
+        request=as_data(request_for_prompt(state)),
+        found=as_data(scout_summary(state)),
+        candidates=as_data("\n".join(map(_describe_candidate, report.candidates or _files_as_candidates(report)))),
+        lookups="\n".join(as_data(f"{lookup.tool} {lookup.argument}\n{lookup.result}") for lookup in state.lookups)
+        or "(none)",
         next=prompts.text("read_more", turns=str(budget.turns - turn + 1)) if allowed else prompts.text("read_end"),
     )
-    tools = [Tool(name, one_line(TOOLS[name].__doc__ or ""), record(query=text(300))) for name in allowed]
-    ending = Tool(CONCLUDE, "Give your reading. It ends the work.", _conclusion_shape())
-    calls = await panel.model.tool_calls(prompt, [*tools, ending]) if panel.model.calls_tools else []
-    if wanted := [call for call in calls if call.name in allowed][:_CALLS_IN_A_TURN]:
+    tools = [
+        Tool(name, one_line(TOOLS[name].__doc__ or ""), object_schema(query=string_schema(300))) for name in allowed
+    ]
+    conclude_tool = Tool(CONCLUDE, "Give your reading. It ends the work.", _conclusion_schema())
+    calls = await context.model.tool_calls(prompt, [*tools, conclude_tool]) if context.model.calls_tools else []
+    if tool_calls := [call for call in calls if call.name in allowed][:_MAX_CALLS_PER_TURN]:
         return [
             *state.lookups,
-            *await asyncio.to_thread(_look_up, wanted, turn, looked_up, budget, report, open_repository),
+            *await asyncio.to_thread(_run_tool_calls, tool_calls, turn, looked_up, budget, report, open_repository),
         ]
     if concluding := next((call for call in calls if call.name == CONCLUDE), None):
         conclusions = [lookup.argument for lookup in state.lookups if lookup.tool == CONCLUDE]
         try:
-            conclusion = _conclusion_in(concluding)
+            conclusion = _parse_conclusion(concluding)
         except ValidationError as error:
-            if conclusions.count(_REFUSED) + 1 >= _CONCLUSION_TRIES:
-                raise Unusable(f"its conclusion was not valid in {_CONCLUSION_TRIES} tries") from error
-            return [*state.lookups, _refusal_of(concluding, error, turn)]
+            if conclusions.count(_REFUSED) + 1 >= _MAX_CONCLUSION_TRIES:
+                raise UnusableReply(f"its conclusion was not valid in {_MAX_CONCLUSION_TRIES} tries") from error
+            return [*state.lookups, _validation_feedback(concluding, error, turn)]
         rounds = 1 + conclusions.count(_INCONCLUSIVE)
         can_go_on = bool(allowed) and turn < budget.turns
         report.search.model_reading = reason_to_end(conclusion, report, looked_up, rounds, can_go_on)
         if report.search.model_reading:
             return conclusion
-        again = prompts.text("read_again", given=conclusion.model_dump_json(exclude_none=True))
+        retry_prompt = prompts.text("read_again", given=conclusion.model_dump_json(exclude_none=True))
         return [
             *state.lookups,
-            Lookup(turn=turn, tool=CONCLUDE, argument=_INCONCLUSIVE, result=clip(again, _LONGEST_RESULT)),
+            Lookup(turn=turn, tool=CONCLUDE, argument=_INCONCLUSIVE, result=clip(retry_prompt, _MAX_RESULT_CHARS)),
         ]
     cause = "it did not call `conclude`" if calls else "it made no tool call"
     if len(report.candidates) < 2 or report.search.is_question:
-        raise Unusable(cause)
-    conclusion = await _pick(panel, state, report)
-    ledger.warn(f"{panel.model.connection.choice} only picked among the files that the rules found: {cause}.")
+        raise UnusableReply(cause)
+    conclusion = await _pick_among_candidates(context, state, report)
+    ledger.warn(f"{context.model.connection.choice} only picked among the files that the rules found: {cause}.")
     return conclusion
 
 
-def _look_up(
+def _run_tool_calls(
     calls: list[ToolCall],
     turn: int,
     earlier: list[Lookup],
     budget: ReadingBudget,
     report: ScoutReport,
-    open_repository: OpenTerrain,
+    open_repository: RepositoryOpener,
 ) -> list[Lookup]:
+    """Run the model's tool calls against the repository while the budget lasts, and return a record of each."""
     done = list(earlier)
     with open_repository() as repository:
         tools = RepositoryTools(repository, {entry.path: entry.score for entry in report.files})
@@ -293,7 +342,7 @@ def _look_up(
             argument = one_line(str(next(iter(call.arguments.values()), "")), 300)
             is_allowed = budget.allows(call.name, done, argument)
             result = (
-                clip(tools.use(call.name, argument), min(_LONGEST_RESULT, budget.characters_left(done)))
+                clip(tools.use(call.name, argument), min(_MAX_RESULT_CHARS, budget.characters_left(done)))
                 if is_allowed
                 else "Refused: the budget is spent."
             )
@@ -301,7 +350,7 @@ def _look_up(
     return done[len(earlier) :]
 
 
-def _conclusion_in(call: ToolCall) -> Conclusion:
+def _parse_conclusion(call: ToolCall) -> Conclusion:
     """Read a call of `conclude`, or raise ValidationError. The tool's schema has a list for `already_exists`."""
     given = {name: value for name, value in call.arguments.items() if value}
     if isinstance(exists := given.get("already_exists"), list):
@@ -309,46 +358,58 @@ def _conclusion_in(call: ToolCall) -> Conclusion:
     return Conclusion.model_validate(given)
 
 
-def _refusal_of(call: ToolCall, error: ValidationError, turn: int) -> Lookup:
+def _validation_feedback(call: ToolCall, error: ValidationError, turn: int) -> Lookup:
     """Tell the model what is wrong with its conclusion. It is shown the call too, since a turn has no history."""
-    errors = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:_ERRORS_SHOWN])
+    errors = "; ".join(
+        f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:_ERRORS_SHOWN]
+    )
     given = json.dumps(call.arguments, ensure_ascii=False)
     result = f"{errors}. Correct that, and call {CONCLUDE} again with the whole conclusion. You gave: {given}"
-    return Lookup(turn=turn, tool=CONCLUDE, argument=_REFUSED, result=clip(result, _LONGEST_RESULT))
+    return Lookup(turn=turn, tool=CONCLUDE, argument=_REFUSED, result=clip(result, _MAX_RESULT_CHARS))
 
 
-def _conclusion_shape() -> Schema:
-    claim = record(cites=many(text(300), 3), text=text(400))
-    return record(
-        files=many(record(path=text(300), line={"type": "integer"}, why=text(200)), MOST["files"]),
-        drop=many(text(300), 20),
-        like=many(text(200), MOST["like"]),
-        claims=many(claim, 4),
-        questions=many(claim, 3),
-        already_exists=many(claim, 1),
+def _conclusion_schema() -> Schema:
+    """Return the JSON Schema of the arguments of `conclude`, the tool with which a model ends its reading."""
+    claim = object_schema(cites=array_schema(string_schema(300), 3), text=string_schema(400))
+    return object_schema(
+        files=array_schema(
+            object_schema(path=string_schema(300), line={"type": "integer"}, why=string_schema(200)), MAX_ITEMS["files"]
+        ),
+        drop=array_schema(string_schema(300), 20),
+        like=array_schema(string_schema(200), MAX_ITEMS["like"]),
+        claims=array_schema(claim, 4),
+        questions=array_schema(claim, 3),
+        already_exists=array_schema(claim, 1),
     )
 
 
-async def _pick(panel: Panel, state: RunState, report: ScoutReport) -> Conclusion:
-    """For a model that cannot call tools. So small a model does not move a file that code is sure of."""
-    by_id = {f"F{number}": each for number, each in enumerate(report.candidates, 1)}
-    shown = "\n".join(as_data(_described(candidate), name) for name, candidate in by_id.items())
-    prompt = panel.prompts.prompt("pick", "", request=as_data(request_of(state)), files=shown, most=str(MOST["files"]))
-    ids = many(one_of(by_id), MOST["files"])
-    reply = await panel.model.value(prompt, record(files=ids, unrelated=ids), _Picks)
+async def _pick_among_candidates(context: ModelContext, state: RunState, report: ScoutReport) -> Conclusion:
+    """Have a model that cannot call tools choose among the candidate files.
+
+    Files that the rules are sure of stay first.
+    """
+    by_id = {f"F{number}": candidate for number, candidate in enumerate(report.candidates, 1)}
+    shown = "\n".join(as_data(_describe_candidate(candidate), name) for name, candidate in by_id.items())
+    prompt = context.prompts.prompt(
+        "pick", "", request=as_data(request_for_prompt(state)), files=shown, most=str(MAX_ITEMS["files"])
+    )
+    ids = array_schema(enum_schema(by_id), MAX_ITEMS["files"])
+    reply = await context.model.ask_for_json(prompt, object_schema(files=ids, unrelated=ids), _PickReply)
     sure = [entry.path for entry in report.files if entry.sure]
     picked = [by_id[name].path for name in reply.files if name in by_id]
-    chosen = list(islice(dict.fromkeys([*sure, *picked] if picked else []), MOST["files"]))
+    chosen = list(islice(dict.fromkeys([*sure, *picked] if picked else []), MAX_ITEMS["files"]))
     unrelated = [by_id[name].path for name in reply.unrelated if name in by_id]
     return Conclusion(
         files=[ChosenFile(path=path) for path in chosen], drop=[path for path in unrelated if path not in sure + chosen]
     )
 
 
-def _listed(report: ScoutReport) -> list[Candidate]:
+def _files_as_candidates(report: ScoutReport) -> list[Candidate]:
+    """Present the report's ranked files as candidates for a model to choose among."""
     return [Candidate(path=entry.path, line=entry.line, text=entry.why) for entry in report.files]
 
 
-def _described(candidate: Candidate) -> str:
+def _describe_candidate(candidate: Candidate) -> str:
+    """Describe a candidate file in one line of a prompt: its path, line, enclosing definition and text."""
     inside = f" in {candidate.symbol}" if candidate.symbol else ""
     return f"{candidate.path}:{candidate.line}{inside}: {one_line(candidate.text, 90)}"

@@ -1,4 +1,4 @@
-"""A worker, or the refiner, at its desk: it searches for a few turns, and then writes findings on passages."""
+"""A model as a research worker: it searches its sources for a few turns, then writes findings that cite passages."""
 
 import json
 import re
@@ -8,263 +8,347 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from nodes.agents.context import Panel, is_settled, question_shown
-from nodes.agents.facts import Claims, Facts
-from nodes.agents.models.connection import Unusable
-from nodes.agents.models.model import Prompt, Schema, Tool, ToolCall, as_data, many, object_in, one_of, record, text
+from nodes.agents.context import ModelContext, is_computed_by_code, question_for_prompt
+from nodes.agents.facts import CitableFacts, Claims
+from nodes.agents.models.connection import UnusableReply
+from nodes.agents.models.model import (
+    Prompt,
+    Schema,
+    Tool,
+    ToolCall,
+    array_schema,
+    as_data,
+    enum_schema,
+    find_json_object,
+    object_schema,
+    string_schema,
+)
 from nodes.agents.verification import without_invented_addresses
 from nodes.briefs.text import code
 from nodes.common.wording import counted, one_line
 from nodes.passages.source import Passage, Source
-from nodes.research.researcher import MOST_FINDINGS, Inquiry, always_asked
+from nodes.research.researcher import MOST_FINDINGS, TopicResearch, always_asked
 from nodes.research.tools.user_tools import ToolSource
 from state.conclusion import Claim
 from state.research import Finding
 
-# A worker's desk: the tools that it is offered, and the passages that they have given.
+REPORT_TOOL = "report_findings"
+MAX_QUERY_CHARS = 300
+_MAX_TOOLS = 40
+_MAX_PASSAGES = 20
+
+MAX_SEARCH_TURNS = 3
+_MAX_SEARCHES_PER_TURN = 3
+# The rest of the topic's time is kept for the rules, in case the model hangs.
+_MODEL_TIME_SHARE = 0.6
 
 
-REPORT = "report_findings"
-QUERY_LIMIT = 300
-_MOST_TOOLS = 40
-_MOST_PASSAGES = 20
+class WorkerState:
+    """What a model has while it researches one topic: its tools, the passages so far, and a log of its searches.
 
+    It reaches sources only through `TopicResearch`, which enforces the agent's tools and budget.
+    """
 
-class Desk:
-    """It reaches sources only through the inquiry, which enforces the agent's tools and budget."""
-
-    def __init__(self, inquiry: Inquiry, kept: Iterable[Finding] = (), barred: Iterable[str] = ()) -> None:
-        """`kept` are findings that stand whatever the model says; `barred` is evidence that code has ruled out."""
-        self.inquiry, self.kept = inquiry, list(kept)
-        self.passages = Facts[Finding]("P", inquiry.ledger.evidence)
-        self.log = [*inquiry.queries]
-        self._seen = {*barred, *(finding.evidence[0] for finding in self.kept)}
+    def __init__(
+        self, topic_research: TopicResearch, kept: Iterable[Finding] = (), rejected_evidence: Iterable[str] = ()
+    ) -> None:
+        """Start with the findings in `kept`, which the model cannot change, and never show it the `rejected_evidence`."""
+        self.topic_research, self.kept = topic_research, list(kept)
+        self.passages = CitableFacts[Finding]("P", topic_research.ledger.evidence)
+        self.log = [*topic_research.queries]
+        self._seen = {*rejected_evidence, *(finding.evidence[0] for finding in self.kept)}
         self._sources: dict[str, Source] = {}
         # These two give the same whatever they are asked, and have been asked.
-        fixed = ("advisories", "packages") if inquiry.topic.purpose == "upgrade" else ("advisories",)
-        for source in [source for source in inquiry.sources if source.kind not in fixed][:_MOST_TOOLS]:
+        already_searched = ("advisories", "packages") if topic_research.topic.purpose == "upgrade" else ("advisories",)
+        for source in [source for source in topic_research.sources if source.kind not in already_searched][:_MAX_TOOLS]:
             name = re.sub(r"[^A-Za-z0-9_-]", "_", source.name)[:60]
-            is_taken = name == REPORT or name in self._sources
+            is_taken = name == REPORT_TOOL or name in self._sources
             self._sources[f"{name}_{len(self._sources)}" if is_taken else name] = source
 
     @property
-    def room(self) -> int:
+    def findings_left(self) -> int:
+        """How many more findings the topic may have."""
         return MOST_FINDINGS - len(self.kept)
 
     @property
     def tools(self) -> list[Tool]:
-        """Under names that every provider accepts."""
-        if self.inquiry.queries_left <= 0 or len(self.passages) >= _MOST_PASSAGES:
+        """The search tools to offer the model, under names that every provider accepts.
+
+        Empty once its budget is spent.
+        """
+        if self.topic_research.queries_left <= 0 or len(self.passages) >= _MAX_PASSAGES:
             return []
         return [
-            Tool(name, one_line(source.description, 400) or name, _parameters(source))
+            Tool(name, one_line(source.description, 400) or name, _parameter_schema(source))
             for name, source in self._sources.items()
         ]
 
     async def search(self, source: Source, query: str) -> None:
-        self._lay_out(source, query, await self.inquiry.search(source, query))
+        """Search the source, and add the new passages to those that the model is shown."""
+        self._record_search(source, query, await self.topic_research.search(source, query))
 
-    async def use(self, name: str, asked: str | dict[str, Any]) -> None:
-        """Do what the model asked of a tool, as words or as arguments, if it has that tool."""
-        inquiry = self.inquiry
-        source = self._sources.get(name) or next((each for each in self._sources.values() if each.name == name), None)
+    async def use(self, name: str, tool_input: str | dict[str, Any]) -> None:
+        """Run the tool that the model asked for with a query or arguments.
+
+        Warn instead if the tool is not one of its own.
+        """
+        topic_research = self.topic_research
+        source = self._sources.get(name) or next(
+            (other for other in self._sources.values() if other.name == name), None
+        )
         if source is None:
             name = re.sub(r"[^\w:-]", "", name)[:40]
-            inquiry.note(f"refused {name}: not its tool")
-            inquiry.ledger.warn(
-                f"{inquiry.agent.name} asked for {code(name)}, which is not its tool; it was not called."
+            topic_research.note(f"refused {name}: not its tool")
+            topic_research.ledger.warn(
+                f"{topic_research.agent.name} asked for {code(name)}, which is not its tool; it was not called."
             )
             self.log.append(f"{name}: refused, since it is not one of your tools")
         elif isinstance(source, ToolSource):
-            await self._call(source, _arguments(source, asked))
+            await self._call_user_tool(source, _tool_arguments(source, tool_input))
         else:
-            words = asked if isinstance(asked, str) else " ".join(map(str, asked.values()))
-            query = one_line(without_invented_addresses(words, self._known()), QUERY_LIMIT)
-            await self.search(source, query or inquiry.topic.question)
+            words = tool_input if isinstance(tool_input, str) else " ".join(map(str, tool_input.values()))
+            query = one_line(without_invented_addresses(words, self._known_text()), MAX_QUERY_CHARS)
+            await self.search(source, query or topic_research.topic.question)
 
-    def lay_out(self, finding: Finding) -> None:
+    def add_finding(self, finding: Finding) -> None:
+        """Record a source's finding once: as final if code computed it, and otherwise as a passage for the model to
+        cite.
+        """
         if finding.evidence[0] not in self._seen:
             self._seen.add(finding.evidence[0])
-            if is_settled(self.inquiry.topic, finding):
+            if is_computed_by_code(self.topic_research.topic, finding):
                 self.kept.append(finding)
             else:
                 self.passages.add(finding)
 
     def findings(self, claims: Iterable[Claim]) -> list[Finding]:
-        """The claims that keep to their passages."""
-        topic, found = self.inquiry.topic, dict[str, Finding]()
-        # The question may be a model's own, so that of its words only the figures may go unsupported.
+        """Turn the model's claims into findings, dropping duplicates and those that their passages do not support."""
+        topic = self.topic_research.topic
+        by_text: dict[str, Finding] = {}
+        # A model may have written the question, so a claim may borrow only its numbers without evidence.
         background = " ".join([topic.package or "", topic.version or "", *re.findall(r"\d[\d.,]*", topic.question)])
         for claim in claims:
             if statement := self.passages.statement(claim, background):
                 source = self.passages.cited(claim)[0].source
-                found.setdefault(statement.text, Finding(**dict(statement), source=source))
-        return [finding for finding in found.values() if all(finding.text != each.text for each in self.kept)]
+                by_text.setdefault(statement.text, Finding(**dict(statement), source=source))
+        return [finding for finding in by_text.values() if all(finding.text != kept.text for kept in self.kept)]
 
     def with_kept(self, findings: list[Finding]) -> list[Finding]:
-        """Blockers come first, and a deprecation or advisory after the answers. A model's findings push none out."""
+        """Merge the model's findings with the kept ones, none of which is pushed out.
+
+        Blockers come first. On a topic about usage, deprecations and advisories come after the answers.
+        """
         kept = sorted(self.kept, key=lambda finding: not finding.blocker)
-        is_usage = self.inquiry.topic.purpose == "usage"
-        asides = [
-            each for each in kept if is_usage and not each.blocker and (each.deprecated or each.source == "advisories")
+        is_usage = self.topic_research.topic.purpose == "usage"
+        side_notes = [
+            finding
+            for finding in kept
+            if is_usage and not finding.blocker and (finding.deprecated or finding.source == "advisories")
         ]
-        return [each for each in kept if each not in asides] + findings[: max(self.room, 0)] + asides
+        return (
+            [finding for finding in kept if finding not in side_notes]
+            + findings[: max(self.findings_left, 0)]
+            + side_notes
+        )
 
-    async def _call(self, tool: ToolSource, arguments: dict[str, Any]) -> None:
+    async def _call_user_tool(self, tool: ToolSource, arguments: dict[str, Any]) -> None:
+        """Call one of the user's tools, or log for the model which required arguments it left out."""
         required = tool.input_schema.get("required")
-        if lacking := [str(name) for name in (required if isinstance(required, list) else []) if name not in arguments]:
-            self.inquiry.note(f"did not call {tool.name}, for lack of {', '.join(lacking)}")
-            self.log.append(f"{tool.name}: not called, since its arguments lack {', '.join(lacking)}")
+        if missing := [str(name) for name in (required if isinstance(required, list) else []) if name not in arguments]:
+            self.topic_research.note(f"did not call {tool.name}, for lack of {', '.join(missing)}")
+            self.log.append(f"{tool.name}: not called, since its arguments lack {', '.join(missing)}")
         else:
-            self._lay_out(tool, json.dumps(arguments, ensure_ascii=False), await self.inquiry.call(tool, arguments))
+            self._record_search(
+                tool, json.dumps(arguments, ensure_ascii=False), await self.topic_research.call(tool, arguments)
+            )
 
-    def _lay_out(self, source: Source, query: str, passages: list[Passage]) -> None:
+    def _record_search(self, source: Source, query: str, passages: list[Passage]) -> None:
+        """Add the passages that a search returned, and log for the model how many were new."""
         before = len(self._seen)
         # Advisories can be many, and must leave room for an answer.
         for passage in passages[: 2 if source.kind == "advisories" else MOST_FINDINGS]:
-            self.lay_out(self.inquiry.finding(passage))
+            self.add_finding(self.topic_research.finding(passage))
         self.log.append(f"{source.name}: {one_line(query, 200)} ({counted(len(self._seen) - before, 'new passage')})")
 
-    def _known(self) -> str:
-        return "\n".join([self.inquiry.topic.question, *map(self.passages.text_of, self.passages.by_id.values())])
+    def _known_text(self) -> str:
+        """Return the question and all passages so far. A URL in the model's query must occur in this text."""
+        return "\n".join(
+            [self.topic_research.topic.question, *map(self.passages.text_of, self.passages.by_id.values())]
+        )
 
 
-def _parameters(source: Source) -> dict[str, Any]:
+def _parameter_schema(source: Source) -> dict[str, Any]:
+    """Return the JSON Schema of a source's arguments: a user's tool has its own, and any other takes a query."""
     if isinstance(source, ToolSource):
         return {"properties": {}} | source.input_schema | {"type": "object"}
-    return record(query=text(QUERY_LIMIT))
+    return object_schema(query=string_schema(MAX_QUERY_CHARS))
 
 
-def _arguments(tool: ToolSource, asked: str | dict[str, Any]) -> dict[str, Any]:
-    """Words are the tool's arguments in JSON, or else the value of its one required parameter."""
-    if isinstance(asked, dict):
-        return asked
+def _tool_arguments(tool: ToolSource, tool_input: str | dict[str, Any]) -> dict[str, Any]:
+    """Turn a model's input into the tool's arguments.
+
+    A string is read as JSON, or else fills the one required parameter.
+    """
+    if isinstance(tool_input, dict):
+        return tool_input
     properties, required = tool.input_schema.get("properties"), tool.input_schema.get("required")
     names = list(properties) if isinstance(properties, dict) else []
     needed = required if isinstance(required, list) and required else names
-    return object_in(asked, names) or ({str(needed[0]): asked} if len(needed) == 1 else {})
+    return find_json_object(tool_input, names) or ({str(needed[0]): tool_input} if len(needed) == 1 else {})
 
 
-SEARCH_TURNS = 3
-_SEARCHES_IN_A_TURN = 3
-# The rest of the topic's time is the rules', should the model hang.
-_SHARE_OF_THE_TIME = 0.6
-
-
-class _Search(BaseModel):
+class _SearchRequest(BaseModel):
     tool: str
     query: str | dict[str, Any] = ""
 
 
-class _Move(BaseModel):
+class _TurnReply(BaseModel):
     findings: Claims = []
-    searches: list[_Search] = []
+    searches: list[_SearchRequest] = []
 
 
-def rules_may_ask(source: Source) -> bool:
+def usable_without_model(source: Source) -> bool:
+    """Tell whether the source can be searched with no model to fill in its arguments."""
     return not (isinstance(source, ToolSource) and source.needs_model)
 
 
-async def research(panel: Panel, desk: Desk) -> list[Finding]:
-    """The library is searched before the model has a say, so that no blocker or deprecation depends on its words."""
-    inquiry = desk.inquiry
-    for source in inquiry.sources:
-        if source.kind == "packages" or always_asked(source, inquiry):
-            await desk.search(source, inquiry.topic.question)
-    return await work(panel, desk)
+async def research(context: ModelContext, worker: WorkerState) -> list[Finding]:
+    """Research one topic with a model, and return its findings.
+
+    The library itself is searched first, so that no blocker or deprecation depends on the model's queries.
+    """
+    topic_research = worker.topic_research
+    for source in topic_research.sources:
+        if source.kind == "packages" or always_asked(source, topic_research):
+            await worker.search(source, topic_research.topic.question)
+    return await run_research_loop(context, worker)
 
 
-async def work(panel: Panel, desk: Desk, objections: Sequence[str] = ()) -> list[Finding]:
-    inquiry = desk.inquiry
-    until = time.monotonic() + _SHARE_OF_THE_TIME * inquiry.seconds_left
-    for turn in range(SEARCH_TURNS + 1):
+async def run_research_loop(
+    context: ModelContext, worker: WorkerState, objections: Sequence[str] = ()
+) -> list[Finding]:
+    """Let the model search for a few turns until it reports findings, and return them with the kept ones.
+
+    `objections` are the critic's, when findings are being refined. If the model makes no search, one is made for it.
+    """
+    topic_research = worker.topic_research
+    deadline = time.monotonic() + _MODEL_TIME_SHARE * topic_research.seconds_left
+    for turn in range(MAX_SEARCH_TURNS + 1):
         # With a source at fault the topic will be tried again anyway, and other words would meet the same fault.
-        tools = desk.tools if turn < SEARCH_TURNS and not inquiry.failures else []
-        if desk.room <= 0 or not (tools or desk.passages):
+        tools = worker.tools if turn < MAX_SEARCH_TURNS and not topic_research.failures else []
+        if worker.findings_left <= 0 or not (tools or worker.passages):
             break
-        move = await _next_move(panel, desk, tools, objections, until)
-        searches = move.searches[:_SEARCHES_IN_A_TURN] if tools else []
-        if move.findings and inquiry.queries and (_cites(desk, move) or not searches):
-            return _reported(desk, move.findings)
+        reply = await _ask_for_next_turn(context, worker, tools, objections, deadline)
+        searches = reply.searches[:_MAX_SEARCHES_PER_TURN] if tools else []
+        if reply.findings and topic_research.queries and (_cites_a_passage(worker, reply) or not searches):
+            return _accept_findings(worker, reply.findings)
         for search in searches:
-            await desk.use(search.tool, search.query)
-        if not inquiry.queries and (not searches or turn == SEARCH_TURNS - 1):
-            inquiry.ledger.warn(f"The rules searched for {panel.model.connection.choice}: it made no search.")
-            await _search_as_the_rules_do(desk)
-            if not desk.passages:
+            await worker.use(search.tool, search.query)
+        if not topic_research.queries and (not searches or turn == MAX_SEARCH_TURNS - 1):
+            topic_research.ledger.warn(f"The rules searched for {context.model.connection.choice}: it made no search.")
+            await _search_without_model(worker)
+            if not worker.passages:
                 break
         elif not searches:
             break
-    inquiry.note("reports no finding of its own")
-    return desk.with_kept([])
+    topic_research.note("reports no finding of its own")
+    return worker.with_kept([])
 
 
-def _cites(desk: Desk, move: _Move) -> bool:
-    return any(desk.passages.cited(claim) for claim in move.findings)
+def _cites_a_passage(worker: WorkerState, reply: _TurnReply) -> bool:
+    """Tell whether any finding in the model's reply cites a passage that it was shown."""
+    return any(worker.passages.cited(claim) for claim in reply.findings)
 
 
-def _reported(desk: Desk, claims: list[Claim]) -> list[Finding]:
-    findings = desk.findings(claims)
-    if desk.passages.dropped and not findings:
-        raise Unusable("none of its findings kept to the passages")
-    desk.passages.report_dropped(desk.inquiry.ledger, "in research")
+def _accept_findings(worker: WorkerState, claims: list[Claim]) -> list[Finding]:
+    """Return the model's supported findings with the kept ones.
+
+    Raise UnusableReply if all of its claims were dropped.
+    """
+    findings = worker.findings(claims)
+    if worker.passages.dropped and not findings:
+        raise UnusableReply("none of its findings kept to the passages")
+    worker.passages.report_dropped(worker.topic_research.ledger, "in research")
     for finding in findings:
-        desk.inquiry.note(f"finds: {finding.text}")
-    return desk.with_kept(findings)
+        worker.topic_research.note(f"finds: {finding.text}")
+    return worker.with_kept(findings)
 
 
-async def _search_as_the_rules_do(desk: Desk) -> None:
-    """A gap may be admitted only after a search."""
-    for source in filter(rules_may_ask, desk.inquiry.sources):
-        if not desk.passages:
-            await desk.search(source, desk.inquiry.topic.question)
+async def _search_without_model(worker: WorkerState) -> None:
+    """Put the topic's question to each source until one has passages, so that no gap is reported without a search."""
+    for source in filter(usable_without_model, worker.topic_research.sources):
+        if not worker.passages:
+            await worker.search(source, worker.topic_research.topic.question)
 
 
-async def _next_move(panel: Panel, desk: Desk, tools: list[Tool], objections: Sequence[str], until: float) -> _Move:
-    report: dict[str, Schema] = {"findings": desk.passages.claims(desk.room)} if desk.passages else {}
-    if tools and panel.model.calls_tools:
-        ending = Tool(REPORT, panel.prompts.text("research_end"), record(**report))
-        prompt = _prompt(panel, desk, tools, objections, described=False)
-        if move := _move_in(await panel.model.tool_calls(prompt, [*tools, ending], until)):
-            return move
-    search = record(tool=one_of(tool.name for tool in tools), query=text(QUERY_LIMIT))
-    schema = record(**report, **({"searches": many(search, _SEARCHES_IN_A_TURN)} if tools else {}))
-    return await panel.model.value(_prompt(panel, desk, tools, objections, described=True), schema, _Move, until)
+async def _ask_for_next_turn(
+    context: ModelContext, worker: WorkerState, tools: list[Tool], objections: Sequence[str], deadline: float
+) -> _TurnReply:
+    """Ask the model for its next searches or its findings: by tool calls if it can make them, and otherwise as JSON."""
+    report: dict[str, Schema] = (
+        {"findings": worker.passages.claims_schema(worker.findings_left)} if worker.passages else {}
+    )
+    if tools and context.model.calls_tools:
+        report_tool = Tool(REPORT_TOOL, context.prompts.text("research_end"), object_schema(**report))
+        prompt = _turn_prompt(context, worker, tools, objections, described=False)
+        if reply := _parse_tool_calls(await context.model.tool_calls(prompt, [*tools, report_tool], deadline)):
+            return reply
+    search = object_schema(tool=enum_schema(tool.name for tool in tools), query=string_schema(MAX_QUERY_CHARS))
+    schema = object_schema(**report, **({"searches": array_schema(search, _MAX_SEARCHES_PER_TURN)} if tools else {}))
+    return await context.model.ask_for_json(
+        _turn_prompt(context, worker, tools, objections, described=True), schema, _TurnReply, deadline
+    )
 
 
-def _move_in(calls: list[ToolCall]) -> _Move | None:
+def _parse_tool_calls(calls: list[ToolCall]) -> _TurnReply | None:
+    """Sort the model's tool calls into findings and searches.
+
+    Return None if there is no call or a report is malformed.
+    """
     try:
-        reports = [_Move.model_validate(call.arguments) for call in calls if call.name == REPORT]
+        reports = [_TurnReply.model_validate(call.arguments) for call in calls if call.name == REPORT_TOOL]
     except ValidationError:
         return None
-    searches = [_Search(tool=call.name, query=call.arguments) for call in calls if call.name != REPORT]
-    return _Move(findings=[claim for each in reports for claim in each.findings], searches=searches) if calls else None
+    searches = [_SearchRequest(tool=call.name, query=call.arguments) for call in calls if call.name != REPORT_TOOL]
+    return (
+        _TurnReply(findings=[claim for report in reports for claim in report.findings], searches=searches)
+        if calls
+        else None
+    )
 
 
-def _prompt(panel: Panel, desk: Desk, tools: list[Tool], objections: Sequence[str], described: bool) -> Prompt:
-    """Each turn is a prompt of its own, with all that is on the desk: it costs no more than a history would."""
-    prompts, inquiry = panel.prompts, desk.inquiry
-    choices = [prompts.text("research_report", most=str(desk.room))] if desk.passages else []
+def _turn_prompt(
+    context: ModelContext, worker: WorkerState, tools: list[Tool], objections: Sequence[str], described: bool
+) -> Prompt:
+    """Build one turn's prompt, with all searches and passages so far: that costs no more than a chat history would.
+
+    With `described`, the prompt explains each tool, for a model that is not given them as tools.
+    """
+    prompts, topic_research = context.prompts, worker.topic_research
+    choices = [prompts.text("research_report", most=str(worker.findings_left))] if worker.passages else []
     if tools:
-        listing = as_data("\n".join(map(_described, tools))) if described else ", ".join(tool.name for tool in tools)
-        choices.append(prompts.text("research_search", queries=str(inquiry.queries_left), tools=listing))
-    if tools and desk.passages:
+        listing = (
+            as_data("\n".join(map(_describe_tool, tools))) if described else ", ".join(tool.name for tool in tools)
+        )
+        choices.append(prompts.text("research_search", queries=str(topic_research.queries_left), tools=listing))
+    if tools and worker.passages:
         choices.append(prompts.text("research_either"))
     review = prompts.text("research_review", objections=as_data("\n".join(objections))) if objections else ""
     return prompts.prompt(
         "research",
-        inquiry.agent.system_prompt,
+        topic_research.agent.system_prompt,
         task="refine" if objections else "research",
-        question=as_data(question_shown(inquiry.topic)),
+        question=as_data(question_for_prompt(topic_research.topic)),
         review=review and f"\n{review}\n",
-        recorded=as_data("\n".join(one_line(finding.text, 300) for finding in desk.kept)),
-        searches=as_data("\n".join(desk.log)),
-        passages=desk.passages.shown(),
+        recorded=as_data("\n".join(one_line(finding.text, 300) for finding in worker.kept)),
+        searches=as_data("\n".join(worker.log)),
+        passages=worker.passages.render(),
         next="\n\n".join(choices),
     )
 
 
-def _described(tool: Tool) -> str:
+def _describe_tool(tool: Tool) -> str:
+    """Describe a tool in one line of a prompt, with the schema of its arguments if it takes more than a query."""
     properties = tool.parameters["properties"]
     if not isinstance(properties, dict) or list(properties) == ["query"] or not properties:
         return f"- {tool.name}: {tool.description}"

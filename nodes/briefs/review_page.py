@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from nodes.briefs.page_repository import how_to_run
 from nodes.briefs.text import code, inline
 from nodes.common.wording import counted, one_line, printable
-from nodes.diff_review.findings import Cause, Lack
+from nodes.diff_review.findings import Cause, DiffFinding
 from state.diff_review import ChangeReview, Missing
 
 _GUESSES_SHOWN = 3
@@ -16,7 +16,7 @@ class ReviewDigest(BaseModel):
     missing: list[Missing] = Field(description="Likeliest first. One that is not `sure` is only worth a look.")
 
 
-def describe_finding(lack: Lack, generator: str | None = None) -> str:
+def describe_finding(lack: DiffFinding, generator: str | None = None) -> str:
     name, other = code(lack.name), code(lack.other)
     origin = code(":".join(map(str, filter(None, lack.origin or ()))))
     rule = f"“{one_line(lack.other, 200).rstrip('.')}” ({origin})"

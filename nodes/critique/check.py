@@ -17,7 +17,7 @@ from nodes.project.profiling import current_profile
 from nodes.repository.freshness import verify_local
 from nodes.repository.git import GitError
 from nodes.repository.repository import Repository
-from nodes.research.web.pages import Pages
+from nodes.research.web.pages import PageFetcher
 from state.brief import Brief, CheckedItem, CheckStatus, Recheck
 from state.evidence import AGENT_TEXT_NOTICE, QUOTES_ARE_DATA, Evidence
 from state.project import Dependency
@@ -85,7 +85,7 @@ async def _read_again(
 ) -> dict[str, Verdict]:
     packages = await asyncio.to_thread(PackageSource, Http(offline=True), repository, brief.scout)
     web = Http(offline=options.offline, allowed_hosts=options.allow_hosts)
-    pages, verdicts = Pages(web), {}
+    pages, verdicts = PageFetcher(web), {}
     try:
         for name, item in brief.evidence.items():
             try:

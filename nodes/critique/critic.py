@@ -8,7 +8,7 @@ from nodes.common.words import STOP_WORDS, terms, words
 from nodes.passages.source import Source, SourceFailure, SourceUnavailable
 from nodes.repository.freshness import LOCAL_KINDS, verify_local
 from nodes.repository.repository import Repository
-from nodes.research.researcher import Inquiry
+from nodes.research.researcher import TopicResearch
 from state.evidence import Evidence
 from state.research import Finding, Objection, TopicResult
 
@@ -119,39 +119,43 @@ async def _stands(item: Evidence, sources: Sequence[Source]) -> bool:
 _FEWEST_WORDS = 4
 
 
-async def refine_by_rules(inquiry: Inquiry, result: TopicResult, objections: Sequence[Objection]) -> list[Finding]:
+async def refine_by_rules(
+    topic_research: TopicResearch, result: TopicResult, objections: Sequence[Objection]
+) -> list[Finding]:
     checks = {objection.finding: objection.check for objection in objections}
     kept = []
     for rank, finding in enumerate(result.findings):
         if rank not in checks:
             kept.append(finding)
         elif checks[rank] == "deprecated":
-            inquiry.note(f"marks as deprecated: {finding.text}")
+            topic_research.note(f"marks as deprecated: {finding.text}")
             kept.append(marked_deprecated(finding))
         else:
-            inquiry.note(f"drops ({checks[rank]}): {finding.text}")
+            topic_research.note(f"drops ({checks[rank]}): {finding.text}")
     if kept and None not in checks:
         return kept
     seen = {finding.evidence[0] for finding in result.findings if finding.evidence}
-    return kept + await _search_again(inquiry, seen)
+    return kept + await _search_again(topic_research, seen)
 
 
 def marked_deprecated(finding: Finding) -> Finding:
     return finding.model_copy(update={"text": f"Deprecated at this version: {finding.text}"})
 
 
-async def _search_again(inquiry: Inquiry, seen: set[str]) -> list[Finding]:
+async def _search_again(topic_research: TopicResearch, seen: set[str]) -> list[Finding]:
     """The next source with the same words, and then each source with others."""
-    for query in _wordings(inquiry.topic.question):
-        for source in inquiry.sources:
+    for query in _wordings(topic_research.topic.question):
+        for source in topic_research.sources:
             # A release is searched whole, so fewer words would only let weaker passages pass.
-            takes_it = query == inquiry.topic.question or source.kind not in ("packages", "advisories")
-            if takes_it and inquiry.queries_left > 0 and not inquiry.has_asked(source, query):
+            takes_it = query == topic_research.topic.question or source.kind not in ("packages", "advisories")
+            if takes_it and topic_research.queries_left > 0 and not topic_research.has_asked(source, query):
                 passages = [
-                    passage for passage in await inquiry.search(source, query) if passage.evidence.key not in seen
+                    passage
+                    for passage in await topic_research.search(source, query)
+                    if passage.evidence.key not in seen
                 ]
                 if passages:
-                    return [inquiry.finding(passage) for passage in passages]
+                    return [topic_research.finding(passage) for passage in passages]
     return []
 
 

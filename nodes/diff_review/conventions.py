@@ -13,7 +13,7 @@ from nodes.common.spellings import is_named_in, mentions_of
 from nodes.common.wording import sentences
 from nodes.common.words import words
 from nodes.diff_review.diff import Edit
-from nodes.diff_review.findings import Cause, Lack
+from nodes.diff_review.findings import Cause, DiffFinding
 from nodes.diff_review.forgotten_files import Newcomer, habits_of
 from nodes.ranking.entries import role_of
 from nodes.repository.indexed import IndexedRepository
@@ -31,7 +31,7 @@ _CODE_SPAN = re.compile(r"`([^`\n]{3,60})`")
 _NEW_PACKAGE = re.compile(r"""^["']?(@?[A-Za-z][\w./-]{2,})|^gem ["']([\w-]+)""")
 
 
-def by_habit(edits: Sequence[Edit], changed: set[str], repository: IndexedRepository) -> Iterator[Lack]:
+def by_habit(edits: Sequence[Edit], changed: set[str], repository: IndexedRepository) -> Iterator[DiffFinding]:
     """Of these only a generated file is ever an alarm, since a change may well need no new test or words."""
     kinds = {repository.index.kind_of(path) for path in changed}
     for habit in (habit for edit in edits for habit in habits_of(edit, repository).values()):
@@ -42,7 +42,9 @@ def by_habit(edits: Sequence[Edit], changed: set[str], repository: IndexedReposi
             yield replace(habit, chance=0.8 if is_made_from_it else 0.25 * habit.chance)
 
 
-def by_siblings(newcomers: Sequence[Newcomer], changed: set[str], repository: IndexedRepository) -> Iterator[Lack]:
+def by_siblings(
+    newcomers: Sequence[Newcomer], changed: set[str], repository: IndexedRepository
+) -> Iterator[DiffFinding]:
     """A document or a generated file that lists nearly all of a family."""
     for newcomer in newcomers:
         member, elders = newcomer.member, newcomer.elders
@@ -63,7 +65,7 @@ def by_siblings(newcomers: Sequence[Newcomer], changed: set[str], repository: In
                 and (first := next(found, None))
             ):
                 chance = 0.45 if kind == "generated" else 0.15
-                yield Lack(
+                yield DiffFinding(
                     path,
                     first[1].line,
                     Cause.SIBLINGS,
@@ -76,7 +78,9 @@ def by_siblings(newcomers: Sequence[Newcomer], changed: set[str], repository: In
                 )
 
 
-def by_completions(newcomers: Sequence[Newcomer], changed: set[str], repository: IndexedRepository) -> Iterator[Lack]:
+def by_completions(
+    newcomers: Sequence[Newcomer], changed: set[str], repository: IndexedRepository
+) -> Iterator[DiffFinding]:
     """A shell's completions exist to list every flag, so a gap is an alarm even where the team often leaves one."""
     scripts = [path for path in repository.index.by_path if "complet" in path.lower() and path not in changed]
     scripts = [path for path in scripts if role_of(path, "source", "") == "completions"]
@@ -85,7 +89,7 @@ def by_completions(newcomers: Sequence[Newcomer], changed: set[str], repository:
         places = [(elder, line) for elder in newcomer.elders if (line := _line_of_flag(elder.name, text))]
         if len(places) >= max(_FEWEST_ELDERS, len(newcomer.elders) / 2) and not _line_of_flag(member.name, text):
             elder, line = places[0]
-            yield Lack(
+            yield DiffFinding(
                 path, line, Cause.SIBLINGS, 0.8, member.name, elder.name, member[1:], len(places), len(newcomer.elders)
             )
 
@@ -95,7 +99,9 @@ def _line_of_flag(name: str, text: str) -> int | None:
     return next((line for line, _ in matches_with_lines(flag, text)), None)
 
 
-def by_rules(edits: Sequence[Edit], changed: set[str], repository: IndexedRepository, ledger: Ledger) -> Iterator[Lack]:
+def by_rules(
+    edits: Sequence[Edit], changed: set[str], repository: IndexedRepository, ledger: Ledger
+) -> Iterator[DiffFinding]:
     code = [edit for edit in edits if repository.is_editable(edit.path)]
     changelog = next(filter(_is_changelog, repository.files_in("")), None)
     for file in find_rule_files(repository, [edit.path for edit in code], ledger) if code else ():
@@ -105,13 +111,15 @@ def by_rules(edits: Sequence[Edit], changed: set[str], repository: IndexedReposi
                     "changelog" in sentence.lower() and _DEMANDS.search(sentence) and not _EXCEPTS.search(sentence)
                 )
                 if changelog and changelog not in changed and asks_for_an_entry:
-                    yield Lack(changelog, 1, Cause.DEMANDED, 0.2, other=sentence, origin=(file.path, block.first))
+                    yield DiffFinding(
+                        changelog, 1, Cause.DEMANDED, 0.2, other=sentence, origin=(file.path, block.first)
+                    )
                 yield from _broken(sentence, block, file, code, repository)
 
 
 def _broken(
     sentence: str, block: ProseBlock, file: RuleFile, edits: Sequence[Edit], repository: IndexedRepository
-) -> Iterator[Lack]:
+) -> Iterator[DiffFinding]:
     for edit in edits:
         if file.narrow and not any(
             each.path == file.path for each in find_rule_files(repository, [edit.path], Ledger())
@@ -125,7 +133,7 @@ def _broken(
                 named[span] = number
         for name, line in named.items():
             if forbids(sentence, block, f"Use `{name}`") or forbids(sentence, block, f"Use {name}"):
-                yield Lack(edit.path, line, Cause.FORBIDDEN, 0.9, name, sentence, (file.path, block.first))
+                yield DiffFinding(edit.path, line, Cause.FORBIDDEN, 0.9, name, sentence, (file.path, block.first))
 
 
 def _brought_in(edit: Edit) -> dict[str, int]:

@@ -34,7 +34,7 @@ class Cause(Enum):
 
 
 @dataclass(frozen=True)
-class Lack:
+class DiffFinding:
     path: str
     line: int
     cause: Cause

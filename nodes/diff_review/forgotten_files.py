@@ -13,7 +13,7 @@ from nodes.common.evidence import matches_with_lines
 from nodes.common.spellings import casings_of, mentions_of
 from nodes.common.words import stems_of
 from nodes.diff_review.diff import Edit
-from nodes.diff_review.findings import Cause, Lack
+from nodes.diff_review.findings import Cause, DiffFinding
 from nodes.ranking.model import Features
 from nodes.repository.index.history import changed_together
 from nodes.repository.indexed import IndexedRepository
@@ -95,10 +95,10 @@ _LEAST_SHARE = 0.3
 @dataclass
 class Suspect:
     features: Features = field(default_factory=lambda: defaultdict(float))
-    causes: list[Lack] = field(default_factory=list)
+    causes: list[DiffFinding] = field(default_factory=list)
     """Each with a rough weight as its chance."""
 
-    newcomer: dict[Lack, Newcomer] = field(default_factory=dict)
+    newcomer: dict[DiffFinding, Newcomer] = field(default_factory=dict)
 
     def note(self, **values: float) -> None:
         self.features.update({name: max(value, self.features[name]) for name, value in values.items()})
@@ -132,7 +132,7 @@ def find_suspects(
     return kept
 
 
-def lack_of(suspect: Suspect, chance: float, repository: IndexedRepository) -> Lack:
+def lack_of(suspect: Suspect, chance: float, repository: IndexedRepository) -> DiffFinding:
     """Its strongest cause, at the line of the nearest sibling if it has one."""
     cause = max(suspect.causes, key=lambda each: each.chance)
     named = sorted(suspect.newcomer, key=lambda each: -each.chance)
@@ -202,7 +202,7 @@ def _by_siblings(
         suspect.features["register_sum"] = math.log1p(math.expm1(suspect.features["register_sum"]) + strength * alone)
         kind = Cause.UNDEFINED if defines >= 0.5 else Cause.SIBLINGS
         count = sum(path in repository.files_containing(elder.name) for elder in elders)
-        cause = Lack(
+        cause = DiffFinding(
             path, 1, kind, strength * alone + defines, member.name, origin=member[1:], times=count, total=len(elders)
         )
         suspect.causes.append(cause)
@@ -213,11 +213,11 @@ def _is_defined(name: str, repository: IndexedRepository) -> bool:
     return any(repository.index.definitions(style, in_tests=False) for style in casings_of(name))
 
 
-def habits_of(edit: Edit, repository: IndexedRepository) -> dict[str, Lack]:
+def habits_of(edit: Edit, repository: IndexedRepository) -> dict[str, DiffFinding]:
     """The files that changed together with this one, each with its share of the commits."""
     commits = repository.history.commits_to(edit.old_path or "", latest=_COMMITS, max_files=_BULK)
     return {
-        path: Lack(
+        path: DiffFinding(
             path,
             1,
             Cause.HABIT,
@@ -267,7 +267,9 @@ def _by_signatures(edit: Edit, suspects: dict[str, Suspect], repository: Indexed
                 )
                 if line:
                     suspects[path].causes.append(
-                        Lack(path, line, Cause.SIGNATURE, 0.6 * weight, found.name, origin=(edit.path, found.line))
+                        DiffFinding(
+                            path, line, Cause.SIGNATURE, 0.6 * weight, found.name, origin=(edit.path, found.line)
+                        )
                     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from nodes.change_map.families import Member
 from nodes.change_map.new_members import migration_folder, next_migration
-from nodes.diff_review.findings import Cause, Lack
+from nodes.diff_review.findings import Cause, DiffFinding
 from nodes.diff_review.forgotten_files import Newcomer
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_migration
@@ -18,7 +18,7 @@ _COLUMN = re.compile(r"(?i)column|field$")
 
 def missing_migrations(
     newcomers: Sequence[Newcomer], changed: set[str], repository: IndexedRepository
-) -> Iterator[Lack]:
+) -> Iterator[DiffFinding]:
     if any(map(is_migration, changed)):
         return
     for newcomer in (each for each in newcomers if each.group.sort == "field"):
@@ -40,7 +40,7 @@ def missing_migrations(
             folder = Counter(migration_folder(path) for found in steps.values() for path in found).most_common(1)[0][0]
             is_sure = is_column or len(migrating) >= 0.5 * len(commits) > 1
             for file in next_migration(folder, repository):
-                yield Lack(
+                yield DiffFinding(
                     file.path,
                     1,
                     Cause.MIGRATION,

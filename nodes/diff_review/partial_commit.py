@@ -6,7 +6,7 @@ from nodes.repository.listing import FileListing, list_commit
 from nodes.repository.snapshots import Snapshot
 
 
-class Unfinished(Snapshot):
+class PartialCommit(Snapshot):
     """The files of `commit`, as uncommitted work on `base`. The file `forgotten` is as it was before."""
 
     def __init__(self, git: Git, base: str, commit: str, forgotten: str | None) -> None:

@@ -14,7 +14,7 @@ from nodes.common.request_parser import parse_request
 from nodes.common.wording import listed
 from nodes.diff_review import conventions, undefined_names
 from nodes.diff_review.diff import Edit, base_of, changed_paths, edits_of, git_of
-from nodes.diff_review.findings import Cause, Lack
+from nodes.diff_review.findings import Cause, DiffFinding
 from nodes.diff_review.forgotten_files import Newcomer, find_suspects, lack_of, newcomers_in
 from nodes.diff_review.migrations import missing_migrations
 from nodes.project.facts import PlannedChange, choose_commands, find_migration_generator, generator_of
@@ -33,7 +33,7 @@ from state.ranked import FileEntry
 ALARM = 0.5
 """The chance from which an item is sure. docs/figures.md says how often one is raised on a whole change."""
 
-MOST_CHANGED = 500
+MAX_CHANGED_FILES = 500
 """A change of more files than this is not reviewed."""
 
 MOST_COMPARED = 60
@@ -43,7 +43,7 @@ _CHANCE_OF_A_GUESS = 0.8 * ALARM  # A file that only the brief's ranking points 
 _WORTH_TELLING = 0.02
 _MOST_NEWCOMERS = 40
 
-Explain = Callable[[Lack, str | None], str]
+Explain = Callable[[DiffFinding, str | None], str]
 """Words a finding, given the command that generates its file. The wording belongs to a higher layer."""
 
 
@@ -68,10 +68,10 @@ def review_change(
             repository = stack.enter_context(StagedSnapshot(git_of(work_tree), work_tree.head, work_tree.skip_dirs))
             repository.shallow_commits = work_tree.shallow_commits
         changed = changed_paths(repository, base, ledger, is_own_base=not ref)
-        review = ChangeReview(base=base, changed=sorted(changed), reviewed=len(changed) <= MOST_CHANGED)
+        review = ChangeReview(base=base, changed=sorted(changed), reviewed=len(changed) <= MAX_CHANGED_FILES)
         if not review.reviewed:
             advice = "Try a nearer --base." if ref else "Stage a part of it, and use --staged."
-            ledger.warn(f"It was not reviewed: the limit is {MOST_CHANGED} changed files. {advice}")
+            ledger.warn(f"It was not reviewed: the limit is {MAX_CHANGED_FILES} changed files. {advice}")
         elif changed:
             _fill(review, changed, brief, repository, folder, ledger, explain)
     review.warnings = ledger.warnings
@@ -120,12 +120,14 @@ def _name_unread(edits: list[Edit], ledger: Ledger) -> None:
         ledger.warn(f"Not read, so not checked: {listed(unread, 10)}.")
 
 
-def _untouched(brief: Brief | None, changed: set[str], lacks: list[Lack], repository: Repository) -> list[Lack]:
+def _untouched(
+    brief: Brief | None, changed: set[str], lacks: list[DiffFinding], repository: Repository
+) -> list[DiffFinding]:
     """A brief's guess is an alarm only if a reader chose the file, or the change itself points at it too."""
     entries = brief.scout.files if brief and brief.scout else []
     suspected = {lack.path for lack in lacks[:3]}
     return [
-        Lack(
+        DiffFinding(
             entry.path,
             entry.line,
             Cause.BRIEF,
@@ -137,7 +139,9 @@ def _untouched(brief: Brief | None, changed: set[str], lacks: list[Lack], reposi
     ]
 
 
-def _told(lack: Lack, profile: Profile, repository: IndexedRepository, ledger: Ledger, explain: Explain) -> Missing:
+def _told(
+    lack: DiffFinding, profile: Profile, repository: IndexedRepository, ledger: Ledger, explain: Explain
+) -> Missing:
     places = [place for place in [(lack.path, lack.line * (lack.line > 1)), lack.origin] if place and place[1]]
     evidence = [key for path, line in places for key in ledger.cite(path, repository.text(path), line)]
     evidence += ledger.cite_commit(lack.commit.sha, lack.commit.subject) if lack.commit else []
@@ -160,11 +164,11 @@ def _commands(edits: list[Edit], profile: Profile, repository: IndexedRepository
 
 def find_lacks(
     edits: Sequence[Edit], changed: set[str], before: Repository | None, repository: IndexedRepository, ledger: Ledger
-) -> list[Lack]:
+) -> list[DiffFinding]:
     """Find what the change lacks. Names that lead nowhere are looked for in every edit, and the rest in the first."""
     exact = [lack for lack in _exact(edits, before, repository) if not _may_have_moved(lack, edits, repository)]
     edits = edits[:MOST_COMPARED]
-    newcomers = newcomers_of(edits, repository)
+    newcomers = find_added_members(edits, repository)
     suspects = find_suspects(edits, newcomers, changed, repository)
     chances = fitted_model("missing").chances(
         {path: suspect.features for path, suspect in suspects.items() if suspect.causes}
@@ -182,14 +186,14 @@ def find_lacks(
     return one_for_each_file(found)
 
 
-def one_for_each_file(lacks: Sequence[Lack]) -> list[Lack]:
-    best: dict[str, Lack] = {}
+def one_for_each_file(lacks: Sequence[DiffFinding]) -> list[DiffFinding]:
+    best: dict[str, DiffFinding] = {}
     for lack in sorted(lacks, key=lambda each: -each.chance):
         best.setdefault(lack.path, lack)
     return list(best.values())
 
 
-def newcomers_of(edits: Sequence[Edit], repository: IndexedRepository) -> list[Newcomer]:
+def find_added_members(edits: Sequence[Edit], repository: IndexedRepository) -> list[Newcomer]:
     found = [newcomer for edit in edits for newcomer in newcomers_in(edit, repository) if newcomer.elders]
     telling = [
         each for each in found if not each.is_use or len(repository.files_containing(each.member.name)) <= len(edits)
@@ -197,7 +201,7 @@ def newcomers_of(edits: Sequence[Edit], repository: IndexedRepository) -> list[N
     return sorted(telling, key=lambda each: each.is_use)[:_MOST_NEWCOMERS]
 
 
-def _may_have_moved(lack: Lack, edits: Sequence[Edit], repository: IndexedRepository) -> bool:
+def _may_have_moved(lack: DiffFinding, edits: Sequence[Edit], repository: IndexedRepository) -> bool:
     """Tell whether a name that seems removed may now be defined in a changed source file that could not be read."""
     if lack.cause != Cause.REMOVED:
         return False
@@ -211,7 +215,7 @@ def _may_have_moved(lack: Lack, edits: Sequence[Edit], repository: IndexedReposi
     return False
 
 
-def _exact(edits: Sequence[Edit], before: Repository | None, repository: IndexedRepository) -> Iterator[Lack]:
+def _exact(edits: Sequence[Edit], before: Repository | None, repository: IndexedRepository) -> Iterator[DiffFinding]:
     modules = ModuleResolver(repository)
     for edit in (edit for edit in edits if repository.index.kind_of(edit.path) in ("source", "test")):
         yield from undefined_names.undefined_imports(edit, modules, repository)

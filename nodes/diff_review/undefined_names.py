@@ -9,7 +9,7 @@ from nodes.code.resolver import ModuleResolver, is_package_file, language_family
 from nodes.common.evidence import lines_containing
 from nodes.common.words import words
 from nodes.diff_review.diff import Edit
-from nodes.diff_review.findings import Cause, Lack
+from nodes.diff_review.findings import Cause, DiffFinding
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_migration
 from nodes.repository.repository import Repository
@@ -21,7 +21,7 @@ _TAKE_NAMES_FROM_FILES = ("Python", "JavaScript")
 _PASSES_ON_NAMES = re.compile(r"export \*|import \*|__getattr__|module\.exports")
 
 
-def undefined_imports(edit: Edit, modules: ModuleResolver, repository: IndexedRepository) -> Iterator[Lack]:
+def undefined_imports(edit: Edit, modules: ModuleResolver, repository: IndexedRepository) -> Iterator[DiffFinding]:
     """A new line imports a name from one of the project's own files, whose text does not have it."""
     if language_family(edit.path) not in _TAKE_NAMES_FROM_FILES:
         return
@@ -44,10 +44,10 @@ def undefined_imports(edit: Edit, modules: ModuleResolver, repository: IndexedRe
                 and name not in text
                 and not _PASSES_ON_NAMES.search(text)
             ):
-                yield Lack(target, 1, Cause.UNDEFINED, CERTAIN, name, origin=(edit.path, found.line))
+                yield DiffFinding(target, 1, Cause.UNDEFINED, CERTAIN, name, origin=(edit.path, found.line))
 
 
-def undefined_templates(edit: Edit, repository: IndexedRepository) -> Iterator[Lack]:
+def undefined_templates(edit: Edit, repository: IndexedRepository) -> Iterator[DiffFinding]:
     """A new line names a template that is not there, in a file whose other templates are."""
     keys = [key for key in outline_of(edit.path, edit.text).keys if key.kind == "template" and "." in key.text[1:]]
     homes = {
@@ -65,7 +65,7 @@ def undefined_templates(edit: Edit, repository: IndexedRepository) -> Iterator[L
             and key.line in edit.added
             and key.text.endswith(model[0].text[model[0].text.rfind(".") :])
         ):
-            yield Lack(
+            yield DiffFinding(
                 model[1].removesuffix(model[0].text) + key.text,
                 1,
                 Cause.UNDEFINED,
@@ -75,7 +75,7 @@ def undefined_templates(edit: Edit, repository: IndexedRepository) -> Iterator[L
             )
 
 
-def removed_but_used(edit: Edit, repository: IndexedRepository) -> Iterator[Lack]:
+def removed_but_used(edit: Edit, repository: IndexedRepository) -> Iterator[DiffFinding]:
     if not edit.old_path or is_migration(edit.old_path):
         return
     kept = {found.name for found in repository.index.defined_in(edit.path)}
@@ -90,12 +90,12 @@ def removed_but_used(edit: Edit, repository: IndexedRepository) -> Iterator[Lack
                 and not is_migration(path)
                 and (line := _use_of(found, path, repository))
             ):
-                yield Lack(path, line, Cause.REMOVED, CERTAIN, found.name, origin=(edit.path, 0))
+                yield DiffFinding(path, line, Cause.REMOVED, CERTAIN, found.name, origin=(edit.path, 0))
 
 
 def moved_but_imported(
     edit: Edit, before: Repository, modules: ModuleResolver, repository: IndexedRepository
-) -> Iterator[Lack]:
+) -> Iterator[DiffFinding]:
     old = edit.old_path
     if not old or (old == edit.path and not edit.is_deleted) or old in repository or old.endswith(".go"):
         return
@@ -108,7 +108,7 @@ def moved_but_imported(
                 and modules.resolve(path, found.module, name) in (None, then.resolve(path, found.module, ""))
                 for name in names
             ):
-                yield Lack(path, found.line, Cause.REMOVED, CERTAIN, old, origin=(edit.path, 0))
+                yield DiffFinding(path, found.line, Cause.REMOVED, CERTAIN, old, origin=(edit.path, 0))
 
 
 def _is_imported(name: str, outline: Outline) -> bool:

@@ -17,7 +17,7 @@ GO_ONLINE = "run without --offline"
 _SET_UP_SEARCH = "set SEARXNG_URL, TAVILY_API_KEY, BRAVE_API_KEY or EXA_API_KEY"
 
 
-def assign(
+def assign_topics(
     topics: list[Topic], sources: Sequence[Source], agents: AgentSet, settings: Settings
 ) -> tuple[list[Topic], list[TopicResult]]:
     """Every topic with its worker, and a `deferred` result for each one that is not to run."""

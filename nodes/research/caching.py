@@ -30,7 +30,7 @@ def cache_key(topic: Topic, setup: str, report: ScoutReport | None) -> str:
     return hashlib.sha256(json.dumps([question, about, setup, project]).encode()).hexdigest()
 
 
-async def recall(
+async def load_cached_result(
     entry: CacheEntry, key: str, topic: Topic, repository: Repository | None, sources: Sequence[Source], ledger: Ledger
 ) -> TopicResult | None:
     """The cached result, unless it quotes lines of the repository that have changed since, or may be forged."""
@@ -65,6 +65,6 @@ async def _stands_at_its_sources(cached: CachedTopic, topic: Topic, sources: Seq
     return True
 
 
-def packed(result: TopicResult, evidence: Mapping[str, Evidence], warnings: list[str]) -> CachedTopic:
+def to_cached_topic(result: TopicResult, evidence: Mapping[str, Evidence], warnings: list[str]) -> CachedTopic:
     cited = {key: evidence[key] for finding in result.findings for key in finding.evidence}
     return CachedTopic(result=result, evidence=cited, warnings=warnings)

@@ -110,7 +110,7 @@ def read_signals(request: Request, options: Options) -> Signals:
     return signals
 
 
-def on_greenfield(signals: Signals) -> Signals:
+def signals_for_greenfield(signals: Signals) -> Signals:
     if "uncertainty_level" in signals.because:
         return signals
     because = signals.because | {"uncertainty_level": "greenfield"}

@@ -19,8 +19,8 @@ from nodes.research.tools.user_tools import UserTools
 from nodes.research.web import advisories
 from nodes.research.web.advisories import Advisories
 from nodes.research.web.fetch import DocsUrl, Sites, WebFetch
-from nodes.research.web.pages import Pages, urls_in
-from nodes.research.web.search import WebSearch, how_to_set_up, providers_set_up
+from nodes.research.web.pages import PageFetcher, urls_in
+from nodes.research.web.search import WebSearch, configured_providers, how_to_set_up
 
 _RENAMED = {"mcp__exa__get_code_context_exa": "mcp__exa__web_search_exa"}
 
@@ -41,7 +41,7 @@ class OutsideSources:
         options = settings.options
         self._settings, self._http, self._with_model, self._docs_url = settings, http, with_model, docs_url
         self._allowed = [] if options.offline else options.allowed_sources
-        self._quoter, self._pages = Quoter(rerank), Pages(http, urls_in(request_text))
+        self._quoter, self._pages = Quoter(rerank), PageFetcher(http, urls_in(request_text))
         self._agents = load_agents(options.agents)
         self._declared = load_tools(options.tools)
         self._opening: asyncio.Task[list[Source]] | None = None
@@ -55,7 +55,7 @@ class OutsideSources:
         self._tools = self._usable_tools()
         self._user_tools = UserTools(self._tools, options.repo, http, self._quoter)
         keys = ApiKeys([user_config_folder()] if "search" in self._allowed else [])
-        self._providers = providers_set_up(keys, http, self.warnings) if "search" in self._allowed else []
+        self._providers = configured_providers(keys, http, self.warnings) if "search" in self._allowed else []
         self.warnings += [warning for warning in keys.warnings if warning not in self.warnings]
         if "search" in self._allowed and not self._providers:
             self.not_covered.append(f"web search ({how_to_set_up()})")

@@ -26,15 +26,17 @@ logger = logging.getLogger("blueprint")
 
 
 @dataclass(frozen=True)
-class Budget:
+class ResearchBudget:
     queries: int
     seconds: float
     limit: str
     """The name of the limit that sets `seconds`."""
 
 
-class Inquiry:
-    def __init__(self, topic: Topic, agent: Agent, sources: Sequence[Source], budget: Budget, ledger: Ledger) -> None:
+class TopicResearch:
+    def __init__(
+        self, topic: Topic, agent: Agent, sources: Sequence[Source], budget: ResearchBudget, ledger: Ledger
+    ) -> None:
         """`topic` may be an earlier result, whose queries then count against the budget."""
         self.topic, self.agent, self.ledger = topic, agent, ledger
         self.sources = sources_for(topic, agent, sources)
@@ -167,19 +169,21 @@ async def _stands(source: Source, passage: Passage) -> bool:
 _ROOM_FOR_ADDED = 2
 
 
-async def research_by_rules(inquiry: Inquiry) -> list[Finding]:
+async def research_by_rules(topic_research: TopicResearch) -> list[Finding]:
     passages: list[Passage] = []
     added: list[Passage] = []
-    for source in inquiry.sources:
-        if always_asked(source, inquiry):
-            added += await inquiry.search(source, inquiry.topic.question)
+    for source in topic_research.sources:
+        if always_asked(source, topic_research):
+            added += await topic_research.search(source, topic_research.topic.question)
         elif not passages:
-            passages = await inquiry.search(source, inquiry.topic.question)
+            passages = await topic_research.search(source, topic_research.topic.question)
     added = added[: _ROOM_FOR_ADDED if passages else MOST_FINDINGS]
-    return [inquiry.finding(passage) for passage in passages[: MOST_FINDINGS - len(added)] + added]
+    return [topic_research.finding(passage) for passage in passages[: MOST_FINDINGS - len(added)] + added]
 
 
-def always_asked(source: Source, inquiry: Inquiry) -> bool:
+def always_asked(source: Source, topic_research: TopicResearch) -> bool:
     """Advisories and a page that the user linked to matter whatever else was found."""
-    is_linked_page = source.kind == "docs" and not inquiry.topic.package and bool(URL.search(inquiry.topic.question))
+    is_linked_page = (
+        source.kind == "docs" and not topic_research.topic.package and bool(URL.search(topic_research.topic.question))
+    )
     return source.kind == "advisories" or is_linked_page

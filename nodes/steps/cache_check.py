@@ -4,7 +4,7 @@ import asyncio
 
 from nodes.passages.source import Source
 from nodes.research.assignment import waits_for_network
-from nodes.research.caching import cache_key, recall
+from nodes.research.caching import cache_key, load_cached_result
 from nodes.steps.context import StepContext, Update, step_context
 from state.research import Review, Topic, TopicResult
 from state.run import RunState
@@ -50,6 +50,8 @@ async def _cached_results(
         entry = await asyncio.to_thread(cache.get, keys[topic.id])
         if not entry:
             continue
-        if result := await recall(entry, keys[topic.id], topic, services.repository, sources, context.ledger):
+        if result := await load_cached_result(
+            entry, keys[topic.id], topic, services.repository, sources, context.ledger
+        ):
             hits[topic.id] = result
     return hits

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from nodes.agents.verification import Verifier, rejection
+from nodes.agents.verification import Verifier, make_rejection
 from nodes.common.wording import counted
 from nodes.steps.context import StepContext, Update, step_context
 from state.conclusion import Conclusion
@@ -34,7 +34,7 @@ def _apply_conclusion(state: RunState, context: StepContext) -> Update:
         verified.reading.like.remove(name)
         report.unmatched.remove(name)
         verified.rejected.append(
-            rejection("like", name, "the code has no such name; give a name or a path that it has")
+            make_rejection("like", name, "the code has no such name; give a name or a path that it has")
         )
     return context.finish(
         f"kept {counted(len(verified.reading.files), 'file')}; refused {counted(len(verified.rejected), 'item')}",

@@ -3,7 +3,7 @@
 import asyncio
 from typing import Literal
 
-from nodes.agents.verification import rejection
+from nodes.agents.verification import make_rejection
 from nodes.common.wording import counted
 from nodes.critique.critic import broken_quotes, objections_by_code
 from nodes.steps.context import StepContext, Update, logger, step_context
@@ -43,9 +43,11 @@ async def _drop_unsupported_claims(state: RunState, context: StepContext) -> Ver
     """Check each claim about the code against the lines that it cites, and move those that fail to `rejected`."""
     services = context.services
     verified = state.verified
-    unsupported = await services.judgement.doubted(state, verified.sentences, services.repository, context.ledger)
+    unsupported = await services.judgement.unsupported_sentences(
+        state, verified.sentences, services.repository, context.ledger
+    )
     reason = "the critic found that its lines do not show it; cite the lines that do, or say less"
-    rejections = [rejection("sentence", sentence.text, reason) for sentence in unsupported]
+    rejections = [make_rejection("sentence", sentence.text, reason) for sentence in unsupported]
     return verified.without(unsupported).model_copy(update={"rejected": verified.rejected + rejections})
 
 

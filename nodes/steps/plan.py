@@ -6,7 +6,7 @@ from langgraph.types import Overwrite
 from pydantic_core import to_jsonable_python
 
 from nodes.critique.checklists import package_questions
-from nodes.research.assignment import assign
+from nodes.research.assignment import assign_topics
 from nodes.research.decision import decide_on_research
 from nodes.research.topics import topics_for_change, topics_for_question
 from nodes.steps.context import StepContext, Update, logger, step_context
@@ -45,7 +45,7 @@ async def _plan_topics(state: RunState, context: StepContext) -> tuple[list[Topi
     services.report_source_problems(context.ledger)
     questions = await services.judgement.questions(state, sources, context.ledger)
     candidates = await asyncio.to_thread(_candidate_topics, state, services, questions)
-    topics, deferred = assign(candidates, sources, services.agents, services.settings)
+    topics, deferred = assign_topics(candidates, sources, services.agents, services.settings)
     causes = {result.id: f"deferred: {result.cause}" for result in deferred}
     for topic in topics:
         description = f"{topic.kind} on {topic.package}" if topic.package else topic.kind

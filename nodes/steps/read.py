@@ -12,7 +12,9 @@ async def read(state: RunState) -> Update:
     Each turn is a step of its own, and so a checkpoint, so that a resumed run pays for none twice.
     """
     async with step_context("read", state) as context:
-        outcome = await context.services.judgement.read_on(state, context.services.indexed_repository, context.ledger)
+        outcome = await context.services.judgement.read_one_turn(
+            state, context.services.indexed_repository, context.ledger
+        )
         if isinstance(outcome, Conclusion):
             chosen = counted(len(outcome.files or []), "file")
             return context.finish(f"chose {chosen}", conclusion=outcome, lookups=[], scout=state.scout)

@@ -8,7 +8,7 @@ from nodes.briefs.assembly import assemble, metrics_of, save
 from nodes.briefs.citations import finalize_citations
 from nodes.briefs.formats import render
 from nodes.repository.freshness import fingerprint_of
-from nodes.research.caching import packed
+from nodes.research.caching import to_cached_topic
 from nodes.steps.context import StepContext, Update, emit_progress, step_context
 from nodes.steps.services import release_services
 from state.brief import Brief
@@ -73,5 +73,5 @@ def _cacheable_topics(state: RunState) -> dict[str, CachedTopic]:
         if not is_new or result.purpose == "upgrade":
             continue
         if notes and not notes.shortfalls and result.id not in objected_topics:
-            entries[state.cache_keys[result.id]] = packed(result, state.evidence, notes.warnings)
+            entries[state.cache_keys[result.id]] = to_cached_topic(result, state.evidence, notes.warnings)
     return entries

@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from nodes.common.wording import counted, one_line, printable
-from nodes.research.researcher import Inquiry
+from nodes.research.researcher import TopicResearch
 from nodes.steps.context import Update, step_context
 from state.run import Assignment
 from state.stores.files import safe_name, timestamp, write_atomically
@@ -23,14 +23,16 @@ async def research(state: Assignment) -> Update:
         # LangGraph's own max_concurrency would hold finished branches back from the checkpoint.
         async with services.researcher_slots:
             context.begin()
-            inquiry = services.start_inquiry(topic, services.agents.worker_for(topic.worker), sources, context.ledger)
-            inquiry.note(f"starts on: {topic.question}")
+            topic_research = services.start_inquiry(
+                topic, services.agents.worker_for(topic.worker), sources, context.ledger
+            )
+            topic_research.note(f"starts on: {topic.question}")
             log_path = await asyncio.to_thread(
                 lambda: services.layout.logs / f"researcher_{safe_name(label)}_{timestamp()}.log"
             )
-            await asyncio.to_thread(_write_log, log_path, inquiry)
-            result = await inquiry.conclude(services.judgement.research(inquiry))
-            await asyncio.to_thread(_write_log, log_path, inquiry)
+            await asyncio.to_thread(_write_log, log_path, topic_research)
+            result = await topic_research.conclude(services.judgement.research(topic_research))
+            await asyncio.to_thread(_write_log, log_path, topic_research)
         resumed_offline = services.settings.options.offline and not assignment.settings.options.offline
         if result.status == "deferred" and resumed_offline:
             # Only this attempt is offline, so the topic stays open for the next.
@@ -41,6 +43,6 @@ async def research(state: Assignment) -> Update:
         return context.finish(summary, failed=result.status == "failed", results={topic.id: result})
 
 
-def _write_log(path: Path, inquiry: Inquiry) -> None:
+def _write_log(path: Path, topic_research: TopicResearch) -> None:
     """Write what the researcher has done so far to its log file."""
-    write_atomically(path, printable("\n".join(inquiry.trail)) + "\n", durable=False)
+    write_atomically(path, printable("\n".join(topic_research.trail)) + "\n", durable=False)

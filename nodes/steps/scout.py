@@ -5,7 +5,7 @@ import asyncio
 from nodes.briefs.scout_brief import repository_state
 from nodes.common.wording import counted
 from nodes.repository.freshness import fingerprint_of
-from nodes.research.decision import on_greenfield
+from nodes.research.decision import signals_for_greenfield
 from nodes.steps.context import Update, step_context
 from state.conclusion import VerifiedConclusion
 from state.ranked import AgentChoices
@@ -31,5 +31,5 @@ async def scout(state: RunState) -> Update:
             verified=VerifiedConclusion(reading=reading),
             repository=await asyncio.to_thread(repository_state, repository),
             fingerprint=await asyncio.to_thread(fingerprint_of, repository),
-            signals=on_greenfield(state.signals) if report.kind == "greenfield" else state.signals,
+            signals=signals_for_greenfield(state.signals) if report.kind == "greenfield" else state.signals,
         )

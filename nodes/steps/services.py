@@ -24,7 +24,7 @@ from nodes.packages.source import PackageSource
 from nodes.passages.source import Source
 from nodes.repository.indexed import IndexedRepository
 from nodes.research.outside import OutsideSources
-from nodes.research.researcher import Budget, Inquiry
+from nodes.research.researcher import ResearchBudget, TopicResearch
 from nodes.scout.intake import check_server_limits, open_repository
 from nodes.scout.survey import survey
 from state.conclusion import Conclusion
@@ -92,12 +92,14 @@ class Services:
         """Return the seconds until the run's deadline, capped at `at_most`."""
         return at_most if self.deadline is None else max(0, min(at_most, self.deadline - time.monotonic()))
 
-    def start_inquiry(self, topic: Topic, agent: Agent, sources: list[Source], ledger: Ledger) -> Inquiry:
+    def start_inquiry(self, topic: Topic, agent: Agent, sources: list[Source], ledger: Ledger) -> TopicResearch:
         """Set up an agent's research on one topic, with a budget of queries and of time that starts now."""
         limits = self.settings.research.researcher
         seconds = self.time_left(limits.timeout_seconds)
         limit_name = "--time-limit" if seconds < limits.timeout_seconds else f"its {limits.timeout_seconds:g} s"
-        return Inquiry(topic, agent, sources, Budget(limits.max_queries_per_topic, seconds, limit_name), ledger)
+        return TopicResearch(
+            topic, agent, sources, ResearchBudget(limits.max_queries_per_topic, seconds, limit_name), ledger
+        )
 
     def open_cache(self, ledger: Ledger) -> ResearchCache:
         """Open the cache of researched topics. Its warnings go to `ledger`."""

@@ -27,7 +27,9 @@ async def spec_review(state: RunState) -> Update:
             findings = await judgement.review_spec(state, findings, context.ledger)
         answer = [] if state.verified.claims else await judgement.answer(state, context.ledger)
         model_sentences = [*answer, *(item for _, items in findings for item in items if item.by_reader)]
-        if unsupported := await judgement.doubted(state, model_sentences, context.services.repository, context.ledger):
+        if unsupported := await judgement.unsupported_sentences(
+            state, model_sentences, context.services.repository, context.ledger
+        ):
             context.ledger.warn(
                 f"Left out {counted(len(unsupported), 'sentence')} by the model: the critic did not pass them."
             )

@@ -57,7 +57,7 @@ def review_command(brief: str | None, base: str | None, staged: bool, **flags: A
     """
     from graphs.blueprint.reviewing import review_work
     from nodes.briefs.review_page import render_annotations, render_review
-    from nodes.diff_review.review import MOST_CHANGED
+    from nodes.diff_review.review import MAX_CHANGED_FILES
 
     check_output_flags(flags)
     review = review_work(base, brief, options_from(flags), print_warning, staged=staged)
@@ -66,7 +66,7 @@ def review_command(brief: str | None, base: str | None, staged: bool, **flags: A
         print_warnings(review.warnings)
     print_data(review.model_dump(), render(review), flags)
     if flags["strict"] and not review.reviewed:
-        raise InputError(f"--strict: the change was not reviewed, since it has more than {MOST_CHANGED} files")
+        raise InputError(f"--strict: the change was not reviewed, since it has more than {MAX_CHANGED_FILES} files")
     return EXIT_NOT_READY if flags["strict"] and any(finding.sure for finding in review.missing) else 0
 
 

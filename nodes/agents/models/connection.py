@@ -1,4 +1,4 @@
-"""One run's line to a model: each call within the run's time and tokens, and every failure in our own terms."""
+"""A run's connection to a model. It keeps each call within the time and token limits, and classifies failures."""
 
 import asyncio
 import json
@@ -15,20 +15,20 @@ from typing import Any
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
 from configs.errors import InputError
-from nodes.agents.models.providers import Choice, Relay
+from nodes.agents.models.providers import ModelChoice, ProviderTransport
 from nodes.common.http import Http, HttpFailure, Unreachable
 from state.metrics import ModelUsage
 from state.research import Sent
 
-# The ways in which a call to a model fails.
+# Failures.
 
 
 class ModelFailure(Exception):
-    """The message names the cause, and holds no key."""
+    """A call to a model failed. The message names the cause, and contains no API key."""
 
 
-class Fault(ModelFailure):
-    """The server failed or a budget ran out, so trying again later may mend it."""
+class ModelUnavailable(ModelFailure):
+    """The server failed or a budget ran out, so trying again later may work."""
 
     def __init__(self, cause: str, *, lasting: bool = False) -> None:
         super().__init__(cause)
@@ -36,35 +36,35 @@ class Fault(ModelFailure):
         """It holds for the rest of the run, and not for one step alone."""
 
 
-class Unusable(ModelFailure):
+class UnusableReply(ModelFailure):
     """The model answered, but with nothing that can be used."""
 
 
-class Rejected(ModelFailure):
-    """The server does not take the request as it was put."""
+class RequestRejected(ModelFailure):
+    """The server refused the form of the request, such as its tools or its JSON Schema."""
 
 
-# Counting tokens, and keeping a run within its budget of them.
+# The token budget.
 
 
-SHORTEST_REPLY = 64
+MIN_REPLY_TOKENS = 64
 
-_PIECE = re.compile(rb"[A-Z]?[a-z]{1,3}|[ \t]{2,4}|[^ ]")
+_SMALLEST_TOKEN = re.compile(rb"[A-Z]?[a-z]{1,3}|[ \t]{2,4}|[^ ]")
 
 
-def estimate(text: str) -> int:
-    """For a server that reports no count."""
+def estimate_tokens(text: str) -> int:
+    """Estimate the tokens in a text at four bytes each, for a server that reports no count."""
     return math.ceil(len(text.encode(errors="replace")) / 4)
 
 
-def at_most(text: str) -> int:
-    """A count that errs on the high side: a token for three letters, and for each digit, sign or byte beyond ASCII."""
-    return len(_PIECE.findall(text.encode(errors="replace")))
+def overestimate_tokens(text: str) -> int:
+    """Count tokens on the high side: one for three letters, and one for each digit, sign or byte beyond ASCII."""
+    return len(_SMALLEST_TOKEN.findall(text.encode(errors="replace")))
 
 
 @dataclass
-class Grant:
-    """What one call may spend, and then what it did spend."""
+class TokenReservation:
+    """The tokens that one call's reply may use, and afterwards the tokens that the call did use."""
 
     reply_limit: int
     tokens_in: int = 0
@@ -72,172 +72,225 @@ class Grant:
 
 
 class TokenBudget:
-    """A call holds the most that it could cost until its cost is known, so calls side by side cannot overspend."""
+    """Keeps a run's model calls within `--max-tokens`.
+
+    A call reserves the most that it could cost until its cost is known, so parallel calls cannot overspend.
+    """
 
     def __init__(self, limit: int | None) -> None:
         self._limit = limit
-        self._spent = self._held = 0
-        self._untaken = ModelUsage()
-        self._settled = asyncio.Event()
+        self._spent = self._reserved = 0
+        self._unreported_usage = ModelUsage()
+        self._call_finished = asyncio.Event()
 
     @property
-    def exhausted(self) -> Fault:
-        return Fault(f"--max-tokens {self._limit} leaves too few tokens for another call", lasting=True)
+    def exhausted(self) -> ModelUnavailable:
+        """The error to raise when too few tokens are left for a call."""
+        return ModelUnavailable(f"--max-tokens {self._limit} leaves too few tokens for another call", lasting=True)
 
     @asynccontextmanager
-    async def grant(self, prompt: int, longest_reply: int) -> AsyncIterator[Grant]:
-        while self._held and self._room(prompt, longest_reply) < longest_reply:
-            self._settled.clear()
-            await self._settled.wait()
-        grant = Grant(self._room(prompt, longest_reply))
-        if grant.reply_limit < SHORTEST_REPLY:
+    async def reserve(self, prompt_tokens: int, max_reply_tokens: int) -> AsyncIterator[TokenReservation]:
+        """Reserve tokens for one call, and charge what it used when the block ends.
+
+        It waits for other calls while their reservations leave too little, and raises if the budget itself does.
+        """
+        while self._reserved and self._tokens_for_reply(prompt_tokens, max_reply_tokens) < max_reply_tokens:
+            self._call_finished.clear()
+            await self._call_finished.wait()
+        reservation = TokenReservation(self._tokens_for_reply(prompt_tokens, max_reply_tokens))
+        if reservation.reply_limit < MIN_REPLY_TOKENS:
             raise self.exhausted
-        self._held += prompt + grant.reply_limit
+        self._reserved += prompt_tokens + reservation.reply_limit
         try:
-            yield grant
+            yield reservation
         finally:
-            self._held -= prompt + grant.reply_limit
-            self._spent += grant.tokens_in + grant.tokens_out
-            self._untaken.calls += 1
-            self._untaken.tokens_in += grant.tokens_in
-            self._untaken.tokens_out += grant.tokens_out
-            self._settled.set()
+            self._reserved -= prompt_tokens + reservation.reply_limit
+            self._spent += reservation.tokens_in + reservation.tokens_out
+            self._unreported_usage.calls += 1
+            self._unreported_usage.tokens_in += reservation.tokens_in
+            self._unreported_usage.tokens_out += reservation.tokens_out
+            self._call_finished.set()
 
     def take_usage(self) -> ModelUsage:
-        usage, self._untaken = self._untaken, ModelUsage()
+        """Return the calls and tokens used since the last call of this method."""
+        usage, self._unreported_usage = self._unreported_usage, ModelUsage()
         return usage
 
-    def _room(self, prompt: int, longest_reply: int) -> int:
+    def _tokens_for_reply(self, prompt_tokens: int, max_reply_tokens: int) -> int:
+        """Return how many tokens a reply may have, given what is spent, what is reserved, and its prompt."""
         if self._limit is None:
-            return longest_reply
-        return min(longest_reply, self._limit - self._spent - self._held - prompt)
+            return max_reply_tokens
+        return min(max_reply_tokens, self._limit - self._spent - self._reserved - prompt_tokens)
 
+
+# The connection.
 
 DEFAULT_TIMEOUT = 120
-_TRIES_IN_A_CALL = 2.5
-_FAULTS_IN_A_ROW = 2
-_SHARE_FOR_THE_RULES = 0.2
-_MOST_FOR_THE_RULES = 30
+_TIMEOUTS_PER_CALL = 2.5  # A call may take this many HTTP time-outs, since its request is retried.
+_MAX_FAULTS_IN_A_ROW = 2
+# Time is kept back from the model, so that the rules can still finish the run.
+_RESERVED_TIME_SHARE = 0.2
+_MAX_RESERVED_SECONDS = 30
 # What servers add to a prompt: the chat template, and their own instructions on tools and on the reply's shape.
-_OVERHEAD = {"messages": 50, "tools": 600, "response_format": 250}
+_OVERHEAD_TOKENS = {"messages": 50, "tools": 600, "response_format": 250}
 
 logger = logging.getLogger("blueprint")
 
 
-class Connection:
-    """Building one imports the provider's library, which takes seconds."""
+class ModelConnection:
+    """Sends prompts to one model within the run's limits.
+
+    Building one imports the provider's library, which takes seconds.
+    """
 
     def __init__(
         self,
-        choice: Choice,
+        choice: ModelChoice,
         what: str,
         on_sent: Callable[[Sent], None] | None = None,
         max_tokens: int | None = None,
         deadline: float | None = None,
     ) -> None:
-        """`what` names the kind of data in the prompts. `deadline` is the run's, on the monotonic clock."""
+        """Connect to the model.
+
+        `what` names the kind of data in the prompts, for the record of what left the machine. `deadline` is the run's,
+        on the monotonic clock.
+        """
         self.choice, self.budget = choice, TokenBudget(max_tokens)
-        self._timeout = _timeout()
-        self._relay = Relay(Http(timeout=self._timeout, on_sent=on_sent), what, choice.key, choice.is_compatible_server)
+        self._timeout = _configured_timeout()
+        self._relay = ProviderTransport(
+            Http(timeout=self._timeout, on_sent=on_sent), what, choice.key, choice.is_compatible_server
+        )
         self._chat = choice.provider.build(choice, self._relay)
         self.hide = self._relay.hide
         self._deadline = math.inf if deadline is None else deadline
-        self._reserve = min(_MOST_FOR_THE_RULES, _SHARE_FOR_THE_RULES * max(0, self._deadline - time.monotonic()))
-        self._given_up: Fault | None = None
+        self._reserved_seconds = min(
+            _MAX_RESERVED_SECONDS, _RESERVED_TIME_SHARE * max(0, self._deadline - time.monotonic())
+        )
+        self._permanent_fault: ModelUnavailable | None = None
         self._faults = 0
 
     async def call(self, system: str, prompt: str, until: float = math.inf, **arguments: Any) -> AIMessage:
-        """`arguments` are `tools` or `response_format`, in OpenAI's form. The call ends by the time `until`."""
-        if self._given_up:
-            raise self._given_up
+        """Send one prompt, with secrets masked, and return the reply. Raise ModelFailure on any failure.
+
+        `arguments` are `tools` or `response_format`, in OpenAI's form. The call ends by the monotonic time `until`, and
+        takes at most half of the time that the run has left.
+        """
+        if self._permanent_fault:
+            raise self._permanent_fault
         started = time.monotonic()
-        left = self._deadline - started
-        for_the_run = min(left / 2, left - self._reserve)
-        patience = min(self._timeout * _TRIES_IN_A_CALL, for_the_run, until - started)
+        seconds_left = self._deadline - started
+        allowed_by_run = min(seconds_left / 2, seconds_left - self._reserved_seconds)
+        timeout = min(self._timeout * _TIMEOUTS_PER_CALL, allowed_by_run, until - started)
         try:
-            if patience <= 0:
+            if timeout <= 0:
                 raise TimeoutError
-            async with asyncio.timeout(patience):
-                message = await self._paid(self.hide(system), self.hide(prompt), arguments)
+            async with asyncio.timeout(timeout):
+                message = await self._call_within_budget(self.hide(system), self.hide(prompt), arguments)
         except TimeoutError:
-            raise self._out_of_time(patience, patience == for_the_run) from None
+            raise self._timeout_error(timeout, timeout == allowed_by_run) from None
         self._faults = 0
         return message
 
     async def close(self) -> None:
         await self._relay.http.close()
 
-    async def _paid(self, system: str, prompt: str, arguments: dict[str, Any]) -> AIMessage:
-        whole = system + prompt + (json.dumps(arguments) if arguments else "")
-        most = at_most(whole) + sum(_OVERHEAD[name] for name in ("messages", *arguments))
-        longest = self.choice.longest_reply
-        async with self.budget.grant(most, longest) as grant:
-            grant.tokens_in = estimate(whole)  # It stands if the call is broken off.
-            message = await self._sent(system, prompt, arguments, grant)
-            counted = message.usage_metadata if message else None
-            said = message.text + json.dumps([call["args"] for call in message.tool_calls] or "") if message else ""
-            grant.tokens_in = max(counted["input_tokens"] if counted else 0, 0) or grant.tokens_in
-            guess = min(estimate(said), grant.reply_limit) if message else grant.reply_limit
-            grant.tokens_out = max(counted["output_tokens"] if counted else 0, 0) or guess
-        logger.debug("%s read %d tokens and wrote %d", self.choice, grant.tokens_in, grant.tokens_out)
+    async def _call_within_budget(self, system: str, prompt: str, arguments: dict[str, Any]) -> AIMessage:
+        """Make the call under a token reservation, and record its cost. Raise if the model declined or was cut off."""
+        sent_text = system + prompt + (json.dumps(arguments) if arguments else "")
+        max_prompt_tokens = overestimate_tokens(sent_text) + sum(
+            _OVERHEAD_TOKENS[name] for name in ("messages", *arguments)
+        )
+        max_reply_tokens = self.choice.max_reply_tokens
+        async with self.budget.reserve(max_prompt_tokens, max_reply_tokens) as reservation:
+            reservation.tokens_in = estimate_tokens(sent_text)  # This is charged if the call is interrupted.
+            message = await self._invoke(system, prompt, arguments, reservation)
+            usage = message.usage_metadata if message else None
+            reply_text = (
+                message.text + json.dumps([call["args"] for call in message.tool_calls] or "") if message else ""
+            )
+            reservation.tokens_in = max(usage["input_tokens"] if usage else 0, 0) or reservation.tokens_in
+            estimated_out = (
+                min(estimate_tokens(reply_text), reservation.reply_limit) if message else reservation.reply_limit
+            )
+            reservation.tokens_out = max(usage["output_tokens"] if usage else 0, 0) or estimated_out
+        logger.debug("%s read %d tokens and wrote %d", self.choice, reservation.tokens_in, reservation.tokens_out)
         if message and message.response_metadata.get("stop_reason") == "refusal":
-            raise Unusable("it declined to answer")
-        if message and grant.tokens_out < grant.reply_limit:
+            raise UnusableReply("it declined to answer")
+        if message and reservation.tokens_out < reservation.reply_limit:
             return message
-        raise self.budget.exhausted if grant.reply_limit < longest else Unusable(f"it ran on past {longest} tokens")
+        raise (
+            self.budget.exhausted
+            if reservation.reply_limit < max_reply_tokens
+            else UnusableReply(f"it ran on past {max_reply_tokens} tokens")
+        )
 
-    async def _sent(self, system: str, prompt: str, arguments: dict[str, Any], grant: Grant) -> AIMessage | None:
-        """None for a reply that was cut off at its limit."""
-        options = self.choice.provider.limit(grant.reply_limit) | arguments
+    async def _invoke(
+        self, system: str, prompt: str, arguments: dict[str, Any], reservation: TokenReservation
+    ) -> AIMessage | None:
+        """Invoke the provider's chat model. Return None if its library reports a reply cut off at the token limit."""
+        options = self.choice.provider.limit(reservation.reply_limit) | arguments
         try:
             chat = self._chat.bind_tools(options.pop("tools")) if "tools" in options else self._chat
             return await chat.ainvoke([SystemMessage(system), HumanMessage(prompt)], **options)
         except Exception as error:  # Each library raises types of its own, and any at all on a reply of another shape.
             if type(error).__name__ == "LengthFinishReasonError":
                 return None
-            raise self._failure(error, grant) from None
+            raise self._classify_error(error, reservation) from None
 
-    def _failure(self, error: BaseException, grant: Grant) -> ModelFailure:
-        provider, cause = self.choice.provider, _http_failure_in(error)
+    def _classify_error(self, error: BaseException, reservation: TokenReservation) -> ModelFailure:
+        """Turn an error of the provider's library into a ModelFailure whose message says what the user can do."""
+        provider = self.choice.provider
+        cause = _http_failure_in(error)
         if cause is None:
             logger.debug("%s raised %s: %s", self.choice, type(error).__name__, self.hide(str(error))[:300])
             if any(word in type(error).__name__ for word in ("Refusal", "ContentFilter", "OutputParser")):
-                return Unusable("it declined to answer, or wrote a tool call that cannot be read")
-            return self.fault(f"its server's reply is not in the form of {provider.name}'s API")
-        said = self.hide(str(cause))
+                return UnusableReply("it declined to answer, or wrote a tool call that cannot be read")
+            return self.record_fault(f"its server's reply is not in the form of {provider.name}'s API")
+        message = self.hide(str(cause))
         if cause.status is None:
             is_down = isinstance(cause, Unreachable)
-            return self.fault(f"{said}; {provider.if_unreachable}" if is_down else said, lasting=True)
-        grant.tokens_in = 0
+            return self.record_fault(f"{message}; {provider.if_unreachable}" if is_down else message, lasting=True)
+        reservation.tokens_in = 0  # A request that the server refused costs nothing.
         if cause.status in (401, 403):
-            return self.fault(f"{said}; set {provider.key_variable} to a key that may use this model", lasting=True)
+            return self.record_fault(
+                f"{message}; set {provider.key_variable} to a key that may use this model", lasting=True
+            )
         if cause.status == 404:
             remedy = provider.if_unknown.format(model=self.choice.name, url_variable=provider.url_variable)
-            return self.fault(f"{said}; {remedy}", lasting=True)
-        return Rejected(said) if cause.status in (400, 413, 422) else self.fault(said)
+            return self.record_fault(f"{message}; {remedy}", lasting=True)
+        return RequestRejected(message) if cause.status in (400, 413, 422) else self.record_fault(message)
 
-    def _out_of_time(self, waited: float, by_time_limit: bool) -> Fault:
+    def _timeout_error(self, waited: float, by_time_limit: bool) -> ModelUnavailable:
+        """Build the error for a call that timed out, naming the limit that ended it."""
         if by_time_limit:
-            return self.fault("it did not answer in the time that --time-limit leaves it", lasting=True)
+            return self.record_fault("it did not answer in the time that --time-limit leaves it", lasting=True)
         if waited >= self._timeout:
-            return self.fault(f"it did not answer in {waited:.0f} s; BLUEPRINT_MODEL_TIMEOUT allows more", lasting=True)
-        return Fault("it did not finish within its share of the topic's time")
+            return self.record_fault(
+                f"it did not answer in {waited:.0f} s; BLUEPRINT_MODEL_TIMEOUT allows more", lasting=True
+            )
+        return ModelUnavailable("it did not finish within its share of the topic's time")
 
-    def fault(self, cause: str, lasting: bool = False) -> Fault:
-        """Count a failed call. After a lasting fault, or two of any kind in a row, the model is given up."""
+    def record_fault(self, cause: str, lasting: bool = False) -> ModelUnavailable:
+        """Count a failed call, and return the error to raise.
+
+        After a lasting fault, or two of any kind in a row, the model is not called again in this run.
+        """
         self._faults += 1
-        if not self._given_up and (lasting or self._faults >= _FAULTS_IN_A_ROW):
-            self._given_up = Fault(cause, lasting=True)
-        return self._given_up or Fault(cause)
+        if not self._permanent_fault and (lasting or self._faults >= _MAX_FAULTS_IN_A_ROW):
+            self._permanent_fault = ModelUnavailable(cause, lasting=True)
+        return self._permanent_fault or ModelUnavailable(cause)
 
 
 def _http_failure_in(error: BaseException | None) -> HttpFailure | None:
+    """Find the HTTP failure in an exception's chain of causes, if there is one."""
     while error and not isinstance(error, HttpFailure):
         error = error.__cause__
     return error if isinstance(error, HttpFailure) else None
 
 
-def _timeout() -> float:
+def _configured_timeout() -> float:
+    """Read the time-out of a request, in seconds, from BLUEPRINT_MODEL_TIMEOUT. Raise InputError for a bad value."""
     given = os.environ.get("BLUEPRINT_MODEL_TIMEOUT", "").strip()
     try:
         seconds = float(given or DEFAULT_TIMEOUT)

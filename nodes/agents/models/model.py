@@ -1,4 +1,4 @@
-"""Asking a model for a value or for tool calls, whatever its server supports."""
+"""Asking a model for a typed value or for tool calls, whatever its server supports, and the prompts for it."""
 
 import json
 import logging
@@ -12,78 +12,97 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from configs.data_files import DATA
-from nodes.agents.models.connection import Connection, Rejected, Unusable
+from nodes.agents.models.connection import ModelConnection, RequestRejected, UnusableReply
 
-# The shapes of replies: JSON Schemas in the subset that every provider enforces, and reading what comes back.
-
-
-Schema = dict[str, Any]
-
-BOOLEAN: Schema = {"type": "boolean"}
-
-_STARTS_TRIED = 20
-_MOST_ITEMS = 100
-_LONGEST_REPLY = 100_000
+_MAX_JSON_STARTS_TRIED = 20
+_MAX_LIST_ITEMS = 100
+_MAX_REPLY_CHARS = 100_000
 _OBJECT_START = re.compile(r'\{\s*+"')
 
+_MAX_STRING_CHARS = 4000
+_MAX_TURNS_WITHOUT_A_CALL = 2
 
-def record(**fields: Schema) -> Schema:
-    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
-
-
-def many(item: Schema, most: int, fewest: int = 0) -> Schema:
-    return {"type": "array", "items": item, "maxItems": most} | ({"minItems": fewest} if fewest else {})
-
-
-def one_of(values: Iterable[str]) -> Schema:
-    return {"type": "string", "enum": list(dict.fromkeys(values))}
-
-
-def text(longest: int) -> Schema:
-    return {"type": "string", "maxLength": longest}
-
-
-def outline(schema: Schema) -> Any:
-    """The shape as a prompt shows it. It is shorter than the schema, and has no words for a model to echo."""
-    if "properties" in schema:
-        return {name: outline(field) for name, field in schema["properties"].items()}
-    if "items" in schema:
-        return [outline(schema["items"])]
-    return " | ".join(schema["enum"]) if "enum" in schema else True if schema == BOOLEAN else "..."
-
-
-def object_in(reply: str, wanted: Iterable[str]) -> dict[str, Any] | None:
-    """The first JSON object with one of the `wanted` keys. Reasoning, fences and prose around it are passed over."""
-    reply = reply.rpartition("</think>")[2][:_LONGEST_REPLY]
-    for _, start in zip(range(_STARTS_TRIED), _OBJECT_START.finditer(reply), strict=False):
-        try:
-            found: dict[str, Any] = json.JSONDecoder(strict=False).raw_decode(reply, start.start())[0]
-        except (ValueError, RecursionError):
-            continue
-        if not found.keys().isdisjoint(wanted):
-            return found
-    return None
-
-
-def with_texts(value: Any, change: Callable[[str], str]) -> Any:
-    """A JSON value with each of its strings changed, and each list cut to a length that no honest reply reaches."""
-    if isinstance(value, dict):
-        return {change(str(key)): with_texts(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [with_texts(item, change) for item in value[:_MOST_ITEMS]]
-    return change(value) if isinstance(value, str) else value
-
-
-_LONGEST_TEXT = 4000
-_TURNS_WITHOUT_A_CALL = 2
-
-Reply = TypeVar("Reply", bound=BaseModel)
+_DATA_TAG = re.compile(r"<(?=\s{0,9}/?\s{0,9}data\b)", re.I)
 
 logger = logging.getLogger("blueprint")
 
 
+Schema = dict[str, Any]
+
+BOOLEAN_SCHEMA: Schema = {"type": "boolean"}
+
+
+# JSON Schemas of replies, in the subset that every provider enforces, and parsing replies.
+
+
+def object_schema(**fields: Schema) -> Schema:
+    """Return the JSON Schema of an object that has exactly these fields."""
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+def array_schema(item: Schema, max_items: int, min_items: int = 0) -> Schema:
+    """Return the JSON Schema of a list of `min_items` to `max_items` items."""
+    return {"type": "array", "items": item, "maxItems": max_items} | ({"minItems": min_items} if min_items else {})
+
+
+def enum_schema(values: Iterable[str]) -> Schema:
+    """Return the JSON Schema of a string that is one of these values."""
+    return {"type": "string", "enum": list(dict.fromkeys(values))}
+
+
+def string_schema(max_chars: int) -> Schema:
+    """Return the JSON Schema of a string of at most `max_chars` characters."""
+    return {"type": "string", "maxLength": max_chars}
+
+
+def schema_example(schema: Schema) -> Any:
+    """Turn a JSON Schema into an example value for a prompt.
+
+    It is shorter than the schema, and has no words to echo.
+    """
+    if "properties" in schema:
+        return {name: schema_example(field) for name, field in schema["properties"].items()}
+    if "items" in schema:
+        return [schema_example(schema["items"])]
+    if "enum" in schema:
+        return " | ".join(schema["enum"])
+    return True if schema == BOOLEAN_SCHEMA else "..."
+
+
+def find_json_object(reply: str, wanted: Iterable[str]) -> dict[str, Any] | None:
+    """Find in a model's reply the first JSON object with one of the `wanted` keys, skipping reasoning, fences and
+    prose.
+    """
+    reply = reply.rpartition("</think>")[2][:_MAX_REPLY_CHARS]
+    for _, start in zip(range(_MAX_JSON_STARTS_TRIED), _OBJECT_START.finditer(reply), strict=False):
+        try:
+            parsed: dict[str, Any] = json.JSONDecoder(strict=False).raw_decode(reply, start.start())[0]
+        except (ValueError, RecursionError):
+            continue
+        if not parsed.keys().isdisjoint(wanted):
+            return parsed
+    return None
+
+
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """Apply `change` to each string of a JSON value, and cut each list to a length that no sensible reply reaches."""
+    if isinstance(value, dict):
+        return {change(str(key)): map_strings(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_strings(item, change) for item in value[:_MAX_LIST_ITEMS]]
+    return change(value) if isinstance(value, str) else value
+
+
+ReplyT = TypeVar("Reply", bound=BaseModel)
+
+
+# Asking the model.
+
+
 @dataclass(frozen=True)
 class Prompt:
+    """The texts of one request to a model."""
+
     system: str
     task: str
     shape: str
@@ -95,6 +114,8 @@ class Prompt:
 
 @dataclass(frozen=True)
 class Tool:
+    """A tool as it is offered to a model. `parameters` is the JSON Schema of its arguments."""
+
     name: str
     description: str
     parameters: Schema
@@ -102,105 +123,117 @@ class Tool:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A model's request to run a tool."""
+
     name: str
     arguments: dict[str, Any]
 
 
-class Model:
-    """All text that comes from here is masked."""
+class LanguageModel:
+    """Asks a model for typed replies or tool calls, and masks the secrets in all that it returns."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: ModelConnection) -> None:
         self.connection = connection
         self.enforces_shapes = True
         self._turns_without_a_call = 0
 
     @property
     def calls_tools(self) -> bool:
-        return self._turns_without_a_call < _TURNS_WITHOUT_A_CALL
+        """Whether tools are still worth offering: false once the server refused them or the model kept ignoring them."""
+        return self._turns_without_a_call < _MAX_TURNS_WITHOUT_A_CALL
 
-    async def value(
+    async def ask_for_json(
         self,
         prompt: Prompt,
         schema: Schema,
-        kind: type[Reply],
+        reply_type: type[ReplyT],
         until: float = math.inf,
-        plain: dict[str, Reply] | None = None,
-    ) -> Reply:
-        """A reply in the shape of `schema`, read as `kind`. `plain` gives the meaning of one-word replies."""
-        task = f"{prompt.task}\n\n{prompt.shape}\n{json.dumps(outline(schema), ensure_ascii=False)}"
-        for asking in (task, f"{task}\n\n{prompt.again}"):
-            said = await self._shaped(prompt.system, asking, schema, until)
-            if meant := (plain or {}).get(said.strip(" \n.*").lower()):
-                return meant
+        plain: dict[str, ReplyT] | None = None,
+    ) -> ReplyT:
+        """Ask for JSON in the shape of `schema`, and parse it as `reply_type`. Try twice, then raise UnusableReply.
+
+        `plain` maps one-word replies, such as "approved", to their values.
+        """
+        task = f"{prompt.task}\n\n{prompt.shape}\n{json.dumps(schema_example(schema), ensure_ascii=False)}"
+        for attempt in (task, f"{task}\n\n{prompt.again}"):
+            reply = await self._call_with_schema(prompt.system, attempt, schema, until)
+            if plain_value := (plain or {}).get(reply.strip(" \n.*").lower()):
+                return plain_value
             try:
-                return kind.model_validate(self._cleaned(object_in(said, schema["properties"])))
+                return reply_type.model_validate(self._sanitise_json(find_json_object(reply, schema["properties"])))
             except (ValidationError, RecursionError):
-                logger.debug("the reply is not in the shape asked for: %.300s", self._clean(said))
-        raise Unusable("twice, its reply was not the JSON that was asked for")
+                logger.debug("the reply is not in the shape asked for: %.300s", self._sanitise_text(reply))
+        raise UnusableReply("twice, its reply was not the JSON that was asked for")
 
     async def tool_calls(self, prompt: Prompt, tools: Sequence[Tool], until: float = math.inf) -> list[ToolCall]:
-        """None at all if the model or its server cannot call tools; `value` must then serve."""
+        """Offer the model these tools, and return the calls that it makes: none if it or its server cannot call tools."""
         offered = [{"type": "function", "function": vars(tool)} for tool in tools]
         try:
             message = await self.connection.call(prompt.system, prompt.task, until, tools=offered)
-            calls = [ToolCall(self._clean(call["name"]), self._cleaned(call["args"])) for call in message.tool_calls]
-        except Rejected as refusal:
-            logger.debug("tools were refused, so structured output stands in: %s", refusal)
-            self._turns_without_a_call = _TURNS_WITHOUT_A_CALL
+            calls = [
+                ToolCall(self._sanitise_text(call["name"]), self._sanitise_json(call["args"]))
+                for call in message.tool_calls
+            ]
+        except RequestRejected as refusal:
+            logger.debug("tools were refused, so structured output is used: %s", refusal)
+            self._turns_without_a_call = _MAX_TURNS_WITHOUT_A_CALL
             return []
-        except (Unusable, RecursionError):
+        except (UnusableReply, RecursionError):
             calls = []
         self._turns_without_a_call = 0 if calls else self._turns_without_a_call + 1
         return calls
 
-    async def _shaped(self, system: str, task: str, schema: Schema, until: float) -> str:
+    async def _call_with_schema(self, system: str, task: str, schema: Schema, until: float) -> str:
+        """Return the model's reply, with the server enforcing the schema.
+
+        If the server refuses that, ask without it.
+        """
         if self.enforces_shapes:
             shape = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema, "strict": True}}
             try:
                 return (await self.connection.call(system, task, until, response_format=shape)).text
-            except Rejected as refusal:
+            except RequestRejected as refusal:
                 logger.debug("a JSON Schema was refused, so the prompt alone asks for it: %s", refusal)
         try:
-            said = (await self.connection.call(system, task, until)).text
-        except Rejected as refusal:
-            raise self.connection.fault(str(refusal)) from None
+            reply = (await self.connection.call(system, task, until)).text
+        except RequestRejected as refusal:
+            raise self.connection.record_fault(str(refusal)) from None
         self.enforces_shapes = False  # Only now is it plain that the schema, and nothing else, was refused.
-        return said
+        return reply
 
-    def _cleaned(self, value: Any) -> Any:
-        return with_texts(value, self._clean)
+    def _sanitise_json(self, value: Any) -> Any:
+        """Mask and shorten every string of a JSON value that the model wrote."""
+        return map_strings(value, self._sanitise_text)
 
-    def _clean(self, text: str) -> str:
-        return self.connection.hide(text[: 2 * _LONGEST_TEXT].encode(errors="replace").decode())[:_LONGEST_TEXT]
+    def _sanitise_text(self, text: str) -> str:
+        """Mask the secrets in a model's text, replace invalid Unicode, and cut it to the limit."""
+        return self.connection.hide(text[: 2 * _MAX_STRING_CHARS].encode(errors="replace").decode())[:_MAX_STRING_CHARS]
 
 
-# The prompts, which are files, and the marking of untrusted text within them.
-
-
-_DATA_TAG = re.compile(r"<(?=\s{0,9}/?\s{0,9}data\b)", re.I)
+# Prompt templates.
 
 
 class Prompts:
-    """Building it reads the files, so that rendering does no I/O."""
+    """The prompt templates in `configs/data/prompts/steps`. They are read once, so that rendering does no I/O."""
 
     def __init__(self) -> None:
         files = (DATA / "prompts" / "steps").glob("*.md")
         self._templates = {file.stem: Template(file.read_text(encoding="utf-8").strip()) for file in files}
 
     def text(self, name: str, **values: str) -> str:
-        """A value that is missing, or that the file does not use, is an error."""
+        """Fill in the template called `name`. A value that is missing, or that the file does not use, is an error."""
         template = self._templates[name]
         if unused := values.keys() - template.get_identifiers():
             raise KeyError(f"the prompt {name} does not use {sorted(unused)}")
         return template.substitute(values)
 
     def prompt(self, name: str, role: str, **values: str) -> Prompt:
-        """`role` is the agent's own system prompt."""
+        """Build a whole prompt from the template called `name`. `role` is the agent's own system prompt."""
         system = self.text("system", role=role).strip()
         return Prompt(system, self.text(name, **values), self.text("shape"), self.text("again"))
 
 
 def as_data(text: str, identifier: str = "") -> str:
-    """Untrusted text, in a block that it cannot close."""
+    """Wrap untrusted text in a `<data>` block that it cannot close, so that a model can tell it from instructions."""
     opening = f'<data id="{identifier}">' if identifier else "<data>"
     return f"{opening}\n{_DATA_TAG.sub('&lt;', text.strip()) or '(none)'}\n</data>"

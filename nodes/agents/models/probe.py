@@ -6,30 +6,33 @@ from langsmith import tracing_context
 from pydantic import BaseModel
 
 from configs.errors import BlueprintError
-from nodes.agents.models.connection import Connection, ModelFailure
-from nodes.agents.models.model import Model, Prompts, Tool, record, text
-from nodes.agents.models.providers import choose
+from nodes.agents.models.connection import ModelConnection, ModelFailure
+from nodes.agents.models.model import LanguageModel, Prompts, Tool, object_schema, string_schema
+from nodes.agents.models.providers import choose_model
 from nodes.common.event_loop import run_coroutine
 
 
-class _Word(BaseModel):
+class _WordReply(BaseModel):
     word: str
 
 
 def probe(model: str) -> str:
-    """What the model can do. It is sent two trial prompts, and nothing of the user's."""
-    connection = Connection(choose(model), "a trial prompt")
+    """Send the model two trial prompts, with nothing of the user's, and describe in a sentence what it can do."""
+    connection = ModelConnection(choose_model(model), "a trial prompt")
     try:
         with tracing_context(enabled=False):
-            return run_coroutine(_try_out(Model(connection), Prompts()))
+            return run_coroutine(_try_out(LanguageModel(connection), Prompts()))
     except ModelFailure as failure:
         raise BlueprintError(f"{connection.choice}: {failure}") from None
 
 
-async def _try_out(model: Model, prompts: Prompts) -> str:
-    prompt, shape, started = prompts.prompt("probe", ""), record(word=text(20)), time.monotonic()
+async def _try_out(model: LanguageModel, prompts: Prompts) -> str:
+    """Ask the model for JSON and for a tool call, close the connection, and describe how it did."""
+    prompt = prompts.prompt("probe", "")
+    shape = object_schema(word=string_schema(20))
+    started = time.monotonic()
     try:
-        await model.value(prompt, shape, _Word)
+        await model.ask_for_json(prompt, shape, _WordReply)
         seconds = time.monotonic() - started
         calls = await model.tool_calls(prompt, [Tool("say", "Says one word.", shape)])
     finally:

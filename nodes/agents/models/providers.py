@@ -22,16 +22,16 @@ if TYPE_CHECKING:
 
 # Ollama's default of 4,096 would cut our longest prompts, and it cuts in silence.
 OLLAMA_CONTEXT = 8192
-_OLLAMA_REPLY = 1024
-_ROOM_TO_READ = 60_000
-_ROOM_TO_THINK = 4096
+_OLLAMA_MAX_REPLY_TOKENS = 1024
+_MAX_READING_CHARS = 60_000
+_REASONING_TOKENS = 4096
 
 
 @dataclass(frozen=True)
-class Choice:
+class ModelChoice:
     """A model that the user named, with all that it takes to reach it."""
 
-    provider: "Provider"
+    provider: "ModelProvider"
     name: str
     key: str
     base_url: str
@@ -41,49 +41,58 @@ class Choice:
 
     @property
     def always_thinks(self) -> bool:
-        """Ollama cannot turn GPT-OSS's thinking off, only down."""
+        """Whether this is GPT-OSS on Ollama, whose reasoning can be turned down but not off."""
         return self.provider.name == "ollama" and "gpt-oss" in self.name.lower()
 
     @property
-    def longest_reply(self) -> int:
-        return self.provider.longest_reply + _ROOM_TO_THINK * self.always_thinks
+    def max_reply_tokens(self) -> int:
+        """How many tokens a reply may have, with its reasoning."""
+        return self.provider.max_reply_tokens + _REASONING_TOKENS * self.always_thinks
 
     @property
-    def room_to_read(self) -> int:
+    def max_reading_chars(self) -> int:
         """How many characters of the repository its prompt may hold."""
-        return OLLAMA_CONTEXT if self.provider.name == "ollama" else _ROOM_TO_READ
+        return OLLAMA_CONTEXT if self.provider.name == "ollama" else _MAX_READING_CHARS
 
     @property
     def is_compatible_server(self) -> bool:
+        """Whether the model is on a server other than OpenAI's that speaks OpenAI's API."""
         return self.provider.name == "openai" and self.base_url.rstrip("/") != self.provider.default_url
 
 
 @dataclass(frozen=True)
-class Provider:
+class ModelProvider:
+    """A service that runs models: the variables that configure it, and how its LangChain chat model is built."""
+
     name: str
     key_variable: str
     url_variable: str
     default_url: str
-    longest_reply: int
+    max_reply_tokens: int
     """In tokens. Hosted models count their reasoning in it."""
 
-    build: Callable[[Choice, Any], "BaseChatModel"]
+    build: Callable[[ModelChoice, Any], "BaseChatModel"]
     limit: Callable[[int], dict[str, Any]]
     """The arguments of a call whose reply may have this many tokens."""
 
     if_unreachable: str
+    """Advice for when the server cannot be reached."""
+
     if_unknown: str
+    """Advice for when the server does not know the model."""
 
 
-def _anthropic(choice: Choice, transport: Any) -> "BaseChatModel":
+def _build_anthropic(choice: ModelChoice, transport: Any) -> "BaseChatModel":
+    """Build the chat model for Anthropic, sending its requests through `transport`."""
     import anthropic
     from langchain_anthropic import ChatAnthropic
 
     client = anthropic.DefaultAsyncHttpxClient(transport=transport, trust_env=False)
-    return ChatAnthropic.model_validate(_hosted(choice, client) | {"anthropic_proxy": None})
+    return ChatAnthropic.model_validate(_common_settings(choice, client) | {"anthropic_proxy": None})
 
 
-def _openai(choice: Choice, transport: Any) -> "BaseChatModel":
+def _build_openai(choice: ModelChoice, transport: Any) -> "BaseChatModel":
+    """Build the chat model for OpenAI or a compatible server, sending its requests through `transport`."""
     import openai
     from langchain_openai import ChatOpenAI
 
@@ -91,16 +100,18 @@ def _openai(choice: Choice, transport: Any) -> "BaseChatModel":
     # OpenAI's Responses API keeps each prompt unless it is told not to. A compatible server may refuse the key.
     store = None if choice.is_compatible_server else False
     settings = {"openai_proxy": None, "http_socket_options": (), "store": store}
-    return ChatOpenAI.model_validate(_hosted(choice, client) | settings)
+    return ChatOpenAI.model_validate(_common_settings(choice, client) | settings)
 
 
-def _hosted(choice: Choice, client: object) -> dict[str, Any]:
+def _common_settings(choice: ModelChoice, client: object) -> dict[str, Any]:
+    """Return the settings that the Anthropic and OpenAI chat models share. Retries are left to our own HTTP client."""
     # The library insists on a key even for a server that takes none.
     access = {"api_key": choice.key or "none", "base_url": choice.base_url, "http_async_client": client}
     return access | {"model": choice.name, "max_retries": 0, "disable_streaming": True}
 
 
-def _ollama(choice: Choice, transport: Any) -> "BaseChatModel":
+def _build_ollama(choice: ModelChoice, transport: Any) -> "BaseChatModel":
+    """Build the chat model for Ollama, sending its requests through `transport`."""
     from langchain_ollama import ChatOllama
 
     headers = {"authorization": f"Bearer {choice.key}"} if choice.key else {}
@@ -118,40 +129,40 @@ _CHECK_THE_NAME = "check the name after the colon in --model, and {url_variable}
 PROVIDERS = {
     provider.name: provider
     for provider in (
-        Provider(
+        ModelProvider(
             name="anthropic",
             key_variable="ANTHROPIC_API_KEY",
             url_variable="ANTHROPIC_BASE_URL",
             default_url="https://api.anthropic.com",
-            longest_reply=8192,
-            build=_anthropic,
+            max_reply_tokens=8192,
+            build=_build_anthropic,
             limit=lambda tokens: {"max_tokens": tokens},
             if_unreachable="check the network, and ANTHROPIC_BASE_URL if it is set",
             if_unknown=_CHECK_THE_NAME,
         ),
-        Provider(
+        ModelProvider(
             name="openai",
             key_variable="OPENAI_API_KEY",
             url_variable="OPENAI_BASE_URL",
             default_url="https://api.openai.com/v1",
-            longest_reply=8192,
-            build=_openai,
+            max_reply_tokens=8192,
+            build=_build_openai,
             limit=lambda tokens: {"max_completion_tokens": tokens},
             if_unreachable="check the network, and OPENAI_BASE_URL if it is set",
             if_unknown=_CHECK_THE_NAME,
         ),
-        Provider(
+        ModelProvider(
             name="ollama",
             key_variable="OLLAMA_API_KEY",
             url_variable="OLLAMA_HOST",
             default_url="http://127.0.0.1:11434",
-            longest_reply=_OLLAMA_REPLY,
-            build=_ollama,
+            max_reply_tokens=_OLLAMA_MAX_REPLY_TOKENS,
+            build=_build_ollama,
             limit=lambda tokens: {
                 "stream": False,
                 "options": {
                     "num_predict": tokens,
-                    "num_ctx": OLLAMA_CONTEXT + _ROOM_TO_THINK * (tokens > _OLLAMA_REPLY),
+                    "num_ctx": OLLAMA_CONTEXT + _REASONING_TOKENS * (tokens > _OLLAMA_MAX_REPLY_TOKENS),
                     "temperature": 0,
                 },
             },
@@ -162,8 +173,11 @@ PROVIDERS = {
 }
 
 
-def choose(model: str) -> Choice:
-    """Read `PROVIDER:NAME`. Raises InputError that says what to write, install or set."""
+def choose_model(model: str) -> ModelChoice:
+    """Parse `PROVIDER:NAME`, and find the model's key and URL.
+
+    Raise InputError that says what to write, install or set.
+    """
     prefix, colon, name = (part.strip() for part in mask(model).partition(":"))
     provider = PROVIDERS.get(prefix.lower())
     if not provider or not name:
@@ -178,7 +192,9 @@ def choose(model: str) -> Choice:
             f"{provider.name} models need the `{provider.name}` extra: "
             f'in Blueprint\'s folder, run pip install ".[{provider.name}]"'
         )
-    choice = Choice(provider, name, ApiKeys([user_config_folder()]).get(provider.key_variable), _base_url(provider))
+    choice = ModelChoice(
+        provider, name, ApiKeys([user_config_folder()]).get(provider.key_variable), _base_url(provider)
+    )
     if not choice.key and provider.name != "ollama" and not choice.is_compatible_server:
         or_server = "; for a compatible server, set OPENAI_BASE_URL" if provider.name == "openai" else ""
         raise InputError(
@@ -190,7 +206,11 @@ def choose(model: str) -> Choice:
     return choice
 
 
-def _base_url(provider: Provider) -> str:
+def _base_url(provider: ModelProvider) -> str:
+    """Return the provider's URL from its environment variable, or its default.
+
+    Raise InputError if it is no web address.
+    """
     given = os.environ.get(provider.url_variable, "").strip() or provider.default_url
     # Ollama's own convention allows a bare host, and its library completes it.
     whole = f"http://{given}" if provider.name == "ollama" and "://" not in given else given
@@ -203,44 +223,50 @@ def _base_url(provider: Provider) -> str:
     return given
 
 
-# A transport that sends a provider's requests through our own HTTP client.
-#
-# The providers' libraries differ in what they retry and raise, read replies of any size, and follow redirects with the
-# key in hand. Through this, all of them keep the rules that every other request keeps.
+# The HTTP transport.
 
 
-_DETAIL_LIMIT = 240
-_SHORTEST_KEY = 8
-_NOT_PASSED_ON = ("host", "content-length", "accept-encoding", "connection", "x-stainless-")
+_MAX_ERROR_DETAIL_CHARS = 240
+_MIN_KEY_CHARS = 8
+_DROPPED_HEADERS = ("host", "content-length", "accept-encoding", "connection", "x-stainless-")
 
 
-class Relay:
-    """It serves httpx and httpx2 alike, since the libraries are built on either."""
+class ProviderTransport:
+    """An httpx transport that sends a provider library's requests through our own HTTP client.
 
-    def __init__(self, http: Http, what: str, key: str, older_limit: bool = False) -> None:
-        """With `older_limit` the reply's limit is sent as `max_tokens`, the only name that many servers know."""
-        self.http, self._what, self._key, self._older_limit = http, what, key, older_limit
+    The libraries differ in what they retry and raise, read replies of any size, and follow redirects with the key in
+    hand. Through this, they keep the rules of every other request. It serves httpx and httpx2 alike.
+    """
+
+    def __init__(self, http: Http, what: str, key: str, uses_max_tokens: bool = False) -> None:
+        """With `uses_max_tokens` the reply's limit is sent as `max_tokens`, the only name that many servers know."""
+        self.http, self._what, self._key, self._uses_max_tokens = http, what, key, uses_max_tokens
 
     async def handle_async_request(self, request: Any) -> Any:
-        headers = {name: value for name, value in request.headers.items() if not name.startswith(_NOT_PASSED_ON)}
+        """Send a library's request, and return the response in that library's own type. Raise HttpFailure on an error.
+
+        If the server rejects the older field name `max_tokens`, the request is sent again with the newer one.
+        """
+        headers = {name: value for name, value in request.headers.items() if not name.startswith(_DROPPED_HEADERS)}
         body = json.loads(await request.aread())
-        is_renamed = self._older_limit and "max_completion_tokens" in body
+        is_renamed = self._uses_max_tokens and "max_completion_tokens" in body
         older = {"max_tokens" if name == "max_completion_tokens" else name: value for name, value in body.items()}
         reply = await self._send(request, headers, older if is_renamed else body)
         if is_renamed and reply.status in (400, 422) and b"max_tokens" in reply.body:
-            self._older_limit = False
+            self._uses_max_tokens = False
             reply = await self._send(request, headers, body)
         if not 200 <= reply.status < 300:
-            reason = self._reason(reply.status, reply.body)
+            reason = self._error_detail(reply.status, reply.body)
             raise HttpFailure(f"{host_of(reply.url)} answered {reply.status}{reason}", reply.status)
         library = sys.modules[type(request).__module__.partition(".")[0]]
         return library.Response(reply.status, headers={"content-type": "application/json"}, content=reply.body)
 
     def hide(self, text: str) -> str:
-        """`text` without the provider's key, whatever that looks like, or any other credential."""
-        return mask(text.replace(self._key, MASK) if len(self._key) >= _SHORTEST_KEY else text)
+        """Mask the provider's key in the text, whatever it looks like, and any other credential."""
+        return mask(text.replace(self._key, MASK) if len(self._key) >= _MIN_KEY_CHARS else text)
 
     async def _send(self, request: Any, headers: dict[str, str], body: Any) -> Response:
+        """Send the request through our HTTP client. If that fails, add the server's own explanation to the error."""
         try:
             return await self.http.request(
                 request.method, str(request.url), what=self._what, headers=headers, body=body
@@ -248,9 +274,15 @@ class Relay:
         except HttpFailure as failure:
             if not failure.body:
                 raise
-            raise HttpFailure(f"{failure}{self._reason(failure.status, failure.body)}", failure.status) from failure
+            raise HttpFailure(
+                f"{failure}{self._error_detail(failure.status, failure.body)}", failure.status
+            ) from failure
 
-    def _reason(self, status: int | None, body: bytes) -> str:
+    def _error_detail(self, status: int | None, body: bytes) -> str:
+        """Extract the server's message from an error body, masked and in parentheses.
+
+        Return "" if there is none to show.
+        """
         if status == 401:  # Servers repeat a part of the key that they refuse.
             return ""
         try:
@@ -260,5 +292,5 @@ class Relay:
         for field in ("error", "message", "detail", "msg"):
             problem = problem[0] if isinstance(problem, list) and problem else problem
             problem = problem.get(field, problem) if isinstance(problem, dict) else problem
-        is_said = isinstance(problem, str) and problem.strip()
-        return f" ({' '.join(self.hide(problem).split())[:_DETAIL_LIMIT]})" if is_said else ""
+        has_message = isinstance(problem, str) and problem.strip()
+        return f" ({' '.join(self.hide(problem).split())[:_MAX_ERROR_DETAIL_CHARS]})" if has_message else ""

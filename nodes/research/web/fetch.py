@@ -17,7 +17,7 @@ from nodes.common.masking import mask
 from nodes.common.words import terms
 from nodes.passages.source import Reply, SourceFailure, SourceUnavailable
 from nodes.research.documents import Link, Quoter, absolute, text_of, without_tags
-from nodes.research.web.pages import Page, Pages, Visit, may_pass, urls_in, without_urls
+from nodes.research.web.pages import Page, PageFetcher, Visit, may_pass, urls_in, without_urls
 from state.evidence import Evidence
 from state.research import Topic
 
@@ -108,7 +108,7 @@ _CONTENTS = {"index", "general index", "contents", "table of contents", "docs", 
 
 
 class Sites:
-    def __init__(self, pages: Pages) -> None:
+    def __init__(self, pages: PageFetcher) -> None:
         self._pages = pages
         self._indexes: dict[str, SiteIndex | None] = {}
 
@@ -192,7 +192,7 @@ DocsUrl = Callable[[Topic], Awaitable[str | None]]
 
 @dataclass
 class WebFetch:
-    pages: Pages
+    pages: PageFetcher
     sites: Sites
     quoter: Quoter
     docs_url: DocsUrl | None

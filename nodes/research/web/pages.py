@@ -66,7 +66,7 @@ def without_urls(text: str) -> str:
     return " ".join(URL_WITH_BRACKETS.sub(" ", text).split())
 
 
-class Pages:
+class PageFetcher:
     def __init__(self, http: Http, typed: Iterable[str] = ()) -> None:
         """`typed` are the addresses that the user wrote. Only they may be private without `--allow-host`."""
         self._http, self.typed = http, set(typed)

@@ -15,7 +15,7 @@ from nodes.passages.source import CAUSE_LIMIT, Passage, Reply, SourceFailure, So
 from nodes.passages.splitting import split_passages
 from nodes.research.documents import Quoter, Text, absolute, now, without_tags
 from nodes.research.tools.http_client import HttpToolClient, ToolFailure
-from nodes.research.web.pages import Pages, Visit, may_pass, urls_in, without_urls
+from nodes.research.web.pages import PageFetcher, Visit, may_pass, urls_in, without_urls
 from state.evidence import Evidence
 from state.research import Topic
 
@@ -33,7 +33,7 @@ class Hit:
     excerpt: str
 
 
-class Provider:
+class SearchClient:
     def __init__(self, entry: SearchProvider, keys: ApiKeys, http: Http) -> None:
         self.name, self._entry = entry.name, entry
         self._client = HttpToolClient(entry.as_tool(keys), keys, http, "search queries")
@@ -66,11 +66,11 @@ class Provider:
         return Hit(url, hide(without_tags(text)))
 
 
-def providers_set_up(keys: ApiKeys, http: Http, warnings: list[str]) -> list[Provider]:
+def configured_providers(keys: ApiKeys, http: Http, warnings: list[str]) -> list[SearchClient]:
     providers = []
     for entry in search_providers():
         try:
-            providers += [Provider(entry, keys, http)] if keys.get(entry.variable) else []
+            providers += [SearchClient(entry, keys, http)] if keys.get(entry.variable) else []
         except ValueError:
             warnings.append(
                 f"{entry.name} was left out: {entry.base_variable} should be an http:// or https:// address"
@@ -101,8 +101,8 @@ PAGES_READ = 5
 
 @dataclass
 class WebSearch:
-    providers: list[Provider]
-    pages: Pages
+    providers: list[SearchClient]
+    pages: PageFetcher
     quoter: Quoter
     name: str = "WebSearch"
     kind: SourceName = "search"

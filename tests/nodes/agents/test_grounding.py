@@ -1,6 +1,6 @@
 import pytest
 
-from nodes.agents.verification import flaw_in, tidied
+from nodes.agents.verification import reason_to_reject, tidy_sentence
 
 CITED = """From payclient 1.2.0, docs/retries.md:4-9:
 Each retry waits longer: the `backoff`
@@ -20,7 +20,7 @@ Client(max_retries=3).refund(charge)"""
     ],
 )
 def test_a_sentence_that_keeps_to_its_evidence_passes(sentence):
-    assert flaw_in(sentence, CITED, "Change shop/refunds.py") is None
+    assert reason_to_reject(sentence, CITED, "Change shop/refunds.py") is None
 
 
 @pytest.mark.parametrize(
@@ -44,18 +44,21 @@ def test_a_sentence_that_keeps_to_its_evidence_passes(sentence):
     ],
 )
 def test_what_the_evidence_does_not_hold_is_named(sentence, invented):
-    assert flaw_in(sentence, CITED) == f"{invented} is not in its evidence"
+    assert reason_to_reject(sentence, CITED) == f"{invented} is not in its evidence"
 
 
 def test_a_sentence_on_another_subject_or_of_no_use_is_refused():
-    assert flaw_in("Paris is the capital of France.", CITED) == "it shares no word with its evidence"
-    assert {flaw_in(text, CITED) for text in ("", "retry", "retry " * 100)} == {"it is not one sentence"}
+    assert reason_to_reject("Paris is the capital of France.", CITED) == "it shares no word with its evidence"
+    assert {reason_to_reject(text, CITED) for text in ("", "retry", "retry " * 100)} == {"it is not one sentence"}
 
 
 def test_ids_line_ends_and_escapes_are_taken_out():
-    assert tidied("It doubles [P1, P2]\n# (E3).\x1b") == "It doubles #.\ufffd"
+    assert tidy_sentence("It doubles [P1, P2]\n# (E3).\x1b") == "It doubles #.\ufffd"
 
 
 def test_a_name_with_a_capital_is_checked_whole():
-    assert flaw_in("ScheduleManager starts each task.", "class ScheduleManager: start(task)") is None
-    assert flaw_in("TaskManager starts each task.", "start(task)") == "the name TaskManager is not in its evidence"
+    assert reason_to_reject("ScheduleManager starts each task.", "class ScheduleManager: start(task)") is None
+    assert (
+        reason_to_reject("TaskManager starts each task.", "start(task)")
+        == "the name TaskManager is not in its evidence"
+    )

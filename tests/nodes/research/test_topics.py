@@ -8,7 +8,7 @@ from configs.options import Options
 from configs.settings import Settings
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
-from nodes.research.assignment import assign
+from nodes.research.assignment import assign_topics
 from nodes.research.topics import WantedLibrary, parse_library, split_question, topics_for_change
 from state.project import Toolbox
 from state.research import Topic
@@ -167,7 +167,7 @@ def test_slots_are_kept_for_best_practices_and_a_hook_and_an_unserved_topic_take
         for text, kind in (("h1", "stack_specific"), ("h2", "stack_specific"), ("bp", "best_practices"))
     ]
 
-    topics, deferred = assign(docs + others, [Anything()], load_agents(None), Settings(options=Options()))
+    topics, deferred = assign_topics(docs + others, [Anything()], load_agents(None), Settings(options=Options()))
 
     over = "only 4 topics run; raise max_researchers_parallel"
     assert len(topics) == 7

@@ -7,7 +7,7 @@ import pytest
 from configs.errors import BlueprintError, InputError
 from nodes.agents.models.model import Prompts
 from nodes.agents.models.probe import probe
-from nodes.agents.models.providers import choose
+from nodes.agents.models.providers import choose_model
 from tests.support.cli import blueprint
 from tests.support.model_server import KEY, PROVIDERS, ModelServer, sensible
 from tests.support.server import Answer
@@ -35,7 +35,7 @@ def test_what_is_wrong_with_the_set_up_is_named(monkeypatch, name, environment, 
     for variable, value in environment.items():
         monkeypatch.setenv(variable, value)
     with pytest.raises(InputError) as error:
-        choose(name)
+        choose_model(name)
     assert advice in str(error.value)
 
 
@@ -43,7 +43,7 @@ def test_what_is_wrong_with_the_set_up_is_named(monkeypatch, name, environment, 
 def test_a_missing_extra_says_what_to_install(monkeypatch, provider):
     monkeypatch.setitem(sys.modules, f"langchain_{provider}", None)
     with pytest.raises(InputError, match=rf'run pip install "\.\[{provider}\]"'):
-        choose(f"{provider}:any")
+        choose_model(f"{provider}:any")
 
 
 def test_a_missing_key_ends_the_program_with_one_line(model, monkeypatch):
@@ -141,7 +141,7 @@ def test_a_model_that_needs_the_responses_api_is_sent_there(model, server):
 
 def test_openai_is_told_to_store_nothing(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    choice = choose("openai:gpt-5-pro")
+    choice = choose_model("openai:gpt-5-pro")
     assert choice.provider.build(choice, None)._get_request_payload("Hello")["store"] is False
 
 
