@@ -1,1 +1,1 @@
-"""What the team has written down: rules, lessons, toolbox and skills."""
+"""Read what the team has written down: its rules, lessons, research hooks and skills."""

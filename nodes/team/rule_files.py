@@ -1,4 +1,4 @@
-"""Which rule files hold for the files that are likely to change."""
+"""Find the team's rule files that apply to the files that are likely to change."""
 
 import os
 import re
@@ -16,13 +16,16 @@ from nodes.common.markdown import split_front_matter
 from nodes.repository.paths import folders_above, glob_covers
 from nodes.repository.repository import Repository
 
-MOST_FILES, MOST_TEXT = 200, 2 * MIB
+_MAX_RULE_FILES = 200
+_MAX_TOTAL_CHARS = 2 * MIB
 
-_PLACES: dict[str, list[str]] = tomllib.loads((DATA / "rule_files.toml").read_text(encoding="utf-8"))
-_GUIDES = [guide + ending for guide in _PLACES["guides"] for ending in (".md", ".rst", ".adoc", ".txt", "")]
-_AT_THE_ROOT = _PLACES["at_the_root"] + [f"{folder}/{name}" for folder in _PLACES["guide_folders"] for name in _GUIDES]
-_DECISION = re.compile(rf"(?:^|[/_-])(?:{'|'.join(_PLACES['decision_folders'])})/")
-_PROSE = (".md", ".mdc", ".rst", ".adoc", ".txt")
+_LOCATIONS: dict[str, list[str]] = tomllib.loads((DATA / "rule_files.toml").read_text(encoding="utf-8"))
+_GUIDES = [guide + ending for guide in _LOCATIONS["guides"] for ending in (".md", ".rst", ".adoc", ".txt", "")]
+_AT_THE_ROOT = _LOCATIONS["at_the_root"] + [
+    f"{folder}/{name}" for folder in _LOCATIONS["guide_folders"] for name in _GUIDES
+]
+_DECISION_FOLDER = re.compile(rf"(?:^|[/_-])(?:{'|'.join(_LOCATIONS['decision_folders'])})/")
+_PROSE_EXTENSIONS = (".md", ".mdc", ".rst", ".adoc", ".txt")
 _SCOPE = re.compile(r"^(?:globs|applyTo|paths|fileMatchPattern):(.*(?:\n[ \t]*- .*)*)", re.M)
 _GLOB = re.compile(r"(?:\{[^{}\n]*\}|[^\s,\"'\[\]])+")
 _ALWAYS = re.compile(r"^(?:alwaysApply: *true|trigger: *always_on)", re.M | re.I)
@@ -31,26 +34,34 @@ _INCLUDE = re.compile(r"(?<!\S)@([\w./-]+\.(?:mdc?|txt))\b", re.M)
 
 
 class RuleFile(NamedTuple):
+    """A file of the team's rules, with how closely it applies to the change."""
+
     path: str
     text: str
     decision: bool = False
+    """It is an architecture decision record."""
+
     narrow: bool = False
-    """It was written for a part of the repository, in which a likely file lies."""
+    """It was written for a part of the repository, which contains a file that is likely to change."""
 
-    binding: bool = True
-    """It surely holds for the likeliest file, so that it may block the request."""
+    can_block: bool = True
+    """It surely applies to the file most likely to change, so its rules may block the request."""
 
 
-def find_rule_files(repository: Repository, likely: list[str], ledger: Ledger) -> list[RuleFile]:
-    """A file that is a link to another, or a copy of it, counts once."""
-    found: dict[str, RuleFile] = {}
-    pending = list(dict.fromkeys(_candidates(repository, likely)))
-    if len(pending) > MOST_FILES:
-        ledger.record_not_covered(f"{len(pending) - MOST_FILES:,} rule files past the limit of {MOST_FILES}")
-    pending, seen = pending[:MOST_FILES], {path for path, _ in pending}
-    read = 0
-    for path, folder in pending:
-        if read > MOST_TEXT:
+def find_rule_files(repository: Repository, likely_paths: list[str], ledger: Ledger) -> list[RuleFile]:
+    """Read the rule files (AGENTS.md, CONTRIBUTING.md and the like) that apply to the files likely to change.
+
+    Files included with `@path` are read too. A file that is a link to another, or a copy of it, counts once.
+    """
+    files_by_text: dict[str, RuleFile] = {}
+    pending = list(dict.fromkeys(_rule_file_paths(repository, likely_paths)))
+    if len(pending) > _MAX_RULE_FILES:
+        ledger.record_not_covered(f"{len(pending) - _MAX_RULE_FILES:,} rule files past the limit of {_MAX_RULE_FILES}")
+    seen = {path for path, _ in pending}
+    pending = pending[:_MAX_RULE_FILES]
+    chars_read = 0
+    for path, folder in pending:  # The list grows as included files are found.
+        if chars_read > _MAX_TOTAL_CHARS:
             ledger.record_not_covered("rule files past the limit of 2 MiB in all")
             break
         try:
@@ -58,68 +69,83 @@ def find_rule_files(repository: Repository, likely: list[str], ledger: Ledger) -
         except FileProblem as problem:
             ledger.warn(problem)
             continue
-        read += len(text)
-        if file := _in_scope(path, folder, text, likely):
-            found.setdefault(text, file)
-            for name in _INCLUDE.findall(text) if "@" in text else ():
-                if _exists(included := normpath(join(dirname(path), name)), repository) and included not in seen:
-                    seen.add(included)
-                    pending.append((included, folder))
-    return list(found.values())
+        chars_read += len(text)
+        file = _rule_file_if_applicable(path, folder, text, likely_paths)
+        if not file:
+            continue
+        files_by_text.setdefault(text, file)
+        if "@" not in text:  # Much quicker than the pattern.
+            continue
+        for name in _INCLUDE.findall(text):
+            included = normpath(join(dirname(path), name))
+            if _exists(included, repository) and included not in seen:
+                seen.add(included)
+                pending.append((included, folder))
+    return list(files_by_text.values())
 
 
-def _candidates(repository: Repository, likely: list[str]) -> Iterator[tuple[str, str | None]]:
-    """Each rule file with the folder for which it holds; a decision record has none."""
-    above = {folder for path in likely for folder in folders_above(path) if folder}
-    folders = ["", *(f"{folder}/" for folder in sorted(above))]
+def _rule_file_paths(repository: Repository, likely_paths: list[str]) -> Iterator[tuple[str, str | None]]:
+    """Yield the path of each possible rule file, with the folder that it governs (None for a decision record)."""
+    parents = {folder for path in likely_paths for folder in folders_above(path) if folder}
+    folders = ["", *(f"{folder}/" for folder in sorted(parents))]
     for folder in folders:
-        names = (*_PLACES["in_any_folder"], *_GUIDES, *(() if folder else _AT_THE_ROOT))
+        names = (*_LOCATIONS["in_any_folder"], *_GUIDES, *(() if folder else _AT_THE_ROOT))
         yield from ((folder + name, folder) for name in names if _exists(folder + name, repository))
     for folder in folders:
         for name in _rule_folders(folder, repository):
-            yield from ((path, folder) for path in _prose_below(folder + name, repository))
+            yield from ((path, folder) for path in _prose_files_below(folder + name, repository))
     for path in repository.paths:
-        if path.endswith(_PROSE) and _DECISION.search(path):
+        if path.endswith(_PROSE_EXTENSIONS) and _DECISION_FOLDER.search(path):
             is_index = re.search(r"(?:readme|index|template)[^/]*$", path, re.I)
             if not is_index and repository.kind_of(path) not in ("test", "vendored", "example"):
                 yield path, None
 
 
 def _rule_folders(folder: str, repository: Repository) -> list[str]:
-    """The folders in `folder` that may hold rule files. Most tools keep one inside a hidden folder of their own."""
+    """List the folders in `folder` that may hold rule files, such as `.cursor/rules` in a tool's hidden folder."""
     hidden = sorted(iglob(".*/", root_dir=repository.root / folder))
-    return [*_PLACES["folders"], *(join(tool, name) for tool in hidden for name in _PLACES["in_a_tools_folder"])]
+    return [*_LOCATIONS["folders"], *(join(tool, name) for tool in hidden for name in _LOCATIONS["in_a_tools_folder"])]
 
 
 def _exists(path: str, repository: Repository) -> bool:
-    """By its exact name, also where the file system ignores case."""
+    """Return whether a file has exactly this name, even if git ignores it or the file system ignores case."""
     if path in repository or path in repository.not_read or not repository.is_work_tree:
         return path in repository
     file = repository.root / path
     return not path.startswith("../") and os.path.isfile(file) and file.name in os.listdir(file.parent)
 
 
-def _prose_below(folder: str, repository: Repository) -> list[str]:
+def _prose_files_below(folder: str, repository: Repository) -> list[str]:
+    """List the Markdown and other text documents below a folder, including those that git ignores."""
     if not repository.is_work_tree:
-        below = join(folder, "")
-        return [path for path in repository.paths if path.startswith(below) and path.endswith(_PROSE)]
-    found = (os.path.join(inner, name) for inner, _, names in os.walk(repository.root / folder) for name in names)
-    paths = (os.path.relpath(path, repository.root).replace(os.sep, "/") for path in islice(found, 10 * MOST_FILES))
-    return sorted(path for path in paths if path.endswith(_PROSE) and path.isprintable())
+        prefix = join(folder, "")
+        return [path for path in repository.paths if path.startswith(prefix) and path.endswith(_PROSE_EXTENSIONS)]
+    files = (os.path.join(inner, name) for inner, _, names in os.walk(repository.root / folder) for name in names)
+    paths = (
+        os.path.relpath(path, repository.root).replace(os.sep, "/") for path in islice(files, 10 * _MAX_RULE_FILES)
+    )
+    return sorted(path for path in paths if path.endswith(_PROSE_EXTENSIONS) and path.isprintable())
 
 
-def _in_scope(path: str, folder: str | None, text: str, likely: list[str]) -> RuleFile | None:
+def _rule_file_if_applicable(path: str, folder: str | None, text: str, likely_paths: list[str]) -> RuleFile | None:
+    """Return the rule file if it applies to a file that is likely to change, or else None.
+
+    It applies within `folder`, and only to the globs in its front matter if it has any. A decision record has no
+    folder, and always applies.
+    """
     if folder is None:
         return RuleFile(path, text, decision=True)
-    matter = split_front_matter(text)[0] or ""
-    scope = None if _ALWAYS.search(matter) else _SCOPE.search(matter)
+    front_matter = split_front_matter(text)[0] or ""
+    scope = None if _ALWAYS.search(front_matter) else _SCOPE.search(front_matter)
     globs = [glob for glob in _GLOB.findall(scope[1]) if glob != "-"] if scope else []
     if not folder and (not globs or {"**", "**/*", "*"}.intersection(globs)):
-        return RuleFile(path, text, binding=bool(globs) or not _ON_REQUEST.search(matter))
+        return RuleFile(path, text, can_block=bool(globs) or not _ON_REQUEST.search(front_matter))
     covered = [
         file
-        for file in likely
+        for file in likely_paths
         if file.startswith(folder)
         and (not globs or any(glob_covers(glob, file.removeprefix(folder)) for glob in globs))
     ]
-    return RuleFile(path, text, narrow=True, binding=covered[0] == likely[0]) if covered else None
+    if not covered:
+        return None
+    return RuleFile(path, text, narrow=True, can_block=covered[0] == likely_paths[0])

@@ -1,4 +1,4 @@
-"""How much each line of a rule file bears on a change."""
+"""Score each sentence of a rule file for its relevance to a change."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,29 +14,56 @@ from nodes.repository.paths import count_below, glob_covers
 from nodes.repository.repository import Repository
 from nodes.team.blockers import discourages, forbids
 from nodes.team.documents import (
-    CROSS,
+    CROSS_MARK,
     ProseBlock,
     distinctive_terms,
     listed_stems,
     prose_blocks,
+    rule_vocabulary,
     strip_markup,
-    vocabulary,
 )
 from nodes.team.rule_files import RuleFile
 from state.findings import Guide, RuleFinding
 from state.ranked import FileEntry
 from state.request import Purpose, Request
 
-# The request and its likely files, in the form in which rules are held against them.
+_MAX_LIKELY_FILES = 4
+_MAX_REQUEST_CHARS = 4000
+MIN_RULE_SCORE = 4  # A rule that scores less is not shown.
+MAX_RULE_CHARS = 260
+_MAX_SHORT_FILE_BLOCKS = 40
+_MAX_FOLDER_NOTE_BLOCKS = 15
+_GUIDE_SCORE = 9
+_FOLDER_FILE_BONUS = 1.5  # For a rule whose file was written for the part of the repository that changes.
+
+_STRICT_WORDING = re.compile(
+    r"\b(?:must|never|always|do not|don['’]t|not allowed|not permitted|forbidden|prohibited|banned|shall|required|"
+    r"(?:will not|won['’]t|cannot|may not) (?:be )?(?:accept|add|support|merg|use)\w*"
+    r"|will be (?:closed|rejected)|not accepted|out of scope|disallowed|off.limits|under no circumstances)\b|^no \w"
+    rf"|n['’]t (?:allowed|permitted)\b|\bmustn['’]t\b|(?:^|; ){CROSS_MARK}|(?:^|; )(?:bad|wrong|avoid|instead of|not):"
+)
+_ADVICE_WORDING = re.compile(
+    r"\b(?:should|avoid|prefer|only|make sure|ensure|needs? to|have to|instead of|rather than|please|requires?)\b"
+    r"|(?:^|[:,;] )(?:use|add|run|update|keep|put|place|write|follow|wrap|call|register|create|include|document"
+    r"|regenerate|define|validate|return|store|edit|pin|name|mark|check|ask|discuss|open an)\b"
+)
+_PROHIBITING_HEADING = re.compile(
+    r"avoid|don['’]?t|do not|never|not be accepted|not accept|forbidden|non.goals|out of scope"
+    rf"|banned|prohibited|not allowed|anti.?patterns|\bnot to (?:do|use)\b|{CROSS_MARK}",
+    re.I,
+)
+_EXEMPTION = re.compile(r"\bnot (?:every|all|always|necessary|needed|required)\b|\b(?:no|not|n['’]t) need\b")
+_HOW_TO_HEADING = re.compile(r"\b(?:add|adding|new|creat\w+|writing|implement\w*|developing|how to)\b", re.I)
+_OPENER = re.compile(r"^(?:(?:Please n|N)ote that|Note:|Furthermore,|Also,|Additionally,) ")
+_EXAMPLES = re.compile(r"\((?:e\.g|for example|such as|like)\b[^()]*\)")
+_LONG_CODE = re.compile(r"`\w*[^\w`][^`]*`")
 
 
-LIKELY_FILES = 4
+class RuleTopic(NamedTuple):
+    """A topic, such as dependencies, whose rules can be relevant to a request that shares no word with them.
 
-_READ = 4000
-
-
-class Subject(NamedTuple):
-    """An entry of `subjects` in rule_words.toml."""
+    It is an entry of `subjects` in rule_words.toml, which explains the fields.
+    """
 
     name: str
     hints: list[str]
@@ -46,245 +73,301 @@ class Subject(NamedTuple):
     request: Sequence[str] = ()
     when: str = ""
 
-    def is_in(self, lowered: str) -> bool:
+    def matches(self, lowered: str) -> bool:
+        """Return whether a sentence, given in lower case, is about this topic."""
         return any(hint in lowered for hint in self.hints) and bool(re.compile(self.rule).search(lowered))
 
-    def points_for(self, lowered: str) -> float:
+    def score_for(self, lowered: str) -> float:
+        """Return the topic's score for a sentence in lower case, with 2 more if it matches the `best` pattern."""
         return self.points + 2 * bool(self.best and re.compile(self.best).search(lowered))
 
 
-class Change:
+class PlannedChange:
+    """The words of a request and the files that it is likely to change, prepared for matching with rules."""
+
     def __init__(self, request: Request, repository: Repository, files: list[FileEntry]) -> None:
         self.repository = repository
         self.title = request.plain_title
         self.proper_names = [name for name in PROPER_NAME.findall(self.title) if len(name) > 2]
-        self.phrasing = PhraseMatcher(self.title)
+        self.title_matcher = PhraseMatcher(self.title)
         self.terms = distinctive_terms(self.title)
         self.title_terms = set(terms(self.title))
         self.purpose = request.purpose
         self.is_question = request.asks_about_code
-        self.all_terms = self.title_terms | set(terms(request.searched[:_READ]))
-        self.wishes = request.wishes
+        self.all_terms = self.title_terms | set(terms(request.searched[:_MAX_REQUEST_CHARS]))
+        self.asking_sentences = request.wishes
         """The title, and the sentences of the body that ask for something."""
 
         named = [*request.paths, *request.names]
-        ranked = (entry.path for entry in files[:LIKELY_FILES])
+        ranked = (entry.path for entry in files[:_MAX_LIKELY_FILES])
         self.paths = list(dict.fromkeys([*filter(repository.__contains__, named), *ranked]))
         symbols = (symbol for entry in files[:2] for symbol in entry.symbols[:2])
+        # A plain lower-case word, such as `total`, would match by chance.
         self.symbols = {symbol for symbol in symbols if not (symbol.isalpha() and symbol.islower())}
 
     @cached_property
     def is_feature(self) -> bool:
+        """Return whether the request asks for a feature, an adjustment or an upgrade."""
         return not self.is_question and self.purpose in (Purpose.FEATURE, Purpose.ADJUSTMENT, Purpose.UPGRADE)
 
     @cached_property
-    def added(self) -> set[str]:
-        """What the request adds. "Add a field to the model" adds no model."""
-        if not self.is_feature or not self.phrasing.has("add|new|create|implement|support|write"):
+    def added_terms(self) -> set[str]:
+        """Return the stems that name what the request adds. "Add a field to the model" adds no model."""
+        if not self.is_feature or not self.title_matcher.has("add|new|create|implement|support|write"):
             return set()
         return set(terms(re.split(r" (?:to|for|in|on|that|which) ", self.title.replace("upport for", ""))[0]))
 
     @cached_property
-    def central(self) -> set[str]:
-        """The terms that are a product's name, or in the name of a likeliest file."""
+    def key_terms(self) -> set[str]:
+        """Return the stems of the proper names in the title, and of the names of the two top files."""
         names = [*self.proper_names, *(path.rpartition("/")[2] for path in self.paths[:2])]
         return set(terms(" ".join(names)))
 
     @cached_property
-    def subjects(self) -> list[Subject]:
-        return list(filter(self._brings_up, (Subject(**entry) for entry in vocabulary()["subjects"])))
+    def topics(self) -> list[RuleTopic]:
+        """Return the rule topics, such as dependencies, that this request raises."""
+        topics = [RuleTopic(**entry) for entry in rule_vocabulary()["subjects"]]
+        return [topic for topic in topics if self._raises_topic(topic)]
 
     @cached_property
-    def clues(self) -> set[str]:
-        """A line that holds none of these pieces of text cannot bear on the change, and is not read closely."""
-        clues = {term.rstrip("i") for term in self.all_terms}
-        clues.update(hint for subject in self.subjects for hint in subject.hints)
+    def prefilter_substrings(self) -> set[str]:
+        """Return the substrings of which a relevant rule must contain one, so that others are skipped quickly."""
+        # A stem such as "librari" does not occur in "library", so its final "i" is dropped.
+        substrings = {term.rstrip("i") for term in self.all_terms}
+        substrings.update(hint for topic in self.topics for hint in topic.hints)
         for path in self.paths:
             *folders, name = path.lower().split("/")
-            clues.update([name, *(f"{folder}/" for folder in folders)])
-        return clues | {symbol.lower() for symbol in self.symbols}
+            substrings.update([name, *(f"{folder}/" for folder in folders)])
+        return substrings | {symbol.lower() for symbol in self.symbols}
 
     def is_small_folder(self, folder: str) -> bool:
-        """A rule for a folder that holds most of the code is no closer to this change than to any other."""
+        """Return whether a folder holds at most a quarter of the repository's files, or at most 12.
+
+        A rule for a folder that holds most of the code is no closer to this change than to any other.
+        """
         paths = self.repository.paths
         return count_below(paths, folder) <= max(len(paths) // 4, 12)
 
-    def _brings_up(self, subject: Subject) -> bool:
+    def _raises_topic(self, topic: RuleTopic) -> bool:
+        """Return whether the team's rules on a topic, such as new dependencies or upgrades, concern the request."""
         if self.is_question:
             return False
-        if subject.when == "upgrade":
+        if topic.when == "upgrade":
             return self.purpose == Purpose.UPGRADE
-        return self.phrasing.has_any(subject.request) or (self.purpose == Purpose.FEATURE and self._names_new_library())
+        return self.title_matcher.has_any(topic.request) or (
+            self.purpose == Purpose.FEATURE and self._names_new_library()
+        )
 
     def _names_new_library(self) -> bool:
-        """Whether the title names a known library that the leading files do not mention."""
-        known = " ".join(f"{path} {self.repository.read(path) or ''}" for path in self.paths[:2]).lower()
-        return any(library.name.lower() not in known for library in libraries_named(self.title))
+        """Return whether the title names a known library that the two top files do not mention."""
+        top_files_text = " ".join(f"{path} {self.repository.read(path) or ''}" for path in self.paths[:2]).lower()
+        return any(library.name.lower() not in top_files_text for library in libraries_named(self.title))
 
 
-ENOUGH = 4
-TEXT_LIMIT = 260
-SHORT_FILE, BRIEF_NOTE = 40, 15
+class ScoredRule(NamedTuple):
+    """A rule that may be shown in the brief, with its lines and a score for its relevance to the change."""
 
-_FIRM = re.compile(
-    r"\b(?:must|never|always|do not|don['’]t|not allowed|not permitted|forbidden|prohibited|banned|shall|required|"
-    r"(?:will not|won['’]t|cannot|may not) (?:be )?(?:accept|add|support|merg|use)\w*"
-    r"|will be (?:closed|rejected)|not accepted|out of scope|disallowed|off.limits|under no circumstances)\b|^no \w"
-    rf"|n['’]t (?:allowed|permitted)\b|\bmustn['’]t\b|(?:^|; ){CROSS}|(?:^|; )(?:bad|wrong|avoid|instead of|not):"
-)
-_ADVISES = re.compile(
-    r"\b(?:should|avoid|prefer|only|make sure|ensure|needs? to|have to|instead of|rather than|please|requires?)\b"
-    r"|(?:^|[:,;] )(?:use|add|run|update|keep|put|place|write|follow|wrap|call|register|create|include|document"
-    r"|regenerate|define|validate|return|store|edit|pin|name|mark|check|ask|discuss|open an)\b"
-)
-_REFUSING = re.compile(
-    r"avoid|don['’]?t|do not|never|not be accepted|not accept|forbidden|non.goals|out of scope"
-    rf"|banned|prohibited|not allowed|anti.?patterns|\bnot to (?:do|use)\b|{CROSS}",
-    re.I,
-)
-_EXEMPTS = re.compile(r"\bnot (?:every|all|always|necessary|needed|required)\b|\b(?:no|not|n['’]t) need\b")
-_HOW_TO = re.compile(r"\b(?:add|adding|new|creat\w+|writing|implement\w*|developing|how to)\b", re.I)
-_OPENER = re.compile(r"^(?:(?:Please n|N)ote that|Note:|Furthermore,|Also,|Additionally,) ")
-_EXAMPLES = re.compile(r"\((?:e\.g|for example|such as|like)\b[^()]*\)")
-_LONG_CODE = re.compile(r"`\w*[^\w`][^`]*`")
-
-
-class Candidate(NamedTuple):
     file: RuleFile
     text: str
-    first: int
-    last: int
-    points: float
-    subject: str = ""
-    most: int = 0
-    """How many rules on its subject may be shown."""
+    first_line: int
+    last_line: int
+    score: float
+    topic: str = ""
+    max_per_topic: int = 0
+    """How many rules on its topic may be shown."""
 
     blocker: bool = False
+    """It forbids the request outright."""
+
     finding: RuleFinding | None = None
     """Set for a guide or a decision record. Any other rule is quoted as `text` has it."""
 
 
-def candidates_in(file: RuleFile, change: Change) -> Iterator[Candidate]:
-    prose = prose_blocks(file.text, with_rules_in_headings=True)
-    judge = _Judge(file, change, len(prose))
-    for _, group in groupby(prose, lambda block: block.heading_line):
+def score_rules_in(file: RuleFile, change: PlannedChange) -> Iterator[ScoredRule]:
+    """Yield the rules of one file that are relevant to the change: how-to sections, and each block's best sentence."""
+    blocks = prose_blocks(file.text, with_rules_in_headings=True)
+    scorer = _SentenceScorer(file, change, len(blocks))
+    for _, group in groupby(blocks, lambda block: block.heading_line):
         section = list(group)
         if section[0].is_heading:
             section[0] = section[0]._replace(explanation=" ".join(block.text for block in section[1:]))
         heading = section[-1].heading
-        aside = bool(re.compile(vocabulary()["housekeeping"]).search(heading.lower()))
-        if not aside and _HOW_TO.search(heading) and (about := distinctive_terms(_HOW_TO.sub("", heading)).keys()):
-            if about <= change.added and not section[0].is_heading:
-                yield _guide(file, section)
-            # The steps for adding something else name many files, and bind none of them.
-            aside = not about & change.added
-        in_heading = judge.weights.keys() & set(terms(heading))
+        is_off_topic = bool(re.compile(rule_vocabulary()["housekeeping"]).search(heading.lower()))
+        if not is_off_topic and _HOW_TO_HEADING.search(heading):
+            guide_terms = distinctive_terms(_HOW_TO_HEADING.sub("", heading)).keys()
+            if guide_terms:
+                if guide_terms <= change.added_terms and not section[0].is_heading:
+                    yield _guide_rule(file, section)
+                # The steps for adding something else name many files, but are no rules for them.
+                is_off_topic = not guide_terms & change.added_terms
+        heading_terms = scorer.term_weights.keys() & set(terms(heading))
         for block in section:
-            if (in_heading or judge.may_bear(block)) and (best := judge.best_sentence(block, in_heading, aside)):
-                yield best
+            if not heading_terms and not scorer.may_be_relevant(block):
+                continue
+            if rule := scorer.best_sentence(block, heading_terms, is_off_topic):
+                yield rule
 
 
-def _guide(file: RuleFile, section: list[ProseBlock]) -> Candidate:
-    """A section such as "Adding a provider", for a request that adds one."""
-    steps = sum(block.listed for block in section)
-    opening = one_line(sentences(strip_markup(section[0].text))[0].rstrip(":"), 160)
+def _guide_rule(file: RuleFile, section: list[ProseBlock]) -> ScoredRule:
+    """Make a rule that points to a how-to section, such as "Adding a provider" for a request that adds one."""
+    steps = sum(block.is_list_item for block in section)
+    first_sentence = one_line(sentences(strip_markup(section[0].text))[0].rstrip(":"), 160)
     guide = Guide(
         heading=section[0].heading,
         points=steps,
-        opening=opening if len(opening.split()) > 4 else "",
+        opening=first_sentence if len(first_sentence.split()) > 4 else "",
         path=file.path,
         line=section[0].heading_line,
     )
-    return Candidate(file, f"{guide.heading} {guide.opening}", guide.line, section[-1].last, 9, finding=guide)
+    text = f"{guide.heading} {guide.opening}"
+    return ScoredRule(file, text, first_line=guide.line, last_line=section[-1].last, score=_GUIDE_SCORE, finding=guide)
 
 
-class _Judge:
-    """Holds the sentences of one file against one change."""
+class _SentenceScorer:
+    """Scores the sentences of one rule file for their relevance to one change."""
 
-    def __init__(self, file: RuleFile, change: Change, length: int) -> None:
-        self.file, self.change, self.is_short = file, change, length <= SHORT_FILE
-        # In a brief note written for the very folder, every firm rule bears.
-        self.is_local = file.narrow and file.binding and length <= BRIEF_NOTE
+    def __init__(self, file: RuleFile, change: PlannedChange, block_count: int) -> None:
+        self.file = file
+        self.change = change
+        self.is_short_file = block_count <= _MAX_SHORT_FILE_BLOCKS
+        # In a short note written for the very folder that changes, every strict rule is relevant.
+        self.is_folder_note = file.narrow and file.can_block and block_count <= _MAX_FOLDER_NOTE_BLOCKS
         lowered = file.text.lower()
         # A word that runs through the whole file, such as the project's name, ties no line of it to the request.
-        counts = {term: lowered.count(term.rstrip("i")) for term in change.terms}
-        self.weights = {term: self._weight(term) for term, count in counts.items() if 0 < count <= max(length // 8, 6)}
+        max_occurrences = max(block_count // 8, 6)
+        self.term_weights = {
+            term: self._term_weight(term)
+            for term in change.terms
+            if 0 < lowered.count(term.rstrip("i")) <= max_occurrences
+        }
 
-    def _weight(self, term: str) -> float:
-        """The longer a file and the request are, the likelier one shared word is chance."""
+    def _term_weight(self, term: str) -> float:
+        """Return the score, from 1 to 3, that a rule earns for sharing this word with the request."""
         if term in listed_stems("ambiguous"):
             return 1
-        return 3 if term in self.change.central or (self.is_short and len(self.change.terms) <= 4) else 2
+        # The shorter the file and the request are, the less likely it is that they share a word by chance.
+        both_are_short = self.is_short_file and len(self.change.terms) <= 4
+        return 3 if term in self.change.key_terms or both_are_short else 2
 
-    def may_bear(self, block: ProseBlock) -> bool:
-        said = block.text.lower()
-        return self.is_local or any(clue in said for clue in self.change.clues)
+    def may_be_relevant(self, block: ProseBlock) -> bool:
+        """Return whether a block passes a quick substring test, and so is worth scoring sentence by sentence."""
+        lowered = block.text.lower()
+        return self.is_folder_note or any(substring in lowered for substring in self.change.prefilter_substrings)
 
-    def best_sentence(self, block: ProseBlock, in_heading: set[str], aside: bool) -> Candidate | None:
-        context = block.lead_in or block.heading
-        refusal = context if block.listed and _REFUSING.search(context) else ""
-        parts = sentences(strip_markup(block.text))
-        found = (self._candidate(block, parts, place, refusal, in_heading, aside) for place in range(len(parts)))
-        return max(filter(None, found), key=lambda candidate: (candidate.blocker, candidate.points), default=None)
+    def best_sentence(self, block: ProseBlock, heading_terms: set[str], is_off_topic: bool) -> ScoredRule | None:
+        """Return the block's most relevant sentence, preferring one that blocks the request, or None if none is."""
+        label = block.lead_in or block.heading
+        ban_label = label if block.is_list_item and _PROHIBITING_HEADING.search(label) else ""
+        block_sentences = sentences(strip_markup(block.text))
+        rules = (
+            self._score_sentence(block, block_sentences, index, ban_label, heading_terms, is_off_topic)
+            for index in range(len(block_sentences))
+        )
+        return max(filter(None, rules), key=lambda rule: (rule.blocker, rule.score), default=None)
 
-    def _candidate(
-        self, block: ProseBlock, parts: list[str], place: int, refusal: str, in_heading: set[str], aside: bool
-    ) -> Candidate | None:
-        file, change, sentence = self.file, self.change, parts[place]
+    def _score_sentence(
+        self,
+        block: ProseBlock,
+        block_sentences: list[str],
+        index: int,
+        ban_label: str,
+        heading_terms: set[str],
+        is_off_topic: bool,
+    ) -> ScoredRule | None:
+        """Score the sentence at `index`, or return None if it is no rule or is not relevant to the change.
+
+        `ban_label` is a line such as "Never:" above the sentence's list. `heading_terms` are the request's words in
+        the section's heading, and `is_off_topic` says that the section is about something else, such as releases.
+        """
+        file, change = self.file, self.change
+        sentence = block_sentences[index]
         lowered = sentence.lower()
-        says_so = bool(_FIRM.search(lowered) or re.search(vocabulary()["firm_in_other_languages"], lowered))
-        firm = says_so or bool(refusal)
-        is_run_into = discourages(sentence, block, change.all_terms)
-        if sentence.endswith("?") or _EXEMPTS.search(lowered) or not (firm or is_run_into or _ADVISES.search(lowered)):
+        has_strict_wording = bool(
+            _STRICT_WORDING.search(lowered) or re.search(rule_vocabulary()["firm_in_other_languages"], lowered)
+        )
+        is_strict = has_strict_wording or bool(ban_label)
+        discourages_request = discourages(sentence, block, change.all_terms)
+        if sentence.endswith("?") or _EXEMPTION.search(lowered):
             return None
-        subject = next((subject for subject in change.subjects if subject.is_in(lowered)), None)
-        if aside and not is_run_into and not (subject and (firm or subject.is_in(block.heading.lower()))):
+        if not (is_strict or discourages_request or _ADVICE_WORDING.search(lowered)):
             return None
-        points = self._points(sentence, in_heading) + (subject.points_for(lowered) if subject else 0) + firm
-        topic, most = (subject.name, 1) if subject else ("", 0)
-        points += 1.5 * file.narrow
-        if points < ENOUGH and firm and self.is_local and not lowered.startswith(("if ", "when ")):
-            points, topic, most = ENOUGH, file.path, 2
-        points = max(points, ENOUGH * is_run_into)
-        may_block = (firm or is_run_into) and file.binding and not change.is_question
-        if blocker := may_block and any(forbids(sentence, block, wish) for wish in change.wishes):
-            subject, topic = None, ""
-        elif points < ENOUGH or (not subject and re.search(vocabulary()["etiquette"], lowered)):
+        topic = next((topic for topic in change.topics if topic.matches(lowered)), None)
+        is_clearly_on_topic = topic and (is_strict or topic.matches(block.heading.lower()))
+        if is_off_topic and not discourages_request and not is_clearly_on_topic:
             return None
-        text = _in_context(parts, place, "" if says_so else refusal)
-        return Candidate(file, text, block.first, block.last, points, topic, most, blocker)
 
-    def _points(self, sentence: str, in_heading: set[str]) -> float:
-        said = _EXAMPLES.sub("", sentence)
-        shared = self.weights.keys() & set(terms(said if self.is_short else _LONG_CODE.sub("", said)))
-        points = sum(self.weights[term] for term in shared)
-        points += sum(min(self.weights[term], 2) for term in in_heading - shared)
-        points += 3 * any(f"`{symbol}" in sentence for symbol in self.change.symbols)
-        named = (word.strip("`'\",:;()").rstrip(".`") for word in said.split() if "/" in word or "." in word[:-1])
-        return points + max((_path_points(path, self.change) for path in named), default=0)
+        score = self._overlap_score(sentence, heading_terms) + (topic.score_for(lowered) if topic else 0)
+        if is_strict:
+            score += 1
+        score += _FOLDER_FILE_BONUS * file.narrow
+        topic_name = topic.name if topic else ""
+        max_per_topic = 1 if topic else 0
+        if score < MIN_RULE_SCORE and is_strict and self.is_folder_note and not lowered.startswith(("if ", "when ")):
+            # Up to two such rules of a folder's note are shown, though they share little with the request.
+            score = MIN_RULE_SCORE
+            topic_name = file.path
+            max_per_topic = 2
+        if discourages_request:
+            score = max(score, MIN_RULE_SCORE)
+
+        may_block = (is_strict or discourages_request) and file.can_block and not change.is_question
+        is_blocker = may_block and any(forbids(sentence, block, asked) for asked in change.asking_sentences)
+        if is_blocker:
+            topic_name = ""  # No limit on a topic may hide a blocker.
+        elif score < MIN_RULE_SCORE or (not topic and re.search(rule_vocabulary()["etiquette"], lowered)):
+            return None
+        return ScoredRule(
+            file=file,
+            text=_with_context(block_sentences, index, "" if has_strict_wording else ban_label),
+            first_line=block.first,
+            last_line=block.last,
+            score=score,
+            topic=topic_name,
+            max_per_topic=max_per_topic,
+            blocker=is_blocker,
+        )
+
+    def _overlap_score(self, sentence: str, heading_terms: set[str]) -> float:
+        """Score what a rule's sentence shares with the change: words, names of code, and paths."""
+        text = _EXAMPLES.sub("", sentence)
+        shared_terms = self.term_weights.keys() & set(terms(text if self.is_short_file else _LONG_CODE.sub("", text)))
+        score = sum(self.term_weights[term] for term in shared_terms)
+        score += sum(min(self.term_weights[term], 2) for term in heading_terms - shared_terms)
+        if any(f"`{symbol}" in sentence for symbol in self.change.symbols):
+            score += 3
+        paths = (word.strip("`'\",:;()").rstrip(".`") for word in text.split() if "/" in word or "." in word[:-1])
+        return score + max((_path_score(path, self.change) for path in paths), default=0)
 
 
-def _path_points(named: str, change: Change) -> float:
-    named = named.removeprefix("./").lstrip("/")
+def _path_score(rule_path: str, change: PlannedChange) -> float:
+    """Score a path or glob that a rule mentions, from 0 to 4, by how closely it matches a file likely to change.
+
+    The file itself scores most, then a small folder above it, then a large one. Higher-ranked files score more.
+    """
+    rule_path = rule_path.removeprefix("./").lstrip("/")
     for rank, path in enumerate(change.paths):
-        if f"/{path}".endswith(f"/{named}"):
+        if f"/{path}".endswith(f"/{rule_path}"):
             return 4 if rank < 2 else 3
-        folder = named.partition("*")[0].rstrip("/")
-        if "/" in named and folder and (place := f"/{path}".find(f"/{folder}/")) >= 0:
-            if "*" in named and not glob_covers(f"**/{named}", path):
+        folder = rule_path.partition("*")[0].rstrip("/")
+        start = f"/{path}".find(f"/{folder}/")
+        if "/" in rule_path and folder and start >= 0:
+            if "*" in rule_path and not glob_covers(f"**/{rule_path}", path):
                 continue
-            small = change.is_small_folder(path[: place + len(folder)])
-            return max(4 - rank, 2) if small else 1.5
+            is_small = change.is_small_folder(path[: start + len(folder)])
+            return max(4 - rank, 2) if is_small else 1.5
     return 0
 
 
-def _in_context(parts: list[str], place: int, refusal: str) -> str:
-    """The sentence, with the one that it leans on, or the one that says what to do instead."""
-    text = parts[place]
-    if place and (re.search(r"\b(?:these|this one|them|those)\b|^(?:it|they|this|instead|otherwise)\b", text, re.I)):
-        text = f"{parts[place - 1]} {text}"
-    elif place + 1 < len(parts) and len(text) + len(parts[place + 1]) < TEXT_LIMIT - 80:
-        text = f"{text} {parts[place + 1]}"
+def _with_context(block_sentences: list[str], index: int, ban_label: str) -> str:
+    """Return a rule's sentence for display, with the one before if it refers back, or else the next if it fits.
+
+    The next sentence often says what to do instead. `ban_label`, such as "Never:", is put in front.
+    """
+    text = block_sentences[index]
+    if index and (re.search(r"\b(?:these|this one|them|those)\b|^(?:it|they|this|instead|otherwise)\b", text, re.I)):
+        text = f"{block_sentences[index - 1]} {text}"
+    elif index + 1 < len(block_sentences) and len(text) + len(block_sentences[index + 1]) < MAX_RULE_CHARS - 80:
+        text = f"{text} {block_sentences[index + 1]}"
     text = _OPENER.sub("", text)
-    label = refusal.rstrip(": ")
-    return one_line(f"{label}: {text}" if label else text, TEXT_LIMIT)
+    label = ban_label.rstrip(": ")
+    return one_line(f"{label}: {text}" if label else text, MAX_RULE_CHARS)

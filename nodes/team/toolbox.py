@@ -1,4 +1,4 @@
-"""Combining presets, plugin manifests and the team's own settings into one toolbox."""
+"""Combine presets, plugin manifests and the team's own settings into a toolbox: research hooks and skills."""
 
 import json
 import os
@@ -19,25 +19,64 @@ from nodes.repository.repository import Repository
 from nodes.team.documents import YamlDocument, read_front_matter, read_yaml
 from state.project import ResearchHook, Stack, Toolbox
 
-# Where plugins are installed, and reading a file of the project's or of the user's.
+GENERIC_STACK = "generic"
+_DEFAULT_PRIORITY = 100
+
+
+_SETTINGS_FILES = (".agents.yml", ".agents.local.yml")  # The later one overrides the earlier.
+
+
+_SKILL_FOLDERS = (".agents/skills", ".claude/skills")
+_MAX_SKILL_CHARS = MIB
+
+_FOLDER_NAME = re.compile(r"\w[\w. -]{0,100}")
+
+
+REGEX_SECONDS = 2
+_MAX_SLOW_REGEXES = 2
+
+# A thread that runs a regular expression cannot be stopped, so the team's patterns run in a child process.
+_REGEX_SCRIPT = """
+import json, re, signal, sys
+getattr(signal, "alarm", int)(10)
+text, patterns = json.load(sys.stdin)
+for pattern in patterns:
+    try:
+        print("yes" if re.search(pattern, text, re.I) else "no", flush=True)
+    except (re.error, OverflowError, RecursionError):
+        print("invalid", flush=True)
+"""
+_REGEX_PROBLEMS = {
+    "invalid": "is not a valid regular expression",
+    "slow": f"ran past the limit of {REGEX_SECONDS} seconds",
+    "untried": "was not tried, since earlier ones ran out of time",
+}
+
+
+# Plugin folders
 
 
 @dataclass(frozen=True)
 class Folder:
-    """A folder in the repository, or without one in the user's home."""
+    """A folder in the repository or, if `repository` is None, in the user's home."""
 
     path: str
     repository: Repository | None = None
 
     @property
     def on_disk(self) -> Path:
+        """Return the folder's absolute path."""
         return (self.repository.root if self.repository else Path.home()) / self.path
 
     def below(self, path: str) -> "Folder":
+        """Return the entry at a relative path inside this folder."""
         return Folder(f"{self.path}/{path}".lstrip("/"), self.repository)
 
     def read(self, file: str) -> tuple[str, str] | None:
-        """The name for messages and the masked text, or None if there is no such file. Raises `FileProblem`."""
+        """Return a file's name for messages and its text with secrets masked, or None if it does not exist.
+
+        Raises `FileProblem` if it cannot be read.
+        """
         target = self.below(file)
         try:
             if not target.on_disk.is_file():
@@ -49,7 +88,7 @@ class Folder:
         return f"~/{target.path}", mask(read_text(target.on_disk, f"~/{target.path}"))
 
     def children(self) -> list["Folder"]:
-        """In natural order, so that of several versions the newest is last."""
+        """List the visible subfolders in natural order (1.9 before 1.10), so that the newest version is last."""
         try:
             names = [entry.name for entry in self.on_disk.iterdir() if entry.is_dir() and entry.name.isprintable()]
         except OSError:
@@ -59,7 +98,7 @@ class Folder:
 
 
 def plugin_folders(repository: Repository | None) -> dict[str, Folder]:
-    """Each plugin by name: the installed ones, then those that the project holds, which replace them."""
+    """Map each plugin's name to its folder. A plugin in the project replaces an installed one of the same name."""
     installed = Folder(".claude/plugins")
     plugins = {folder.on_disk.name: folder for folder in installed.children()}
     for marketplace in installed.below("cache").children():
@@ -72,32 +111,13 @@ def plugin_folders(repository: Repository | None) -> dict[str, Folder]:
     return plugins
 
 
-# Research hooks, and whether a request sets them off.
-
-
-REGEX_SECONDS = 2
-SLOW_REGEX_LIMIT = 2
-
-# A thread that runs a regular expression cannot be stopped, so other people's run in a process of their own.
-_MATCHER = """
-import json, re, signal, sys
-getattr(signal, "alarm", int)(10)
-text, patterns = json.load(sys.stdin)
-for pattern in patterns:
-    try:
-        print("yes" if re.search(pattern, text, re.I) else "no", flush=True)
-    except (re.error, OverflowError, RecursionError):
-        print("invalid", flush=True)
-"""
-_PROBLEMS = {
-    "invalid": "is not a valid regular expression",
-    "slow": f"ran past the limit of {REGEX_SECONDS} seconds",
-    "untried": "was not tried, since earlier ones ran out of time",
-}
+# Research hooks
 
 
 @dataclass(frozen=True)
 class Hook:
+    """A research hook from the settings, with the substrings and patterns of a request that trigger it."""
+
     value: ResearchHook
     any_substring: list[str]
     all_substring: list[str]
@@ -105,67 +125,80 @@ class Hook:
     document: YamlDocument
 
 
-def hooks_in(document: YamlDocument, parent: dict[str, Any], origin: str) -> list[Hook]:
+def _parse_hooks(document: YamlDocument, parent: dict[str, Any], origin: str) -> list[Hook]:
+    """Parse the `research_hooks` list under `parent`, warning of malformed entries. `origin` names their source."""
     hooks = []
     for entry in as_list(parent.get("research_hooks") or None):
-        identity = isinstance(entry, dict) and (document.string(entry, "id") or document.string(entry, "agent"))
-        if not identity:
-            document.complain("research_hooks:", "a research hook should be a map with an `id`, so one is ignored")
+        hook_id = isinstance(entry, dict) and (document.string(entry, "id") or document.string(entry, "agent"))
+        if not hook_id:
+            document.warn_near("research_hooks:", "a research hook should be a map with an `id`, so one is ignored")
             continue
         mode = document.string(entry, "mode").lower() or "auto"
         if mode not in ("auto", "manual"):
-            document.complain(identity, f"the mode of the hook `{identity}` should be auto or manual; it will not run")
-        agent, context = document.string(entry, "agent"), document.string(entry, "context")
-        value = ResearchHook(id=identity, agent=agent, context=context, mode=mode, origin=origin)
+            document.warn_near(hook_id, f"the mode of the hook `{hook_id}` should be auto or manual; it will not run")
+        agent = document.string(entry, "agent")
+        context = document.string(entry, "context")
+        value = ResearchHook(id=hook_id, agent=agent, context=context, mode=mode, origin=origin)
         triggers = entry.get("triggers")
         triggers = triggers if isinstance(triggers, dict) else {"any_substring": triggers}
-        any_of, all_of, regex = (document.strings(triggers, key) for key in ("any_substring", "all_substring", "regex"))
-        hooks.append(Hook(value, any_of, all_of, regex, document))
+        hook = Hook(
+            value=value,
+            any_substring=document.strings(triggers, "any_substring"),
+            all_substring=document.strings(triggers, "all_substring"),
+            regex=document.strings(triggers, "regex"),
+            document=document,
+        )
+        hooks.append(hook)
     return hooks
 
 
-def fire(hooks: list[Hook], request: str) -> list[ResearchHook]:
-    """The hooks, each with `triggered` set."""
+def _mark_triggered(hooks: list[Hook], request: str) -> list[ResearchHook]:
+    """Return the research hooks, each with `triggered` set to whether the request matches one of its triggers."""
     patterns = [pattern for hook in hooks if hook.value.mode == "auto" for pattern in hook.regex]
-    verdicts = _match_apart(list(dict.fromkeys(patterns)), request)
+    outcomes = _match_in_subprocess(list(dict.fromkeys(patterns)), request)
     text = f" {' '.join(request.casefold().split())} "
-    return [hook.value.model_copy(update={"triggered": _fires(hook, text, verdicts)}) for hook in hooks]
+    return [hook.value.model_copy(update={"triggered": _is_triggered(hook, text, outcomes)}) for hook in hooks]
 
 
-def _fires(hook: Hook, text: str, verdicts: dict[str, str]) -> bool:
+def _is_triggered(hook: Hook, text: str, outcomes: dict[str, str]) -> bool:
+    """Return whether the request's `text` triggers an automatic hook, and warn of its unusable regexes.
+
+    `outcomes` has the result of each regex, which has already been tried on the request.
+    """
     if hook.value.mode != "auto":
         return False
     for pattern in hook.regex:
-        if problem := _PROBLEMS.get(verdicts[pattern]):
+        if problem := _REGEX_PROBLEMS.get(outcomes[pattern]):
             near = pattern if pattern in hook.document.text else hook.value.id
-            hook.document.complain(near, f"the regex trigger of the hook `{hook.value.id}` {problem}, so it is ignored")
+            hook.document.warn_near(
+                near, f"the regex trigger of the hook `{hook.value.id}` {problem}, so it is ignored"
+            )
     return (
         any(part.casefold() in text for part in hook.any_substring)
         or (bool(hook.all_substring) and all(part.casefold() in text for part in hook.all_substring))
-        or any(verdicts[pattern] == "yes" for pattern in hook.regex)
+        or any(outcomes[pattern] == "yes" for pattern in hook.regex)
     )
 
 
-def _match_apart(patterns: list[str], text: str) -> dict[str, str]:
-    verdicts: list[str] = []
-    while len(verdicts) < len(patterns) and verdicts.count("slow") < SLOW_REGEX_LIMIT:
-        task = json.dumps([text, patterns[len(verdicts) :]]).encode()
-        command = [sys.executable, "-I", "-S", "-c", _MATCHER]
+def _match_in_subprocess(patterns: list[str], text: str) -> dict[str, str]:
+    """Search `text` for each regex in a child process, which is killed if a pattern takes too long.
+
+    Each pattern maps to "yes", "no", "invalid", "slow", or "untried" once too many others were slow.
+    """
+    outcomes: list[str] = []
+    while len(outcomes) < len(patterns) and outcomes.count("slow") < _MAX_SLOW_REGEXES:
+        task = json.dumps([text, patterns[len(outcomes) :]]).encode()
+        command = [sys.executable, "-I", "-S", "-c", _REGEX_SCRIPT]
         try:
             output = subprocess.run(command, input=task, capture_output=True, timeout=REGEX_SECONDS).stdout
         except subprocess.TimeoutExpired as stopped:
             output = stopped.stdout or b""
-        verdicts += [*output.decode().split(), "slow"]
-    return dict.fromkeys(patterns, "untried") | dict(zip(patterns, verdicts, strict=False))
+        # The first pattern with no answer is the slow one. If all were answered, the extra entry is dropped below.
+        outcomes += [*output.decode().split(), "slow"]
+    return dict.fromkeys(patterns, "untried") | dict(zip(patterns, outcomes, strict=False))
 
 
-# Loading the skills that the toolbox names as coding styles.
-
-
-ROOTS = (".agents/skills", ".claude/skills")
-CONTENT_LIMIT = MIB
-
-_FOLDER_NAME = re.compile(r"\w[\w. -]{0,100}")
+# Skills
 
 
 def load_skills(
@@ -175,32 +208,41 @@ def load_skills(
     plugins: dict[str, Folder],
     ledger: Ledger,
 ) -> str:
-    """The instructions of each skill under its name."""
+    """Return the instructions of the skills named in `styles` as one Markdown text, each under its name.
+
+    A skill that is missing or too large gets a warning, which points into the settings file `named_in` if given.
+    """
     parts: list[str] = []
     for style in styles:
-        instructions = next(_instructions(style, repository, plugins, ledger), None)
+        instructions = next(_find_skill_instructions(style, repository, plugins, ledger), None)
         if instructions is None:
-            problem = f"the coding style `{style}` is no usable skill in {', '.join(ROOTS)} or an installed plugin"
-        elif sum(map(len, parts)) + len(instructions) > CONTENT_LIMIT:
+            problem = (
+                f"the coding style `{style}` is no usable skill in {', '.join(_SKILL_FOLDERS)} or an installed plugin"
+            )
+        elif sum(map(len, parts)) + len(instructions) > _MAX_SKILL_CHARS:
             problem = f"the coding style `{style}` is left out, since the skills pass the limit of 1 MiB"
         else:
             parts.append(f"## Skill: {style}\n\n{instructions}")
             continue
         if named_in:
-            named_in.complain(style, problem)
+            named_in.warn_near(style, problem)
         else:
             ledger.warn(problem)
     return "\n\n".join(parts)
 
 
-def _instructions(
+def _find_skill_instructions(
     style: str, repository: Repository | None, plugins: dict[str, Folder], ledger: Ledger
 ) -> Iterator[str]:
-    plugin, name = style.partition(":")[0].strip(), style.rpartition(":")[2].strip()
+    """Yield the body of each SKILL.md for a style (`name` or `plugin:name`): plugin first, then project, then home."""
+    plugin = style.partition(":")[0].strip()
+    name = style.rpartition(":")[2].strip()
     if not _FOLDER_NAME.fullmatch(name):
         return
     roots = [plugins[plugin].below("skills")] if ":" in style and plugin in plugins else []
-    roots += [Folder(root, repository) for root in ROOTS if repository] + [Folder(root) for root in ROOTS]
+    roots += [Folder(root, repository) for root in _SKILL_FOLDERS if repository] + [
+        Folder(root) for root in _SKILL_FOLDERS
+    ]
     for root in roots:
         try:
             if not (file := root.read(f"{name}/SKILL.md") or root.read(f"{name}/skill.md")):
@@ -213,17 +255,16 @@ def _instructions(
             body = skill.text.split("\n")[split_front_matter(skill.text)[1] - 1 :]
             yield "\n".join(body).strip() or description
         else:
-            skill.complain("description:", "has no `description`, so this skill is skipped")
+            skill.warn_near("description:", "has no `description`, so this skill is skipped")
 
 
-# The project's `.agents.yml`, with `.agents.local.yml` laid over it.
-
-
-SHARED, LOCAL = ".agents.yml", ".agents.local.yml"
+# The project's settings
 
 
 @dataclass
 class AgentsFile:
+    """The settings of the project's `.agents.yml`, with those of `.agents.local.yml` merged over them."""
+
     tech_stack: list[str] = field(default_factory=list)
     lessons_path: str | None = None
     """None if it is not set; empty if it is `false`."""
@@ -231,22 +272,28 @@ class AgentsFile:
     hooks: list[Hook] = field(default_factory=list)
     coding_styles: list[str] | None = None
     styles_from: YamlDocument | None = None
+    """The file that set `coding_styles`, for warnings."""
 
 
 def read_agents_file(repository: Repository, ledger: Ledger) -> AgentsFile:
+    """Read `.agents.yml` and `.agents.local.yml`, or only the file that the variable AGENTS_CONFIG names."""
     settings = AgentsFile()
-    other = os.environ.get("AGENTS_CONFIG")
-    for name in [other] if other else [SHARED, LOCAL]:
-        if other or os.path.lexists(repository.root / name):
+    override = os.environ.get("AGENTS_CONFIG")
+    names = (override,) if override else _SETTINGS_FILES
+    for name in names:
+        if override or os.path.lexists(repository.root / name):
             try:
-                _lay_over(settings, read_yaml(name, repository.load(name), ledger), repository)
+                _merge_settings(settings, read_yaml(name, repository.load(name), ledger), repository)
             except FileProblem as problem:
                 ledger.warn(problem)
     return settings
 
 
-def _lay_over(settings: AgentsFile, document: YamlDocument, repository: Repository) -> None:
-    """Maps merge key by key, a list replaces a list, `false` clears a value, and null or "" leaves it."""
+def _merge_settings(settings: AgentsFile, document: YamlDocument, repository: Repository) -> None:
+    """Merge one settings file into `settings`, in place.
+
+    Maps merge key by key, a list replaces a list, `false` clears a value, and null or "" leaves it.
+    """
     fields = document.fields
     if isinstance(stack := fields.get("tech_stack"), dict):
         settings.tech_stack = document.names(stack, "type") or settings.tech_stack
@@ -260,14 +307,17 @@ def _lay_over(settings: AgentsFile, document: YamlDocument, repository: Reposito
     toolbox = document.table(fields, "toolbox")
     task = document.table(toolbox, "build_task")
     if fields.get("toolbox") is False or toolbox.get("build_task") is False:
-        settings.hooks, settings.coding_styles = [], None
+        settings.hooks = []
+        settings.coding_styles = None
     if task.get("research_hooks") not in (None, ""):
-        settings.hooks = hooks_in(document, task, document.name)
+        settings.hooks = _parse_hooks(document, task, document.name)
     if task.get("coding_styles") not in (None, ""):
-        settings.coding_styles, settings.styles_from = document.strings(task, "coding_styles"), document
+        settings.coding_styles = document.strings(task, "coding_styles")
+        settings.styles_from = document
 
 
 def _lessons_folder(document: YamlDocument, repository: Repository) -> str | None:
+    """Return the `lessons_path` setting relative to the repository, or None if it is unset or leads outside."""
     written = next(iter(document.strings(document.fields, "lessons_path")), "").strip().replace("\\", "/")
     if not written:
         return None
@@ -275,34 +325,35 @@ def _lessons_folder(document: YamlDocument, repository: Repository) -> str | Non
         folder = os.path.relpath(os.path.realpath(repository.root / written), repository.root).replace(os.sep, "/")
         if folder.split("/")[0] != "..":
             return folder
-    document.complain("lessons_path:", "`lessons_path` leads out of the repository, so it is ignored")
+    document.warn_near("lessons_path:", "`lessons_path` leads out of the repository, so it is ignored")
     return None
 
 
-GENERIC = "generic"
-DEFAULT_PRIORITY = 100
+# Presets, and the combined toolbox
 
 
 @dataclass(frozen=True)
 class Preset:
+    """The built-in research hooks for one technology stack, such as Python or Rails."""
+
     name: str
     aliases: list[str]
     hooks: list[Hook]
 
 
 def load_presets(ledger: Ledger) -> dict[str, Preset]:
-    """Each preset, under its name and under each of its aliases."""
+    """Load the built-in presets, each under its name and under each of its aliases."""
     presets: dict[str, Preset] = {}
     for file in sorted((DATA / "presets").glob("*.yml")):
         document = read_yaml(file.name, file.read_text("utf-8"), ledger)
         aliases = document.names(document.fields, "aliases")
-        preset = Preset(file.stem, aliases, hooks_in(document, document.fields, f"preset {file.stem}"))
+        preset = Preset(file.stem, aliases, _parse_hooks(document, document.fields, f"preset {file.stem}"))
         presets |= dict.fromkeys([file.stem, *aliases], preset)
     return presets
 
 
 def detect_stack(stack: Stack, presets: dict[str, Preset]) -> list[str]:
-    """The presets for the main languages and the frameworks. A few stray scripts make no stack."""
+    """Return the names of the presets for the project's frameworks and its languages with a tenth of the files."""
     total = sum(language.files for language in stack.languages)
     languages = [language.name for language in stack.languages if language.files * 10 >= total]
     names = [name.lower() for name in (*languages, *(framework.name for framework in stack.frameworks))]
@@ -314,30 +365,40 @@ def resolve_toolbox(
     tech_stack: list[str],
     presets: dict[str, Preset],
     plugins: dict[str, Folder],
-    own: AgentsFile,
+    project_settings: AgentsFile,
     ledger: Ledger,
 ) -> Toolbox:
+    """Combine the research hooks and coding styles that apply to a stack, and mark the hooks that are triggered.
+
+    The project's settings override plugins, which override presets.
+    """
     chosen = [presets[name] for name in tech_stack if name in presets]
-    manifests = _manifests(plugins, {*tech_stack, *(preset.name for preset in chosen)}, ledger)
-    layers = [preset.hooks for preset in chosen or ([] if manifests else [presets[GENERIC]])]
+    manifests = _load_plugin_manifests(plugins, {*tech_stack, *(preset.name for preset in chosen)}, ledger)
+    if not chosen and not manifests:
+        chosen = [presets[GENERIC_STACK]]
+    layers = [preset.hooks for preset in chosen]
     styles: list[str] = []
     for manifest in manifests:
         task = manifest.table(manifest.fields, "build_task") or manifest.fields
-        layers.append(hooks_in(manifest, task, f"plugin {manifest.string(manifest.fields, 'plugin') or manifest.name}"))
+        layers.append(
+            _parse_hooks(manifest, task, f"plugin {manifest.string(manifest.fields, 'plugin') or manifest.name}")
+        )
         styles = manifest.strings(task, "coding_styles") + styles
     hooks: dict[str, Hook] = {}
-    for layer in reversed([*layers, own.hooks]):
+    for layer in reversed([*layers, project_settings.hooks]):
         for hook in layer:
             hooks.setdefault(hook.value.id, hook)
     return Toolbox(
         tech_stack=tech_stack,
-        research_hooks=fire(list(hooks.values()), request),
-        coding_styles=list(dict.fromkeys(styles if own.coding_styles is None else own.coding_styles)),
+        research_hooks=_mark_triggered(list(hooks.values()), request),
+        coding_styles=list(
+            dict.fromkeys(styles if project_settings.coding_styles is None else project_settings.coding_styles)
+        ),
     )
 
 
-def _manifests(plugins: dict[str, Folder], stacks: set[str], ledger: Ledger) -> list[YamlDocument]:
-    """Those for these stacks, the weakest first."""
+def _load_plugin_manifests(plugins: dict[str, Folder], stacks: set[str], ledger: Ledger) -> list[YamlDocument]:
+    """Load the `toolbox.yml` of each plugin that serves one of these stacks, lowest priority first."""
     manifests = []
     for folder in plugins.values():
         try:
@@ -348,17 +409,18 @@ def _manifests(plugins: dict[str, Folder], stacks: set[str], ledger: Ledger) -> 
             ledger.warn(problem)
             continue
         if manifest.string(manifest.fields, "schema_version") not in ("", "1", "1.0"):
-            manifest.complain("schema_version:", "only `schema_version: 1` is known, so this manifest is skipped")
-        elif not (served := manifest.names(manifest.fields, "tech_stack")):
-            manifest.complain("tech_stack:", "names no `tech_stack`, so this manifest is skipped")
-        elif stacks.intersection(served):
+            manifest.warn_near("schema_version:", "only `schema_version: 1` is known, so this manifest is skipped")
+        elif not (manifest_stacks := manifest.names(manifest.fields, "tech_stack")):
+            manifest.warn_near("tech_stack:", "names no `tech_stack`, so this manifest is skipped")
+        elif stacks.intersection(manifest_stacks):
             manifests.append(manifest)
     return sorted(manifests, key=_priority)
 
 
 def _priority(manifest: YamlDocument) -> int:
+    """Return a plugin manifest's `priority`, or the default if it is missing or not a whole number."""
     try:
-        return int(manifest.string(manifest.fields, "priority") or DEFAULT_PRIORITY)
+        return int(manifest.string(manifest.fields, "priority") or _DEFAULT_PRIORITY)
     except ValueError:
-        manifest.complain("priority:", f"`priority` should be a whole number; {DEFAULT_PRIORITY} is used")
-        return DEFAULT_PRIORITY
+        manifest.warn_near("priority:", f"`priority` should be a whole number; {_DEFAULT_PRIORITY} is used")
+        return _DEFAULT_PRIORITY
