@@ -1,4 +1,4 @@
-"""The brief: the one value that every output format renders."""
+"""The brief, which every output format renders, and the result of checking an old brief again."""
 
 from typing import Literal
 
@@ -18,12 +18,16 @@ Status = Literal["complete", "partial", "skipped"]
 
 
 class RepositoryState(BaseModel):
+    """Which repository the brief is about, its commit, and whether it had uncommitted changes."""
+
     root: str | None = None
     commit: str | None = None
     dirty: bool = False
 
 
 class Coverage(BaseModel):
+    """What the run left unexamined, and what data it sent to other hosts."""
+
     not_covered: list[str] = []
     about_research: list[str] = Field([], description="The entries of not_covered about research that did not run.")
     web_needs: str = Field("", description="What to do so that the web is used, if the research wanted it.")
@@ -31,13 +35,13 @@ class Coverage(BaseModel):
 
 
 class ScoutBrief(BaseModel):
-    """What `blueprint scout` gives: a brief without the keys of the later steps."""
+    """The output of `blueprint scout`: a brief without the keys that the later steps add."""
 
     format: int = BRIEF_FORMAT
     run_id: str
     command: Literal["run", "ask", "scout"] = "run"
     created: str = Field("", description="ISO time.")
-    status: Status = Field("complete", description="partial: something failed or ran out.")
+    status: Status = Field("complete", description="partial: a step failed, or a limit on time or work was reached.")
     partial_because: list[str] = []
     request: str
     title: str = ""
@@ -59,8 +63,8 @@ class Brief(ScoutBrief):
     toolbox: Toolbox = Field(default_factory=Toolbox)
     lessons: list[Lesson] = []
     research: list[TopicResult] = []
-    answer: list[Statement] = Field([], description="A reader's short answer, sentence by sentence.")
-    rejected: list[Rejection] = Field([], description="What was refused of the reader's latest conclusion.")
+    answer: list[Statement] = Field([], description="An agent's or a model's short answer, by sentence.")
+    rejected: list[Rejection] = Field([], description="The refused parts of the agent's latest conclusion.")
     review: Review = Field(default_factory=Review)
     spec_findings: SpecFindings = Field(default_factory=SpecFindings)
     skill_content: str = ""
@@ -70,16 +74,22 @@ class Brief(ScoutBrief):
 
     @property
     def open_questions(self) -> list[Statement]:
-        """List what the scout could not settle, and then the questions of the spec review."""
+        """List the questions that the scout could not answer, and then the questions of the spec review."""
         unsettled = self.scout.open_questions if self.scout else []
         return [*(Statement(text=text) for text in unsettled), *self.spec_findings.questions]
 
     @property
     def has_agent_text(self) -> bool:
-        """Whether an agent or a model wrote any of its sentences."""
+        """Whether an agent or a model wrote any of the brief's sentences."""
         report = self.scout or ScoutReport()
-        raised = [*(item for _, items in self.spec_findings for item in items), *filter(None, [report.already_exists])]
-        return bool(self.answer) or any(each.by_reader for each in raised) or any(each.chosen for each in report.files)
+        statements = [*self.spec_findings.gaps, *self.spec_findings.edge_cases, *self.spec_findings.questions]
+        if report.already_exists:
+            statements.append(report.already_exists)
+        return (
+            bool(self.answer)
+            or any(statement.by_reader for statement in statements)
+            or any(file.chosen for file in report.files)
+        )
 
 
 # Whether an old brief is still true.
@@ -89,6 +99,8 @@ CheckStatus = Literal["holds", "moved", "changed", "gone", "unchecked"]
 
 
 class CheckedItem(BaseModel):
+    """One quote, search result or locked version of an old brief, and whether it is still true."""
+
     kind: Literal["evidence", "absence", "occurrence", "version"]
     id: str = Field(description="The evidence's id, the absent term, the counted name, or the package.")
     place: str
@@ -97,6 +109,8 @@ class CheckedItem(BaseModel):
 
 
 class Recheck(BaseModel):
+    """The output of `blueprint check`: an old brief compared with the repository as it is now."""
+
     run_id: str
     commit_then: str | None = None
     commit_now: str | None = None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 UNNAMED = "?"
-"""Stands for an owner or a receiver with no name: a function around a definition, or `find()` in `find().save()`."""
+"""The placeholder for an unnamed owner or receiver: a function around a definition, or `find()` in `find().save()`."""
 
 TYPE_KINDS = ("class", "type", "module")
 MEMBER_KINDS = ("field", "member")
@@ -11,10 +11,12 @@ MEMBER_KINDS = ("field", "member")
 
 @dataclass(frozen=True, slots=True)
 class Definition:
+    """A named thing that a source file defines, such as a class, a function or a field."""
+
     name: str
     path: str
     line: int
-    """Where its name stands."""
+    """The line on which its name is written."""
 
     kind: str = ""
     """class, type, module, namespace, function, prototype, constant, field, member (of an enum), table or selector."""
@@ -35,13 +37,15 @@ class Definition:
 
     @property
     def is_major(self) -> bool:
-        """Whether it says what its file is about, as a class or a function does and a single field does not."""
+        """Whether this is a main definition of its file, such as a class or a function, and not a mere field."""
         return self.kind not in (*MEMBER_KINDS, "namespace", "prototype")
 
     @property
     def place(self) -> str:
+        """The definition's location, as `path:line`."""
         return f"{self.path}:{self.line}"
 
     @property
     def label(self) -> str:
+        """The name to show: `Owner.name` if it has a named owner, and otherwise the bare name."""
         return f"{self.owner}.{self.name}" if self.owner not in (None, UNNAMED, self.name) else self.name

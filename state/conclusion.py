@@ -1,4 +1,4 @@
-"""What a calling agent or a model makes of a brief, and what code refuses of it."""
+"""The conclusions that a calling agent or a model draws from a brief, and the result of verifying them."""
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -7,6 +7,8 @@ from state.ranked import AgentChoices, ChosenFile
 
 
 class Claim(BaseModel):
+    """A sentence of an agent or a model, with the places that it cites as proof."""
+
     model_config = ConfigDict(extra="forbid")
 
     text: str
@@ -17,7 +19,7 @@ class Claim(BaseModel):
 
 
 class Conclusion(BaseModel):
-    """As the reader gives it. A key that is left out keeps what an earlier conclusion said."""
+    """What an agent or a model concludes from a brief. A key that is left out keeps its earlier value."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -31,32 +33,36 @@ class Conclusion(BaseModel):
 
 
 class Rejection(BaseModel):
+    """A part of a conclusion that failed verification."""
+
     item: str = Field(description="Its place in the conclusion, such as claims[0].")
     value: str
-    reason: str = Field(description="Why it was refused, and how to mend it.")
+    reason: str = Field(description="Why it was refused, and how to fix it.")
 
 
 class VerifiedConclusion(BaseModel):
-    """What stands of the conclusions so far. Its sentences cite evidence that code has read."""
+    """The parts of all conclusions so far that passed verification. Each cited place has been read."""
 
     reading: AgentChoices = Field(default_factory=AgentChoices)
     dropped_evidence: list[str] = []
     claims: list[Statement] = []
     questions: list[Statement] = []
     already_exists: Statement | None = None
-    rejected: list[Rejection] = Field([], description="Of the latest conclusion.")
+    rejected: list[Rejection] = Field([], description="The refused parts of the latest conclusion.")
 
     @property
     def sentences(self) -> list[Statement]:
+        """All its statements: the claims, the questions, and any claim that the feature exists already."""
         return [*self.claims, *self.questions, *filter(None, [self.already_exists])]
 
-    def without(self, unsupported_sentences: list[Statement]) -> "VerifiedConclusion":
-        kept = {
-            name: [each for each in getattr(self, name) if each not in unsupported_sentences]
-            for name in ("claims", "questions")
-        }
+    def without(self, removed: list[Statement]) -> "VerifiedConclusion":
+        """Return a copy that lacks the given statements."""
         return self.model_copy(
-            update=kept | ({"already_exists": None} if self.already_exists in unsupported_sentences else {})
+            update={
+                "claims": [claim for claim in self.claims if claim not in removed],
+                "questions": [question for question in self.questions if question not in removed],
+                "already_exists": None if self.already_exists in removed else self.already_exists,
+            }
         )
 
 

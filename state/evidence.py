@@ -1,4 +1,4 @@
-"""Evidence, and the statements that rest on it."""
+"""Evidence, which is a quote with its source, and the statements that cite it."""
 
 from hashlib import sha256
 from operator import not_
@@ -18,7 +18,7 @@ def _is_unset(value: object) -> bool:
 
 
 class Evidence(BaseModel):
-    """A quote, verbatim but for masks, and the place where it stands. Fields of other kinds are left out."""
+    """A quote and its source. It is verbatim, except that secrets are masked. Unused fields are left out."""
 
     kind: Literal["file", "commit", "package", "web", "tool"]
     ecosystem: str | None = Field(None, exclude_if=_is_unset)
@@ -46,9 +46,11 @@ class Evidence(BaseModel):
 
     @property
     def place(self) -> str:
-        """Where the quote stands, as a person would write it."""
+        """The quote's source as a person would write it, such as `app.py:3-5` or `commit 1a2b3c4d`."""
         first, last = self.lines or (0, 0)
-        span = "" if not first else f":{first}" if first == last else f":{first}-{last}"
+        span = ""
+        if first:
+            span = f":{first}" if first == last else f":{first}-{last}"
         match self.kind:
             case "file":
                 return f"{self.path}{span}"

@@ -108,7 +108,7 @@ class ConventionExample(BaseModel):
 
 
 class Callee(BaseModel):
-    """A definition calls or uses another, which the hop reaches."""
+    """A step forwards in the call graph: the definition `user` calls or uses `target`."""
 
     kind: Literal["callee"] = "callee"
     user: str
@@ -118,7 +118,7 @@ class Callee(BaseModel):
 
 
 class Caller(BaseModel):
-    """A definition is called or used by another, which the hop reaches."""
+    """A step backwards in the call graph: the definition `target` is called or used by `user`."""
 
     kind: Literal["caller"] = "caller"
     user: str = Field(description="Empty for top-level code.")
@@ -210,7 +210,7 @@ class TemplateUses(BaseModel):
 
 
 class MarkInFiles(BaseModel):
-    """Files have one of a pattern's marks, in their text or in their path."""
+    """Files contain one of the strings (`marks`) that indicate a pattern, in their text or in their path."""
 
     kind: Literal["mark_in_files"] = "mark_in_files"
     marks: list[str]
@@ -276,7 +276,7 @@ class InnermostFrame(BaseModel):
 
 
 class PrecedentMoved(BaseModel):
-    """A later commit moved some of the files that a precedent changed."""
+    """A later commit moved some of the files that a precedent, a similar earlier commit, changed."""
 
     kind: Literal["precedent_moved"] = "precedent_moved"
     precedent: str
@@ -334,7 +334,7 @@ class FoundWithWiderTerms(BaseModel):
 ObservationFinding = Annotated[DirectFinding | FoundWithWiderTerms, Field(discriminator="kind")]
 
 
-# What the scout could not settle.
+# Questions that the scout could not answer.
 
 
 class NothingFound(BaseModel):
@@ -388,13 +388,13 @@ class InStackTrace(BaseModel):
 
 
 class ChangedByPrecedents(BaseModel):
-    """Every precedent changed the file."""
+    """Every precedent (a similar earlier commit) changed the file."""
 
     kind: Literal["changed_by_precedents"] = "changed_by_precedents"
 
 
 class NamedForSibling(BaseModel):
-    """The file is named for an existing sibling of what the request adds."""
+    """The file is named for a sibling: an existing thing of the kind that the request adds."""
 
     kind: Literal["named_for_sibling"] = "named_for_sibling"
     sibling: str

@@ -1,9 +1,11 @@
-"""How much work a run did."""
+"""How much work a run did, and the progress events that it reports while it runs."""
 
 from pydantic import BaseModel, Field
 
 
 class ScoutMetrics(BaseModel):
+    """How long the search of the repository took, and how much it found."""
+
     duration_ms: int = 0
     files_scanned: int = 0
     patterns_detected: int = 0
@@ -11,6 +13,8 @@ class ScoutMetrics(BaseModel):
 
 
 class ResearcherMetrics(BaseModel):
+    """How much research outside the repository was done, and how much came from the cache."""
+
     topics_researched: int = 0
     queries_executed: int = 0
     cache_hits: int = 0
@@ -19,6 +23,8 @@ class ResearcherMetrics(BaseModel):
 
 
 class CacheMetrics(BaseModel):
+    """The use and the size of the research cache."""
+
     hit_rate: float = 0
     entries_cached: int = 0
     size_mb: float = 0
@@ -26,12 +32,16 @@ class CacheMetrics(BaseModel):
 
 
 class ModelUsage(BaseModel):
+    """The calls to a language model, and the tokens that they used."""
+
     calls: int = 0
     tokens_in: int = 0
     tokens_out: int = 0
 
 
 class StepTime(BaseModel):
+    """When one step of the run started, and how long it took."""
+
     step: str
     topic: str = ""
     started: float = Field(description="Seconds since the epoch.")
@@ -39,6 +49,8 @@ class StepTime(BaseModel):
 
 
 class Metrics(BaseModel):
+    """All the measurements of one run."""
+
     scout: ScoutMetrics = Field(default_factory=ScoutMetrics)
     researcher: ResearcherMetrics = Field(default_factory=ResearcherMetrics)
     cache: CacheMetrics = Field(default_factory=CacheMetrics)
@@ -46,10 +58,9 @@ class Metrics(BaseModel):
     steps: list[StepTime] = Field([], description="The path that the run took, in order.")
 
 
-# What a run says about itself as it goes.
-
-
 class Progress(BaseModel):
+    """An event that tells the user that a step has started or ended."""
+
     step: str
     """A node of the graph; or "run" for the run's id, and "warning"."""
 

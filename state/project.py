@@ -1,4 +1,4 @@
-"""What the scout learns about the project as a whole."""
+"""What the scout learns about the project as a whole, and what its team has written down."""
 
 from typing import Literal
 
@@ -13,6 +13,8 @@ Purpose = Literal["test", "lint", "typecheck", "build", "migrate", "generate"]
 
 
 class Language(BaseModel):
+    """A programming language, and the number of the project's files that are written in it."""
+
     name: str
     files: int
 
@@ -24,11 +26,13 @@ class Technology(BaseModel):
     category: str = Field("", description="framework, orm, queue, or a kind of tool such as test or lint.")
     version: str | None = None
     ecosystem: Ecosystem | None = None
-    package: str | None = Field(None, description="The dependency that marks it.")
+    package: str | None = Field(None, description="The dependency by which it was detected.")
     evidence: list[str] = []
 
 
 class Database(BaseModel):
+    """A database that the project uses."""
+
     name: str
     orm: str | None = None
     schema_path: str | None = None
@@ -42,6 +46,8 @@ class Database(BaseModel):
 
 
 class Dependency(BaseModel):
+    """A package that the project depends on."""
+
     ecosystem: Ecosystem
     name: str
     version: str | None = Field(None, description="The locked version; null if it is not locked.")
@@ -49,17 +55,21 @@ class Dependency(BaseModel):
     manifest: str = Field("", description="The file that declares it; for an indirect one, its lock file.")
     line: int | None = None
     development: bool = False
-    origin: Origin = Field("registry", description="Only one from the registry is ever asked of a public index.")
+    origin: Origin = Field("registry", description="A public index is only asked about registry packages.")
     index: str | None = Field(None, description="The address or name of the other index, where the project gives it.")
 
 
 class WorkspacePackage(BaseModel):
+    """One of the packages of a monorepo."""
+
     name: str
     path: str
     stack: list[str] = []
 
 
 class Workspace(BaseModel):
+    """The packages of a monorepo, and the tools that manage them."""
+
     tools: list[str] = []
     packages: list[WorkspacePackage] = []
     shared: list[str] = Field([], description="Dependencies that several packages have.")
@@ -75,35 +85,43 @@ class Runtime(BaseModel):
 
 
 class Stack(BaseModel):
+    """The languages, frameworks, databases, tools and dependencies that the project is built with."""
+
     languages: list[Language] = Field([], description="The primary one first.")
     frameworks: list[Technology] = Field([], description="The main one first.")
     databases: list[Database] = []
     tools: list[Technology] = []
     runtimes: list[Runtime] = []
-    dependencies: list[Dependency] = Field([], description="Direct ones.")
+    dependencies: list[Dependency] = Field([], description="The direct dependencies.")
     workspace: Workspace = Field(default_factory=Workspace)
 
 
 class Command(BaseModel):
+    """A shell command that tests, lints, builds or otherwise maintains the project."""
+
     purpose: Purpose
     command: str
-    narrowed: str | None = Field(None, description="The same, for only the tests of the listed files.")
+    narrowed: str | None = Field(None, description="The command, limited to the tests of the listed files.")
     cwd: str = "."
     before: list[str] = Field([], description="What must run first, each from the repository's root.")
     services: list[str] = Field([], description="The images that CI starts beside it, such as postgres:16.")
     variables: list[str] = Field([], description="Variables that CI sets for it, beside those in the command.")
     origin: str = Field("", description="ci, or the task runner or manifest that names it.")
-    relevant: bool = Field(False, description="It bears on this request, and so belongs on the page.")
+    relevant: bool = Field(False, description="It is relevant to this request, so the page shows it.")
     evidence: list[str] = []
 
 
 class Rule(Statement):
+    """A rule that the team has written down. It is a blocker if it conflicts with the request."""
+
     finding: RuleFinding | None = Field(None, description="The facts that `text` states.")
     path: str = ""
     blocker: bool = False
 
 
 class Constraint(Statement):
+    """A fact about the project that a change must respect, such as a schema or a pinned version."""
+
     finding: ConstraintFinding | None = Field(None, description="The facts that `text` states.")
     kind: str = Field(
         "",
@@ -112,16 +130,18 @@ class Constraint(Statement):
     )
     subject: str = Field("", description="Its subject in a word: a product's name, a package, a count.")
     paths: list[str] = Field([], description="The files or folders that it is about.")
-    environment: str = Field("", description="Where it holds, such as Docker image, Compose or CI.")
-    relevant: bool = Field(False, description="It bears on this request, and so belongs on the page.")
+    environment: str = Field("", description="Where it applies, such as Docker image, Compose or CI.")
+    relevant: bool = Field(False, description="It is relevant to this request, so the page shows it.")
 
 
 class Pattern(Statement):
+    """A convention that the project's code follows."""
+
     finding: PatternFinding | None = Field(None, description="The facts that `text` states.")
     name: str = ""
     confidence: Literal["HIGH", "MEDIUM", "LOW"] = "LOW"
     examples: list[str] = []
-    relevant: bool = Field(False, description="It bears on this request, and so belongs on the page.")
+    relevant: bool = Field(False, description="It is relevant to this request, so the page shows it.")
 
 
 class LibraryUse(BaseModel):
@@ -145,6 +165,8 @@ class ResearchNeed(BaseModel):
 
 
 class ProjectFacts(BaseModel):
+    """The facts about the whole project that go into the scout's report."""
+
     kind: Literal["project", "monorepo", "greenfield"] = "project"
     stack: Stack = Field(default_factory=Stack)
     commands: list[Command] = []
@@ -157,12 +179,16 @@ class ProjectFacts(BaseModel):
 
 
 class Lesson(Statement):
+    """A note from the team's earlier work that is relevant to the request."""
+
     path: str
     score: int = 0
     reason: str = ""
 
 
 class ResearchHook(BaseModel):
+    """A configured instruction to research a technology when a request involves it."""
+
     id: str
     agent: str = ""
     context: str = ""
@@ -172,12 +198,16 @@ class ResearchHook(BaseModel):
 
 
 class Toolbox(BaseModel):
+    """The technologies, research hooks and coding styles that apply to this project."""
+
     tech_stack: list[str] = []
     research_hooks: list[ResearchHook] = Field([], description="The team's own first, then plugins', then presets'.")
     coding_styles: list[str] = []
 
 
 class TeamContext(BaseModel):
+    """The team's toolbox, lessons and skill text, as loaded for one request."""
+
     toolbox: Toolbox = Field(default_factory=Toolbox)
     lessons: list[Lesson] = []
     skill_content: str = ""

@@ -1,4 +1,4 @@
-"""What the ranked pass over the index finds."""
+"""The results of searching the repository for a request: ranked files, occurrences, siblings and precedents."""
 
 from typing import Literal, Self
 
@@ -6,6 +6,18 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from state.evidence import Statement
 from state.findings import FileReason, ObservationFinding, StoredReason
+
+MAX_CANDIDATES = 40
+MAX_SIBLINGS = 3
+MAX_NEW_FILES = 5
+
+MIN_PRECEDENT_SCORE = 0.3
+"""The score from which an earlier commit counts as similar to the request."""
+
+LIKELY_SCORE = 0.5
+"""From this score on, about three listed files in four really change."""
+
+NO_TEXT = "has no text to show"
 
 # Where a name or a quoted text occurs in the repository.
 
@@ -57,14 +69,7 @@ class Occurrence(BaseModel):
         return sum(file.count for file in self.files)
 
 
-# The map of a change: what to copy, where it stands, what to create, and what a reader makes of it.
-
-
-MAX_CANDIDATES = 40
-MAX_SIBLINGS = 3
-MAX_NEW_FILES = 5
-MIN_PRECEDENT_SCORE = 0.3
-"""The score from which a precedent counts as alike."""
+# The map of a change: what to copy, where it occurs, what to create, and which files an agent chose.
 
 
 class Candidate(BaseModel):
@@ -77,7 +82,7 @@ class Candidate(BaseModel):
 
 
 class Subject(BaseModel):
-    """A thing in the code that the request speaks of."""
+    """A thing in the code that the request mentions."""
 
     name: str
     kind: str
@@ -88,7 +93,7 @@ class Subject(BaseModel):
 
 
 class SiblingUse(BaseModel):
-    """One file that names a sibling."""
+    """One file in which a sibling's name occurs."""
 
     path: str
     line: int
@@ -100,7 +105,7 @@ class SiblingUse(BaseModel):
 
 
 class Family(BaseModel):
-    """The things of which the change adds one more."""
+    """The group of similar things, such as parsers or enum members, to which the change adds one."""
 
     kind: Literal["folders", "files", "members", "keys"]
     name: str = Field(description="The owner of the members, or a pattern for the paths, such as `parsers/*.go`.")
@@ -134,7 +139,7 @@ class NewFile(BaseModel):
 
 
 class RelatedPlace(BaseModel):
-    """A place that is one hop from a subject."""
+    """A line that directly reads, writes, calls, extends or includes something that the request mentions."""
 
     subject: str
     relation: Literal["writes", "reads", "calls", "extends", "includes"]
@@ -145,6 +150,8 @@ class RelatedPlace(BaseModel):
 
 
 class ChosenFile(BaseModel):
+    """A file that an agent or a model says must change, and why."""
+
     model_config = ConfigDict(extra="forbid")
 
     path: str
@@ -153,17 +160,12 @@ class ChosenFile(BaseModel):
 
 
 class AgentChoices(BaseModel):
-    """What a calling agent or a model has made of the candidates. The scout completes the map from it."""
+    """The files and search terms that an agent or a model chose or dropped. The scout ranks again with them."""
 
-    files: list[ChosenFile] = Field([], description="First in the list, in this order.")
-    drop: list[str] = Field([], description="Paths, and commits or their beginnings.")
+    files: list[ChosenFile] = Field([], description="These files are listed first, in this order.")
+    drop: list[str] = Field([], description="Paths and commit hashes, or prefixes of hashes, to leave out.")
     like: list[str] = []
     terms: list[str] = []
-
-
-NO_TEXT = "has no text to show"
-LIKELY_SCORE = 0.5
-"""From this score on, about three listed files in four really change."""
 
 
 class Observation(Statement):
@@ -173,17 +175,19 @@ class Observation(Statement):
 
 
 class FileEntry(BaseModel):
+    """A file that the brief lists, with its most relevant line and the reasons for listing it."""
+
     path: str
     line: int = Field(1, description="The line that matters most.")
     code: str = Field("", description="The text of that line.")
     role: str
     why: str = Field(
-        "", description="An exact fact for which it is listed, or a reader's sentence. Otherwise its `code`."
+        "", description="An exact fact for which it is listed, or an agent's sentence. Otherwise its `code`."
     )
     reasons: list[FileReason] = Field([], description="The facts that `why` states.")
     score: float = Field(0, description="From 0 to 1: roughly the chance that it changes.")
     sure: bool = Field(False, description="It will almost certainly change.")
-    chosen: bool = Field(False, description="A reader chose it, and `why` is the reader's sentence.")
+    chosen: bool = Field(False, description="An agent or a model chose it, and wrote `why`.")
     symbols: list[str] = Field([], description="Its definitions that match the request, best first.")
     tests: list[str] = []
     callers: list[str] = Field([], description="Each as path:line.")
@@ -199,20 +203,25 @@ class FileEntry(BaseModel):
 
     @property
     def has_reason(self) -> bool:
-        """Whether an exact fact or a reader lists it, and not the ranking alone."""
+        """Whether an exact fact or an agent's choice lists it, and not the ranking alone."""
         return bool(self.reasons)
 
     @property
     def is_likely(self) -> bool:
+        """Whether the file is more likely to change than not."""
         return self.sure or self.score >= LIKELY_SCORE
 
 
 class Match(BaseModel):
+    """The lines of one file that match a search."""
+
     path: str
     lines: list[int] = []
 
 
 class Precedent(BaseModel):
+    """An earlier commit that made a change like the requested one."""
+
     commit: str
     subject: str
     date: str = ""
@@ -223,24 +232,26 @@ class Precedent(BaseModel):
 
 
 class Absence(BaseModel):
+    """Terms that were searched for and found in no file."""
+
     terms: list[str]
     files_searched: int
 
 
 class FileFindings(BaseModel):
-    """What the ranked pass over the index gives."""
+    """Everything that the search of the repository's files and history found for a request."""
 
     files: list[FileEntry] = Field([], description="Ten at most, likeliest to change first.")
     candidates: list[Candidate] = Field([], description="Forty at most, beginning with `files`.")
-    located: bool = Field(True, description="The request was tied to this repository's code.")
-    unmatched: list[str] = Field([], description="The request's phrases that could be tied to nothing.")
+    located: bool = Field(True, description="Enough of the request was found in this repository's code.")
+    unmatched: list[str] = Field([], description="The request's phrases that match nothing in the code.")
     missing_paths: list[str] = Field([], description="Those of them that name a file.")
     occurrences: list[Occurrence] = Field([], description="Where the request's names and the terms are in the code.")
     subjects: list[Subject] = []
     siblings: list[Sibling] = Field([], description="Three at most, the best to copy first.")
     new_files: list[NewFile] = Field([], description="Five at most.")
     ties: list[RelatedPlace] = Field([], description="What else reads, writes, calls or extends the subjects.")
-    confident: bool = Field(False, description="The best files stand clearly above the rest.")
+    confident: bool = Field(False, description="The top files score clearly higher than the rest.")
     likely_files: int = Field(0, description="How many files the change probably touches.")
     matches: list[Match] = []
     matches_command: str | None = Field(None, description="A command that finds all the matches.")

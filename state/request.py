@@ -33,7 +33,7 @@ class Upgrade(BaseModel):
     """None when the request gives no version, or asks for the latest."""
 
     is_main: bool = False
-    """The title orders it. Otherwise the request only mentions it, as in "Login fails after upgrading to Django 5"."""
+    """The title asks for it. Otherwise it is only mentioned, as in "Login fails after upgrading to Django 5"."""
 
 
 class Target(BaseModel):
@@ -54,10 +54,10 @@ class Request(BaseModel):
     """Everything that is read from the request's text alone."""
 
     text: str = ""
-    """As the user wrote it, masked."""
+    """As the user wrote it, with secrets masked."""
 
     searched: str = ""
-    """What it asks for, the title first: without an issue template's words, and phrases such as "fresh research"."""
+    """The text to search for, title first. An issue template's words and phrases like "fresh research" are removed."""
 
     title: str = ""
     """The first line that says something."""

@@ -1,4 +1,4 @@
-"""Research topics and what came of them."""
+"""The topics researched outside the repository, their results, and the reviews of the results and the request."""
 
 from hashlib import sha256
 from operator import not_
@@ -16,7 +16,7 @@ ChangeKind = Literal["removed", "renamed", "changed", "deprecated"]
 
 
 class Topic(BaseModel):
-    """One question for one worker."""
+    """One question to research outside the repository."""
 
     question: str
     kind: Literal["docs", "best_practices", "stack_specific", "question"]
@@ -27,25 +27,27 @@ class Topic(BaseModel):
     version: str | None = Field(None, description="If it is not locked, the version that was read.")
     locked: bool = False
     declared: str = Field("", description="The range that the project declares.")
-    public: bool = Field(True, description="False if the package may not be asked of a package index.")
+    public: bool = Field(True, description="False if the package may not be looked up in a public index.")
     purpose: Literal["usage", "upgrade", "adoption"] = Field(
-        "usage", description="How to use what the project has, what stands in an upgrade's way, or a new library."
+        "usage", description="How to use what the project has, what blocks an upgrade, or a new library."
     )
     current_version: str | None = Field(None, description="For an upgrade, the version that it starts from.")
     addressed: bool = Field(True, description="False if the package is only near the change, and nobody named it.")
     reason: str = Field("", description="Why it was planned.")
-    terms: list[str] = Field([], exclude_if=not_, description="A reader's guesses at the names in the answer.")
+    terms: list[str] = Field([], exclude_if=not_, description="An agent's guesses at the names in the answer.")
 
     @property
     def id(self) -> str:
-        """Stays the same from the plan to the result, though research may settle the version."""
+        """A hash that identifies the topic. It leaves out the version, which research may fill in later."""
         identity = ascii((" ".join(self.question.lower().split()), self.ecosystem, self.package, self.purpose))
         return sha256(identity.encode()).hexdigest()[:10]
 
 
 class Finding(Statement):
+    """A statement that research found, with the quotes that support it."""
+
     source: str = Field("", description="The source or tool that gave it.")
-    blocker: bool = Field(False, description="It stands in the way of the request.")
+    blocker: bool = Field(False, description="It blocks the requested change.")
     deprecated: bool = Field(False, description="What it quotes is marked deprecated at this version.")
 
 
@@ -70,20 +72,21 @@ class Sent(BaseModel):
 
 
 class TopicResult(Topic):
+    """A topic, with the outcome of researching it."""
+
     status: Literal["answered", "gap", "failed", "deferred"]
-    cause: str = Field("", description="Why it failed or was deferred, and what would mend that.")
+    cause: str = Field("", description="Why it failed or was deferred, and what would fix that.")
     cached: bool = False
     cached_age_seconds: int | None = None
     findings: list[Finding] = Field([], description="Best first, five at most.")
-    changes: list[ApiChange] = Field([], description="For an upgrade, the gravest first.")
+    changes: list[ApiChange] = Field([], description="For an upgrade, the most serious first.")
     queries: list[str] = Field([], description="Each search that was made, as 'source: terms'.")
     duration_ms: int = 0
 
 
-# The four signals that decide whether to look outside the repository.
-
-
 class Signals(BaseModel):
+    """The four estimates that decide whether to research outside the repository."""
+
     topic_risk: Level = "medium"
     user_familiarity: Level = "medium"
     user_intent: Intent | None = None
@@ -97,10 +100,12 @@ class Signals(BaseModel):
 
 
 MISSING = "missing"
-"""A model's check: a part of the question is unanswered. Once that has been searched for, it is an admitted gap."""
+"""The name of a model's objection that part of a question is unanswered. After one more search it counts as a gap."""
 
 
 class Objection(BaseModel):
+    """A fault that the critic found in a topic's result."""
+
     topic: str = Field(description="The id of the topic.")
     check: str = Field(description="The check that failed.")
     text: str
@@ -108,12 +113,16 @@ class Objection(BaseModel):
 
 
 class Review(BaseModel):
+    """The critic's verdict on the research, and the objections that remain open."""
+
     verdict: Literal["approved", "capped", "stalled"] | None = None
     rounds: int = 0
     open: list[Objection] = []
 
 
 class SpecFindings(BaseModel):
+    """What a review of the request itself found: gaps, edge cases, and questions for its author."""
+
     gaps: list[Statement] = []
     edge_cases: list[Statement] = []
     questions: list[Statement] = []

@@ -20,11 +20,15 @@ from state.scout import ScoutReport
 
 
 class RunInput(BaseModel):
+    """What a caller passes to the graph to start a run."""
+
     request: str = Field(description="The change to research, in your own words.")
     repo: str | None = Field(None, description="The repository's folder.")
 
 
 class RunOutput(BaseModel):
+    """What the graph returns to its caller."""
+
     # Servers stream only the output's keys, so this is what they show of each step.
     step_summary: Annotated[str, lambda _, latest: latest] = Field("", description="What the last step did.")
     markdown: str = Field("", description="The brief, as a page.")
@@ -32,19 +36,24 @@ class RunOutput(BaseModel):
 
 
 class StepNotes(BaseModel):
-    """What a step has to say beside its result. Running the step again replaces them."""
+    """The warnings and gaps that a step reports beside its result. Running the step again replaces them."""
 
     warnings: list[str] = []
     not_covered: list[str] = []
     shortfalls: list[str] = []
+    """The reasons why the step's result is only partial."""
 
 
 class Visit(StepTime):
+    """One execution of a step: its timing, its use of a model, and the data that it sent out."""
+
     usage: ModelUsage = Field(default_factory=ModelUsage)
     sent: list[Sent] = []
 
 
 class RunState(RunInput, RunOutput):
+    """Everything that the steps of one run read and write."""
+
     parsed: Request = Field(default_factory=Request)
     settings: Settings = Field(default_factory=Settings)
     created: str = ""
@@ -55,7 +64,7 @@ class RunState(RunInput, RunOutput):
     fingerprint: str = ""
     scout: ScoutReport | None = None
     lookups: list[Lookup] = []
-    conclusion: Conclusion | None = Field(None, description="A reader's, while it waits to be verified.")
+    conclusion: Conclusion | None = Field(None, description="An agent's conclusion, not yet verified.")
     verified: VerifiedConclusion = Field(default_factory=VerifiedConclusion)
     toolbox: Toolbox = Field(default_factory=Toolbox)
     lessons: list[Lesson] = []
@@ -83,12 +92,13 @@ class RunState(RunInput, RunOutput):
         return [self.results[topic.id] for topic in self.topics if topic.id in self.results]
 
     def was_partial(self, step: str, topic_id: str = "") -> bool:
+        """Whether the step, or its work on one topic, reported that its result is incomplete."""
         notes = self.notes.get(notes_key(step, topic_id))
         return bool(notes and notes.shortfalls)
 
 
 class Assignment(BaseModel):
-    """What one researcher is sent."""
+    """The input of one parallel research step: its topic, and the context that it needs."""
 
     parsed: Request
     settings: Settings
@@ -97,4 +107,5 @@ class Assignment(BaseModel):
 
 
 def notes_key(step: str, part: object = "") -> str:
+    """Return the key in `RunState.notes` for a step, or for one part of it such as a topic or a round."""
     return f"{step}:{part}" if part else step

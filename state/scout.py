@@ -1,4 +1,4 @@
-"""The scout's report."""
+"""The report of the scout, the step that searches the repository for what a request needs."""
 
 from typing import Literal
 
@@ -14,6 +14,8 @@ KeyRole = Literal["entry point", "core", "config", "schema", "test", "utility"]
 
 
 class KeyFile(BaseModel):
+    """A file that is central to the project, whatever the request."""
+
     path: str
     role: KeyRole
 
@@ -32,22 +34,26 @@ class Hop(Statement):
 
 
 class FolderScore(BaseModel):
+    """A folder, and its priority in the order of reading."""
+
     path: str
     score: int
     files: int
 
 
 class BudgetUsage(BaseModel):
+    """How much searching and reading the scout did, and the limits that applied."""
+
     searches: int = 0
     files_read: int = 0
     depth_hops: int = 0
-    characters: int = Field(0, description="Of what was read closely.")
+    characters: int = Field(0, description="The number of characters that were read closely.")
     limits: dict[str, int] = Field({}, description="The budgets that the caller set.")
     exhausted: bool = Field(False, description="A spent budget cut the work short.")
 
 
 class ModelReading(BaseModel):
-    """Why a model that read the repository did not go round again."""
+    """How many rounds a model spent reading the repository, and why it stopped."""
 
     rounds: int
     confidence: float
@@ -55,7 +61,7 @@ class ModelReading(BaseModel):
 
 
 class SearchRecord(BaseModel):
-    """How the search went."""
+    """How the scout searched: its terms, its rounds, and why it stopped."""
 
     is_question: bool = Field(False, description="False for a change request.")
     answered: bool = False
@@ -64,7 +70,7 @@ class SearchRecord(BaseModel):
     terms: list[str] = []
     rounds: int = 1
     stop_reason: str = Field("", description="Why the strategy stopped reading.")
-    round_reason: str = Field("", description="Why the scout did not go round again with wider terms.")
+    round_reason: str = Field("", description="Why the scout did not search again with wider terms.")
     confidence: float = Field(0, description="From 0 to 1. It says when to stop, and is not a probability.")
     confidence_notes: list[str] = []
     model_reading: ModelReading | None = None
@@ -80,7 +86,7 @@ class SearchRecord(BaseModel):
 
 
 class TaskEcho(BaseModel):
-    """What a Gem task wants back in its result."""
+    """The ids, files and constraints of a task in the Gem format, which its result must repeat."""
 
     plan_id: str = ""
     task_id: str = ""
@@ -91,6 +97,8 @@ class TaskEcho(BaseModel):
 
 
 class ScoutReport(FileFindings):
+    """Everything that the scout found in the repository for one request."""
+
     kind: Literal["project", "monorepo", "greenfield"] = "project"
     strategy: Strategy = "SURVEY"
     mode: Mode = "scan"
@@ -105,7 +113,7 @@ class ScoutReport(FileFindings):
     libraries: list[LibraryUse] = []
     research_needed: list[ResearchNeed] = []
     hops: list[Hop] = Field([], description="What `trace` and `deep` followed, in order.")
-    open_questions: list[str] = Field([], description="What the scout was asked and could not settle.")
+    open_questions: list[str] = Field([], description="The questions that the scout could not answer.")
     unsettled: list[OpenQuestion] = Field([], description="The facts behind `open_questions`.")
     tree: list[str] = Field([], description="The folders, in 30 lines at most.")
     key_files: list[KeyFile] = []

@@ -1,1 +1,1 @@
-"""Assembling, rendering and saving briefs."""
+"""Assembling a brief from a run's findings, putting them into English, and rendering each output format."""

@@ -1,4 +1,4 @@
-"""Making the brief from a run's state, and saving it."""
+"""Making the brief and its metrics from a run's state, and saving it."""
 
 from configs.parsing import MIB
 from nodes.briefs.citations import remove_statements_citing
@@ -8,7 +8,7 @@ from nodes.briefs.page_research import topic_label, web_gap
 from nodes.briefs.scout_brief import scout_metrics, write_recon
 from nodes.common.wording import counted, one_line
 from nodes.research.assignment import ADD_WEB, GO_ONLINE
-from state.brief import Brief, Coverage
+from state.brief import Brief, Coverage, Status
 from state.metrics import CacheMetrics, Metrics, ModelUsage, ResearcherMetrics, ScoutMetrics, StepTime
 from state.research import Sent
 from state.run import RunState, StepNotes, notes_key
@@ -19,15 +19,19 @@ _WEB_SOURCES = {"docs", "search", "advisories"}
 
 
 def assemble(state: RunState, warnings: list[str]) -> Brief:
-    """The brief, still citing evidence by key."""
-    options, notes = state.settings.options, _notes_in_order(state)
-    shortfalls = _distinct([cause for each in notes for cause in each.shortfalls])
+    """Build the brief from a run's state. It still cites evidence by key: `finalize_citations` numbers it later."""
+    options = state.settings.options
+    notes = _notes_in_order(state)
+    partial_because = _distinct([cause for step_notes in notes for cause in step_notes.shortfalls])
+    status: Status = "partial" if partial_because else "complete"
+    if state.skipped_because:
+        status = "skipped"
     brief = Brief(
         run_id=options.run_id or "",
         command="ask" if options.ask else "run",
         created=state.created,
-        status="skipped" if state.skipped_because else "partial" if shortfalls else "complete",
-        partial_because=shortfalls,
+        status=status,
+        partial_because=partial_because,
         request=state.parsed.text,
         title=state.parsed.heading,
         repository=state.repository,
@@ -46,18 +50,20 @@ def assemble(state: RunState, warnings: list[str]) -> Brief:
         spec_findings=state.spec_findings,
         skill_content=state.skill_content,
         coverage=_coverage(state, notes),
-        warnings=_distinct([warning for each in notes for warning in each.warnings] + warnings),
+        warnings=_distinct([warning for step_notes in notes for warning in step_notes.warnings] + warnings),
     )
     if brief.scout and state.verified.already_exists:
         brief.scout.already_exists = state.verified.already_exists
     remove_statements_citing(brief, set(state.verified.dropped_evidence))
-    brief.not_ready_because = _obstacles(brief)
+    brief.not_ready_because = _reasons_not_ready(brief)
     brief.ready_for_architecture = not brief.not_ready_because
     return brief
 
 
 def save(layout: Layout, brief: Brief, markdown: str) -> None:
-    layout.prepare_folder_for(files := layout.brief_files(brief.run_id))
+    """Write the brief as JSON and Markdown in the state folder, and the RECON report too if the scout ran."""
+    files = layout.brief_files(brief.run_id)
+    layout.prepare_folder_for(files)
     write_atomically(files.json, render(brief, "json"))  # First, since it shows that the name is ours.
     write_atomically(files.markdown, markdown)
     if brief.scout:
@@ -65,7 +71,7 @@ def save(layout: Layout, brief: Brief, markdown: str) -> None:
 
 
 def _notes_in_order(state: RunState) -> list[StepNotes]:
-    """In the order of the graph and the plan, whichever researcher finished first."""
+    """Return the steps' notes in the order of the graph and the plan, however the parallel steps finished."""
     researched = [notes_key("research", result.id) for result in state.research if not result.cached]
     later = sorted(key for key in state.notes if key.startswith(("critic", "refine", "spec_review")))
     keys = ["decide", "scout", "read", "conclude", "lessons", "plan", "cache_check", *researched, *later]
@@ -74,9 +80,9 @@ def _notes_in_order(state: RunState) -> list[StepNotes]:
 
 def _coverage(state: RunState, notes: list[StepNotes]) -> Coverage:
     """Gather what the run did not cover, and what it sent out."""
-    web_needs = _what_the_web_needs(state)
-    web = [web_gap(web_needs)] if web_needs else []
-    of_steps = [entry for each in notes for entry in each.not_covered]
+    web_needs = _how_to_enable_web(state)
+    web_gaps = [web_gap(web_needs)] if web_needs else []
+    from_steps = [entry for step_notes in notes for entry in step_notes.not_covered]
     deferred = []
     for result in state.research:
         if result.status == "deferred":
@@ -84,14 +90,14 @@ def _coverage(state: RunState, notes: list[StepNotes]) -> Coverage:
             deferred.append(f"Not researched: {about}{one_line(result.question, 200)} ({result.cause})")
     sent = sorted({(entry.host, entry.what) for visit in state.visits for entry in visit.sent})
     return Coverage(
-        not_covered=_distinct(web + of_steps + deferred),
-        about_research=_distinct(web + deferred),
+        not_covered=_distinct(web_gaps + from_steps + deferred),
+        about_research=_distinct(web_gaps + deferred),
         web_needs=web_needs,
         sent=[Sent(host=host, what=what) for host, what in sent],
     )
 
 
-def _what_the_web_needs(state: RunState) -> str:
+def _how_to_enable_web(state: RunState) -> str:
     """Say how to let the research use the web. It is empty if the web was used, or was not wanted."""
     options = state.settings.options
     if state.research_decision != "RUN_EXTERNAL":
@@ -101,7 +107,7 @@ def _what_the_web_needs(state: RunState) -> str:
     return ADD_WEB if _WEB_SOURCES.isdisjoint(options.allowed_sources) else ""
 
 
-def _obstacles(brief: Brief) -> list[str]:
+def _reasons_not_ready(brief: Brief) -> list[str]:
     """List why the brief is not ready. Each is something that the user asked for or can act on."""
     if brief.status == "skipped":
         return [f"research was skipped: {brief.research_decision_reason}"]
@@ -127,16 +133,16 @@ def _obstacles(brief: Brief) -> list[str]:
 
 
 def _distinct(texts: list[str]) -> list[str]:
+    """Remove repeated texts, keeping the order."""
     return list(dict.fromkeys(texts))
 
 
-# A run's metrics, from its state.
-
-
 def metrics_of(state: RunState, evictions: int, entry_sizes: list[int]) -> Metrics:
+    """Total the work that a run did. `evictions` and `entry_sizes` (in bytes) describe the research cache."""
     ran = [result for result in state.research if result.status != "deferred"]
     researched = [result for result in ran if not result.cached]
-    hits, queries = len(ran) - len(researched), sum(len(result.queries) for result in researched)
+    hits = len(ran) - len(researched)
+    queries = sum(len(result.queries) for result in researched)
     usages = [visit.usage for visit in state.visits]
     return Metrics(
         scout=scout_metrics(state.scout) if state.scout else ScoutMetrics(),

@@ -17,25 +17,8 @@ FORMATS = {
     "research-result": "nodes.briefs.formats:render_research_result",
 }
 
-
-def render(brief: Brief, format: str = "markdown") -> str:
-    """The brief as text: markdown, json, html, recon, gem or research-result."""
-    if format not in FORMATS:
-        raise ValueError(f"there is no format {format!r}; choose from {', '.join(FORMATS)}")
-    module, _, name = FORMATS[format].partition(":")
-    renderer: Callable[[Brief], str] = getattr(import_module(module), name)
-    return renderer(brief)
-
-
-def render_json(brief: Brief) -> str:
-    keys = set(ScoutBrief.model_fields) if brief.command == "scout" else None
-    return json_text(brief.model_dump(mode="json", include=keys))
-
-
-# The brief as the YAML `research_result` that planning agents read.
-
-
 _REPOSITORY_KEYS = {"kind", "files", "absences", "already_exists", "commands", "rules", "constraints", "patterns"}
+_TOPIC_KEYS = {"question", "worker", "package", "version", "status", "cause", "cached", "findings"}
 # An agent reads the sentences, so the findings behind them would only say everything twice.
 _TYPED_FINDINGS: dict[str, Any] = {
     "files": {"__all__": {"reasons"}},
@@ -46,7 +29,23 @@ _TYPED_FINDINGS: dict[str, Any] = {
 }
 
 
+def render(brief: Brief, format: str = "markdown") -> str:
+    """Render the brief as text in one of the formats: markdown, json, html, recon, gem or research-result."""
+    if format not in FORMATS:
+        raise ValueError(f"there is no format {format!r}; choose from {', '.join(FORMATS)}")
+    module, _, name = FORMATS[format].partition(":")
+    renderer: Callable[[Brief], str] = getattr(import_module(module), name)
+    return renderer(brief)
+
+
+def render_json(brief: Brief) -> str:
+    """Render the brief as JSON. That of `blueprint scout` leaves out the keys of the steps that did not run."""
+    keys = set(ScoutBrief.model_fields) if brief.command == "scout" else None
+    return json_text(brief.model_dump(mode="json", include=keys))
+
+
 def render_research_result(brief: Brief) -> str:
+    """Render the brief as the YAML document `research_result`, which planning agents read."""
     report = brief.scout or ScoutReport()
     stack = report.stack.model_dump(mode="json", include={"languages", "frameworks", "databases"})
     result = {
@@ -62,7 +61,7 @@ def render_research_result(brief: Brief) -> str:
                 "repo": report.model_dump(mode="json", include=_REPOSITORY_KEYS, exclude=_TYPED_FINDINGS)
                 | {"stack": stack},
             },
-            "external": _external(brief) if brief.research_decision == "RUN_EXTERNAL" else None,
+            "external": _research_by_kind(brief) if brief.research_decision == "RUN_EXTERNAL" else None,
         },
         "spec_findings": brief.spec_findings.model_dump(mode="json"),
         "skill_content": brief.skill_content,
@@ -73,10 +72,12 @@ def render_research_result(brief: Brief) -> str:
     return yaml_text({"research_result": result})
 
 
-def _external(brief: Brief) -> dict[str, list[Any]]:
+def _research_by_kind(brief: Brief) -> dict[str, list[Any]]:
+    """Sort the researched topics, as JSON, into the three groups that the `research_result` format has."""
     groups: dict[str, list[Any]] = {"docs": [], "best_practices": [], "stack_specific": []}
     for result in brief.research:
-        kind = result.kind if result.kind in groups else "docs" if result.package else "best_practices"
-        shown = {"question", "worker", "package", "version", "status", "cause", "cached", "findings"}
-        groups[kind].append(result.model_dump(mode="json", include=shown))
+        kind = result.kind
+        if kind not in groups:
+            kind = "docs" if result.package else "best_practices"
+        groups[kind].append(result.model_dump(mode="json", include=_TOPIC_KEYS))
     return groups

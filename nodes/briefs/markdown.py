@@ -3,38 +3,41 @@
 from collections.abc import Mapping
 
 from nodes.briefs.page import page_of
-from nodes.briefs.text import Item, Section, code, fenced, inline
+from nodes.briefs.text import PageItem, PageSection, code, fenced, inline
 from state.brief import Brief
 from state.evidence import QUOTES_ARE_DATA, Evidence
 
 
 def render_markdown(brief: Brief) -> str:
-    """Render the page, and under it the quotes from outside. The reader can open the repository's own files."""
+    """Render the brief as Markdown. Only quotes from outside the repository are printed in full under it."""
     page = page_of(brief)
     blocks = [f"# {inline(page.title)}\n{inline(page.summary)}"]
-    blocks += [_section(section, brief.evidence) for section in page.sections]
+    blocks += [_render_section(section, brief.evidence) for section in page.sections]
     blocks.append(inline(f"{page.closing} {QUOTES_ARE_DATA if page.sections else ''}"))
     if quotes := page.outside_quotes(brief.evidence):
-        blocks += ["## Evidence", *(_quote(name, item) for name, item in quotes.items())]
+        blocks += ["## Evidence", *(_render_quote(name, item) for name, item in quotes.items())]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _section(section: Section, evidence: Mapping[str, Evidence]) -> str:
+def _render_section(section: PageSection, evidence: Mapping[str, Evidence]) -> str:
+    """Render a section as a Markdown heading with a paragraph, a numbered list or bullets under it."""
     lines = [f"## {inline(section.heading)}"] if section.title else []
     if section.style == "prose":
-        lines.append(" ".join(_cited(item, evidence) for item in section.items))
+        lines.append(" ".join(_render_item(item, evidence) for item in section.items))
     else:
         for number, item in enumerate(section.items, 1):
             bullet = f"{number}." if section.style == "numbered" else "-"
-            lines.append(f"{bullet} {_cited(item, evidence)}")
+            lines.append(f"{bullet} {_render_item(item, evidence)}")
     return "\n".join(lines)
 
 
-def _cited(item: Item, evidence: Mapping[str, Evidence]) -> str:
-    marks = f" [{inline(item.citations(evidence))}]" if item.evidence else ""
-    return inline(item.text) + marks
+def _render_item(item: PageItem, evidence: Mapping[str, Evidence]) -> str:
+    """Render an item as escaped Markdown, followed by its citations in square brackets."""
+    citations = f" [{inline(item.citations(evidence))}]" if item.evidence else ""
+    return inline(item.text) + citations
 
 
-def _quote(name: str, item: Evidence) -> str:
-    retrieved = f", retrieved {inline(item.retrieved[:10])}" if item.retrieved else ""
-    return f"**{inline(name)}** {code(item.place)}{retrieved}\n{fenced(item.quote)}"
+def _render_quote(evidence_id: str, quote: Evidence) -> str:
+    """Render a quote as Markdown: its id and source, and then its text in a code block."""
+    retrieved = f", retrieved {inline(quote.retrieved[:10])}" if quote.retrieved else ""
+    return f"**{inline(evidence_id)}** {code(quote.place)}{retrieved}\n{fenced(quote.quote)}"

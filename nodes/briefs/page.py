@@ -1,4 +1,4 @@
-"""Selection: what of a brief belongs on its one page. Markdown, HTML and the terminal all render this."""
+"""Choosing what goes on a brief's one page. Markdown, HTML and the terminal all render the result."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,27 +6,35 @@ from typing import Literal
 
 from nodes.briefs import page_repository, page_research
 from nodes.briefs.page_repository import occurrence_items
-from nodes.briefs.text import Item, Section, code, items_of
+from nodes.briefs.text import PageItem, PageSection, code, items_of
 from nodes.common.wording import counted, listed, one_line
 from state.brief import Brief
 from state.evidence import AGENT_TEXT_NOTICE, Evidence, Statement
 from state.scout import ScoutReport
 
 LINE_LIMIT = 80
-_TITLE_LIMIT = 140
-_READING = "The reader's account"
+_MAX_TITLE_LENGTH = 140
+_AGENT_SECTION_TITLE = "The reader's account"
 _LINES_AROUND_SECTIONS = 5
+_MAX_ITEMS_TO_WATCH = 6
+_MAX_REASONS = 3
+_MAX_REASON_LENGTH = 200
+_MAX_UNMATCHED_PHRASES = 4
+_MAX_GAPS = 4
+_MAX_GAP_LENGTH = 220
 
 
 @dataclass
-class Page:
+class BriefPage:
+    """The content of a brief's page, not yet in any format: a title, a verdict, sections and a closing line."""
+
     title: str
     verdict: str
     caveats: list[str]
-    """What the line of the verdict adds to it."""
+    """Warnings that are printed on the same line as the verdict."""
 
     state: Literal["ready", "not ready", "neutral"]
-    sections: list[Section] = field(default_factory=list)
+    sections: list[PageSection] = field(default_factory=list)
     closing: str = ""
 
     @property
@@ -40,95 +48,106 @@ class Page:
         return list(dict.fromkeys(key for section in self.sections for item in section.items for key in item.evidence))
 
     def outside_quotes(self, evidence: Mapping[str, Evidence]) -> dict[str, Evidence]:
-        """Pick the cited quotes that a reader cannot look up in the repository."""
+        """Pick the cited quotes that the user cannot look up in the repository."""
         return {name: evidence[name] for name in self.cited if name in evidence and not evidence[name].is_local}
 
 
-def page_of(brief: Brief) -> Page:
+def page_of(brief: Brief) -> BriefPage:
+    """Select the content of a brief's page, and trim its sections to the limit on lines."""
     sections = _answer_sections(brief) if brief.command == "ask" else _change_sections(brief)
-    judged = brief.command == "run" and brief.status != "skipped"
-    return Page(
-        title=one_line(brief.title or brief.request, _TITLE_LIMIT),
+    state: Literal["ready", "not ready", "neutral"] = "neutral"
+    if brief.command == "run" and brief.status != "skipped":
+        state = "ready" if brief.ready_for_architecture else "not ready"
+    return BriefPage(
+        title=one_line(brief.title or brief.request, _MAX_TITLE_LENGTH),
         verdict=_verdict(brief),
-        caveats=[caveat for caveat in (_location(brief), _decision(brief)) if caveat],
-        state="neutral" if not judged else "ready" if brief.ready_for_architecture else "not ready",
-        sections=_fitted([section for section in sections if section.items]),
-        closing=_closing(brief),
+        caveats=[caveat for caveat in (_not_located_caveat(brief), _failed_research_caveat(brief)) if caveat],
+        state=state,
+        sections=_fit_to_page([section for section in sections if section.items]),
+        closing=_closing_line(brief),
     )
 
 
-def _change_sections(brief: Brief) -> list[Section]:
+def _change_sections(brief: Brief) -> list[PageSection]:
+    """List the page's sections for a change request, in reading order. Some may be empty."""
     findings = brief.spec_findings
     return [
-        Section(_READING, _plain(brief.answer), "prose", keep=6),
-        Section("The reader found that this exists", page_repository.already_there(brief)),
-        Section("Rules and blockers", page_research.blockers(brief) + page_repository.rules(brief), keep=5),
-        Section("Decided", [Item(decision) for decision in brief.decided], keep=5),
-        Section(_facts_title(brief), page_repository.facts(brief), keep=6),
-        Section("Matches", page_repository.matches(brief), keep=3),
+        PageSection(_AGENT_SECTION_TITLE, _unlabelled_items(brief.answer), "prose", keep=6),
+        PageSection("The reader found that this exists", page_repository.already_exists_items(brief)),
+        PageSection(
+            "Rules and blockers", page_research.blocker_items(brief) + page_repository.rule_items(brief), keep=5
+        ),
+        PageSection("Decided", [PageItem(decision) for decision in brief.decided], keep=5),
+        PageSection(_facts_title(brief), page_repository.fact_items(brief), keep=6),
+        PageSection("Matches", page_repository.match_items(brief), keep=3),
         *_file_sections(brief),
-        Section("How it was done before", page_repository.precedents(brief), keep=3),
-        Section("Constraints", page_repository.constraints(brief), keep=3),
-        Section(
+        PageSection("How it was done before", page_repository.precedent_items(brief), keep=3),
+        PageSection("Constraints", page_repository.constraint_items(brief), keep=3),
+        PageSection(
             "Lessons",
-            [Item(f"{lesson.text} ({code(lesson.path)})", lesson.evidence) for lesson in brief.lessons],
+            [PageItem(f"{lesson.text} ({code(lesson.path)})", lesson.evidence) for lesson in brief.lessons],
             keep=2,
         ),
-        Section("Libraries, at your versions", page_research.libraries(brief), keep=3),
-        *page_research.upgrades(brief),
-        Section("From other sources", page_research.other_sources(brief), keep=2),
-        Section("Verify with", page_repository.commands(brief), keep=2),
-        Section("Watch for", items_of([*findings.gaps, *findings.edge_cases])[:6], keep=2),
-        Section("Open questions", items_of(brief.open_questions), "numbered", keep=5),
-        *_trouble_sections(brief),
+        PageSection("Libraries, at your versions", page_research.library_items(brief), keep=3),
+        *page_research.upgrade_sections(brief),
+        PageSection("From other sources", page_research.other_source_items(brief), keep=2),
+        PageSection("Verify with", page_repository.command_items(brief), keep=2),
+        PageSection("Watch for", items_of([*findings.gaps, *findings.edge_cases])[:_MAX_ITEMS_TO_WATCH], keep=2),
+        PageSection("Open questions", items_of(brief.open_questions), "numbered", keep=5),
+        *_problem_sections(brief),
     ]
 
 
 def _facts_title(brief: Brief) -> str:
-    """The title says what the counts under it leave out."""
+    """Return the title of the section "In the code". If it shows counts, the title says which files they cover."""
     has_counts = brief.scout and occurrence_items(brief.scout)
     return "In the code (counts are of source and configuration)" if has_counts else "In the code"
 
 
-def _file_sections(brief: Brief) -> list[Section]:
+def _file_sections(brief: Brief) -> list[PageSection]:
+    """Return the sections on the existing code to copy and on the files to change."""
     if not (report := brief.scout):
         return []
     return [
-        Section("What to copy", page_repository.sibling_items(report), keep=14, has_diagram=True),
-        Section(
+        PageSection("What to copy", page_repository.sibling_items(report), keep=14, has_diagram=True),
+        PageSection(
             "Files" if report.search.is_question else "Suggested files", page_repository.file_items(report), keep=12
         ),
     ]
 
 
-def _answer_sections(brief: Brief) -> list[Section]:
+def _answer_sections(brief: Brief) -> list[PageSection]:
+    """List the page's sections for `blueprint ask`: the answer, each topic's findings, and any problems."""
     best = [result.findings[0] for result in brief.research if result.findings]
     return [
-        Section("Answer", _plain(brief.answer), "prose", keep=6),
-        Section("Best passages", [] if brief.answer else items_of(best), keep=4),
-        *page_research.workers(brief),
-        *_trouble_sections(brief),
+        PageSection("Answer", _unlabelled_items(brief.answer), "prose", keep=6),
+        PageSection("Best passages", [] if brief.answer else items_of(best), keep=4),
+        *page_research.topic_sections(brief),
+        *_problem_sections(brief),
     ]
 
 
-def _plain(sentences: list[Statement]) -> list[Item]:
-    return [Item(sentence.text, sentence.evidence) for sentence in sentences]
+def _unlabelled_items(sentences: list[Statement]) -> list[PageItem]:
+    """Turn an agent's statements into page items, without the prefix that marks them as an agent's."""
+    return [PageItem(sentence.text, sentence.evidence) for sentence in sentences]
 
 
-def _trouble_sections(brief: Brief) -> list[Section]:
+def _problem_sections(brief: Brief) -> list[PageSection]:
+    """Return the sections that list the critic's open objections and the run's warnings."""
     problems = list(dict.fromkeys([*brief.partial_because, *brief.warnings]))
     return [
-        Section("Open objections", [Item(objection.text) for objection in brief.review.open], keep=2),
-        Section("Warnings", [Item(problem) for problem in problems], keep=3),
+        PageSection("Open objections", [PageItem(objection.text) for objection in brief.review.open], keep=2),
+        PageSection("Warnings", [PageItem(problem) for problem in problems], keep=3),
     ]
 
 
 def _verdict(brief: Brief) -> str:
+    """Say in a few words how the command ended: what was scouted or answered, or whether planning can start."""
     if brief.status == "skipped":
         return f"Skipped: {brief.research_decision_reason}"
     if brief.command == "scout" and brief.scout:
-        read = f"Scouted {counted(brief.scout.files_scanned, 'file')} ({brief.scout.strategy}, {brief.scout.mode})"
-        return read + (", in part" if brief.status == "partial" else "")
+        scouted = f"Scouted {counted(brief.scout.files_scanned, 'file')} ({brief.scout.strategy}, {brief.scout.mode})"
+        return scouted + (", in part" if brief.status == "partial" else "")
     if brief.command == "ask":
         answered = sum(result.status == "answered" for result in brief.research)
         found = f"Found evidence for {answered} of {counted(len(brief.research), 'question')}"
@@ -136,45 +155,53 @@ def _verdict(brief: Brief) -> str:
     if brief.research_only and len(brief.not_ready_because) == 1:  # Nothing else stands in the way.
         return "Research only"
     if not brief.ready_for_architecture:
-        reasons = [one_line(reason, 200).rstrip(".") for reason in brief.not_ready_because]
-        return "Not ready: " + "; ".join(reasons[:3]) + (f"; and {len(reasons) - 3} more" if reasons[3:] else "")
+        reasons = [one_line(reason, _MAX_REASON_LENGTH).rstrip(".") for reason in brief.not_ready_because]
+        more = f"; and {len(reasons) - _MAX_REASONS} more" if len(reasons) > _MAX_REASONS else ""
+        return "Not ready: " + "; ".join(reasons[:_MAX_REASONS]) + more
     questions = len(brief.open_questions)
     return f"Ready, with {counted(questions, 'open question')}" if questions else "Ready"
 
 
-def _location(brief: Brief) -> str:
-    """A run says this as its reason for not being ready, and the scout alone has no verdict."""
+def _not_located_caveat(brief: Brief) -> str:
+    """Return a warning if `blueprint scout` matched no file to a change request. A full run says so in its verdict."""
     report = brief.scout
-    is_lost = brief.command == "scout" and report and not report.located and not report.search.is_question
-    return not_located(report) if report and is_lost else ""
+    if brief.command == "scout" and report and not report.located and not report.search.is_question:
+        return not_located(report)
+    return ""
 
 
 def not_located(report: ScoutReport) -> str:
-    missing = listed([f"“{phrase}”" for phrase in report.unmatched], 4)
+    """Say that no file matches the request, which of its phrases the code lacks, and what the user can do."""
+    missing = listed([f"“{phrase}”" for phrase in report.unmatched], _MAX_UNMATCHED_PHRASES)
     detail = f", and the code has no {missing}" if missing else ""
     return f"no file clearly matches the request{detail} (add --term with a name that the code uses)"
 
 
-def _decision(brief: Brief) -> str:
+def _failed_research_caveat(brief: Brief) -> str:
+    """Return a warning if research outside the repository failed and no topic was completed, or else ""."""
     statuses = {result.status for result in brief.research}
     has_failed = brief.command == "run" and "failed" in statuses and statuses.isdisjoint({"answered", "gap"})
     return f"external research failed: {brief.research_decision_reason}" if has_failed else ""
 
 
-def _closing(brief: Brief) -> str:
-    left_out = [one_line(entry, 220).rstrip(".") for entry in page_research.not_covered(brief)]
-    more = f"; and {len(left_out) - 4} more in the JSON" if left_out[4:] else ""
+def _closing_line(brief: Brief) -> str:
+    """Write the page's last line: what was not covered, what was sent out, and whether an agent wrote any of it."""
+    left_out = [one_line(entry, _MAX_GAP_LENGTH).rstrip(".") for entry in page_research.not_covered(brief)]
+    more = f"; and {len(left_out) - _MAX_GAPS} more in the JSON" if len(left_out) > _MAX_GAPS else ""
     sent = "; ".join(dict.fromkeys(entry.what for entry in brief.coverage.sent))
     sentences = [
-        f"Not covered: {'; '.join(left_out[:4])}{more}." if left_out else "",
+        f"Not covered: {'; '.join(left_out[:_MAX_GAPS])}{more}." if left_out else "",
         f"Sent out: {sent}." if sent else "",
         AGENT_TEXT_NOTICE if brief.has_agent_text else "",
     ]
     return " ".join(filter(None, sentences))
 
 
-def _fitted(sections: list[Section]) -> list[Section]:
-    """Take lines from whichever section has most to spare, until the page is within its limit."""
+def _fit_to_page(sections: list[PageSection]) -> list[PageSection]:
+    """Remove items from whichever section most exceeds its share (`keep`), until the page is within its line limit.
+
+    If no section can shrink any more, whole sections are dropped from the end.
+    """
     while _LINES_AROUND_SECTIONS + sum(section.height for section in sections) > LINE_LIMIT:
         if shrinkable := [section for section in sections if section.style != "prose" and len(section.items) > 1]:
             longest = max(reversed(shrinkable), key=lambda section: len(section.items) / section.keep)

@@ -1,53 +1,64 @@
 """The page's lines about what was found outside the repository."""
 
-from nodes.briefs.text import Item, Section, code, items_of
+from nodes.briefs.text import PageItem, PageSection, code, items_of
 from nodes.common.wording import counted, listed, one_line
 from state.brief import Brief
 from state.research import ApiChange, TopicResult
 
-_FINDINGS_SHOWN = 3
-_CLAIM_LIMIT = 320
+_MAX_USAGE_FINDINGS = 3
+_MAX_FINDING_LENGTH = 320
+_MAX_QUESTION_LENGTH = 140
+_MAX_LABEL_LENGTH = 80
+_MAX_SUBJECTS_PER_GAP = 4
+_CHANGE_PHRASES = {"removed": "is gone", "renamed": "is renamed", "deprecated": "is deprecated"}
 
 
-def blockers(brief: Brief) -> list[Item]:
+def blocker_items(brief: Brief) -> list[PageItem]:
+    """List the research findings that block the requested change."""
     findings = (finding for result in brief.research for finding in result.findings if finding.blocker)
-    return [Item(f"Blocker: {finding.text}", finding.evidence) for finding in findings]
+    return [PageItem(f"Blocker: {finding.text}", finding.evidence) for finding in findings]
 
 
-def libraries(brief: Brief) -> list[Item]:
-    return _findings([result for result in brief.research if result.package])
+def library_items(brief: Brief) -> list[PageItem]:
+    """List what research found about specific packages."""
+    return _finding_items([result for result in brief.research if result.package])
 
 
-def upgrades(brief: Brief) -> list[Section]:
+def upgrade_sections(brief: Brief) -> list[PageSection]:
+    """Return a section for each upgraded package, listing the API changes that affect this project."""
     changing = [result for result in brief.research if result.changes]
     return [
-        Section(f"What {topic_label(each)} changes here", list(map(_change_line, each.changes)), keep=12)
-        for each in changing
+        PageSection(f"What {topic_label(result)} changes here", list(map(_api_change_item, result.changes)), keep=12)
+        for result in changing
     ]
 
 
-def _change_line(change: ApiChange) -> Item:
-    files = len({place.rpartition(":")[0] for place in change.places})
-    fate = change.how or {"removed": "is gone", "renamed": "is renamed", "deprecated": "is deprecated"}.get(change.kind)
+def _api_change_item(change: ApiChange) -> PageItem:
+    """Say how an upgrade changes a name, what replaces it, and how often and where the project uses it."""
+    what_changed = change.how or _CHANGE_PHRASES.get(change.kind)
     instead = f"; the release names {code(change.replacement)}" if change.replacement else ""
-    uses = (
-        f"{counted(change.count, 'use')}{' by name' * change.by_name} in {counted(files, 'file')}, first"
-        if change.count > 1
-        else "Used" + " by name" * change.by_name
-    )
-    return Item(f"{code(change.name)} {fate}{instead}. {uses} at {code(change.places[0])}.", change.evidence)
+    by_name = " by name" if change.by_name else ""
+    if change.count > 1:
+        file_count = len({place.rpartition(":")[0] for place in change.places})
+        uses = f"{counted(change.count, 'use')}{by_name} in {counted(file_count, 'file')}, first"
+    else:
+        uses = f"Used{by_name}"
+    text = f"{code(change.name)} {what_changed}{instead}. {uses} at {code(change.places[0])}."
+    return PageItem(text, change.evidence)
 
 
-def other_sources(brief: Brief) -> list[Item]:
-    return _findings([result for result in brief.research if not result.package])
+def other_source_items(brief: Brief) -> list[PageItem]:
+    """List what research found on topics that are not about a specific package."""
+    return _finding_items([result for result in brief.research if not result.package])
 
 
-def workers(brief: Brief) -> list[Section]:
+def topic_sections(brief: Brief) -> list[PageSection]:
+    """Return a section for each researched question, with its findings or the reason why it has none."""
     return [
-        Section(
-            f"{result.worker}: {one_line(result.question, 140)}"
+        PageSection(
+            f"{result.worker}: {one_line(result.question, _MAX_QUESTION_LENGTH)}"
             + (f" ({topic_label(result)})" if result.package else ""),
-            items_of(result.findings) or [Item(result.cause or "Nothing found.")],
+            items_of(result.findings) or [PageItem(result.cause or "Nothing found.")],
             keep=3,
         )
         for result in brief.research
@@ -62,10 +73,12 @@ def not_covered(brief: Brief) -> list[str]:
     asked = [result for result in brief.research if _was_asked_for(result, brief)]
     subjects_by_cause: dict[str, set[str]] = {}
     for result in asked:
-        # The entry for the web speaks for every topic that waits for the same thing.
+        # One entry about the web, below, covers every topic that only needs web access.
         if result.status == "deferred" and result.cause != coverage.web_needs:
             subjects_by_cause.setdefault(result.cause, set()).add(result.package or result.subject or "a question")
-    gaps = [f"{listed(sorted(subjects)[:4])} ({cause})" for cause, subjects in subjects_by_cause.items()]
+    gaps = [
+        f"{listed(sorted(subjects)[:_MAX_SUBJECTS_PER_GAP])} ({cause})" for cause, subjects in subjects_by_cause.items()
+    ]
     if asked and coverage.web_needs:
         gaps.append(web_gap(coverage.web_needs))
     return gaps + [entry for entry in coverage.not_covered if entry not in coverage.about_research]
@@ -77,32 +90,44 @@ def web_gap(remedy: str) -> str:
 
 
 def _was_asked_for(result: TopicResult, brief: Brief) -> bool:
+    """Whether the user or the request asked for this topic, as opposed to Blueprint adding it as background."""
     if brief.command == "ask" or result.kind in ("question", "stack_specific"):
         return True
     return result.kind == "docs" and result.addressed
 
 
 def topic_label(result: TopicResult) -> str:
+    """Name a researched topic in a few words: its package and version, or else its subject."""
     if not result.package:
-        return one_line(result.subject or result.question, 80)
-    name = f"{result.package} {result.version or ''}".strip()
+        return one_line(result.subject or result.question, _MAX_LABEL_LENGTH)
     if result.purpose == "upgrade":
         return f"{result.package} {result.current_version or 'now'} → {result.version or 'newest'}"
-    return f"{name} (new here)" if result.purpose == "adoption" else name if result.locked else f"{name} (not locked)"
+    name = f"{result.package} {result.version or ''}".strip()
+    if result.purpose == "adoption":
+        return f"{name} (new here)"
+    return name if result.locked else f"{name} (not locked)"
 
 
-def _findings(results: list[TopicResult]) -> list[Item]:
-    """Each topic's best findings first, so that a crowded page loses the third of one before the first of another."""
+def _finding_items(results: list[TopicResult]) -> list[PageItem]:
+    """List the topics' findings without repeats, and then name the topics on which nothing was found.
+
+    Every topic's best finding comes before any second one, so that a crowded page loses the weakest first.
+    """
     ranked = []
     for result in results:
         about = topic_label(result) + (f", on {result.subject}" if result.package and result.subject else "")
         shown = [finding for finding in result.findings if not finding.blocker]
-        for rank, finding in enumerate(shown[: _FINDINGS_SHOWN if result.purpose == "usage" else None]):
-            ranked.append((rank, Item(f"{about}: {one_line(finding.text, _CLAIM_LIMIT)}", finding.evidence)))
-    distinct: dict[str, Item] = {}
+        if result.purpose == "usage":
+            shown = shown[:_MAX_USAGE_FINDINGS]
+        for rank, finding in enumerate(shown):
+            ranked.append((rank, PageItem(f"{about}: {one_line(finding.text, _MAX_FINDING_LENGTH)}", finding.evidence)))
+    distinct: dict[str, PageItem] = {}
     for _, item in sorted(ranked, key=lambda pair: pair[0]):
         distinct.setdefault(item.evidence[0] if item.evidence else item.text, item)
     items = list(distinct.values())
     unanswered = [result for result in results if result.status == "gap" and result.addressed]
-    gaps = [topic_label(r) + (f" on {r.subject}" if r.package and r.subject else "") for r in unanswered]
-    return items + ([Item(f"Nothing found for this request: {', '.join(dict.fromkeys(gaps))}.")] if gaps else [])
+    gaps = [
+        topic_label(result) + (f" on {result.subject}" if result.package and result.subject else "")
+        for result in unanswered
+    ]
+    return items + ([PageItem(f"Nothing found for this request: {', '.join(dict.fromkeys(gaps))}.")] if gaps else [])

@@ -1,4 +1,4 @@
-"""A review of a change in words: for a person, for an agent, and as annotations in CI."""
+"""Rendering the review of a diff: for a person, for an agent, and as annotations in CI."""
 
 from pydantic import BaseModel, Field
 
@@ -8,83 +8,100 @@ from nodes.common.wording import counted, one_line, printable
 from nodes.diff_review.findings import Cause, DiffFinding
 from state.diff_review import ChangeReview, Missing
 
-_GUESSES_SHOWN = 3
+_MAX_UNSURE_SHOWN = 3
+_MAX_RULE_LENGTH = 200
 
 
 class ReviewDigest(BaseModel):
+    """The review of a diff, shortened for an agent."""
+
     page: str
     missing: list[Missing] = Field(description="Likeliest first. One that is not `sure` is only worth a look.")
 
 
-def describe_finding(lack: DiffFinding, generator: str | None = None) -> str:
-    name, other = code(lack.name), code(lack.other)
-    origin = code(":".join(map(str, filter(None, lack.origin or ()))))
-    rule = f"“{one_line(lack.other, 200).rstrip('.')}” ({origin})"
-    siblings = f"{other} and {lack.times - 1} more of its siblings" if lack.times > 1 else f"its sibling {other}"
-    said = {
+def describe_finding(finding: DiffFinding, generator: str | None = None) -> str:
+    """Say in a sentence what the reviewed change lacks in a file. `generator` is the command that writes that file."""
+    name = code(finding.name)
+    other = code(finding.other)
+    origin = code(":".join(map(str, filter(None, finding.origin or ()))))
+    rule = f"“{one_line(finding.other, _MAX_RULE_LENGTH).rstrip('.')}” ({origin})"
+    siblings = f"{other} and {finding.times - 1} more of its siblings" if finding.times > 1 else f"its sibling {other}"
+    sentence = {
         Cause.SIBLINGS: f"Lacks the new {name} ({origin}), though it has {siblings}",
         Cause.UNDEFINED: f"Does not define {name}, which {origin} now uses",
         Cause.REMOVED: f"Still uses {name}, which the change "
-        + ("moved or deleted" if "/" in lack.name or "." in lack.name else f"took out of {origin}"),
+        + ("moved or deleted" if "/" in finding.name or "." in finding.name else f"took out of {origin}"),
         Cause.SIGNATURE: f"Uses {name}, whose declaration changed ({origin})",
         Cause.MIGRATION: f"No migration adds the new field {name} ({origin}); the latest is {other}",
-        Cause.HABIT: f"Changed in {lack.times} of the last {counted(lack.total, 'commit')} to {origin}",
+        Cause.HABIT: f"Changed in {finding.times} of the last {counted(finding.total, 'commit')} to {origin}",
         Cause.DEMANDED: f"Has no entry, and a rule says {rule}",
         Cause.FORBIDDEN: f"Adds {name} against the rule {rule}",
-        Cause.BRIEF: f"The brief was sure of it ({lack.other}), and it is untouched",
-    }[lack.cause]
-    return f"{said}." + (f" {code(generator)} makes it." if generator else "")
+        Cause.BRIEF: f"The brief was sure of it ({finding.other}), and it is untouched",
+    }[finding.cause]
+    return f"{sentence}." + (f" {code(generator)} makes it." if generator else "")
 
 
 def render_review(review: ChangeReview) -> str:
+    """Render the review of a diff as Markdown: what is missing, what is worth a look, and the commands to run."""
     if not review.changed:
         return "\n\n".join(["There is no change to review.", *map(inline, review.warnings)]) + "\n"
-    sure, guesses = ([each for each in review.missing if each.sure == is_sure] for is_sure in (True, False))
+    sure = [missing for missing in review.missing if missing.sure]
+    unsure = [missing for missing in review.missing if not missing.sure]
     verdict = f"{counted(len(sure), 'thing')} missing" if sure else "nothing that is surely missing"
     if not review.reviewed:
         verdict = "not reviewed"
-    prepared: set[str] = set()
+    shown_setup: set[str] = set()
     blocks = [
         f"# Review of {counted(len(review.changed), 'changed file')}: {verdict}",
-        _section("Missing", list(map(_line, sure))),
-        _section("Worth a look", list(map(_line, guesses[:_GUESSES_SHOWN]))),
-        _section("Verify with", [how_to_run(command, prepared) for command in review.commands]),
+        _markdown_section("Missing", list(map(_missing_line, sure))),
+        _markdown_section("Worth a look", list(map(_missing_line, unsure[:_MAX_UNSURE_SHOWN]))),
+        _markdown_section("Verify with", [how_to_run(command, shown_setup) for command in review.commands]),
         *map(inline, review.warnings),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def render_annotations(review: ChangeReview) -> str:
-    """GitHub's workflow commands. An alarm is a warning on its line, and the best guesses are notices."""
-    shown = review.missing[: sum(each.sure for each in review.missing) + _GUESSES_SHOWN]
-    lines = (
-        [] if review.reviewed else ["::warning title=Blueprint::The change has too many files, and was not reviewed.\n"]
-    )
-    for each in shown:
-        # GitHub shows an annotation beside the diff only on a changed file, so it stands where the cause is.
-        causes = (review.evidence[name] for name in each.evidence)
+    """Render the review as GitHub Actions annotations: warnings for sure findings, notices for the best others."""
+    lines = []
+    if not review.reviewed:
+        lines.append("::warning title=Blueprint::The change has too many files, and was not reviewed.\n")
+    for missing in _shown_findings(review):
+        # GitHub shows an annotation beside the diff only on a changed file, so it is put on the line that caused it.
+        causes = (review.evidence[name] for name in missing.evidence)
         cause = next((item for item in causes if item.path in review.changed and item.lines), None)
-        path, line = (cause.path or "", cause.lines[0]) if cause and cause.lines else (each.path, each.line)
-        file = _escaped(path).replace(":", "%3A").replace(",", "%2C")
-        message = _escaped(one_line(f"{each.path}:{each.line}: {each.why}"))
-        lines.append(f"::{'warning' if each.sure else 'notice'} file={file},line={line},title=Blueprint::{message}\n")
+        path, line = (cause.path or "", cause.lines[0]) if cause and cause.lines else (missing.path, missing.line)
+        file = _escape_annotation(path).replace(":", "%3A").replace(",", "%2C")
+        message = _escape_annotation(one_line(f"{missing.path}:{missing.line}: {missing.why}"))
+        lines.append(
+            f"::{'warning' if missing.sure else 'notice'} file={file},line={line},title=Blueprint::{message}\n"
+        )
     return "".join(lines)
 
 
 def review_digest_of(review: ChangeReview) -> ReviewDigest:
-    shown = review.missing[: sum(each.sure for each in review.missing) + _GUESSES_SHOWN]
-    return ReviewDigest(
-        page=render_review(review), missing=[each.model_copy(update={"evidence": []}) for each in shown]
-    )
+    """Shorten a review for an agent: its Markdown page, and the findings on that page without their evidence."""
+    missing = [finding.model_copy(update={"evidence": []}) for finding in _shown_findings(review)]
+    return ReviewDigest(page=render_review(review), missing=missing)
 
 
-def _line(missing: Missing) -> str:
-    return f"{code(f'{missing.path}:{missing.line}' if missing.line > 1 else missing.path)}: {missing.why}"
+def _shown_findings(review: ChangeReview) -> list[Missing]:
+    """Return the sure findings, which come first in the list, and the best few of the others."""
+    sure_count = sum(missing.sure for missing in review.missing)
+    return review.missing[: sure_count + _MAX_UNSURE_SHOWN]
 
 
-def _section(title: str, lines: list[str]) -> str:
+def _missing_line(missing: Missing) -> str:
+    """Format a finding as its place and its explanation. Line 1 means the whole file, and is not shown."""
+    place = f"{missing.path}:{missing.line}" if missing.line > 1 else missing.path
+    return f"{code(place)}: {missing.why}"
+
+
+def _markdown_section(title: str, lines: list[str]) -> str:
+    """Render a heading with a bullet for each line, or nothing if there are no lines."""
     return "\n".join([f"## {title}", *(f"- {inline(line)}" for line in lines)]) if lines else ""
 
 
-def _escaped(text: str) -> str:
+def _escape_annotation(text: str) -> str:
+    """Escape text for a GitHub workflow command, so that it cannot end the command and start another."""
     return printable(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))

@@ -1,4 +1,4 @@
-"""The scout alone, with no graph, checkpoint or network."""
+"""`blueprint scout`: searching the repository with no graph or checkpoint, and the reports and logs that it saves."""
 
 import time
 from pathlib import Path
@@ -20,12 +20,11 @@ from state.scout import ScoutReport
 from state.stores.files import timestamp, write_atomically
 from state.stores.layout import Layout
 
-# The scout's part of a brief, and the files that it leaves.
 
-
-def brief_of_scout(
+def _finish_brief(
     intake: PreparedRun, repository: Repository, report: ScoutReport, layout: Layout, ledger: Ledger, sent: list[Sent]
 ) -> Brief:
+    """Wrap the scout's report in a brief, number its citations, and save the log and the RECON report."""
     brief = Brief(
         run_id=intake.settings.options.run_id or "",
         command="scout",
@@ -47,16 +46,19 @@ def brief_of_scout(
 
 
 def repository_state(repository: Repository) -> RepositoryState:
+    """Record the repository's folder, its commit, and whether it has uncommitted changes."""
     return RepositoryState(root=str(repository.root), commit=repository.head, dirty=repository.dirty)
 
 
 def scout_partial_reasons(report: ScoutReport) -> list[str]:
+    """Say why the scout's report is incomplete. The list is empty if it is complete."""
     if not report.partial:
         return []
     return ["The scout ran out of time." if report.timed_out else "The scout could not read every folder."]
 
 
 def scout_metrics(report: ScoutReport) -> ScoutMetrics:
+    """Count the time that the scout took, the files that it scanned, and what it found."""
     return ScoutMetrics(
         duration_ms=report.duration_ms,
         files_scanned=report.files_scanned,
@@ -66,10 +68,12 @@ def scout_metrics(report: ScoutReport) -> ScoutMetrics:
 
 
 def write_recon(layout: Layout, brief: Brief) -> None:
+    """Save the scout's full report as a timestamped Markdown file in the state folder."""
     write_atomically(layout.scout / f"RECON_{timestamp()}.md", render(brief, "recon"), durable=False)
 
 
 def write_scout_log(layout: Layout, report: ScoutReport, ledger: Ledger) -> None:
+    """Save a short log of the search: the ranked files, the similar commits, and any warnings and gaps."""
     lines = [
         f"{report.strategy}, {report.mode}: {report.files_scanned} files in {report.duration_ms} ms",
         *(f"file {entry.score:.2f} {entry.path}: {entry.why}" for entry in report.files),
@@ -81,8 +85,10 @@ def write_scout_log(layout: Layout, report: ScoutReport, ledger: Ledger) -> None
 
 
 def scout_alone(text: str, flags: Options) -> Brief:
+    """Search the repository for the request in `text` and return a brief, with no research outside it."""
     intake = prepare_run(text, flags)
-    options, scout = intake.settings.options, intake.settings.research.scout
+    options = intake.settings.options
+    scout = intake.settings.research.scout
     scout.enabled = True  # Asking for the scout outranks a config file.
     scout.timeout_seconds = min(scout.timeout_seconds, options.time_limit or scout.timeout_seconds)
     sent: list[Sent] = []
@@ -90,7 +96,9 @@ def scout_alone(text: str, flags: Options) -> Brief:
         load_model(offline=options.offline, on_sent=sent.append)
     repository = open_repository(intake.settings)
     assert repository
-    layout, ledger = Layout(Path(options.state_dir or ".")), Ledger(warnings=intake.warnings)
+    layout = Layout(Path(options.state_dir or "."))
+    ledger = Ledger(warnings=intake.warnings)
     report = survey(intake.request, repository, intake.settings, layout.scout, ledger)
     write_sentences(report)
-    return brief_of_scout(intake, repository, report, layout, ledger, list({each.host: each for each in sent}.values()))
+    one_per_host = list({entry.host: entry for entry in sent}.values())
+    return _finish_brief(intake, repository, report, layout, ledger, one_per_host)

@@ -1,4 +1,4 @@
-"""Making untrusted text safe to print: it stays text in Markdown, JSON, YAML and the terminal."""
+"""The items and sections of a page, and the escaping that makes untrusted text safe to print in each format."""
 
 import json
 import re
@@ -9,41 +9,51 @@ from typing import Any, Literal
 from nodes.common.wording import CONTROL, one_line, printable
 from state.evidence import Evidence, Statement
 
+AGENT_LABEL = "Reader"
+"""The prefix of a sentence that an agent or a model wrote. Its quote is verified, but its interpretation is not."""
+
+_MAX_CITATIONS_PER_ITEM = 4
+
 # `code`, or `` code with a ` in it ``.
 CODE_SPAN = re.compile(r"(?<!`)(?:`` |`)((?<=`` )(?:[^`]|`(?!`))+?(?= ``(?!`))|(?<=`)[^`]+(?=`(?!`)))(?: ``|`)")
+# A character that Markdown would read as emphasis, a link, HTML or an entity.
 _MARKUP = re.compile(r"[\\`*]|<(?=\S)|(?<=\])[(\[:]|&(?=#?\w+;)|(?<!\w)_|~(?=~)")
+# The point at which a backslash stops a line from being read as a list item, a heading, a quote or a rule.
 _BLOCK_START = re.compile(r"^(?:\d{1,9}(?=[.)](?: |$))|(?=#{1,6}(?: |$)|>|[-+](?: |$)|[-=]{2,} *$))")
 
 
 def inline(text: str) -> str:
-    """One line of Markdown in which only `code spans` have an effect."""
-    pieces = CODE_SPAN.split(one_line(text))
-    escaped = (code(piece) if odd % 2 else _MARKUP.sub(r"\\\g<0>", piece) for odd, piece in enumerate(pieces))
+    """Escape text as one line of Markdown in which only `code spans` have an effect."""
+    pieces = CODE_SPAN.split(one_line(text))  # The odd positions hold the code.
+    escaped = (code(piece) if position % 2 else _MARKUP.sub(r"\\\g<0>", piece) for position, piece in enumerate(pieces))
     return _BLOCK_START.sub(r"\g<0>\\", "".join(escaped))
 
 
 def cell(text: str) -> str:
-    """`inline`, for a table."""
+    """Escape text for a cell of a Markdown table, where `|` would end the cell."""
     return re.sub(r"\\*\|", r"\\|", inline(text))
 
 
 def code(text: str) -> str:
+    """Wrap text in a Markdown code span that no backtick inside it can close."""
     line = re.sub("`{2,}", "'", one_line(text)) or " "
     return f"`` {line} ``" if "`" in line else f"`{line}`"
 
 
 def fenced(text: str) -> str:
-    """A code block whose fence is longer than any inside it."""
+    """Wrap text in a Markdown code block whose fence is longer than any run of backticks inside it."""
     fence = "`" * max(3, 1 + max(map(len, re.findall(r"`+", text)), default=0))
     return f"{fence}\n{printable(text)}\n{fence}"
 
 
 def json_text(data: Any) -> str:
+    """Serialize data as indented JSON, with every character that could control a terminal escaped."""
     text = json.dumps(data, indent=2, ensure_ascii=False)
     return CONTROL.sub(lambda match: json.dumps(match[0])[1:-1].replace("\x7f", "\\u007f"), text) + "\n"
 
 
 def yaml_text(data: Any) -> str:
+    """Serialize data as YAML, with every character that could control a terminal escaped."""
     import yaml
 
     as_json = json.dumps(data, ensure_ascii=False)
@@ -51,58 +61,61 @@ def yaml_text(data: Any) -> str:
     return yaml.safe_dump(json.loads(as_json), sort_keys=False, allow_unicode=not CONTROL.search(as_json), width=120)
 
 
-# The parts of which a page is made.
-
-
-READER = "Reader"
-"""It opens a sentence of the calling agent or a model: its quote is verified, and its reading is not."""
-
-_CITATIONS_PER_ITEM = 4
-
-
 @dataclass
-class Item:
+class PageItem:
+    """One bullet or sentence of a page, with the evidence that it cites."""
+
     text: str
     """Plain prose with `code spans`, not yet escaped."""
 
     evidence: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.evidence = list(dict.fromkeys(self.evidence))[:_CITATIONS_PER_ITEM]
+        """Keep only the first few distinct citations."""
+        self.evidence = list(dict.fromkeys(self.evidence))[:_MAX_CITATIONS_PER_ITEM]
 
     def citations(self, evidence: Mapping[str, Evidence]) -> str:
         """List its evidence ids, each with its place in the repository unless the text already gives that."""
-        marks = []
-        for name in self.evidence:
-            item = evidence.get(name)
-            if item and item.is_local and (item.path or (item.commit or "")[:8]) not in self.text:
-                marks.append(f"{name} {code(item.place)}")
+        citations = []
+        for evidence_id in self.evidence:
+            quote = evidence.get(evidence_id)
+            if quote and quote.is_local and (quote.path or (quote.commit or "")[:8]) not in self.text:
+                citations.append(f"{evidence_id} {code(quote.place)}")
             else:
-                marks.append(name)
-        return ", ".join(marks)
+                citations.append(evidence_id)
+        return ", ".join(citations)
 
 
 @dataclass
-class Section:
+class PageSection:
+    """A titled list of items on a page."""
+
     title: str
-    items: list[Item]
+    items: list[PageItem]
     style: Literal["bullets", "numbered", "prose"] = "bullets"
     keep: int = 1
     """Its share of a crowded page, in items."""
 
     left_out: int = 0
+    """How many items were removed to fit the page."""
     has_diagram: bool = False
     """Whether the HTML page draws the diagram of layers under it."""
 
     @property
     def heading(self) -> str:
+        """The title, with a note of how many items did not fit on the page."""
         return self.title + (f" ({self.left_out} more in the JSON)" if self.left_out else "")
 
     @property
     def height(self) -> int:
-        """Its lines in Markdown, with the blank one before it."""
+        """The number of lines that the section takes in Markdown, with the blank one before it."""
         return 1 + bool(self.title) + (1 if self.style == "prose" else len(self.items))
 
 
-def items_of(statements: Iterable[Statement | None]) -> list[Item]:
-    return [Item(f"{READER}: " * each.by_reader + each.text, each.evidence) for each in statements if each]
+def items_of(statements: Iterable[Statement | None]) -> list[PageItem]:
+    """Turn statements into page items, skipping None. One that an agent or a model wrote is labelled so."""
+    items = []
+    for statement in filter(None, statements):
+        prefix = f"{AGENT_LABEL}: " if statement.by_reader else ""
+        items.append(PageItem(prefix + statement.text, statement.evidence))
+    return items

@@ -1,1 +1,1 @@
-"""The critic, the refiner and the spec review."""
+"""Checking the work: the critic of research findings, the checklists for a request, and `blueprint check`."""

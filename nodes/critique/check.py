@@ -1,6 +1,7 @@
-"""Holding an old brief against the repository as it is now."""
+"""`blueprint check`: comparing an old brief with the repository and its other sources as they are now."""
 
 import asyncio
+from http import HTTPStatus
 from pathlib import Path
 
 from configs.options import Options
@@ -23,18 +24,23 @@ from state.evidence import AGENT_TEXT_NOTICE, QUOTES_ARE_DATA, Evidence
 from state.project import Dependency
 from state.ranked import Occurrence
 
-Versions = dict[tuple[str, str, str], CheckedItem]
+VersionChecks = dict[tuple[str, str, str], CheckedItem]
 """What became of each locked version, by ecosystem, lower-case package name and version."""
 
 
 def recheck(brief: Brief, repository: Repository | None, index_folder: Path, options: Options) -> Recheck:
-    """No model is used, and nothing is sent unless `options.web` asks for the pages to be read again."""
+    """Check whether a brief's quotes, search results and locked versions are still true.
+
+    No model is used, and nothing is sent unless `options.web` asks for the pages to be read again.
+    """
     ledger = Ledger()
-    searches, versions = _against_project(brief, repository, index_folder, ledger) if repository else ([], {})
+    searches, versions = (
+        _check_searches_and_versions(brief, repository, index_folder, ledger) if repository else ([], {})
+    )
     verdicts = verify_local(brief.evidence, repository) if repository else {}
-    outside = run_coroutine(_read_again(brief, repository, options, ledger))
+    outside = run_coroutine(_verify_outside_quotes(brief, repository, options, ledger))
     evidence = [
-        _evidence(name, item, verdicts.get(name) or outside.get(name), versions, repository)
+        _check_quote(name, item, verdicts.get(name) or outside.get(name), versions, repository)
         for name, item in brief.evidence.items()
     ]
     items = [*evidence, *searches, *versions.values()]
@@ -49,11 +55,16 @@ def recheck(brief: Brief, repository: Repository | None, index_folder: Path, opt
     )
 
 
-def _evidence(
-    name: str, item: Evidence, verdict: Verdict | None, versions: Versions, repository: Repository | None
+def _check_quote(
+    name: str, item: Evidence, verdict: Verdict | None, versions: VersionChecks, repository: Repository | None
 ) -> CheckedItem:
-    def checked(standing: CheckStatus, note: str = "") -> CheckedItem:
-        return CheckedItem(kind="evidence", id=name, place=item.place, standing=standing, note=note)
+    """Report whether one quote still holds, given the verdict from reading its source again, if that was possible.
+
+    A quote from a package no longer holds once the project locks another version.
+    """
+
+    def checked(status: CheckStatus, note: str = "") -> CheckedItem:
+        return CheckedItem(kind="evidence", id=name, place=item.place, standing=status, note=note)
 
     for (_, package, version), locked in versions.items():
         if (package, version) == ((item.package or "").lower(), item.version) and locked.standing != "holds":
@@ -72,6 +83,7 @@ def _evidence(
 
 
 def _is_ancestor(repository: Repository, item: Evidence) -> bool:
+    """Whether the quoted commit is in the history of the current branch."""
     assert repository.git and item.commit  # Or its message could not have been read.
     try:
         repository.git.run("merge-base", "--is-ancestor", item.commit, "HEAD")
@@ -80,69 +92,95 @@ def _is_ancestor(repository: Repository, item: Evidence) -> bool:
     return True
 
 
-async def _read_again(
+async def _verify_outside_quotes(
     brief: Brief, repository: Repository | None, options: Options, ledger: Ledger
 ) -> dict[str, Verdict]:
+    """Read the quoted packages again, and with `options.web` the quoted pages, and return a verdict for each quote.
+
+    A quote whose source cannot be reached gets no verdict.
+    """
     packages = await asyncio.to_thread(PackageSource, Http(offline=True), repository, brief.scout)
     web = Http(offline=options.offline, allowed_hosts=options.allow_hosts)
-    pages, verdicts = PageFetcher(web), {}
+    pages = PageFetcher(web)
+    verdicts = {}
     try:
         for name, item in brief.evidence.items():
             try:
                 if item.kind == "package":
                     verdicts[name] = verify(item, await packages.text_at(item) or None)
-                elif item.kind == "web" and options.web and item.url and name not in _advisories(brief):
+                elif item.kind == "web" and options.web and item.url and name not in _advisory_quote_ids(brief):
                     verdicts[name] = verify(item, (await pages.read(item.url)).content.text)
             except (SourceFailure, SourceUnavailable):
                 continue
             except HttpFailure as failure:
                 ledger.warn(f"{item.url} was not read: {failure}")
-                if failure.status in (404, 410):
+                if failure.status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
                     verdicts[name] = Verdict("gone")
     finally:
         await web.close()
     return verdicts
 
 
-def _advisories(brief: Brief) -> set[str]:
-    """Their quotes come from an API's reply, and not from the page that their address names."""
+def _advisory_quote_ids(brief: Brief) -> set[str]:
+    """Return the ids of the quotes from security advisories.
+
+    They come from an API, and not from the page at their URL.
+    """
     findings = (finding for result in brief.research for finding in result.findings)
     return {name for finding in findings if finding.source == "advisories" for name in finding.evidence}
 
 
-def _against_project(
+def _check_searches_and_versions(
     brief: Brief, repository: Repository, folder: Path, ledger: Ledger
-) -> tuple[list[CheckedItem], Versions]:
+) -> tuple[list[CheckedItem], VersionChecks]:
+    """Repeat the brief's searches in the repository as it is now, and compare its locked versions with today's."""
     scoped = repository.within(brief.scout.search.scope) if brief.scout and brief.scout.search.scope else repository
     absent = dict.fromkeys(term for absence in (brief.scout.absences if brief.scout else []) for term in absence.terms)
     with open_index(repository, folder, ledger) as indexed:
-        found = {term: [path for path in indexed.index.paths_with(term) if path in scoped] for term in absent}
-        absences = [_absence(term, paths, repository, brief, indexed.index.complete) for term, paths in found.items()]
+        paths_by_term = {term: [path for path in indexed.index.paths_with(term) if path in scoped] for term in absent}
+        absences = [
+            _check_absence(term, paths, repository, brief, indexed.index.complete)
+            for term, paths in paths_by_term.items()
+        ]
         finder = OccurrenceFinder(indexed, Ledger())
-        counted = [each for each in (brief.scout.occurrences if brief.scout else []) if each.files]
-        recounts = [_occurrence(each, finder.count(each.spellings, each.name), scoped) for each in counted]
+        occurrences = [
+            occurrence for occurrence in (brief.scout.occurrences if brief.scout else []) if occurrence.files
+        ]
+        recounts = [
+            _check_occurrence(occurrence, finder.count(occurrence.spellings, occurrence.name), scoped)
+            for occurrence in occurrences
+        ]
         profile = current_profile(indexed, folder, ledger)
-    return absences + recounts, _versions(brief, profile.stack.dependencies, repository)
+    return absences + recounts, _check_versions(brief, profile.stack.dependencies, repository)
 
 
-def _absence(term: str, paths: list[str], repository: Repository, brief: Brief, searched_all: bool) -> CheckedItem:
+def _check_absence(
+    term: str, paths: list[str], repository: Repository, brief: Brief, searched_all: bool
+) -> CheckedItem:
+    """Report whether a term that the brief found nowhere is still absent. `paths` are the files that have it now."""
+
     def is_a_brief(path: str) -> bool:
         text = repository.read(path) or ""
         return QUOTES_ARE_DATA in text or f'"run_id": "{brief.run_id}"' in text
 
     # A brief that was saved into the repository names what it did not find.
     first = next((path for path in paths if not is_a_brief(path)), None)
-    standing: CheckStatus = "changed" if first else "holds" if searched_all else "unchecked"
-    note = f"now in {first}" if first else "" if searched_all else "not every file could be read"
-    return CheckedItem(kind="absence", id=term, place=f'no "{term}"', standing=standing, note=note)
+    status: CheckStatus
+    if first:
+        status, note = "changed", f"now in {first}"
+    elif searched_all:
+        status, note = "holds", ""
+    else:
+        status, note = "unchecked", "not every file could be read"
+    return CheckedItem(kind="absence", id=term, place=f'no "{term}"', standing=status, note=note)
 
 
-def _occurrence(then: Occurrence, now: Occurrence, scoped: Repository) -> CheckedItem:
-    """Compare the source files that have a name. Other counts in the same files are only a move."""
+def _check_occurrence(then: Occurrence, now: Occurrence, scoped: Repository) -> CheckedItem:
+    """Compare the source files that had a name then with those that have it now. New counts alone are only a move."""
 
-    def checked(standing: CheckStatus, note: str = "") -> CheckedItem:
+    def checked(status: CheckStatus, note: str = "") -> CheckedItem:
         return CheckedItem(
-            kind="occurrence", id=then.name, place=f'the files with "{then.name}"', standing=standing, note=note
+            kind="occurrence", id=then.name, place=f'the files with "{then.name}"', standing=status, note=note
         )
 
     before = {use.path: use.count for use in then.files}
@@ -158,22 +196,32 @@ def _occurrence(then: Occurrence, now: Occurrence, scoped: Repository) -> Checke
     return checked("holds") if before == after else checked("moved", "the same files, with other counts")
 
 
-def _versions(brief: Brief, dependencies: list[Dependency], repository: Repository) -> Versions:
-    """The locked versions on which the brief rests: those researched, and those of its frameworks."""
+def _check_versions(brief: Brief, dependencies: list[Dependency], repository: Repository) -> VersionChecks:
+    """Check that the project still locks the brief's versions of its frameworks and of the researched packages."""
     frameworks = brief.scout.stack.frameworks if brief.scout else []
-    relied_on = [(r.ecosystem, r.package, r.version if r.locked else r.current_version) for r in brief.research]
+    relied_on = [
+        (result.ecosystem, result.package, result.version if result.locked else result.current_version)
+        for result in brief.research
+    ]
     relied_on += [(framework.ecosystem, framework.package, framework.version) for framework in frameworks]
-    versions: Versions = {}
+    versions: VersionChecks = {}
     for ecosystem, package, version in dict.fromkeys(relied_on):
         if ecosystem and package and version:
-            held = [
-                each for each in dependencies if (each.ecosystem, each.name.lower()) == (ecosystem, package.lower())
+            matching = [
+                dependency
+                for dependency in dependencies
+                if (dependency.ecosystem, dependency.name.lower()) == (ecosystem, package.lower())
             ]
-            now = [each.version for each in held or filter(None, [find_locked(repository, ecosystem, package)])]
-            standing: CheckStatus = "holds" if version in now else "changed" if now else "gone"
-            note = "" if standing == "holds" else f"now {now[0] or 'not locked'}" if now else "no longer a dependency"
-            checked = CheckedItem(
-                kind="version", id=package, place=f"{package} {version}", standing=standing, note=note
-            )
+            if not matching and (indirect := find_locked(repository, ecosystem, package)):
+                matching = [indirect]
+            versions_now = [dependency.version for dependency in matching]
+            status: CheckStatus
+            if version in versions_now:
+                status, note = "holds", ""
+            elif versions_now:
+                status, note = "changed", f"now {versions_now[0] or 'not locked'}"
+            else:
+                status, note = "gone", "no longer a dependency"
+            checked = CheckedItem(kind="version", id=package, place=f"{package} {version}", standing=status, note=note)
             versions[ecosystem, package.lower(), version] = checked
     return versions

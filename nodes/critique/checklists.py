@@ -1,4 +1,8 @@
-"""The spec review by rules: what this repository makes worth asking about this request."""
+"""Reviewing a request against checklists, to find the questions, gaps and edge cases that this repository raises.
+
+The checklists are in `configs/data/checklists/`. An item applies if the request is of its checklist's kind, and the
+facts that it needs, such as a dependency, are true of the repository.
+"""
 
 import re
 import tomllib
@@ -29,17 +33,38 @@ from state.request import Purpose, Request
 from state.research import SpecFindings, Topic, TopicResult
 from state.scout import ScoutReport
 
+FOLDER = DATA / "checklists"
+MAX_ITEMS_BY_KIND = {"question": 5, "gap": 3, "edge_case": 3}
+
+# When the history shows that one file usually changes with another.
+_RECENT_FEATURE_COMMITS = 12
+_MIN_CO_CHANGES = 3
+_MIN_CO_CHANGE_SHARE = 0.5
+
+# How well a checklist matches a request. This is added to the weight of its items.
+_WEAK_MATCH = 1
+_TITLE_MATCH = 3
+
+# In a long request, one passing mention does not show what kind of change it is.
+_MAX_SHORT_REQUEST_WORDS = 60
+_MIN_MENTIONS_IN_LONG_REQUEST = 3
+
+# When a decision repeats enough of a question's words to answer it.
+_MIN_SHARED_WORDS = 2
+_MIN_SHARED_FRACTION = 0.6
+
+_UNDECIDED = re.compile(r"\?\s*$|\b(?:tbd|undecided|not sure|unsure|don't know)\b", re.I)
+
 # The checklists and the facts that they ask for, as kept under `configs/data/checklists/`.
 
 
-FOLDER = DATA / "checklists"
+class _StrictModel(BaseModel):
+    """A part of a checklist file, in which an unknown key is an error."""
 
-
-class _Entry(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Probe(_Entry):
+class Probe(_StrictModel):
     """One way to establish a fact. configs/data/checklists/README.md describes each field."""
 
     packages: list[str] = []
@@ -47,18 +72,24 @@ class Probe(_Entry):
     changed_with: str = ""
 
 
-class PackageQuestion(_Entry):
+class PackageQuestion(_StrictModel):
+    """A question to research in a package, if the project uses that package."""
+
     ecosystem: Ecosystem
     package: str
     question: str
 
 
-class Research(_Entry):
+class PackageResearch(_StrictModel):
+    """A subject to research, with the question to ask of each package that could provide it."""
+
     subject: str
     ask: list[PackageQuestion]
 
 
-class Item(_Entry):
+class ChecklistItem(_StrictModel):
+    """A question, gap or edge case to raise. configs/data/checklists/README.md describes each field."""
+
     id: str
     kind: Literal["question", "gap", "edge_case"]
     text: str
@@ -69,29 +100,33 @@ class Item(_Entry):
     research: str = ""
 
 
-class Checklist(_Entry):
+class Checklist(_StrictModel):
+    """One checklist file: which requests it is for, its items, and the facts and research that it defines."""
+
     name: str = ""
     when: list[str] = []
     purposes: list[Purpose] = []
-    items: list[Item] = []
+    items: list[ChecklistItem] = []
     facts: dict[str, list[Probe]] = {}
-    research: dict[str, Research] = {}
+    research: dict[str, PackageResearch] = {}
 
 
 @dataclass(frozen=True)
-class Library:
+class ChecklistLibrary:
+    """All the checklists, with the facts and the research that they share, by name."""
+
     checklists: list[Checklist]
     facts: dict[str, list[Probe]]
-    research: dict[str, Research]
+    research: dict[str, PackageResearch]
 
 
 @cache
-def load_library() -> Library:
-    """Facts and research have one name across all files, so that any checklist may use any of them."""
+def load_library() -> ChecklistLibrary:
+    """Load all the checklist files. Facts and research are pooled, so that any checklist may use any of them."""
     files = [
         Checklist.model_validate(tomllib.loads(file.read_text("utf-8"))) for file in sorted(FOLDER.rglob("*.toml"))
     ]
-    return Library(
+    return ChecklistLibrary(
         checklists=[file for file in files if file.items],
         facts={name: probes for file in files for name, probes in file.facts.items()},
         research={name: research for file in files for name, research in file.research.items()},
@@ -101,14 +136,9 @@ def load_library() -> Library:
 # What else the recent features in a file have changed, counted from the history.
 
 
-RECENT_FEATURES = 12
-LEAST_TIMES = 3
-LEAST_SHARE = 0.5
-
-
 @dataclass(frozen=True)
-class Habit:
-    """Of `total` features, `times` also changed `place`."""
+class CoChange:
+    """Of `total` recent feature commits to a file, `times` also changed `place`, most recently in `latest`."""
 
     times: int
     total: int
@@ -116,26 +146,39 @@ class Habit:
     latest: Commit
 
 
-def companion(history: History, path: str, listed: list[str], pattern: str, present: Container[str]) -> Habit | None:
-    """Find the file or folder, among those that fit `pattern`, that half of the recent features in `path` also changed.
+def _find_co_change(
+    history: History, path: str, listed: list[str], pattern: str, existing_files: Container[str]
+) -> CoChange | None:
+    """Find a file or folder matching `pattern` that at least half of the recent feature commits to `path` also changed.
 
     A commit counts as a feature by its subject. Nothing is returned for a file that the brief has `listed` already.
     """
-    fits = re.compile(pattern, re.I).search
-    features = [commit for commit in history.commits_to(path) if is_feature(commit.subject)][:RECENT_FEATURES]
-    changes = [[file for file in each.changed + each.added if file in present and fits(file)] for each in features]
-    needed = max(LEAST_TIMES, LEAST_SHARE * len(features))
-    if sum(map(bool, changes)) < needed:
+    matches = re.compile(pattern, re.I).search
+    features = [commit for commit in history.commits_to(path) if is_feature(commit.subject)][:_RECENT_FEATURE_COMMITS]
+    files_by_commit = [
+        [file for file in commit.changed + commit.added if file in existing_files and matches(file)]
+        for commit in features
+    ]
+    matching_commits = [commit for commit, files in zip(features, files_by_commit, strict=True) if files]
+    needed = max(_MIN_CO_CHANGES, _MIN_CO_CHANGE_SHARE * len(features))
+    if len(matching_commits) < needed:
         return None
-    together = changed_together(features, with_added=True)
-    file = max((each for files in changes for each in files), key=lambda each: len(together[each]))
-    times, latest = len(together[file]), together[file][0]
-    is_alone = all(len(files) <= 1 for files in changes if file in files)
-    folder = commonpath([dirname(each) for files in changes for each in files])
-    if times >= needed and (is_alone or not folder):
-        return None if file in listed else Habit(times, len(features), f"`{file}`", latest)
-    touching = [commit for commit, files in zip(features, changes, strict=True) if files]
-    return Habit(len(touching), len(features), f"files in `{folder}/`", touching[0]) if folder else None
+
+    all_files = [file for files in files_by_commit for file in files]
+    commits_by_file = changed_together(features, with_added=True)
+    top_file = max(all_files, key=lambda file: len(commits_by_file[file]))
+    commits = commits_by_file[top_file]
+    changes_alone = all(len(files) <= 1 for files in files_by_commit if top_file in files)
+    folder = commonpath([dirname(file) for file in all_files])
+    # Name the one file if it changes often enough by itself. Otherwise name the folder that holds them all.
+    if len(commits) >= needed and (changes_alone or not folder):
+        if top_file in listed:
+            return None
+        return CoChange(times=len(commits), total=len(features), place=f"`{top_file}`", latest=commits[0])
+    if not folder:
+        return None
+    place = f"files in `{folder}/`"
+    return CoChange(times=len(matching_commits), total=len(features), place=place, latest=matching_commits[0])
 
 
 # Establishing the facts that checklists ask for, from parsed dependencies and counted history.
@@ -145,20 +188,22 @@ def companion(history: History, path: str, listed: list[str], pattern: str, pres
 class Fact:
     """Something that was established, in words, with the line or the commit that shows it."""
 
-    says: str
+    text: str
     path: str = ""
     line: int = 0
     commit: Commit | None = None
 
     def __format__(self, _: str) -> str:
-        return self.says
+        """Let a checklist's text insert the fact's words with `{name}`."""
+        return self.text
 
     @property
     def at(self) -> str:
+        """The fact's place as a code span, which a checklist's text inserts with `{name.at}`."""
         return f"`{self.path}:{self.line}`" if self.line else f"`{self.path}`"
 
 
-class Facts:
+class FactFinder:
     """Looks facts up by name in one repository, each at most once."""
 
     def __init__(self, probes: dict[str, list[Probe]], repository: IndexedRepository, report: ScoutReport) -> None:
@@ -166,13 +211,13 @@ class Facts:
         self._repository = repository
         self._index = repository.index
         self._report = report
-        self._found: dict[str, Fact | None] = {}
+        self._cache: dict[str, Fact | None] = {}
 
     def find(self, name: str) -> Fact | None:
         """Return what the first of the fact's probes to succeed has found."""
-        if name not in self._found:
-            self._found[name] = next((fact for probe in self._probes[name] for fact in self._try(probe)), None)
-        return self._found[name]
+        if name not in self._cache:
+            self._cache[name] = next((fact for probe in self._probes[name] for fact in self._run_probe(probe)), None)
+        return self._cache[name]
 
     def cite(self, fact: Fact, ledger: Ledger) -> list[str]:
         """Record the fact's commit or line as evidence, and return its keys."""
@@ -182,7 +227,8 @@ class Facts:
             return []
         return ledger.cite(fact.path, self._repository.read(fact.path) or "", fact.line)
 
-    def _try(self, probe: Probe) -> Iterator[Fact]:
+    def _run_probe(self, probe: Probe) -> Iterator[Fact]:
+        """Yield the facts that a probe finds, in the dependencies, the lock files or the history, by its kind."""
         if probe.packages:
             return self._in_dependencies(probe)
         if probe.locked:
@@ -190,103 +236,114 @@ class Facts:
         return self._in_history(probe)
 
     def _in_dependencies(self, probe: Probe) -> Iterator[Fact]:
+        """Yield a fact for each direct production dependency whose name matches one of the probe's patterns."""
         for dependency in self._report.stack.dependencies:
             is_wanted = any(fnmatchcase(dependency.name.lower(), pattern) for pattern in probe.packages)
             if is_wanted and not dependency.development:
                 yield Fact(f"`{dependency.name}`", dependency.manifest, dependency.line or 0)
 
     def _in_lock_files(self, probe: Probe) -> Iterator[Fact]:
+        """Yield a fact for each of the probe's packages that the project locks for production."""
         for ecosystem, package in probe.locked:
             dependency = find_locked(self._repository, ecosystem, package)
             if dependency and dependency.version and not dependency.development:
                 yield Fact(f"`{dependency.name}` {dependency.version}", dependency.manifest, dependency.line or 0)
 
     def _in_history(self, probe: Probe) -> Iterator[Fact]:
+        """Yield a fact if feature commits to the top source file usually also change files that the probe names."""
         listed = [entry.path for entry in self._report.files]
-        leading = next((path for path in listed if kind_of(path) == "source"), None)
-        if not leading:
+        top_file = next((path for path in listed if kind_of(path) == "source"), None)
+        if not top_file:
             return
-        if habit := companion(self._index.history, leading, listed, probe.changed_with, self._index.by_path):
-            says = f"{habit.times} of the last {habit.total} feature commits to `{leading}` also changed {habit.place}"
-            yield Fact(says, commit=habit.latest)
+        if co_change := _find_co_change(self._index.history, top_file, listed, probe.changed_with, self._index.by_path):
+            commits = f"{co_change.times} of the last {co_change.total} feature commits"
+            text = f"{commits} to `{top_file}` also changed {co_change.place}"
+            yield Fact(text, commit=co_change.latest)
 
 
 # Which items of which checklists apply to a request.
 
 
-SHORT_REQUEST = 60
-"""In a request of more words than this, one passing mention does not make a kind of change."""
-
-_OPEN = re.compile(r"\?\s*$|\b(?:tbd|undecided|not sure|unsure|don't know)\b", re.I)
-
-
 @dataclass(frozen=True)
-class Applied:
-    item: Item
+class AppliedItem:
+    """A checklist item that applies to the request, with its facts filled into its text."""
+
+    item: ChecklistItem
     facts: dict[str, Fact]
     text: str
     priority: int
 
 
-def applicable(request: Request, decided: list[str], checklists: list[Checklist], facts: Facts) -> list[Applied]:
-    """The most pressing first. Of items with one id, the first that applies stands for them all."""
+def _applicable_items(
+    request: Request, decided: list[str], checklists: list[Checklist], facts: FactFinder
+) -> list[AppliedItem]:
+    """List the checklist items that apply to a request and that neither it nor `decided` answers, by priority.
+
+    Of several items with one id, only the first that applies is used. Bug reports and questions about the code get
+    none.
+    """
     if request.asks_about_code or request.is_repair:
         return []
-    title, prose = PhraseMatcher(without_quotes(request.title)), PhraseMatcher(request.prose)
+    title = PhraseMatcher(without_quotes(request.title))
+    prose = PhraseMatcher(request.prose)
     # "Should the counters be in Redis?" names Redis and answers nothing.
-    said = (part for line in request.searched.split("\n") for part in sentences(line))
-    stated = PhraseMatcher(" ".join(part for part in said if not _OPEN.search(part)))
+    request_sentences = (part for line in request.searched.split("\n") for part in sentences(line))
+    stated = PhraseMatcher(" ".join(part for part in request_sentences if not _UNDECIDED.search(part)))
     decisions = [PhraseMatcher(decision) for decision in decided]
-    fitting = [(fit, checklist) for checklist in checklists if (fit := _fit(checklist, request.purpose, title, prose))]
-    chosen: dict[str, Applied | None] = {}
-    for fit, checklist in sorted(fitting, key=lambda entry: -entry[0]):
+    matching = [
+        (strength, checklist)
+        for checklist in checklists
+        if (strength := _match_strength(checklist, request.purpose, title, prose))
+    ]
+    chosen: dict[str, AppliedItem | None] = {}
+    for strength, checklist in sorted(matching, key=lambda entry: -entry[0]):
         for item in checklist.items:
             if item.id in chosen:
                 continue
-            if (applied := _apply(item, fit, facts)) is not None:
-                settled = any(decision.has_any([*item.answered_by, *item.about]) for decision in decisions)
-                chosen[item.id] = None if settled or stated.has_any(item.answered_by) else applied
-    found = sorted(filter(None, chosen.values()), key=lambda applied: -applied.priority)
-    return [applied for applied in found if not any(_echoes(decision, applied) for decision in decided)]
+            if (applied := _fill_in_item(item, strength, facts)) is not None:
+                is_decided = any(decision.has_any([*item.answered_by, *item.about]) for decision in decisions)
+                chosen[item.id] = None if is_decided or stated.has_any(item.answered_by) else applied
+    unanswered = sorted(filter(None, chosen.values()), key=lambda applied: -applied.priority)
+    return [applied for applied in unanswered if not any(_is_answered_by(decision, applied) for decision in decided)]
 
 
-def _fit(checklist: Checklist, purpose: Purpose, title: PhraseMatcher, prose: PhraseMatcher) -> int:
+def _match_strength(checklist: Checklist, purpose: Purpose, title: PhraseMatcher, prose: PhraseMatcher) -> int:
+    """Rate how well a checklist matches a request, by its purpose, its title or its body. 0 means not at all."""
     if purpose in checklist.purposes:
-        return 1
+        return _WEAK_MATCH
     if title.has_any(checklist.when):
-        return 3
+        return _TITLE_MATCH
     mentions = sum(map(prose.has, checklist.when))
-    return int(mentions >= (1 if len(prose.words) <= SHORT_REQUEST else 3))
+    needed = 1 if len(prose.words) <= _MAX_SHORT_REQUEST_WORDS else _MIN_MENTIONS_IN_LONG_REQUEST
+    return _WEAK_MATCH if mentions >= needed else 0
 
 
-def _apply(item: Item, fit: int, facts: Facts) -> Applied | None:
-    found = {}
+def _fill_in_item(item: ChecklistItem, strength: int, facts: FactFinder) -> AppliedItem | None:
+    """Fill the facts that a checklist item needs into its text, or return None if one is not true of the repository."""
+    facts_by_name = {}
     for name in item.needs:
         if (fact := facts.find(name)) is None:
             return None
-        found[name] = fact
-    text = item.text.format(**found)
-    return Applied(item, found, text[0].upper() + text[1:], item.weight + fit)
+        facts_by_name[name] = fact
+    text = item.text.format(**facts_by_name)
+    return AppliedItem(item=item, facts=facts_by_name, text=text[0].upper() + text[1:], priority=item.weight + strength)
 
 
-def _echoes(decision: str, applied: Applied) -> bool:
-    """A decision that repeats most of a question's own words answers it, whatever it says."""
+def _is_answered_by(decision: str, applied: AppliedItem) -> bool:
+    """Whether a user's decision answers a checklist question, judged by its repeating most of the question's words."""
     asked = distinctive_terms(re.split(r"[:.] ", applied.text)[-1]).keys()
     shared = asked & distinctive_terms(decision).keys()
-    return applied.item.kind == "question" and len(shared) >= max(2, 0.6 * len(asked))
-
-
-MAX_ITEMS_BY_KIND = {"question": 5, "gap": 3, "edge_case": 3}
+    return applied.item.kind == "question" and len(shared) >= max(_MIN_SHARED_WORDS, _MIN_SHARED_FRACTION * len(asked))
 
 
 def package_questions(
     request: Request, repository: IndexedRepository, report: ScoutReport, decided: list[str]
 ) -> list[Topic]:
-    """What the items that apply would ask of the packages that this project locks."""
+    """Return the research topics that the applicable checklist items raise about packages that the project locks."""
     library = load_library()
-    items = _kept(request, decided, Facts(library.facts, repository, report))
+    items = _top_items(request, decided, FactFinder(library.facts, repository, report))
     names = dict.fromkeys(applied.item.research for applied in items if applied.item.research)
-    return [topic for name in names if (topic := _topic(library.research[name], repository))]
+    return [topic for name in names if (topic := _research_topic(library.research[name], repository))]
 
 
 def review_spec(
@@ -298,25 +355,27 @@ def review_spec(
     ledger: Ledger,
 ) -> SpecFindings:
     """Return the questions, gaps and edge cases of the checklists that apply, each with its evidence."""
-    facts = Facts(load_library().facts, repository, report)
+    facts = FactFinder(load_library().facts, repository, report)
     findings = SpecFindings()
     lists = {"question": findings.questions, "gap": findings.gaps, "edge_case": findings.edge_cases}
-    for applied in _kept(request, decided, facts):
+    for applied in _top_items(request, decided, facts):
         evidence = [key for fact in applied.facts.values() for key in facts.cite(fact, ledger)]
-        evidence += _answer(applied, research)
+        evidence += _research_evidence(applied, research)
         lists[applied.item.kind].append(Statement(text=applied.text, evidence=list(dict.fromkeys(evidence))))
     return findings
 
 
-def _kept(request: Request, decided: list[str], facts: Facts) -> list[Applied]:
-    kept: list[Applied] = []
-    for applied in applicable(request, decided, load_library().checklists, facts):
+def _top_items(request: Request, decided: list[str], facts: FactFinder) -> list[AppliedItem]:
+    """Return the applicable checklist items of highest priority, up to the limit for each kind."""
+    kept: list[AppliedItem] = []
+    for applied in _applicable_items(request, decided, load_library().checklists, facts):
         if sum(other.item.kind == applied.item.kind for other in kept) < MAX_ITEMS_BY_KIND[applied.item.kind]:
             kept.append(applied)
     return kept
 
 
-def _topic(research: Research, repository: Repository) -> Topic | None:
+def _research_topic(research: PackageResearch, repository: Repository) -> Topic | None:
+    """Make a research topic from the first question whose package the project locks, or return None."""
     for ask in research.ask:
         if dependency := find_locked(repository, ask.ecosystem, ask.package):
             return Topic(
@@ -334,8 +393,8 @@ def _topic(research: Research, repository: Repository) -> Topic | None:
     return None
 
 
-def _answer(applied: Applied, results: list[TopicResult]) -> list[str]:
-    """The evidence of the best finding on the item's question for a package."""
+def _research_evidence(applied: AppliedItem, results: list[TopicResult]) -> list[str]:
+    """Return the key of the best quote that research found for a checklist item's question, if there is one."""
     if not applied.item.research:
         return []
     questions = {ask.question for ask in load_library().research[applied.item.research].ask}

@@ -18,6 +18,8 @@ from state.stores.database import DamagedStore, NewerStore, files_of, open_store
 from state.stores.signatures import sign
 
 CACHE_FORMAT = 1
+_SECONDS_PER_HOUR = 3600
+_MAX_SQL_OFFSET = 2**62  # A larger setting would overflow SQLite's 64-bit integers.
 
 Outcome = TypeVar("Outcome")
 migrations = Migrations("cache")
@@ -25,28 +27,37 @@ migrations = Migrations("cache")
 
 @migrations()
 def create_entries(database: Database) -> None:
+    """Create the table of cache entries. This is the store's first migration."""
     columns = {"key": str, "content": str, "size": int, "created": float, "used": float}
     database.table("entries").create(columns, pk="key")
 
 
 class CachedTopic(BaseModel):
+    """A topic's reviewed result and its quotes, as the cache stores them."""
+
     result: TopicResult
     evidence: dict[str, Evidence]
     warnings: list[str] = []
     seal: str = ""
+    """The signature, which shows that this user's Blueprint wrote the entry."""
 
     def content_to_sign(self, key: str) -> str:
+        """Return the text that the signature covers. It includes the key, so an entry cannot be moved."""
         return key + self.model_dump_json(exclude={"seal"})
 
 
 @dataclass(frozen=True)
 class CacheEntry:
+    """A cached topic, with its age and its size in bytes."""
+
     topic: CachedTopic
     age_seconds: int
     size: int
 
 
 class ResearchCache:
+    """Keeps research results in an SQLite file, within limits on their age, number and total size."""
+
     def __init__(
         self,
         folder: Path,
@@ -55,61 +66,71 @@ class ResearchCache:
         clock: Callable[[], float] = time.time,
     ) -> None:
         self.path = folder / "findings.sqlite"
-        self.settings, self.warn, self.clock = settings, warn, clock
+        self.settings = settings
+        self.warn = warn
+        self.clock = clock
 
     def get(self, key: str) -> CacheEntry | None:
+        """Return the entry under `key` and mark it as just used, or None if it is absent or expired."""
+
         def work(database: Database) -> CacheEntry | None:
             database.execute("UPDATE entries SET used = ? WHERE key = ?", [self.clock(), key])
-            return next(iter(self._entries(database, key)), None)
+            return next(iter(self._unexpired_entries(database, key)), None)
 
-        return self._use(work)
+        return self._run_transaction(work)
 
     def put(self, topics: Mapping[str, CachedTopic]) -> int:
-        """Store each under its key, and give the number of entries that had to go."""
+        """Sign and store each topic under its key, and return how many old entries were evicted."""
 
         def work(database: Database) -> int:
             for key, topic in topics.items():
-                sealed = topic.model_copy(update={"seal": sign(topic.content_to_sign(key))})
-                content, now = sealed.model_dump_json(), self.clock()
+                signed = topic.model_copy(update={"seal": sign(topic.content_to_sign(key))})
+                content, now = signed.model_dump_json(), self.clock()
                 database.execute("DELETE FROM entries WHERE key = ?", [key])
                 if (size := len(content.encode())) <= self.settings.max_size_mb * MIB:
                     database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", [key, content, size, now, now])
             return self._evict(database)
 
-        return self._use(work)
+        return self._run_transaction(work)
 
     def entries(self) -> list[CacheEntry]:
-        """Those that have not expired, newest first."""
-        return self._use(self._entries)
+        """Return the entries that have not expired, newest first."""
+        return self._run_transaction(self._unexpired_entries)
 
     def clear(self) -> int:
-        return self._use(lambda database: database.execute("DELETE FROM entries").rowcount)
+        """Delete every entry, and return how many there were."""
+        return self._run_transaction(lambda database: database.execute("DELETE FROM entries").rowcount)
 
-    def _entries(self, database: Database, key: str | None = None) -> list[CacheEntry]:
+    def _unexpired_entries(self, database: Database, key: str | None = None) -> list[CacheEntry]:
+        """Read the unexpired entries, newest first: all of them, or only the one under `key`."""
         rows = database.execute(
             "SELECT content, created, size FROM entries WHERE created > ? AND key = coalesce(?, key) "
             "ORDER BY created DESC, rowid DESC",
-            [self._expiry(), key],
+            [self._expiry_cutoff(), key],
         )
         return [
             CacheEntry(CachedTopic.model_validate_json(content), max(0, int(self.clock() - created)), size)
             for content, created, size in rows
         ]
 
-    def _expiry(self) -> float:
-        return self.clock() - self.settings.ttl_hours * 3600
+    def _expiry_cutoff(self) -> float:
+        """Return the time at or before which an entry must have been created to be expired now."""
+        return self.clock() - self.settings.ttl_hours * _SECONDS_PER_HOUR
 
     def _evict(self, database: Database) -> int:
-        evicted = database.execute("DELETE FROM entries WHERE created <= ?", [self._expiry()]).rowcount
-        if order := {"lru": "used", "fifo": "created"}.get(self.settings.eviction_policy):
-            surplus = f"SELECT key FROM entries ORDER BY {order} DESC, rowid DESC LIMIT -1 OFFSET ?"
-            kept = min(self.settings.max_entries, 2**62)
+        """Delete the expired entries, then those over the limits on count and size, and return how many."""
+        evicted = database.execute("DELETE FROM entries WHERE created <= ?", [self._expiry_cutoff()]).rowcount
+        if order_column := {"lru": "used", "fifo": "created"}.get(self.settings.eviction_policy):
+            surplus = f"SELECT key FROM entries ORDER BY {order_column} DESC, rowid DESC LIMIT -1 OFFSET ?"
+            kept = min(self.settings.max_entries, _MAX_SQL_OFFSET)
             evicted += database.execute(f"DELETE FROM entries WHERE key IN ({surplus})", [kept]).rowcount
-        running = "SELECT key, sum(size) OVER (ORDER BY created DESC, rowid DESC) AS total FROM entries"
-        over = f"DELETE FROM entries WHERE key IN (SELECT key FROM ({running}) WHERE total > ?)"
-        return evicted + database.execute(over, [self.settings.max_size_mb * MIB]).rowcount
+        running_totals = "SELECT key, sum(size) OVER (ORDER BY created DESC, rowid DESC) AS total FROM entries"
+        delete_over_size = f"DELETE FROM entries WHERE key IN (SELECT key FROM ({running_totals}) WHERE total > ?)"
+        return evicted + database.execute(delete_over_size, [self.settings.max_size_mb * MIB]).rowcount
 
-    def _use(self, work: Callable[[Database], Outcome]) -> Outcome:
+    def _run_transaction(self, work: Callable[[Database], Outcome]) -> Outcome:
+        """Run `work` in one transaction under the cache's lock. An unreadable cache is deleted and rebuilt."""
+
         def attempt() -> Outcome:
             with open_store(self.path, migrations, CACHE_FORMAT) as database, database.atomic():
                 return work(database)

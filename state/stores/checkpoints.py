@@ -15,26 +15,36 @@ from state.stores.database import BUSY_TIMEOUT_SECONDS
 
 
 def open_checkpoints(path: Path) -> aiosqlite.Connection:
+    """Open a run's SQLite file for LangGraph's checkpointer, so that every write commits at once."""
     return aiosqlite.connect(path, timeout=BUSY_TIMEOUT_SECONDS, factory=_Connection)
 
 
 class _Cursor(sqlite3.Cursor):
+    """A cursor that commits each statement as soon as it has run."""
+
     def execute(self, sql: str, parameters: Any = (), /) -> Self:
+        """Run one statement and commit it."""
         with self.connection:
             return super().execute(sql, parameters)
 
     def executemany(self, sql: str, rows: Any, /) -> Self:
+        """Run a statement for every row, and commit them together."""
         with self.connection:
             return super().executemany(sql, rows)
 
 
 class _Connection(sqlite3.Connection):
+    """A connection whose statements all go through the committing cursor."""
+
     def cursor(self, factory: Any = _Cursor) -> Any:
+        """Return a cursor that commits after each statement."""
         return super().cursor(factory)
 
     # The built-in shortcuts do not go through `cursor`.
     def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        """Run one statement and commit it."""
         return _Cursor(self).execute(sql, parameters)
 
     def executemany(self, sql: str, rows: Any, /) -> sqlite3.Cursor:
+        """Run a statement for every row, and commit them together."""
         return _Cursor(self).executemany(sql, rows)

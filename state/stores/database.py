@@ -10,20 +10,23 @@ from sqlite_utils import Database, Migrations
 from configs.errors import BlueprintError
 
 BUSY_TIMEOUT_SECONDS = 60
-_SIDE_FILES = ("", "-wal", "-shm", "-journal")
+_SQLITE_FILE_SUFFIXES = ("", "-wal", "-shm", "-journal")
 
 
 class NewerStore(BlueprintError):
-    pass
+    """The store was written by a newer Blueprint, in a format that this one cannot read."""
 
 
 class DamagedStore(BlueprintError):
-    pass
+    """The store's file is corrupt, or is not one of Blueprint's databases."""
 
 
 @contextmanager
 def open_store(path: Path, migrations: Migrations, version: int) -> Iterator[Database]:
-    """`version` is the format that `migrations` lead to; it is kept in the file as `user_version`."""
+    """Open an SQLite store, and migrate it first if its format is older than `version`.
+
+    `version` is the format that `migrations` lead to. It is kept in the file as `user_version`.
+    """
     try:
         with closing(sqlite3.connect(path, timeout=BUSY_TIMEOUT_SECONDS)) as connection:
             database = Database(connection, execute_plugins=False)
@@ -44,10 +47,12 @@ def open_store(path: Path, migrations: Migrations, version: int) -> Iterator[Dat
 
 
 def is_damage(error: sqlite3.DatabaseError) -> bool:
-    """As opposed to a full disk, a lock or a lack of rights, which leave the store whole."""
-    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+    """Whether the error means a corrupt file. A full disk, a lock or a lack of rights leave the store whole."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF  # The low byte is the primary code.
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 
 def files_of(path: Path) -> list[Path]:
-    return [file for suffix in _SIDE_FILES if (file := path.with_name(path.name + suffix)).exists()]
+    """List the files that make up an SQLite database: the main one and its journals, where they exist."""
+    files = [path.with_name(path.name + suffix) for suffix in _SQLITE_FILE_SUFFIXES]
+    return [file for file in files if file.exists()]

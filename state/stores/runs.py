@@ -34,10 +34,13 @@ migrations = Migrations("runs")
 
 @migrations()
 def create_run(database: Database) -> None:
+    """Create the table that holds a run's record and its brief. This is the store's first migration."""
     database.table("run").create({"id": str, "record": str, "brief": str}, pk="id")
 
 
 class RunRecord(BaseModel):
+    """What is stored about a run beside its checkpoints: its request, options and status."""
+
     run_id: str
     request: str
     flags: Options
@@ -48,21 +51,24 @@ class RunRecord(BaseModel):
     """Noted before each sending, so that a kill cannot hide it."""
 
     powers: dict[str, Any] = {}
-    """The options that let it run a tool, call a model or reach a host."""
+    """The trusted options: those that let the run start a tool, call a model or reach a host."""
 
     seal: str = ""
+    """The signature, which shows that this user set the trusted options."""
 
-    def sign_with_options(self, powers: dict[str, Any]) -> None:
-        self.powers = powers
-        self.seal = sign(self._sealed_content)
+    def sign_with_options(self, trusted_options: dict[str, Any]) -> None:
+        """Store the options that allow tools, models and network use, and sign the record with the user's key."""
+        self.powers = trusted_options
+        self.seal = sign(self._signed_content)
 
     @property
     def is_ours(self) -> bool:
-        """Whether this user granted its powers. A run that came with the repository may claim any."""
-        return has_valid_signature(self._sealed_content, self.seal)
+        """Whether this user signed the record. A run that came with a repository could claim any options."""
+        return has_valid_signature(self._signed_content, self.seal)
 
     @property
-    def _sealed_content(self) -> str:
+    def _signed_content(self) -> str:
+        """The text that the signature covers. Changing it would invalidate every stored signature."""
         return json.dumps([self.run_id, self.request, self.created, self.powers], sort_keys=True)
 
     @property
@@ -71,19 +77,23 @@ class RunRecord(BaseModel):
 
 
 class RunIsLive(BlueprintError):
-    pass
+    """Another process is working on the run."""
 
 
 class RunStore:
+    """Saves and reads the runs under one state folder, each in an SQLite file of its own."""
+
     def __init__(self, root: Path, warn: Callable[[str], None]) -> None:
-        self.layout, self.warn = Layout(root), warn
+        self.layout = Layout(root)
+        self.warn = warn
 
     def path(self, run_id: str) -> Path:
+        """Return the path of the run's SQLite file, which need not exist."""
         return self.layout.root / "runs" / f"{file_stem(run_id)}.sqlite"
 
     @contextmanager
     def holding(self, run_id: str) -> Iterator[None]:
-        """Be the one process that works on the run. The system frees the lock however the process ends."""
+        """Hold the run's lock, so that no other process works on it. The system frees it even after a crash."""
         lock = FileLock(self.layout.folder_for_run(run_id) / f"{file_stem(run_id)}.lock", thread_local=False)
         try:
             lock.acquire(timeout=0.3)  # `is_live` takes the lock for a moment.
@@ -95,6 +105,7 @@ class RunStore:
             lock.release()
 
     def is_live(self, run_id: str) -> bool:
+        """Whether a process holds the run's lock, and so is working on it now."""
         try:
             with FileLock(self.path(run_id).with_suffix(".lock"), timeout=0):
                 return False
@@ -104,6 +115,7 @@ class RunStore:
             return False
 
     def save(self, record: RunRecord, brief: Brief | None = None) -> None:
+        """Store the run's record, and its brief if one is given. Otherwise a stored brief is kept."""
         with open_store(self.path(record.run_id), migrations, RUNS_FORMAT) as database, database.atomic():
             database.execute(
                 "INSERT INTO run VALUES (?, ?, ?) "
@@ -112,33 +124,35 @@ class RunStore:
             )
 
     def record(self, run_id: str) -> RunRecord | None:
-        return self._record_in(self.path(run_id))
+        """Return the run's record, or None if there is no such run."""
+        return self._read_record(self.path(run_id))
 
     def records(self) -> list[RunRecord]:
-        """Newest first. A store that cannot be opened is reported and passed over."""
-        found = []
+        """Return the records of all runs, newest first. A file that cannot be opened is skipped with a warning."""
+        records = []
         for path in (self.layout.root / "runs").glob("*.sqlite"):
             try:
-                found.append(self._record_in(path))
+                records.append(self._read_record(path))
             except (DamagedStore, NewerStore, PermissionError) as problem:
                 self.warn(str(problem))
-        return sorted(filter(None, found), key=lambda record: -record.created)
+        return sorted(filter(None, records), key=lambda record: -record.created)
 
     def brief_json(self, run_id: str) -> str | None:
-        with self._opened(self.path(run_id)) as database:
+        """Return the run's stored brief as JSON, or None if it has none yet."""
+        with self._open(self.path(run_id)) as database:
             row = database.execute("SELECT brief FROM run").fetchone()
         return str(row[0]) if row and row[0] else None
 
     def check(self, run_id: str) -> None:
-        """Look for damage anywhere in the file, as before its checkpoints are trusted."""
-        with self._opened(self.path(run_id)) as database:
+        """Raise `DamagedStore` if any part of the run's file is corrupt. Call it before trusting the checkpoints."""
+        with self._open(self.path(run_id)) as database:
             if database.execute("PRAGMA quick_check").fetchone()[0] != "ok":
                 raise DamagedStore(f"{self.path(run_id)} is damaged")
 
     def compact(self, run_id: str) -> None:
-        """Keep only the last checkpoint of a run that has ended. The caller holds it."""
+        """Delete all but the last checkpoint of a run that has ended. The caller must hold the run's lock."""
         last = "(SELECT max(checkpoint_id) FROM checkpoints)"
-        with self._opened(self.path(run_id)) as database:
+        with self._open(self.path(run_id)) as database:
             with database.atomic():
                 for table in ("writes", "checkpoints"):
                     database.execute(f"DELETE FROM {table} WHERE checkpoint_id != {last}")
@@ -147,7 +161,7 @@ class RunStore:
 
     def copy_to(self, other: "RunStore", run_id: str) -> None:
         """Copy a run, with its checkpoints, to a store that does not have it yet."""
-        with other.holding(run_id), self._opened(self.path(run_id)) as database:
+        with other.holding(run_id), self._open(self.path(run_id)) as database:
             if not other.path(run_id).exists():
                 write_atomically(other.path(run_id), database.conn.serialize())
 
@@ -155,28 +169,31 @@ class RunStore:
         return _is_writable(self.path(run_id))
 
     def set_aside(self, path: Path) -> Path:
+        """Rename a damaged database and its journals, so that they are kept but not used, and return the new path."""
         aside = path.with_name(f"{path.name}.damaged-{timestamp()}")
         for file in files_of(path):
             file.rename(aside.with_name(aside.name + file.name.removeprefix(path.name)))
         return aside
 
     def discard(self, run_id: str) -> None:
-        """Delete the run. The caller holds it."""
+        """Delete the run's files. The caller must hold the run's lock."""
         path = self.path(run_id)
         for file in [*files_of(path), path.with_suffix(".lock")]:
             file.unlink(missing_ok=True)
 
-    def _record_in(self, path: Path) -> RunRecord | None:
+    def _read_record(self, path: Path) -> RunRecord | None:
+        """Return the record in a run's file, or None if the file or the record is missing."""
         if not os.path.isfile(path):
             return None
-        with self._opened(path) as database:
+        with self._open(path) as database:
             row = database.execute("SELECT record FROM run").fetchone()
             return RunRecord.model_validate_json(row[0]) if row else None
 
     @contextmanager
-    def _opened(self, path: Path) -> Iterator[Database]:
+    def _open(self, path: Path) -> Iterator[Database]:
+        """Open a run's database. A read-only one is opened as a copy, and a damaged one is renamed and reported."""
         if not _is_writable(path):
-            with _opened_as_a_copy(path) as database:
+            with _open_copy(path) as database:
                 yield database
             return
         try:
@@ -187,11 +204,12 @@ class RunStore:
 
 
 def _is_writable(path: Path) -> bool:
+    """Whether both the file and its folder can be written. SQLite needs the folder for its journal."""
     return os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
 
 
 @contextmanager
-def _opened_as_a_copy(path: Path) -> Iterator[Database]:
+def _open_copy(path: Path) -> Iterator[Database]:
     """Open a temporary copy of a read-only run. SQLite writes beside a file in WAL mode even to read it."""
     with tempfile.TemporaryDirectory(prefix="blueprint-") as folder:
         for file in files_of(path):
@@ -205,10 +223,8 @@ def _opened_as_a_copy(path: Path) -> Iterator[Database]:
             raise NewerStore(f"{path} was written by a newer Blueprint; upgrade to open it") from error
 
 
-# Reading a brief that was stored as JSON.
-
-
 def parse_brief(text: str, name: str) -> Brief:
+    """Parse a brief from JSON, or raise an `InputError` that says what is wrong with the file called `name`."""
     try:
         content = parse_json(text, name)
     except FileProblem as problem:

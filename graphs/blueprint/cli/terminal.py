@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from nodes.briefs.page import page_of
-from nodes.briefs.text import CODE_SPAN, Item, Section
+from nodes.briefs.text import CODE_SPAN, PageItem, PageSection
 from nodes.common.wording import one_line, printable
 from state.brief import Brief
 from state.evidence import QUOTES_ARE_DATA
@@ -81,7 +81,7 @@ def show_brief(brief: Brief) -> None:
     console.print(_highlight_code_spans(f"{page.closing} {QUOTES_ARE_DATA}", "dim"))
 
 
-def _render_section(section: Section, brief: Brief) -> RenderableType:
+def _render_section(section: PageSection, brief: Brief) -> RenderableType:
     """Lay out a section's items as a paragraph, a bulleted list or a numbered list."""
     if section.style == "prose":
         return Text(" ").join(_render_item(item, brief) for item in section.items)
@@ -93,7 +93,7 @@ def _render_section(section: Section, brief: Brief) -> RenderableType:
     return grid
 
 
-def _render_item(item: Item, brief: Brief) -> Text:
+def _render_item(item: PageItem, brief: Brief) -> Text:
     """Return an item's text, followed by its citations in brackets."""
     citations = _highlight_code_spans(f"[{item.citations(brief.evidence)}]" if item.evidence else "", "magenta")
     return Text.assemble(_highlight_code_spans(item.text), " ", citations)

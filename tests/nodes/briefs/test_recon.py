@@ -1,9 +1,11 @@
 import re
 
+import pytest
 import yaml
 
-from nodes.briefs.recon import render_recon
+from nodes.briefs.recon import confidence_label, render_recon
 from state.project import ResearchNeed
+from state.scout import ScoutReport, SearchRecord
 from tests.support.scouted import CHECKOUT, scouted
 
 
@@ -81,3 +83,17 @@ def test_names_and_topics_stay_text(git_repo):
     assert " <img" not in report
     block = re.search(r"(?ms)^(`{3,})yaml\n(.*?)^\1$", report)[2]
     assert yaml.safe_load(block) == {"research_needed": [{"topic": 'a: "b"\n```', "query": "# c"}]}
+
+
+@pytest.mark.parametrize(
+    ("confidence", "fields", "label"),
+    [
+        (0.59, {}, "LOW"),
+        (0.6, {}, "MEDIUM"),
+        (0.7, {}, "HIGH"),
+        (0.9, {"partial": True}, "LOW"),
+        (0, {"kind": "greenfield"}, "HIGH"),
+    ],
+)
+def test_the_confidence_is_graded(confidence, fields, label):
+    assert confidence_label(ScoutReport(search=SearchRecord(confidence=confidence), **fields)) == label

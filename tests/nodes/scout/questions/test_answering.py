@@ -249,7 +249,7 @@ def test_a_listing_names_each_file_once_with_the_definitions_that_hold_its_lines
 
     assert said(brief) == ["Found `round_vat` on 2 lines of 1 file."]
     assert [entry.why for entry in brief.scout.files] == ["2 matching lines, in `yearly`"]
-    assert [item.text.partition(":")[0] for item in page_repository.matches(brief)] == ["All of them"]
+    assert [item.text.partition(":")[0] for item in page_repository.match_items(brief)] == ["All of them"]
 
 
 def test_a_repository_that_git_cannot_read_is_scouted_with_a_warning(shop):
