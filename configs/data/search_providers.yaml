@@ -3,10 +3,10 @@
 #   variable   the key or address that sets the provider up, from api_keys.toml or the environment
 #   base       its address; `base_variable` names the variable that replaces it
 #   tool       an HTTP tool as in tools.json, with an endpoint below `base`. Its one open parameter takes the query
-#   results    where the list of results stands in the reply. In `group.list`, an absent group has none
+#   results    where the list of results is in the reply. In `group.list`, an absent group has none
 #   excerpt    a result's own summary of the page. The address is always `url`
 #   trouble    a field that, in a reply without results, shows that the search itself failed
-#   operators  characters that make a word an instruction to the provider, and are taken off it
+#   operators  characters that make a word a search operator, and are stripped from it
 #   hints      what a status means
 - name: SearXNG
   variable: SEARXNG_URL

@@ -1,4 +1,4 @@
-"""Each fault of the index, a page or a tool gives a partial brief that names it, and `resume` mends it."""
+"""Each fault of the index, a page or a tool gives a partial brief that names it, and `resume` completes it."""
 
 import json
 
@@ -17,7 +17,7 @@ def impatient(monkeypatch, fault):
     return defaults
 
 
-def assert_partial_then_mended(shop, cause, mend):
+def assert_partial_then_fixed(shop, cause, fix):
     broken = run(REQUEST, shop, libraries=["payclient"])
     assert (broken.status, statuses(broken), broken.scout.files[0].path) == (
         "partial",
@@ -26,10 +26,10 @@ def assert_partial_then_mended(shop, cause, mend):
     )
     assert cause in broken.partial_because[0]
 
-    mend()
+    fix()
 
-    mended = resume(repo=shop)
-    assert (mended.status, statuses(mended), mended.warnings) == ("complete", {"payclient": "answered"}, [])
+    resumed = resume(repo=shop)
+    assert (resumed.status, statuses(resumed), resumed.warnings) == ("complete", {"payclient": "answered"}, [])
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -39,17 +39,17 @@ def test_a_faulty_reply(shop, archives, server, monkeypatch, fault):
     server.routes[route], cause = faults(server)[fault]
     defaults = impatient(monkeypatch, fault)
 
-    assert_partial_then_mended(shop, cause, lambda: (server.routes.update({route: sound}), defaults.update(timeout=30)))
+    assert_partial_then_fixed(shop, cause, lambda: (server.routes.update({route: sound}), defaults.update(timeout=30)))
 
 
 def test_a_refused_connection(shop, server, monkeypatch):
-    assert_partial_then_mended(shop, "could not be reached", lambda: publish_shop_libraries(server, monkeypatch))
+    assert_partial_then_fixed(shop, "could not be reached", lambda: publish_shop_libraries(server, monkeypatch))
 
 
 def test_a_wrong_hash(shop, archives, server):
     route = archives["payclient"]
     sound, server.routes[route] = server.routes[route], server.routes[archives["jobqueue"]]
-    assert_partial_then_mended(shop, "hash", lambda: server.routes.update({route: sound}))
+    assert_partial_then_fixed(shop, "hash", lambda: server.routes.update({route: sound}))
 
 
 @pytest.mark.parametrize("fault", [*FAULTS, "refused"])
@@ -76,12 +76,12 @@ def test_a_faulty_page_or_tool(server, start_server, tmp_path, monkeypatch, sour
     assert broken.status == "partial" and cause in broken.partial_because[0]
 
     defaults["timeout"] = 30
-    mending = start_server(server.port) if fault == "refused" else server
-    mending.routes["/refunds"] = (
+    recovered_server = start_server(server.port) if fault == "refused" else server
+    recovered_server.routes["/refunds"] = (
         "<main><h1>How long a refund takes</h1><p>A refund takes five days, however long ago you paid.</p></main>"
     )
-    mended = resume(broken.run_id)
-    assert (mended.status, mended.research[0].status) == ("complete", "answered")
+    resumed = resume(broken.run_id)
+    assert (resumed.status, resumed.research[0].status) == ("complete", "answered")
 
 
 def test_an_mcp_server_that_does_not_start(shop, archives, tmp_path):
@@ -104,5 +104,8 @@ def test_an_mcp_server_that_does_not_start(shop, archives, tmp_path):
     assert "MCP server notes failed" in broken.partial_because[0]
 
     (tmp_path / "tools.json").write_text('{"tools": {"http": [], "mcp": []}}')
-    mended = resume(repo=shop)
-    assert (mended.status, [visit.step for visit in mended.research_metrics.steps].count("research")) == ("complete", 1)
+    resumed = resume(repo=shop)
+    assert (resumed.status, [visit.step for visit in resumed.research_metrics.steps].count("research")) == (
+        "complete",
+        1,
+    )

@@ -1,4 +1,4 @@
-"""The name of a package that may be private reaches no public index. A mirror on loopback stands in for that index."""
+"""The name of a package that may be private reaches no public index. A mirror on loopback replaces that index."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""Running the real program, and a small project and package index to run it on."""
+"""Run the real program, and set up a small project and a package index to run it on."""
 
 import contextlib
 import io
@@ -31,6 +31,7 @@ SHOP = {
 
 
 def readme(name):
+    """Return a README for the library `name`, with a section that answers `REQUEST`."""
     return (
         f"# {name}\n\n## Installing\n\nInstall it with pip, and import it.\n\n"
         f"## Retry a failed refund\n\nTo retry a failed refund with backoff, pass `max_retries` to the `{name}` client. "
@@ -41,13 +42,14 @@ def readme(name):
 
 
 def publish_shop_libraries(server, monkeypatch):
-    """Gives each library's archive route by name."""
+    """Publish the shop's three libraries on a loopback index, and return each archive's route by name."""
     index = PackageIndex(server).use(monkeypatch)
     versions = dict(line.split("==") for line in SHOP["requirements.txt"].split())
     return {name: index.publish_pypi(name, version, {"README.md": readme(name)}) for name, version in versions.items()}
 
 
 def start(*arguments, cwd=None, **options):
+    """Start `blueprint` as a child process with its output piped, and return without waiting."""
     return subprocess.Popen(
         [*PROGRAM, *map(str, arguments)],
         cwd=cwd,
@@ -81,20 +83,24 @@ def blueprint(*arguments, cwd=None, stdin="", process=False, **options):
 
 
 def _stream(text=""):
+    """Return an in-memory text stream that has a `buffer`, as the standard streams do."""
     return io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", write_through=True)
 
 
 def _exit_only_children(code):
+    """Replace `os._exit`: raise `SystemExit` in the test's own process, and really exit in a forked child."""
     (sys.exit if os.getpid() == _TEST_PROCESS else _EXIT)(code)
 
 
 def brief_of(*arguments, cwd=None, **options):
+    """Run a command with `--json`, check that it succeeds, and return the parsed brief."""
     done = blueprint(*arguments, "--json", cwd=cwd, **options)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 
 
 def wait_until(condition, seconds=120):
+    """Poll until `condition()` is true, and fail the test if it is not in time."""
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "the condition never held"
@@ -102,7 +108,7 @@ def wait_until(condition, seconds=120):
 
 
 def lasting(brief):
-    """A JSON brief without what differs between two runs of the same request: ids, clocks and counters."""
+    """Return a JSON brief without what differs between two runs of one request: ids, clocks and counters."""
     if isinstance(brief, list):
         return [lasting(item) for item in brief]
     if not isinstance(brief, dict):

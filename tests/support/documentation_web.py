@@ -1,4 +1,4 @@
-"""A web on loopback: Debian's documentation packages as sites, and Debian's searx in front of a search over them."""
+"""Serve a web on loopback: Debian's documentation packages as sites, and Debian's searx as their search engine."""
 
 import mimetypes
 import os
@@ -27,12 +27,13 @@ GENERATED = re.compile(r"/(_modules|releases|whatsnew)/|/(genindex|bookindex|con
 
 
 class Folder:
-    """Routes that serve a folder's files."""
+    """A replacement for `Server.routes` that serves a folder's files."""
 
     def __init__(self, root):
         self.root = root
 
     def get(self, path, missing):
+        """Return the file at a URL's path as an answer, or `missing`."""
         file = self.root / (path.lstrip("/") + "index.html" * path.endswith("/"))
         if ".." in path or not file.is_file():
             return missing
@@ -40,6 +41,8 @@ class Folder:
 
 
 class DocumentationWeb:
+    """Starts one server for each documentation site, and one with a full-text search over their pages."""
+
     def __init__(self):
         self.sites = {name: Server() for name in SITES}
         self.engine = Server()
@@ -57,6 +60,7 @@ class DocumentationWeb:
                     self._index.execute("INSERT INTO pages VALUES (?, ?, ?)", (url, unescape(title), unescape(body)))
 
     def _find(self, request):
+        """Answer a search request with the eight best pages."""
         words = " OR ".join(f'"{word}"' for word in re.findall(r"\w+", request.query["q"]))
         rows = self._index.execute("SELECT url, title FROM pages(?) ORDER BY bm25(pages, 0, 5, 1) LIMIT 8", (words,))
         return {"pages": [{"url": url, "title": title, "text": title} for url, title in rows]}
@@ -64,6 +68,7 @@ class DocumentationWeb:
 
 @contextmanager
 def documentation_web(folder):
+    """Start the documentation sites with searx in front of them, yield them, and stop them afterwards."""
     missing = [str(path) for path in (SEARX_EXAMPLE, *SITES.values()) if not path.exists()]
     assert not missing, f"{', '.join(missing)} not found: run scripts/test-real, which installs them"
     web = DocumentationWeb()
@@ -77,7 +82,7 @@ def documentation_web(folder):
 
 @contextmanager
 def _searx(folder, engine_url):
-    """Its one engine is on loopback, and its checker is off, so that it contacts nothing else."""
+    """Start searx and yield its URL. It contacts only loopback: its one engine is there, and its checker is off."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -104,6 +109,7 @@ def _searx(folder, engine_url):
 
 
 def _is_up(url):
+    """Return whether searx answers at `url` yet."""
     try:
         return httpx.get(f"{url}/robots.txt", trust_env=False).is_success
     except httpx.TransportError:

@@ -1,15 +1,18 @@
-"""The ways in which a server fails, each with the words that should name it."""
+"""Make a server fail in the usual ways, each with the words that Blueprint's message should have."""
 
 from tests.support.server import Answer
 
 
 def _headers(request, length):
+    """Send the headers of a successful reply that promises `length` bytes, and no body."""
     request.handler.send_response(200)
     request.handler.send_header("Content-Length", str(length))
     request.handler.end_headers()
 
 
 def faults(server):
+    """Map each fault's name to a route that fails in that way, and the words that should report it."""
+
     def hang(request):
         server.stopping.wait(20)
 

@@ -5,6 +5,8 @@ import subprocess
 
 
 class GitRepo:
+    """Creates an empty git repository at `path`, whose commits have a fixed author and are one day apart."""
+
     def __init__(self, path):
         self.path = path
         self.commits = 0
@@ -12,6 +14,7 @@ class GitRepo:
         self.git("init", "--quiet", "--initial-branch=main")
 
     def git(self, *arguments):
+        """Run a git command in the repository, and return its output."""
         date = f"{1_750_000_000 + self.commits * 86_400} +0000"
         people = {
             f"GIT_{who}_{what}": value
@@ -34,6 +37,7 @@ class GitRepo:
                 file.write_bytes(content.encode() if isinstance(content, str) else content)
 
     def commit(self, files, message="Change things"):
+        """Write `files`, commit the whole work tree, and return the commit's id."""
         self.write(files)
         self.commits += 1
         self.git("add", "--all")

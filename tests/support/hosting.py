@@ -1,4 +1,4 @@
-"""Starting a server of ours on loopback, and stopping it."""
+"""Start one of Blueprint's servers on loopback, and stop it."""
 
 import os
 import signal
@@ -15,13 +15,14 @@ PROJECT = Path(__file__).parents[2]
 
 
 def free_port():
+    """Return a loopback port that nothing listens on."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 
 
 @contextmanager
 def serving(command, port, log, health="/ok", **options):
-    """Gives a client for the server that `command` starts."""
+    """Start a server with `command`, yield an HTTP client once `health` answers, and kill the server afterwards."""
     with log.open("w") as output, httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300) as client:
         process = subprocess.Popen(
             list(map(str, command)),

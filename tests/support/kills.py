@@ -1,4 +1,4 @@
-"""Kill a real run at a random moment, resume it, and hold the outcome against an unbroken run."""
+"""Kill a real run at a random moment, resume it, and compare the outcome with that of an uninterrupted run."""
 
 import asyncio
 import json
@@ -28,12 +28,14 @@ README = "".join(
 
 
 def steps_in(lines):
-    """The steps that progress lines announce as done, such as "scout" and "research [payclient]"."""
+    """Return the steps that progress lines announce as done, such as "scout" and "research [payclient]"."""
     names = (line.partition(": ")[0] for line in lines)
     return [name for name in names if name.split(" ")[0] in STEPS]
 
 
 class Killings:
+    """Sets up the shop and its package index, and records one uninterrupted run to compare killed runs with."""
+
     def __init__(self, folder, server):
         self.folder, self.trials = folder, 0
         self.repo = GitRepo(folder / "shop")
@@ -46,7 +48,10 @@ class Killings:
         self.unbroken, self.steps, self.gaps = self._unbroken()
 
     def trial(self, random, number=signal.SIGKILL, after=None):
-        """Gives the steps that were under way when the signal came. `after` counts the progress lines to wait for."""
+        """Kill a run with the signal `number`, resume it, and check that no work was lost or done twice.
+
+        `after` counts the progress lines to wait for. Returns the step that was under way when the signal came.
+        """
         process, state, environment = self._start()
         after = random.randrange(len(self.gaps)) if after is None else after
         lines = [process.stderr.readline() for _ in range(after + 1)]
@@ -72,6 +77,7 @@ class Killings:
         return redone[0].split(" ")[0] if redone else "after the report"
 
     def _start(self):
+        """Start a run with its own state and cache, and return its process, state folder and environment."""
         self.trials += 1
         home = self.folder / f"trial-{self.trials}"
         environment = self.environment | {"XDG_CACHE_HOME": str(home / "cache")}
@@ -91,6 +97,7 @@ class Killings:
         return process, home / "state", environment
 
     def _unbroken(self):
+        """Run to the end, and return the brief, the steps, and the seconds that follow each progress line."""
         process, _, _ = self._start()
         timed = [(line, time.monotonic()) for line in process.stderr]
         process.communicate()
@@ -100,7 +107,7 @@ class Killings:
         return lasting(json.loads((self.folder / "brief.json").read_text())), steps_in(line for line, _ in timed), gaps
 
     async def _finished(self, state):
-        """Read from a copy, so that `resume` meets the files just as the kill left them."""
+        """Return the steps that the checkpoint has as done, read from a copy so that `resume` finds it untouched."""
         copy = shutil.copytree(state / "runs", state.parent / "copy")
         async with AsyncSqliteSaver.from_conn_string(str(copy / "one.sqlite")) as saver:
             values = (await build_graph(saver).aget_state({"configurable": {"thread_id": "run"}})).values

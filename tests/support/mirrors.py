@@ -17,6 +17,8 @@ _RUBY_LISTING = 'STDOUT.binmode; print Marshal.dump(ARGV.each_slice(2).map { |n,
 
 
 class Mirrors:
+    """Serves the six registries from `server`, and writes the settings files in `home` that lead each tool to it."""
+
     def __init__(self, server, home):
         self.server, self._gems, url = server, [], server.url
         self.environment = {
@@ -54,9 +56,11 @@ class Mirrors:
         }
 
     def publish(self, ecosystem, name, version, files):
+        """Publish a release made of `files` in the registry of `ecosystem`."""
         self.server.routes |= getattr(self, f"_{ecosystem}")(name, version, files)
 
     def _go(self, name, version, files):
+        """Return the routes that serve a release of a Go module."""
         folder, files = f"/go/{name}/@v", {"go.mod": f"module {name}\n"} | files
         return {
             f"{folder}/list": self.server.routes.get(f"{folder}/list", "") + f"{version}\n",
@@ -66,6 +70,7 @@ class Mirrors:
         }
 
     def _cargo(self, name, version, files):
+        """Return the routes that serve a release of a crate."""
         manifest = f'[package]\nname = "{name}"\nversion = "{version}"\n'
         crate, listing = (
             tarball(files | {"Cargo.toml": manifest}, f"{name}-{version}"),
@@ -78,13 +83,14 @@ class Mirrors:
         }
 
     def amend_crate(self, name, version, **fields):
-        """Changes a release's entry in Cargo's index, as with `yanked=True`."""
+        """Change a release's entry in Cargo's index, as with `yanked=True`."""
         listing = f"/cargo/{name[:2]}/{name[2:4]}/{name}"
         entries = map(json.loads, self.server.routes[listing].splitlines())
         amended = (entry | fields if entry["vers"] == version else entry for entry in entries)
         self.server.routes[listing] = "".join(json.dumps(entry) + "\n" for entry in amended)
 
     def _gem(self, name, version, files):
+        """Build a gem with the real `gem` command, and return the routes that serve it."""
         about = f's.name = "{name}"; s.version = "{version}"; s.summary = "A gem"; s.authors = ["Ada"]'
         spec = f'Gem::Specification.new {{ |s| {about}; s.files = Dir["**/*"] - ["own.gemspec"] }}'
         with tempfile.TemporaryDirectory() as folder:
@@ -105,6 +111,7 @@ class Mirrors:
         }
 
     def _composer(self, name, version, files):
+        """Add a release to Composer's list, and return the route that serves its archive."""
         route, manifest = f"/composer/{name}-{version}.zip", {"name": name, "version": version}
         releases = self.server.routes["/composer/packages.json"]["packages"].setdefault(name, {})
         commit = "47" + hashlib.sha1(route.encode()).hexdigest()[2:]  # It starts like a version number.
@@ -113,6 +120,7 @@ class Mirrors:
         return {route: zipped({f"release/{path}": text for path, text in files.items()})}
 
     def _maven(self, name, version, files):
+        """Return the routes that serve a Maven release's POM and sources."""
         group, artifact = name.split(":")
         folder, jar = f"/maven/{group.replace('.', '/')}/{artifact}", zipped(files)
         listing = self.server.routes.get(f"{folder}/maven-metadata.xml", "<metadata><versions></versions></metadata>")
@@ -129,7 +137,10 @@ class Mirrors:
         self.server.routes |= {path: body for path, body in routes.items() if not path.endswith("maven-metadata.xml")}
 
     def _nuget(self, name, version, files):
-        """A source spells names and versions in lower case, with three numbers unless a fourth is not 0."""
+        """Return the routes that serve a release of a NuGet package.
+
+        A source spells names and versions in lower case, with three numbers unless a fourth is not 0.
+        """
         release, hyphen, label = version.lower().partition("+")[0].partition("-")
         parts = [str(int(part)) for part in [*release.split("."), "0", "0", "0"][:4]]
         listed = ".".join(parts[:3] if parts[3] == "0" else parts) + hyphen + label
@@ -143,4 +154,5 @@ class Mirrors:
 
 
 def _output(*command, cwd=None):
+    """Run a command, and return its output as bytes."""
     return subprocess.run(command, cwd=cwd, check=True, capture_output=True).stdout

@@ -13,6 +13,8 @@ HANG = object()
 
 @dataclass
 class Asked:
+    """One request that the model received, in the same form for every provider."""
+
     provider: str
     system: str
     prompt: str
@@ -24,28 +26,30 @@ class Asked:
 
     @property
     def step(self):
-        """probe, search terms, read, pick, plan, research, refine, critic, check, spec review or answer."""
+        """Return the name of the task in the prompt's first line, such as "plan", "critic" or "spec review"."""
         return re.match(r"# Task: (.*)", self.prompt)[1]
 
     @property
     def question(self):
-        """The request, or the topic's question."""
+        """Return the prompt's request, or its topic's question."""
         return re.search(r"<data>\n(.*?)\n</data>", self.prompt, re.S)[1]
 
     @property
     def shown(self):
-        """The passages, findings, files or facts, by id."""
+        """Return the passages, findings, files or facts in the prompt, by id."""
         return dict(re.findall(r'<data id="(\w+)">\n(.*?)\n</data>', self.prompt, re.S))
 
 
 @dataclass
 class Call:
+    """A reply in which the model calls a tool."""
+
     name: str
     arguments: dict
 
 
 def sensible(asked):
-    """A model that keeps to its evidence, and approves."""
+    """Reply as a well-behaved model does: keep to the evidence shown, and approve what it is asked to check."""
     first = [{"ids": [name], "text": f"In short: {text.splitlines()[0][:200]}"} for name, text in asked.shown.items()][
         :1
     ]
@@ -68,7 +72,10 @@ def sensible(asked):
 
 
 def at(**steps):
-    """A sensible model but for the steps named (with _ for a space). Each has a reply, or a function that gives one."""
+    """Return a reply function that acts as `sensible`, except at the steps named (with _ for a space).
+
+    Each step is given a reply, or a function that returns one.
+    """
 
     def reply(asked):
         own = steps.get(asked.step.replace(" ", "_"), sensible)
@@ -78,9 +85,10 @@ def at(**steps):
 
 
 class ModelServer:
-    """`reply` takes an Asked, and gives JSON, text, a Call or a list of them, an Answer of its own, or HANG.
+    """Serves the chat APIs of all three providers from `server`, and records each request in `asked`.
 
-    Like a real server it counts tokens (here, four characters each), and cuts a reply off at the limit.
+    `reply` takes an Asked, and returns JSON, text, a Call or a list of them, an Answer of its own, or HANG. Like a real
+    server it counts tokens (here, four characters each), and cuts a reply off at the limit.
     """
 
     def __init__(self, server, reply=sensible):
@@ -104,9 +112,11 @@ class ModelServer:
 
     @property
     def steps(self):
+        """Return the task of each request so far, in order."""
         return [asked.step for asked in self.asked]
 
     def _serve(self, provider, request):
+        """Record a request, and answer it with the result of `reply` in the provider's format."""
         self.asked.append(asked := _read(provider, request))
         reply = self.reply(asked)
         if reply is HANG:
@@ -123,6 +133,7 @@ class ModelServer:
 
 
 def _read(provider, request):
+    """Parse a provider's HTTP request into an `Asked`."""
     body = request.json()
     said = {message["role"]: message["content"] for message in body["messages"]}
     tools = [tool.get("function", tool)["name"] for tool in body.get("tools") or []]
@@ -137,6 +148,7 @@ def _read(provider, request):
 
 
 def _anthropic(text, calls, is_cut, tokens):
+    """Return a reply in the format of Anthropic's API."""
     uses = [{"type": "tool_use", "id": f"use_{n}", "name": c.name, "input": c.arguments} for n, c in enumerate(calls)]
     return {
         "id": "message_1",
@@ -150,6 +162,7 @@ def _anthropic(text, calls, is_cut, tokens):
 
 
 def _openai(text, calls, is_cut, tokens):
+    """Return a reply in the format of OpenAI's API."""
     uses = [
         {"id": f"call_{n}", "type": "function", "function": {"name": c.name, "arguments": json.dumps(c.arguments)}}
         for n, c in enumerate(calls)
@@ -172,6 +185,7 @@ def _openai(text, calls, is_cut, tokens):
 
 
 def _ollama(text, calls, is_cut, tokens):
+    """Return a reply in the format of Ollama's API."""
     uses = [{"function": {"name": call.name, "arguments": call.arguments}} for call in calls]
     reply = {"model": "stand-in", "message": {"role": "assistant", "content": text, "tool_calls": uses}, "done": True}
     usage = {"prompt_eval_count": tokens[0], "eval_count": tokens[1]} if tokens else {}

@@ -19,7 +19,7 @@ SOURCE = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 @contextmanager
 def ollama_server(folder=FOLDER):
-    """Gives the environment that leads to it. Its cloud features are off, so that it contacts nothing."""
+    """Start Ollama, and yield the environment that leads to it. Its cloud features are off, so it contacts nothing."""
     program = folder / "program" / "bin" / "ollama"
     assert program.exists(), f"{program} not found: run scripts/test-real, which installs it"
     with socket.socket() as probe:
@@ -38,6 +38,7 @@ def ollama_server(folder=FOLDER):
 
 
 def _is_up(host):
+    """Return whether Ollama answers at `host` yet."""
     try:
         return httpx.get(f"http://{host}/api/version", trust_env=False).is_success
     except httpx.TransportError:
@@ -45,6 +46,7 @@ def _is_up(host):
 
 
 def _import_model(folder):
+    """Download the tests' small model, and import it into the Ollama in `folder`."""
     from huggingface_hub import snapshot_download
 
     with tempfile.TemporaryDirectory() as scratch, ollama_server(folder) as environment:

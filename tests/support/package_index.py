@@ -14,6 +14,7 @@ PUBLISHED = "2024-05-01T12:00:00Z"
 
 
 def tarball(files, top="package"):
+    """Return the bytes of a .tar.gz archive with `files` in the folder `top`."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
         for name, content in files.items():
@@ -25,6 +26,7 @@ def tarball(files, top="package"):
 
 
 def zipped(files):
+    """Return the bytes of a zip archive of `files`."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
@@ -48,7 +50,7 @@ class PackageIndex:
     def publish_pypi(
         self, name, version, files, *, wheel=False, metadata="", requires_python=None, yanked=False, published=PUBLISHED
     ):
-        """`metadata` holds further header lines, such as "License: MIT"."""
+        """Publish a Python release made of `files`. `metadata` holds further headers, such as "License: MIT"."""
         headers = [
             f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}",
             metadata.strip(),
@@ -82,7 +84,7 @@ class PackageIndex:
         return route
 
     def publish_npm(self, name, version, files, *, published=PUBLISHED, **manifest):
-        """`manifest` holds further fields of package.json, such as engines, peerDependencies or license."""
+        """Publish an npm release made of `files`. `manifest` holds further fields of its package.json."""
         manifest = {"name": name, "version": version} | manifest
         archive = tarball({"package.json": json.dumps(manifest, indent=2)} | files)
         route = f"/npm/{name}/-/{name.rpartition('/')[2]}-{version}.tgz"

@@ -6,11 +6,14 @@ FLAGS = ("show-all", "line-range", "squeeze-blank", "tab-width", "file-name")
 
 
 def camel(name):
+    """Convert a snake_case name to camelCase."""
     first, *rest = name.split("_")
     return first + "".join(map(str.title, rest))
 
 
 def layers(owner, fields):
+    """Return the model, schema, TypeScript type and page of the entity `owner`, each listing `fields`."""
+
     def lines(pattern):
         return "".join(pattern.format(name=name, camel=camel(name)) + "\n" for name in fields)
 
@@ -24,11 +27,13 @@ def layers(owner, fields):
 
 
 def migration(number, owner, fields):
+    """Return a migration file that adds `fields` to the table of `owner`."""
     steps = "".join(f'    op.add_column("{owner}s", Column("{name}"))\n' for name in fields)
     return {f"app/migrations/{number:04}_{owner}.py": f"def upgrade():\n{steps}"}
 
 
 def service(name):
+    """Return the two files of one notification service."""
     return {
         f"app/services/{name}/transport.py": f"class {name.title()}(Transport):\n    def notify(self, alert):\n        post(alert)\n",
         f"app/services/{name}/views.py": f"def add_{name}(request):\n    return render(request)\n",
@@ -36,6 +41,7 @@ def service(name):
 
 
 def registers(names):
+    """Return the two files in which every notification service must be listed."""
     return {
         "app/channels.py": "TRANSPORTS = {\n"
         + "".join(f'    "{name}": "app.services.{name}.transport.{name.title()}",\n' for name in names)
@@ -47,6 +53,7 @@ def registers(names):
 
 
 def command_line(flags):
+    """Return a command-line parser and a shell completion script that both list `flags`."""
     return {
         "app/cli.py": "def build(parser):\n" + "".join(f'    parser.add_argument("--{flag}")\n' for flag in flags),
         "completions/pantry.fish": "".join(f"complete -c pantry -l {flag}\n" for flag in flags),
@@ -54,7 +61,7 @@ def command_line(flags):
 
 
 def build(git_repo):
-    """Gives each commit's id by the name of what it added."""
+    """Commit the application's history, one addition a commit, and return each commit's id by what it added."""
     start = {"README.md": "# Pantry\n", "app/people.py": "class Cook:\n    on_hand = False\n    nick = ''\n"}
     git_repo.commit(start | registers([]) | command_line(FLAGS[:1]), "Start")
     added = {}

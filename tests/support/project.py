@@ -1,4 +1,4 @@
-"""Reading a small project as the scout does."""
+"""Read a small project's dependencies and facts as the scout does."""
 
 from nodes.code.indexing import open_index
 from nodes.common.evidence import Ledger
@@ -16,7 +16,7 @@ PUBLIC_INDEX = "https://index.pythonexample.org/simple"
 
 
 def dependencies_of(git_repo, files):
-    """The direct dependencies by name, and the warnings."""
+    """Write `files`, and return the project's direct dependencies by name, with the warnings."""
     git_repo.write(files)
     ledger = Ledger()
     found = read_inventory(ProjectFiles(Repository(git_repo.path), ledger)).dependencies()
@@ -24,16 +24,19 @@ def dependencies_of(git_repo, files):
 
 
 def versions_of(git_repo, files):
+    """Write `files`, check that they give no warning, and return each direct dependency's version by name."""
     found, warnings = dependencies_of(git_repo, files)
     assert warnings == []
     return {name: dependency.version for name, dependency in found.items()}
 
 
 def origins_of(git_repo, files):
+    """Write `files`, and return where each direct dependency comes from, by name."""
     return {name: dependency.origin for name, dependency in dependencies_of(git_repo, files)[0].items()}
 
 
 def facts_of(git_repo, files, request="Give an overview", top=(), ledger=None, new_files=()):
+    """Write `files`, and return the project's facts for a request whose top files are `top`, with their sentences."""
     git_repo.write(files)
     entries = [FileEntry(path=each, role="logic", why="") if isinstance(each, str) else each for each in top]
     state = git_repo.path.parent / "state"

@@ -28,11 +28,12 @@ CHECKOUT = {
 
 
 def scouted(git_repo, text, **flags):
+    """Run the scout alone on a repository with the request `text`, and return its brief."""
     return scout_alone(text, Options(repo=str(git_repo.path), state_dir=str(git_repo.path.parent / "state"), **flags))
 
 
 def surveyed(git_repo, text, scout_settings, **flags):
-    """The report and its ledger, under settings that need not be within a config file's limits."""
+    """Run the scout with settings that may be outside a config file's limits, and return its report and ledger."""
     ledger, folder = Ledger(), git_repo.path.parent / "index"
     folder.mkdir(exist_ok=True)
     scout = ScoutSettings().model_copy(update=scout_settings)
@@ -49,8 +50,10 @@ def in_words(found):
 
 
 def said(brief):
+    """Return the text of each of the scout's observations in a brief."""
     return [statement.text for statement in brief.scout.observations]
 
 
 def matched(brief):
+    """Return the lines that the scout matched in a brief, by path."""
     return {match.path: match.lines for match in brief.scout.matches}

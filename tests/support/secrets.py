@@ -4,6 +4,7 @@ BODY = "Zq7Lw2Xk9Vb4Nc8Rt5Yh3Jm6Pd1Fg0Sa"
 
 
 def _key(prefix, length, body=BODY):
+    """Return a made-up credential: `prefix`, then `length` characters of `body`."""
     return prefix + (body * 4)[:length]
 
 
@@ -27,5 +28,5 @@ PRIVATE_KEY = f"-----BEGIN RSA PRIVATE {'KEY'}-----\n{BODY * 2}\n{BODY}==\n-----
 
 
 def leaks(data):
-    """Whether any part of a planted credential is in `data`, in any letter case."""
+    """Return whether the start of a planted credential's body is in `data`, in any letter case."""
     return BODY[:12].lower().encode() in (data.encode() if isinstance(data, str) else data).lower()

@@ -10,6 +10,8 @@ from urllib.parse import parse_qs, urlsplit
 
 @dataclass
 class Received:
+    """One HTTP request that the server received."""
+
     method: str
     path: str
     query: dict
@@ -18,20 +20,24 @@ class Received:
     handler: BaseHTTPRequestHandler
 
     def json(self):
+        """Parse the request's body as JSON."""
         return json.loads(self.body)
 
 
 @dataclass
 class Answer:
+    """An HTTP response for a route to give. Its body is bytes, text or a JSON value."""
+
     body: object = b""
     status: int = 200
     headers: dict = field(default_factory=dict)
 
 
 class Server:
-    """`routes` maps a path to an Answer, a body (bytes, text or JSON), or a function of the request that gives one.
+    """Starts an HTTP server on loopback, and records each request in `received`.
 
-    A function that gives None has written to `request.handler` itself. `stopping` is set when the test ends.
+    `routes` maps a path to an Answer, a body (bytes, text or JSON), or a function of the request that returns one. A
+    function that returns None has written to `request.handler` itself. `stopping` is set when the test ends.
     """
 
     def __init__(self, port=0):
@@ -58,6 +64,7 @@ class Server:
 
     @property
     def paths(self):
+        """Return the path of each request so far, in order."""
         return [request.path for request in self.received]
 
     def secure(self, context):
@@ -71,11 +78,13 @@ class Server:
         self._httpd.get_request = get_request
 
     def stop(self):
+        """Release the routes that are waiting on `stopping`, and shut the server down."""
         self.stopping.set()
         self._httpd.shutdown()
         self._httpd.server_close()
 
     def _serve(self, handler):
+        """Record a request, and send what its route gives, or a 404."""
         url = urlsplit(handler.path)
         body = handler.rfile.read(int(handler.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in handler.headers.items()}
