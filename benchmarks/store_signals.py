@@ -19,9 +19,9 @@ from benchmarks.dump import RankedFilesOnly, labelled_rows
 from benchmarks.passages.cases import cases_with_releases
 from nodes.code.indexing import open_index
 from nodes.common.evidence import Ledger
-from nodes.packages.usage import asking_of
-from nodes.passages.answers import candidates, rank, verdict_signals, weights
-from nodes.passages.question import read_question
+from nodes.packages.usage import search_request_for
+from nodes.passages.answers import candidates, load_weights, rank, verdict_signals
+from nodes.passages.question import parse_query
 from nodes.ranking.model import Features, fitted_model
 
 STORED = Path(__file__).parents[1] / "tests" / "support" / "signals.json.gz"
@@ -57,9 +57,9 @@ def passage_samples() -> Iterator[Sample]:
     """The verdict's one sample has a row for each case."""
     verdicts, answerable = [], []
     for case, release in islice(cases_with_releases("docs"), DOCS_CASES):
-        asking = asking_of(case.request, release, case.addressed)
-        question = read_question(asking.text, release.corpus, asking.ignored)
-        found = rank(candidates(question, release.corpus), weights()["rank plain"])
+        asking = search_request_for(case.request, release, case.addressed)
+        question = parse_query(asking.text, release.corpus, asking.ignored)
+        found = rank(candidates(question, release.corpus), load_weights()["rank plain"])
         best = found[:MAX_ROWS]
         yield "rank plain", [one.signals for one in best], [case.is_answered_by(one.section.text) for one in best]
         if found:
@@ -76,7 +76,7 @@ def main() -> None:
     stored = defaultdict(list)
     for name, rows, labels in [*change_samples(Corpus(options.repos, options.clone), options.work), *passage_samples()]:
         pairs = list(zip(rows, labels, strict=True))
-        if name not in weights():
+        if name not in load_weights():
             pairs = sorted(pairs, key=lambda pair: -fitted_model(name).score(pair[0]))[:MAX_ROWS]
         # Sorted by their values, so that the stored order says nothing of which row is right.
         rounded = [

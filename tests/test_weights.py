@@ -19,7 +19,7 @@ from nodes.common.request_parser import parse_request
 from nodes.diff_review import forgotten_files
 from nodes.passages import answers
 from nodes.passages.answers import candidates
-from nodes.passages.question import FOLDER, read_question
+from nodes.passages.question import PASSAGE_DATA, parse_query
 from nodes.passages.section import Corpus
 from nodes.passages.splitting import split_passages
 from nodes.ranking import semantic
@@ -32,7 +32,7 @@ from tests.support.git_repo import GitRepo
 
 ROOT = Path(__file__).parents[1]
 MODELS = json.loads(WEIGHTS.read_text("utf-8"))
-PASSAGES = json.loads((FOLDER / "weights.json").read_text("utf-8"))
+PASSAGES = json.loads((PASSAGE_DATA / "weights.json").read_text("utf-8"))
 
 BULK = 120  # More files than a commit may have and still count in their history.
 TRACE = """Fix the crash in `stock_level` when the basket is empty
@@ -130,7 +130,7 @@ def test_each_weight_of_the_review_is_for_a_signal_that_its_code_notes():
 
 def test_the_passage_models_have_a_weight_for_each_signal_and_for_no_other():
     corpus = Corpus.of(split_passages("guide.md", "# Retries\n\nA request is retried when `max_retries` is set.\n"))
-    question = read_question("How is a request retried?", corpus, ())
+    question = parse_query("How is a request retried?", corpus, ())
     found = candidates(question, corpus)
     ranking, verdict = set(found[0].signals), set(answers.verdict_signals(question, found, True))
 
@@ -171,7 +171,7 @@ def test_a_model_puts_a_right_row_near_the_top(name, floor, stored):
     def score(row):
         if name in MODELS:
             return fitted_model(name).score(row["signals"])
-        return answers.weigh(row["signals"], PASSAGES["weights"][name])
+        return answers.weighted_sum(row["signals"], PASSAGES["weights"][name])
 
     orders = [[row["right"] for row in sorted(rows, key=score, reverse=True)] for rows in stored[name]]
 
@@ -182,4 +182,4 @@ def test_the_verdict_tells_most_answerable_questions_from_the_others(stored):
     [rows] = stored["verdict plain"]
     weights = PASSAGES["weights"]["verdict plain"]
 
-    assert sum((answers.weigh(row["signals"], weights) >= 0) == row["right"] for row in rows) >= 22
+    assert sum((answers.weighted_sum(row["signals"], weights) >= 0) == row["right"] for row in rows) >= 22

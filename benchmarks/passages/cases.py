@@ -8,16 +8,19 @@ from itertools import groupby
 from pathlib import Path
 
 from nodes.common.http import Http
-from nodes.packages.library import Library
+from nodes.packages.library import ReleaseLoader
 from nodes.packages.release import Release
-from nodes.packages.versions import Wanted
+from nodes.packages.versions import ReleaseSpec
 
 FOLDER = Path(__file__).parents[1] / "cases"
-TUNING, HELD_OUT = ("docs", "docs_tuning"), ("docs_held_out",)
+TUNING = ("docs", "docs_tuning")
+HELD_OUT = ("docs_held_out",)
 
 
 @dataclass(frozen=True)
 class Case:
+    """A request about one release of a package, with the text by which a right answer is recognised."""
+
     id: str
     ecosystem: str
     package: str
@@ -38,21 +41,24 @@ def read_cases(name: str) -> list[Case]:
 
 
 def cases_with_releases(name: str) -> Iterator[tuple[Case, Release]]:
+    """Yield each case of the named set with its release, which is downloaded if it is not cached."""
     cases = read_cases(name)
-    for wanted, group in groupby(cases, lambda case: Wanted(case.ecosystem, case.package, case.version, locked=True)):
+    for wanted, group in groupby(
+        cases, lambda case: ReleaseSpec(case.ecosystem, case.package, case.version, locked=True)
+    ):
         release = asyncio.run(_release(wanted))
         yield from ((case, release) for case in group)
 
 
 def application_requests(held_out: bool) -> list[str]:
-    """Real changes to applications, asked for in a plain sentence. They name no library."""
+    """Load real change requests to applications, each a plain sentence that names no library."""
     lines = (FOLDER / ("mined_plain.jsonl" if held_out else "files_plain.jsonl")).read_text("utf-8").splitlines()
     return [json.loads(line)["request"] for line in lines]
 
 
-async def _release(wanted: Wanted) -> Release:
+async def _release(wanted: ReleaseSpec) -> Release:
     http = Http()
     try:
-        return await Library(http, None, []).published(wanted)
+        return await ReleaseLoader(http, None, []).published(wanted)
     finally:
         await http.close()

@@ -25,6 +25,7 @@ CASES = "docs_ecosystems"
 
 
 def files_of(package: str, version: str, corpus: Corpus, dotnet: Path) -> dict[str, bytes]:
+    """Return the files of a release: from its git tag, or for a .NET package from the SDK's XML docs."""
     if package in SOURCES:
         return tagged_files(package, version, corpus)
     return {f"lib/net8.0/{package}.xml": next(dotnet.rglob(f"ref/net8.0/{package}.xml")).read_bytes()}
@@ -36,7 +37,8 @@ def main() -> None:
     parser.add_argument("--dotnet", type=Path, required=True, help="a folder that holds the .NET 8 SDK")
     parser.add_argument("--misses", action="store_true")
     options = parser.parse_args()
-    corpus, tallies = Corpus(options.repos, options.clone), defaultdict[str, dict](lambda: defaultdict(list))
+    corpus = Corpus(options.repos, options.clone)
+    tallies = defaultdict[str, dict](lambda: defaultdict(list))
     with tempfile.TemporaryDirectory() as home:
         mirrors = Mirrors(Server(), Path(home))
         for ecosystem, package, version in {(case.ecosystem, case.package, case.version) for case in read_cases(CASES)}:

@@ -17,13 +17,14 @@ from nodes.packages.usage import usage_passages
 
 
 def marks(case: Case, quotes: list[str]) -> dict[str, bool]:
+    """Grade the quotes that were returned for a case: each measure that applies, with whether it passed."""
     if not case.markers:
         return {"gaps-admitted" if case.addressed else "application-gaps": not quotes}
     return {"answered": any(map(case.is_answered_by, quotes)), "first": any(map(case.is_answered_by, quotes[:1]))}
 
 
 def with_application_requests(pairs: Iterable[tuple[Case, Release]]) -> Iterator[tuple[Case, Release]]:
-    """Each release also gets two real requests about other applications, which no weight was fitted on."""
+    """Yield the cases, and for each release two real requests about other applications that no weight was fitted on."""
     requests, seen = application_requests(held_out=True), set()
     for case, release in pairs:
         yield case, release
@@ -34,8 +35,10 @@ def with_application_requests(pairs: Iterable[tuple[Case, Release]]) -> Iterator
 
 
 def summary(tally: dict[str, list[bool]]) -> str:
+    """Format each measure as its percentage and its count of passes."""
     return ", ".join(
-        f"{name} {100 * sum(all_) / len(all_):.0f} ({sum(all_)}/{len(all_)})" for name, all_ in sorted(tally.items())
+        f"{name} {100 * sum(results) / len(results):.0f} ({sum(results)}/{len(results)})"
+        for name, results in sorted(tally.items())
     )
 
 

@@ -11,7 +11,7 @@ from huggingface_hub import hf_hub_download
 
 from nodes.common.embeddings import MODEL
 from nodes.common.words import stem
-from nodes.passages.question import FOLDER
+from nodes.passages.question import PASSAGE_DATA
 
 HEADER = """\
 # Stems of common English words, parted by white space. A word of a question that is not here is taken as a name.
@@ -22,7 +22,7 @@ HEADER = """\
 def main() -> None:
     vocabulary = json.loads(Path(hf_hub_download(MODEL, "tokenizer.json")).read_text("utf-8"))["model"]["vocab"]
     stems = sorted({stem(word) for word in vocabulary if word.isascii() and word.isalpha() and len(word) > 2})
-    (FOLDER / "ordinary_stems.txt").write_text(HEADER + textwrap.fill(" ".join(stems), 120) + "\n", "utf-8")
+    (PASSAGE_DATA / "ordinary_stems.txt").write_text(HEADER + textwrap.fill(" ".join(stems), 120) + "\n", "utf-8")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ from nodes.common.event_loop import run_coroutine
 from nodes.common.http import Http, HttpFailure
 from nodes.common.masking import mask
 from nodes.common.programs import find_program
-from nodes.packages.indexes.index import Index
+from nodes.packages.indexes.index import IndexClient
 from nodes.packages.indexes.npm import NpmIndex
 from nodes.packages.indexes.pypi import PythonIndex
 from nodes.passages.source import SourceFailure, SourceUnavailable
@@ -155,7 +155,7 @@ async def _run_check(name: str, trial: Awaitable[str]) -> Check:
 async def _check_package_indexes(options: Options, http: Http) -> list[Check]:
     """Check that the Python and npm indexes can list the releases of a well-known package."""
 
-    async def ask(index: Index, package: str) -> str:
+    async def ask(index: IndexClient, package: str) -> str:
         listing = await index.releases(package, dated=False, alone=False, version="")
         return f"lists {len(listing.releases)} releases of {package}"
 

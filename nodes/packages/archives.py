@@ -1,4 +1,4 @@
-"""Checking a published archive and reading it in place. No member is ever written to disk."""
+"""Verify a package archive, and read the files in it that are worth searching. No member is written to disk."""
 
 import base64
 import binascii
@@ -17,19 +17,19 @@ from urllib.parse import unquote, urlsplit
 from configs.parsing import MIB, decode
 from nodes.common.masking import mask
 from nodes.passages.source import SourceFailure
-from nodes.passages.splitting import OTHER_CODE, PYTHON, TYPE_FILES
+from nodes.passages.splitting import OTHER_CODE_EXTENSIONS, PYTHON_EXTENSIONS, TYPE_FILES
 from nodes.repository.repository import is_secret_file
 
-# Which files of a release are read.
+# Which files of a release are read
 
 
 FILE_SIZE_LIMIT = 4 * MIB
 TEXT_LIMIT = 24 * MIB
 
 Role = Literal["manifest", "readme", "changelog", "docs", "types", "source"]
-_ORDER: tuple[Role, ...] = ("manifest", "readme", "changelog", "docs", "types", "source")
+_ROLES_BY_PRIORITY: tuple[Role, ...] = ("manifest", "readme", "changelog", "docs", "types", "source")
 
-GEM_METADATA = "metadata.yml"
+_GEM_METADATA = "metadata.yml"
 
 _MANIFEST = re.compile(
     r"package\.json|PKG-INFO|[^/]+\.dist-info/METADATA|go\.mod|Cargo\.toml|composer\.json"
@@ -50,13 +50,13 @@ _TRANSLATED = re.compile(
     r"(?:^|[/._-])(?:zh|ja|ko|ru|pt|es|fr|de|tr|fa|cn|kr|pl|sv|hi|it|id)(?:[-_]\w{2,4})?[/.]", re.I
 )
 _CHANGELOG = re.compile(r"(?:^|/)(?:change(?:s|_?log)|history|news|release(?:s|[-_]?notes)|whats[-_]?new)(?:[/._-]|$)")
-_PROSE = (".md", ".mdx", ".markdown", ".rst", ".adoc", ".rdoc")
-_BUILT = (".js", ".mjs", ".cjs")
-_MINIFIED_LINE = 250
+_PROSE_EXTENSIONS = (".md", ".mdx", ".markdown", ".rst", ".adoc", ".rdoc")
+_SCRIPT_EXTENSIONS = (".js", ".mjs", ".cjs")
+_MINIFIED_LINE_LENGTH = 250
 
 
 def role_of(path: str) -> Role | None:
-    """What a file is good for; None if it is not read."""
+    """Classify a release's file by its path, as docs, source and so on. Return None if it is not worth reading."""
     if _MANIFEST.fullmatch(path):
         return "manifest"
     lowered = path.lower()
@@ -66,40 +66,48 @@ def role_of(path: str) -> Role | None:
     in_docs = bool(re.search(r"(?:^|/)(?:docs?|guides?)/", lowered))
     if _SKIPPED_NAME.match(name) and not (in_docs and name.startswith(("security", "constraints", "test_"))):
         return None
-    if name.endswith(_PROSE) or name.endswith(".txt") or "." not in name:
+    if name.endswith(_PROSE_EXTENSIONS) or name.endswith(".txt") or "." not in name:
         return _prose_role(lowered, name, in_docs)
     if name.endswith((*TYPE_FILES, ".pyi")) or _XML_DOCS.fullmatch(path):
         return "types"
-    return "source" if name.endswith((*PYTHON, *OTHER_CODE)) and not _NOT_THE_LIBRARY.match(lowered) else None
+    return (
+        "source"
+        if name.endswith((*PYTHON_EXTENSIONS, *OTHER_CODE_EXTENSIONS)) and not _NOT_THE_LIBRARY.match(lowered)
+        else None
+    )
 
 
 def _prose_role(path: str, name: str, in_docs: bool) -> Role | None:
+    """Classify a text file by its lower-case path. Translations and contributor guides get None."""
     if _TRANSLATED.search(path) or "/contributing/" in path:
         return None
     if _CHANGELOG.search(path):
         return "changelog"
     if path.startswith("readme"):
         return "readme"
-    return "docs" if name.endswith(_PROSE) or (in_docs and name.endswith(".txt")) else None
+    return "docs" if name.endswith(_PROSE_EXTENSIONS) or (in_docs and name.endswith(".txt")) else None
 
 
-def choose(sizes: Mapping[str, int]) -> tuple[list[str], int]:
-    """The paths to read, the most telling first and within the limit, and how many others did not fit."""
+def choose_files(sizes: Mapping[str, int]) -> tuple[list[str], int]:
+    """Choose the paths to read within the size limit, the most useful first, and count those that did not fit."""
     roles = {path: role for path in sizes if (role := role_of(path))}
-    chosen, room, left_out = [], TEXT_LIMIT, 0
-    for path in sorted(roles, key=lambda path: (_ORDER.index(roles[path]), path.count("/"), path)):
+    chosen, bytes_left, left_out = [], TEXT_LIMIT, 0
+    for path in sorted(roles, key=lambda path: (_ROLES_BY_PRIORITY.index(roles[path]), path.count("/"), path)):
         if roles[path] == "source" and _has_types(path, roles):
             continue
-        if sizes[path] <= min(room, FILE_SIZE_LIMIT):
+        if sizes[path] <= min(bytes_left, FILE_SIZE_LIMIT):
             chosen.append(path)
-            room -= sizes[path]
+            bytes_left -= sizes[path]
         else:
-            left_out += roles[path] != "source" or not path.endswith(_BUILT)
+            left_out += roles[path] != "source" or not path.endswith(_SCRIPT_EXTENSIONS)
     return chosen, left_out
 
 
 def _has_types(path: str, roles: Mapping[str, Role]) -> bool:
-    """A script that was compiled beside its declarations says nothing that they do not."""
+    """Tell whether a JavaScript file has a type declaration file beside it.
+
+    A script that was compiled beside its declarations says nothing that they do not.
+    """
     stem, _, ending = path.rpartition(".")
     if ending not in ("js", "mjs", "cjs") or "/" not in path:
         return False
@@ -107,85 +115,99 @@ def _has_types(path: str, roles: Mapping[str, Role]) -> bool:
 
 
 def text_of(path: str, data: bytes) -> str | None:
-    """The masked text of a file, unless it is binary or minified."""
+    """Decode a file and mask its secrets. Return None if it is binary or minified."""
     text = decode(data)
-    if text is None or (role_of(path) == "source" and len(text) > _MINIFIED_LINE * (text.count("\n") + 4)):
+    if text is None or (role_of(path) == "source" and len(text) > _MINIFIED_LINE_LENGTH * (text.count("\n") + 4)):
         return None
     return mask(text)
+
+
+# Hashes and archive formats
 
 
 ARCHIVE_LIMIT = 200 * MIB
 UNPACKED_LIMIT = 1024 * MIB
 MEMBER_LIMIT = 100_000
-_ALGORITHMS = ("sha512", "sha384", "sha256", "sha1", "md5")
+_ALGORITHMS = ("sha512", "sha384", "sha256", "sha1", "md5")  # The strongest first.
 _PARTS_OF_A_GEM = (b"metadata.gz\0", b"data.tar.gz\0")
-_HELD_LIMIT = 64 * MIB
+_MAX_BUFFERED_BYTES = 64 * MIB
 _HEADER_LIMIT = FILE_SIZE_LIMIT + MIB
 
 Hashes = list[tuple[str, str]]
 """Algorithms with their hex digests."""
 
 _Member = tuple[str, int, Callable[[], bytes]]
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
+"""A file in an archive: its path, its size, and a function that reads it."""
+
+_ARCHIVE_ERRORS = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
 
 
 def digests_of(data: bytes) -> dict[str, str]:
+    """Return the data's hex digest under each algorithm that a lock file or an index may use."""
     return {name: hashlib.new(name, data, usedforsecurity=False).hexdigest() for name in _ALGORITHMS}
 
 
 def parse_hashes(written: Iterable[str]) -> Hashes:
-    """The algorithm and hex digest of each `sha256:<hex>` or `sha512-<base64>`. Other forms are passed over."""
+    """Parse each `sha256:<hex>` or `sha512-<base64>` into an algorithm and a hex digest. Other forms are skipped."""
     hashes = []
     for word in " ".join(written).split():
         if match := re.fullmatch(rf"({'|'.join(_ALGORITHMS)})([:=-])([\w+/=]+)", word):
+            algorithm, separator, digest = match.groups()
             try:
-                hashes.append((match[1], base64.b64decode(match[3]).hex() if match[2] == "-" else match[3].lower()))
+                hashes.append((algorithm, base64.b64decode(digest).hex() if separator == "-" else digest.lower()))
             except (binascii.Error, ValueError):
-                hashes.append((match[1], match[3]))
+                hashes.append((algorithm, digest))  # Kept, so that the archive fails its check.
     return hashes
 
 
-def agrees(digests: Mapping[str, str], hashes: Hashes) -> bool:
-    """Whether an archive has one of the hashes of the strongest kind given. No hashes at all agree with anything."""
+def hashes_match(digests: Mapping[str, str], hashes: Hashes) -> bool:
+    """Tell whether an archive's digests match an expected hash of the strongest kind given. True if none is given."""
     strongest = min((name for name, _ in hashes), key=_ALGORITHMS.index, default=None)
     return strongest is None or (strongest, digests.get(strongest)) in hashes
 
 
 def read_archive(data: bytes, label: str) -> tuple[dict[str, str], int]:
-    """The masked text of the files worth reading, by path without the top folder, and how many did not fit."""
+    """Read the useful files of a package archive. `label` names the package in errors.
+
+    Return their masked text by path (without the top folder), and how many did not fit the size limit.
+    """
     try:
         sizes: dict[str, int] = {}
-        held: dict[str, bytes] = {}
-        room = _HELD_LIMIT
-        for path, size, read in _within_limits(_members(data), label):
+        buffered: dict[str, bytes] = {}
+        bytes_left = _MAX_BUFFERED_BYTES
+        for path, size, read in _within_limits(_archive_members(data), label):
             sizes[path] = size
-            if size <= min(room, FILE_SIZE_LIMIT) and role_of(path):
-                held[path], room = read(), room - size
-        chosen, left_out = choose(sizes)
-        if missing := set(chosen) - held.keys():
-            held |= {path: read() for path, size, read in _members(data) if path in missing and size == sizes[path]}
-    except _DAMAGE as error:
+            if size <= min(bytes_left, FILE_SIZE_LIMIT) and role_of(path):
+                buffered[path] = read()
+                bytes_left -= size
+        chosen, left_out = choose_files(sizes)
+        if missing := set(chosen) - buffered.keys():  # The buffer was full, so go through the archive again.
+            buffered |= {
+                path: read() for path, size, read in _archive_members(data) if path in missing and size == sizes[path]
+            }
+    except _ARCHIVE_ERRORS as error:
         raise SourceFailure(f"the archive of {label} cannot be read ({error})") from error
-    return {path: text for path in chosen if (text := text_of(path, held[path]))}, left_out
+    return {path: text for path in chosen if (text := text_of(path, buffered[path]))}, left_out
 
 
 def read_metadata(data: bytes, url: str, label: str) -> dict[str, str]:
-    """Just the core metadata, from an archive or from the file that an index serves beside a wheel."""
+    """Read only a Python release's metadata, from an archive or from the file that an index serves beside a wheel."""
     filename = unquote(urlsplit(url).path.rpartition("/")[2])
     if filename.endswith(".metadata"):
         files = {"-".join(filename.split("-")[:2]) + ".dist-info/METADATA": data}
     else:
         try:
-            members = _within_limits(_members(data), label)
+            members = _within_limits(_archive_members(data), label)
             files = {
                 path: read() for path, size, read in members if role_of(path) == "manifest" and size < FILE_SIZE_LIMIT
             }
-        except _DAMAGE as error:
+        except _ARCHIVE_ERRORS as error:
             raise SourceFailure(f"the archive of {label} cannot be read ({error})") from error
     return {path: text for path, content in files.items() if (text := text_of(path, content))}
 
 
 def _within_limits(members: Iterator[_Member], label: str) -> Iterator[_Member]:
+    """Pass on the members with safe relative paths. Raise `SourceFailure` if the archive is too big unpacked."""
     unpacked = 0
     for count, (path, size, read) in enumerate(members, 1):
         unpacked += size
@@ -197,24 +219,25 @@ def _within_limits(members: Iterator[_Member], label: str) -> Iterator[_Member]:
             yield path, size, read
 
 
-def _members(data: bytes) -> Iterator[_Member]:
-    """Every member. One that is not a plain file has no path."""
+def _archive_members(data: bytes) -> Iterator[_Member]:
+    """Iterate over the members of a gem, a zip or a tar. One that is not a plain file has an empty path."""
     if data.startswith(_PARTS_OF_A_GEM):
         return _gem_members(data)
     return _zip_members(data) if data[:2] == b"PK" else _tar_members(data)
 
 
 def _gem_members(data: bytes) -> Iterator[_Member]:
-    """A gem is a tar of its compressed metadata and a tar of its files."""
+    """Yield the metadata and the files of a Ruby gem, which is a tar of a gzipped YAML file and another tar."""
     for path, size, read in _tar_members(data, has_top=False):
         if path == "data.tar.gz":
             yield from _tar_members(read(), has_top=False)
         elif path == "metadata.gz":
             metadata = gzip.GzipFile(fileobj=io.BytesIO(read())).read(FILE_SIZE_LIMIT)
-            yield GEM_METADATA, size, partial(bytes, metadata)
+            yield _GEM_METADATA, size, partial(bytes, metadata)
 
 
 def _zip_members(data: bytes) -> Iterator[_Member]:
+    """Yield the members of a zip. A single top folder is removed from the paths, except in a wheel."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         tops = {name.partition("/")[0] for name in archive.namelist() if "/" in name}
         is_flat = len(tops) != 1 or any("/" not in name or ".dist-info/" in name for name in archive.namelist())
@@ -224,11 +247,14 @@ def _zip_members(data: bytes) -> Iterator[_Member]:
                 with archive.open(entry) as file:
                     return file.read(FILE_SIZE_LIMIT)
 
-            yield (entry.filename if is_flat else _below_top(entry.filename)), entry.file_size, read
+            yield (entry.filename if is_flat else _strip_top_folder(entry.filename)), entry.file_size, read
 
 
 class _BoundedStream(gzip.GzipFile):
-    """tarfile reads an extended header whole, whatever size it claims, and it counts as no member."""
+    """A gzip stream that refuses oversized reads.
+
+    tarfile reads an extended header whole, whatever size it claims, and the limits on members do not see it.
+    """
 
     allowance = _HEADER_LIMIT
     """What may still be read before the next member."""
@@ -241,6 +267,7 @@ class _BoundedStream(gzip.GzipFile):
 
 
 def _tar_members(data: bytes, *, has_top: bool = True) -> Iterator[_Member]:
+    """Yield the members of a plain or gzipped tar. With `has_top`, the top folder is removed from the paths."""
     bounded = _BoundedStream(fileobj=io.BytesIO(data))
     with tarfile.open(fileobj=bounded if data[:2] == b"\x1f\x8b" else io.BytesIO(data), mode="r:") as archive:
         for entry in archive:
@@ -250,9 +277,9 @@ def _tar_members(data: bytes, *, has_top: bool = True) -> Iterator[_Member]:
                 return file.read() if file else b""
 
             bounded.allowance = _HEADER_LIMIT
-            path = _below_top(entry.name) if has_top else entry.name
+            path = _strip_top_folder(entry.name) if has_top else entry.name
             yield (path if entry.isfile() else ""), max(entry.size, 0), read
 
 
-def _below_top(name: str) -> str:
+def _strip_top_folder(name: str) -> str:
     return name.removeprefix("./").partition("/")[2].removeprefix("./")

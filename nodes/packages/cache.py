@@ -1,4 +1,7 @@
-"""Turning archives and installed copies into releases, and keeping those in the user's cache. All of it blocks."""
+"""The user's cache of package archives and of their search indexes. Every function here blocks.
+
+Each entry is one file that is written atomically and read whole, so processes share the folder without locks.
+"""
 
 import contextlib
 import hashlib
@@ -9,39 +12,46 @@ from urllib.parse import quote, unquote
 
 from configs.parsing import MIB
 from configs.user_files import user_cache_folder
-from nodes.packages.archives import ARCHIVE_LIMIT, Hashes, agrees, digests_of, read_archive
-from nodes.packages.installed import Copy
+from nodes.packages.archives import ARCHIVE_LIMIT, Hashes, digests_of, hashes_match, read_archive
+from nodes.packages.installed import InstalledCopy
 from nodes.packages.release import Coordinates, Release
 from nodes.passages.source import SourceFailure
 from state.stores.files import safe_name, write_atomically
 
-# The user's cache of package archives and passage indexes.
-#
-# Each entry is one file that is written atomically and read whole, so processes share the folder without locks.
+# The kinds of entry, which are also their file extensions.
+ARCHIVE = "archive"
+PASSAGES = "passages"
+METADATA = "metadata"
 
-
-ARCHIVE, PASSAGES, METADATA = "archive", "passages", "metadata"
 SIZE_VARIABLE = "BLUEPRINT_PACKAGE_CACHE_MB"
 DEFAULT_SIZE_MB = 1024
 _ABANDONED_SECONDS = 3600
+_CHECKSUM_LENGTH = 64
 
 
 class PackageCache:
+    """The cache folder as a store of files, with a size limit that evicts the least recently used."""
+
     def __init__(self) -> None:
         self.folder = user_cache_folder() / "packages"
         size = os.environ.get(SIZE_VARIABLE, "").strip()
         self.size_limit = (int(size) if size.isdecimal() else DEFAULT_SIZE_MB) * MIB
 
     def entry(self, origin: str, name: str, version: str, kind: str) -> Path:
-        """`origin` tells apart the indexes, or the installed copies, that may hold the same name and version."""
-        return self.folder / f"{_prefix(origin, name)}{quote(version, safe='')[:100]}.{kind}"
+        """Return the path of the cache file for a release.
+
+        `origin` tells apart the indexes, or the installed copies, that may hold the same name and version.
+        """
+        return self.folder / f"{_entry_prefix(origin, name)}{quote(version, safe='')[:100]}.{kind}"
 
     def versions(self, origin: str, name: str) -> set[str]:
-        prefix = _prefix(origin, name)
+        """List the versions of a package that are cached with their files, and not just their metadata."""
+        prefix = _entry_prefix(origin, name)
         paths = (path for path, _ in self._entries() if path.name.startswith(prefix) and path.suffix[1:] != METADATA)
         return {unquote(path.stem.removeprefix(prefix)) for path in paths}
 
     def read(self, entry: Path) -> bytes | None:
+        """Read a cache file and mark it as recently used. Return None if it is missing or is a symbolic link."""
         try:
             data = None if entry.is_symlink() else entry.read_bytes()
         except OSError:
@@ -51,13 +61,14 @@ class PackageCache:
         return data
 
     def write(self, entry: Path, data: bytes) -> None:
+        """Write a cache file, unless it alone exceeds the size limit, and then evict old entries."""
         if len(data) <= self.size_limit:
             self.folder.mkdir(parents=True, exist_ok=True)
             write_atomically(entry, data)
-        self._trim()
+        self._evict()
 
     def usage(self) -> tuple[int, int]:
-        """How many releases are kept, and their size in bytes."""
+        """Return how many releases are cached, and their size in bytes."""
         entries = self._entries()
         return len({path.stem for path, _ in entries}), sum(status.st_size for _, status in entries)
 
@@ -65,93 +76,120 @@ class PackageCache:
         for path, _ in self._entries():
             path.unlink(missing_ok=True)
 
-    def _trim(self) -> None:
+    def _evict(self) -> None:
         """Drop the least recently used entries past the cap, and what a killed process left half written."""
-        room = self.size_limit
+        bytes_left = self.size_limit
         for path, status in sorted(self._entries(), key=lambda entry: -entry[1].st_mtime):
             if path.suffix == ".partial":
                 is_stale = time.time() - status.st_mtime > _ABANDONED_SECONDS
             else:
-                room -= status.st_size
-                is_stale = room < 0
+                bytes_left -= status.st_size
+                is_stale = bytes_left < 0
             if is_stale:
                 path.unlink(missing_ok=True)
 
     def _entries(self) -> list[tuple[Path, os.stat_result]]:
+        """List the cache's files with their status, skipping any that another process removes meanwhile."""
         entries = []
         with contextlib.suppress(OSError):
             for path in self.folder.iterdir():
                 with contextlib.suppress(OSError):
-                    entries += [(path, path.lstat())] if path.is_file() else []
+                    if path.is_file():
+                        entries.append((path, path.lstat()))
         return entries
 
 
-def _prefix(origin: str, name: str) -> str:
+def _entry_prefix(origin: str, name: str) -> str:
+    """Return the start of the cache file names of one package from one origin (an index or an installed copy)."""
     return f"{safe_name(name)}-{hashlib.sha256(ascii((origin, name)).encode()).hexdigest()[:12]}-"
 
 
-_CHECKSUM_LENGTH = 64
+class ReleaseStore:
+    """Builds indexed releases from archives and installed copies, and saves them in the package cache.
 
+    `origin` always says where a release came from. A cache problem is added to `warnings`, and is not raised.
+    """
 
-class Keeper:
     def __init__(self, warnings: list[str]) -> None:
         self._warnings = warnings
 
-    def from_download(self, at: Coordinates, origin: str, data: bytes, digests: dict[str, str]) -> Release:
-        release = Release.of(at, *read_archive(data, str(at)), digests)
-        self.keep_archive(at, origin, data, digests)
-        return self.keep(release, origin, PASSAGES)
+    def from_download(self, coordinates: Coordinates, origin: str, data: bytes, digests: dict[str, str]) -> Release:
+        """Index a downloaded archive, and cache both the archive and the index."""
+        release = Release.of(coordinates, *read_archive(data, str(coordinates)), digests)
+        self.save_archive(coordinates, origin, data, digests)
+        return self.save(release, origin, PASSAGES)
 
-    def from_cache(self, at: Coordinates, origin: str, locked: Hashes) -> Release | None:
-        """None also if what is kept is not what the lock file has."""
-        if release := self.kept(at, origin, PASSAGES):
-            return release if agrees(release.digests, locked) else None
-        digests = digests_of(data := self.archive(at, origin))
-        if not data or not agrees(digests, locked):
+    def from_cache(self, coordinates: Coordinates, origin: str, locked_hashes: Hashes) -> Release | None:
+        """Load a release from its cached index, or else from its cached archive.
+
+        Return None if neither is cached, or if the cached one does not have the hash that the lock file gives.
+        """
+        if release := self.load(coordinates, origin, PASSAGES):
+            return release if hashes_match(release.digests, locked_hashes) else None
+        data = self.load_archive(coordinates, origin)
+        digests = digests_of(data)
+        if not data or not hashes_match(digests, locked_hashes):
             return None
-        return self.keep(Release.of(at, *read_archive(data, str(at)), digests), origin, PASSAGES)
+        return self.save(Release.of(coordinates, *read_archive(data, str(coordinates)), digests), origin, PASSAGES)
 
-    def from_copy(self, at: Coordinates, copy: Copy) -> Release:
-        """A copy may have been edited, so its passages are kept under its own files' state, never under its name."""
+    def from_copy(self, coordinates: Coordinates, copy: InstalledCopy) -> Release:
+        """Index an installed copy, or load its cached index.
+
+        A copy may have been edited, so it is cached under a fingerprint of its files, never under its name alone.
+        """
         if copy.is_an_archive:
-            return self._from_local_archive(at, copy.folder)
-        sizes, state = copy.survey()
-        origin = f"installed {state}"
-        return self.kept(at, origin, PASSAGES) or self.keep(Release.of(at, *copy.read(sizes), {}), origin, PASSAGES)
+            return self._from_local_archive(coordinates, copy.folder)
+        sizes, fingerprint = copy.scan()
+        origin = f"installed {fingerprint}"
+        if cached := self.load(coordinates, origin, PASSAGES):
+            return cached
+        files, left_out = copy.read(sizes)
+        return self.save(Release.of(coordinates, files, left_out, digests={}), origin, PASSAGES)
 
-    def _from_local_archive(self, at: Coordinates, file: Path) -> Release:
+    def _from_local_archive(self, coordinates: Coordinates, file: Path) -> Release:
+        """Index a jar or NuGet package on this machine, or load its cached index if the file has not changed."""
         status = file.stat()
         if status.st_size > ARCHIVE_LIMIT:
-            raise SourceFailure(f"the archive of {at} is larger than the limit of {ARCHIVE_LIMIT // MIB} MiB")
+            raise SourceFailure(f"the archive of {coordinates} is larger than the limit of {ARCHIVE_LIMIT // MIB} MiB")
         origin = f"installed {file} {status.st_size} {status.st_mtime_ns}"
-        return self.kept(at, origin, PASSAGES) or self.keep(
-            Release.of(at, *read_archive(file.read_bytes(), str(at)), {}), origin, PASSAGES
+        if cached := self.load(coordinates, origin, PASSAGES):
+            return cached
+        files, left_out = read_archive(file.read_bytes(), str(coordinates))
+        return self.save(Release.of(coordinates, files, left_out, digests={}), origin, PASSAGES)
+
+    def save_archive(self, coordinates: Coordinates, origin: str, data: bytes, digests: dict[str, str]) -> None:
+        """Cache an archive with its SHA-256 in front, so that damage is noticed on loading."""
+        self._write(
+            PackageCache().entry(origin, coordinates.name, coordinates.version, ARCHIVE),
+            digests["sha256"].encode() + data,
         )
 
-    def keep_archive(self, at: Coordinates, origin: str, data: bytes, digests: dict[str, str]) -> None:
-        self._write(PackageCache().entry(origin, at.name, at.version, ARCHIVE), digests["sha256"].encode() + data)
-
-    def archive(self, at: Coordinates, origin: str) -> bytes:
-        """Empty if none is kept, or it is damaged."""
+    def load_archive(self, coordinates: Coordinates, origin: str) -> bytes:
+        """Return a release's cached archive; empty if there is none, or it is damaged."""
         cache = PackageCache()
-        kept = cache.read(cache.entry(origin, at.name, at.version, ARCHIVE)) or b""
-        checksum, data = kept[:_CHECKSUM_LENGTH], kept[_CHECKSUM_LENGTH:]
+        stored = cache.read(cache.entry(origin, coordinates.name, coordinates.version, ARCHIVE)) or b""
+        checksum, data = stored[:_CHECKSUM_LENGTH], stored[_CHECKSUM_LENGTH:]
         return data if checksum == hashlib.sha256(data).hexdigest().encode() else b""
 
-    def kept(self, at: Coordinates, origin: str, kind: str) -> Release | None:
+    def load(self, coordinates: Coordinates, origin: str, kind: str) -> Release | None:
+        """Load a cached release. Return None if there is none, and also warn if it is damaged."""
         cache = PackageCache()
-        data = cache.read(cache.entry(origin, at.name, at.version, kind))
-        release = None if data is None else Release.from_bytes(at, data)
+        data = cache.read(cache.entry(origin, coordinates.name, coordinates.version, kind))
+        release = None if data is None else Release.from_bytes(coordinates, data)
         if data is not None and release is None:
-            self._warnings.append(f"The cached passage index of {at} was damaged or of another format, and is rebuilt.")
+            self._warnings.append(
+                f"The cached passage index of {coordinates} was damaged or of another format, and is rebuilt."
+            )
         return release
 
-    def keep(self, release: Release, origin: str, kind: str) -> Release:
-        at = release.coordinates
-        self._write(PackageCache().entry(origin, at.name, at.version, kind), release.to_bytes())
+    def save(self, release: Release, origin: str, kind: str) -> Release:
+        """Write a release to the cache, and return it."""
+        coordinates = release.coordinates
+        self._write(PackageCache().entry(origin, coordinates.name, coordinates.version, kind), release.to_bytes())
         return release
 
     def _write(self, entry: Path, data: bytes) -> None:
+        """Write a cache file. A failure is only a warning, since the run can go on without the cache."""
         try:
             PackageCache().write(entry, data)
         except OSError as error:

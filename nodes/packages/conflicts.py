@@ -1,4 +1,8 @@
-"""Ranges that a release breaks or that shut it out: the runtime, its peers, and those who have it as a peer."""
+"""Find the version ranges that block a release.
+
+A release may need another runtime or other peer versions than the project has, and the project's other packages may not
+accept the release.
+"""
 
 import asyncio
 import re
@@ -9,10 +13,10 @@ from configs.parsing import FileProblem, parse_toml
 from nodes.common.evidence import line_of, matches_with_lines
 from nodes.common.versions import range_allows, version_numbers
 from nodes.common.wording import listed
-from nodes.packages.library import Library
+from nodes.packages.library import ReleaseLoader
 from nodes.packages.project import Project, same_name
 from nodes.packages.release import Coordinates, Release
-from nodes.packages.versions import RUNTIME_NAMES, Wanted, excluded, python_in
+from nodes.packages.versions import RUNTIME_NAMES, ReleaseSpec, python_version_of, unsupported_runtimes
 from nodes.passages.section import indent_of
 from nodes.passages.source import Passage, SourceFailure, SourceUnavailable
 from state.evidence import Evidence
@@ -20,17 +24,22 @@ from state.project import Dependency, Runtime
 
 _NPM_LOCKS = ("pnpm-lock.yaml", "package-lock.json", "npm-shrinkwrap.json", "yarn.lock")
 _LOCK_ENTRY = re.compile(r"""['"/]*(?:.*node_modules/)?((?:@[\w.-]+/)?[\w.-]+)(?:[@/](\d[\w.+-]*?))?(?:[_(@'":]|$)""")
+# For each ecosystem: its lock file, the pattern of a package's entry, and that of a requirement on the package NAME.
 _RANGES_IN_LOCKS = {
     "gem": ("Gemfile.lock", r"^ {4}([\w.-]+) \(([^)]+)\)", r"^ {6}NAME \(([^)]+)\)"),
     "composer": ("composer.lock", r'"name": "([\w.-]+/[\w.-]+)",\s+"version": "([^"]+)"', r'"NAME": "([^"]+)"'),
 }
-_MOST_NAMED = 4
-_LONGEST_ENTRY = 400
+_MAX_NAMED_CONFLICTS = 4
+_MAX_LOCK_ENTRY_LINES = 400
+_PYTHON_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock")
+_MAX_CHECKED_DEPENDENTS = 80
+_MAX_CONCURRENT_CHECKS = 8
+_MAX_NAMED_UNCHECKED = 5
 
 
 @dataclass(frozen=True)
-class Excluder:
-    """A package of the project whose range leaves the target out."""
+class RangeConflict:
+    """A package of the project whose version range does not accept the target release."""
 
     name: str
     version: str
@@ -39,18 +48,26 @@ class Excluder:
 
 
 def runtime_conflict(release: Release, project: Project) -> list[Passage]:
-    needed, at = release.manifest.runtime, release.coordinates
-    unfit = excluded(at.ecosystem, needed.value, project.runtimes) if needed else []
+    """Return a blocker if the release needs another Python, Node or other runtime than the project uses."""
+    needed = release.manifest.runtime
+    coordinates = release.coordinates
+    unfit = unsupported_runtimes(coordinates.ecosystem, needed.value, project.runtimes) if needed else []
     if not needed or not unfit or not (evidence := release.cite(release.manifest.path, needed.line)):
         return []
-    runtime, named = RUNTIME_NAMES[at.ecosystem], unfit[:_MOST_NAMED]
-    places = ", ".join(dict.fromkeys(f"`{one.path}` has {runtime} {one.version.lstrip('v')}" for one in named))
-    support = tuple(filter(None, (_runtime_evidence(one, project) for one in named)))
-    return [Passage(evidence, f"{at} needs {runtime} `{needed.value}`, but {places}.", support, blocker=True)]
+    name = RUNTIME_NAMES[coordinates.ecosystem]
+    named = unfit[:_MAX_NAMED_CONFLICTS]
+    places = ", ".join(dict.fromkeys(f"`{runtime.path}` has {name} {runtime.version.lstrip('v')}" for runtime in named))
+    support = tuple(filter(None, (_runtime_evidence(runtime, project) for runtime in named)))
+    return [Passage(evidence, f"{coordinates} needs {name} `{needed.value}`, but {places}.", support, blocker=True)]
 
 
 def _runtime_evidence(runtime: Runtime, project: Project) -> Evidence | None:
-    text, number = project.read(runtime.path), ".".join(map(str, version_numbers(runtime.version)))
+    """Quote the line where the project states a runtime's version.
+
+    Of the lines with that number, prefer the one that is already cited for it, then one that names the runtime.
+    """
+    text = project.read(runtime.path)
+    number = ".".join(map(str, version_numbers(runtime.version)))
     lines = [line_of(text, found.start()) for found in re.finditer(rf"(?<![\d.]){re.escape(number)}(?!\d)", text)][:50]
     cited = list(filter(None, (project.cite(runtime.path, line) for line in lines)))
     by_key = (evidence for evidence in cited if evidence.key in runtime.evidence)
@@ -59,143 +76,211 @@ def _runtime_evidence(runtime: Runtime, project: Project) -> Evidence | None:
 
 
 def peer_conflicts(release: Release, project: Project) -> list[Passage]:
-    """The project's own dependencies that are too old or too new for the release. Indirect ones are resolved anew."""
-    at, unmet = release.coordinates, []
-    for name, ranges in release.manifest.needs_on(python_in(project.runtimes)):
-        own = project.dependency(at.ecosystem, name)
-        if own and own.version and all(range_allows(at.ecosystem, each.value, own.version) is False for each in ranges):
+    """Return a blocker if direct dependencies of the project are too old or too new for the release.
+
+    Indirect ones are not checked, since the package manager resolves them anew.
+    """
+    coordinates = release.coordinates
+    unmet = []
+    for name, ranges in release.manifest.requirements_for(python_version_of(project.runtimes)):
+        dependency = project.dependency(coordinates.ecosystem, name)
+        if (
+            dependency
+            and dependency.version
+            and all(
+                range_allows(coordinates.ecosystem, requirement.value, dependency.version) is False
+                for requirement in ranges
+            )
+        ):
             needed = ranges[0]
-            unmet.append((own, needed.value, release.cite(release.manifest.path, needed.line)))
-    unmet = unmet[:_MOST_NAMED]
+            unmet.append((dependency, needed.value, release.cite(release.manifest.path, needed.line)))
+    unmet = unmet[:_MAX_NAMED_CONFLICTS]
     cited = [evidence for _, _, evidence in unmet if evidence]
     if not cited:
         return []
-    cited += filter(None, (project.cite(own.manifest, own.line) for own, _, _ in unmet if own.line))
-    needs = "; ".join(f"{own.name} `{needed}`, but the project has {own.version}" for own, needed, _ in unmet)
-    return [Passage(cited[0], f"{at} needs {needs}.", tuple(cited[1:]), blocker=True)]
+    cited += filter(
+        None, (project.cite(dependency.manifest, dependency.line) for dependency, _, _ in unmet if dependency.line)
+    )
+    needs = "; ".join(
+        f"{dependency.name} `{needed}`, but the project has {dependency.version}" for dependency, needed, _ in unmet
+    )
+    return [Passage(cited[0], f"{coordinates} needs {needs}.", tuple(cited[1:]), blocker=True)]
 
 
-def exclusion_passages(release: Release, excluders: list[Excluder], project: Project) -> list[Passage]:
-    """One passage for all, the project's direct dependencies first."""
-    at = release.coordinates
-    distinct = list({(one.name, one.version): one for one in excluders}.values())
-    distinct.sort(key=lambda one: (project.dependency(at.ecosystem, one.name) is None, one.name))
-    named, rest = distinct[:_MOST_NAMED], len(distinct) - _MOST_NAMED
+def range_conflict_passages(release: Release, conflicts: list[RangeConflict], project: Project) -> list[Passage]:
+    """Return one blocker that lists the packages whose ranges reject the release, direct dependencies first."""
+    coordinates = release.coordinates
+    distinct = list({(conflict.name, conflict.version): conflict for conflict in conflicts}.values())
+    distinct.sort(
+        key=lambda conflict: (project.dependency(coordinates.ecosystem, conflict.name) is None, conflict.name)
+    )
+    named = distinct[:_MAX_NAMED_CONFLICTS]
+    rest = len(distinct) - _MAX_NAMED_CONFLICTS
     if not named:
         return []
-    ranges = "; ".join(f"{one.name} {one.version}".strip() + f" accepts only {at.name} `{one.range}`" for one in named)
-    kind = "peer range" if at.ecosystem == "npm" else "range"
-    claim = f"{at} is outside the {kind} of {len(distinct)} of the project's packages: {ranges}"
-    claim = claim if len(distinct) > 1 else f"{at} is outside a {kind}: {ranges}"
-    evidence = [item for one in named for item in one.evidence]
+    ranges = "; ".join(
+        f"{conflict.name} {conflict.version}".strip() + f" accepts only {coordinates.name} `{conflict.range}`"
+        for conflict in named
+    )
+    kind = "peer range" if coordinates.ecosystem == "npm" else "range"
+    if len(distinct) > 1:
+        claim = f"{coordinates} is outside the {kind} of {len(distinct)} of the project's packages: {ranges}"
+    else:
+        claim = f"{coordinates} is outside a {kind}: {ranges}"
+    evidence = [item for conflict in named for item in conflict.evidence]
+    ending = f"; and {rest} more." if rest > 0 else "."
+    return [Passage(evidence[0], claim + ending, tuple(evidence[1:]), blocker=True)]
+
+
+def conflicts_in_npm_locks(release: Release, project: Project) -> list[RangeConflict] | None:
+    """Find the packages in the project's npm, pnpm or Yarn lock files whose peer range rejects the release.
+
+    Return None if no lock file records peer ranges, as with Yarn 1 and Python.
+    """
+    locks = project.lock_files(_NPM_LOCKS) if release.coordinates.ecosystem == "npm" else {}
+    locks = {path: text for path, text in locks.items() if "peerDependencies" in text}
+    if not locks:
+        return None
     return [
-        Passage(evidence[0], claim + (f"; and {rest} more." if rest > 0 else "."), tuple(evidence[1:]), blocker=True)
+        conflict for path, text in locks.items() for conflict in _peer_conflicts_in_lock(path, text, release, project)
     ]
 
 
-def excluders_in_locks(release: Release, project: Project) -> list[Excluder] | None:
-    """None if no lock file records peer ranges, as with Yarn 1 and Python."""
-    locks = project.lock_files(_NPM_LOCKS) if release.coordinates.ecosystem == "npm" else {}
-    locks = {path: text for path, text in locks.items() if "peerDependencies" in text}
-    return (
-        [one for path, text in locks.items() for one in _locked_peers(path, text, release, project)] if locks else None
-    )
+def _peer_conflicts_in_lock(path: str, text: str, release: Release, project: Project) -> Iterator[RangeConflict]:
+    """Yield each package in one JavaScript lock file whose peer range rejects the release.
 
-
-def _locked_peers(path: str, text: str, release: Release, project: Project) -> Iterator[Excluder]:
-    """The three formats nest alike: an entry, `peerDependencies` within it, and a line for each peer."""
-    at, lines = release.coordinates, text.split("\n")
-    peer = re.compile(rf"""\s+['"]?{re.escape(at.name)}['"]?: +['"]?([^'"]+?)['"]?,?""")
+    npm, pnpm and Yarn nest alike: an entry, `peerDependencies` within it, and a line for each peer.
+    """
+    coordinates = release.coordinates
+    lines = text.split("\n")
+    peer = re.compile(rf"""\s+['"]?{re.escape(coordinates.name)}['"]?: +['"]?([^'"]+?)['"]?,?""")
     for number, line in enumerate(lines):
-        found = peer.fullmatch(line[:400]) if at.name in line else None
-        block = _parent(lines, number) if found else None
-        if not found or block is None or lines[block].strip(" \"':{") != "peerDependencies":
+        peer_range = peer.fullmatch(line[:400]) if coordinates.name in line else None
+        block = _parent_line(lines, number) if peer_range else None
+        if not peer_range or block is None or lines[block].strip(" \"':{") != "peerDependencies":
             continue
-        entry = _parent(lines, block)
+        entry = _parent_line(lines, block)
         owner = _LOCK_ENTRY.match(lines[entry].strip()[:400]) if entry is not None else None
-        if entry is not None and owner and range_allows(at.ecosystem, found[1], at.version) is False:
-            stated = re.search(r"""^\s+"?version"?: "?([\w.+-]+)""", "\n".join(lines[entry:block]), re.M)
+        if (
+            entry is not None
+            and owner
+            and range_allows(coordinates.ecosystem, peer_range[1], coordinates.version) is False
+        ):
+            version_line = re.search(r"""^\s+"?version"?: "?([\w.+-]+)""", "\n".join(lines[entry:block]), re.M)
             cited = (project.cite(path, block + 1, number + 1, text), project.cite(path, entry + 1, text=text))
-            yield Excluder(owner[1], owner[2] or (stated[1] if stated else ""), found[1], tuple(filter(None, cited)))
+            yield RangeConflict(
+                name=owner[1],
+                version=owner[2] or (version_line[1] if version_line else ""),
+                range=peer_range[1],
+                evidence=tuple(filter(None, cited)),
+            )
 
 
-def _parent(lines: list[str], number: int) -> int | None:
-    above = range(number - 1, max(number - _LONGEST_ENTRY, -1), -1)
+def _parent_line(lines: list[str], number: int) -> int | None:
+    """Find the nearest line above line `number` that is indented less, which opens the block that it is in."""
+    above = range(number - 1, max(number - _MAX_LOCK_ENTRY_LINES, -1), -1)
     return next((n for n in above if lines[n].strip() and indent_of(lines[n]) < indent_of(lines[number])), None)
 
 
-def excluders_in_listings(release: Release, project: Project) -> Iterator[Excluder]:
-    """Gemfile.lock and composer.lock give each package's ranges below its name."""
-    at = release.coordinates
-    if at.ecosystem not in _RANGES_IN_LOCKS:
+def conflicts_in_gem_or_composer_locks(release: Release, project: Project) -> Iterator[RangeConflict]:
+    """Yield each package in Gemfile.lock or composer.lock whose requirement rejects the release.
+
+    Both files give each package's ranges below its name.
+    """
+    coordinates = release.coordinates
+    if coordinates.ecosystem not in _RANGES_IN_LOCKS:
         return
-    name, entry, needs = _RANGES_IN_LOCKS[at.ecosystem]
-    for path, text in project.lock_files((name,)).items():
-        entries = list(matches_with_lines(re.compile(entry, re.M), text))
-        for line, found in matches_with_lines(re.compile(needs.replace("NAME", re.escape(at.name)), re.M), text):
-            owner = next(((number, each) for number, each in reversed(entries) if number < line), None)
-            block = _parent(text.split("\n"), line - 1)
-            is_required = at.ecosystem == "gem" or '"require":' in text.split("\n")[block or 0]
-            if owner and is_required and range_allows(at.ecosystem, found[1], at.version) is False:
-                cited = (project.cite(path, number, text=text) for number in (line, owner[0]))
-                yield Excluder(owner[1][1], owner[1][2], found[1], tuple(filter(None, cited)))
+    lock_name, entry_pattern, requirement_pattern = _RANGES_IN_LOCKS[coordinates.ecosystem]
+    for path, text in project.lock_files((lock_name,)).items():
+        entries = list(matches_with_lines(re.compile(entry_pattern, re.M), text))
+        for line, requirement in matches_with_lines(
+            re.compile(requirement_pattern.replace("NAME", re.escape(coordinates.name)), re.M), text
+        ):
+            owner = next(((number, match) for number, match in reversed(entries) if number < line), None)
+            block = _parent_line(text.split("\n"), line - 1)
+            is_required = coordinates.ecosystem == "gem" or '"require":' in text.split("\n")[block or 0]
+            if (
+                owner
+                and is_required
+                and range_allows(coordinates.ecosystem, requirement[1], coordinates.version) is False
+            ):
+                owner_line, owner_entry = owner
+                cited = (project.cite(path, number, text=text) for number in (line, owner_line))
+                yield RangeConflict(
+                    name=owner_entry[1],
+                    version=owner_entry[2],
+                    range=requirement[1],
+                    evidence=tuple(filter(None, cited)),
+                )
 
 
-# The project's dependencies whose own ranges leave an upgrade out, where no lock file records those ranges.
+# Where no lock file records the ranges, each dependency's own manifest is read
 
 
-_PYTHON_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock")
-_MOST_CHECKED = 80
-_AT_ONCE = 8
-_DEPENDENTS_MOST_NAMED = 5
+async def conflicts_in_dependency_manifests(
+    target: Coordinates, loader: ReleaseLoader, project: Project
+) -> list[RangeConflict]:
+    """Find the project's dependencies whose own manifests reject the target release.
 
-
-async def excluders_among_dependencies(target: Coordinates, library: Library, project: Project) -> list[Excluder]:
+    Those that cannot be read, or are past the limit, are named in a warning.
+    """
     dependents = await asyncio.to_thread(_possible_dependents, target, project)
-    unchecked = [dependent.name for dependent in dependents[_MOST_CHECKED:]]
-    slots = asyncio.Semaphore(_AT_ONCE)
+    unchecked = [dependent.name for dependent in dependents[_MAX_CHECKED_DEPENDENTS:]]
+    slots = asyncio.Semaphore(_MAX_CONCURRENT_CHECKS)
 
-    async def check(dependent: Dependency) -> Excluder | None:
+    async def check(dependent: Dependency) -> RangeConflict | None:
         try:
             async with slots:
-                return await _excluder(_wanted(dependent), target, library, python_in(project.runtimes))
+                return await _conflict_with_dependent(
+                    _spec_of(dependent), target, loader, python_version_of(project.runtimes)
+                )
         except (SourceFailure, SourceUnavailable):
             unchecked.append(dependent.name)
             return None
 
-    found = await asyncio.gather(*map(check, dependents[:_MOST_CHECKED]))
+    results = await asyncio.gather(*map(check, dependents[:_MAX_CHECKED_DEPENDENTS]))
     if unchecked:
-        names = listed(sorted(unchecked), _DEPENDENTS_MOST_NAMED)
-        library.warnings.append(f"Whether {names} can work with {target} was not checked; install them to check it.")
-    return list(filter(None, found))
+        names = listed(sorted(unchecked), _MAX_NAMED_UNCHECKED)
+        loader.warnings.append(f"Whether {names} can work with {target} was not checked; install them to check it.")
+    return list(filter(None, results))
 
 
 def _possible_dependents(target: Coordinates, project: Project) -> list[Dependency]:
-    """All direct dependencies, plugins named after the package first; or just those that a lock file ties to it."""
+    """List the direct dependencies that may depend on the target, with plugins named after it first.
+
+    If there is a Python lock file, only those that it shows to depend on the target are listed.
+    """
     locks = project.lock_files(_PYTHON_LOCKS) if target.ecosystem == "pypi" else {}
-    tied = [name for path, text in locks.items() for name in _locked_dependents(target.name, path, text)]
+    locked_dependents = [name for path, text in locks.items() for name in _locked_dependents(target.name, path, text)]
     others = {
-        one.name: one
-        for one in project.dependencies(target.ecosystem)
-        if not same_name(one.name, target.name) and one.origin not in ("path", "workspace")
-        if not locks or any(same_name(one.name, name) for name in tied)
+        dependency.name: dependency
+        for dependency in project.dependencies(target.ecosystem)
+        if not same_name(dependency.name, target.name) and dependency.origin not in ("path", "workspace")
+        if not locks or any(same_name(dependency.name, name) for name in locked_dependents)
     }
-    short = target.name.rpartition("/")[2].lower()
-    return sorted(others.values(), key=lambda one: (short not in one.name.lower(), one.development))
+    short_name = target.name.rpartition("/")[2].lower()
+    return sorted(
+        others.values(), key=lambda dependency: (short_name not in dependency.name.lower(), dependency.development)
+    )
 
 
 def _locked_dependents(name: str, path: str, text: str) -> Iterator[str]:
+    """Yield the packages in a Python lock file that depend on the package `name`."""
     try:
         for package in parse_toml(text, path).get("package", []):
-            needed = (one["name"] if isinstance(one, dict) else one for one in package.get("dependencies", []))
-            if any(same_name(re.split(r"[^\w.-]", one)[0], name) for one in needed):
+            needed = (
+                requirement["name"] if isinstance(requirement, dict) else requirement
+                for requirement in package.get("dependencies", [])
+            )
+            if any(same_name(re.split(r"[^\w.-]", requirement)[0], name) for requirement in needed):
                 yield str(package["name"])
     except (FileProblem, TypeError, KeyError, AttributeError):
         return  # The scout has warned of a broken lock file.
 
 
-def _wanted(dependency: Dependency) -> Wanted:
-    return Wanted(
+def _spec_of(dependency: Dependency) -> ReleaseSpec:
+    """Describe the release of a dependency that the project uses."""
+    return ReleaseSpec(
         dependency.ecosystem,
         dependency.name,
         dependency.version,
@@ -206,24 +291,30 @@ def _wanted(dependency: Dependency) -> Wanted:
     )
 
 
-async def _excluder(wanted: Wanted, target: Coordinates, library: Library, python: str | None) -> Excluder | None:
-    dependent = await library.installed_manifest(wanted)
+async def _conflict_with_dependent(
+    wanted: ReleaseSpec, target: Coordinates, loader: ReleaseLoader, python: str | None
+) -> RangeConflict | None:
+    """Check whether the dependency `wanted` rejects the target, reading its installed manifest or else the index."""
+    dependent = await loader.installed_manifest(wanted)
     if dependent is None and wanted.ecosystem == "pypi":
-        dependent = await library.published_metadata(wanted)
+        dependent = await loader.published_metadata(wanted)
     elif dependent is None:
         # The listing has the peers, so only a release that is to be quoted is downloaded.
-        needed = (await library.entry(wanted)).peers.get(target.name, "")
+        needed = (await loader.index_entry(wanted)).peers.get(target.name, "")
         is_excluded = range_allows(target.ecosystem, needed, target.version) is False
-        dependent = await library.published(wanted) if is_excluded else None
-    return await asyncio.to_thread(_stated_exclusion, dependent, target, python) if dependent else None
+        dependent = await loader.published(wanted) if is_excluded else None
+    return await asyncio.to_thread(_conflict_in_manifest, dependent, target, python) if dependent else None
 
 
-def _stated_exclusion(dependent: Release, target: Coordinates, python: str | None) -> Excluder | None:
-    for name, (needed, *others) in dependent.manifest.needs_on(python):
-        verdicts = (range_allows(target.ecosystem, each.value, target.version) for each in (needed, *others))
+def _conflict_in_manifest(dependent: Release, target: Coordinates, python: str | None) -> RangeConflict | None:
+    """Return the conflict if every range that the dependent's manifest gives for the target rejects its version."""
+    for name, (needed, *others) in dependent.manifest.requirements_for(python):
+        verdicts = (
+            range_allows(target.ecosystem, requirement.value, target.version) for requirement in (needed, *others)
+        )
         is_excluded = same_name(name, target.name) and all(verdict is False for verdict in verdicts)
         if is_excluded and (evidence := dependent.cite(dependent.manifest.path, needed.line)):
             bounds = ",".join(part for part in needed.value.split(",") if not part.startswith("!="))
             shown = bounds if range_allows(target.ecosystem, bounds, target.version) is False else needed.value
-            return Excluder(dependent.coordinates.name, dependent.coordinates.version, shown, (evidence,))
+            return RangeConflict(dependent.coordinates.name, dependent.coordinates.version, shown, (evidence,))
     return None

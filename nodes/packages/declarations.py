@@ -1,4 +1,4 @@
-"""Finding an imported name in a release, whatever its ecosystem."""
+"""Find where a release declares a name, in any ecosystem, and with what signature."""
 
 import ast
 import posixpath
@@ -16,23 +16,27 @@ from nodes.code.references import EVERYTHING
 from nodes.common.evidence import matches_with_lines
 from nodes.packages.archives import role_of
 from nodes.packages.release import Release
-from nodes.passages.section import Section
+from nodes.passages.section import FileSection
 from nodes.passages.splitting import DEPRECATED, TYPE_FILES, parse_python, xml_members
 from state.code import UNNAMED
 
 # A declaration, reduced to what a caller depends on.
 
 
-MOST_HOPS = 12
+_MAX_HOPS = 12
 
 
-class Lookup(Enum):
+class Unresolved(Enum):
+    """Why no declaration was found for a name."""
+
     MISSING = "the module certainly has no such name"
     UNKNOWN = "the import could not be followed"
 
 
 @dataclass(frozen=True)
-class Declared:
+class ApiDeclaration:
+    """Where a release declares a name, and the parts of its signature that a caller depends on."""
+
     path: str
     name: str
     line: int
@@ -49,16 +53,17 @@ class Declared:
     """The parameters that a caller may give by name, even if it takes any others too."""
 
 
-def declared_from(overloads: list[Declaration]) -> Declared:
+def _from_overloads(overloads: list[Declaration]) -> ApiDeclaration:
+    """Reduce a name's parsed declarations to one. Parameters are kept only for a single, fixed signature."""
     first, parameters = overloads[0], overloads[0].parameters
     place = first.definition.path, first.definition.name, first.definition.line
     if parameters is None:
-        return Declared(*place, first.definition.line)
+        return ApiDeclaration(*place, first.definition.line)
     is_awaited = first.returns.startswith("Promise<")
     if len(overloads) > 1 or any(parameter.takes_any for parameter in parameters):
-        return Declared(*place, first.signature_end, is_awaited=is_awaited)
+        return ApiDeclaration(*place, first.signature_end, is_awaited=is_awaited)
     required = [parameter.name for parameter in parameters if not parameter.is_optional]
-    return Declared(
+    return ApiDeclaration(
         *place, first.signature_end, [each.name for each in parameters], required, first.returns, is_awaited
     )
 
@@ -66,17 +71,19 @@ def declared_from(overloads: list[Declaration]) -> Declared:
 # All that a release declares for its users, in any language.
 
 
-_NOT_FOR_USERS = re.compile(r"(?:^|/)(?:internal|cmd|examples?)/")
+_NON_PUBLIC_PATH = re.compile(r"(?:^|/)(?:internal|cmd|examples?)/")
 _EARLIER_API = re.compile(r"(?:^|/)v(\d+)/")
 _WARNS = re.compile(r"Deprecat\w*Warning|[Dd]eprecated\w*\b|deprecate_|[Dd]eprecat\w+\.warn|E_USER_DEPRECATED")
 _BRANCHES = re.compile(r"\b(?:if|elif|else|unless|for|while|try|with|switch|case|def|class|function)\b| = ")
-_HOPS = 2
+_REACH_DEPTH = 2
 _STRING = re.compile(r"\"[^\"\n]*\"|'[^'\n]*'")
 
 
 @dataclass(frozen=True)
-class Name:
-    declared: Declared
+class PublicName:
+    """A public type, function or member of a release."""
+
+    declared: ApiDeclaration
     owner: str | None
     is_function: bool
     notice: tuple[int, int] | None
@@ -87,13 +94,15 @@ class Name:
         return ".".join(filter(None, [self.owner, self.declared.name]))
 
 
-class Surface:
+class PublicApi:
+    """Everything that a release declares for its users."""
+
     def __init__(self, release: Release) -> None:
         self.release = release
 
     @cached_property
     def sources(self) -> dict[str, str]:
-        """Without a copy of an earlier major version's API, such as `pydantic/v1`."""
+        """The release's source files, without any copy of the previous major version's API, such as `pydantic/v1`."""
         major = self.release.coordinates.version.lstrip("v").partition(".")[0]
         code = {path: text for path, text in self.release.files.items() if role_of(path) in ("source", "types")}
         versioned = {path: found[1] for path in code if (found := _EARLIER_API.search(path))}
@@ -101,51 +110,65 @@ class Surface:
         return {path: text for path, text in code.items() if path not in copies or len(copies) > 0.6 * len(code)}
 
     @cached_property
-    def names(self) -> dict[str, list[Name]]:
+    def names(self) -> dict[str, list[PublicName]]:
+        """The public declarations, by their unqualified names."""
         names = defaultdict(list)
         for path, text in self.sources.items():
-            for name in (
-                ()
-                if _NOT_FOR_USERS.search(path)
-                else _documented(path, text)
-                if path.endswith(".xml")
-                else _declared(path, text)
-            ):
+            if _NON_PUBLIC_PATH.search(path):
+                continue
+            read_names = _names_in_xml_docs if path.endswith(".xml") else _names_in_source
+            for name in read_names(path, text):
                 names[name.declared.name].append(name)
         return dict(names)
 
     def reached_from(self, imported: set[str]) -> set[str]:
-        """The names that a user of these can get hold of, by what their declarations and their members' mention."""
+        """Return the imported names, and the names that their signatures and their members' signatures lead to."""
         reached, lines = set(imported), {path: ["", *text.split("\n")] for path, text in self.sources.items()}
-        for _ in range(_HOPS):
-            held = [each for word, names in self.names.items() for each in names if (each.owner or word) in reached]
-            for declared in (each.declared for each in held):
+        for _ in range(_REACH_DEPTH):
+            current = [name for word, names in self.names.items() for name in names if (name.owner or word) in reached]
+            for declared in (name.declared for name in current):
                 above, *signature = lines[declared.path][declared.line - 1 : declared.last + 1]
                 if "doc(hidden)" not in above + signature[0]:
                     reached.update(self.names.keys() & re.findall(r"\w+", " ".join(signature)))
         return reached
 
 
-def _declared(path: str, text: str) -> Iterator[Name]:
+def _names_in_source(path: str, text: str) -> Iterator[PublicName]:
+    """Yield the public declarations of a source file, each with its deprecation notice if it has one."""
     outline = Outline(path, text)
-    for each in outline.declarations:
-        found = each.definition
-        if each.is_public and found.owner != UNNAMED and not found.is_test and found.kind != "namespace":
-            above = "\n".join(outline.lines[each.comment_line - 1 : found.line])
+    for declaration in outline.declarations:
+        definition = declaration.definition
+        if (
+            declaration.is_public
+            and definition.owner != UNNAMED
+            and not definition.is_test
+            and definition.kind != "namespace"
+        ):
+            above = "\n".join(outline.lines[declaration.comment_line - 1 : definition.line])
             notice = (
-                (each.comment_line, each.signature_end) if DEPRECATED.search(above) or "deprecated(" in above else None
+                (declaration.comment_line, declaration.signature_end)
+                if DEPRECATED.search(above) or "deprecated(" in above
+                else None
             )
-            is_function = found.kind == "function"
-            yield Name(
-                declared_from([each]),
-                found.owner,
+            is_function = definition.kind == "function"
+            yield PublicName(
+                _from_overloads([declaration]),
+                definition.owner,
                 is_function,
-                notice or (_warning(outline.lines, each.signature_end, found.last_line) if is_function else None),
+                notice
+                or (
+                    _unconditional_warning(outline.lines, declaration.signature_end, definition.last_line)
+                    if is_function
+                    else None
+                ),
             )
 
 
-def _warning(lines: list[str], start: int, end: int) -> tuple[int, int] | None:
-    """A warning that a function gives on every call: it stands in no branch, and nothing returns before it."""
+def _unconditional_warning(lines: list[str], start: int, end: int) -> tuple[int, int] | None:
+    """Find the lines of a deprecation warning that a function body gives on every call.
+
+    Such a warning is in no branch, and nothing returns before it.
+    """
     docstring = re.match(r'\s*r?""".*?"""\n', "\n".join(lines[start:end]), re.S)
     first = start + (docstring[0].count("\n") if docstring else 0)
     body = "\n".join(lines[first:end])
@@ -158,112 +181,137 @@ def _warning(lines: list[str], start: int, end: int) -> tuple[int, int] | None:
     return None
 
 
-def _documented(path: str, text: str) -> Iterator[Name]:
-    for each in xml_members(text):
-        notice = (each.first, each.last) if each.is_deprecated else None
-        yield Name(Declared(path, each.name, each.first, each.first), each.owner, each.is_method, notice)
+def _names_in_xml_docs(path: str, text: str) -> Iterator[PublicName]:
+    """Yield the types and members that a .NET XML documentation file describes."""
+    for member in xml_members(text):
+        notice = (member.first, member.last) if member.is_deprecated else None
+        yield PublicName(
+            ApiDeclaration(path, member.name, member.first, member.first), member.owner, member.is_method, notice
+        )
 
 
 # Where a Python module's name is declared.
 
 
-_ROOTS = ("", "src/", "lib/")
-_ENDINGS = (".py", "/__init__.py", ".pyi", "/__init__.pyi")
+_SOURCE_ROOTS = ("", "src/", "lib/")
+_MODULE_ENDINGS = (".py", "/__init__.py", ".pyi", "/__init__.pyi")
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def python_export(files: Mapping[str, str], module: str, name: str) -> Declared | Lookup:
-    return _find(files, module, name, set())
+def _python_export(files: Mapping[str, str], module: str, name: str) -> ApiDeclaration | Unresolved:
+    """Find the declaration that `from module import name` would get from these files."""
+    return _python_find(files, module, name, set())
 
 
-def _find(files: Mapping[str, str], module: str, name: str, seen: set[tuple[str, str]]) -> Declared | Lookup:
-    if (module, name) in seen or len(seen) > 10 * MOST_HOPS:
-        return Lookup.UNKNOWN
+def _python_find(
+    files: Mapping[str, str], module: str, name: str, seen: set[tuple[str, str]]
+) -> ApiDeclaration | Unresolved:
+    """Find a name's declaration in a Python module, following its imports. `seen` guards against cycles."""
+    if (module, name) in seen or len(seen) > 10 * _MAX_HOPS:
+        return Unresolved.UNKNOWN
     seen.add((module, name))
     path, as_submodule = _file_of(files, module), _submodule(files, f"{module}.{name}")
     if path is None:
-        is_own = _submodule(files, module.partition(".")[0])
-        return as_submodule or (Lookup.MISSING if is_own else Lookup.UNKNOWN)
-    statements = _statements(files[path])
+        is_in_release = _submodule(files, module.partition(".")[0])
+        return as_submodule or (Unresolved.MISSING if is_in_release else Unresolved.UNKNOWN)
+    statements = _top_level_statements(files[path])
     if statements is None:
-        return Lookup.UNKNOWN
+        return Unresolved.UNKNOWN
     if declared := _python_declared(path, name, statements):
         return declared
-    outcome = Lookup.MISSING
+    outcome = Unresolved.MISSING
     for node in statements:
         for alias in node.names if isinstance(node, ast.ImportFrom | ast.Import) else ():
             if alias.name == "*" or (alias.asname or alias.name) == name:
-                origin = _absolute(node, module, path) if isinstance(node, ast.ImportFrom) else ""
-                found = _find(files, origin, name if alias.name == "*" else alias.name, seen) if origin else None
-                if isinstance(found, Declared):
+                origin = _absolute_module(node, module, path) if isinstance(node, ast.ImportFrom) else ""
+                found = _python_find(files, origin, name if alias.name == "*" else alias.name, seen) if origin else None
+                if isinstance(found, ApiDeclaration):
                     return found
                 if alias.name != "*":
-                    return Declared(path, name, node.lineno, node.end_lineno or node.lineno)
-                outcome = Lookup.UNKNOWN if found is Lookup.UNKNOWN else outcome
+                    return ApiDeclaration(path, name, node.lineno, node.end_lineno or node.lineno)
+                outcome = Unresolved.UNKNOWN if found is Unresolved.UNKNOWN else outcome
     # A module's `__getattr__` or `__all__` may supply a name that it writes as a string.
     is_dynamic = f'"{name}"' in files[path] or f"'{name}'" in files[path]
     is_dynamic |= name != "__getattr__" and bool(_python_declared(path, "__getattr__", statements))
-    return as_submodule or (Lookup.UNKNOWN if is_dynamic else outcome)
+    return as_submodule or (Unresolved.UNKNOWN if is_dynamic else outcome)
 
 
 def _file_of(files: Mapping[str, str], module: str) -> str | None:
-    paths = (root + module.replace(".", "/") + ending for root in _ROOTS for ending in _ENDINGS)
+    """Return the path of a Python module's file among these, if it is there."""
+    paths = (root + module.replace(".", "/") + ending for root in _SOURCE_ROOTS for ending in _MODULE_ENDINGS)
     return next((path for path in paths if path in files), None)
 
 
-def _submodule(files: Mapping[str, str], module: str) -> Declared | None:
-    folders = tuple(root + module.replace(".", "/") + "/" for root in _ROOTS)
+def _submodule(files: Mapping[str, str], module: str) -> ApiDeclaration | None:
+    """Return a nameless declaration that points at a Python module or package, if it is among these files."""
+    folders = tuple(root + module.replace(".", "/") + "/" for root in _SOURCE_ROOTS)
     path = _file_of(files, module) or next((path for path in files if path.startswith(folders)), None)
-    return Declared(path, "", 1, 1) if path else None
+    return ApiDeclaration(path, "", 1, 1) if path else None
 
 
-def _absolute(node: ast.ImportFrom, module: str, path: str) -> str:
+def _absolute_module(node: ast.ImportFrom, module: str, path: str) -> str:
+    """Resolve the module of a relative `from` import that occurs in `module`, whose file is `path`."""
     package = module.split(".") + ([""] if "/__init__." in path else [])
     return ".".join(filter(None, [*(package[: -node.level] if node.level else []), node.module]))
 
 
 @lru_cache(maxsize=64)
-def _statements(text: str) -> tuple[ast.stmt, ...] | None:
+def _top_level_statements(text: str) -> tuple[ast.stmt, ...] | None:
+    """Parse a Python module into its top-level statements, or return None if it does not parse."""
     module = parse_python(text)
     return tuple(_flattened(module.body)) if module else None
 
 
 def _flattened(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
+    """Yield the statements, with each `if` and `try` replaced by the statements of its body and its `else`."""
     for node in body:
         yield from _flattened([*node.body, *node.orelse]) if isinstance(node, ast.If | ast.Try) else [node]
 
 
-def _python_declared(path: str, name: str, statements: Sequence[ast.stmt]) -> Declared | None:
+def _python_declared(path: str, name: str, statements: Sequence[ast.stmt]) -> ApiDeclaration | None:
+    """Find the last statement that defines the name. A class gets the signature of its `__init__`."""
     for node in reversed(statements):
         if isinstance(node, _Function) and node.name == name:
-            return _callable(path, name, node, skipped=0)
+            return _python_signature(path, name, node, skipped=0)
         if isinstance(node, ast.ClassDef) and node.name == name:
-            starts = [member for member in node.body if isinstance(member, _Function) and member.name == "__init__"]
+            constructors = [
+                member for member in node.body if isinstance(member, _Function) and member.name == "__init__"
+            ]
             return (
-                _callable(path, name, starts[-1], skipped=1)
-                if starts
-                else Declared(path, name, node.lineno, node.lineno)
+                _python_signature(path, name, constructors[-1], skipped=1)
+                if constructors
+                else ApiDeclaration(path, name, node.lineno, node.lineno)
             )
         if isinstance(node, ast.Assign | ast.AnnAssign):
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             if any(isinstance(part, ast.Name) and part.id == name for target in targets for part in ast.walk(target)):
-                return Declared(path, name, node.lineno, node.lineno)
+                return ApiDeclaration(path, name, node.lineno, node.lineno)
     return None
 
 
-def _callable(path: str, name: str, node: _Function, skipped: int) -> Declared:
+def _python_signature(path: str, name: str, node: _Function, skipped: int) -> ApiDeclaration:
+    """Describe a Python function's parameters, leaving out the first `skipped` of them, such as `self`."""
     arguments = node.args
     positional = [argument.arg for argument in (*arguments.posonlyargs, *arguments.args)]
     required = positional[skipped : len(positional) - len(arguments.defaults)]
     required += [
-        one.arg for one, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True) if not default
+        argument.arg
+        for argument, default in zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
+        if not default
     ]
-    keywords = positional[skipped:] + [one.arg for one in arguments.kwonlyargs]
+    keywords = positional[skipped:] + [argument.arg for argument in arguments.kwonlyargs]
     parameters = None if arguments.kwarg else keywords
     last = max(node.body[0].lineno - 1, node.lineno)
     is_awaited = isinstance(node, ast.AsyncFunctionDef)
-    return Declared(
-        path, name, node.lineno, last, None if arguments.vararg else parameters, required, "", is_awaited, keywords
+    return ApiDeclaration(
+        path=path,
+        name=name,
+        line=node.lineno,
+        last=last,
+        parameters=None if arguments.vararg else parameters,
+        required=required,
+        is_awaited=is_awaited,
+        keywords=keywords,
     )
 
 
@@ -273,8 +321,13 @@ def _callable(path: str, name: str, node: _Function, skipped: int) -> Declared:
 _NOT_A_MODULE = ("export =", "declare module ")
 
 
-def typescript_export(files: Mapping[str, str], manifest: dict[str, Any], subpath: str, name: str) -> Declared | Lookup:
-    """`subpath` is what follows the package's name in the import, such as `headers`."""
+def _typescript_export(
+    files: Mapping[str, str], manifest: dict[str, Any], subpath: str, name: str
+) -> ApiDeclaration | Unresolved:
+    """Find the declaration of a name that an npm package exports, in its type declaration files.
+
+    `subpath` is what follows the package's name in the import, such as `headers`.
+    """
     path = next(filter(None, (_types_file(files, target) for target in _entry_points(manifest, subpath))), None)
     if path:
         return _typescript_find(files, path, name, set())
@@ -282,63 +335,69 @@ def typescript_export(files: Mapping[str, str], manifest: dict[str, Any], subpat
     is_listed = isinstance(exports, dict) and any(key == f"./{subpath}" or "*" in key for key in exports)
     is_script = any(f"{subpath}{ending}" in files for ending in (".js", "/index.js"))
     is_gone = subpath and not is_listed and not is_script and any(path.endswith(TYPE_FILES) for path in files)
-    return Lookup.MISSING if is_gone else Lookup.UNKNOWN
+    return Unresolved.MISSING if is_gone else Unresolved.UNKNOWN
 
 
 def _entry_points(manifest: dict[str, Any], subpath: str) -> Iterator[str]:
+    """Yield the files that an import of `subpath` may resolve to, by package.json's `exports`, `types` and `main`."""
     exports = manifest.get("exports")
     if isinstance(exports, dict) and any(key.startswith(".") for key in exports):
-        yield from _targets(exports.get(f"./{subpath}" if subpath else "."))
+        yield from _export_targets(exports.get(f"./{subpath}" if subpath else "."))
         for key, target in exports.items():
             if key.endswith("*") and f"./{subpath}".startswith(key[:-1]):
-                yield from (path.replace("*", f"./{subpath}"[len(key) - 1 :]) for path in _targets(target))
+                yield from (path.replace("*", f"./{subpath}"[len(key) - 1 :]) for path in _export_targets(target))
     elif not subpath:
-        yield from _targets(exports)
+        yield from _export_targets(exports)
     if not subpath:
-        yield from _targets([manifest.get(key) for key in ("types", "typings", "main")])
+        yield from _export_targets([manifest.get(key) for key in ("types", "typings", "main")])
     yield subpath or "index"
 
 
-def _targets(value: Any, depth: int = 0) -> Iterator[str]:
+def _export_targets(value: Any, depth: int = 0) -> Iterator[str]:
+    """Yield every path in a package.json `exports` value, however its conditions are nested."""
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list) and depth < MOST_HOPS:
+    elif isinstance(value, dict | list) and depth < _MAX_HOPS:
         for inner in value.values() if isinstance(value, dict) else value:
-            yield from _targets(inner, depth + 1)
+            yield from _export_targets(inner, depth + 1)
 
 
 def _types_file(files: Mapping[str, str], target: str) -> str | None:
+    """Find the type declaration file (.d.ts) for an import target, if the release has one."""
     path = posixpath.normpath(target)
     stem = re.sub(r"(?:\.d)?\.[cm]?[jt]s$", "", path)
     paths = [path, *(base + ending for base in (stem, f"{stem}/index") for ending in TYPE_FILES)]
     return next((path for path in paths if path.endswith(TYPE_FILES) and path in files), None)
 
 
-def _typescript_find(files: Mapping[str, str], path: str, name: str, seen: set[tuple[str, str]]) -> Declared | Lookup:
-    if (path, name) in seen or len(seen) > 40 * MOST_HOPS:
-        return Lookup.MISSING if (path, name) in seen else Lookup.UNKNOWN
+def _typescript_find(
+    files: Mapping[str, str], path: str, name: str, seen: set[tuple[str, str]]
+) -> ApiDeclaration | Unresolved:
+    """Find a name's declaration in a .d.ts file, following its re-exports. `seen` guards against cycles."""
+    if (path, name) in seen or len(seen) > 40 * _MAX_HOPS:
+        return Unresolved.MISSING if (path, name) in seen else Unresolved.UNKNOWN
     seen.add((path, name))
     outline = outline_of(path, files[path])
-    own_name = outline.exported_as.get(name, name)
-    if declarations := [each for each in outline.declarations if _is_top_level(each, own_name)]:
-        return declared_from(declarations)
+    local_name = outline.exported_as.get(name, name)
+    if declarations := [each for each in outline.declarations if _is_top_level(each, local_name)]:
+        return _from_overloads(declarations)
     is_module = "export " in outline.text and not any(line.lstrip().startswith(_NOT_A_MODULE) for line in outline.lines)
-    outcome = Lookup.MISSING if is_module and name not in outline.exported_as else Lookup.UNKNOWN
-    for source, original, is_certain in _origins(outline, own_name):
+    outcome = Unresolved.MISSING if is_module and name not in outline.exported_as else Unresolved.UNKNOWN
+    for source, original, is_certain in _possible_origins(outline, local_name):
         target = _types_file(files, posixpath.join(posixpath.dirname(path), source)) if source[:1] == "." else None
-        found = _typescript_find(files, target, original, seen) if target else Lookup.UNKNOWN
-        if isinstance(found, Declared):
+        found = _typescript_find(files, target, original, seen) if target else Unresolved.UNKNOWN
+        if isinstance(found, ApiDeclaration):
             return found
-        outcome = Lookup.UNKNOWN if is_certain or found is Lookup.UNKNOWN else outcome
-    return Lookup.UNKNOWN if name == "default" and "export default" in outline.text else outcome
+        outcome = Unresolved.UNKNOWN if is_certain or found is Unresolved.UNKNOWN else outcome
+    return Unresolved.UNKNOWN if name == "default" and "export default" in outline.text else outcome
 
 
 def _is_top_level(declaration: Declaration, name: str) -> bool:
     return declaration.definition.name == name and not declaration.definition.owner
 
 
-def _origins(outline: Outline, name: str) -> Iterator[tuple[str, str, bool]]:
-    """Each module that may supply the name, its name there, and whether the file says so outright."""
+def _possible_origins(outline: Outline, name: str) -> Iterator[tuple[str, str, bool]]:
+    """Yield each module that may supply the name, its name there, and whether the file imports it explicitly."""
     for found in outline.imports:
         if name in found.bound:
             yield from ((found.module, original, True) for original in (found.bound[name], "default"))
@@ -350,30 +409,35 @@ FOLLOWS_IMPORTS = ("pypi", "npm")
 """Elsewhere a name is looked for among all that the release declares."""
 
 
-def find_export(release: Release, module: str, name: str) -> Declared | Lookup:
-    at = release.coordinates
-    if at.ecosystem == "pypi":
-        found = python_export(release.files, module, name)
-    elif at.ecosystem == "npm":
-        found = typescript_export(release.files, release.manifest.fields, module[len(at.name) + 1 :], name)
+def find_export(release: Release, module: str, name: str) -> ApiDeclaration | Unresolved:
+    """Find the declaration of an imported name in a Python or npm release.
+
+    A name is never called missing if some of the release's files were too large to read.
+    """
+    coordinates = release.coordinates
+    if coordinates.ecosystem == "pypi":
+        found = _python_export(release.files, module, name)
+    elif coordinates.ecosystem == "npm":
+        found = _typescript_export(release.files, release.manifest.fields, module[len(coordinates.name) + 1 :], name)
     else:
-        found = Lookup.UNKNOWN
-    return Lookup.UNKNOWN if found is Lookup.MISSING and release.left_out else found
+        found = Unresolved.UNKNOWN
+    return Unresolved.UNKNOWN if found is Unresolved.MISSING and release.left_out else found
 
 
-def deprecation_of(release: Release, declared: Declared) -> Section | None:
-    """The section that marks the declaration deprecated. One deprecated overload of several does not count."""
-    own = [
+def deprecation_of(release: Release, declared: ApiDeclaration) -> FileSection | None:
+    """Find the section that marks the declaration deprecated. One deprecated overload of several does not count."""
+    overloads = [
         section
         for section in release.corpus.sections
         if section.path == declared.path and section.name and declared.name == section.name == section.title
     ]
     is_python = declared.path.endswith((".py", ".pyi"))
-    marked = [section for section in own if section.deprecated]
-    return marked[0] if marked and (is_python or len(marked) == len(own)) else None
+    marked = [section for section in overloads if section.deprecated]
+    return marked[0] if marked and (is_python or len(marked) == len(overloads)) else None
 
 
-def deprecated_members(release: Release, declared: Declared) -> list[Section]:
+def deprecated_members(release: Release, declared: ApiDeclaration) -> list[FileSection]:
+    """List a section for each member of a declared class whose overloads are all deprecated."""
     members = [
         section
         for section in release.corpus.sections

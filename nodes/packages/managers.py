@@ -20,11 +20,11 @@ from nodes.common.programs import empty_folder, environment_for, find_program, i
 from nodes.common.versions import partial_prefix
 from nodes.common.wording import one_line
 from nodes.packages.archives import ARCHIVE_LIMIT
-from nodes.packages.indexes.index import Published
-from nodes.packages.versions import Wanted
+from nodes.packages.indexes.index import PublishedRelease
+from nodes.packages.versions import ReleaseSpec
 from nodes.passages.source import CAUSE_LIMIT, NoSuchRelease, SourceFailure, SourceUnavailable
 
-_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 _VERSION = re.compile(r"v?\d[\w.+-]{0,100}", re.A)
 
 # No GOTOOLCHAIN but the installed one: Go would download and run the one that a module asks for.
@@ -73,19 +73,20 @@ class Manager:
                 capture_output=True,
                 text=True,
                 errors="replace",
-                timeout=_SECONDS,
+                timeout=_TIMEOUT_SECONDS,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise self.failure(f"it did not answer ({type(error).__name__})") from error
 
     def run(self, *arguments: str, **variables: str) -> str:
         """Run a command that has to succeed, and return its output."""
-        done = self.attempt(*arguments, **variables)
-        if done.returncode:
-            raise self.failure(done.stderr or done.stdout)
-        return done.stdout
+        result = self.attempt(*arguments, **variables)
+        if result.returncode:
+            raise self.failure(result.stderr or result.stdout)
+        return result.stdout
 
     def failure(self, cause: str) -> SourceFailure:
+        """Make the error for a failed command, with its output shortened and its secrets masked."""
         return SourceFailure(f"`{Path(self.program).name}` failed: {one_line(mask(cause), CAUSE_LIMIT)}")
 
 
@@ -94,7 +95,7 @@ class ManagerKind:
     """How one ecosystem's package manager is started and asked."""
 
     program: str
-    fetch: Callable[[Wanted, Manager], Fetched]
+    fetch: Callable[[ReleaseSpec, Manager], Fetched]
     settings: tuple[str, ...]
     """The variables that say where its settings files are."""
 
@@ -102,59 +103,60 @@ class ManagerKind:
     """The other variables that it may see."""
 
 
-def fetch(wanted: Wanted, repository: Path | None, on_sent: Callable[[str], None]) -> Fetched:
+def fetch(wanted: ReleaseSpec, repository: Path | None, on_sent: Callable[[str], None]) -> Fetched:
     """Download a release. `on_sent` is told of each host, or of the manager where only it knows the host."""
     kind = MANAGERS[wanted.ecosystem]
     program = find_program(kind.program, repository)
     if not program:
-        raise _left_to_the_user(wanted, f"`{kind.program}` is not on PATH")
+        raise _ask_user_to_install(wanted, f"`{kind.program}` is not on PATH")
     if wanted.version and not _VERSION.fullmatch(wanted.version):
         raise SourceUnavailable(f"{wanted.version!r} is not a version of {wanted.name}")
     for name in ("HOME", "XDG_CONFIG_HOME", *kind.settings):
         # Such settings could name a program to run, and going on without them could bypass the user's mirror.
         if os.environ.get(name, "") not in ("", "off") and is_inside(os.environ[name], repository):
-            raise _left_to_the_user(wanted, f"{name} points into the repository, whose settings are not used")
+            raise _ask_user_to_install(wanted, f"{name} points into the repository, whose settings are not used")
     environment = environment_for((*kind.settings, *kind.variables), repository)
     with empty_folder(repository) as folder:
         return kind.fetch(wanted, Manager(program, Path(folder), environment, on_sent))
 
 
-def mending(wanted: Wanted) -> str:
-    """The one command that puts the release on this machine."""
+def install_command(wanted: ReleaseSpec) -> str:
+    """Return the one command that the user can run to install the release."""
     name, version = wanted.name, wanted.version
+    if wanted.locked and wanted.ecosystem == "composer":
+        return "composer install"
+    if wanted.locked and wanted.ecosystem == "nuget":
+        return "dotnet restore"
     return {
         "go": f"go mod download {name}@{version or 'latest'}",
         "cargo": f"cargo info {name}" + (f"@{version}" if version else ""),
         "gem": f"gem install {name}" + (f" -v {version}" if version else ""),
-        "composer": "composer install"
-        if wanted.locked
-        else f"composer require {name}" + (f":{version}" if version else ""),
+        "composer": f"composer require {name}" + (f":{version}" if version else ""),
         "maven": f"mvn dependency:get -Dartifact={name}:{version or 'RELEASE'}:jar:sources",
-        "nuget": "dotnet restore"
-        if wanted.locked
-        else f"dotnet add package {name}" + (f" --version {version}" if version else ""),
+        "nuget": f"dotnet add package {name}" + (f" --version {version}" if version else ""),
     }[wanted.ecosystem]
 
 
-def _left_to_the_user(wanted: Wanted, reason: str) -> SourceUnavailable:
-    return SourceUnavailable(f"{wanted.label} is not installed, and {reason}; run `{mending(wanted)}`")
+def _ask_user_to_install(wanted: ReleaseSpec, reason: str) -> SourceUnavailable:
+    """Make the error that says why a release cannot be fetched, and which command would install it."""
+    return SourceUnavailable(f"{wanted.label} is not installed, and {reason}; run `{install_command(wanted)}`")
 
 
-def _version_or_prefix(wanted: Wanted) -> str:
+def _version_or_prefix(wanted: ReleaseSpec) -> str:
     """Spell the version with no `v` before it and no `.x` after it."""
     prefix = None if wanted.is_exact else partial_prefix(wanted.version or "")
     return ".".join(map(str, prefix)) if prefix else (wanted.version or "").removeprefix("v")
 
 
-def _go(wanted: Wanted, go: Manager) -> Fetched:
+def _fetch_go_module(wanted: ReleaseSpec, go: Manager) -> Fetched:
     """Download a module from a proxy. Its own host is never asked, since the module's name would choose that host."""
     names = ("GOPROXY", "GONOPROXY", "GOSUMDB", "GONOSUMDB", "GOMODCACHE")
     settings = json.loads(go.run("env", "-json", *names, **_GO_VARIABLES))
     if _go_patterns_cover(settings["GONOPROXY"], wanted.name):
-        raise _left_to_the_user(wanted, "GOPRIVATE or GONOPROXY marks it as private")
+        raise _ask_user_to_install(wanted, "GOPRIVATE or GONOPROXY marks it as private")
     proxies = _go_proxies(settings["GOPROXY"])
     if not proxies:
-        raise _left_to_the_user(wanted, "GOPROXY names no proxy")
+        raise _ask_user_to_install(wanted, "GOPROXY names no proxy")
     for address, _ in proxies:
         if host := host_of(address):
             go.on_sent(host)
@@ -164,10 +166,10 @@ def _go(wanted: Wanted, go: Manager) -> Fetched:
 
     variables = _GO_VARIABLES | {"GOPROXY": "".join(map("".join, proxies)).rstrip(",|")}
     query = f"v{_version_or_prefix(wanted)}" if wanted.version else "latest"
-    done = go.attempt("mod", "download", "-json", f"{wanted.name}@{query}", **variables)
-    answer = json.loads(done.stdout or "{}")
-    error = answer.get("Error") or done.stderr
-    if not done.returncode:
+    result = go.attempt("mod", "download", "-json", f"{wanted.name}@{query}", **variables)
+    answer = json.loads(result.stdout or "{}")
+    error = answer.get("Error") or result.stderr
+    if not result.returncode:
         return Fetched(answer["Version"], go_sum=answer["Sum"], folder=Path(answer["Dir"]))
     if "requires go >=" in error and "Sum" in answer:
         # Go has checked and unpacked the module by now. It only withholds the folder, since it could not build it.
@@ -183,7 +185,7 @@ def _go(wanted: Wanted, go: Manager) -> Fetched:
             continue
         if not go.attempt("list", "-m", f"{module}@latest", **variables).returncode:
             raise NoSuchRelease(f"no proxy in GOPROXY has {wanted.label}")
-    raise _left_to_the_user(wanted, "no proxy in GOPROXY has that module")
+    raise _ask_user_to_install(wanted, "no proxy in GOPROXY has that module")
 
 
 def _go_proxies(setting: str) -> list[tuple[str, str]]:
@@ -206,27 +208,27 @@ def _go_patterns_cover(patterns: str, module: str) -> bool:
     return False
 
 
-def _cargo(wanted: Wanted, cargo: Manager) -> Fetched:
+def _fetch_crate(wanted: ReleaseSpec, cargo: Manager) -> Fetched:
     """Have `cargo info` download a crate, and take it from Cargo's cache."""
     cargo.on_sent("the registry that cargo is set to")
     (cargo.folder / "Cargo.toml").write_text(_CARGO_MANIFEST)
     spec = wanted.name + (f"@{_version_or_prefix(wanted)}" if wanted.version else "")
-    done = cargo.attempt("info", "--color=never", "--registry", "crates-io", spec, RUSTUP_AUTO_INSTALL="0")
-    if f"could not find `{spec}`" in done.stderr:
-        if "Updating" not in done.stderr:  # An offline Cargo says the same of whatever it has not cached.
-            raise _left_to_the_user(wanted, "cargo did not find it in its copy of the index")
+    result = cargo.attempt("info", "--color=never", "--registry", "crates-io", spec, RUSTUP_AUTO_INSTALL="0")
+    if f"could not find `{spec}`" in result.stderr:
+        if "Updating" not in result.stderr:  # An offline Cargo says the same of whatever it has not cached.
+            raise _ask_user_to_install(wanted, "cargo did not find it in its copy of the index")
         # `cargo info` does not tell a yanked release from one that never existed. `cargo fetch` gets a locked one.
         advice = "; run `cargo fetch`" if wanted.locked else ""
         raise NoSuchRelease(f"{wanted.label} is yanked, or is not in cargo's registry{advice}")
-    if done.returncode:
-        raise cargo.failure(done.stderr)
-    stated = re.search(r"^version: (\S+)", done.stdout, re.M)
+    if result.returncode:
+        raise cargo.failure(result.stderr)
+    stated = re.search(r"^version: (\S+)", result.stdout, re.M)
     version = stated[1] if stated else ""
     home = cargo.folder / (cargo.environment.get("CARGO_HOME") or Path.home() / ".cargo")
-    return _archive(version, sorted(home.glob(f"registry/cache/*/{wanted.name}-{version}.crate")), wanted)
+    return _read_downloaded(version, sorted(home.glob(f"registry/cache/*/{wanted.name}-{version}.crate")), wanted)
 
 
-def _gem(wanted: Wanted, gem: Manager) -> Fetched:
+def _fetch_gem(wanted: ReleaseSpec, gem: Manager) -> Fetched:
     """Download a gem from the sources that `gem` is set to, or from Bundler's mirror of each."""
     settings = _bundler_settings()
     sources = re.findall(r"^\w+://\S+", gem.run("sources"), re.M)
@@ -238,13 +240,13 @@ def _gem(wanted: Wanted, gem: Manager) -> Fetched:
         arguments += ["--version", version if wanted.is_exact else f"~> {version}.0"]
     if mirrored != sources:
         arguments += ["--clear-sources", *(f"--source={source}" for source in mirrored)]
-    done = gem.attempt(*arguments)
+    result = gem.attempt(*arguments)
     files = list(gem.folder.glob("*.gem"))
-    if files and not done.returncode:
-        return _archive(files[0].stem[len(wanted.name) + 1 :].partition("-")[0], files, wanted)
-    if "in any repository" in done.stderr:
+    if files and not result.returncode:
+        return _read_downloaded(files[0].stem[len(wanted.name) + 1 :].partition("-")[0], files, wanted)
+    if "in any repository" in result.stderr:
         raise NoSuchRelease(f"no source of `gem` has {wanted.label}")
-    raise gem.failure(done.stderr or done.stdout)
+    raise gem.failure(result.stderr or result.stdout)
 
 
 def _bundler_settings() -> dict[str, str]:
@@ -266,7 +268,7 @@ def _bundler_mirror(source: str, settings: dict[str, str]) -> str:
     return source
 
 
-def _composer(wanted: Wanted, composer: Manager) -> Fetched:
+def _fetch_composer_package(wanted: ReleaseSpec, composer: Manager) -> Fetched:
     """Choose a release from Composer's list and download it. The archive's name is no guide: it may be a commit."""
     composer.on_sent("the repositories that composer is set to")
     flags = ["--no-plugins", "--no-scripts", "--no-interaction", "--no-ansi"]
@@ -278,8 +280,8 @@ def _composer(wanted: Wanted, composer: Manager) -> Fetched:
         raise composer.failure(listing.stderr)
     # PHP prints its own deprecation notices before the JSON.
     versions = json.loads(listing.stdout[listing.stdout.find("{\n") :])["versions"]
-    releases = [Published(version, []) for version in versions if _VERSION.fullmatch(version)]
-    if not (chosen := wanted.among(releases)):
+    releases = [PublishedRelease(version, []) for version in versions if _VERSION.fullmatch(version)]
+    if not (chosen := wanted.choose_newest(releases)):
         raise NoSuchRelease(
             f"no repository of `composer` has {wanted.name} {wanted.version or wanted.declared}".strip()
         )
@@ -289,10 +291,11 @@ def _composer(wanted: Wanted, composer: Manager) -> Fetched:
     )
     # The archive that it downloads is preferred, since the one that it writes has another hash.
     files = [*cache.glob("files/*/*/*.zip"), *composer.folder.glob("out/*.zip")]
-    return _archive(wanted.version if wanted.is_exact and wanted.version else chosen.version, files, wanted)
+    return _read_downloaded(wanted.version if wanted.is_exact and wanted.version else chosen.version, files, wanted)
 
 
-def _archive(version: str, files: list[Path], wanted: Wanted) -> Fetched:
+def _read_downloaded(version: str, files: list[Path], wanted: ReleaseSpec) -> Fetched:
+    """Read the first of the archives that a package manager downloaded. Fail if there is none, or it is too big."""
     if not version or not files:
         raise SourceFailure(f"its package manager found no release {wanted.label}")
     if files[0].stat().st_size > ARCHIVE_LIMIT:
@@ -303,7 +306,7 @@ def _archive(version: str, files: list[Path], wanted: Wanted) -> Fetched:
 MANAGERS = {
     "go": ManagerKind(
         "go",
-        _go,
+        _fetch_go_module,
         settings=("GOENV",),
         variables=(
             "GOPROXY",
@@ -320,19 +323,19 @@ MANAGERS = {
     ),
     "cargo": ManagerKind(
         "cargo",
-        _cargo,
+        _fetch_crate,
         settings=("CARGO_HOME", "RUSTUP_HOME"),
         variables=("CARGO_NET_*", "CARGO_HTTP_*", "CARGO_REGISTRY_*", "CARGO_REGISTRIES_*", "RUSTUP_TOOLCHAIN"),
     ),
     "gem": ManagerKind(
         "gem",
-        _gem,
+        _fetch_gem,
         settings=("GEMRC", "BUNDLE_CONFIG", "BUNDLE_USER_CONFIG", "BUNDLE_USER_HOME"),
         variables=("RBENV_ROOT", "RBENV_VERSION", "HTTP_PROXY_*", "HTTPS_PROXY_*"),
     ),
     "composer": ManagerKind(
         "composer",
-        _composer,
+        _fetch_composer_package,
         settings=("COMPOSER_HOME",),
         variables=("COMPOSER_AUTH", "COMPOSER_CAFILE", "COMPOSER_DISABLE_NETWORK", "COMPOSER_ALLOW_SUPERUSER"),
     ),

@@ -1,4 +1,4 @@
-"""One version of a package, read and indexed."""
+"""One version of a package: its files, their search index, and what its manifest says."""
 
 import json
 import re
@@ -17,167 +17,17 @@ from configs.data_files import DATA
 from configs.parsing import table
 from nodes.common.evidence import line_of, quote_lines
 from nodes.packages.archives import role_of
-from nodes.passages.section import Corpus, Section
+from nodes.passages.section import Corpus, FileSection
 from nodes.passages.splitting import split_passages
 from nodes.project.ecosystems.python_requirements import marker_applies
 from state.evidence import Evidence
 
-# What a release's manifest says about it, and on which lines.
-
-
 _HEADER = re.compile(r"^([A-Za-z-]{1,40}): *(.*)$", re.M)
 _DOCS_LABELS = ("documentation", "docs", "homepage", "home")
-_LONGEST_LICENCE = 60
+_MAX_LICENCE_LENGTH = 60
 _GEM_BOUND = re.compile(r"- - ['\"]?([<>=~!]{1,2})['\"]?\n.*\n +version: ['\"]?([\w.]+)")
-_COMPOSER_NEED = re.compile(r'"([\w.-]+/[\w.-]+)": *"([^"]{1,256})"')
+_COMPOSER_REQUIREMENT = re.compile(r'"([\w.-]+/[\w.-]+)": *"([^"]{1,256})"')
 _PATTERNS: dict[str, dict[str, str]] = tomllib.loads((DATA / "release_manifests.toml").read_text(encoding="utf-8"))
-
-
-@dataclass(frozen=True)
-class Stated:
-    value: str
-    line: int
-
-
-@dataclass
-class Manifest:
-    path: str = ""
-    version: Stated | None = None
-    licence: Stated | None = None
-    runtime: Stated | None = None
-    """The range of Python or Node that it needs."""
-
-    needs: dict[str, Stated] = field(default_factory=dict)
-    """Ranges that the project's own copy of another package must fit: npm's peers, Python's requirements."""
-
-    dependencies: list[str] = field(default_factory=list)
-    docs_url: str | None = None
-    fields: dict[str, Any] = field(default_factory=dict)
-    conditional: list[tuple[str, str, Stated]] = field(default_factory=list)
-    """Requirements under a marker of the Python or the platform: each with its name and the marker."""
-
-    def needs_on(self, python: str | None) -> list[tuple[str, list[Stated]]]:
-        """Each package with its ranges. If the Python is not known there may be several, of which one will hold."""
-        ranges = {name: [needed] for name, needed in self.needs.items()}
-        for name, marker, needed in self.conditional:
-            if marker_applies(marker, python):
-                ranges.setdefault(name, []).append(needed)
-        return [(name, found) for name, found in ranges.items() if python or len(found) > 1 or name in self.needs]
-
-
-def read_manifest(path: str, text: str) -> Manifest:
-    if path.endswith(("PKG-INFO", "METADATA")):
-        return _core_metadata(path, text)
-    if path.endswith("package.json"):
-        return _package_json(path, text)
-    return next(
-        (_by_patterns(path, text, each) for ending, each in _PATTERNS.items() if path.endswith(ending)), Manifest(path)
-    )
-
-
-def _by_patterns(path: str, text: str, patterns: dict[str, str]) -> Manifest:
-    def stated(name: str) -> Stated | None:
-        found = re.search(patterns[name], text, re.M) if name in patterns else None
-        return found and Stated(_range_in(found), line_of(text, found.start("value")))
-
-    needed = islice(re.finditer(patterns.get("needs", "(?!)"), text, re.M), 200)
-    needs = {found["name"]: Stated(_range_in(found), line_of(text, found.start("name"))) for found in needed}
-    docs, runtime = stated("docs"), stated("runtime")
-    if runtime and runtime.value[:1].isdigit():  # Go and Rust state the oldest that will do.
-        runtime = Stated(f">={runtime.value}", runtime.line)
-    if required := re.search(r'"require": *\{[^{}]*', text) if path.endswith("composer.json") else None:
-        listed = _COMPOSER_NEED.finditer(text, *required.span())
-        needs = {found[1]: Stated(found[2], line_of(text, found.start())) for found in listed}
-    return Manifest(
-        path, stated("version"), stated("licence"), runtime, needs, list(needs), docs.value if docs else None
-    )
-
-
-def _range_in(found: re.Match[str]) -> str:
-    """A gem writes each bound as an operator and a version on lines of their own."""
-    bounds = _GEM_BOUND.findall(found["value"])
-    return ", ".join(map(" ".join, bounds)) if bounds else found["value"][:256]
-
-
-def _core_metadata(path: str, text: str) -> Manifest:
-    headers: dict[str, list[Stated]] = {}
-    for number, line in enumerate(text.partition("\n\n")[0].split("\n"), 1):
-        if header := _HEADER.match(line):
-            headers.setdefault(header[1].lower(), []).append(Stated(header[2].strip(), number))
-    first = {name: values[0] for name, values in headers.items()}
-    required = list(filter(None, map(_requirement, headers.get("requires-dist", []))))
-    needs = {name: needed for name, marker, needed in required if not marker}
-    links = {
-        label.strip().lower(): url.strip()
-        for label, _, url in (link.value.partition(",") for link in headers.get("project-url", []))
-    }
-    addresses = [*(links.get(label) for label in _DOCS_LABELS), first.get("home-page", Stated("", 0)).value]
-    docs_url = next(filter(_is_address, addresses), None)
-    licence = _licence(first, headers.get("classifier", []))
-    return Manifest(
-        path,
-        first.get("version"),
-        licence,
-        first.get("requires-python"),
-        needs,
-        list(needs),
-        docs_url,
-        conditional=[each for each in required if each[1]],
-    )
-
-
-def _licence(first: dict[str, Stated], classifiers: list[Stated]) -> Stated | None:
-    named = [first[header] for header in ("license-expression", "license") if header in first]
-    named += [Stated(c.value.rpartition(":: ")[2], c.line) for c in classifiers if c.value.startswith("License ::")]
-    is_name = re.compile(rf"(?!UNKNOWN|Copyright).{{2,{_LONGEST_LICENCE}}}").fullmatch
-    return next((licence for licence in named if is_name(licence.value)), None)
-
-
-def _requirement(header: Stated) -> tuple[str, str, Stated] | None:
-    """None for what only an extra needs."""
-    try:
-        requirement = Requirement(header.value[:500])
-    except InvalidRequirement:
-        return None
-    if "extra" in (marker := str(requirement.marker or "")):
-        return None
-    return canonicalize_name(requirement.name), marker, Stated(str(requirement.specifier), header.line)
-
-
-def _package_json(path: str, text: str) -> Manifest:
-    try:
-        fields = json.loads(text)
-    except (ValueError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict):
-        return Manifest(path)
-
-    def stated(key: str, within: str = "") -> Stated | None:
-        value = (table(fields, within) if within else fields).get(key)
-        if not isinstance(value, str):
-            return None
-        pair = re.compile(rf"{re.escape(json.dumps(key))}\s*:\s*{re.escape(json.dumps(value))}")
-        start = max(text.find(f'"{within}"'), 0) if within else 0
-        found = pair.search(text, start)
-        return Stated(value[:256], line_of(text, found.start() if found else start))
-
-    peers = list(table(fields, "peerDependencies"))[:200]
-    return Manifest(
-        path,
-        stated("version"),
-        stated("license") or stated("type", "license"),
-        stated("node", "engines"),
-        {name: peer for name in peers if (peer := stated(name, "peerDependencies"))},
-        list(table(fields, "dependencies")),
-        fields["homepage"] if _is_address(fields.get("homepage")) else None,
-        fields,
-    )
-
-
-def _is_address(value: object) -> bool:
-    return isinstance(value, str) and value.startswith(("https://", "http://"))
-
-
 FORMAT = 2
 _MANIFESTS = {
     "pypi": ("PKG-INFO", "METADATA"),
@@ -192,7 +42,183 @@ _MANIFESTS = {
 
 
 @dataclass(frozen=True)
+class ManifestValue:
+    """A value from a manifest, with the line that it is on."""
+
+    value: str
+    line: int
+
+
+@dataclass
+class ReleaseManifest:
+    """What a release's manifest (package.json, METADATA, Cargo.toml and so on) says about it."""
+
+    path: str = ""
+    version: ManifestValue | None = None
+    licence: ManifestValue | None = None
+    runtime: ManifestValue | None = None
+    """The range of Python or Node that it needs."""
+
+    needs: dict[str, ManifestValue] = field(default_factory=dict)
+    """Ranges that the project's own copy of another package must fit: npm's peers, Python's requirements."""
+
+    dependencies: list[str] = field(default_factory=list)
+    docs_url: str | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
+    conditional: list[tuple[str, str, ManifestValue]] = field(default_factory=list)
+    """Requirements under a marker of the Python or the platform: each with its name and the marker."""
+
+    def requirements_for(self, python: str | None) -> list[tuple[str, list[ManifestValue]]]:
+        """List each required package with its version ranges on this Python version.
+
+        If the Python is not known, a package may have several ranges, of which one will apply.
+        """
+        ranges = {name: [needed] for name, needed in self.needs.items()}
+        for name, marker, needed in self.conditional:
+            if marker_applies(marker, python):
+                ranges.setdefault(name, []).append(needed)
+        return [(name, options) for name, options in ranges.items() if python or len(options) > 1 or name in self.needs]
+
+
+def read_manifest(path: str, text: str) -> ReleaseManifest:
+    """Parse a release's manifest, choosing the parser by its file name. An unknown kind gives an empty one."""
+    if path.endswith(("PKG-INFO", "METADATA")):
+        return _parse_python_metadata(path, text)
+    if path.endswith("package.json"):
+        return _parse_package_json(path, text)
+    for ending, patterns in _PATTERNS.items():
+        if path.endswith(ending):
+            return _parse_with_patterns(path, text, patterns)
+    return ReleaseManifest(path)
+
+
+def _parse_with_patterns(path: str, text: str, patterns: dict[str, str]) -> ReleaseManifest:
+    """Parse a manifest with the regular expressions that release_manifests.toml gives for its format."""
+
+    def value_of(name: str) -> ManifestValue | None:
+        match = re.search(patterns[name], text, re.M) if name in patterns else None
+        return match and ManifestValue(_range_in(match), line_of(text, match.start("value")))
+
+    needed = islice(re.finditer(patterns.get("needs", "(?!)"), text, re.M), 200)  # `(?!)` matches nothing.
+    needs = {match["name"]: ManifestValue(_range_in(match), line_of(text, match.start("name"))) for match in needed}
+    docs, runtime = value_of("docs"), value_of("runtime")
+    if runtime and runtime.value[:1].isdigit():  # Go and Rust state the oldest that will do.
+        runtime = ManifestValue(f">={runtime.value}", runtime.line)
+    required = re.search(r'"require": *\{[^{}]*', text) if path.endswith("composer.json") else None
+    if required:
+        listed = _COMPOSER_REQUIREMENT.finditer(text, *required.span())
+        needs = {match[1]: ManifestValue(match[2], line_of(text, match.start())) for match in listed}
+    return ReleaseManifest(
+        path=path,
+        version=value_of("version"),
+        licence=value_of("licence"),
+        runtime=runtime,
+        needs=needs,
+        dependencies=list(needs),
+        docs_url=docs.value if docs else None,
+    )
+
+
+def _range_in(match: re.Match[str]) -> str:
+    """Return the `value` group of a match in a manifest, with a gem's bounds joined into one range.
+
+    A gem writes each bound as an operator and a version on lines of their own.
+    """
+    bounds = _GEM_BOUND.findall(match["value"])
+    return ", ".join(map(" ".join, bounds)) if bounds else match["value"][:256]
+
+
+def _parse_python_metadata(path: str, text: str) -> ReleaseManifest:
+    """Parse the headers of a Python distribution's METADATA or PKG-INFO file."""
+    headers: dict[str, list[ManifestValue]] = {}
+    for number, line in enumerate(text.partition("\n\n")[0].split("\n"), 1):
+        if header := _HEADER.match(line):
+            headers.setdefault(header[1].lower(), []).append(ManifestValue(header[2].strip(), number))
+    first = {name: values[0] for name, values in headers.items()}
+    required = list(filter(None, map(_parse_requirement, headers.get("requires-dist", []))))
+    needs = {name: needed for name, marker, needed in required if not marker}
+    links = {
+        label.strip().lower(): url.strip()
+        for label, _, url in (link.value.partition(",") for link in headers.get("project-url", []))
+    }
+    addresses = [*(links.get(label) for label in _DOCS_LABELS), first.get("home-page", ManifestValue("", 0)).value]
+    docs_url = next(filter(_is_url, addresses), None)
+    licence = _python_licence(first, headers.get("classifier", []))
+    return ReleaseManifest(
+        path=path,
+        version=first.get("version"),
+        licence=licence,
+        runtime=first.get("requires-python"),
+        needs=needs,
+        dependencies=list(needs),
+        docs_url=docs_url,
+        conditional=[(name, marker, needed) for name, marker, needed in required if marker],
+    )
+
+
+def _python_licence(headers: dict[str, ManifestValue], classifiers: list[ManifestValue]) -> ManifestValue | None:
+    """Find a licence's short name in Python metadata: in its licence headers, or else in its classifiers."""
+    named = [headers[header] for header in ("license-expression", "license") if header in headers]
+    named += [
+        ManifestValue(classifier.value.rpartition(":: ")[2], classifier.line)
+        for classifier in classifiers
+        if classifier.value.startswith("License ::")
+    ]
+    is_name = re.compile(rf"(?!UNKNOWN|Copyright).{{2,{_MAX_LICENCE_LENGTH}}}").fullmatch
+    return next((licence for licence in named if is_name(licence.value)), None)
+
+
+def _parse_requirement(header: ManifestValue) -> tuple[str, str, ManifestValue] | None:
+    """Parse a Requires-Dist header into name, marker and range. None if it is invalid, or only for an extra."""
+    try:
+        requirement = Requirement(header.value[:500])
+    except InvalidRequirement:
+        return None
+    if "extra" in (marker := str(requirement.marker or "")):
+        return None
+    return canonicalize_name(requirement.name), marker, ManifestValue(str(requirement.specifier), header.line)
+
+
+def _parse_package_json(path: str, text: str) -> ReleaseManifest:
+    """Parse an npm package's package.json. Invalid JSON gives an empty manifest."""
+    try:
+        fields = json.loads(text)
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        return ReleaseManifest(path)
+
+    def value_of(key: str, within: str = "") -> ManifestValue | None:
+        """Return the string at `key`, at the top or in the object `within`, with its line."""
+        value = (table(fields, within) if within else fields).get(key)
+        if not isinstance(value, str):
+            return None
+        pair = re.compile(rf"{re.escape(json.dumps(key))}\s*:\s*{re.escape(json.dumps(value))}")
+        start = max(text.find(f'"{within}"'), 0) if within else 0
+        match = pair.search(text, start)
+        return ManifestValue(value[:256], line_of(text, match.start() if match else start))
+
+    peers = list(table(fields, "peerDependencies"))[:200]
+    return ReleaseManifest(
+        path=path,
+        version=value_of("version"),
+        licence=value_of("license") or value_of("type", "license"),
+        runtime=value_of("node", "engines"),
+        needs={name: peer for name in peers if (peer := value_of(name, "peerDependencies"))},
+        dependencies=list(table(fields, "dependencies")),
+        docs_url=fields["homepage"] if _is_url(fields.get("homepage")) else None,
+        fields=fields,
+    )
+
+
+def _is_url(value: object) -> bool:
+    return isinstance(value, str) and value.startswith(("https://", "http://"))
+
+
+@dataclass(frozen=True)
 class Coordinates:
+    """What identifies a release: its ecosystem, its package's name and its exact version."""
+
     ecosystem: str
     name: str
     version: str
@@ -203,6 +229,8 @@ class Coordinates:
 
 @dataclass
 class Release:
+    """The readable files of one version of a package, with a search index over them."""
+
     coordinates: Coordinates
     files: dict[str, str]
     """Masked text by path."""
@@ -214,62 +242,93 @@ class Release:
 
     @classmethod
     def of(cls, coordinates: Coordinates, files: dict[str, str], left_out: int, digests: dict[str, str]) -> "Release":
+        """Make a release from its files, splitting them into sections and indexing those."""
         return cls(coordinates, files, Corpus.of(list(_distinct_sections(files))), digests, left_out)
 
     @classmethod
     def unindexed(cls, coordinates: Coordinates, files: dict[str, str]) -> "Release":
+        """Make a release that can be quoted but not searched, for when only its manifest is needed."""
         return cls(coordinates, files, Corpus.of([]))
 
     @cached_property
-    def manifest(self) -> Manifest:
-        """A source archive may also hold the manifest of a part that is written in another language."""
+    def manifest(self) -> ReleaseManifest:
+        """The parsed manifest of the release's own ecosystem.
+
+        A source archive may also hold the manifest of a part that is written in another language.
+        """
         endings = _MANIFESTS.get(self.coordinates.ecosystem, ())
         path = next((path for path in self.files if path.endswith(endings) and role_of(path) == "manifest"), "")
         return read_manifest(path, self.files.get(path, ""))
 
-    def evidence(self, section: Section) -> Evidence:
+    def evidence(self, section: FileSection) -> Evidence:
+        """Quote one of the release's sections as evidence."""
         return self._evidence(section.path, section.text.rstrip(), [section.first, section.last])
 
     def cite(self, path: str, first: int, last: int | None = None) -> Evidence | None:
+        """Quote lines of one of the release's files as evidence, or return None if there are no such lines."""
         quoted = quote_lines(self.files.get(path, ""), first, last or first)
         return self._evidence(path, *quoted) if quoted else None
 
     def text(self, path: str) -> str | None:
-        """An installed copy and a source archive hold the same file under different folders."""
+        """Return the text of the file at this path, or at a path that ends with it.
+
+        An installed copy and a source archive hold the same file under different folders.
+        """
         if path in self.files:
             return self.files[path]
         return next((text for name, text in self.files.items() if name.endswith(f"/{path}")), None)
 
     def _evidence(self, path: str, quote: str, lines: list[int]) -> Evidence:
-        at = self.coordinates
+        coordinates = self.coordinates
         return Evidence(
             kind="package",
-            ecosystem=at.ecosystem,
-            package=at.name,
-            version=at.version,
+            ecosystem=coordinates.ecosystem,
+            package=coordinates.name,
+            version=coordinates.version,
             path=path,
             lines=lines,
             quote=quote,
         )
 
     def to_bytes(self) -> bytes:
-        numbers = {path: number for number, path in enumerate(self.files)}
+        """Serialise the release for the cache, as compressed JSON. A section is stored as offsets into its file."""
+        file_numbers = {path: number for number, path in enumerate(self.files)}
         rows = [
-            (numbers[s.path], s.title, s.first, s.last, len(s.text), s.name, s.kind, s.deprecated, s.start)
-            for s in self.corpus.sections
+            (
+                file_numbers[section.path],
+                section.title,
+                section.first,
+                section.last,
+                len(section.text),
+                section.name,
+                section.kind,
+                section.deprecated,
+                section.start,
+            )
+            for section in self.corpus.sections
         ]
         stored = (FORMAT, self.files, rows, self.corpus.postings, self.corpus.mentions, self.digests, self.left_out)
         return zlib.compress(json.dumps(stored, separators=(",", ":")).encode(), 1)
 
     @classmethod
     def from_bytes(cls, coordinates: Coordinates, data: bytes) -> "Release | None":
-        """None if the data is damaged or of another format."""
+        """Restore a release that `to_bytes` wrote. Return None if the data is damaged or of another format."""
         try:
             written_format, files, rows, postings, mentions, digests, left_out = json.loads(zlib.decompress(data))
             paths, texts = list(files), list(files.values())
             sections = [
-                Section(paths[file], title, first, last, texts[file][start : start + size], name, kind, old, start)
-                for file, title, first, last, size, name, kind, old, start in rows
+                FileSection(
+                    path=paths[file],
+                    title=title,
+                    first=first,
+                    last=last,
+                    text=texts[file][start : start + size],
+                    name=name,
+                    kind=kind,
+                    deprecated=deprecated,
+                    start=start,
+                )
+                for file, title, first, last, size, name, kind, deprecated, start in rows
             ]
         except (zlib.error, ValueError, TypeError, LookupError, AttributeError):
             return None
@@ -277,17 +336,21 @@ class Release:
         return cls(coordinates, files, corpus, digests, left_out) if written_format == FORMAT else None
 
 
-def _distinct_sections(files: dict[str, str]) -> Iterator[Section]:
-    """Builds for several module systems repeat a file, and overloads repeat a parameter: the first stands for all."""
+def _distinct_sections(files: dict[str, str]) -> Iterator[FileSection]:
+    """Split a release's files into sections, and yield each distinct one once.
+
+    Builds for several module systems repeat a file, and overloads repeat a parameter. Of the manifests, only the
+    description in Python metadata is used, and only if there is no README.
+    """
     has_readme = any(role_of(path) == "readme" for path in files)
     seen_files: set[str] = set()
     seen: set[tuple[str, str]] = set()
     for path, text in files.items():
-        holds_readme = not has_readme and path.endswith(("PKG-INFO", "METADATA"))
-        if text in seen_files or (role_of(path) == "manifest" and not holds_readme):
+        contains_readme = not has_readme and path.endswith(("PKG-INFO", "METADATA"))
+        if text in seen_files or (role_of(path) == "manifest" and not contains_readme):
             continue
         seen_files.add(text)
-        after_headers = text.find("\n\n") if holds_readme else 0
+        after_headers = text.find("\n\n") if contains_readme else 0
         for section in split_passages(path, text):
             key = (section.name, re.sub(r"\s+", "", section.text))
             if key not in seen and section.start >= after_headers >= 0:

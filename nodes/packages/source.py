@@ -1,4 +1,4 @@
-"""The `packages` source."""
+"""The `packages` research source, which answers a topic from the files of the package's own release."""
 
 import asyncio
 import contextlib
@@ -8,22 +8,24 @@ from configs.options import SourceName
 from nodes.common.embeddings import similarities
 from nodes.common.http import Http
 from nodes.packages.installed import FINDERS
-from nodes.packages.library import Library
+from nodes.packages.library import ReleaseLoader
 from nodes.packages.project import Project
 from nodes.packages.release import Release
 from nodes.packages.upgrade import missing_target, upgrade_reply
 from nodes.packages.usage import adoption_passages, deprecation_passages, usage_passages
-from nodes.packages.versions import Wanted
+from nodes.packages.versions import ReleaseSpec
 from nodes.passages.source import NoSuchRelease, Passage, Reply, SourceFailure, SourceUnavailable
 from nodes.repository.repository import Repository
 from state.evidence import Evidence
 from state.research import Topic
 from state.scout import ScoutReport
 
-MOST_PASSAGES = 5
+_MAX_PASSAGES = 5
 
 
 class PackageSource:
+    """Implements `Source` by searching a library's installed or published release."""
+
     name = "packages"
     kind: SourceName = "packages"
     description = "A library's own docs, README, changelog, declarations and docstrings, at the project's version."
@@ -32,69 +34,76 @@ class PackageSource:
         self, http: Http, repository: Repository | None, report: ScoutReport | None, semantic: bool = False
     ) -> None:
         self._project = Project(repository, report)
-        self._library = Library(http, repository, self._project.folders)
+        self._loader = ReleaseLoader(http, repository, self._project.folders)
         self._rerank = similarities if semantic else None
 
     def serves(self, topic: Topic) -> bool:
         return bool(topic.package) and topic.ecosystem in FINDERS
 
     async def search(self, topic: Topic, query: str) -> Reply:
+        """Load the topic's release, and return passages on using it, adopting it or upgrading to it."""
         try:
-            release = await self._library.release(self._wanted(topic))
+            release = await self._loader.release(self._spec_for(topic))
         except NoSuchRelease as missing:
             if blocker := await asyncio.to_thread(missing_target, topic, str(missing), self._project):
                 return Reply([blocker])
             raise
         if topic.purpose == "upgrade":
-            reply = await upgrade_reply(topic, release, self._library, self._project)
+            reply = await upgrade_reply(topic, release, self._loader, self._project)
         else:
-            reply = Reply(await self._passages(topic, query, release))
-        warnings = self._library.take_warnings()
+            reply = Reply(await self._usage_or_adoption_passages(topic, query, release))
+        warnings = self._loader.take_warnings()
         if release.left_out:
             warnings.append(f"{release.coordinates} is large: {release.left_out} of its files were not searched.")
-        return Reply(reply.passages[:MOST_PASSAGES], release.coordinates.version, warnings, reply.changes)
+        return Reply(reply.passages[:_MAX_PASSAGES], release.coordinates.version, warnings, reply.changes)
 
     async def text_at(self, evidence: Evidence) -> str | None:
-        """Empty if the release has no such file. Raises like `search` if the release cannot be had."""
+        """Return the text of the package file that the evidence quotes, so that the quote can be checked.
+
+        It is None for evidence of another kind, and empty if the release has no such file. Raises like `search` if the
+        release cannot be loaded.
+        """
         if evidence.kind != "package" or not (evidence.ecosystem and evidence.package and evidence.path):
             return None
         dependency = self._project.dependency(evidence.ecosystem, evidence.package)
         public = dependency is None or dependency.origin == "registry"
-        wanted = Wanted(evidence.ecosystem, evidence.package, evidence.version, locked=True, public=public)
-        installed = await self._library.installed(wanted)
+        wanted = ReleaseSpec(evidence.ecosystem, evidence.package, evidence.version, locked=True, public=public)
+        installed = await self._loader.installed(wanted)
         text = installed.text(evidence.path) if installed else None
         if text is None and evidence.path.endswith(".dist-info/METADATA"):
             with contextlib.suppress(SourceFailure, SourceUnavailable):
-                text = (await self._library.published_metadata(wanted)).text(evidence.path)
+                text = (await self._loader.published_metadata(wanted)).text(evidence.path)
         if text is None:
-            text = (await self._library.published(wanted)).text(evidence.path)
+            text = (await self._loader.published(wanted)).text(evidence.path)
         return text or ""
 
     async def docs_url(self, topic: Topic) -> str | None:
-        """Where the release says that its documentation is. The address is the package's word, so it is untrusted."""
+        """Return the documentation URL in the release's manifest, if any. The package chose it, so it is untrusted."""
         if not self.serves(topic):
             return None
         try:
-            release = await self._library.release(self._wanted(topic))
+            release = await self._loader.release(self._spec_for(topic))
         except (SourceFailure, SourceUnavailable):
             return None
         return release.manifest.docs_url
 
-    async def _passages(self, topic: Topic, query: str, release: Release) -> list[Passage]:
+    async def _usage_or_adoption_passages(self, topic: Topic, query: str, release: Release) -> list[Passage]:
+        """Search the release for the query. Add facts for adopting it, or the deprecations that affect the project."""
         use = self._project.use_of(topic.ecosystem or "", topic.package or "")
         addressed = topic.addressed or topic.purpose == "adoption" or bool(use and use.named)
         answers = await asyncio.to_thread(
             usage_passages, query, topic.terms, release, self._project, addressed, self._rerank
         )
         if topic.purpose == "adoption":
-            return await adoption_passages(release, answers, self._library, self._project, topic.public)
+            return await adoption_passages(release, answers, self._loader, self._project, topic.public)
         deprecations = await asyncio.to_thread(deprecation_passages, release, self._project)
-        shown = {passage.evidence.place for passage in answers[: MOST_PASSAGES - len(deprecations)]}
+        shown = {passage.evidence.place for passage in answers[: _MAX_PASSAGES - len(deprecations)]}
         deprecations = [passage for passage in deprecations if passage.evidence.place not in shown]
-        return answers[: MOST_PASSAGES - len(deprecations)] + deprecations
+        return answers[: _MAX_PASSAGES - len(deprecations)] + deprecations
 
-    def _wanted(self, topic: Topic) -> Wanted:
-        return Wanted(
+    def _spec_for(self, topic: Topic) -> ReleaseSpec:
+        """Describe which release a topic is about. Only a usage topic is tied to the project's own version."""
+        return ReleaseSpec(
             topic.ecosystem or "",
             _published_name(topic),
             topic.version,
@@ -107,7 +116,10 @@ class PackageSource:
 
 
 def _published_name(topic: Topic) -> str:
-    """From its second major version on, a Go module has that version in its path."""
+    """Return the name under which the topic's version of the package is published.
+
+    From its second major version on, a Go module has that version in its path.
+    """
     name, major = topic.package or "", (topic.version or "").lstrip("v").partition(".")[0]
     has_no_modules = "+incompatible" in f"{topic.current_version}{topic.version}"
     if topic.ecosystem != "go" or topic.purpose != "upgrade" or not major.isdigit() or has_no_modules:

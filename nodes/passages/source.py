@@ -1,4 +1,4 @@
-"""What every source of passages offers to a researcher."""
+"""The `Source` interface, which packages, the web and the user's tools implement, with its replies and errors."""
 
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -25,6 +25,8 @@ class NoSuchRelease(SourceUnavailable):
 
 @dataclass(frozen=True)
 class Passage:
+    """A quote that a source found, with a summary of what it shows."""
+
     evidence: Evidence
     """Masked, and within the quote limit."""
 
@@ -42,6 +44,8 @@ class Passage:
 
 @dataclass
 class Reply:
+    """What a source returns for one query."""
+
     passages: list[Passage] = field(default_factory=list)
     """Best first, and only those that are good enough to show: none is the right reply to a gap."""
 
@@ -54,9 +58,11 @@ class Reply:
 
 
 class Source(Protocol):
+    """Something that research can search for passages, such as a package's own docs or a web search provider."""
+
     @property
     def name(self) -> str:
-        """As `search_tool_preference` and `available_tools` spell it: packages, WebSearch, WebFetch, a tool's name."""
+        """The name that `search_tool_preference` and `available_tools` use: packages, WebSearch, WebFetch, a tool's."""
 
     @property
     def kind(self) -> SourceName: ...
@@ -66,10 +72,10 @@ class Source(Protocol):
         """What it can answer, for a model that chooses among sources."""
 
     def serves(self, topic: Topic) -> bool:
-        """Whether it could have something on the topic. Does no I/O."""
+        """Tell whether this source could have something on the topic. Does no I/O."""
 
     async def search(self, topic: Topic, query: str) -> Reply:
-        """One query against the topic's budget."""
+        """Search for passages on the topic. Each call counts as one query against the topic's budget."""
 
     async def text_at(self, evidence: Evidence) -> str | None:
-        """The masked text in which this source's evidence should stand; None if the evidence is not this source's."""
+        """Return the masked text that the evidence was quoted from, or None if it came from another source."""

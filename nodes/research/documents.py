@@ -19,8 +19,8 @@ from configs.parsing import MIB, decode
 from nodes.common.http import HttpFailure, Response, host_of
 from nodes.common.wording import one_line, sentences
 from nodes.common.words import terms
-from nodes.passages.answers import Asking, Rerank, find_answers
-from nodes.passages.section import TRAIL, Corpus, Section
+from nodes.passages.answers import Rerank, SearchRequest, find_answers
+from nodes.passages.section import TITLE_SEPARATOR, Corpus, FileSection
 from nodes.passages.source import Passage
 from state.evidence import Evidence
 from state.research import Topic
@@ -44,7 +44,7 @@ class Text:
     """What a finding calls it."""
 
     text: str
-    sections: Sequence[Section]
+    sections: Sequence[FileSection]
     origin: Evidence
     """Its place, with no quote yet."""
 
@@ -67,17 +67,17 @@ class Quoter:
         owners = {id(section): text for text in texts for section in text.sections}
         # Mirrors and versions of a page repeat each other's sections.
         sections = list({section.text: section for text in reversed(texts) for section in text.sections}.values())
-        asking = Asking(query, [topic.package] if topic.package else [], topic.addressed or not topic.package)
+        asking = SearchRequest(query, [topic.package] if topic.package else [], topic.addressed or not topic.package)
         found = await asyncio.to_thread(lambda: find_answers(asking, Corpus.of(sections), PASSAGE_LIMIT, self._rerank))
         return [self.quote(owners[id(answer.section)], answer.section, query) for answer in found]
 
     def opening(self, text: Text, query: str = "") -> list[Passage]:
         return [self.quote(text, section, query) for section in text.sections[:PASSAGE_LIMIT]]
 
-    def quote(self, text: Text, section: Section, query: str) -> Passage:
+    def quote(self, text: Text, section: FileSection, query: str) -> Passage:
         evidence = text.origin.model_copy(update={"quote": section.text.strip("\n")})
         self.keep(evidence, text.text)
-        heading = one_line(_SIGNATURE_TAIL.sub("", section.title.rpartition(TRAIL)[2].replace("`", "")), 70)
+        heading = one_line(_SIGNATURE_TAIL.sub("", section.title.rpartition(TITLE_SEPARATOR)[2].replace("`", "")), 70)
         where = f"{text.label}, “{heading}”" if heading and heading not in text.label else text.label
         return Passage(evidence, f"{where}: {key_sentence(query, section.text)}")
 

@@ -10,7 +10,7 @@ from configs.options import Options
 from nodes.common.request_parser import without_code
 from nodes.common.text_patterns import URL
 from nodes.common.words import mentions, terms
-from nodes.packages.versions import Wanted
+from nodes.packages.versions import ReleaseSpec
 from nodes.project.ecosystems.inventory import find_locked, private_source
 from nodes.project.ecosystems.model import package_key
 from nodes.project.ecosystems.providers import ecosystem_of
@@ -173,7 +173,7 @@ class LibraryTopics:
         if not wanted.version:
             return topic
         # `16` or a tag such as `next` stands for whichever release is the newest.
-        is_whole = Wanted(topic.ecosystem or "", wanted.name, wanted.version).is_exact
+        is_whole = ReleaseSpec(topic.ecosystem or "", wanted.name, wanted.version).is_exact
         return topic.model_copy(update={"version": wanted.version, "locked": is_whole and not self.repository})
 
     def _usage(self, dependency: Dependency, reason: str) -> Topic:

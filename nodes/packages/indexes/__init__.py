@@ -1,1 +1,1 @@
-"""The package indexes that the user's pip and npm are set to."""
+"""Clients for the Python, npm, Maven and NuGet indexes that the user's own tools are set to use."""

@@ -12,14 +12,14 @@ from nodes.common.http import Http, host_of
 from nodes.common.programs import find_program, is_inside
 from nodes.packages.indexes.index import (
     Archive,
-    Listing,
     NoIndex,
-    Published,
+    PublishedRelease,
+    ReleaseListing,
     basic_authorization,
-    expanded,
+    expand_variables,
     get_if_present,
-    parsed,
-    settings_in,
+    parse_xml,
+    read_xml_settings,
     split_credentials,
 )
 from nodes.passages.source import SourceFailure, SourceUnavailable
@@ -31,43 +31,49 @@ _COORDINATE = re.compile(r"\w[\w.+-]{0,200}", re.A)
 
 
 class MavenIndex:
+    """Lists a package's releases in the Maven repository that the user's settings.xml gives for `central`."""
+
     def __init__(self, http: Http, project: Path | None) -> None:
-        self._http, self._project = http, project
+        self._http = http
+        self._project = project
 
     def origin(self, name: str) -> str:
-        return f"maven {_central(self._project)[0]}"
+        return f"maven {_central_repository(self._project)[0]}"
 
-    async def releases(self, name: str, dated: bool, alone: bool, version: str) -> Listing:
-        """A given version is looked up by its POM, as Maven does: a mirror's list is often stale or missing."""
-        address, headers = await asyncio.to_thread(_central, self._project)
+    async def releases(self, name: str, dated: bool, alone: bool, version: str) -> ReleaseListing:
+        """List the releases of a `group:artifact`, each with its source jar.
+
+        A given version is looked up by its POM, as Maven does: a mirror's list is often stale or missing.
+        """
+        address, headers = await asyncio.to_thread(_central_repository, self._project)
         group, _, artifact = name.partition(":")
         folder = f"{address}/{group.replace('.', '/')}/{artifact}"
 
-        def published(version: str) -> Published:
+        def published(version: str) -> PublishedRelease:
             jar = f"{folder}/{version}/{artifact}-{version}-sources.jar"
-            return Published(version, [Archive(jar, [], None, headers, f"{jar}.sha1")])
+            return PublishedRelease(version, [Archive(jar, hashes=[], headers=headers, sha1_url=f"{jar}.sha1")])
 
         if _COORDINATE.fullmatch(version):
             pom = await get_if_present(self._http, f"{folder}/{version}/{artifact}-{version}.pom", headers)
             if pom and (moved := _relocation(pom.body, group, artifact, version)):
                 raise SourceUnavailable(f"{name} {version} has moved to {moved}; ask with --library maven:{moved}")
             if pom:
-                return Listing([[published(version)]])
+                return ReleaseListing([[published(version)]])
         reply = await get_if_present(self._http, f"{folder}/maven-metadata.xml", headers)
         if not reply:
             what = f"no release {version} of {name}, and no list of releases" if version else f"no package named {name}"
             raise SourceFailure(f"{host_of(address)} has {what}")
         try:
-            listed = parsed(reply.body).iterfind(".//{*}versions/{*}version")
+            listed = parse_xml(reply.body).iterfind(".//{*}versions/{*}version")
         except etree.XMLSyntaxError as error:
             raise SourceFailure(f"{host_of(address)} did not answer with a list of releases for {name}") from error
-        return Listing([[published((each.text or "").strip()) for each in listed]])
+        return ReleaseListing([[published((element.text or "").strip()) for element in listed]])
 
 
 def _relocation(pom: bytes, group: str, artifact: str, version: str) -> str:
     """Give the `group:artifact@version` that the POM says it has moved to, or an empty string."""
     try:
-        relocation = parsed(pom).find("{*}distributionManagement/{*}relocation")
+        relocation = parse_xml(pom).find("{*}distributionManagement/{*}relocation")
     except etree.XMLSyntaxError:
         return ""  # Old POMs have HTML entities, which Maven accepts.
     if relocation is None:
@@ -78,48 +84,52 @@ def _relocation(pom: bytes, group: str, artifact: str, version: str) -> str:
     return "{groupId}:{artifactId}@{version}".format_map(new) if new != old else ""
 
 
-def _central(project: Path | None) -> tuple[str, dict[str, str]]:
+def _central_repository(project: Path | None) -> tuple[str, dict[str, str]]:
     """Give the address that stands for `central`, and the headers with its credentials."""
-    installation = _installation(project)
+    installation = _maven_home(project)
     files = [Path.home() / ".m2/settings.xml", *([installation / "conf/settings.xml"] if installation else [])]
-    settings = [settings_in(file) for file in files]
+    settings = [read_xml_settings(file) for file in files]
     chosen = next(iter(_mirrors_of_central(settings) or _central_in_profiles(settings)), None)
     if chosen is None:
         default = _default_repository(installation) if installation and not _has_other_settings(project) else ""
         if not default:
             raise NoIndex("settings.xml names no mirror")
         return default, {}
-    if _text(chosen, "blocked") == "true":
+    if _child_text(chosen, "blocked") == "true":
         raise NoIndex("settings.xml blocks the mirror of central")
-    address, headers = split_credentials(_text(chosen, "url").rstrip("/"))
+    address, headers = split_credentials(_child_text(chosen, "url").rstrip("/"))
     for server in _find_all(settings, "{*}servers/{*}server"):
-        if _text(server, "id") == _text(chosen, "id") and _text(server, "username"):
-            return address, basic_authorization(_text(server, "username"), _text(server, "password"))
+        if _child_text(server, "id") == _child_text(chosen, "id") and _child_text(server, "username"):
+            return address, basic_authorization(_child_text(server, "username"), _child_text(server, "password"))
     return address, headers
 
 
 def _mirrors_of_central(settings: list[etree._Element]) -> list[etree._Element]:
-    """List them in Maven's order: one that names exactly `central` comes before any pattern."""
+    """List the mirrors of `central` in Maven's order: one that names exactly `central` comes before any pattern."""
     mirrors = []
     for mirror in _find_all(settings, "{*}mirrors/{*}mirror"):
-        covered = {part.strip() for part in _text(mirror, "mirrorOf").split(",")}
+        covered = {part.strip() for part in _child_text(mirror, "mirrorOf").split(",")}
         if covered & _COVERS_CENTRAL and "!central" not in covered:
             mirrors.append(mirror)
-    return sorted(mirrors, key=lambda mirror: _text(mirror, "mirrorOf") != "central")
+    return sorted(mirrors, key=lambda mirror: _child_text(mirror, "mirrorOf") != "central")
 
 
 def _central_in_profiles(settings: list[etree._Element]) -> list[etree._Element]:
     """List the repositories by which an active profile redefines `central`."""
-    active = {expanded(each.text) for each in _find_all(settings, "{*}activeProfiles/{*}activeProfile")}
+    active = {expand_variables(element.text) for element in _find_all(settings, "{*}activeProfiles/{*}activeProfile")}
     profiles = [
         profile
         for profile in _find_all(settings, "{*}profiles/{*}profile")
-        if _text(profile, "id") in active or _text(profile, "activation/{*}activeByDefault") == "true"
+        if _child_text(profile, "id") in active or _child_text(profile, "activation/{*}activeByDefault") == "true"
     ]
-    return [each for each in _find_all(profiles, "{*}repositories/{*}repository") if _text(each, "id") == "central"]
+    return [
+        element
+        for element in _find_all(profiles, "{*}repositories/{*}repository")
+        if _child_text(element, "id") == "central"
+    ]
 
 
-def _installation(project: Path | None) -> Path | None:
+def _maven_home(project: Path | None) -> Path | None:
     """Find the folder of the user's Maven. One inside the project is not the user's."""
     if stated := os.environ.get("MAVEN_HOME"):
         folder = Path(stated).resolve()
@@ -136,7 +146,7 @@ def _has_other_settings(project: Path | None) -> bool:
     files = [*gradle.glob("init.gradle*"), *gradle.glob("init.d/*")]
     if project:
         files += [*project.glob(".mvn/maven.config"), *project.glob(".mvn/*settings*.xml")]
-    has_repositories = settings_in(Path.home() / ".m2/settings.xml").find(".//{*}repository") is not None
+    has_repositories = read_xml_settings(Path.home() / ".m2/settings.xml").find(".//{*}repository") is not None
     return bool(files or has_repositories or _SETTINGS_FLAG.search(os.environ.get("MAVEN_ARGS", "")))
 
 
@@ -145,10 +155,10 @@ def _default_repository(installation: Path) -> str:
     for jar in installation.glob("lib/maven-model-builder*.jar"):
         try:
             with zipfile.ZipFile(jar) as archive:
-                pom = parsed(archive.read(_SUPER_POM))
+                pom = parse_xml(archive.read(_SUPER_POM))
         except (OSError, KeyError, zipfile.BadZipFile, etree.XMLSyntaxError):
             continue
-        return _text(pom, "repositories/{*}repository/{*}url").rstrip("/")
+        return _child_text(pom, "repositories/{*}repository/{*}url").rstrip("/")
     return ""
 
 
@@ -156,5 +166,6 @@ def _find_all(parents: list[etree._Element], path: str) -> list[etree._Element]:
     return [element for parent in parents for element in parent.iterfind(path)]
 
 
-def _text(element: etree._Element, child: str) -> str:
-    return expanded(element.findtext(f"{{*}}{child}"))
+def _child_text(element: etree._Element, child: str) -> str:
+    """Return the text of an XML child in any namespace, with environment variables expanded."""
+    return expand_variables(element.findtext(f"{{*}}{child}"))

@@ -1,4 +1,7 @@
-"""npm registries."""
+"""List a package's releases in the registry that the user's npm, pnpm, Yarn or Bun is set to.
+
+The settings are the user's own. None of them comes from the repository.
+"""
 
 import asyncio
 import base64
@@ -18,18 +21,15 @@ from nodes.packages.indexes.index import (
     LISTING_LIMIT,
     WHAT_IS_SENT,
     Archive,
-    Listing,
-    Published,
+    PublishedRelease,
+    ReleaseListing,
     basic_authorization,
     same_origin,
     split_credentials,
 )
 from nodes.passages.source import SourceFailure, SourceUnavailable
 
-# The registry that the user's npm, pnpm, Yarn or Bun is set to. Nothing here comes from the repository.
-
-
-_NPM_SECONDS = 30
+_NPM_TIMEOUT_SECONDS = 30
 _PNPM_CONFIG_PARENTS = {"darwin": "~/Library/Preferences", "win32": "~/AppData/Local"}
 _YARN_VARIABLES = {
     "YARN_REGISTRY": "npmRegistryServer",
@@ -37,37 +37,46 @@ _YARN_VARIABLES = {
     "YARN_NPM_AUTH_TOKEN": "npmAuthToken",
     "YARN_NPM_AUTH_IDENT": "npmAuthIdent",
 }
+_ACCEPT_SHORT_LISTING = "application/vnd.npm.install-v1+json, application/json;q=0.8"
 
 
 def npm_settings(manager: str = "npm") -> dict[str, str]:
-    """All the tools' settings under npm's names for them. Those of the project's own `manager` win, and then npm's."""
+    """Merge the user's npm, pnpm, Yarn and Bun settings under npm's keys.
+
+    Those of the project's own `manager` win, and then npm's.
+    """
     try:
-        by_tool = {"bun": _of_bun(), "yarn": _of_yarn(), "pnpm": _of_pnpm(), "npm": _of_npm()}
+        by_tool = {"bun": _bun_settings(), "yarn": _yarn_settings(), "pnpm": _pnpm_settings(), "npm": _npmrc_settings()}
     except FileProblem as problem:
         raise SourceUnavailable(f"npm's settings: {problem}") from problem
     layers = [*by_tool.values(), by_tool[manager]]
     return {key: value for layer in layers for key, value in layer.items() if value}
 
 
-def _of_npm() -> dict[str, str]:
-    environment = _variables("npm_config_")
-    return _parse(_text_of(environment.get("userconfig") or "~/.npmrc")) | environment
+def _npmrc_settings() -> dict[str, str]:
+    """Read the user's .npmrc, overridden by the `npm_config_*` environment variables."""
+    environment = _settings_from_environment("npm_config_")
+    return _parse_npmrc(_read_settings_file(environment.get("userconfig") or "~/.npmrc")) | environment
 
 
-def _of_pnpm() -> dict[str, str]:
+def _pnpm_settings() -> dict[str, str]:
+    """Read the user's global pnpm settings, under npm's keys. Later files, and then variables, override."""
     config = os.environ.get("XDG_CONFIG_HOME") or _PNPM_CONFIG_PARENTS.get(sys.platform, "~/.config")
-    own = "pnpm/config" if sys.platform == "win32" and not os.environ.get("XDG_CONFIG_HOME") else "pnpm"
-    folder = os.environ.get("PNPM_CONFIG_HOME") or f"{config}/{own}"
+    subfolder = "pnpm/config" if sys.platform == "win32" and not os.environ.get("XDG_CONFIG_HOME") else "pnpm"
+    folder = os.environ.get("PNPM_CONFIG_HOME") or f"{config}/{subfolder}"
     return (
-        _parse(_text_of(f"{folder}/rc"))
-        | _parse(_text_of(f"{folder}/auth.ini"))
-        | _of_pnpm_yaml(table(parse_yaml(_text_of(f"{folder}/config.yaml"), f"{folder}/config.yaml")))
-        | _variables("pnpm_config_")
+        _parse_npmrc(_read_settings_file(f"{folder}/rc"))
+        | _parse_npmrc(_read_settings_file(f"{folder}/auth.ini"))
+        | _pnpm_yaml_settings(table(parse_yaml(_read_settings_file(f"{folder}/config.yaml"), f"{folder}/config.yaml")))
+        | _settings_from_environment("pnpm_config_")
     )
 
 
-def _of_pnpm_yaml(config: dict[str, Any]) -> dict[str, str]:
-    """`registries` maps a scope to an address, or an address to its scopes. `@` and `default` mean no scope."""
+def _pnpm_yaml_settings(config: dict[str, Any]) -> dict[str, str]:
+    """Translate the registries and tokens of pnpm's config.yaml to npm's keys.
+
+    `registries` maps a scope to an address, or an address to its scopes. `@` and `default` mean no scope.
+    """
     settings = {key: string(value) for key, value in config.items() if str(key).endswith("registry")}
     for address, scopes in table(config, "_auth").items():
         for credentials in table(scopes).values():
@@ -81,29 +90,32 @@ def _of_pnpm_yaml(config: dict[str, Any]) -> dict[str, str]:
 
 
 def _key_of_scope(scope: str) -> str:
+    """Return npm's settings key for the registry of a package scope."""
     return "registry" if scope in ("@", "default") else f"{scope}:registry"
 
 
-def _of_yarn() -> dict[str, str]:
-    settings = dict(re.findall(r"""(?m)^"?((?:@[\w.-]+:)?registry)"? +"?([^\s"]+)""", _text_of("~/.yarnrc")))
-    general = table(parse_yaml(_text_of("~/.yarnrc.yml"), "~/.yarnrc.yml"))
+def _yarn_settings() -> dict[str, str]:
+    """Read the registries and credentials of the user's Yarn 1 and Yarn 2+ settings, under npm's keys."""
+    settings = dict(re.findall(r"""(?m)^"?((?:@[\w.-]+:)?registry)"? +"?([^\s"]+)""", _read_settings_file("~/.yarnrc")))
+    general = table(parse_yaml(_read_settings_file("~/.yarnrc.yml"), "~/.yarnrc.yml"))
     general |= {key: os.environ[name] for name, key in _YARN_VARIABLES.items() if os.environ.get(name)}
-    scopes = {f"@{scope}:registry": table(each) for scope, each in table(general, "npmScopes").items()}
-    for key, each in (scopes | {"registry": general}).items():
-        if address := string(each.get("npmRegistryServer")):
-            settings |= {key: address} | _credentials(address, each.get("npmAuthToken"), each.get("npmAuthIdent"))
-    for address, each in table(general, "npmRegistries").items():
-        settings |= _credentials(address, table(each).get("npmAuthToken"), table(each).get("npmAuthIdent"))
+    scopes = {f"@{scope}:registry": table(section) for scope, section in table(general, "npmScopes").items()}
+    for key, section in (scopes | {"registry": general}).items():
+        if address := string(section.get("npmRegistryServer")):
+            settings |= {key: address} | _credentials(address, section.get("npmAuthToken"), section.get("npmAuthIdent"))
+    for address, section in table(general, "npmRegistries").items():
+        settings |= _credentials(address, table(section).get("npmAuthToken"), table(section).get("npmAuthIdent"))
     return settings
 
 
-def _of_bun() -> dict[str, str]:
+def _bun_settings() -> dict[str, str]:
+    """Read the registries and credentials of the user's .bunfig.toml and Bun's variables, under npm's keys."""
     settings: dict[str, str] = {}
     for folder in filter(None, ("~", os.environ.get("XDG_CONFIG_HOME"))):
-        install = table(parse_toml(_text_of(f"{folder}/.bunfig.toml"), f"{folder}/.bunfig.toml"), "install")
-        scopes = {f"@{scope.lstrip('@')}:registry": each for scope, each in table(install, "scopes").items()}
-        for key, each in (scopes | {"registry": install.get("registry")}).items():
-            entry = {name: _bun_value(value) for name, value in (table(each) or {"url": each}).items()}
+        install = table(parse_toml(_read_settings_file(f"{folder}/.bunfig.toml"), f"{folder}/.bunfig.toml"), "install")
+        scopes = {f"@{scope.lstrip('@')}:registry": section for scope, section in table(install, "scopes").items()}
+        for key, section in (scopes | {"registry": install.get("registry")}).items():
+            entry = {name: _bun_value(value) for name, value in (table(section) or {"url": section}).items()}
             login = f"{entry['username']}:{entry.get('password', '')}" if entry.get("username") else ""
             if address := entry.get("url"):
                 settings |= {key: address} | _credentials(address, entry.get("token"), login)
@@ -113,7 +125,7 @@ def _of_bun() -> dict[str, str]:
 
 
 def _bun_value(value: object) -> str:
-    """A value that is `$NAME` stands for that variable."""
+    """Return a Bun setting as text. A value that is `$NAME` is replaced by that environment variable."""
     text = string(value)
     return os.environ.get(text[1:], text) if text.startswith("$") else text
 
@@ -127,32 +139,37 @@ def _credentials(address: object, token: object, login: object = None) -> dict[s
     return {f"//{place}/:{key}": value for key, value in given.items() if place and value}
 
 
-def _variables(prefix: str) -> dict[str, str]:
+def _settings_from_environment(prefix: str) -> dict[str, str]:
+    """Collect the settings that environment variables with this prefix give, such as `npm_config_registry`."""
     named = {
         name[len(prefix) :]: value for name, value in sorted(os.environ.items()) if name.lower().startswith(prefix)
     }
     return {key if key.startswith("//") else key.lower(): value for key, value in named.items() if value}
 
 
-def _text_of(name: str) -> str:
+def _read_settings_file(name: str) -> str:
+    """Read a settings file with its `${NAME}` variables expanded. A missing file is empty."""
     path = Path(os.path.expanduser(name))
     text = read_text(path) if os.path.isfile(path) else ""
     return re.sub(r"\$\{(\w+)(\?|:?-([^}]*))?\}", _value_of_variable, text)
 
 
 def _value_of_variable(reference: re.Match[str]) -> str:
-    """An unset variable with no default stays as written. An empty registry would mean the public one."""
+    """Return the value of a `${NAME}` or `${NAME:-default}` reference.
+
+    An unset variable with no default stays as written. An empty registry would mean the public one.
+    """
     name, has_default, default = reference.groups()
     return os.environ.get(name) or ((default or "") if has_default else reference[0])
 
 
 def configured_registry(settings: dict[str, str], name: str) -> str:
-    """The registry for this package; empty if the user has set none."""
+    """Return the registry that the settings give for this package; empty if the user has set none."""
     return next((settings[key] for key in _registry_keys(name) if settings.get(key)), "")
 
 
 def ask_npm(name: str, repository: Path | None) -> str:
-    """npm's own answer, from its global settings or its default; empty if there is none."""
+    """Run `npm config get` for the registry of this package. Return an empty string if npm gives none."""
     program = find_program("npm", repository)
     if not program:
         return ""
@@ -160,7 +177,7 @@ def ask_npm(name: str, repository: Path | None) -> str:
     with empty_folder(repository) as folder:
         command = [program, "config", "get", *_registry_keys(name), "--global", "--no-update-notifier"]
         try:
-            done = subprocess.run(
+            result = subprocess.run(
                 [*command, f"--cache={folder}"],
                 cwd=folder,
                 env=inherited_environment(repository) | {"NODE_OPTIONS": ""},  # An .npmrc may use any variable.
@@ -168,16 +185,16 @@ def ask_npm(name: str, repository: Path | None) -> str:
                 capture_output=True,
                 text=True,
                 errors="replace",
-                timeout=_NPM_SECONDS,
+                timeout=_NPM_TIMEOUT_SECONDS,
             )
         except (OSError, subprocess.TimeoutExpired):
             return ""
-    found = re.search(r"https?://\S+", done.stdout) if done.returncode == 0 else None
+    found = re.search(r"https?://\S+", result.stdout) if result.returncode == 0 else None
     return found[0] if found else ""
 
 
 def npm_authorization(settings: dict[str, str], url: str) -> dict[str, str]:
-    """The credentials that are set for the longest prefix of this address."""
+    """Return the authorization header from the npm credentials that are set for the longest prefix of this URL."""
     parts = urlsplit(url)
     prefix = f"//{parts.netloc}{parts.path}".rstrip("/")
     while len(prefix) > 2:
@@ -196,10 +213,12 @@ def npm_authorization(settings: dict[str, str], url: str) -> dict[str, str]:
 
 
 def _registry_keys(name: str) -> list[str]:
+    """List the npm settings that may name this package's registry: its scope's first, then the general one."""
     return [f"{name.partition('/')[0]}:registry", "registry"] if name.startswith("@") else ["registry"]
 
 
-def _parse(text: str) -> dict[str, str]:
+def _parse_npmrc(text: str) -> dict[str, str]:
+    """Parse the `key=value` lines of an .npmrc, without comments and quotes."""
     settings = {}
     for line in map(str.strip, text.splitlines()):
         key, equals, value = line.partition("=")
@@ -208,20 +227,22 @@ def _parse(text: str) -> dict[str, str]:
     return settings
 
 
-_ABBREVIATED = "application/vnd.npm.install-v1+json, application/json;q=0.8"
-
-
 class NpmIndex:
+    """Lists a package's releases in the user's npm registry."""
+
     def __init__(self, http: Http, repository: Path | None, manager: str = "npm") -> None:
-        self._http, self._repository, self._manager = http, repository, manager
+        self._http = http
+        self._repository = repository
+        self._manager = manager
         self._npm_answers: dict[str, str] = {}
 
     def origin(self, name: str) -> str:
         return "npm " + split_credentials(configured_registry(npm_settings(self._manager), name))[0].rstrip("/")
 
-    async def releases(self, name: str, dated: bool, alone: bool, version: str) -> Listing:
+    async def releases(self, name: str, dated: bool, alone: bool, version: str) -> ReleaseListing:
+        """List the package's releases. Without `dated`, the registry's shorter listing is asked for."""
         registry, authorization = await asyncio.to_thread(self._registry, name)
-        headers = {"accept": "application/json" if dated else _ABBREVIATED} | authorization
+        headers = {"accept": "application/json" if dated else _ACCEPT_SHORT_LISTING} | authorization
         page = registry + name.replace("/", "%2f")
         try:
             reply = await self._http.get(page, what=WHAT_IS_SENT, headers=headers, limit=LISTING_LIMIT)
@@ -229,9 +250,10 @@ class NpmIndex:
             if failure.status == 404:
                 raise SourceFailure(f"{host_of(registry)} has no package named {name}") from failure
             raise
-        return Listing([await asyncio.to_thread(_npm_parse, reply, name, registry, authorization)])
+        return ReleaseListing([await asyncio.to_thread(_parse_listing, reply, name, registry, authorization)])
 
     def _registry(self, name: str) -> tuple[str, dict[str, str]]:
+        """Return the address of this package's registry and its authorization header, asking npm as a last resort."""
         settings, scope = npm_settings(self._manager), name.rpartition("/")[0]
         address = configured_registry(settings, name) or self._npm_answers.get(scope)
         if not address:
@@ -242,9 +264,12 @@ class NpmIndex:
         return registry, authorization or npm_authorization(settings, registry)
 
 
-def _npm_parse(reply: Response, name: str, registry: str, authorization: dict[str, str]) -> list[Published]:
-    listing, releases = reply.json(), []
-    tags, dates = table(listing, "dist-tags"), table(listing, "time")
+def _parse_listing(reply: Response, name: str, registry: str, authorization: dict[str, str]) -> list[PublishedRelease]:
+    """Parse a registry's JSON listing of a package. Credentials go only to archives on the registry's own origin."""
+    listing = reply.json()
+    tags = table(listing, "dist-tags")
+    dates = table(listing, "time")
+    releases = []
     for version, manifest in table(listing, "versions").items():
         distribution = table(manifest, "dist")
         if tarball := string(distribution.get("tarball")):
@@ -252,13 +277,19 @@ def _npm_parse(reply: Response, name: str, registry: str, authorization: dict[st
             legacy = string(distribution.get("shasum"))
             hashes = [string(distribution.get("integrity")), f"sha1:{legacy}" if legacy else ""]
             archive = Archive(url, hashes, headers=authorization if same_origin(url, registry) else {})
-            runtime, date = string(table(manifest, "engines").get("node")), string(dates.get(version))[:10]
-            own_tags = [tag for tag, tagged in tags.items() if tagged == version]
             peers = {
                 peer: needed for peer, needed in table(manifest, "peerDependencies").items() if isinstance(needed, str)
             }
             releases.append(
-                Published(version, [archive], runtime, date, string(table(manifest).get("deprecated")), own_tags, peers)
+                PublishedRelease(
+                    version=version,
+                    archives=[archive],
+                    runtime=string(table(manifest, "engines").get("node")),
+                    date=string(dates.get(version))[:10],
+                    withdrawn=string(table(manifest).get("deprecated")),
+                    tags=[tag for tag, tagged in tags.items() if tagged == version],
+                    peers=peers,
+                )
             )
     if not releases:
         raise SourceFailure(f"{host_of(registry)} lists no release of {name}")
@@ -266,7 +297,10 @@ def _npm_parse(reply: Response, name: str, registry: str, authorization: dict[st
 
 
 def _archive_address(tarball: str, name: str, registry: str) -> str:
-    """A mirror may pass on its upstream's addresses. As npm does, ask the mirror for the archive all the same."""
+    """Return the URL from which to download a tarball that the registry lists.
+
+    A mirror may pass on its upstream's addresses. As npm does, ask the mirror for the archive all the same.
+    """
     path = urlsplit(tarball).path
     if path.startswith(f"/{name}/-/") and not same_origin(tarball, registry):
         return registry + path[1:]

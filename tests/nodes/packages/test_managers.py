@@ -9,7 +9,7 @@ import pytest
 
 from nodes.packages.indexes.npm import ask_npm
 from nodes.packages.managers import fetch
-from nodes.packages.versions import Wanted
+from nodes.packages.versions import ReleaseSpec
 from nodes.passages.source import NoSuchRelease, SourceFailure, SourceUnavailable
 from tests.nodes.packages.test_ecosystems import PROJECTS, researched
 from tests.support.mirrors import PROGRAMS, Mirrors
@@ -69,7 +69,7 @@ def test_a_tool_sees_only_allowed_variables_and_no_path_into_the_repository(stan
     monkeypatch.setenv("RUSTUP_TOOLCHAIN", f"{repository}/toolchain")
     monkeypatch.setenv("CARGO_HTTP_TIMEOUT", "7")
 
-    hosts_of_a_failed_fetch(Wanted("cargo", "kettle"), repository)
+    hosts_of_a_failed_fetch(ReleaseSpec("cargo", "kettle"), repository)
 
     assert variables_seen(tool).keys() & {"RUSTC_WRAPPER", "RUSTUP_TOOLCHAIN", "CARGO_HTTP_TIMEOUT"} == {
         "CARGO_HTTP_TIMEOUT"
@@ -91,7 +91,7 @@ def test_the_repositorys_program_is_passed_over_for_the_users(way, stand_in, rep
     }
     put_first_on_path(monkeypatch, folders.get(way, "bin"))
 
-    hosts_of_a_failed_fetch(Wanted("cargo", "kettle"), repository)
+    hosts_of_a_failed_fetch(ReleaseSpec("cargo", "kettle"), repository)
 
     assert not (tmp_path / "ran").exists()
     assert (tool / "arguments").exists()
@@ -102,7 +102,7 @@ def test_a_tool_does_not_find_its_own_helpers_in_the_repository(stand_in, reposi
     script(repository / "bin/kettle-helper", f"touch {tmp_path}/ran")
     put_first_on_path(monkeypatch, repository / "bin")
 
-    hosts_of_a_failed_fetch(Wanted("cargo", "kettle"), repository)
+    hosts_of_a_failed_fetch(ReleaseSpec("cargo", "kettle"), repository)
 
     assert not (tmp_path / "ran").exists()
 
@@ -111,7 +111,7 @@ def test_a_tool_runs_outside_the_repository_even_if_tmpdir_is_inside(stand_in, r
     tool = stand_in("cargo")
     monkeypatch.setattr(tempfile, "tempdir", str(repository))
 
-    hosts_of_a_failed_fetch(Wanted("cargo", "kettle"), repository)
+    hosts_of_a_failed_fetch(ReleaseSpec("cargo", "kettle"), repository)
 
     assert not Path((tool / "cwd").read_text().strip()).is_relative_to(repository.resolve())
 
@@ -120,7 +120,7 @@ def test_a_proxy_whose_address_looks_like_the_repositorys_path_is_kept(stand_in,
     tool = stand_in("cargo")
     monkeypatch.setenv("https_proxy", f"http:/{repository}")
 
-    hosts_of_a_failed_fetch(Wanted("cargo", "kettle"), repository)
+    hosts_of_a_failed_fetch(ReleaseSpec("cargo", "kettle"), repository)
 
     assert variables_seen(tool)["https_proxy"] == f"http:/{repository}"
 
@@ -141,7 +141,7 @@ def test_settings_in_the_repository_defer_the_fetch(stand_in, repository, monkey
     monkeypatch.setenv("CARGO_HOME", f"{repository}/.cargo")
 
     with pytest.raises(SourceUnavailable, match="CARGO_HOME points into the repository"):
-        fetch(Wanted("cargo", "kettle"), repository, print)
+        fetch(ReleaseSpec("cargo", "kettle"), repository, print)
 
 
 @pytest.mark.parametrize("patterns", ["example.com", "other.test,*.com/tea/", MODULE, "example.com/[^x]ea"])
@@ -149,7 +149,7 @@ def test_a_private_go_module_is_not_asked_for(patterns, stand_in):
     tool, sent = stand_in("go", go_script(GONOPROXY=patterns)), []
 
     with pytest.raises(SourceUnavailable, match="marks it as private"):
-        fetch(Wanted("go", MODULE), None, sent.append)
+        fetch(ReleaseSpec("go", MODULE), None, sent.append)
 
     assert sent == []
     assert (tool / "arguments").read_text().split()[0] == "env"
@@ -158,7 +158,7 @@ def test_a_private_go_module_is_not_asked_for(patterns, stand_in):
 @pytest.mark.parametrize("patterns", ["none", "example.com/te", f"{MODULE}/lid", "*kettle"])
 def test_a_pattern_for_other_go_modules_does_not_cover_this_one(patterns, stand_in):
     stand_in("go", go_script(GONOPROXY=patterns))
-    assert hosts_of_a_failed_fetch(Wanted("go", MODULE)) == ["127.0.0.1:9"]
+    assert hosts_of_a_failed_fetch(ReleaseSpec("go", MODULE)) == ["127.0.0.1:9"]
 
 
 @pytest.mark.parametrize(
@@ -173,14 +173,14 @@ def test_a_pattern_for_other_go_modules_does_not_cover_this_one(patterns, stand_
 def test_go_gets_its_proxies_as_written_but_never_direct(setting, passed, hosts, stand_in):
     tool = stand_in("go", go_script(GOPROXY=setting))
 
-    assert hosts_of_a_failed_fetch(Wanted("go", MODULE)) == hosts
+    assert hosts_of_a_failed_fetch(ReleaseSpec("go", MODULE)) == hosts
     assert variables_seen(tool)["GOPROXY"] == passed
 
 
 @pytest.mark.parametrize(("exempt", "hosts"), [("", ["127.0.0.1:9", "sums.test"]), ("example.com", ["127.0.0.1:9"])])
 def test_gos_checksum_database_is_listed_where_it_is_asked(exempt, hosts, stand_in):
     stand_in("go", go_script(GOSUMDB="name.test+key https://sums.test", GONOSUMDB=exempt))
-    assert hosts_of_a_failed_fetch(Wanted("go", MODULE)) == hosts
+    assert hosts_of_a_failed_fetch(ReleaseSpec("go", MODULE)) == hosts
 
 
 @pytest.mark.parametrize(
@@ -190,7 +190,7 @@ def test_gos_checksum_database_is_listed_where_it_is_asked(exempt, hosts, stand_
 def test_only_a_passing_failure_of_a_go_proxy_is_tried_again(error, raised, stand_in):
     stand_in("go", go_script({"Error": f"reading http://127.0.0.1:9/{MODULE}/@v/v1.7.0.info: {error}"}))
     with pytest.raises(raised):
-        fetch(Wanted("go", MODULE, "1.7.0"), None, print)
+        fetch(ReleaseSpec("go", MODULE, "1.7.0"), None, print)
 
 
 @pytest.mark.parametrize(
@@ -208,7 +208,7 @@ def test_a_bundler_mirror_replaces_only_its_own_source(key, host, stand_in, home
     (home / ".bundle").mkdir()
     (home / ".bundle/config").write_text(f'BUNDLE_MIRROR__{key}: "https://mirror.test/"\n')
 
-    assert hosts_of_a_failed_fetch(Wanted("gem", "kettle")) == [host]
+    assert hosts_of_a_failed_fetch(ReleaseSpec("gem", "kettle")) == [host]
     assert ("mirror.test" in (tool / "arguments").read_text()) == (host == "mirror.test")
 
 
@@ -236,7 +236,7 @@ def blockers(result):
 @pytest.mark.parametrize(("partial", "newest"), [("1", "1.10.0"), ("1.x", "1.10.0"), ("1.2", "1.2.1")])
 def test_a_partial_version_is_the_newest_release_that_starts_so(ecosystem, partial, newest, mirrors):
     project = publish(mirrors, ecosystem, "0.9.0", "1.2.0", "1.2.1", "1.10.0")
-    assert fetch(Wanted(ecosystem, project.package, partial), None, print).version == project.prefix + newest
+    assert fetch(ReleaseSpec(ecosystem, project.package, partial), None, print).version == project.prefix + newest
 
 
 @pytest.mark.slow
@@ -257,7 +257,7 @@ def test_a_registry_that_is_down_is_a_failure_to_try_again(ecosystem, mirrors, s
     monkeypatch.setenv("CARGO_NET_RETRY", "0")
     server.stop()
     with pytest.raises(SourceFailure):
-        fetch(Wanted(ecosystem, PROJECTS[ecosystem].package, "1.0.0"), None, print)
+        fetch(ReleaseSpec(ecosystem, PROJECTS[ecosystem].package, "1.0.0"), None, print)
 
 
 @pytest.mark.slow
@@ -288,7 +288,7 @@ def test_goprivate_in_gos_own_settings_file_defers_the_module(mirrors, server, h
     monkeypatch.setenv("GOENV", str(home / "go.env"))
 
     with pytest.raises(SourceUnavailable, match="marks it as private"):
-        fetch(Wanted("go", "127.0.0.1/kettle"), None, print)
+        fetch(ReleaseSpec("go", "127.0.0.1/kettle"), None, print)
 
     assert server.received == []
 
@@ -297,7 +297,7 @@ def test_goprivate_in_gos_own_settings_file_defers_the_module(mirrors, server, h
 def test_go_goes_on_to_the_proxy_after_a_pipe_when_the_first_is_down(mirrors, server, monkeypatch):
     publish(mirrors, "go", "1.0.0")
     monkeypatch.setenv("GOPROXY", f"http://127.0.0.1:9|{server.url}/go")
-    assert fetch(Wanted("go", MODULE), None, print).version == "v1.0.0"
+    assert fetch(ReleaseSpec("go", MODULE), None, print).version == "v1.0.0"
 
 
 @pytest.mark.slow
@@ -305,7 +305,7 @@ def test_a_partial_version_of_a_crate_does_not_depend_on_the_installed_rust(mirr
     publish(mirrors, "cargo", "1.0.0", "1.1.0", "2.0.0")
     mirrors.amend_crate("kettle", "1.0.0", rust_version="1.50")
     mirrors.amend_crate("kettle", "1.1.0", rust_version="1.999")
-    assert fetch(Wanted("cargo", "kettle", "1"), None, print).version == "1.1.0"
+    assert fetch(ReleaseSpec("cargo", "kettle", "1"), None, print).version == "1.1.0"
 
 
 @pytest.mark.slow
@@ -329,7 +329,7 @@ def test_an_offline_cargo_does_not_show_that_a_version_is_missing(mirrors, monke
     monkeypatch.setenv("CARGO_NET_OFFLINE", "true")
 
     with pytest.raises(SourceUnavailable, match="its copy of the index"):
-        fetch(Wanted("cargo", "kettle", "1.0.0"), None, print)
+        fetch(ReleaseSpec("cargo", "kettle", "1.0.0"), None, print)
 
 
 @pytest.mark.slow
@@ -339,7 +339,7 @@ def test_the_repositorys_toolchain_does_not_run_when_tmpdir_is_inside(mirrors, r
     (repository / "rust-toolchain.toml").write_text(f'[toolchain]\npath = "{repository}/toolchain"\n')
     monkeypatch.setattr(tempfile, "tempdir", str(repository))
 
-    assert fetch(Wanted("cargo", "kettle"), repository, print).version == "1.0.0"
+    assert fetch(ReleaseSpec("cargo", "kettle"), repository, print).version == "1.0.0"
     assert not (tmp_path / "ran").exists()
 
 
@@ -350,7 +350,7 @@ def test_under_bundle_exec_the_gemfile_is_not_evaluated(mirrors, repository, tmp
     monkeypatch.setenv("BUNDLE_GEMFILE", str(repository / "Gemfile"))
     monkeypatch.setenv("RUBYOPT", "-rbundler/setup")
 
-    assert fetch(Wanted("gem", "kettle"), repository, print).version == "1.0.0"
+    assert fetch(ReleaseSpec("gem", "kettle"), repository, print).version == "1.0.0"
     assert not (tmp_path / "ran").exists()
 
 
@@ -359,4 +359,4 @@ def test_gem_asks_bundlers_mirror_of_its_source(mirrors, server, home, monkeypat
     publish(mirrors, "gem", "1.0.0")
     (home / ".gemrc").write_text(":sources:\n- http://127.0.0.1:9/\n")
     monkeypatch.setenv("BUNDLE_MIRROR__HTTP://127__0__0__1:9/", f"{server.url}/gems/")
-    assert fetch(Wanted("gem", "kettle"), None, print).version == "1.0.0"
+    assert fetch(ReleaseSpec("gem", "kettle"), None, print).version == "1.0.0"

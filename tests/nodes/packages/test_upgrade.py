@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from nodes.packages.versions import excluded
+from nodes.packages.versions import unsupported_runtimes
 from state.project import Dependency, LibraryUse, Runtime, Stack
 from state.scout import ScoutReport
 from tests.support.package_source import README, claims, search, topic, with_source
@@ -226,7 +226,7 @@ def test_python_declarations_and_the_changelog(index, git_repo):
 def test_runtime_ranges(ecosystem, needed, written, is_excluded):
     runtime = Runtime(name="node" if ecosystem == "npm" else "python", version=written, path="file")
 
-    assert bool(excluded(ecosystem, needed, [runtime])) is is_excluded
+    assert bool(unsupported_runtimes(ecosystem, needed, [runtime])) is is_excluded
 
 
 def test_a_new_library_is_read_at_the_newest_release_that_fits(index, git_repo):

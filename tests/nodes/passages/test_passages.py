@@ -2,14 +2,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nodes.passages.answers import Asking, find_answers
+from nodes.passages.answers import SearchRequest, find_answers
 from nodes.passages.claims import claim_of
 from nodes.passages.section import Corpus
 from nodes.passages.splitting import split_passages
 
 
 def best_passages(query, sections, rerank=None):
-    return [answer.section for answer in find_answers(Asking(query), Corpus.of(sections), 5, rerank)]
+    return [answer.section for answer in find_answers(SearchRequest(query), Corpus.of(sections), 5, rerank)]
 
 
 GUIDE = """\
@@ -151,8 +151,8 @@ def test_the_nearest_irrelevant_passage_is_not_an_answer(query):
 def test_the_bar_is_higher_for_a_request_that_may_be_about_the_application():
     corpus, request = Corpus.of(split_passages("guide.md", GUIDE)), "Show the status of each order in the log"
 
-    assert find_answers(Asking(request, addressed=True), corpus) != []
-    assert find_answers(Asking(request, addressed=False), corpus) == []
+    assert find_answers(SearchRequest(request, addressed=True), corpus) != []
+    assert find_answers(SearchRequest(request, addressed=False), corpus) == []
 
 
 def test_a_reranker_decides_between_passages_with_the_same_words():
