@@ -100,7 +100,10 @@ def labelled_rows(case: dict, ranking: Ranking, index: SearchIndex, corpus: Corp
         alike = [shape_similarity(shape, shape_of(commit.changed, commit.added)) for commit in commits]
     return {
         "terms": ([term.features for term in terms], held),
-        "opening": (list(ranking.opening_features.values()), [float(p in wanted) for p in ranking.opening_features]),
+        "opening": (
+            list(ranking.first_round_features.values()),
+            [float(p in wanted) for p in ranking.first_round_features],
+        ),
         "commits": (list(ranking.commit_features.values()), [value**3 * (value >= ALIKE) for value in alike]),
         "final": (list(ranking.features.values()), [float(path in wanted) for path in ranking.features]),
     }

@@ -87,7 +87,7 @@ def files(trial: Trial) -> Iterator[Sample]:
 def located(trial: Trial) -> Iterator[Sample]:
     others = [case for case in read_cases(trial.case["set"]) if case["repo"] != trial.case["repo"]]
     stranger = random.Random(trial.case["id"]).choice(others)["request"]
-    rows = [RequestCoverage(trial.search(text=text), trial.repository).belonging() for text in ("", stranger)]
+    rows = [RequestCoverage(trial.search(text=text), trial.repository).features() for text in ("", stranger)]
     yield trial.case, rows, [1, 0]
 
 

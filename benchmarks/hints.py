@@ -31,10 +31,10 @@ def simulated_terms(case: dict, repository: IndexedRepository) -> list[str]:
 def simulated_like(case: dict, repository: IndexedRepository) -> TracedSibling | None:
     """One of the three members whose places are most nearly the changed files."""
     wanted = set(case["files"])
-    groups = [group for path in wanted if repository.is_editable(path) for group in families_in(path, repository)]
+    families = [family for path in wanted if repository.is_editable(path) for family in families_in(path, repository)]
     beside = [other for path in case["added"] for other in repository.files_in(folder_prefix(path))[:1]]
-    groups += [group for path in beside for group in families_of(path, repository)]
-    members = {member: group for group in groups for member in group.members[-_MEMBERS_TRIED:]}
+    families += [family for path in beside for family in families_of(path, repository)]
+    members = {member: family for family in families for member in family.members[-_MEMBERS_TRIED:]}
 
     def fit(member: Member) -> float:
         places = repository.files_containing(member.name)

@@ -79,7 +79,7 @@ def git(folder: Path, *arguments: str) -> str:
 
 
 def check_out(source: Path, tree: Path, commit: str, copies: int = 1) -> Path:
-    """With several copies, each stands in a folder of its own, in one commit on top of the real history."""
+    """Check out a commit in `tree`. Each further copy gets its own folder, in one commit on top of the history."""
     git(tree.parent, "clone", "--quiet", "--shared", "--no-checkout", str(source), str(tree))
     git(tree, "update-ref", "--no-deref", "HEAD", commit)
     git(tree, "read-tree", "HEAD")

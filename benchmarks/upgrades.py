@@ -55,13 +55,13 @@ def main() -> None:
             "diff-tree", "-r", "-z", "--name-only", "--diff-filter=MD", f"{case['commit']}~", case["commit"]
         )
         wanted = {path for path in edited if ecosystem_of(path) == case["ecosystem"] and not path.endswith(".css")}
-        strays = [path for path in files if path not in edited]
+        false_matches = [path for path in files if path not in edited]
         print(
             f"{case['request']}: covers {len(wanted.intersection(files))} of {len(wanted)} files; "
-            f"{len(strays)} of {len(files)} places are in files that were not changed"
+            f"{len(false_matches)} of {len(files)} places are in files that were not changed"
         )
         if options.misses:
-            print("  missed:", *sorted(wanted.difference(files)), "\n  strays:", *sorted(set(strays)))
+            print("  missed:", *sorted(wanted.difference(files)), "\n  false matches:", *sorted(set(false_matches)))
 
 
 if __name__ == "__main__":

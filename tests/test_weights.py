@@ -86,7 +86,7 @@ def produced(tmp_path_factory):
         patch.setattr(semantic, "similarities", lambda _, texts: [0.5] * len(texts))
         for text, reading in REQUESTS:
             map_change(parse_request(text), indexed, ledger, Guidance(reading, semantic=True))
-        fitted_model("located").score(RequestCoverage(rank_request(parse_request(TRACE), indexed), indexed).belonging())
+        fitted_model("located").score(RequestCoverage(rank_request(parse_request(TRACE), indexed), indexed).features())
     return {stage: names[fitted_model(stage)] for stage in get_args(Stage)}
 
 

@@ -1,1 +1,1 @@
-"""The map of a change: what to copy, every place where it stands, what to create, and what a diff lacks."""
+"""Map a change: the existing thing to copy (a sibling), every place where it occurs, and the files to create."""

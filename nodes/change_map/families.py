@@ -1,4 +1,8 @@
-"""Things of one kind, found by structure: the members of an owner, the keys of a list, like files, like folders."""
+"""Find families, and the commits that added their members.
+
+A family is a set of things of one kind, recognised by structure: the members of a class, the keys of a list, files that
+are named alike, or folders that are laid out alike. A feature often adds one more member to a family.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -17,16 +21,30 @@ from nodes.repository.kinds import is_migration
 from nodes.repository.paths import folder_prefix, prefixes_above, stem_of
 from state.code import UNNAMED
 
-FEWEST = 3
+_MIN_MEMBERS = 3
+_MIN_FIELDS = 2  # Of a type's fields or an enum's members.
+_MIN_KEYS_OR_FOLDERS = 4
+_MIN_LARGE_FAMILY = 6
+_LARGEST_FOLDERS_TRIED = 8
+_MAX_FOLDER_LEVELS = 3
+_MAX_LINE_LENGTH = 400
+_MAX_AFFIX_WORDS = 3
+
+_MAX_COMMITS_READ = 80
+_MAX_MEMBERS_PER_COMMIT = 4
+_MAX_COMMIT_FILES = 40
+_GIT_TIMEOUT_SECONDS = 10
+
+_COMMIT_HEADER = re.compile(r"^([0-9a-f]{40,64})\n", re.M)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _QUOTED_KEY = re.compile(r"""(?P<lead>\w*[ (:=>\[,]{0,4})["'`](?:-{1,2}|/)?(?P<key>[A-Za-z][\w-]{1,50})/?["'`]""")
 _BARE_KEY = re.compile(r"(?P<lead>[ \t]*(?:- )?)(?P<key>[A-Za-z][\w.-]{1,50}) ?[:=]")
-_NO_MEMBERS = ("index", "__init__", "mod", "main", "base", "lib", "util", "utils", "common", "types")
-_LONGEST_LINE, _LONGEST_AFFIX = 400, 3
-_GREAT, _CROWD = 8, 6
+_GENERIC_FILE_NAMES = ("index", "__init__", "mod", "main", "base", "lib", "util", "utils", "common", "types")
 
 
 class Member(NamedTuple):
+    """One thing in a family, and where it is declared."""
+
     name: str
     path: str
     line: int
@@ -34,7 +52,10 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class CodeFamily:
-    """A family and its members."""
+    """Things of one kind in the code, such as a class's fields or the files `parsers/*.go`.
+
+    A brief stores only its summary, `state.ranked.Family`.
+    """
 
     kind: Literal["folders", "files", "members", "keys"]
     name: str
@@ -43,244 +64,305 @@ class CodeFamily:
     members: list[Member]
     owner: str | None = None
     sort: str = ""
-    """For members, their kind of definition."""
+    """For members, their kind of definition, such as "field" or "function"."""
 
     @property
     def has_own_files(self) -> bool:
+        """Whether each member is a whole file or folder, and not a line in a shared file."""
         return self.kind in ("folders", "files")
 
     @property
     def folder(self) -> str:
-        """Where its members' own files or folders stand."""
+        """The folder that contains the members' own files or folders."""
         return self.name.removesuffix("*/") if self.kind == "folders" else folder_prefix(self.members[0].path)
 
 
 def families_in(path: str, repository: IndexedRepository) -> list[CodeFamily]:
-    """The families whose members stand in this file."""
-    return [*_owned(path, repository), *_keys(path, repository)]
+    """Find the families that are declared inside a file: similar definitions, and lists of keys."""
+    return [*_definition_families(path, repository), *_key_families(path, repository)]
 
 
 def families_of(path: str, repository: IndexedRepository) -> list[CodeFamily]:
-    """The families to which this file, or a folder above it, belongs."""
-    return [] if is_migration(path) else [*_like_folders(path, repository), *_like_files(path, repository)]
+    """Find the families of similar files or folders to which a file, or a folder above it, belongs."""
+    return [] if is_migration(path) else [*_folder_families(path, repository), *_file_families(path, repository)]
 
 
 def large_families(repository: IndexedRepository) -> list[CodeFamily]:
     """List the families of the most crowded folders, which a request may mean without sharing a word with them."""
-    sources = [file.path for file in repository.index.by_kind["source"] if stem_of(file.path) not in _NO_MEMBERS]
+    sources = [
+        file.path for file in repository.index.by_kind["source"] if stem_of(file.path) not in _GENERIC_FILE_NAMES
+    ]
     folders = Counter(map(folder_prefix, sources))
     parents = Counter(folder_prefix(folder[:-1]) for folder in folders if folder)
-    seeds = [repository.files_in(folder) for folder, count in folders.most_common(_GREAT) if count >= _CROWD]
-    seeds += [
-        [path for inner in repository.folders_in(parent) for path in repository.files_in(inner)]
-        for parent, count in parents.most_common(_GREAT)
-        if count >= _CROWD
+    file_sets = [
+        repository.files_in(folder)
+        for folder, count in folders.most_common(_LARGEST_FOLDERS_TRIED)
+        if count >= _MIN_LARGE_FAMILY
     ]
-    own = set(sources)
-    typical = [most_typical([path for path in paths if path in own]) for paths in seeds]
-    return [group for path in typical for group in families_of(path, repository) if len(group.members) >= _CROWD]
+    file_sets += [
+        [path for inner in repository.folders_in(parent) for path in repository.files_in(inner)]
+        for parent, count in parents.most_common(_LARGEST_FOLDERS_TRIED)
+        if count >= _MIN_LARGE_FAMILY
+    ]
+    source_set = set(sources)
+    typical = [most_typical([path for path in paths if path in source_set]) for paths in file_sets]
+    return [
+        family
+        for path in typical
+        for family in families_of(path, repository)
+        if len(family.members) >= _MIN_LARGE_FAMILY
+    ]
 
 
 def most_typical(paths: list[str]) -> str:
-    """Pick the file whose name ends as most of the others' do."""
-    endings = {path: _ending(path) for path in paths}
+    """Pick the file whose name ends as most of the others' do, avoiding generic names such as `index`."""
+    endings = {path: _name_ending(path) for path in paths}
     counts = Counter(endings.values())
-    return max(paths, key=lambda path: (stem_of(path) not in _NO_MEMBERS, counts[endings[path]]))
+    return max(paths, key=lambda path: (stem_of(path) not in _GENERIC_FILE_NAMES, counts[endings[path]]))
 
 
-def _ending(path: str) -> str:
-    """Give the last words of a file's name. All files that are named after their folder have the same, empty ending."""
+def _name_ending(path: str) -> str:
+    """Return the last two words of a file's name, or "" for any file that is named after its folder."""
     folder, _, name = path.rpartition("/")
     return "" if folder.rpartition("/")[2] == stem_of(path) else "".join(_WORD.findall(name)[-2:])
 
 
 def family_share_by_file(members: Iterable[Member], repository: IndexedRepository) -> dict[str, float]:
-    """How much of a family each file names. A file that names most of it is where a new member is registered.
+    """Return, for each file, the share of these members' names that it contains, from 0 to 1.
 
-    A rare name counts for more than a common one, which any large file has by accident.
+    A file that has most of them is where a new member is registered. A rare name counts for more than a common one,
+    which any large file has by accident.
     """
-    shares: dict[str, float] = defaultdict(float)
+    weights: dict[str, float] = defaultdict(float)
     total = 0.0
-    for holders in filter(None, (repository.files_containing(member.name) for member in members)):
-        total += (weight := (len(holders) + 4) ** -0.5)
-        for path in holders:
-            shares[path] += weight
-    return {path: share / total for path, share in shares.items()}
+    for member in members:
+        paths = repository.files_containing(member.name)
+        if not paths:
+            continue
+        weight = (len(paths) + 4) ** -0.5
+        total += weight
+        for path in paths:
+            weights[path] += weight
+    return {path: weight / total for path, weight in weights.items()}
 
 
-def _owned(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
-    owned: dict[tuple[str | None, str], dict[str, Member]] = defaultdict(dict)
-    for found in repository.index.defined_in(path):
-        is_own = found.owner != UNNAMED and not found.is_test and not found.name.startswith("__")
-        if is_own and found.kind not in ("namespace", "selector") and found.name != found.owner:
-            owned[found.owner, found.kind].setdefault(found.name, Member(found.name, path, found.line))
-    for (owner, sort), members in owned.items():
-        if len(members) >= FEWEST - (sort in ("field", "member")):
-            yield CodeFamily("members", owner or path, list(members.values()), owner, sort)
+def _definition_families(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
+    """Yield a file's definitions as families: those with the same owner and kind, such as one class's fields."""
+    by_owner_and_kind: dict[tuple[str | None, str], dict[str, Member]] = defaultdict(dict)
+    for definition in repository.index.defined_in(path):
+        is_ordinary = definition.owner != UNNAMED and not definition.is_test and not definition.name.startswith("__")
+        if is_ordinary and definition.kind not in ("namespace", "selector") and definition.name != definition.owner:
+            by_owner_and_kind[definition.owner, definition.kind].setdefault(
+                definition.name, Member(definition.name, path, definition.line)
+            )
+    for (owner, kind), members in by_owner_and_kind.items():
+        if len(members) >= (_MIN_FIELDS if kind in ("field", "member") else _MIN_MEMBERS):
+            yield CodeFamily("members", owner or path, list(members.values()), owner=owner, sort=kind)
 
 
-def _keys(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
-    """Strings that stand in the same surroundings, as flags, routes and locales do."""
-    shapes: dict[tuple[str, int], dict[str, Member]] = defaultdict(dict)
+def _key_families(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
+    """Yield a file's keys as families: strings that follow the same text, as flags, routes and locales do."""
+    by_context: dict[tuple[str, int], dict[str, Member]] = defaultdict(dict)
     is_settings = repository.index.kind_of(path) == "config"
     for number, line in enumerate(repository.text(path).split("\n"), 1):
-        if len(line) > _LONGEST_LINE or line.lstrip().startswith(("import ", "from ", "require")):
+        if len(line) > _MAX_LINE_LENGTH or line.lstrip().startswith(("import ", "from ", "require")):
             continue
         bare = _BARE_KEY.match(line) if is_settings else None
-        for found in [bare] if bare else _QUOTED_KEY.finditer(line) if '"' in line or "'" in line else ():
-            lead = found["lead"].strip(" ,[")
-            shape = lead, 0 if lead else len(line) - len(line.lstrip())
-            shapes[shape].setdefault(found["key"], Member(found["key"], path, number))
-    return (CodeFamily("keys", path, list(members.values())) for members in shapes.values() if len(members) > FEWEST)
+        for match in [bare] if bare else _quoted_keys(line):
+            lead = match["lead"].strip(" ,[")
+            indent = 0 if lead else len(line) - len(line.lstrip())  # With no text before it, only this groups a key.
+            by_context[lead, indent].setdefault(match["key"], Member(match["key"], path, number))
+    for members in by_context.values():
+        if len(members) >= _MIN_KEYS_OR_FOLDERS:
+            yield CodeFamily("keys", path, list(members.values()))
 
 
-def _like_folders(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
-    """Folders that each hold a file of this name, or one that is named after the folder as this one is."""
-    for folder in list(prefixes_above(path))[:3]:
-        parent, inside = folder_prefix(folder[:-1]), path[len(folder) :]
-        own, members = folder[len(parent) : -1], []
-        for other in repository.folders_in(parent) if folder else ():
+def _quoted_keys(line: str) -> list[re.Match[str]]:
+    """Find the short quoted strings on a line, each with the text that leads up to it."""
+    return list(_QUOTED_KEY.finditer(line)) if '"' in line or "'" in line else []
+
+
+def _folder_families(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
+    """Yield the nearest family of neighbouring folders that each have a counterpart of this file.
+
+    A counterpart of `slack/client.go` is `teams/client.go`, and one of `slack/slack.go` is `teams/teams.go`.
+    """
+    for folder in list(prefixes_above(path))[:_MAX_FOLDER_LEVELS]:
+        if not folder:
+            continue
+        parent = folder_prefix(folder[:-1])
+        folder_name = folder[len(parent) : -1]
+        relative_path = path[len(folder) :]
+        members = []
+        for other in repository.folders_in(parent):
             name = other[len(parent) : -1]
-            twins = (other + inside, other + inside.replace(own, name))
-            if twin := next(filter(repository.index.by_path.__contains__, twins), None):
-                members.append(Member(name, twin, 1))
-        if len(members) > FEWEST and stem_of(path) != "__init__":
+            counterparts = (other + relative_path, other + relative_path.replace(folder_name, name))
+            if existing := [each for each in counterparts if each in repository.index.by_path]:
+                members.append(Member(name, existing[0], 1))
+        if len(members) >= _MIN_KEYS_OR_FOLDERS and stem_of(path) != "__init__":
             yield CodeFamily("folders", f"{parent}*/", members)
             return
 
 
-def _like_files(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
-    """The files beside it whose names begin or end as its own does, or failing that all of its type."""
+def _file_families(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
+    """Yield the family of files in this file's folder whose names begin or end as its own does.
+
+    If no prefix or suffix is shared, all the files with its extension are the family, provided that there are many.
+    """
     folder, stem = folder_prefix(path), stem_of(path)
-    ending, kind = path[len(folder) + len(stem) :], repository.index.kind_of(path)
-    beside = {
+    extension, kind = path[len(folder) + len(stem) :], repository.index.kind_of(path)
+    path_by_stem = {
         stem_of(other): other
         for other in repository.files_in(folder)
-        if other == f"{folder}{stem_of(other)}{ending}" and stem_of(other) not in _NO_MEMBERS
+        if other == f"{folder}{stem_of(other)}{extension}" and stem_of(other) not in _GENERIC_FILE_NAMES
     }
-    if stem not in beside or not stem or kind == "test":
+    if stem not in path_by_stem or not stem or kind == "test":
         return
-    fits = Counter({affixes: len(_names_between(affixes, beside)) for affixes in _affixes(stem)})
-    usable = [affixes for affixes, count in fits.items() if count >= FEWEST and any(affixes)]
-    start, end = max(usable, key=lambda each: fits[each] * len(_WORD.findall(" ".join(each))), default=("", ""))
-    members = [Member(name, beside[start + name + end], 1) for name in _names_between((start, end), beside)]
-    if len(members) >= (FEWEST if start or end else _CROWD):
-        yield CodeFamily("files", f"{folder}{start}*{end}{ending}", members)
+    match_counts = Counter({affixes: len(_names_between(affixes, path_by_stem)) for affixes in _affixes(stem)})
+    usable = [affixes for affixes, count in match_counts.items() if count >= _MIN_MEMBERS and any(affixes)]
+    prefix, suffix = max(
+        usable, key=lambda pair: match_counts[pair] * len(_WORD.findall(" ".join(pair))), default=("", "")
+    )
+    members = [
+        Member(name, path_by_stem[prefix + name + suffix], 1) for name in _names_between((prefix, suffix), path_by_stem)
+    ]
+    if len(members) >= (_MIN_MEMBERS if prefix or suffix else _MIN_LARGE_FAMILY):
+        yield CodeFamily("files", f"{folder}{prefix}*{suffix}{extension}", members)
 
 
 def _affixes(stem: str) -> Iterator[tuple[str, str]]:
+    """Yield each (prefix, suffix) that is left when some words are cut from the middle of a file's name."""
     spans = [word.span() for word in _WORD.finditer(stem)]
-    for first, (start, _) in enumerate(spans[: _LONGEST_AFFIX + 1]):
-        yield from ((stem[:start], stem[end:]) for _, end in spans[first:][-_LONGEST_AFFIX - 1 :])
+    for first, (start, _) in enumerate(spans[: _MAX_AFFIX_WORDS + 1]):
+        yield from ((stem[:start], stem[end:]) for _, end in spans[first:][-_MAX_AFFIX_WORDS - 1 :])
 
 
 def _names_between(affixes: tuple[str, str], stems: Iterable[str]) -> list[str]:
-    start, end = affixes
-    fitting = (stem for stem in stems if stem.startswith(start) and stem.endswith(end))
-    return [stem[len(start) : len(stem) - len(end)] for stem in fitting if len(stem) > len(start) + len(end)]
+    """Return the middle part of each file name that has this prefix and suffix."""
+    prefix, suffix = affixes
+    fitting = (stem for stem in stems if stem.startswith(prefix) and stem.endswith(suffix))
+    return [stem[len(prefix) : len(stem) - len(suffix)] for stem in fitting if len(stem) > len(prefix) + len(suffix)]
 
 
 # The commits that added a family's members.
 
 
-_COMMITS_READ, _MOST_AT_ONCE, _MOST_FILES, _SECONDS = 80, 4, 40, 10
-_COMMIT_HEADER = re.compile(r"^([0-9a-f]{40,64})\n", re.M)
+def additions_to(family: CodeFamily, repository: IndexedRepository) -> dict[int, list[Member]]:
+    """Return the members of a family that each commit added, by the commit's id.
 
-
-def additions_to(group: CodeFamily, repository: IndexedRepository) -> dict[int, list[Member]]:
-    """By the commit's id, the members that it added. A first import, a move or a bulk change is no example."""
+    A first import, a move or a bulk change is left out, since it does not show how to add one member.
+    """
     added: dict[int, list[Member]] = defaultdict(list)
-    for member, commit in _own_files(group, repository) if group.has_own_files else _lines(group, repository):
-        if len(commit.changed) + len(commit.added) <= _MOST_FILES and not is_tidy_up(commit.subject):
+    find_commits = _commits_adding_files if family.has_own_files else _commits_adding_lines
+    for member, commit in find_commits(family, repository):
+        if len(commit.changed) + len(commit.added) <= _MAX_COMMIT_FILES and not is_tidy_up(commit.subject):
             added[commit.id].append(member)
-    return {number: members for number, members in added.items() if len(members) <= _MOST_AT_ONCE}
+    return {commit_id: members for commit_id, members in added.items() if len(members) <= _MAX_MEMBERS_PER_COMMIT}
 
 
-def commit_that_added(member: Member, group: CodeFamily | None, repository: IndexedRepository) -> Commit | None:
+def commit_that_added(member: Member, family: CodeFamily | None, repository: IndexedRepository) -> Commit | None:
     """Find the commit that added a member, if git shows that it did, and that it did not just move it."""
     git, head = repository.git, repository.head
     if not git or not head:
         return None
     with suppress(GitError):
-        if group and group.has_own_files:
-            commit = next((commit for each, commit in _own_files(group, repository) if each == member), None)
+        if family and family.has_own_files:
+            commit = next(
+                (commit for each, commit in _commits_adding_files(family, repository) if each == member), None
+            )
             if commit and is_named_in(member.name, "\n".join(_paths_before(commit, git))):
                 return None
         else:
-            commit = _first_to_name(member, head, git, repository)
-        if commit and len(commit.changed + commit.added) <= _MOST_FILES and not _removes(commit, member.name, git):
+            commit = _commit_that_added_name(member, head, git, repository)
+        if (
+            commit
+            and len(commit.changed + commit.added) <= _MAX_COMMIT_FILES
+            and not _removes_name(commit, member.name, git)
+        ):
             return commit
     return None
 
 
 def _paths_before(commit: Commit, git: Git) -> list[str]:
+    """List the repository's files as they were just before a commit."""
     return git.names("ls-tree", "-r", "-z", "--name-only", f"{commit.sha}^")
 
 
-def _first_to_name(member: Member, head: str, git: Git, repository: IndexedRepository) -> Commit | None:
-    """Find the commit that put the name into the member's file, unless that was a longer name or a namesake."""
-    shas = git.text("log", f"-S{member.name}", "--format=%H", head, "--", member.path, timeout=_SECONDS).split()
+def _commit_that_added_name(member: Member, head: str, git: Git, repository: IndexedRepository) -> Commit | None:
+    """Find the commit that put a member's name into its file.
+
+    Return None if what it added was only a longer name, or the same name in another class.
+    """
+    shas = git.text(
+        "log", f"-S{member.name}", "--format=%H", head, "--", member.path, timeout=_GIT_TIMEOUT_SECONDS
+    ).split()
     touching = repository.history.touching.get(member.path, [])
     commit = next((each for each in touching if [each.sha] == shas[-1:] and each.changed), None)
     if not commit:
         return None
-    text = git.text("cat-file", "blob", f"{commit.sha}:./{member.path}", timeout=_SECONDS)
-    for now in repository.index.defined_in(member.path):
-        if (now.name, now.line) == (member.name, member.line):
-            then = definitions_in(member.path, text) or []
-            return commit if any((each.owner, each.name) == (now.owner, now.name) for each in then) else None
+    text = git.text("cat-file", "blob", f"{commit.sha}:./{member.path}", timeout=_GIT_TIMEOUT_SECONDS)
+    for current in repository.index.defined_in(member.path):
+        if (current.name, current.line) == (member.name, member.line):
+            old_definitions = definitions_in(member.path, text) or []
+            return (
+                commit
+                if any((each.owner, each.name) == (current.owner, current.name) for each in old_definitions)
+                else None
+            )
     return commit if any(mention.is_whole for mention in mentions_of(member.name, text)) else None
 
 
-def _removes(commit: Commit, name: str, git: Git) -> bool:
+def _removes_name(commit: Commit, name: str, git: Git) -> bool:
     """Tell whether the commit removed a line with the name, which was then there before it."""
-    diff = git.text("diff-tree", "-p", "-U0", commit.sha, timeout=_SECONDS)
+    diff = git.text("diff-tree", "-p", "-U0", commit.sha, timeout=_GIT_TIMEOUT_SECONDS)
     removed = [line for line in diff.split("\n") if line.startswith("-") and not line.startswith("---")]
     return is_named_in(name, "\n".join(removed))
 
 
-def _own_files(group: CodeFamily, repository: IndexedRepository) -> Iterator[tuple[Member, Commit]]:
-    """A member with a folder is as old as its oldest file, since the others may have been split off later."""
+def _commits_adding_files(family: CodeFamily, repository: IndexedRepository) -> Iterator[tuple[Member, Commit]]:
+    """Yield each member that is a file or folder with the commit that added it, unless that was the first import.
+
+    A member with a folder is as old as its oldest file, since the others may have been split off later.
+    """
     history = repository.history
-    for member in group.members:
-        paths = repository.files_under(f"{group.folder}{member.name}/") if group.kind == "folders" else [member.path]
-        firsts = (commit for path in paths for commit in history.touching.get(path, []) if path in commit.added)
-        first = max(firsts, key=lambda commit: commit.age, default=None)
-        if first and (first.changed or first.age < len(history.commits) - 1):
-            yield member, first
+    for member in family.members:
+        paths = repository.files_under(f"{family.folder}{member.name}/") if family.kind == "folders" else [member.path]
+        adding = (commit for path in paths for commit in history.touching.get(path, []) if path in commit.added)
+        oldest = max(adding, key=lambda commit: commit.age, default=None)
+        if oldest and (oldest.changed or oldest.age < len(history.commits) - 1):
+            yield member, oldest
 
 
-def _lines(group: CodeFamily, repository: IndexedRepository) -> Iterator[tuple[Member, Commit]]:
-    """A commit added a member if it added the start of the member's line, and removed no line with its name."""
-    path = group.members[0].path
+def _commits_adding_lines(family: CodeFamily, repository: IndexedRepository) -> Iterator[tuple[Member, Commit]]:
+    """Yield each member that is declared in a shared file with the oldest recent commit that added its line.
+
+    A commit added a member if it added the member's line up to the name, and removed no line with that name.
+    """
+    path = family.members[0].path
     lines = repository.text(path).split("\n")
-    openings = {member: "".join(lines[member.line - 1].partition(member.name)[:2]).strip() for member in group.members}
+    anchor = r"^\+\s*" if family.kind == "members" else ""
+    patterns = {}
+    for member in family.members:
+        before, name, _ = lines[member.line - 1].partition(member.name)
+        patterns[member] = rf"{anchor}{re.escape((before + name).strip())}(?!\w)"
     oldest = {}
-    for commit, added, removed in _diffs(path, repository):
-        for member, opening in openings.items():
-            if (
-                member.name in added
-                and member.name not in removed
-                and re.search(rf"{_start(group)}{re.escape(opening)}(?!\w)", added, re.M)
-            ):
+    for commit, added, removed in _latest_diffs(path, repository):
+        for member, pattern in patterns.items():
+            if member.name in added and member.name not in removed and re.search(pattern, added, re.M):
                 oldest[member] = commit
     yield from oldest.items()
 
 
-def _start(group: CodeFamily) -> str:
-    return r"^\+\s*" if group.kind == "members" else ""
-
-
-def _diffs(path: str, repository: IndexedRepository) -> Iterator[tuple[Commit, str, str]]:
-    """The file's latest commits, newest first, each with the lines that it added and removed."""
+def _latest_diffs(path: str, repository: IndexedRepository) -> Iterator[tuple[Commit, str, str]]:
+    """Yield a file's latest commits, newest first, each with the lines that it added and the lines that it removed."""
     git, touching = repository.git, repository.history.touching.get(path, [])
-    commits = {commit.sha: commit for commit in touching[:_COMMITS_READ] if path in commit.changed}
+    commits = {commit.sha: commit for commit in touching[:_MAX_COMMITS_READ] if path in commit.changed}
     if not git or not commits:
         return
     try:
         shas = "".join(f"{sha}\n" for sha in commits).encode()
         output = git.run(
-            "diff-tree", "--stdin", "-p", "-U0", "--diff-filter=M", "--", path, stdin=shas, timeout=_SECONDS
+            "diff-tree", "--stdin", "-p", "-U0", "--diff-filter=M", "--", path, stdin=shas, timeout=_GIT_TIMEOUT_SECONDS
         )
     except GitError:  # A partial clone lacks the file's past.
         return

@@ -1,4 +1,4 @@
-"""A new name in a request, and the family of folders or files that it joins."""
+"""Find the new thing that a request names, the family of files or folders that it joins, and the files to create."""
 
 import re
 from collections import Counter
@@ -13,32 +13,32 @@ from nodes.common.evidence import Ledger
 from nodes.common.spellings import PLACEHOLDER, replace_in_same_style
 from nodes.common.words import STOP_WORDS, stem, stems_of, words
 from nodes.ranking.entries import RankingResult
-from nodes.ranking.query import plain_stems
+from nodes.ranking.query import generic_stems
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import extension_of, is_migration, text_kind_of
 from nodes.repository.paths import folder_prefix, stem_of
 from state.ranked import MAX_NEW_FILES, NewFile
 from state.request import Request
 
-_WORD_OR_STOP = re.compile(r"\w+(?:-\w+)*|[.!?:;,()/\n]")
+_WORD_OR_PUNCTUATION = re.compile(r"\w+(?:-\w+)*|[.!?:;,()/\n]")
 _ARTICLES = ("a", "an", "the", "my", "our")
 _PREPOSITIONS = ("to", "for", "with", "on", "from", "via")
-_WORDS_READ = 120
-_SHORTEST_NAME = 3
-_FOLDERS_TRIED = 4
+_MAX_WORDS_READ = 120
+_MIN_NAME_LENGTH = 3
+_MAX_FOLDERS_TRIED = 4
 _TOP_FILES = 3
 _NEARBY_FILES = 10
 _MEMBERS_SAMPLED = 24
 
-_MOST_MEMBERS = 0.6
+_MIN_REGISTERED_SHARE = 0.6
 """A file that names this share of a family is where its members are registered."""
 
-_NAMED_FOR_PRODUCTS = 0.4
+_MIN_PRODUCT_NAME_SHARE = 0.4
 """The least share of members whose names are no English words. Many products have one, as Slack and Signal do."""
 
 
 class NewName(NamedTuple):
-    """A name of the request that the code lacks."""
+    """A name in the request that the code does not have yet."""
 
     written: str
     kinds: list[str]
@@ -53,12 +53,12 @@ def new_names(request: Request, repository: IndexedRepository) -> list[NewName]:
 
     A name has a capital inside a sentence, or it is no English word and stands where a noun does. Two in a row are one.
     """
-    tokens = _WORD_OR_STOP.findall(request.prose)[:_WORDS_READ]
+    tokens = _WORD_OR_PUNCTUATION.findall(request.prose)[:_MAX_WORDS_READ]
     spans: list[tuple[int, int]] = []
-    for place, token in enumerate(tokens):
-        if _is_name(token, after=tokens[place - 1] if place else "."):
-            continues = spans and spans[-1][1] == place and token[0].isupper() == tokens[place - 1][0].isupper()
-            spans.append((spans.pop()[0] if continues else place, place + 1))
+    for index, token in enumerate(tokens):
+        if _is_name(token, after=tokens[index - 1] if index else "."):
+            continues = spans and spans[-1][1] == index and token[0].isupper() == tokens[index - 1][0].isupper()
+            spans.append((spans.pop()[0] if continues else index, index + 1))
     names: dict[str, NewName] = {}
     for start, end in spans:
         written = " ".join(tokens[start:end])
@@ -74,7 +74,7 @@ def new_names(request: Request, repository: IndexedRepository) -> list[NewName]:
     return list(names.values())
 
 
-def family_joined(
+def family_to_join(
     names: list[NewName], result: RankingResult, repository: IndexedRepository
 ) -> tuple[NewName, CodeFamily] | None:
     """Find the family that one of the names joins, if the request points to one.
@@ -101,7 +101,12 @@ def family_joined(
 
 
 def _is_name(word: str, *, after: str) -> bool:
-    if len(word) < _SHORTEST_NAME or not (word.isascii() and word.isalnum() and word[0].isalpha()) or _is_common(word):
+    """Tell whether a word looks like a proper name, given the word or punctuation mark that it comes `after`."""
+    if (
+        len(word) < _MIN_NAME_LENGTH
+        or not (word.isascii() and word.isalnum() and word[0].isalpha())
+        or _is_common(word)
+    ):
         return False
     is_english = stem(word.lower()) in ordinary_stems()
     if word[0].isupper():
@@ -110,29 +115,32 @@ def _is_name(word: str, *, after: str) -> bool:
 
 
 def _is_common(word: str) -> bool:
-    return word.lower() in STOP_WORDS or stem(word.lower()) in plain_stems()
+    """Tell whether a word is a stop word, or one that any request may have."""
+    return word.lower() in STOP_WORDS or stem(word.lower()) in generic_stems()
 
 
 def _is_absent(name: str, repository: IndexedRepository) -> bool:
+    """Tell whether no source file and no path has this name, with or without its spaces."""
     spellings = (name, name.replace(" ", "").lower())
     return not any(
-        repository.files_containing(each) or repository.index.having("paths", stems_of(each)) for each in spellings
+        repository.files_containing(spelling) or repository.index.having("paths", stems_of(spelling))
+        for spelling in spellings
     )
 
 
-def _families_called(kind: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
+def _families_called(kind_stem: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
     """Yield the families that have this stem in the name of their folder, or in their files' common affix."""
-    files = repository.index.having("paths", [kind])
+    files = repository.index.having("paths", [kind_stem])
     paths = [file.path for file in files if file.kind in ("source", "config", "translation")]
-    folders = {path: _family_folder(path, kind) for path in paths}
-    for folder, _ in Counter(folders.values()).most_common(_FOLDERS_TRIED):
+    folders = {path: _family_folder(path, kind_stem) for path in paths}
+    for folder, _ in Counter(folders.values()).most_common(_MAX_FOLDERS_TRIED):
         inside = [path for path in paths if folders[path] == folder]
-        named = [path for path in inside if kind in stems_of(stem_of(path))]
-        seeds = dict.fromkeys(most_typical(each) for each in (named, inside) if each)
-        for family in (family for seed in seeds for family in families_of(seed, repository)):
+        named = [path for path in inside if kind_stem in stems_of(stem_of(path))]
+        typical_files = dict.fromkeys(most_typical(candidates) for candidates in (named, inside) if candidates)
+        for family in (family for typical in typical_files for family in families_of(typical, repository)):
             # In `protocol/*Decoder.java`, most members would be called `XProtocol`: the affix is too short.
-            in_members = sum(kind in stems_of(member.name) for member in family.members)
-            in_pattern = kind in stems_of("/".join(family.name.rstrip("/").split("/")[-2:]))
+            in_members = sum(kind_stem in stems_of(member.name) for member in family.members)
+            in_pattern = kind_stem in stems_of("/".join(family.name.rstrip("/").split("/")[-2:]))
             if in_pattern and 2 * in_members < len(family.members):
                 yield family
 
@@ -145,26 +153,31 @@ def _family_folder(path: str, kind: str) -> str:
 
 
 def _is_named_for_products(family: CodeFamily) -> bool:
+    """Tell whether enough members have names that are not English words, as products such as Gotify do."""
     unusual = sum(not ordinary_stems().issuperset(stems_of(member.name)) for member in family.members)
-    return unusual >= _NAMED_FOR_PRODUCTS * len(family.members)
+    return unusual >= _MIN_PRODUCT_NAME_SHARE * len(family.members)
 
 
 def _is_registered_in(paths: list[str], family: CodeFamily, repository: IndexedRepository) -> bool:
+    """Tell whether one of these files names most of a family's members, as a registry or a switch does."""
     shares = family_share_by_file(family.members[:: len(family.members) // _MEMBERS_SAMPLED + 1], repository)
-    return any(shares.get(path, 0) >= _MOST_MEMBERS for path in paths)
+    return any(shares.get(path, 0) >= _MIN_REGISTERED_SHARE for path in paths)
 
 
 # The files to create: copies of a sibling's own files, and a migration if the sibling is a stored field.
 
 
 def propose_files(
-    footprints: Sequence[TracedSibling], name: str | None, ledger: Ledger, repository: IndexedRepository
+    siblings: Sequence[TracedSibling], name: str | None, ledger: Ledger, repository: IndexedRepository
 ) -> list[NewFile]:
     """List the files that one more thing like these siblings needs. `name` is what the request calls it."""
     proposed = [
         file
-        for footprint in footprints
-        for file in (*_own_files(footprint, name or PLACEHOLDER, repository), *_migration(footprint, repository))
+        for sibling in siblings
+        for file in (
+            *_copies_of_own_files(sibling, name or PLACEHOLDER, repository),
+            *_migration_for_field(sibling, repository),
+        )
     ]
     distinct = {file.path: file for file in proposed if file.path not in repository}
     files = sorted(distinct.values(), key=lambda file: file.kind == "test")[:MAX_NEW_FILES]
@@ -189,16 +202,21 @@ def next_migration(folder: str, repository: IndexedRepository) -> Iterator[NewFi
         yield NewFile(path=f"{folder}{PLACEHOLDER}{rest}", like=latest, kind="migration")
 
 
-def _own_files(footprint: TracedSibling, name: str, repository: IndexedRepository) -> Iterator[NewFile]:
-    member = footprint.member
-    own = [site.path for site in footprint.sites.values() if site.is_own and stem_of(site.path) != "__init__"]
+def _copies_of_own_files(sibling: TracedSibling, name: str, repository: IndexedRepository) -> Iterator[NewFile]:
+    """Yield a new file for each file that is named after the sibling, with `name` in place of the sibling's name."""
+    member = sibling.member
+    own_files = [
+        place.path for place in sibling.sites.values() if place.is_own_file and stem_of(place.path) != "__init__"
+    ]
     # A locale's file is named for its code and not for its language, so the one that is asked for may be there already.
-    if member.path not in own or text_kind_of(member.path) == "messages":
+    if member.path not in own_files or text_kind_of(member.path) == "messages":
         return
-    if footprint.is_broad:  # Elsewhere a common word in a file's name, as in `MqttClient`, means something else.
-        folder = footprint.group.folder if footprint.group else folder_prefix(member.path)
-        own = [path for path in own if folder_prefix(path) == folder or path.startswith(f"{folder}{member.name}/")]
-    for path in sorted(own, key=lambda path: (path != member.path, path.count("/"))):
+    if sibling.is_ambiguous:  # Elsewhere a common word in a file's name, as in `MqttClient`, means something else.
+        folder = sibling.family.folder if sibling.family else folder_prefix(member.path)
+        own_files = [
+            path for path in own_files if folder_prefix(path) == folder or path.startswith(f"{folder}{member.name}/")
+        ]
+    for path in sorted(own_files, key=lambda path: (path != member.path, path.count("/"))):
         kind = repository.index.kind_of(path)
         if kind in ("source", "config", "translation", "test"):
             yield NewFile(
@@ -208,20 +226,20 @@ def _own_files(footprint: TracedSibling, name: str, repository: IndexedRepositor
             )
 
 
-def _migration(footprint: TracedSibling, repository: IndexedRepository) -> Iterator[NewFile]:
+def _migration_for_field(sibling: TracedSibling, repository: IndexedRepository) -> Iterator[NewFile]:
     """Yield a migration if the sibling is a field that a migration or a schema names together with its owner."""
-    group = footprint.group
-    if not group or group.sort != "field" or not group.owner:
+    family = sibling.family
+    if not family or family.sort != "field" or not family.owner:
         return
-    owner, joined = owner_stems(group.owner), set(stems_of("".join(words(group.owner))))
-    stores = []
-    for site in footprint.sites.values():
-        if site.is_whole and (is_migration(site.path) or _is_schema(site.path)):
-            stems = set(stems_of(repository.text(site.path)))
+    owner, joined = owner_stems(family.owner), set(stems_of("".join(words(family.owner))))
+    schema_files = []
+    for place in sibling.sites.values():
+        if place.is_whole and (is_migration(place.path) or _is_schema(place.path)):
+            stems = set(stems_of(repository.text(place.path)))
             if (owner and owner <= stems) or joined <= stems:
-                stores.append(site.path)
-    folders = Counter(migration_folder(path) for path in stores if is_migration(path))
-    if stores and not folders:  # Only the schema has it, which tells the folder only if there is just one.
+                schema_files.append(place.path)
+    folders = Counter(migration_folder(path) for path in schema_files if is_migration(path))
+    if schema_files and not folders:  # Only the schema has it, which tells the folder only if there is just one.
         folders = Counter(migration_folder(path) for path in repository.index.by_path if is_migration(path))
         if len(folders) > 1:
             return
@@ -234,5 +252,6 @@ def _is_schema(path: str) -> bool:
 
 
 def _first_line(path: str, repository: IndexedRepository) -> int:
-    written = (number for number, line in enumerate(repository.text(path).split("\n", 50), 1) if line.strip())
-    return next((found.line for found in repository.index.symbols(path)), next(written, 1))
+    """Return the line to cite for a whole file: that of its first definition, or else the first that is not blank."""
+    non_blank = (number for number, line in enumerate(repository.text(path).split("\n", 50), 1) if line.strip())
+    return next((definition.line for definition in repository.index.symbols(path)), next(non_blank, 1))

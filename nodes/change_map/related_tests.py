@@ -1,6 +1,6 @@
 """Find each file's tests: those that are named for it, or were changed with it in two commits or more."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 
 from nodes.change_map.siblings import TracedSibling
@@ -10,48 +10,56 @@ from nodes.repository.index.history import changed_together
 from nodes.repository.indexed import IndexedRepository
 from state.ranked import FileEntry
 
-MOST_PER_FILE = 3
-_COMMITS, _BULK, _TERMS = 40, 25, 6
-_NAMED, _NAMES_THE_SIBLING, _LEAST = 0.5, 0.25, 0.12
-_MOST_IN_ALL = 6
+_MAX_TESTS_PER_FILE = 3
+_MAX_TESTS_IN_ALL = 6
+_MAX_COMMITS_READ = 40
+_MAX_COMMIT_FILES = 25
+_MAX_TERMS = 6
+_MIN_TEST_SCORE = 0.12
+_NAMED_FOR_FILE_BONUS = 0.5
+_HAS_SIBLING_BONUS = 0.25
 
 
-def add_tests(
-    entries: list[FileEntry], footprints: Sequence[TracedSibling], result: RankingResult, repository: IndexedRepository
+def attach_tests(
+    entries: list[FileEntry], siblings: Sequence[TracedSibling], result: RankingResult, repository: IndexedRepository
 ) -> None:
+    """Set `tests` on each listed file. Only a few are kept in all: those of likely files that concern the request."""
     named = NamedTests(repository, [file.path for file in repository.index.by_kind["test"]])
-    fits = [_fits(entry, named, repository) for entry in entries]
-    bearing = _bearing(footprints, result, repository)
-    totals = Counter[str]()
-    for entry, own in zip(entries, fits, strict=True):
-        totals.update({test: fit * (entry.score + 0.05) * (1 + 4 * bearing.get(test, 0)) for test, fit in own.items()})
-    best = [test for test, _ in totals.most_common(_MOST_IN_ALL)]
-    for entry, own in zip(entries, fits, strict=True):
-        entry.tests = [test for test in best if own.get(test, 0) >= _LEAST][:MOST_PER_FILE]
+    scores_by_entry = [_score_tests_of(entry, named, repository) for entry in entries]
+    relevance = _relevance_to_request(siblings, result, repository)
+    totals: dict[str, float] = defaultdict(float)
+    for entry, scores in zip(entries, scores_by_entry, strict=True):
+        for test, score in scores.items():
+            # An unlikely file's tests still count a little, and relevance can multiply a score several times.
+            totals[test] += score * (entry.score + 0.05) * (1 + 4 * relevance.get(test, 0))
+    best = sorted(totals, key=lambda test: -totals[test])[:_MAX_TESTS_IN_ALL]
+    for entry, scores in zip(entries, scores_by_entry, strict=True):
+        entry.tests = [test for test in best if scores.get(test, 0) >= _MIN_TEST_SCORE][:_MAX_TESTS_PER_FILE]
 
 
-def _fits(entry: FileEntry, named: NamedTests, repository: IndexedRepository) -> dict[str, float]:
-    """How far each test belongs to the file."""
-    commits = repository.history.commits_to(entry.path, latest=_COMMITS, max_files=_BULK)
-    fits = {
+def _score_tests_of(entry: FileEntry, named: NamedTests, repository: IndexedRepository) -> dict[str, float]:
+    """Score the tests of a file by the share of its commits that changed them too, plus a bonus if named for it."""
+    commits = repository.history.commits_to(entry.path, latest=_MAX_COMMITS_READ, max_files=_MAX_COMMIT_FILES)
+    scores = {
         path: len(shared) / (len(commits) + 2)
         for path, shared in changed_together(commits).items()
         if len(shared) > 1 and is_test_case(path) and path in repository
     }
-    return fits | {test: fits.get(test, 0) + _NAMED for test in named.tests_of(entry.path)}
+    return scores | {test: scores.get(test, 0) + _NAMED_FOR_FILE_BONUS for test in named.tests_of(entry.path)}
 
 
-def _bearing(
-    footprints: Sequence[TracedSibling], result: RankingResult, repository: IndexedRepository
+def _relevance_to_request(
+    siblings: Sequence[TracedSibling], result: RankingResult, repository: IndexedRepository
 ) -> dict[str, float]:
-    """How far each test is about the request."""
-    terms = result.ranking.terms[:_TERMS]
-    bearing, whole = defaultdict[str, float](float), sum(term.weight for term in terms) or 1
+    """Score files by the request's main words in their text and path, plus a bonus if they have the first sibling."""
+    terms = result.ranking.terms[:_MAX_TERMS]
+    total_weight = sum(term.weight for term in terms) or 1
+    relevance: dict[str, float] = defaultdict(float)
     for term in terms:
-        for file in repository.index.having("prose", [term.word.stem]) + repository.index.having(
-            "paths", [term.word.stem]
-        ):
-            bearing[file.path] += term.weight / whole / 2
-    for path in (path for footprint in footprints[:1] for path in footprint.sites):
-        bearing[path] += _NAMES_THE_SIBLING
-    return dict(bearing)
+        stems = [term.word.stem]
+        for file in repository.index.having("prose", stems) + repository.index.having("paths", stems):
+            relevance[file.path] += term.weight / total_weight / 2
+    if siblings:
+        for path in siblings[0].sites:
+            relevance[path] += _HAS_SIBLING_BONUS
+    return dict(relevance)

@@ -1,4 +1,8 @@
-"""The siblings as the brief gives them."""
+"""Find a sibling, and trace it through the repository.
+
+A sibling is an existing thing of the kind that a request adds: for a new integration, another integration. The places
+where it occurs are the places where the new one must be added.
+"""
 
 import math
 import re
@@ -30,171 +34,260 @@ from nodes.repository.paths import folder_prefix, stem_of
 from state.code import UNNAMED, Definition
 from state.ranked import Family, Sibling, SiblingUse
 
-# Every place where one thing stands, in any spelling and layer, told apart from its namesakes.
+_MAX_FILES_PER_WORD = 12
+"""A name in more source files than this, for each of its words, needs its owner or its family beside it."""
 
-
-_BROAD = 12
-"""A name in more source files than this needs its owner, or its fellow members, beside it."""
-
-_COMPANIONS = 12
+_SHORT_NAME_LENGTH = 3
+_MAX_FAMILY_SAMPLE = 12
+_MIN_FAMILY_SHARE = 0.25
+_MIN_SHARED_MEMBERS = 0.6  # A type with this share of a family's members describes the same data.
 _NEARBY_LINES = 25
-_ENOUGH_COMPANY = 0.25
-_SHORT = 3
-_NOT_OF_AN_OWNER = frozenset(stems_of("model models schema base entity dto type data item create update in out i"))
+_MAX_NEARBY_CHARACTERS = 6000
+_MAX_RECEIVER_LENGTH = 80
+_MAX_FILES_TRIED = 12
+_MAX_DEFINITIONS_TRIED = 60
+
+_USUAL_SPREAD = 1.5
+"""A name in many more files than its family's median has other meanings, and one in many fewer is an exception."""
+
+_GENERIC_OWNER_STEMS = frozenset(stems_of("model models schema base entity dto type data item create update in out i"))
 _RECEIVER = re.compile(r"(\w+)[?!]?(?:\.|->|::)\w*$")
+_QUALIFIED = re.compile(r"(?:.*\W)?(\w+)(?:\.|::|#|->)\$?(\w+)(?:\(\))?")
+
+MemberInFamily = tuple[Member, CodeFamily | None]
 
 
 @dataclass(frozen=True)
-class Site:
-    """One file of a footprint."""
+class TracedPlace:
+    """One file in which a sibling occurs. A brief stores it as a `state.ranked.SiblingUse`."""
 
     path: str
     lines: list[int]
+    """Every line that refers to the sibling, outside comments."""
+
     line: int
     """The one beside which a new member would go."""
 
     spelling: str
     """The name as that line writes it. It is empty, as `lines` is, if only the file's path has the name."""
 
-    is_own: bool
+    is_own_file: bool
     """The file is named for the member, so a new member gets one of its own."""
 
     is_whole: bool
-    company: float
-    """How much of the rest of the family the file names."""
+    """That line has the name itself, and not just a longer name that contains it."""
+
+    family_share: float
+    """The share of the family's other members that the file names."""
 
 
 class TracedSibling:
-    def __init__(self, member: Member, group: CodeFamily | None, repository: IndexedRepository) -> None:
-        self.member, self.group, self._repository = member, group, repository
-        others = [other for other in group.members if other.name != member.name] if group else []
-        self._companions = _spread_over(others, member)
-        self._company = family_share_by_file(self._companions, repository)
-        self._owner = owner_stems(group.owner if group else None)
+    """A member of a family, with every place where it occurs in any spelling, and the commit that added it.
+
+    Unrelated things with the same name are left out. A brief stores it as a `state.ranked.Sibling`.
+    """
+
+    def __init__(
+        self,
+        member: Member,
+        family: CodeFamily | None,
+        repository: IndexedRepository,
+        *,
+        is_given: bool = True,
+        is_bare_name: bool = False,
+    ) -> None:
+        self.member = member
+        self.family = family
+        self.is_given = is_given  # The caller named it.
+        self.is_bare_name = is_bare_name  # The caller gave no owner or path, so the name may mean other things too.
+        self._repository = repository
+        others = [other for other in family.members if other.name != member.name] if family else []
+        self._family_sample = _sample_members(others, member)
+        self._family_shares = family_share_by_file(self._family_sample, repository)
+        self._owner_stems = owner_stems(family.owner if family else None)
 
     @cached_property
-    def sites(self) -> dict[str, Site]:
-        """The member's own file first, and then those with most of its family."""
-        paths = sorted(self._holders(), key=lambda path: (path != self.member.path, -self._company.get(path, 0), path))
-        found = (self._site(path) for path in paths if self._may_be_ours(path))
-        return {site.path: site for site in found if site}
+    def family_additions(self) -> list[Commit]:
+        """The commits that added members of its family."""
+        if not self.family:
+            return []
+        commits = self._repository.history.commits
+        return [commits[commit_id] for commit_id in additions_to(self.family, self._repository)]
 
     @cached_property
-    def is_broad(self) -> bool:
+    def added_by(self) -> Commit | None:
+        """The commit that added the member, if git shows one."""
+        return commit_that_added(self.member, self.family, self._repository)
+
+    @cached_property
+    def sites(self) -> dict[str, TracedPlace]:
+        """The places where the member occurs, by path: its own file first, then the files with most of its family."""
+        paths = sorted(
+            self._files_with_name(),
+            key=lambda path: (path != self.member.path, -self._family_shares.get(path, 0), path),
+        )
+        traced = (self._place_in(path) for path in paths if self._may_occur_in(path))
+        return {place.path: place for place in traced if place}
+
+    @cached_property
+    def is_ambiguous(self) -> bool:
         """Whether the name is so short or so common that it has other meanings."""
         name = self.member.name
-        return len(name) <= _SHORT or len(self._repository.files_containing(name)) > _BROAD * len(words(name))
+        return len(name) <= _SHORT_NAME_LENGTH or len(
+            self._repository.files_containing(name)
+        ) > _MAX_FILES_PER_WORD * len(words(name))
 
     @cached_property
-    def rivals(self) -> list[Definition]:
-        """The types that have a member of the same name, and nothing else to do with this one's owner."""
-        index, styles = self._repository.index, casings_of(self.member.name) if self._owner else []
-        namesakes = [found for style in styles for found in index.definitions(style, in_tests=False)]
-        strangers = [each for each in namesakes if each.owner not in (None, UNNAMED) and each.kind != "function"]
-        types = [found for each in strangers for found in index.symbols(each.path) if found.name == each.owner]
-        return [found for found in types if not self._owner & owner_stems(found.name) and not self._is_twin(found)]
+    def unrelated_types(self) -> list[Definition]:
+        """The types that have a member of the same name, but nothing else to do with this member's owner."""
+        index, styles = self._repository.index, casings_of(self.member.name) if self._owner_stems else []
+        same_named = [definition for style in styles for definition in index.definitions(style, in_tests=False)]
+        owned = [each for each in same_named if each.owner not in (None, UNNAMED) and each.kind != "function"]
+        types = [
+            definition for each in owned for definition in index.symbols(each.path) if definition.name == each.owner
+        ]
+        return [
+            definition
+            for definition in types
+            if not self._owner_stems & owner_stems(definition.name) and not self._describes_same_data(definition)
+        ]
 
-    def _is_twin(self, other: Definition) -> bool:
-        """A form or a record for the same data has another name, but it names the owner or has its members."""
+    def _describes_same_data(self, other: Definition) -> bool:
+        """Tell whether another type is a form or a record for the same data as the member's owner.
+
+        It is if its first line names the owner, or if it has most of the same members.
+        """
         lines = self._repository.text(other.path).split("\n")[other.line - 1 : other.last_line]
-        own = {
-            "".join(words(each.name))
-            for each in self._repository.index.defined_in(other.path)
-            if each.owner == other.name
-        }
-        shared = sum("".join(words(companion.name)) in own for companion in self._companions)
-        return self._owner <= set(stems_of(lines[0] if lines else "")) or shared >= max(2, 0.6 * len(self._companions))
+        definitions = self._repository.index.defined_in(other.path)
+        its_members = {"".join(words(each.name)) for each in definitions if each.owner == other.name}
+        shared = sum("".join(words(member.name)) in its_members for member in self._family_sample)
+        names_owner = self._owner_stems <= set(stems_of(lines[0] if lines else ""))
+        return names_owner or shared >= max(2, _MIN_SHARED_MEMBERS * len(self._family_sample))
 
-    def _holders(self) -> set[str]:
-        """The index knows `PlanToEat` by three words, so the spellings that turn up are looked for in turn."""
+    def _files_with_name(self) -> set[str]:
+        """Find the files that contain the member's name in any spelling.
+
+        The index splits `PlanToEat` into three words and `plantoeat` into one, so the spellings that turn up in the
+        first few files are looked up too.
+        """
         name, repository = self.member.name, self._repository
-        holders = repository.all_files_containing(name)
-        texts = [repository.text(path) for path in [self.member.path, *sorted(holders)[:3]]]
-        spellings = {" ".join(words(text[each.start : each.end])) for text in texts for each in mentions_of(name, text)}
-        return holders.union(*map(repository.all_files_containing, spellings - {" ".join(words(name))}))
+        paths = repository.all_files_containing(name)
+        texts = [repository.text(path) for path in [self.member.path, *sorted(paths)[:3]]]
+        spellings = {
+            " ".join(words(text[mention.start : mention.end])) for text in texts for mention in mentions_of(name, text)
+        }
+        return paths.union(*map(repository.all_files_containing, spellings - {" ".join(words(name))}))
 
-    def _may_be_ours(self, path: str) -> bool:
-        if path == self.member.path or not self.is_broad or self._is_named_for_it(path):
+    def _may_occur_in(self, path: str) -> bool:
+        """Tell whether a file is worth reading for the member. An ambiguous name needs its owner or family there."""
+        if path == self.member.path or not self.is_ambiguous or self._is_named_for_member(path):
             return True
-        return self._company.get(path, 0) >= _ENOUGH_COMPANY or path in self._owners_files or not self._companions
+        return (
+            self._family_shares.get(path, 0) >= _MIN_FAMILY_SHARE
+            or path in self._files_naming_owner
+            or not self._family_sample
+        )
 
     @cached_property
-    def _owners_files(self) -> set[str]:
-        found = [self._repository.all_files_containing(stem) for stem in self._owner]
-        return set.intersection(*found) if found else set()
+    def _files_naming_owner(self) -> set[str]:
+        """The files that contain every word of the name of the member's owner."""
+        paths_by_stem = [self._repository.all_files_containing(stem) for stem in self._owner_stems]
+        return set.intersection(*paths_by_stem) if paths_by_stem else set()
 
-    def _is_named_for_it(self, path: str) -> bool:
-        name, has_own_files = self.member.name, not self.group or self.group.has_own_files
-        may_be = has_own_files or (not self.is_broad and self.group is not None and self.group.sort != "field")
-        return may_be and is_named_in(name, path) and not is_migration(path)
+    def _is_named_for_member(self, path: str) -> bool:
+        """Tell whether a file is named after the member. For a field or an ambiguous name, that is a coincidence."""
+        is_file_or_folder = not self.family or self.family.has_own_files
+        is_field = self.family is not None and self.family.sort == "field"
+        if not is_file_or_folder and (self.is_ambiguous or is_field):
+            return False
+        return is_named_in(self.member.name, path) and not is_migration(path)
 
-    def _site(self, path: str) -> Site | None:
-        text, is_own = self._repository.text(path), self._is_named_for_it(path)
+    def _place_in(self, path: str) -> TracedPlace | None:
+        """Find where one file refers to the member, outside comments. Return None if neither its text nor name does."""
+        text, is_own_file = self._repository.text(path), self._is_named_for_member(path)
         lines = text.split("\n")
         is_code = language_of(path) not in (None, "HTML")
         mentions = [
             mention
             for mention in mentions_of(self.member.name, text)
-            if not (is_code and is_comment_line(lines[mention.line - 1])) and self._is_ours(mention, path, text, lines)
+            if not (is_code and is_comment_line(lines[mention.line - 1]))
+            and self._refers_to_member(mention, path, text, lines)
         ]
         if not mentions:
-            return Site(path, [], 1, "", True, False, 0) if is_own and text else None
-        best = max(mentions, key=lambda mention: self._merit(mention, path, lines))
-        numbers = list(dict.fromkeys(mention.line for mention in mentions))
-        return Site(
-            path, numbers, best.line, text[best.start : best.end], is_own, best.is_whole, self._company.get(path, 0)
+            if is_own_file and text:
+                return TracedPlace(
+                    path, lines=[], line=1, spelling="", is_own_file=True, is_whole=False, family_share=0
+                )
+            return None
+        best = max(mentions, key=lambda mention: self._mention_priority(mention, path, lines))
+        return TracedPlace(
+            path=path,
+            lines=list(dict.fromkeys(mention.line for mention in mentions)),
+            line=best.line,
+            spelling=text[best.start : best.end],
+            is_own_file=is_own_file,
+            is_whole=best.is_whole,
+            family_share=self._family_shares.get(path, 0),
         )
 
-    def _is_ours(self, mention: Mention, path: str, text: str, lines: list[str]) -> bool:
-        if (path, mention.line) == self.member[1:]:
+    def _refers_to_member(self, mention: Mention, path: str, text: str, lines: list[str]) -> bool:
+        """Tell whether a mention of the member's name means this member, and not something else with that name."""
+        if (path, mention.line) == (self.member.path, self.member.line):
             return True
-        if self.group and self.group.sort == "function" and not mention.is_whole:
+        if self.family and self.family.sort == "function" and not mention.is_whole:
             return False  # `getMemoVisibility` is another function than `getMemo`.
-        before, after = text[max(mention.start - 80, 0) : mention.start], text[mention.end : mention.end + 1]
-        if len(self.member.name) <= _SHORT and not (
-            mention.is_whole and (after in "\"'`:.,/ \n" or before[-1:] in "\"'")
+        before = text[max(mention.start - _MAX_RECEIVER_LENGTH, 0) : mention.start]
+        after = text[mention.end : mention.end + 1]
+        is_delimited = mention.is_whole and (after in "\"'`:.,/ \n" or before[-1:] in "\"'")
+        if len(self.member.name) <= _SHORT_NAME_LENGTH and not is_delimited:
+            return False
+        if self.is_ambiguous and self._family_sample and not self._is_near_family(mention, path, lines):
+            return False
+        if self._may_be_plain_word_in(path) and not (
+            self._family_sample and self._is_near_family(mention, path, lines)
         ):
             return False
-        if self.is_broad and self._companions and not self._is_among_family(mention, path, lines):
-            return False
-        if self._is_only_a_word_in(path) and not (self._companions and self._is_among_family(mention, path, lines)):
-            return False
-        if not self.rivals:
+        if not self.unrelated_types:
             return True
-        if any(each.path == path and each.line <= mention.line <= each.last_line for each in self.rivals):
+        if any(other.path == path and other.line <= mention.line <= other.last_line for other in self.unrelated_types):
             return False
+        # Several types have such a member. The first to name one of them decides: the receiver, file name or text.
         receiver = _RECEIVER.search(before)
-        for clue in (receiver[1] if receiver else "", path.rpartition("/")[2], text):
-            stems = _stems_in(clue)
-            if stems & self._owner:
+        for context in (receiver[1] if receiver else "", path.rpartition("/")[2], text):
+            stems = _stems_in(context)
+            if stems & self._owner_stems:
                 return True
-            if any(theirs and theirs <= stems for theirs in (owner_stems(each.name) for each in self.rivals)):
+            if any(
+                theirs and theirs <= stems for theirs in (owner_stems(other.name) for other in self.unrelated_types)
+            ):
                 return False
         return True
 
-    def _is_only_a_word_in(self, path: str) -> bool:
+    def _may_be_plain_word_in(self, path: str) -> bool:
         """Tell whether this is a one-word name from the code, in a file that is not code, such as a CI workflow."""
         kind_of = self._repository.index.kind_of
-        if len(words(self.member.name)) > 1 or self._is_named_for_it(self.member.path):
+        if len(words(self.member.name)) > 1 or self._is_named_for_member(self.member.path):
             return False
         return kind_of(self.member.path) == "source" and kind_of(path) not in ("source", "test")
 
-    def _is_among_family(self, mention: Mention, path: str, lines: list[str]) -> bool:
-        """A common word is this member only where its owner or its fellows stand close by."""
-        if not mention.is_whole and self.group and self.group.sort == "field":
+    def _is_near_family(self, mention: Mention, path: str, lines: list[str]) -> bool:
+        """Tell whether the member's owner, or two other members of its family, are named close to a mention."""
+        if not mention.is_whole and self.family and self.family.sort == "field":
             return False
-        near = " ".join(lines[max(mention.line - _NEARBY_LINES, 0) : mention.line + _NEARBY_LINES])[:6000]
-        if self._owner and self._owner <= set(stems_of(f"{path} {near}")):
+        near = " ".join(lines[max(mention.line - _NEARBY_LINES, 0) : mention.line + _NEARBY_LINES])
+        near = near[:_MAX_NEARBY_CHARACTERS]
+        if self._owner_stems and self._owner_stems <= set(stems_of(f"{path} {near}")):
             return True
-        return self._is_named_for_it(path) or sum(is_named_in(each.name, near) for each in self._companions) >= min(
-            2, len(self._companions)
-        )
+        if self._is_named_for_member(path):
+            return True
+        named_nearby = sum(is_named_in(member.name, near) for member in self._family_sample)
+        return named_nearby >= min(2, len(self._family_sample))
 
-    def _merit(self, mention: Mention, path: str, lines: list[str]) -> tuple[bool, ...]:
-        """Its declaration, or else a use of the very name outside the imports."""
+    def _mention_priority(self, mention: Mention, path: str, lines: list[str]) -> tuple[bool, ...]:
+        """Return a sort key for the mention to show: the declaration, else a whole name outside tests and imports."""
         is_test = path.endswith(".rs") and outline_of(path, "\n".join(lines)).is_test(mention.line)
-        is_home = (path, mention.line) == self.member[1:]
-        return is_home, not is_test, not is_preamble(lines[mention.line - 1]), mention.is_whole
+        is_declaration = (path, mention.line) == (self.member.path, self.member.line)
+        return is_declaration, not is_test, not is_preamble(lines[mention.line - 1]), mention.is_whole
 
 
 @lru_cache(maxsize=8)
@@ -203,193 +296,192 @@ def _stems_in(text: str) -> frozenset[str]:
     return frozenset(stems_of(text))
 
 
-def _spread_over(others: list[Member], member: Member) -> list[Member]:
-    """The member's neighbours, and some from all over its family."""
-    nearest = sorted(others, key=lambda other: abs(other.line - member.line))[: _COMPANIONS // 2]
-    return list(dict.fromkeys([*nearest, *others[:: max(2 * len(others) // _COMPANIONS, 1)]]))[:_COMPANIONS]
+def _sample_members(others: list[Member], member: Member) -> list[Member]:
+    """Pick a sample of a family's other members: those nearest to `member`, and some from all over the family."""
+    nearest = sorted(others, key=lambda other: abs(other.line - member.line))[: _MAX_FAMILY_SAMPLE // 2]
+    return list(dict.fromkeys([*nearest, *others[:: max(2 * len(others) // _MAX_FAMILY_SAMPLE, 1)]]))[
+        :_MAX_FAMILY_SAMPLE
+    ]
 
 
 def owner_stems(owner: str | None) -> set[str]:
     """Give the stems that tell one owner from another: `ToolModel` and `ToolOut` both give "tool"."""
-    return set(stems_of(owner or "")) - _NOT_OF_AN_OWNER
+    return set(stems_of(owner or "")) - _GENERIC_OWNER_STEMS
 
 
 # Finding the thing that a caller names with `--like`: a name, `Owner.name`, or a path.
 
 
-_QUALIFIED = re.compile(r"(?:.*\W)?(\w+)(?:\.|::|#|->)\$?(\w+)(?:\(\))?")
-_FILES_TRIED = 12
+def find_named_member(
+    written: str, file_scores: Mapping[str, float], repository: IndexedRepository
+) -> MemberInFamily | None:
+    """Find the thing that a caller names as `name`, `Owner.name` or a path, and its family if it has one.
 
-Found = tuple[Member, CodeFamily | None]
-
-
-def find_named_member(written: str, beliefs: Mapping[str, float], repository: IndexedRepository) -> Found | None:
-    """Of several things with that name, the one in the file that the request most likely means."""
+    Of several with that name, prefer one that is in a family, is spelt exactly so, and is in a file with a high score.
+    """
     written = written.strip().strip("`'\"")
-    if found := _by_path(written.replace("\\", "/").removeprefix("./").rstrip("/"), repository):
-        return found
+    if at_path := _member_at_path(written.replace("\\", "/").removeprefix("./").rstrip("/"), repository):
+        return at_path
     qualified = _QUALIFIED.fullmatch(written)
-    options = [*_defined(qualified[2], repository, qualified[1])] if qualified else []
+    options = [*_members_defined_as(qualified[2], repository, qualified[1])] if qualified else []
     name = written.strip("-$/()")
     if not options and words(name):
-        options = [*_defined(name, repository), *_with_own_file(name, repository)]
+        options = [*_members_defined_as(name, repository), *_members_with_file_named(name, repository)]
         if not any(member.name == name for member, _ in options):
-            options += _mentioned(name, beliefs, repository)
+            options += _members_mentioned_as(name, file_scores, repository)
 
-    def merit(option: Found) -> float:
-        member, group = option
-        firmness = 0.1 if not group else 0.3 if group.kind == "keys" else 1
-        return firmness * (beliefs.get(member.path, 0) + 0.01) * (2 if member.name == name else 1)
+    def score(option: MemberInFamily) -> float:
+        member, family = option
+        if not family:
+            family_weight = 0.1
+        elif family.kind == "keys":  # Strings that merely look alike are a less certain family than definitions.
+            family_weight = 0.3
+        else:
+            family_weight = 1
+        return family_weight * (file_scores.get(member.path, 0) + 0.01) * (2 if member.name == name else 1)
 
-    return max(options, key=merit, default=None)
+    return max(options, key=score, default=None)
 
 
-def names_its_owner(written: str) -> bool:
+def is_qualified(written: str) -> bool:
     """Tell whether a name is given as `Owner.name`, or as a path."""
     return "/" in written or bool(_QUALIFIED.fullmatch(written.strip().strip("`'\"")))
 
 
-def _by_path(path: str, repository: IndexedRepository) -> Found | None:
-    inside = repository.files_in(f"{path}/")
-    ends_so = [other for other in repository.index.by_path if f"/{other}".endswith(f"/{path}")] if "." in path else []
-    files = ends_so[:1] or sorted(
-        inside if "/" in path else [], key=lambda file: -repository.index.by_path[file].length
-    )
+def _member_at_path(path: str, repository: IndexedRepository) -> MemberInFamily | None:
+    """Find the member that is this file or folder, with its family. A file's path may lack its first folders."""
+    matching = [other for other in repository.index.by_path if f"/{other}".endswith(f"/{path}")] if "." in path else []
+    files = matching[:1]
+    if not files and "/" in path:  # It may be a folder, whose largest files are tried first.
+        files = sorted(repository.files_in(f"{path}/"), key=lambda file: -repository.index.by_path[file].length)
     for file in files:
-        for group in families_of(file, repository):
-            if ends_so or (group.kind == "folders" and group.name == f"{folder_prefix(path)}*/"):
-                return next(member for member in group.members if member.path == file), group
+        for family in families_of(file, repository):
+            if matching or (family.kind == "folders" and family.name == f"{folder_prefix(path)}*/"):
+                return next(member for member in family.members if member.path == file), family
     return (Member(stem_of(path) or path, files[0], 1), None) if files else None
 
 
-def _defined(name: str, repository: IndexedRepository, owner: str = "") -> Iterator[Found]:
-    definitions = [found for style in casings_of(name) for found in repository.index.definitions(style, in_tests=False)]
+def _members_defined_as(name: str, repository: IndexedRepository, owner: str = "") -> Iterator[MemberInFamily]:
+    """Yield each definition of a name, in any spelling, with its family. `owner` narrows them to a class or module."""
+    definitions = [
+        definition for style in casings_of(name) for definition in repository.index.definitions(style, in_tests=False)
+    ]
     if owner:
-        exact = [found for found in definitions if words(found.owner or stem_of(found.path)) == words(owner)]
-        definitions = exact or [found for found in definitions if is_named_in(owner, found.owner or "")]
-    for found in definitions[: 5 * _FILES_TRIED]:
-        if repository.is_editable(found.path) and not is_migration(found.path):
-            member = Member(found.name, found.path, found.line)
+        exact = [
+            definition
+            for definition in definitions
+            if words(definition.owner or stem_of(definition.path)) == words(owner)
+        ]
+        definitions = exact or [definition for definition in definitions if is_named_in(owner, definition.owner or "")]
+    for definition in definitions[:_MAX_DEFINITIONS_TRIED]:
+        if repository.is_editable(definition.path) and not is_migration(definition.path):
+            member = Member(definition.name, definition.path, definition.line)
             yield (
                 member,
-                next((group for group in families_in(found.path, repository) if member in group.members), None),
+                next((family for family in families_in(definition.path, repository) if member in family.members), None),
             )
 
 
-def _with_own_file(name: str, repository: IndexedRepository) -> Iterator[Found]:
+def _members_with_file_named(name: str, repository: IndexedRepository) -> Iterator[MemberInFamily]:
+    """Yield each file or folder that is called `name` and belongs to a family, with that family."""
     files = [
         file for phrase in (name, "".join(words(name))) for file in repository.index.having("paths", stems_of(phrase))
     ]
-    for path in [file.path for file in files if file.kind in ("source", "config", "translation")][:_FILES_TRIED]:
-        for group in families_of(path, repository):
-            yield from ((member, group) for member in group.members if member.path == path and _is(member, name))
-
-
-def _mentioned(name: str, beliefs: Mapping[str, float], repository: IndexedRepository) -> Iterator[Found]:
-    holders = filter(repository.is_editable, repository.all_files_containing(name))
-    for path in sorted(holders, key=lambda path: (-beliefs.get(path, 0), path))[:_FILES_TRIED]:
-        groups = families_in(path, repository)
-        yield from ((member, group) for group in groups for member in group.members if _is(member, name))
-        if first := next(mentions_of(name, repository.text(path)), None):
-            partly = (group for group in groups if any(member.line == first.line for member in group.members))
-            spelling = repository.text(path)[first.start : first.end]
-            yield (
-                Member(spelling if spelling.isidentifier() else name, path, first.line),
-                next(partly, None) if not first.is_whole else None,
+    for path in [file.path for file in files if file.kind in ("source", "config", "translation")][:_MAX_FILES_TRIED]:
+        for family in families_of(path, repository):
+            yield from (
+                (member, family) for member in family.members if member.path == path and _has_name(member, name)
             )
 
 
-def _is(member: Member, name: str) -> bool:
+def _members_mentioned_as(
+    name: str, file_scores: Mapping[str, float], repository: IndexedRepository
+) -> Iterator[MemberInFamily]:
+    """Yield what a name may mean in the best-scored files that contain it: a family's member, or its first mention."""
+    paths = filter(repository.is_editable, repository.all_files_containing(name))
+    for path in sorted(paths, key=lambda path: (-file_scores.get(path, 0), path))[:_MAX_FILES_TRIED]:
+        families = families_in(path, repository)
+        yield from ((member, family) for family in families for member in family.members if _has_name(member, name))
+        if first := next(mentions_of(name, repository.text(path)), None):
+            spelling = repository.text(path)[first.start : first.end]
+            mentioned = Member(spelling if spelling.isidentifier() else name, path, first.line)
+            # If it is only a part of a longer name, it belongs to the family that has a member on that line.
+            on_line = (family for family in families if any(member.line == first.line for member in family.members))
+            yield mentioned, None if first.is_whole else next(on_line, None)
+
+
+def _has_name(member: Member, name: str) -> bool:
+    """Tell whether a member has this name, ignoring case and separators."""
     return "".join(words(member.name)) == "".join(words(name))
 
 
-_USUAL_SPREAD = 1.5
-"""A name in many more files than its family's median has other meanings, and one in many fewer is an exception."""
+# Choosing a sibling, and describing it for the brief.
 
 
-@dataclass
-class Example:
-    """A sibling, followed through the repository."""
-
-    footprint: TracedSibling
-    repository: IndexedRepository
-    is_given: bool = True
-    names_owner: bool = True
-    """False if the caller gave a bare name, which several owners may define."""
-
-    @cached_property
-    def additions(self) -> list[Commit]:
-        """The commits that added members of its family."""
-        group, commits = self.footprint.group, self.repository.history.commits
-        return [commits[number] for number in additions_to(group, self.repository)] if group else []
-
-    @cached_property
-    def added_by(self) -> Commit | None:
-        return commit_that_added(self.footprint.member, self.footprint.group, self.repository)
-
-
-def example_of(family: CodeFamily, repository: IndexedRepository) -> Example:
+def pick_sibling(family: CodeFamily, repository: IndexedRepository) -> TracedSibling:
     """Pick the member of a family to copy: the one added last, of those that occur in a usual number of files."""
-    spread = {member: len(repository.files_containing(member.name)) for member in family.members}
-    usual = median(spread.values())
+    file_counts = {member: len(repository.files_containing(member.name)) for member in family.members}
+    usual = median(file_counts.values())
     ages = {
-        member: repository.history.commits[number].age
-        for number, members in additions_to(family, repository).items()
+        member: repository.history.commits[commit_id].age
+        for commit_id, members in additions_to(family, repository).items()
         for member in members
     }
-    is_usual = {member: usual / _USUAL_SPREAD <= count <= usual * _USUAL_SPREAD for member, count in spread.items()}
-    best = min(family.members, key=lambda each: (not is_usual[each], ages.get(each, math.inf), spread[each]))
-    return Example(TracedSibling(best, family, repository), repository, is_given=False)
+    is_usual = {
+        member: usual / _USUAL_SPREAD <= count <= usual * _USUAL_SPREAD for member, count in file_counts.items()
+    }
+    best = min(family.members, key=lambda each: (not is_usual[each], ages.get(each, math.inf), file_counts[each]))
+    return TracedSibling(best, family, repository, is_given=False)
 
 
-def likely_change(examples: Sequence[Example], chances: Mapping[str, float]) -> LikelyChange:
-    """Gather what the siblings and the likely files say about the change, for choosing its precedents."""
+def likely_change(siblings: Sequence[TracedSibling], probabilities: Mapping[str, float]) -> LikelyChange:
+    """Gather what the siblings and the likely files say about the change, for finding similar earlier commits."""
     added_to_its_family: list[Commit] = []
-    for example in examples:
-        if example.footprint.group and example.footprint.group.has_own_files:
-            added_to_its_family += sorted(example.additions, key=lambda commit: commit.age)
+    for sibling in siblings:
+        if sibling.family and sibling.family.has_own_files:
+            added_to_its_family += sorted(sibling.family_additions, key=lambda commit: commit.age)
     return LikelyChange(
-        chances=chances,
-        has_sibling=bool(examples),
-        added_a_sibling=[each.added_by for each in examples if each.added_by],
+        probabilities=probabilities,
+        has_sibling=bool(siblings),
+        added_a_sibling=[each.added_by for each in siblings if each.added_by],
         added_to_its_family=added_to_its_family,
     )
 
 
-def as_sibling(example: Example, repository: IndexedRepository, ledger: Ledger) -> Sibling:
-    """Describe a sibling and its places for the brief."""
-    footprint, repository = example.footprint, example.repository
-    member, group = footprint.member, footprint.group
+def describe_sibling(sibling: TracedSibling, repository: IndexedRepository, ledger: Ledger) -> Sibling:
+    """Convert a traced sibling and its places to the values that a brief stores."""
+    member, family = sibling.member, sibling.family
     places = [
         SiblingUse(
-            path=site.path,
-            line=site.line,
-            lines=site.lines,
-            spelling=site.spelling,
-            role=role_of(site.path, repository.index.kind_of(site.path), repository.text(site.path)),
-            own=site.is_own,
+            path=place.path,
+            line=place.line,
+            lines=place.lines,
+            spelling=place.spelling,
+            role=role_of(place.path, repository.index.kind_of(place.path), repository.text(place.path)),
+            own=place.is_own_file,
         )
-        for site in footprint.sites.values()
+        for place in sibling.sites.values()
     ]
-    line = footprint.sites[member.path].line if member.path in footprint.sites else member.line
+    line = sibling.sites[member.path].line if member.path in sibling.sites else member.line
     return Sibling(
-        name=f"{group.owner}.{member.name}" if group and group.owner else member.name,
+        name=f"{family.owner}.{member.name}" if family and family.owner else member.name,
         path=member.path,
         line=line,
         places=places,
-        family=Family(kind=group.kind, name=group.name, size=len(group.members)) if group else None,
-        given=example.is_given,
-        namesakes=_namesakes(example),
-        added_by=example.added_by.sha if example.added_by else None,
+        family=Family(kind=family.kind, name=family.name, size=len(family.members)) if family else None,
+        given=sibling.is_given,
+        namesakes=_other_meanings(sibling, repository),
+        added_by=sibling.added_by.sha if sibling.added_by else None,
         evidence=repository.cite(ledger, member.path, line),
     )
 
 
-def _namesakes(example: Example) -> list[str]:
-    """List what else a bare name could mean, as `Owner.name`. A form or record for the same data is no other thing."""
-    if example.names_owner:
+def _other_meanings(sibling: TracedSibling, repository: IndexedRepository) -> list[str]:
+    """List what else a bare name could mean, as `Owner.name`. A form or record for the same data does not count."""
+    if not sibling.is_bare_name:
         return []
-    footprint, index = example.footprint, example.repository.index
-    owners = {(rival.path, rival.name) for rival in footprint.rivals}
-    found = [each for style in casings_of(footprint.member.name) for each in index.definitions(style, in_tests=False)]
-    return sorted({each.label for each in found if (each.path, each.owner) in owners and not is_migration(each.path)})
+    owners = {(other.path, other.name) for other in sibling.unrelated_types}
+    spellings = casings_of(sibling.member.name)
+    definitions = [each for name in spellings for each in repository.index.definitions(name, in_tests=False)]
+    unrelated = [each for each in definitions if (each.path, each.owner) in owners]
+    return sorted({each.label for each in unrelated if not is_migration(each.path)})

@@ -1,1 +1,1 @@
-"""Which files a request will change, and what the repository already has for it."""
+"""Rank the files that a request will change, and find its precedents: earlier commits that made a similar change."""

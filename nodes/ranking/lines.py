@@ -1,4 +1,4 @@
-"""Where in one file the request's words gather."""
+"""Find the line of a file that best matches a request."""
 
 import re
 from bisect import bisect_right
@@ -6,142 +6,164 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate, count
-from operator import add
+from itertools import accumulate
 
 from nodes.code.line_kinds import is_comment_line, is_preamble, looks_like_import
 from nodes.common.words import is_unspaced, stems_of
-from nodes.ranking.query import plain_stems
+from nodes.ranking.query import generic_stems
 from nodes.ranking.terms import Term
 from nodes.repository.indexed import IndexedRepository
 from state.code import Definition
 
-_TERMS_SOUGHT = 12
-_HITS_PER_TERM = 150
-_LINES_WEIGHED = 40
-_LONGEST_WORD = 30
+_MAX_TERMS = 12
+_MAX_HITS_PER_TERM = 150
+_MAX_LINES_SCORED = 40
+_MAX_WORD_LENGTH = 30
+_LONG_LINE = 200
+_IMPORT_DISCOUNT = 0.1
+_COMMENT_DISCOUNT = 0.6  # Also for a long line, which is probably data.
+_NAME_WEIGHT = 0.7
+_ENCLOSING_WEIGHT = 0.5
 _REST_OF_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]+")
 
 
 @dataclass
-class Spot:
-    line: int
-    """The line that matters most."""
+class BestLine:
+    """The line of a file that best matches the request, and the definitions that do."""
 
+    line: int
     terms: list[Term] = field(default_factory=list)
-    """Those on that line."""
+    """The request's terms on that line."""
 
     inside: Definition | None = None
     named: list[Definition] = field(default_factory=list)
     """Definitions whose own names hold the request's words, best first. If there is any, `line` is the first's."""
 
 
-class Spots(dict[str, Spot]):
-    """Each file's spot, found when it is first asked for."""
+class BestLines(dict[str, BestLine]):
+    """Each file's best line, by path. It is computed when it is first asked for."""
 
     def __init__(self, terms: list[Term], repository: IndexedRepository) -> None:
-        self._terms = [term for term in terms if term.word.stem not in plain_stems()] or terms
+        self._terms = [term for term in terms if term.word.stem not in generic_stems()] or terms
         self._repository, self._index = repository, repository.index
-        self._wordings: dict[str, Wording] = {}
+        self._scorers: dict[str, LineScorer] = {}
 
-    def __missing__(self, path: str) -> Spot:
-        self[path] = self.wording(path).spot()
+    def __missing__(self, path: str) -> BestLine:
+        self[path] = self._scorer(path).best_line()
         return self[path]
 
-    def wording(self, path: str) -> "Wording":
-        if path not in self._wordings:
+    def _scorer(self, path: str) -> "LineScorer":
+        """Return the scorer of a file's lines. In source or configuration, it seeks only terms that the file has."""
+        if path not in self._scorers:
             file, text = self._index.by_path[path], self._repository.read(path) or ""
             ranked = file.kind in ("source", "config")
-            sought = [term for term in self._terms if not ranked or file.id in term.code.counts][:_TERMS_SOUGHT]
-            self._wordings[path] = Wording(text, sought, self._index.symbols(path))
-        return self._wordings[path]
+            sought = [term for term in self._terms if not ranked or file.id in term.code.counts][:_MAX_TERMS]
+            self._scorers[path] = LineScorer(text, sought, self._index.symbols(path))
+        return self._scorers[path]
 
 
-class Wording:
-    """The lines of one file that have the request's words."""
+class LineScorer:
+    """Scores the lines and definitions of one file by the request's terms in them."""
 
     def __init__(self, text: str, terms: list[Term], definitions: list[Definition]) -> None:
         self.lines = text.split("\n")
-        self.definitions = [found for found in definitions if found.line <= len(self.lines)]
-        self.starts = [found.line for found in self.definitions]
-        self.on_line: dict[int, list[Term]] = defaultdict(list)
-        self.worth: dict[str, float] = {}
-        self.body_worth: dict[int, float] = defaultdict(float)
+        self.definitions = [definition for definition in definitions if definition.line <= len(self.lines)]
+        self.definition_starts = [definition.line for definition in self.definitions]
+        self.terms_by_line: dict[int, list[Term]] = defaultdict(list)
+        self.term_weights: dict[str, float] = {}
+        self.body_scores: dict[int, float] = defaultdict(float)
         lowered = text.lower()
         cased = text if len(lowered) == len(text) else lowered
-        offsets = list(map(add, accumulate(map(len, cased.split("\n")), initial=0), count()))  # With the line ends.
+        line_lengths = (len(line) + 1 for line in cased.split("\n"))  # With the line ends.
+        line_offsets = list(accumulate(line_lengths, initial=0))
         for term in terms:
-            lines = {bisect_right(offsets, place) for place in self._places(term.word.stem, cased, lowered)}
+            lines = {bisect_right(line_offsets, offset) for offset in self._offsets_of(term.word.stem, cased, lowered)}
             # A word that is all over the file does not tell its lines apart.
-            self.worth[term.word.stem] = worth = term.weight / (1 + len(lines) / 15) ** 0.5
+            weight = term.weight / (1 + len(lines) / 15) ** 0.5
+            self.term_weights[term.word.stem] = weight
             for line in lines:
-                self.on_line[line].append(term)
-            for place in {bisect_right(self.starts, line) - 1 for line in lines} - {-1}:
-                self.body_worth[place] += worth
+                self.terms_by_line[line].append(term)
+            for definition_index in {bisect_right(self.definition_starts, line) - 1 for line in lines} - {-1}:
+                self.body_scores[definition_index] += weight
 
-    def spot(self) -> Spot:
-        if not self.on_line:
-            first = next((n for n, line in enumerate(self.lines, 1) if not is_preamble(line)), 1)
-            return Spot(self.starts[0] if self.starts else first)
-        return self.spot_at(max(self.line_worths, key=self.line_worths.__getitem__))
+    def best_line(self) -> BestLine:
+        """Return the line with the highest score. If no line has a term, return the first definition or code."""
+        if not self.terms_by_line:
+            first = next((number for number, line in enumerate(self.lines, 1) if not is_preamble(line)), 1)
+            return BestLine(self.definition_starts[0] if self.definition_starts else first)
+        return self._best_line_at(max(self.line_scores, key=self.line_scores.__getitem__))
 
     @cached_property
-    def line_worths(self) -> dict[int, float]:
-        """Of the most promising lines."""
-        rough = sorted(self.on_line, key=lambda line: (-self.own_worth(line) - self._worth_around(line), line))
-        return {line: self._line_worth(line) for line in sorted({*rough[:_LINES_WEIGHED], *self._named_lines(rough)})}
+    def line_scores(self) -> dict[int, float]:
+        """The full scores of the lines that a rough score puts first, by line number."""
+        rough = sorted(
+            self.terms_by_line, key=lambda line: (-self._score_of_terms_on(line) - self._score_of_enclosing(line), line)
+        )
+        return {
+            line: self._line_score(line)
+            for line in sorted({*rough[:_MAX_LINES_SCORED], *self._definition_lines(rough)})
+        }
 
-    def spot_at(self, best: int) -> Spot:
-        worths = self.line_worths
-        holders = [found for found in self.definitions if found.line <= best <= found.last_line]
-        inside = holders[-1] if holders else None
-        if not inside or (name_worth := self._name_worth(inside)) < 0.25 * max(self.worth.values()):
-            return Spot(best, self.on_line[best], inside)
-        others = [d for d in self.definitions if d.line in worths and d.name != inside.name]
-        others.sort(key=lambda other: -worths[other.line])
-        named = [inside, *(other for other in others[:4] if self._name_worth(other) >= name_worth / 2)]
-        return Spot(inside.line, self.on_line[best], inside, named)
+    def _best_line_at(self, best: int) -> BestLine:
+        """Describe the best line. If the definition around it is named with the request's words, point to that."""
+        scores = self.line_scores
+        enclosing = [each for each in self.definitions if each.line <= best <= each.last_line]
+        inside = enclosing[-1] if enclosing else None
+        if not inside or (name_score := self._name_score(inside)) < 0.25 * max(self.term_weights.values()):
+            return BestLine(best, self.terms_by_line[best], inside)
+        others = [other for other in self.definitions if other.line in scores and other.name != inside.name]
+        others.sort(key=lambda other: -scores[other.line])
+        named = [inside, *(other for other in others[:4] if self._name_score(other) >= name_score / 2)]
+        return BestLine(inside.line, self.terms_by_line[best], inside, named)
 
-    def _places(self, stem: str, cased: str, lowered: str) -> Iterator[int]:
-        """Stemming a whole file is slow, so only the words that begin like the stem are looked at."""
+    def _offsets_of(self, stem: str, cased: str, lowered: str) -> Iterator[int]:
+        """Yield the offsets of the words with this stem. For speed, only those that begin like it are stemmed."""
+        # The stemmer may have written that last letter itself, as in "entri" for "entry".
         root = stem[:-1] if len(stem) > 3 and stem[-1] in "ie" else stem
-        verdicts: dict[str, bool] = {}
-        place = -1
-        for _ in range(_HITS_PER_TERM):
-            if (place := lowered.find(root, place + 1)) < 0:
+        has_stem: dict[str, bool] = {}
+        offset = -1
+        for _ in range(_MAX_HITS_PER_TERM):
+            if (offset := lowered.find(root, offset + 1)) < 0:
                 return
             if is_unspaced(stem):
-                yield place
+                yield offset
                 continue
-            follows_a_letter = place and cased[place - 1].isalpha() and not is_unspaced(cased[place - 1])
-            if follows_a_letter and not cased[place].isupper():
+            follows_a_letter = offset and cased[offset - 1].isalpha() and not is_unspaced(cased[offset - 1])
+            if follows_a_letter and not cased[offset].isupper():
                 continue
-            if word := _REST_OF_WORD.match(cased, place, place + _LONGEST_WORD):
-                if word[0] not in verdicts:
-                    verdicts[word[0]] = stem in stems_of(word[0])
-                if verdicts[word[0]]:
-                    yield place
+            if word := _REST_OF_WORD.match(cased, offset, offset + _MAX_WORD_LENGTH):
+                if word[0] not in has_stem:
+                    has_stem[word[0]] = stem in stems_of(word[0])
+                if has_stem[word[0]]:
+                    yield offset
 
-    def _named_lines(self, lines: list[int]) -> list[int]:
-        starts = set(self.starts)
-        return [line for line in lines if line in starts][:_LINES_WEIGHED]
+    def _definition_lines(self, lines: list[int]) -> list[int]:
+        """Keep the lines on which a definition starts."""
+        definition_starts = set(self.definition_starts)
+        return [line for line in lines if line in definition_starts][:_MAX_LINES_SCORED]
 
-    def own_worth(self, line: int) -> float:
-        return sum([self.worth[term.word.stem] for term in self.on_line[line]])
+    def _score_of_terms_on(self, line: int) -> float:
+        """Add up the weights of the terms on a line."""
+        return sum([self.term_weights[term.word.stem] for term in self.terms_by_line[line]])
 
-    def _worth_around(self, line: int) -> float:
-        return 0.5 * self.body_worth[bisect_right(self.starts, line) - 1]
+    def _score_of_enclosing(self, line: int) -> float:
+        """Score a line by the terms in the whole definition that starts last before it."""
+        return _ENCLOSING_WEIGHT * self.body_scores[bisect_right(self.definition_starts, line) - 1]
 
-    def _name_worth(self, definition: Definition) -> float:
+    def _name_score(self, definition: Definition) -> float:
+        """Score a definition by the terms in its name. A long name counts for a little less."""
         stems = stems_of(definition.name)
-        return sum(self.worth.get(stem, 0) for stem in dict.fromkeys(stems)) / (1 + len(stems) / 20)
+        return sum(self.term_weights.get(stem, 0) for stem in dict.fromkeys(stems)) / (1 + len(stems) / 20)
 
-    def _line_worth(self, line: int) -> float:
-        place, content = bisect_right(self.starts, line) - 1, self.lines[line - 1]
+    def _line_score(self, line: int) -> float:
+        """Score a line by its terms, the name that it defines and the definition around it."""
+        content = self.lines[line - 1]
         discount = 1.0
         if looks_like_import(content):
-            discount = 0.1
-        elif is_comment_line(content) or len(content) > 200:
-            discount = 0.6
-        name = self._name_worth(self.definitions[place]) if place >= 0 and self.starts[place] == line else 0
-        return discount * self.own_worth(line) + 0.7 * name + self._worth_around(line)
+            discount = _IMPORT_DISCOUNT
+        elif is_comment_line(content) or len(content) > _LONG_LINE:
+            discount = _COMMENT_DISCOUNT
+        index = bisect_right(self.definition_starts, line) - 1
+        starts_definition = index >= 0 and self.definition_starts[index] == line
+        name_score = self._name_score(self.definitions[index]) if starts_definition else 0
+        return discount * self._score_of_terms_on(line) + _NAME_WEIGHT * name_score + self._score_of_enclosing(line)

@@ -1,4 +1,4 @@
-"""The fitted models. `python -m benchmarks.fit` writes their weights."""
+"""The small fitted models that turn named signals into scores. `python -m benchmarks.fit` writes their weights."""
 
 import json
 import math
@@ -12,30 +12,38 @@ from configs.data_files import DATA
 WEIGHTS = DATA / "ranking" / "weights.json"
 
 Stage = Literal[
-    "terms",
-    "opening",
-    "commits",
-    "patterns",
-    "final",
-    "no_history",
-    "semantic",
-    "files",
-    "located",
-    "missing",
+    "terms",  # How relevant each word of the request is.
+    "opening",  # The files, in the first round.
+    "commits",  # Earlier commits, by how like the change they are.
+    "patterns",  # The same, for a change of several files.
+    "final",  # The files, in the last round.
+    "no_history",  # The files of a repository that has no history.
+    "semantic",  # The top files, with an embedding model's similarities.
+    "files",  # The probability that each file changes, given a caller's hints.
+    "located",  # Whether the request is about this repository.
+    "missing",  # Whether a diff forgot a file.
 ]
+
 Features = dict[str, float]
+"""The value of each signal for one file, commit or word."""
+
+Signal = Mapping[str, float]
+"""A number for each path. A path that is left out has 0."""
+
+Signals = dict[str, Signal]
 _Key = TypeVar("_Key")
 
 
 class FittedModel:
-    """A weighted sum of named signals, plus one layer of rectified units that lets a signal depend on the request."""
+    """A weighted sum of named signals, plus one hidden ReLU layer that lets a signal depend on the request."""
 
     def __init__(self, signals: list[str], weights: list[float], units: list[list[float]]) -> None:
-        """Each unit is its output weight, its bias, and a weight for each signal."""
+        """Take a weight for each signal, and the hidden units: each an output weight, a bias and its own weights."""
         self._signals, self._weights = signals, weights
         self._units = [(output, bias, rest) for output, bias, *rest in units]
 
     def score(self, features: Features) -> float:
+        """Return the model's raw output for these features. A missing feature counts as 0."""
         values = [features.get(signal, 0.0) for signal in self._signals]
         total: float = sum(map(mul, self._weights, values))
         for output, bias, weights in self._units:
@@ -43,15 +51,15 @@ class FittedModel:
         return total
 
     def chance(self, features: Features) -> float:
-        """For a model that was fitted to yes or no."""
+        """Return the probability of yes, for a model that was fitted to a yes-or-no question."""
         return 1 / (1 + math.exp(-max(self.score(features), -30)))
 
     def chances(self, rows: Mapping[_Key, Features]) -> dict[_Key, float]:
-        """Each row's own chance, largest first."""
+        """Return each row's own probability of yes, highest first."""
         return dict(sorted(((key, self.chance(row)) for key, row in rows.items()), key=lambda pair: -pair[1]))
 
     def shares(self, rows: Mapping[_Key, Features]) -> dict[_Key, float]:
-        """Each row's share of the belief, largest first. Equal rows keep their order."""
+        """Return the softmax of the rows' scores: shares that add up to 1, highest first. Ties keep their order."""
         scores = {key: self.score(features) for key, features in rows.items()}
         best = max(scores.values(), default=0)
         odds = {key: math.exp(score - best) for key, score in scores.items()}
@@ -61,12 +69,13 @@ class FittedModel:
 
 @cache
 def fitted_model(stage: Stage) -> FittedModel:
+    """Load the model for one stage of the ranking from the weights file."""
     stored = _weights()[stage]
     return FittedModel(stored["signals"], stored["weights"], stored["units"])
 
 
 def forget_weights() -> None:
-    """For a program that has just written new ones."""
+    """Drop the cached models, so that a program that has just written new weights reads them."""
     fitted_model.cache_clear()
     _weights.cache_clear()
 
@@ -76,21 +85,12 @@ def _weights() -> dict[str, dict]:  # type: ignore[type-arg]
     return dict(json.loads(WEIGHTS.read_text(encoding="utf-8")))
 
 
-# The shape that all signals share.
-
-
-Signal = Mapping[str, float]
-"""A number for each path. A path that is left out has 0."""
-
-Signals = dict[str, Signal]
-
-
 def relative(signal: Signal) -> dict[str, float]:
-    """As a share of the best file's value, so that requests and repositories can be compared."""
+    """Divide a signal by its highest value, so that requests and repositories can be compared."""
     best = max(signal.values(), default=0)
     return {path: value / best for path, value in signal.items()} if best > 0 else {}
 
 
 def strongest(signal: Signal, count: int) -> list[str]:
-    """Equals stand in the order of their paths."""
+    """Return the `count` paths with the highest values. Ties are in the order of their paths."""
     return sorted(sorted(signal), key=signal.__getitem__, reverse=True)[:count]

@@ -1,4 +1,11 @@
-"""The ranking, in three rounds: files by their own signals, earlier commits by those files, and files again by both."""
+"""Rank the files for a request, in three rounds.
+
+1. Files are scored by their own signals.
+
+2. Earlier commits are scored by their messages, and by the top files that they changed.
+
+3. Files are scored again, now also by those commits and by their ties to the top files.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -6,20 +13,22 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 
-from nodes.ranking.lines import Spots
+from nodes.ranking.lines import BestLines
 from nodes.ranking.model import Features, Signals, fitted_model, strongest
 from nodes.ranking.query import Query
-from nodes.ranking.signals.history import age_features, history_signals, message_matches, momentum
+from nodes.ranking.signals.history import age_features, follow_up_rate, history_signals, message_matches
 from nodes.ranking.signals.mentions import Mentions, find_mentions, mention_signals
 from nodes.ranking.signals.properties import file_features, request_features
-from nodes.ranking.signals.related_files import kinship_signals, tie_signals
-from nodes.ranking.signals.similar_commits import analogue_signals, commit_features, pattern_signals
+from nodes.ranking.signals.related_files import co_change_signals, resemblance_signals
+from nodes.ranking.signals.similar_commits import commit_features, pattern_signals, precedent_signals
 from nodes.ranking.signals.text import odds_signals, text_signals
 from nodes.ranking.terms import Term, weigh_terms
 from nodes.repository.indexed import IndexedRepository
 
-FINALISTS = 50
-_NOMINATIONS = {
+_FILES_KEPT_FROM_FIRST_ROUND = 50
+
+# How many of its best files each signal adds to a round's candidates.
+_FIRST_ROUND_QUOTAS = {
     "content": 30,
     "content_repeats": 20,
     "content_title": 20,
@@ -48,22 +57,25 @@ _NOMINATIONS = {
     "defines_stressed": 10,
     "defines_title_word": 5,
 }
-_LATE_NOMINATIONS = {
+_FINAL_ROUND_QUOTAS = {
     "precedent_votes": 15,
     "addition_votes": 12,
     "changes_with_leaders": 12,
     "uses_leaders": 6,
     "pattern_votes": 15,
 }
-"""How many files each signal may put forward, for the opening round and for the final one."""
 
 
 @dataclass(frozen=True)
 class Ranking:
+    """The scores of files and commits for one request, and what they were computed from."""
+
     files: dict[str, float]
-    """Each finalist's share of the belief, largest first, as are the commits'."""
+    """Each candidate file's score, highest first."""
 
     commits: dict[int, float]
+    """Each candidate commit's score as an example of the change, by id and highest first."""
+
     patterns: dict[int, float]
     """The same commits, if the change is taken to be one of several files."""
 
@@ -72,64 +84,79 @@ class Ranking:
 
     terms: list[Term]
     mentions: Mentions
-    spots: Spots
-    opening_features: dict[str, Features]
+    best_lines: BestLines
+    first_round_features: dict[str, Features]
     commit_features: dict[int, Features]
     features: dict[str, Features]
+    """Each file's features in the final round."""
 
 
 def rank(query: Query, repository: IndexedRepository, shortlist: Sequence[str] = ()) -> Ranking:
+    """Score the files by how likely a request is to change them. Files in `shortlist` are always scored."""
     history = repository.history
     terms = weigh_terms(query, repository)
-    mentions, matches = find_mentions(query, repository), message_matches(query, terms, history)
-    request = request_features(query, terms) | {"request_momentum": momentum(repository)}
-    signals = text_signals(query, terms, repository) | history_signals(terms, matches, repository)
+    mentions, message_scores = find_mentions(query, repository), message_matches(query, terms, history)
+    about_request = request_features(query, terms) | {"request_momentum": follow_up_rate(repository)}
+    signals = text_signals(query, terms, repository) | history_signals(terms, message_scores, repository)
     signals |= mention_signals(query, mentions) | odds_signals(terms, repository)
 
     @cache
-    def of_the_file(path: str) -> Features:
+    def fixed_features(path: str) -> Features:
         return (
             file_features(repository.ranked_by_path[path], query)
             | age_features(repository.ranked_by_path[path], history)
-            | request
+            | about_request
         )
 
-    def described(paths: Iterable[str]) -> dict[str, Features]:
+    def features_by_file(paths: Iterable[str]) -> dict[str, Features]:
         return {
-            path: _row(path, signals) | of_the_file(path) for path in sorted(repository.ranked_by_path.keys() & paths)
+            path: _features_at(path, signals) | fixed_features(path)
+            for path in sorted(repository.ranked_by_path.keys() & paths)
         }
 
-    opening_rows = described([*_nominated(signals, _NOMINATIONS), *shortlist])
+    # Round 1: files, by their own signals.
+    first_rows = features_by_file([*_candidate_files(signals, _FIRST_ROUND_QUOTAS), *shortlist])
     has_history = len(history.commits) > 1
-    opening = fitted_model("opening" if has_history else "no_history").shares(opening_rows)
-    commit_rows = commit_features(opening, matches, request, signals["content"], repository)
+    first_round = fitted_model("opening" if has_history else "no_history").shares(first_rows)
+
+    # Round 2: earlier commits.
+    commit_rows = commit_features(first_round, message_scores, about_request, signals["content"], repository)
     commits, patterns = fitted_model("commits").shares(commit_rows), fitted_model("patterns").shares(commit_rows)
 
-    signals |= tie_signals(opening, repository) | analogue_signals(commits, repository)
+    # Round 3: files again, with the signals that the first two rounds give.
+    signals |= co_change_signals(first_round, repository) | precedent_signals(commits, repository)
     signals |= pattern_signals(patterns, repository)
-    rows = described([*islice(opening, FINALISTS), *_nominated(signals, _LATE_NOMINATIONS), *shortlist])
-    kinship = kinship_signals(rows, opening, repository)
-    doubt = -sum(belief * math.log(belief) for belief in opening.values() if belief) / 4
+    rows = features_by_file(
+        [
+            *islice(first_round, _FILES_KEPT_FROM_FIRST_ROUND),
+            *_candidate_files(signals, _FINAL_ROUND_QUOTAS),
+            *shortlist,
+        ]
+    )
+    resemblance = resemblance_signals(rows, first_round, repository)
+    entropy = -sum(score * math.log(score) for score in first_round.values() if score) / 4
     for path, row in rows.items():
-        row |= _row(path, kinship) | {"request_doubt": doubt}
-    files = fitted_model("final").shares(rows) if has_history else opening
+        row |= _features_at(path, resemblance) | {"request_doubt": entropy}
+    files = fitted_model("final").shares(rows) if has_history else first_round
     return Ranking(
-        files,
-        commits,
-        patterns,
-        matches,
-        terms,
-        mentions,
-        Spots(terms, repository),
-        opening_rows,
-        commit_rows,
-        rows,
+        files=files,
+        commits=commits,
+        patterns=patterns,
+        messages=message_scores,
+        terms=terms,
+        mentions=mentions,
+        best_lines=BestLines(terms, repository),
+        first_round_features=first_rows,
+        commit_features=commit_rows,
+        features=rows,
     )
 
 
-def _nominated(signals: Signals, quotas: dict[str, int]) -> list[str]:
+def _candidate_files(signals: Signals, quotas: dict[str, int]) -> list[str]:
+    """List the best files of each signal, up to that signal's quota."""
     return [path for name, quota in quotas.items() for path in strongest(signals.get(name, {}), quota)]
 
 
-def _row(path: str, signals: Signals) -> Features:
+def _features_at(path: str, signals: Signals) -> Features:
+    """Return one file's value of each signal, leaving out zeros."""
     return {name: value for name, signal in signals.items() if (value := signal.get(path))}

@@ -1,4 +1,4 @@
-"""The ranked pass over the index: the files, and all that is said about them."""
+"""Rank the files for a request and assemble the findings: files, precedents, absent names and a trace's last line."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -8,18 +8,18 @@ from nodes.common.evidence import Ledger
 from nodes.common.spellings import spelling_key, word_splits
 from nodes.common.text_patterns import PROPER_NAME
 from nodes.common.words import mentions, stem, stems_of, words
-from nodes.ranking.entries import RankingResult, Reason, candidates_after, describe, describe_chosen
+from nodes.ranking.entries import RankingResult, Reason, candidates_after, describe_chosen, describe_file
 from nodes.ranking.precedents import (
     LikelyChange,
     Precedents,
-    as_values,
     choose_precedents,
+    describe_precedents,
     earlier_upgrades,
-    later_change,
+    find_later_move,
 )
-from nodes.ranking.query import parse_query, plain_stems, stop_stems, with_typos_mended
+from nodes.ranking.query import generic_stems, parse_query, stop_stems, with_typos_fixed
 from nodes.ranking.ranker import rank
-from nodes.ranking.selection import MOST_FILES, Sweep, find_sweep, select
+from nodes.ranking.selection import MAX_LISTED_FILES, NameMatches, find_name_matches, select_files
 from nodes.ranking.signals.mentions import PathFinder
 from nodes.ranking.upgrades import find_upgrade
 from nodes.repository.git import GitError
@@ -29,11 +29,13 @@ from state.findings import CommitTitle, InnermostFrame
 from state.ranked import Absence, AgentChoices, FileEntry, FileFindings, Observation
 from state.request import Purpose, Request
 
-# The names and files that a request gives, and that are not in the repository.
-
-
 MAX_ABSENT = 4
 TITLE_CASE_SHARE = 0.7  # If more of a title's words are capitalised, a capital is no sign of a name.
+_MIN_CONFIDENT_SCORE = 0.6  # Of the first file.
+_BLAME_SECONDS = 10
+
+
+# The names and files that a request gives, and that are not in the repository.
 
 
 def find_absences(request: Request, terms: Sequence[str], repository: IndexedRepository) -> list[Absence]:
@@ -52,8 +54,8 @@ def find_absences(request: Request, terms: Sequence[str], repository: IndexedRep
 
 def proper_names(request: Request) -> list[str]:
     """List the proper names in the title's own words. Capitalised words side by side are one name."""
-    said = request.title.split()
-    if sum(word[0].isupper() for word in said) > TITLE_CASE_SHARE * len(said):
+    title_words = request.title.split()
+    if sum(word[0].isupper() for word in title_words) > TITLE_CASE_SHARE * len(title_words):
         return []
     capitalised = set(PROPER_NAME.findall(request.title)) & set(PROPER_NAME.findall(request.prose))
     pieces = request.title.replace(",", " ,").replace(". ", " . ").rstrip(".?!").split()
@@ -69,8 +71,8 @@ def missing_paths(request: Request, result: RankingResult, repository: IndexedRe
     traced = {frame.written for frame in result.ranking.mentions.frames}
     missing = []
     for path in request.paths:
-        found, shared = finder.best(path)
-        exists = (found and shared > path.count("/")) or os.path.lexists(repository.root / path)
+        matches, parts_matched = finder.best(path)
+        exists = (matches and parts_matched > path.count("/")) or os.path.lexists(repository.root / path)
         if not exists and path not in traced and _is_project_file(path, request):
             missing.append(path)
     return missing[:MAX_ABSENT]
@@ -87,20 +89,20 @@ def _is_project_file(path: str, request: Request) -> bool:
 
 
 def _is_distinctive(name: str) -> bool:
-    return any(stem(word) not in plain_stems() and stem(word) not in stop_stems() for word in words(name))
+    """Tell whether a name has a word that is neither a stop word nor one that any request may have."""
+    return any(stem(word) not in generic_stems() and stem(word) not in stop_stems() for word in words(name))
 
 
 def _occurs_nowhere(name: str, repository: IndexedRepository) -> bool:
+    """Tell whether no file's text or path has a name, however it is split into words."""
     spellings = [name, *word_splits(name)]
     return bool(words(name)) and not any(
-        repository.index.occurs(each) or repository.index.having("paths", stems_of(each)) for each in spellings
+        repository.index.occurs(spelling) or repository.index.having("paths", stems_of(spelling))
+        for spelling in spellings
     )
 
 
 # What a stack trace in the request says about the code.
-
-
-_BLAME_SECONDS = 10
 
 
 def innermost_frame(result: RankingResult, repository: IndexedRepository, ledger: Ledger) -> list[Observation]:
@@ -110,15 +112,16 @@ def innermost_frame(result: RankingResult, repository: IndexedRepository, ledger
         return []
     finding = InnermostFrame(path=frame.path, line=frame.line)
     evidence = repository.cite(ledger, frame.path, frame.line)
-    if evidence and (blamed := _last_commit_of(frame.path, frame.line, repository, ledger)):
+    if evidence and (blamed := _blame_line(frame.path, frame.line, repository, ledger)):
         finding.last_change, cited = blamed
         evidence += cited
     return [Observation(finding=finding, evidence=evidence)] if evidence else []
 
 
-def _last_commit_of(
+def _blame_line(
     path: str, line: int, repository: IndexedRepository, ledger: Ledger
 ) -> tuple[CommitTitle, list[str]] | None:
+    """Return the commit that last changed a line, and its citation. Return None if git cannot tell."""
     git = repository.git
     if not git or not repository.is_work_tree:
         return None
@@ -131,8 +134,7 @@ def _last_commit_of(
     return CommitTitle(sha=sha, subject=subject), ledger.cite_commit(sha, subject)
 
 
-CONFIDENT = 0.6
-"""The score that the first file must have."""
+# The ranking, and the findings that are made from it.
 
 
 def rank_request(
@@ -141,7 +143,8 @@ def rank_request(
     terms: Sequence[str] = (),
     shortlist: Sequence[str] = (),
 ) -> RankingResult:
-    query = with_typos_mended(parse_query(request, terms), repository)
+    """Parse a request, correct its typos and rank the files for it. `terms` are extra words to search for."""
+    query = with_typos_fixed(parse_query(request, terms), repository)
     return RankingResult(query, rank(query, repository, shortlist), shortlist)
 
 
@@ -155,54 +158,63 @@ def findings_of(
     likely: LikelyChange | None = None,
     unmatched: Sequence[str] = (),
 ) -> FileFindings:
-    """`reasons` are those that siblings give, and `likely` is what the change map expects of the change."""
-    sweep, upgrade = find_sweep(result, repository), find_upgrade(result, repository)
+    """Choose the files to list from a ranking, and gather them with the precedents and what the repository lacks.
+
+    `reading` has an agent's choices. `reasons` are facts for which some files are listed, `likely` is what the change
+    map expects of the change, and `unmatched` has the caller's names that matched nothing.
+    """
+    name_matches, upgrade = find_name_matches(result, repository), find_upgrade(result, repository)
     precedents = choose_precedents(result, repository, likely, reading.drop, is_upgrade=bool(upgrade))
-    ordered = select(result, repository, precedents, sweep, upgrade, reasons or {})
-    leader = next(iter(ordered), "")
+    ordered = select_files(result, repository, precedents, name_matches, upgrade, reasons or {})
+    top_file = next(iter(ordered), "")
     left_out = {*reading.drop, *(file.path for file in reading.files)}
     described = (
-        describe(path, result, repository, ledger, leader, reason)
+        describe_file(path, result, repository, ledger, top_file, reason)
         for path, reason in ordered.items()
         if path not in left_out
     )
     chosen = (describe_chosen(file, result, repository, ledger) for file in reading.files)
-    entries = list(islice(filter(None, chain(chosen, described)), MOST_FILES))
+    entries = list(islice(filter(None, chain(chosen, described)), MAX_LISTED_FILES))
     if upgrade or not entries:
         precedents = earlier_upgrades(upgrade.earlier if upgrade else [])
     for entry in entries:
-        entry.sure |= bool(sweep and sweep.is_rename) or bool(upgrade and entry.path in upgrade.declared)
+        entry.sure |= bool(name_matches and name_matches.is_rename) or bool(upgrade and entry.path in upgrade.declared)
     missing = missing_paths(request, result, repository)
+    others = [path for path in [*ordered, *result.runners_up] if path not in left_out]
     return FileFindings(
         files=entries,
-        candidates=candidates_after(
-            entries, [path for path in [*ordered, *result.runners_up] if path not in left_out], result, repository
-        )
-        if entries
-        else [],
+        candidates=candidates_after(entries, others, result, repository) if entries else [],
         located=bool(entries),
         unmatched=[*missing, *unmatched],
         missing_paths=missing,
-        confident=bool(entries) and (bool(sweep) or entries[0].score >= CONFIDENT),
-        likely_files=_likely_files(result, entries, precedents, sweep),
-        matches=sweep.matches if sweep else [],
-        matches_command=sweep.command if sweep else None,
-        precedents=as_values(precedents, ledger),
+        confident=bool(entries) and (bool(name_matches) or entries[0].score >= _MIN_CONFIDENT_SCORE),
+        likely_files=_estimate_file_count(result, entries, precedents, name_matches),
+        matches=name_matches.matches if name_matches else [],
+        matches_command=name_matches.command if name_matches else None,
+        precedents=describe_precedents(precedents, ledger),
         precedents_agree=bool(precedents.agreeing),
         shared_files=precedents.shared,
-        pattern_changed=later_change(precedents, repository, ledger),
+        pattern_changed=find_later_move(precedents, repository, ledger),
         absences=find_absences(request, reading.terms, repository),
         observations=innermost_frame(result, repository, ledger),
-        trace_libraries=list(dict.fromkeys(f.library for f in result.ranking.mentions.frames if f.library)),
+        trace_libraries=list(dict.fromkeys(frame.library for frame in result.ranking.mentions.frames if frame.library)),
     )
 
 
-def _likely_files(result: RankingResult, entries: list[FileEntry], precedents: Precedents, sweep: Sweep | None) -> int:
-    """A feature is about as large as the earlier ones of its kind, and a fix takes the files that lead."""
-    if sweep:
-        return len(sweep.matches)
-    leading = sum(entry.score >= entries[0].score / 3 for entry in entries)
-    if not precedents.commits or not result.query.asks_for_more:
-        return leading
-    sizes = sorted(sum(kind_of(path) != "translation" for path in c.changed + c.added) for c in precedents.commits)
-    return max(leading, sizes[len(sizes) // 2])
+def _estimate_file_count(
+    result: RankingResult, entries: list[FileEntry], precedents: Precedents, name_matches: NameMatches | None
+) -> int:
+    """Estimate how many files the change touches.
+
+    A rename or removal touches every match, a feature about as many as similar earlier commits did, and anything else
+    the files that score near the top.
+    """
+    if name_matches:
+        return len(name_matches.matches)
+    top_count = sum(entry.score >= entries[0].score / 3 for entry in entries)
+    if not precedents.commits or not result.query.asks_for_feature:
+        return top_count
+    sizes = sorted(
+        sum(kind_of(path) != "translation" for path in commit.changed + commit.added) for commit in precedents.commits
+    )
+    return max(top_count, sizes[len(sizes) // 2])

@@ -1,4 +1,4 @@
-"""What the embedding model is shown of each shortlisted file, and how its opinion joins the ranking's."""
+"""Reorder the top files by how similar an embedding model finds them to the request."""
 
 import math
 from itertools import islice
@@ -11,43 +11,50 @@ from nodes.ranking.ranker import Ranking
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
 
-SHORTLIST = 25
-_NAMES = 14
-_WORDS_OF_CODE = 45
-_REQUEST_LIMIT = 500
+_MAX_FILES_RERANKED = 25
+_MAX_NAMES = 14
+_MAX_WORDS_OF_CODE = 45
+_MAX_REQUEST_LENGTH = 500
 
 
 def rerank(query: Query, ranking: Ranking, repository: IndexedRepository) -> dict[str, float]:
-    """The shortlist shares out its belief anew; the files after it keep theirs."""
+    """Return the files' scores after the top files' total is divided anew by embedding similarity, highest first."""
     rows = semantic_features(query, ranking, repository)
-    held = sum(ranking.files[path] for path in rows)
-    beliefs = ranking.files | {path: held * share for path, share in fitted_model("semantic").shares(rows).items()}
-    return dict(sorted(beliefs.items(), key=lambda item: -item[1]))
+    top_total = sum(ranking.files[path] for path in rows)
+    scores = ranking.files | {path: top_total * share for path, share in fitted_model("semantic").shares(rows).items()}
+    return dict(sorted(scores.items(), key=lambda item: -item[1]))
 
 
 def semantic_features(query: Query, ranking: Ranking, repository: IndexedRepository) -> dict[str, Features]:
-    paths = list(islice(ranking.files, SHORTLIST))
+    """Return each top file's present score, and the similarity of its outline and its best passage to the request."""
+    paths = list(islice(ranking.files, _MAX_FILES_RERANKED))
     texts = [
-        text for path in paths for text in (_outline(path, ranking, repository), _passage(path, ranking, repository))
+        text
+        for path in paths
+        for text in (_outline_text(path, ranking, repository), _passage_text(path, ranking, repository))
     ]
-    cosines = similarities(query.text[:_REQUEST_LIMIT], texts)
+    cosines = similarities(query.text[:_MAX_REQUEST_LENGTH], texts)
     return {
         path: {"belief": math.log(ranking.files[path] + 1e-9), "outline": 10 * outline, "passage": 10 * passage}
         for path, outline, passage in zip(paths, cosines[::2], cosines[1::2], strict=True)
     }
 
 
-def _outline(path: str, ranking: Ranking, repository: IndexedRepository) -> str:
-    """The path and the names, as words."""
-    names = dict.fromkeys(found.name for found in [*ranking.spots[path].named, *repository.index.symbols(path)])
-    return f"{_path_words(path)}: {', '.join(' '.join(words(name)) for name in islice(names, _NAMES))}"
+def _outline_text(path: str, ranking: Ranking, repository: IndexedRepository) -> str:
+    """Describe a file for the embedding model: its path and the names that it defines, as plain words."""
+    names = dict.fromkeys(
+        definition.name for definition in [*ranking.best_lines[path].named, *repository.index.symbols(path)]
+    )
+    return f"{_path_words(path)}: {', '.join(' '.join(words(name)) for name in islice(names, _MAX_NAMES))}"
 
 
-def _passage(path: str, ranking: Ranking, repository: Repository) -> str:
-    line = ranking.spots[path].line
+def _passage_text(path: str, ranking: Ranking, repository: Repository) -> str:
+    """Describe a file for the embedding model: its path and the code around its best line, as plain words."""
+    line = ranking.best_lines[path].line
     lines = (repository.read(path) or "").split("\n")[max(line - 3, 0) : line + 15]
-    return f"{_path_words(path)}: {' '.join(words(' '.join(lines)[:2000])[:_WORDS_OF_CODE])}"
+    return f"{_path_words(path)}: {' '.join(words(' '.join(lines)[:2000])[:_MAX_WORDS_OF_CODE])}"
 
 
 def _path_words(path: str) -> str:
+    """Return the last three parts of a path as plain words."""
     return " ".join(words("/".join(path.split("/")[-3:])))

@@ -1,4 +1,4 @@
-"""An upgrade of a package is about who declares and imports it, whatever else has the word "upgrade"."""
+"""Find the files for a request to upgrade a package: those that declare, configure or import it."""
 
 import re
 from itertools import islice
@@ -24,10 +24,10 @@ from nodes.repository.kinds import RANKED_KINDS, is_migration, kind_of
 from state.findings import ConfiguresPackage, DeclaresPackage, ImportsPackage, StatesRuntime
 from state.project import Dependency
 
-_MOST_MANIFESTS = 3
-_FILES_READ = 200
-_MOST_USERS = 8
-_MOST_COMMITS = 2
+_MAX_MANIFESTS = 3
+_MAX_FILES_READ = 200
+_MAX_IMPORTING_FILES = 8
+_MAX_COMMITS = 2
 
 
 class UpgradeFiles(NamedTuple):
@@ -59,12 +59,12 @@ def find_upgrade(result: RankingResult, repository: IndexedRepository) -> Upgrad
             places[path] = Reason(StatesRuntime(runtime=written), line)
         for name in [] if places else dependencies_called(written, inventory.dependencies()):
             places |= _declarations(name, inventory, result)
-            used |= _own_settings(name, result, repository) | _users(name, result, repository)
+            used |= _config_file(name, result, repository) | _importing_files(name, result, repository)
             naming |= {file.path for file in repository.index.having("code", stems_of(written))}
         for path in filter(repository.index.by_path.__contains__, places):
             declared.setdefault(path, places[path])
         earlier += [commit for commit in _earlier_upgrades(written, list(places), repository) if commit not in earlier]
-    return UpgradeFiles(declared, used, naming, earlier[:_MOST_COMMITS]) if declared else None
+    return UpgradeFiles(declared, used, naming, earlier[:_MAX_COMMITS]) if declared else None
 
 
 def _declarations(name: str, inventory: Inventory, result: RankingResult) -> dict[str, Reason]:
@@ -75,36 +75,44 @@ def _declarations(name: str, inventory: Inventory, result: RankingResult) -> dic
         for entry in manifest.dependencies:
             if package_key(manifest.ecosystem, entry.name) == package_key(manifest.ecosystem, name):
                 reasons.setdefault(manifest.path, Reason(DeclaresPackage(package=entry.name), entry.line))
-    return dict(islice(reasons.items(), _MOST_MANIFESTS))
+    return dict(islice(reasons.items(), _MAX_MANIFESTS))
 
 
-def _own_settings(name: str, result: RankingResult, repository: IndexedRepository) -> dict[str, Reason]:
+def _config_file(name: str, result: RankingResult, repository: IndexedRepository) -> dict[str, Reason]:
+    """Find a package's own configuration file, such as `vite.config.ts` or `.eslintrc`."""
     paths = repository.named(f"{name.lower()}.config.*", f".{name.lower()}rc*")
-    own = [path for path in paths if path in repository.index.by_path and kind_of(path) in RANKED_KINDS]
-    return {path: Reason(ConfiguresPackage(package=name), result.ranking.spots[path].line) for path in own[:1]}
+    indexed = [path for path in paths if path in repository.index.by_path and kind_of(path) in RANKED_KINDS]
+    return {path: Reason(ConfiguresPackage(package=name), result.ranking.best_lines[path].line) for path in indexed[:1]}
 
 
-def _users(name: str, result: RankingResult, repository: IndexedRepository) -> dict[str, Reason]:
-    """A few files that between them use as much of the package as may be."""
+def _importing_files(name: str, result: RankingResult, repository: IndexedRepository) -> dict[str, Reason]:
+    """Choose a few files that between them import as much of a package as possible, by greedy set cover."""
     modules = [
         module for known in known_libraries() if known.package.lower() == name.lower() for module in known.modules
     ]
     spellings = (name, name.rpartition("/")[2], *modules)
     naming = {file for spelling in spellings for file in repository.index.having("code", stems_of(spelling))}
-    holders = [file for file in naming if file.kind == "source" and not is_migration(file.path)]
-    holders.sort(key=lambda file: (-result.ranking.files.get(file.path, 0), file.path))
-    uses = {file.path: found for file in holders[:_FILES_READ] if (found := _imports_of(name, file.path, repository))}
+    sources = [file for file in naming if file.kind == "source" and not is_migration(file.path)]
+    sources.sort(key=lambda file: (-result.ranking.files.get(file.path, 0), file.path))
+    uses = {
+        file.path: imports
+        for file in sources[:_MAX_FILES_READ]
+        if (imports := _imports_of(name, file.path, repository))
+    }
     chosen: dict[str, Reason] = {}
     covered: set[tuple[str, str]] = set()
 
-    def news(path: str) -> list[tuple[Import, str]]:
+    def uncovered_imports(path: str) -> list[tuple[Import, str]]:
         return [
             (each, part) for each in uses[path] for part in each.names or [""] if (each.module, part) not in covered
         ]
 
-    while uses and len(chosen) < _MOST_USERS:
-        path = max(uses, key=lambda path: (len({each.module for each, _ in news(path)}), len(news(path))))
-        if not (new := news(path)):
+    while uses and len(chosen) < _MAX_IMPORTING_FILES:
+        path = max(
+            uses,
+            key=lambda path: (len({each.module for each, _ in uncovered_imports(path)}), len(uncovered_imports(path))),
+        )
+        if not (new := uncovered_imports(path)):
             break
         first = new[0][0]
         names = [part for each, part in new if each.module == first.module and part]
@@ -114,6 +122,7 @@ def _users(name: str, result: RankingResult, repository: IndexedRepository) -> d
 
 
 def _imports_of(name: str, path: str, repository: IndexedRepository) -> list[Import]:
+    """List a file's imports of one package."""
     if not (ecosystem := ecosystem_of(path)):
         return []
     package = [Dependency(ecosystem=cast(Ecosystem, ecosystem), name=name.lower())]
@@ -123,11 +132,11 @@ def _imports_of(name: str, path: str, repository: IndexedRepository) -> list[Imp
 
 
 def _earlier_upgrades(name: str, manifests: list[str], repository: IndexedRepository) -> list[Commit]:
-    """Those that had to change code come first."""
+    """Find the latest commits that upgraded a package in these manifests. Those that also changed code come first."""
     names_it = re.compile(rf"(?<![\w@/-]){re.escape(name)}(?:\.?js)?(?![\w/-])", re.I)
     commits = {commit.age: commit for path in manifests for commit in repository.history.touching.get(path, [])}
     fitting = [
         commit for commit in commits.values() if names_it.search(commit.subject) and mentions_upgrade(commit.subject)
     ]
     fitting.sort(key=lambda commit: (all(kind_of(path) != "source" for path in commit.changed), commit.age))
-    return fitting[:_MOST_COMMITS]
+    return fitting[:_MAX_COMMITS]

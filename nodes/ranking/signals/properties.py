@@ -4,7 +4,7 @@ import math
 import re
 
 from nodes.ranking.model import Features
-from nodes.ranking.query import Query, plain_stems
+from nodes.ranking.query import NAME_AS_CODE, Query, generic_stems
 from nodes.ranking.terms import Term
 from nodes.repository.index.contents import IndexedFile
 from nodes.repository.kinds import is_client_side, is_migration, is_view, language_of
@@ -14,6 +14,11 @@ _PACKAGE_ROOT = re.compile(r"(?:^|/)(?:__init__|index|mod|lib|main)\.\w+$")
 
 
 def file_features(file: IndexedFile, query: Query) -> Features:
+    """Measure what sort of file this is: its size, its depth, and whether it is a style, view, migration or the like.
+
+    The `*_asked` signals are high when the request's title hints at that sort of file. `client_unasked` marks front-end
+    code when the title is about the server.
+    """
     language, cues = language_of(file.path), query.cues
     style, view = language == "CSS", is_view(file.path)
     config, migration, settings = file.kind == "config", is_migration(file.path), bool(_SETTINGS.search(file.path))
@@ -35,19 +40,26 @@ def file_features(file: IndexedFile, query: Query) -> Features:
 
 
 def request_features(query: Query, terms: list[Term]) -> Features:
-    """The same for every file. They tell the model how far to trust each of the other signals."""
-    own = [word for word in query.words.values() if not word.suggested_by]
-    known = {term.word.stem for term in terms if term.code.counts}
-    novel = [word for word in own if word.in_title and word.stem not in known and word.stem not in plain_stems()]
+    """Measure what sort of request this is: its length, whether it has code or unknown names, and if it adds or fixes.
+
+    These are the same for every file. They tell the model how far to trust each of the other signals.
+    """
+    written = [word for word in query.words.values() if not word.suggested_by]
+    in_code = {term.word.stem for term in terms if term.code.counts}
+    novel = [
+        word for word in written if word.in_title and word.stem not in in_code and word.stem not in generic_stems()
+    ]
     return {
-        "request_length": math.log1p(len(own)) / 5,
-        "request_has_code": min(sum(sureness >= 1 for sureness in query.names.values()), 3) / 3,
+        "request_length": math.log1p(len(written)) / 5,
+        "request_has_code": min(sum(confidence >= NAME_AS_CODE for confidence in query.names.values()), 3) / 3,
         "request_weight": math.log1p(sum(term.weight for term in terms)) / 3,
         "request_best_term": max((term.weight for term in terms), default=0) / 4,
         "request_novel": min(len(novel), 2) / 2,
         "request_novel_name": float(any(word.capitalised for word in novel)),
-        "request_names": float(any(word.capitalised and word.in_title and not word.written.isupper() for word in own)),
-        "request_wish": float(query.asks_for_more),
+        "request_names": float(
+            any(word.capitalised and word.in_title and not word.written.isupper() for word in written)
+        ),
+        "request_wish": float(query.asks_for_feature),
         "request_adds": float(query.cues["adds"] > 0),
         "request_fixes": float(query.cues["fixes"] > 0),
     }

@@ -8,98 +8,129 @@ from itertools import islice
 from nodes.common.text_patterns import PROPER_NAME_IN_COMMIT
 from nodes.common.words import stems_of
 from nodes.ranking.model import Features, Signal, Signals, relative
-from nodes.ranking.signals.history import files_of
+from nodes.ranking.signals.history import ranked_files_of
 from nodes.repository.commit_subjects import mentions_addition, mentions_fault, mentions_tidying
 from nodes.repository.index.history import Commit
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import extension_of, is_migration, kind_of
 
-MOST_FILES = 20
-_BY_MESSAGE, _LEADERS, _PER_LEADER, _LATEST_ADDITIONS = 30, 12, 6, 12
+_MAX_COMMIT_FILES = 20
+_TOP_FILES = 12
+
+# How many candidate commits are taken from each source.
+_BEST_MESSAGES = 30
+_MESSAGES_SEARCHED_FOR_ADDITIONS = 300
+_ADDITIONS_BY_MESSAGE = 12
+_PER_TOP_FILE = 6
+_LATEST_ADDITIONS = 24
 
 
 def commit_features(
-    opening: dict[str, float],
+    first_round: dict[str, float],
     matches: dict[int, float],
     request: Features,
     content: Signal,
     repository: IndexedRepository,
 ) -> dict[int, Features]:
-    """The commits that may be precedents, by id and newest first."""
-    commits = _candidates(opening, matches, repository)
+    """Return the features of each commit that may be an example of the change, by id and newest first.
+
+    Besides each commit's own features, `repeated*` measure how many other candidates changed the same files, and
+    `series*` how many of those also introduced a new name, as a row of "Add X integration" commits does.
+    """
+    commits = _candidate_commits(first_round, matches, repository)
     shapes = {commit.id: shape_of(commit.changed, commit.added) for commit in commits}
     rows = {
-        commit.id: _features(commit, opening, matches, request, repository)
-        | _novelty(commit, request, content, repository)
+        commit.id: _basic_features(commit, first_round, matches, request, repository)
+        | _new_name_features(commit, request, content, repository)
         | request
         for commit in commits
     }
-    holders: dict[str, list[int]] = defaultdict(list)
-    for number, shape in shapes.items():
+    commits_by_part: dict[str, list[int]] = defaultdict(list)
+    for commit_id, shape in shapes.items():
         for part in sorted(shape):
-            holders[part].append(number)
-    for number, shape in shapes.items():
+            commits_by_part[part].append(commit_id)
+    for commit_id, shape in shapes.items():
         shared: dict[int, int] = defaultdict(int)
-        for other in (other for part in sorted(shape) for other in holders[part] if other != number):
+        for other in (other for part in sorted(shape) for other in commits_by_part[part] if other != commit_id):
             shared[other] += 1
-        alike = {n: (count / (len(shape) + len(shapes[n]) - count)) ** 2 for n, count in shared.items() if count > 1}
-        rows[number]["repeated"] = math.log1p(sum(alike.values()))
-        rows[number]["repeated_match"] = math.log1p(sum(value * matches.get(n, 0) for n, value in alike.items()))
-        rows[number]["repeated_addition"] = rows[number]["repeated"] * rows[number]["adds_source"]
-        series = math.log1p(sum(value**0.5 * rows[n]["introduces_name"] for n, value in alike.items()))
-        rows[number]["series"] = series * rows[number]["adds_source"]
-        rows[number]["series_asked"] = series * rows[number]["introduces_name"] * request["request_names"]
+        alike = {
+            other_id: (count / (len(shape) + len(shapes[other_id]) - count)) ** 2
+            for other_id, count in shared.items()
+            if count > 1
+        }
+        rows[commit_id]["repeated"] = math.log1p(sum(alike.values()))
+        rows[commit_id]["repeated_match"] = math.log1p(
+            sum(value * matches.get(other_id, 0) for other_id, value in alike.items())
+        )
+        rows[commit_id]["repeated_addition"] = rows[commit_id]["repeated"] * rows[commit_id]["adds_source"]
+        series = math.log1p(sum(value**0.5 * rows[other_id]["introduces_name"] for other_id, value in alike.items()))
+        rows[commit_id]["series"] = series * rows[commit_id]["adds_source"]
+        rows[commit_id]["series_asked"] = series * rows[commit_id]["introduces_name"] * request["request_names"]
     return rows
 
 
-def analogue_signals(beliefs: dict[int, float], repository: IndexedRepository) -> Signals:
+def precedent_signals(scores: dict[int, float], repository: IndexedRepository) -> Signals:
+    """Give each file the scores of the similar commits that changed it, as votes.
+
+    The `addition_*` signals count only commits that also added a source file. `added_by_precedent` is for the files
+    that such a commit created.
+    """
     votes: dict[str, float] = defaultdict(float)
     additions: dict[str, float] = defaultdict(float)
-    instances: dict[str, float] = defaultdict(float)
-    for number, belief in beliefs.items():
-        commit = repository.history.commits[number]
-        for path in files_of(commit, repository):
+    added_by: dict[str, float] = defaultdict(float)
+    for commit_id, score in scores.items():
+        commit = repository.history.commits[commit_id]
+        for path in ranked_files_of(commit, repository):
             if path in commit.added:
-                instances[path] += belief
+                added_by[path] += score
             else:
-                votes[path] += belief
-                additions[path] += belief * adds_source(commit)
+                votes[path] += score
+                additions[path] += score * adds_source(commit)
     return {
         "precedent_votes": {path: vote**0.5 for path, vote in votes.items()},
         "addition_votes": {path: vote**0.5 for path, vote in additions.items()},
         "addition_share": relative(additions),
-        "added_by_precedent": {path: vote**0.5 for path, vote in instances.items()},
+        "added_by_precedent": {path: vote**0.5 for path, vote in added_by.items()},
     }
 
 
-def pattern_signals(beliefs: dict[int, float], repository: IndexedRepository) -> Signals:
-    """The same votes, from the model that looks for changes of several files."""
-    votes = analogue_signals(beliefs, repository)
+def pattern_signals(scores: dict[int, float], repository: IndexedRepository) -> Signals:
+    """Give each file the votes of similar commits, as scored by the model that looks for changes of several files."""
+    votes = precedent_signals(scores, repository)
     return {"pattern_votes": votes["precedent_votes"], "pattern_addition_votes": votes["addition_votes"]}
 
 
 def shape_of(changed: list[str], added: list[str]) -> set[str]:
-    """What makes two changes alike: the source files that both edit, and the sorts of file that both add."""
+    """Summarise a change for comparison: the source files that it edits, and a pattern for each that it adds.
+
+    An added file gives `+top/folder/*.ext`, so that two commits that add different files of one sort are alike.
+    """
     new = [path for path in added if _is_new_code(path)]
-    sorts = {f"+{'/'.join(path.split('/')[:-1][:2])}/*.{extension_of(path)}" for path in new}
-    return {path for path in changed if kind_of(path) == "source"} | sorts | ({"+"} if new else set())
+    patterns = {f"+{'/'.join(path.split('/')[:-1][:2])}/*.{extension_of(path)}" for path in new}
+    return {path for path in changed if kind_of(path) == "source"} | patterns | ({"+"} if new else set())
 
 
 def shape_similarity(first: set[str], second: set[str]) -> float:
+    """Return the Jaccard similarity of two changes' shapes (see `shape_of`), from 0 to 1."""
     return len(first & second) / (len(first | second) or 1)
 
 
 def adds_source(commit: Commit) -> bool:
+    """Tell whether a commit added a source file that is not a migration."""
     return bool(commit.added) and any(map(_is_new_code, commit.added))
 
 
 @lru_cache(maxsize=8192)
 def _is_new_code(path: str) -> bool:
+    """Tell whether an added file counts as new code: source, but not a migration."""
     return kind_of(path) == "source" and not is_migration(path)
 
 
-def _novelty(commit: Commit, request: Features, content: Signal, repository: IndexedRepository) -> Features:
-    """A request for another one of a kind names a new thing, and so did each commit that added one before."""
+def _new_name_features(commit: Commit, request: Features, content: Signal, repository: IndexedRepository) -> Features:
+    """Measure whether a commit introduced a new name as the request does, and how its new files match the request.
+
+    A request for another one of a kind names a new thing, and so did each commit that added one before.
+    """
     new = [path for path in commit.added if _is_new_code(path)]
     introduces = _introduces_name(commit, new, repository) if new or mentions_addition(commit.subject) else 0.0
     matched = max((content.get(path, 0) for path in new), default=0)
@@ -113,52 +144,73 @@ def _novelty(commit: Commit, request: Features, content: Signal, repository: Ind
 
 
 def _introduces_name(commit: Commit, new: list[str], repository: IndexedRepository) -> float:
+    """Return 0, 0.5 or 1 for how surely a commit's subject has a name that older commits' messages do not.
+
+    A word counts half for being in the path of a `new` file, and half for being written as a proper name.
+    """
     in_paths = set(stems_of(" ".join(new)))
     proper = set(stems_of(" ".join(PROPER_NAME_IN_COMMIT.findall(commit.subject))))
     named = [stem for stem in dict.fromkeys(stems_of(commit.subject)) if stem in in_paths or stem in proper]
     introduces = 0.0
     for stem in named[:4]:
-        if (sureness := 0.5 * (stem in in_paths) + 0.5 * (stem in proper)) > introduces:
+        if (confidence := 0.5 * (stem in in_paths) + 0.5 * (stem in proper)) > introduces:
             others = map(repository.history.commits.get, reversed(repository.index.ids_with("messages", [stem])))
             if not any(other and other.age > commit.age + 3 for other in others):
-                introduces = sureness
+                introduces = confidence
     return introduces
 
 
-def _candidates(opening: dict[str, float], matches: dict[int, float], repository: IndexedRepository) -> list[Commit]:
-    found = [repository.history.commits[number] for number in islice(matches, _BY_MESSAGE)]
-    found += islice(
-        filter(adds_source, map(repository.history.commits.__getitem__, islice(matches, 300))), _LATEST_ADDITIONS
-    )
-    for leader in islice(opening, _LEADERS):
-        commits = repository.history.touching.get(leader, [])
-        found += commits[:2] + commits[-1:] + list(islice(filter(adds_source, commits), _PER_LEADER))
-        found += sorted(commits, key=lambda commit: -matches.get(commit.id, 0))[:_PER_LEADER]
-        found += sorted(commits, key=lambda c: -sum(opening.get(p, 0) for p in c.changed) / (4 + len(c.changed)))[:3]
-    found += islice(filter(adds_source, repository.history.commits.values()), 2 * _LATEST_ADDITIONS)
-    fitting = {c.age: c for c in found if c.changed and 0 < len(files_of(c, repository)) <= MOST_FILES}
-    return [fitting[age] for age in sorted(fitting)]
+def _candidate_commits(
+    first_round: dict[str, float], matches: dict[int, float], repository: IndexedRepository
+) -> list[Commit]:
+    """List the commits worth scoring, newest first: those with matching messages, to top files, or that add code."""
+    history = repository.history
+
+    def overlap(commit: Commit) -> float:
+        return sum(first_round.get(path, 0) for path in commit.changed) / (4 + len(commit.changed))
+
+    by_message = [history.commits[commit_id] for commit_id in islice(matches, _MESSAGES_SEARCHED_FOR_ADDITIONS)]
+    candidates = by_message[:_BEST_MESSAGES]
+    candidates += islice(filter(adds_source, by_message), _ADDITIONS_BY_MESSAGE)
+    for top_file in islice(first_round, _TOP_FILES):
+        commits = history.touching.get(top_file, [])
+        candidates += commits[:2] + commits[-1:]  # Its latest two, and its first.
+        candidates += islice(filter(adds_source, commits), _PER_TOP_FILE)
+        candidates += sorted(commits, key=lambda commit: -matches.get(commit.id, 0))[:_PER_TOP_FILE]
+        candidates += sorted(commits, key=lambda commit: -overlap(commit))[:3]
+    candidates += islice(filter(adds_source, history.commits.values()), _LATEST_ADDITIONS)
+    by_age = {
+        commit.age: commit
+        for commit in candidates
+        if commit.changed and 0 < len(ranked_files_of(commit, repository)) <= _MAX_COMMIT_FILES
+    }
+    return [by_age[age] for age in sorted(by_age)]
 
 
-def _features(
+def _basic_features(
     commit: Commit,
-    opening: dict[str, float],
+    first_round: dict[str, float],
     matches: dict[int, float],
     request: Features,
     repository: IndexedRepository,
 ) -> Features:
+    """Measure one commit as an example of the change.
+
+    The features are its message's match, its overlap with the first round's files, its size and age, and whether it
+    adds, fixes or tidies, also in combination with what the request asks for.
+    """
     changed = [path for path in commit.changed if kind_of(path) == "source"]
-    beliefs = [opening.get(path, 0) for path in commit.changed]
+    scores = [first_round.get(path, 0) for path in commit.changed]
     adds, says_add = adds_source(commit), mentions_addition(commit.subject)
     new = [path for path in commit.added if _is_new_code(path)]
     return {
         "message": matches.get(commit.id, 0),
-        "overlap": sum(beliefs) ** 0.5,
-        "overlap_per_file": (sum(beliefs) / (len(changed) + len(new) or 1)) ** 0.5,
-        "overlap_wide": sum(belief**0.3 for belief in beliefs) / (len(changed) + 1),
-        "overlap_best": max(beliefs, default=0) ** 0.5,
-        "added_a_leader": sum(opening.get(path, 0) for path in commit.added) ** 0.5,
-        "added_word": max((opening.get(path, 0) for path in new), default=0) ** 0.2,
+        "overlap": sum(scores) ** 0.5,
+        "overlap_per_file": (sum(scores) / (len(changed) + len(new) or 1)) ** 0.5,
+        "overlap_wide": sum(score**0.3 for score in scores) / (len(changed) + 1),
+        "overlap_best": max(scores, default=0) ** 0.5,
+        "added_a_leader": sum(first_round.get(path, 0) for path in commit.added) ** 0.5,
+        "added_word": max((first_round.get(path, 0) for path in new), default=0) ** 0.2,
         "adds_migration": float(any(map(is_migration, commit.added))),
         "one_file": float(len(changed) + len(new) == 1),
         "subject_length": min(commit.subject_length, 16) / 16,

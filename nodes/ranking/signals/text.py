@@ -9,151 +9,183 @@ from operator import add, rshift
 from nodes.common.words import stems_of
 from nodes.ranking.model import Signals, relative
 from nodes.ranking.query import Query
-from nodes.ranking.terms import Occurrences, Term
+from nodes.ranking.terms import Postings, Term
 from nodes.repository.index.index import OFFSET_BITS
 from nodes.repository.indexed import IndexedRepository
 
 Scores = dict[int, float]
 
-_NAME, _LINES, _PASSAGE = 2, 4, 7
-"""Stretches of 2**2, 2**4 and 2**7 words."""
+# The sizes of windows of text, as powers of two: 4, 16 and 128 words.
+_NAME_WINDOW_BITS = 2
+_LINES_WINDOW_BITS = 4
+_PASSAGE_WINDOW_BITS = 7
 
-_MOST_PAIRS = 60
-_TERMS_FOR_STRETCHES = 24
-_TOO_COMMON = 4000
+_MAX_PAIRS = 60
+_MAX_TERMS_FOR_WINDOWS = 24
+_MAX_OCCURRENCES_FOR_WINDOWS = 4000
+
+_LOG_ODDS_RANGE = 8.0
+"""A file that is this far behind the best, in log odds, is as good as unmatched."""
 
 
 def text_signals(query: Query, terms: list[Term], repository: IndexedRepository) -> Signals:
-    lengths = {number: file.length for number, file in repository.ranked_by_id.items()}
-    names = {number: file.names for number, file in repository.ranked_by_id.items()}
+    """Measure how well each file's content, defined names and path match the request's words.
+
+    The signals are BM25 with several settings, the best short window of text, adjacent word pairs, and exact phrases.
+    Most are relative to the best file's value.
+    """
+    lengths = {file_id: file.length for file_id, file in repository.ranked_by_id.items()}
+    names = {file_id: file.names for file_id, file in repository.ranked_by_id.items()}
     title = [term for term in terms if term.word.in_title]
     scores = {
-        "content": _bm25(terms, lambda term: term.code, lengths, 1.2, 0.75),
-        "content_repeats": _bm25(terms, lambda term: term.code, lengths, 6, 0.3),
-        "content_density": _bm25(terms, lambda term: term.code, lengths, 4, 1),
-        "content_title": _bm25(title, lambda term: term.code, lengths, 2, 0.6),
-        "content_coverage": _bm25(terms, lambda term: term.code, lengths, 0, 0),
-        "content_home": _home(terms),
-        "best_lines": _best_stretch(terms, lambda term: term.code, _LINES),
-        "best_definition": _best_stretch(terms, lambda term: term.names, _NAME),
+        "content": _bm25(terms, lambda term: term.code, lengths, k=1.2, b=0.75),
+        "content_repeats": _bm25(terms, lambda term: term.code, lengths, k=6, b=0.3),
+        "content_density": _bm25(terms, lambda term: term.code, lengths, k=4, b=1),
+        "content_title": _bm25(title, lambda term: term.code, lengths, k=2, b=0.6),
+        "content_coverage": _bm25(terms, lambda term: term.code, lengths, k=0, b=0),
+        "content_home": _share_of_occurrences(terms),
+        "best_lines": _best_window(terms, lambda term: term.code, _LINES_WINDOW_BITS),
+        "best_definition": _best_window(terms, lambda term: term.names, _NAME_WINDOW_BITS),
         "best_word": _best_word(terms, lambda term: term.code),
-        "best_passage": _best_stretch(terms, lambda term: term.code, _PASSAGE),
+        "best_passage": _best_window(terms, lambda term: term.code, _PASSAGE_WINDOW_BITS),
         "word_pairs": pair_scores(query, terms, lambda term: term.code, len(lengths)),
-        "exact_phrases": _phrases(query, repository),
-        "definition_words": _bm25(terms, lambda term: term.names, names, 1.2, 0.4),
-        "definition_title": _bm25(title, lambda term: term.names, names, 1.2, 0.4),
+        "exact_phrases": _phrase_scores(query, repository),
+        "definition_words": _bm25(terms, lambda term: term.names, names, k=1.2, b=0.4),
+        "definition_title": _bm25(title, lambda term: term.names, names, k=1.2, b=0.4),
         "definition_pairs": pair_scores(query, terms, lambda term: term.names, len(lengths)),
         "path_pairs": pair_scores(query, terms, lambda term: term.paths, len(lengths)),
     }
     signals: Signals = {
-        name: relative({repository.ranked_by_id[number].path: value for number, value in values.items()})
+        name: relative({repository.ranked_by_id[file_id].path: value for file_id, value in values.items()})
         for name, values in scores.items()
     }
     total = sum(term.weight for term in terms) or 1
     signals["request_covered"] = {
-        repository.ranked_by_id[n].path: value / total for n, value in scores["content_coverage"].items()
+        repository.ranked_by_id[file_id].path: value / total for file_id, value in scores["content_coverage"].items()
     }
     return signals | _path_signals(query, terms, repository)
 
 
 def _bm25(
-    terms: Iterable[Term], field: Callable[[Term], Occurrences], lengths: Mapping[int, int], k: float, b: float
+    terms: Iterable[Term], field: Callable[[Term], Postings], lengths: Mapping[int, int], k: float, b: float
 ) -> Scores:
+    """Score each file by BM25 on one field. A higher `k` rewards repeats, and a higher `b` penalises length."""
     mean = sum(lengths.values()) / max(len(lengths), 1) or 1
     fixed, slope = k * (1 - b), k * b / mean
     scores: Scores = defaultdict(float)
     for term in terms:
         weight = term.weight
-        for number, count in field(term).counts.items():
-            scores[number] += weight * count / (count + fixed + slope * lengths[number])
+        for file_id, count in field(term).counts.items():
+            scores[file_id] += weight * count / (count + fixed + slope * lengths[file_id])
     return scores
 
 
-def _home(terms: list[Term]) -> Scores:
-    """A file that holds most of a word's occurrences is where that thing lives."""
+def _share_of_occurrences(terms: list[Term]) -> Scores:
+    """Score each file by its share of each term's occurrences. A file with most of them is where that thing lives."""
     scores: Scores = defaultdict(float)
     for term in terms:
-        unit = term.topicality / (len(term.code.places) + 2)
-        for number, count in term.code.counts.items():
-            scores[number] += unit * count
+        unit = term.relevance / (len(term.code.places) + 2)
+        for file_id, count in term.code.counts.items():
+            scores[file_id] += unit * count
     return scores
 
 
-def _best_word(terms: list[Term], field: Callable[[Term], Occurrences]) -> Scores:
+def _best_word(terms: list[Term], field: Callable[[Term], Postings]) -> Scores:
+    """Score each file by the weight of the best term that it has. `terms` must have the highest weight first."""
     scores: Scores = {}
     for term in reversed(terms):
         scores |= dict.fromkeys(field(term).counts, term.weight)
     return scores
 
 
-def _best_stretch(terms: list[Term], field: Callable[[Term], Occurrences], bits: int) -> Scores:
-    """Most stretches hold one term, and for those the file's weightiest term can stand."""
-    usable = [term for term in terms[:_TERMS_FOR_STRETCHES] if len(field(term).places) <= _TOO_COMMON]
-    first: Scores = {}
+def _best_window(terms: list[Term], field: Callable[[Term], Postings], bits: int) -> Scores:
+    """Score each file by the highest total weight of distinct terms within any window of `2**bits` words.
+
+    Most windows have just one term, so only those with more are summed. The file's best term covers the rest.
+    """
+    usable = [
+        term for term in terms[:_MAX_TERMS_FOR_WINDOWS] if len(field(term).places) <= _MAX_OCCURRENCES_FOR_WINDOWS
+    ]
+    first_weight: Scores = {}
     summed: Scores = {}
     for term in usable:
         weight, halves = term.weight, set(map(rshift, field(term).places, repeat(bits - 1)))
-        stretches = halves.union(map(add, halves, repeat(1)))  # They overlap by half.
-        shared = first.keys() & stretches
-        summed |= {stretch: summed.get(stretch, first[stretch]) + weight for stretch in shared}
-        first |= dict.fromkeys(stretches - shared, weight)
+        windows = halves.union(map(add, halves, repeat(1)))  # They overlap by half.
+        shared = first_weight.keys() & windows
+        summed |= {window: summed.get(window, first_weight[window]) + weight for window in shared}
+        first_weight |= dict.fromkeys(windows - shared, weight)
     best, shift = _best_word(usable, field), OFFSET_BITS - bits + 1
-    for stretch, score in summed.items():
-        if score > best.get(stretch >> shift, 0):
-            best[stretch >> shift] = score
+    for window, score in summed.items():
+        if score > best.get(window >> shift, 0):
+            best[window >> shift] = score
     return best
 
 
-def pair_scores(query: Query, terms: list[Term], field: Callable[[Term], Occurrences], among: int) -> Scores:
-    """Neighbours in the request that are neighbours in the file: in order with a word between at most, or swapped."""
+def pair_scores(query: Query, terms: list[Term], field: Callable[[Term], Postings], total: int) -> Scores:
+    """Score files or commits by the request's adjacent words that are adjacent there too. `total` is how many there
+    are.
+
+    A pair matches in order with at most one word between, or swapped. A pair that few have counts for more.
+    """
     by_stem = {term.word.stem: term for term in terms}
     pairs = [(by_stem[a], by_stem[b]) for a, b in query.pairs if a != b and a in by_stem and b in by_stem]
     pairs.sort(key=lambda pair: -pair[0].weight * pair[1].weight)
-    paired = {term.word.stem for pair in pairs[:_MOST_PAIRS] for term in pair}
+    paired = {term.word.stem for pair in pairs[:_MAX_PAIRS] for term in pair}
     places = {stem: set(field(by_stem[stem]).places) for stem in paired}
     scores: Scores = defaultdict(float)
-    for first, second in pairs[:_MOST_PAIRS]:
-        (few, many), step = (places[first.word.stem], places[second.word.stem]), 1
+    for first, second in pairs[:_MAX_PAIRS]:
+        few, many = places[first.word.stem], places[second.word.stem]
+        step = 1  # From a word in `few` towards its partner. Walking the smaller set is faster.
         if len(few) > len(many):
             few, many, step = many, few, -1
-        near = [p >> OFFSET_BITS for p in few if p + 1 in many or p - 1 in many or p + 2 * step in many]
-        holders = set(near)
-        weight = (first.topicality * second.topicality) ** 0.5 * math.log(1 + among / (len(holders) + 0.5))
-        for number in holders:
-            scores[number] += weight
+        near = [
+            position >> OFFSET_BITS
+            for position in few
+            if position + 1 in many or position - 1 in many or position + 2 * step in many
+        ]
+        ids = set(near)
+        weight = (first.relevance * second.relevance) ** 0.5 * math.log(1 + total / (len(ids) + 0.5))
+        for found_id in ids:
+            scores[found_id] += weight
     return scores
 
 
-def _phrases(query: Query, repository: IndexedRepository) -> Scores:
+def _phrase_scores(query: Query, repository: IndexedRepository) -> Scores:
+    """Score each file by the request's exact phrases in it. Long, rare ones and those of the title count for more."""
     scores: Scores = defaultdict(float)
     for phrase in query.phrases:
         stems = stems_of(phrase)
-        holders = repository.ranked_by_id.keys() & repository.index.ids_with("code", stems)
-        for number in holders:
-            scores[number] += min(len(stems), 4) * (2 if phrase in query.title else 1) / len(holders) ** 0.5
+        file_ids = repository.ranked_by_id.keys() & repository.index.ids_with("code", stems)
+        for file_id in file_ids:
+            scores[file_id] += min(len(stems), 4) * (2 if phrase in query.title else 1) / len(file_ids) ** 0.5
     return scores
 
 
 def _path_signals(query: Query, terms: list[Term], repository: IndexedRepository) -> Signals:
+    """Measure how each file's name and folders match the request.
+
+    The signals say whether the whole name is in the title (and how early) or the text, the weight of the terms in the
+    name and in the folders, and how much of the name the terms cover.
+    """
     in_name: dict[str, float] = defaultdict(float)
     in_folder: dict[str, float] = defaultdict(float)
     covered: dict[str, float] = defaultdict(float)
-    whole: dict[str, float] = defaultdict(float)
+    name_relevance: dict[str, float] = defaultdict(float)
     name_stems: dict[str, set[str]] = {}
     for term in terms:
-        weight = term.topicality * repository.rarity(len(term.paths.counts))
-        for path in (repository.ranked_by_id[number].path for number in term.paths.counts):
+        weight = term.relevance * repository.rarity(len(term.paths.counts))
+        for path in (repository.ranked_by_id[file_id].path for file_id in term.paths.counts):
             if path not in name_stems:
-                name_stems[path] = set(stems_of(name_of(path)))
+                name_stems[path] = set(stems_of(file_name_of(path)))
             if term.word.stem in name_stems[path]:
                 in_name[path] += weight
                 covered[path] += 1 / len(name_stems[path])
-                whole[path] += term.topicality / len(name_stems[path])
+                name_relevance[path] += term.relevance / len(name_stems[path])
             else:
                 in_folder[path] += weight
     in_path = {path: in_name.get(path, 0) + in_folder.get(path, 0) for path in name_stems}
-    title, text = (f" {' '.join(stems_of(said))} " for said in (query.title, query.text))
-    phrases = {path: stems_of(name_of(path)) for path in in_name}
+    title, text = (f" {' '.join(stems_of(part))} " for part in (query.title, query.text))
+    phrases = {path: stems_of(file_name_of(path)) for path in in_name}
     spelt = {path: f" {' '.join(stems)} " for path, stems in phrases.items()}
     sizes = {path: min(len(stems), 3) / 2 for path, stems in phrases.items()}
     return {
@@ -164,13 +196,13 @@ def _path_signals(query: Query, terms: list[Term], repository: IndexedRepository
         "name_words": relative(in_name),
         "folder_words": relative(in_folder),
         "name_covered": covered,
-        "name_topicality": whole,
+        "name_topicality": name_relevance,
         "name_whole": relative({path: in_name[path] for path, share in covered.items() if share > 0.99}),
     }
 
 
-def name_of(path: str) -> str:
-    """What a file is called: its name with no extension, or its folder's where the name says nothing."""
+def file_name_of(path: str) -> str:
+    """Return a file's name without its extension, or its folder's name if its own is generic, such as `index`."""
     folder, _, file = path.rpartition("/")
     name = file.lstrip(".").partition(".")[0]
     return folder.rpartition("/")[2] or name if name in ("__init__", "index", "mod", "page", "route") else name
@@ -179,42 +211,48 @@ def name_of(path: str) -> str:
 # Signals that weigh a match against chance: how much likelier the file's words are if it is the one that changes.
 
 
-_RANGE = 8.0
-"""A file that is this far behind the best, in log odds, is as good as unmatched."""
-
-
 def odds_signals(terms: list[Term], repository: IndexedRepository) -> Signals:
-    lengths = {number: file.length + 100 for number, file in repository.ranked_by_id.items()}
-    names = {number: file.names + 10 for number, file in repository.ranked_by_id.items()}
+    """Measure, from 0 to 1, how much likelier each file's matches are if it is the file to change than by chance.
+
+    There is a signal for its content (with and without repeats), the title's words, its defined names and its path.
+    """
+    lengths = {file_id: file.length + 100 for file_id, file in repository.ranked_by_id.items()}
+    names = {file_id: file.names + 10 for file_id, file in repository.ranked_by_id.items()}
     title = [term for term in terms if term.word.in_title]
     scores = {
-        "content_odds": _log_odds(terms, lambda term: term.code, lengths, 0.0),
-        "repeat_odds": _log_odds(terms, lambda term: term.code, lengths, 0.7),
-        "title_odds": _log_odds(title, lambda term: term.code, lengths, 0.7),
-        "definition_odds": _log_odds(terms, lambda term: term.names, names, 0.3),
-        "path_odds": _log_odds(terms, lambda term: term.paths, dict.fromkeys(lengths, 1), 0.0),
+        "content_odds": _log_odds(terms, lambda term: term.code, lengths, repeats=0.0),
+        "repeat_odds": _log_odds(terms, lambda term: term.code, lengths, repeats=0.7),
+        "title_odds": _log_odds(title, lambda term: term.code, lengths, repeats=0.7),
+        "definition_odds": _log_odds(terms, lambda term: term.names, names, repeats=0.3),
+        "path_odds": _log_odds(terms, lambda term: term.paths, dict.fromkeys(lengths, 1), repeats=0.0),
     }
     signals: Signals = {}
     for name, odds in scores.items():
         best = max(odds.values(), default=0)
-        span = _RANGE + best / 3
+        span = _LOG_ODDS_RANGE + best / 3
         floor = max(best - span, 0)
         signals[name] = {
-            repository.ranked_by_id[n].path: (value - floor) / span for n, value in odds.items() if value > floor
+            repository.ranked_by_id[file_id].path: (value - floor) / span
+            for file_id, value in odds.items()
+            if value > floor
         }
     return signals
 
 
 def _log_odds(
-    terms: list[Term], field: Callable[[Term], Occurrences], lengths: Mapping[int, int], repeats: float
+    terms: list[Term], field: Callable[[Term], Postings], lengths: Mapping[int, int], repeats: float
 ) -> dict[int, float]:
-    exposure = {number: length**0.6 for number, length in lengths.items()}
+    """Add up, for each file, the log odds that it has each term because of the request and not by chance.
+
+    A long file has more words by chance. `repeats` is the exponent of a term's count: at 0, only presence matters.
+    """
+    exposure = {file_id: length**0.6 for file_id, length in lengths.items()}
     total = sum(exposure.values())
     scores: dict[int, float] = defaultdict(float)
     for term in terms:
         counts = field(term).counts
         mass = sum([count**repeats for count in counts.values()]) if repeats else len(counts)
-        odds = term.topicality / (1.05 - term.topicality) * total / (mass + 1)
-        for number, count in counts.items():
-            scores[number] += math.log1p(odds * count**repeats / exposure[number])
+        odds = term.relevance / (1.05 - term.relevance) * total / (mass + 1)
+        for file_id, count in counts.items():
+            scores[file_id] += math.log1p(odds * count**repeats / exposure[file_id])
     return scores
