@@ -33,6 +33,7 @@ class Definition:
 
     @property
     def is_type(self) -> bool:
+        """Whether it defines a class, a type or a module."""
         return self.kind in TYPE_KINDS
 
     @property

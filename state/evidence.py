@@ -14,6 +14,7 @@ AGENT_TEXT_NOTICE = (
 
 
 def _is_unset(value: object) -> bool:
+    """Whether a field is None, and so is left out of the JSON."""
     return value is None
 
 

@@ -100,6 +100,7 @@ def digest_of(brief: Brief, saved: Path | None = None) -> Digest:
 
 
 def _json_size(digest: Digest) -> int:
+    """Return the number of bytes that the digest takes as JSON."""
     return len(json.dumps(digest.model_dump()))
 
 

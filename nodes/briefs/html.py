@@ -112,6 +112,7 @@ def _template() -> Template:
     """Load the page's Jinja template, set up to escape every value and to replace control characters."""
 
     def make_printable(value: object) -> object:
+        """Replace the control characters in a template's value, unless it is trusted markup."""
         return value if isinstance(value, Markup) else printable(str(value))
 
     environment = Environment(

@@ -150,9 +150,9 @@ def _verdict(brief: Brief) -> str:
         return scouted + (", in part" if brief.status == "partial" else "")
     if brief.command == "ask":
         answered = sum(result.status == "answered" for result in brief.research)
-        found = f"Found evidence for {answered} of {counted(len(brief.research), 'question')}"
-        return found + (", and is partial" if brief.status == "partial" else "")
-    if brief.research_only and len(brief.not_ready_because) == 1:  # Nothing else stands in the way.
+        summary = f"Found evidence for {answered} of {counted(len(brief.research), 'question')}"
+        return summary + (", and is partial" if brief.status == "partial" else "")
+    if brief.research_only and len(brief.not_ready_because) == 1:  # That is its only reason not to be ready.
         return "Research only"
     if not brief.ready_for_architecture:
         reasons = [one_line(reason, _MAX_REASON_LENGTH).rstrip(".") for reason in brief.not_ready_because]

@@ -21,24 +21,40 @@ class ReviewDigest(BaseModel):
 
 def describe_finding(finding: DiffFinding, generator: str | None = None) -> str:
     """Say in a sentence what the reviewed change lacks in a file. `generator` is the command that writes that file."""
+    sentence = f"{_describe_cause(finding)}."
+    return f"{sentence} {code(generator)} makes it." if generator else sentence
+
+
+def _describe_cause(finding: DiffFinding) -> str:
+    """Say why the review of a diff flagged a file, in a sentence with no full stop."""
     name = code(finding.name)
     other = code(finding.other)
     origin = code(":".join(map(str, filter(None, finding.origin or ()))))
     rule = f"“{one_line(finding.other, _MAX_RULE_LENGTH).rstrip('.')}” ({origin})"
-    siblings = f"{other} and {finding.times - 1} more of its siblings" if finding.times > 1 else f"its sibling {other}"
-    sentence = {
-        Cause.SIBLINGS: f"Lacks the new {name} ({origin}), though it has {siblings}",
-        Cause.UNDEFINED: f"Does not define {name}, which {origin} now uses",
-        Cause.REMOVED: f"Still uses {name}, which the change "
-        + ("moved or deleted" if "/" in finding.name or "." in finding.name else f"took out of {origin}"),
-        Cause.SIGNATURE: f"Uses {name}, whose declaration changed ({origin})",
-        Cause.MIGRATION: f"No migration adds the new field {name} ({origin}); the latest is {other}",
-        Cause.HABIT: f"Changed in {finding.times} of the last {counted(finding.total, 'commit')} to {origin}",
-        Cause.DEMANDED: f"Has no entry, and a rule says {rule}",
-        Cause.FORBIDDEN: f"Adds {name} against the rule {rule}",
-        Cause.BRIEF: f"The brief was sure of it ({finding.other}), and it is untouched",
-    }[finding.cause]
-    return f"{sentence}." + (f" {code(generator)} makes it." if generator else "")
+    match finding.cause:
+        case Cause.SIBLINGS:
+            siblings = f"its sibling {other}"
+            if finding.times > 1:
+                siblings = f"{other} and {finding.times - 1} more of its siblings"
+            return f"Lacks the new {name} ({origin}), though it has {siblings}"
+        case Cause.UNDEFINED:
+            return f"Does not define {name}, which {origin} now uses"
+        case Cause.REMOVED:
+            is_file = "/" in finding.name or "." in finding.name
+            action = "moved or deleted" if is_file else f"took out of {origin}"
+            return f"Still uses {name}, which the change {action}"
+        case Cause.SIGNATURE:
+            return f"Uses {name}, whose declaration changed ({origin})"
+        case Cause.MIGRATION:
+            return f"No migration adds the new field {name} ({origin}); the latest is {other}"
+        case Cause.HABIT:
+            return f"Changed in {finding.times} of the last {counted(finding.total, 'commit')} to {origin}"
+        case Cause.DEMANDED:
+            return f"Has no entry, and a rule says {rule}"
+        case Cause.FORBIDDEN:
+            return f"Adds {name} against the rule {rule}"
+        case Cause.BRIEF:
+            return f"The brief was sure of it ({finding.other}), and it is untouched"
 
 
 def render_review(review: ChangeReview) -> str:

@@ -160,6 +160,7 @@ def _check_absence(
     """Report whether a term that the brief found nowhere is still absent. `paths` are the files that have it now."""
 
     def is_a_brief(path: str) -> bool:
+        """Whether the file is itself a saved brief, as Markdown, HTML or JSON."""
         text = repository.read(path) or ""
         return QUOTES_ARE_DATA in text or f'"run_id": "{brief.run_id}"' in text
 

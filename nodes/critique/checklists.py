@@ -300,9 +300,12 @@ def _applicable_items(
         for item in checklist.items:
             if item.id in chosen:
                 continue
-            if (applied := _fill_in_item(item, strength, facts)) is not None:
-                is_decided = any(decision.has_any([*item.answered_by, *item.about]) for decision in decisions)
-                chosen[item.id] = None if is_decided or stated.has_any(item.answered_by) else applied
+            applied = _fill_in_item(item, strength, facts)
+            if applied is None:
+                continue
+            is_decided = any(decision.has_any([*item.answered_by, *item.about]) for decision in decisions)
+            # An answered item is kept as None, so that a later one with its id is not raised instead.
+            chosen[item.id] = None if is_decided or stated.has_any(item.answered_by) else applied
     unanswered = sorted(filter(None, chosen.values()), key=lambda applied: -applied.priority)
     return [applied for applied in unanswered if not any(_is_answered_by(decision, applied) for decision in decided)]
 

@@ -74,6 +74,7 @@ class ResearchCache:
         """Return the entry under `key` and mark it as just used, or None if it is absent or expired."""
 
         def work(database: Database) -> CacheEntry | None:
+            """Mark the entry as used, and read it."""
             database.execute("UPDATE entries SET used = ? WHERE key = ?", [self.clock(), key])
             return next(iter(self._unexpired_entries(database, key)), None)
 
@@ -83,9 +84,11 @@ class ResearchCache:
         """Sign and store each topic under its key, and return how many old entries were evicted."""
 
         def work(database: Database) -> int:
+            """Replace each key's entry, unless the new one alone exceeds the size limit, and then evict."""
             for key, topic in topics.items():
                 signed = topic.model_copy(update={"seal": sign(topic.content_to_sign(key))})
-                content, now = signed.model_dump_json(), self.clock()
+                content = signed.model_dump_json()
+                now = self.clock()
                 database.execute("DELETE FROM entries WHERE key = ?", [key])
                 if (size := len(content.encode())) <= self.settings.max_size_mb * MIB:
                     database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", [key, content, size, now, now])
@@ -132,6 +135,7 @@ class ResearchCache:
         """Run `work` in one transaction under the cache's lock. An unreadable cache is deleted and rebuilt."""
 
         def attempt() -> Outcome:
+            """Open the cache, and run `work` in one transaction."""
             with open_store(self.path, migrations, CACHE_FORMAT) as database, database.atomic():
                 return work(database)
 

@@ -1,4 +1,4 @@
-"""Opening one of Blueprint's SQLite stores at the present format."""
+"""Connecting to one of Blueprint's SQLite stores, and migrating it to the present format."""
 
 import sqlite3
 from collections.abc import Iterator

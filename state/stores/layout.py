@@ -90,6 +90,7 @@ class Layout(NamedTuple):
         """Create the folder for a brief's files, and make git ignore them."""
 
         def find_old_patterns() -> list[str]:
+            """List the .gitignore patterns for the briefs that are in the folder already."""
             return _ignore_patterns_for_briefs(*filter(_is_a_brief, files.json.parent.glob("*.json")))
 
         _create_ignored_folder(files.json.parent, _ignore_patterns_for_briefs(files.json), find_old_patterns)

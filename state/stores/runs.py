@@ -73,6 +73,7 @@ class RunRecord(BaseModel):
 
     @property
     def resumable(self) -> bool:
+        """Whether the run was interrupted or ended partial, so that `blueprint resume` has work to do."""
         return self.status in ("unfinished", "partial")
 
 
@@ -166,6 +167,7 @@ class RunStore:
                 write_atomically(other.path(run_id), database.conn.serialize())
 
     def is_writable(self, run_id: str) -> bool:
+        """Whether this process may write to the run's file and its folder."""
         return _is_writable(self.path(run_id))
 
     def set_aside(self, path: Path) -> Path:
