@@ -66,18 +66,19 @@ async def object_to_findings(
     )
     known = "\n".join([question_for_prompt(result), *map(facts.text_of, result.findings)])
     name = result.package or result.subject or result.question
-    object_to_findings: dict[int | None, Objection] = {}  # By the finding's index. None is for the topic as a whole.
+    objections: dict[int | None, Objection] = {}  # By the finding's index. None is for the topic as a whole.
     for judged in review.verdicts:
         check = judged.verdict.lower()
         if check in _OBJECTION_WORDING and (finding := facts.by_id.get("".join(judged.finding[:1]))):
-            message = f'{name}: "{one_line(finding.text, 80)}" {_OBJECTION_WORDING[check]}{_reason_clause(judged.reason, known)}'
+            ending = _reason_clause(judged.reason, known)
+            message = f'{name}: "{one_line(finding.text, 80)}" {_OBJECTION_WORDING[check]}{ending}'
             rank = result.findings.index(finding)
-            object_to_findings.setdefault(rank, Objection(topic=result.id, check=check, text=message, finding=rank))
+            objections.setdefault(rank, Objection(topic=result.id, check=check, text=message, finding=rank))
     # Any other topic puts the whole request to one source, which is not expected to cover it.
     if not review.complete and result.kind == "question":
         message = f"{name}: a part of the question is not answered{_reason_clause(review.missing, known)}"
-        object_to_findings[None] = Objection(topic=result.id, check=MISSING, text=message)
-    return list(object_to_findings.values())
+        objections[None] = Objection(topic=result.id, check=MISSING, text=message)
+    return list(objections.values())
 
 
 def _reason_clause(reason: str | None, known: str) -> str:

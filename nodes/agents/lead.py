@@ -35,7 +35,7 @@ class _PlannedQuestion(BaseModel):
 
 
 class _PlanReply(BaseModel):
-    plan_questions: list[_PlannedQuestion]
+    questions: list[_PlannedQuestion]
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ def _describe_worker(worker: Agent, offers: dict[str, SourceOption]) -> str:
 
 
 def _is_usable(planned: _PlannedQuestion, known_text: str, request_terms: set[str]) -> bool:
-    """Tell whether a planned question shares a word with the request, is short, and invents no path, URL or quotation."""
+    """Tell whether a planned question is short, shares a word with the request, and invents no path, URL or quote."""
     question_terms = set(terms(planned.question))
     is_unrelated = question_terms.isdisjoint(request_terms)
     flaw = find_invented_source(

@@ -27,7 +27,7 @@ from nodes.agents.verification import without_invented_addresses
 from nodes.briefs.text import code
 from nodes.common.wording import counted, one_line
 from nodes.passages.source import Passage, Source
-from nodes.research.researcher import MOST_FINDINGS, TopicResearch, always_asked
+from nodes.research.researcher import MAX_FINDINGS, TopicResearch, is_always_searched
 from nodes.research.tools.user_tools import ToolSource
 from state.conclusion import Claim
 from state.research import Finding
@@ -52,7 +52,7 @@ class WorkerState:
     def __init__(
         self, topic_research: TopicResearch, kept: Iterable[Finding] = (), rejected_evidence: Iterable[str] = ()
     ) -> None:
-        """Start with the findings in `kept`, which the model cannot change, and never show it the `rejected_evidence`."""
+        """Start with the `kept` findings, which the model cannot change, and never show it the `rejected_evidence`."""
         self.topic_research, self.kept = topic_research, list(kept)
         self.passages = CitableFacts[Finding]("P", topic_research.ledger.evidence)
         self.log = [*topic_research.queries]
@@ -68,7 +68,7 @@ class WorkerState:
     @property
     def findings_left(self) -> int:
         """How many more findings the topic may have."""
-        return MOST_FINDINGS - len(self.kept)
+        return MAX_FINDINGS - len(self.kept)
 
     @property
     def tools(self) -> list[Tool]:
@@ -166,7 +166,7 @@ class WorkerState:
         """Add the passages that a search returned, and log for the model how many were new."""
         before = len(self._seen)
         # Advisories can be many, and must leave room for an answer.
-        for passage in passages[: 2 if source.kind == "advisories" else MOST_FINDINGS]:
+        for passage in passages[: 2 if source.kind == "advisories" else MAX_FINDINGS]:
             self.add_finding(self.topic_research.finding(passage))
         self.log.append(f"{source.name}: {one_line(query, 200)} ({counted(len(self._seen) - before, 'new passage')})")
 
@@ -219,7 +219,7 @@ async def research(context: ModelContext, worker: WorkerState) -> list[Finding]:
     """
     topic_research = worker.topic_research
     for source in topic_research.sources:
-        if source.kind == "packages" or always_asked(source, topic_research):
+        if source.kind == "packages" or is_always_searched(source, topic_research):
             await worker.search(source, topic_research.topic.question)
     return await run_research_loop(context, worker)
 

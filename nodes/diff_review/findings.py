@@ -7,6 +7,8 @@ from nodes.repository.index.history import Commit
 
 
 class Cause(Enum):
+    """Why a file is reported. Each value says what the fields of its `DiffFinding` mean."""
+
     SIBLINGS = auto()
     """The file names the siblings of the new `name`, such as `other`, and not it."""
 
@@ -20,6 +22,8 @@ class Cause(Enum):
     """It uses `name`, whose declaration changed at `origin`."""
 
     MIGRATION = auto()
+    """The new field `name`, at `origin`, needs this migration. `other` is an earlier one to follow."""
+
     HABIT = auto()
     """It changed in `times` of the last `total` commits to `origin`."""
 
@@ -35,10 +39,14 @@ class Cause(Enum):
 
 @dataclass(frozen=True)
 class DiffFinding:
+    """A file that the change may still have to edit, or a line of it that breaks a rule. `cause` says which."""
+
     path: str
     line: int
     cause: Cause
     chance: float = 0
+    """The estimated probability that the finding is right."""
+
     name: str = ""
     other: str = ""
     origin: tuple[str, int] | None = None

@@ -13,9 +13,9 @@ from nodes.common.evidence import Ledger
 from nodes.common.request_parser import parse_request
 from nodes.common.wording import listed
 from nodes.diff_review import conventions, undefined_names
-from nodes.diff_review.diff import Edit, base_of, changed_paths, edits_of, git_of
+from nodes.diff_review.diff import Edit, changed_paths, find_base_commit, read_edits, require_git
 from nodes.diff_review.findings import Cause, DiffFinding
-from nodes.diff_review.forgotten_files import Newcomer, find_suspects, lack_of, newcomers_in
+from nodes.diff_review.forgotten_files import AddedMember, added_members_in, find_suspects, strongest_finding
 from nodes.diff_review.migrations import missing_migrations
 from nodes.project.facts import PlannedChange, choose_commands, find_migration_generator, generator_of
 from nodes.project.profile import Profile
@@ -30,18 +30,20 @@ from state.diff_review import MAX_MISSING, ChangeReview, Missing
 from state.project import Command
 from state.ranked import FileEntry
 
-ALARM = 0.5
-"""The chance from which an item is sure. docs/figures.md says how often one is raised on a whole change."""
+ALARM_THRESHOLD = 0.5
+"""A finding with at least this probability is an alarm: the review marks it as `sure`."""
 
 MAX_CHANGED_FILES = 500
 """A change of more files than this is not reviewed."""
 
-MOST_COMPARED = 60
+MAX_COMPARED_FILES = 60
 """How many changed files are compared with their siblings, their history and the team's rules."""
 
-_CHANCE_OF_A_GUESS = 0.8 * ALARM  # A file that only the brief's ranking points at is listed, but is no alarm.
-_WORTH_TELLING = 0.02
-_MOST_NEWCOMERS = 40
+_RANKED_FILE_CHANCE = (
+    0.8 * ALARM_THRESHOLD
+)  # A file that only the brief's ranking points at is listed, but is no alarm.
+_MIN_CHANCE_REPORTED = 0.02
+_MAX_ADDED_MEMBERS = 40
 
 Explain = Callable[[DiffFinding, str | None], str]
 """Words a finding, given the command that generates its file. The wording belongs to a higher layer."""
@@ -61,24 +63,26 @@ def review_change(
 
     `brief` is an earlier plan to compare the change with, and `folder` is where the index is kept.
     """
-    base = base_of(repository, ref)
+    base = find_base_commit(repository, ref)
     with ExitStack() as stack:
         if staged:
             work_tree = repository
-            repository = stack.enter_context(StagedSnapshot(git_of(work_tree), work_tree.head, work_tree.skip_dirs))
+            repository = stack.enter_context(
+                StagedSnapshot(require_git(work_tree), work_tree.head, work_tree.skip_dirs)
+            )
             repository.shallow_commits = work_tree.shallow_commits
-        changed = changed_paths(repository, base, ledger, is_own_base=not ref)
+        changed = changed_paths(repository, base, ledger, base_is_head=not ref)
         review = ChangeReview(base=base, changed=sorted(changed), reviewed=len(changed) <= MAX_CHANGED_FILES)
         if not review.reviewed:
             advice = "Try a nearer --base." if ref else "Stage a part of it, and use --staged."
             ledger.warn(f"It was not reviewed: the limit is {MAX_CHANGED_FILES} changed files. {advice}")
         elif changed:
-            _fill(review, changed, brief, repository, folder, ledger, explain)
+            _fill_review(review, changed, brief, repository, folder, ledger, explain)
     review.warnings = ledger.warnings
     return review
 
 
-def _fill(
+def _fill_review(
     review: ChangeReview,
     changed: dict[str, str | None],
     brief: Brief | None,
@@ -87,51 +91,60 @@ def _fill(
     ledger: Ledger,
     explain: Explain,
 ) -> None:
-    git, base = repository.git, review.base
+    """Run the checks on the changed files, and put the findings, the commands and their evidence into `review`."""
+    git = repository.git
+    base = review.base
     with (
         open_index(repository, folder, ledger) as indexed,
         Snapshot(git, base, repository.skip_dirs) if git and base else nullcontext() as before,
     ):
         profile = current_profile(indexed, folder, ledger)
         code_first = sorted(changed, key=lambda path: indexed.index.kind_of(path) not in RANKED_KINDS)
-        if any(map(indexed.is_editable, code_first[MOST_COMPARED:])):
+        if any(map(indexed.is_editable, code_first[MAX_COMPARED_FILES:])):
             ledger.warn(
-                f"Past the first {MOST_COMPARED} changed source files, only undefined and removed names were checked."
+                f"Past the first {MAX_COMPARED_FILES} changed source files, "
+                "only undefined and removed names were checked."
             )
-        edits = edits_of({path: changed[path] for path in code_first}, before, repository)
-        _name_unread(edits, ledger)
-        lacks = find_lacks(edits, set(changed), before, indexed, ledger)
-        lacks = one_for_each_file([*lacks, *_untouched(brief, set(changed), lacks, repository)])
-        review.missing = [_told(lack, profile, indexed, ledger, explain) for lack in lacks[:MAX_MISSING]]
-        review.commands = _commands(edits[:MOST_COMPARED], profile, indexed)
+        edits = read_edits({path: changed[path] for path in code_first}, before, repository)
+        _warn_of_unread_files(edits, ledger)
+        findings = run_checks(edits, set(changed), before, indexed, ledger)
+        findings = best_per_file([*findings, *_planned_but_unchanged(brief, set(changed), findings, repository)])
+        review.missing = [
+            _to_report_item(finding, profile, indexed, ledger, explain) for finding in findings[:MAX_MISSING]
+        ]
+        review.commands = _commands_to_run(edits[:MAX_COMPARED_FILES], profile, indexed)
+    # Number the cited evidence E1, E2, ... in the order of its first use.
     citing: list[Missing | Command] = [*review.missing, *review.commands]
     gathered = profile.evidence | ledger.evidence
-    keys = dict.fromkeys(key for each in citing for key in each.evidence if key in gathered)
+    keys = dict.fromkeys(key for item in citing for key in item.evidence if key in gathered)
     names = {key: f"E{number}" for number, key in enumerate(keys, 1)}
     review.evidence = {name: gathered[key] for key, name in names.items()}
-    for each in citing:
-        each.evidence = [names[key] for key in each.evidence if key in names]
+    for item in citing:
+        item.evidence = [names[key] for key in item.evidence if key in names]
 
 
-def _name_unread(edits: list[Edit], ledger: Ledger) -> None:
+def _warn_of_unread_files(edits: list[Edit], ledger: Ledger) -> None:
     """Warn of the changed files that could not be compared. Nobody expects that of a picture or an archive."""
     unread = [f"{edit.path} ({edit.problem.cause})" for edit in edits if edit.problem and not is_never_text(edit.path)]
     if unread:
         ledger.warn(f"Not read, so not checked: {listed(unread, 10)}.")
 
 
-def _untouched(
-    brief: Brief | None, changed: set[str], lacks: list[DiffFinding], repository: Repository
+def _planned_but_unchanged(
+    brief: Brief | None, changed: set[str], findings: list[DiffFinding], repository: Repository
 ) -> list[DiffFinding]:
-    """A brief's guess is an alarm only if a reader chose the file, or the change itself points at it too."""
+    """Report the files that an earlier brief was sure the change would edit, and that it has not.
+
+    Such a file is an alarm only if an agent chose it, or it is also among the review's top three findings.
+    """
     entries = brief.scout.files if brief and brief.scout else []
-    suspected = {lack.path for lack in lacks[:3]}
+    suspected = {finding.path for finding in findings[:3]}
     return [
         DiffFinding(
-            entry.path,
-            entry.line,
-            Cause.BRIEF,
-            ALARM if entry.chosen or entry.path in suspected else _CHANCE_OF_A_GUESS,
+            path=entry.path,
+            line=entry.line,
+            cause=Cause.BRIEF,
+            chance=ALARM_THRESHOLD if entry.chosen or entry.path in suspected else _RANKED_FILE_CHANCE,
             other=entry.why,
         )
         for entry in entries
@@ -139,20 +152,31 @@ def _untouched(
     ]
 
 
-def _told(
-    lack: DiffFinding, profile: Profile, repository: IndexedRepository, ledger: Ledger, explain: Explain
+def _to_report_item(
+    finding: DiffFinding, profile: Profile, repository: IndexedRepository, ledger: Ledger, explain: Explain
 ) -> Missing:
-    places = [place for place in [(lack.path, lack.line * (lack.line > 1)), lack.origin] if place and place[1]]
+    """Turn a finding into an item of the review, with its sentence and quotes of its lines and commit as evidence."""
+    # Line 1 of the file, and line 0 of the origin, mean the whole file, so there is nothing to quote.
+    places = [(finding.path, finding.line)] if finding.line > 1 else []
+    if finding.origin and finding.origin[1]:
+        places.append(finding.origin)
     evidence = [key for path, line in places for key in ledger.cite(path, repository.text(path), line)]
-    evidence += ledger.cite_commit(lack.commit.sha, lack.commit.subject) if lack.commit else []
-    maker = find_migration_generator(profile) if lack.cause == Cause.MIGRATION else None
-    generator = maker.command.command if maker else generator_of(profile, repository, lack.path)
+    evidence += ledger.cite_commit(finding.commit.sha, finding.commit.subject) if finding.commit else []
+    migration_generator = find_migration_generator(profile) if finding.cause == Cause.MIGRATION else None
+    generator = (
+        migration_generator.command.command if migration_generator else generator_of(profile, repository, finding.path)
+    )
     return Missing(
-        path=lack.path, line=lack.line, why=explain(lack, generator), sure=lack.chance >= ALARM, evidence=evidence
+        path=finding.path,
+        line=finding.line,
+        why=explain(finding, generator),
+        sure=finding.chance >= ALARM_THRESHOLD,
+        evidence=evidence,
     )
 
 
-def _commands(edits: list[Edit], profile: Profile, repository: IndexedRepository) -> list[Command]:
+def _commands_to_run(edits: list[Edit], profile: Profile, repository: IndexedRepository) -> list[Command]:
+    """Choose the project's commands, such as tests and linters, that check the edited files."""
     named = NamedTests(repository, [file.path for file in repository.index.by_kind["test"]])
     present = [edit.path for edit in edits if not edit.is_deleted]
     tests = list(filter(is_test_case, present))
@@ -162,64 +186,86 @@ def _commands(edits: list[Edit], profile: Profile, repository: IndexedRepository
     return [command for command in commands if command.relevant]
 
 
-def find_lacks(
+def run_checks(
     edits: Sequence[Edit], changed: set[str], before: Repository | None, repository: IndexedRepository, ledger: Ledger
 ) -> list[DiffFinding]:
-    """Find what the change lacks. Names that lead nowhere are looked for in every edit, and the rest in the first."""
-    exact = [lack for lack in _exact(edits, before, repository) if not _may_have_moved(lack, edits, repository)]
-    edits = edits[:MOST_COMPARED]
-    newcomers = find_added_members(edits, repository)
-    suspects = find_suspects(edits, newcomers, changed, repository)
+    """Run every check on the edits, and return the likeliest finding for each file, likeliest first.
+
+    Undefined and removed names are looked for in every edit. The other checks see only the first few dozen.
+    """
+    broken_names = [
+        finding
+        for finding in _broken_references(edits, before, repository)
+        if not _may_have_moved(finding, edits, repository)
+    ]
+    edits = edits[:MAX_COMPARED_FILES]
+    added_members = find_added_members(edits, repository)
+    suspects = find_suspects(edits, added_members, changed, repository)
     chances = fitted_model("missing").chances(
         {path: suspect.features for path, suspect in suspects.items() if suspect.causes}
     )
     likely = islice(chances.items(), MAX_MISSING)
-    found = [
-        *exact,
-        *missing_migrations(newcomers, changed, repository),
-        *conventions.by_rules(edits, changed, repository, ledger),
-        *(lack_of(suspects[path], chance, repository) for path, chance in likely if chance >= _WORTH_TELLING),
-        *conventions.by_siblings(newcomers, changed, repository),
-        *conventions.by_completions(newcomers, changed, repository),
-        *conventions.by_habit(edits, changed, repository),
+    findings = [
+        *broken_names,
+        *missing_migrations(added_members, changed, repository),
+        *conventions.check_written_rules(edits, changed, repository, ledger),
+        *(
+            strongest_finding(suspects[path], chance, repository)
+            for path, chance in likely
+            if chance >= _MIN_CHANCE_REPORTED
+        ),
+        *conventions.missing_from_docs(added_members, changed, repository),
+        *conventions.missing_completions(added_members, changed, repository),
+        *conventions.missing_companion_files(edits, changed, repository),
     ]
-    return one_for_each_file(found)
+    return best_per_file(findings)
 
 
-def one_for_each_file(lacks: Sequence[DiffFinding]) -> list[DiffFinding]:
+def best_per_file(findings: Sequence[DiffFinding]) -> list[DiffFinding]:
+    """Keep the likeliest finding for each file, likeliest first."""
     best: dict[str, DiffFinding] = {}
-    for lack in sorted(lacks, key=lambda each: -each.chance):
-        best.setdefault(lack.path, lack)
+    for finding in sorted(findings, key=lambda finding: -finding.chance):
+        best.setdefault(finding.path, finding)
     return list(best.values())
 
 
-def find_added_members(edits: Sequence[Edit], repository: IndexedRepository) -> list[Newcomer]:
-    found = [newcomer for edit in edits for newcomer in newcomers_in(edit, repository) if newcomer.elders]
-    telling = [
-        each for each in found if not each.is_use or len(repository.files_containing(each.member.name)) <= len(edits)
+def find_added_members(edits: Sequence[Edit], repository: IndexedRepository) -> list[AddedMember]:
+    """Find what the edits add to groups of like things, such as enum values or flags. Declarations come before uses.
+
+    A newly used name counts only if it occurs in few files, since it is otherwise not new to the repository.
+    """
+    candidates = [added for edit in edits for added in added_members_in(edit, repository) if added.existing]
+    kept = [
+        added
+        for added in candidates
+        if not added.is_use or len(repository.files_containing(added.member.name)) <= len(edits)
     ]
-    return sorted(telling, key=lambda each: each.is_use)[:_MOST_NEWCOMERS]
+    return sorted(kept, key=lambda added: added.is_use)[:_MAX_ADDED_MEMBERS]
 
 
-def _may_have_moved(lack: DiffFinding, edits: Sequence[Edit], repository: IndexedRepository) -> bool:
+def _may_have_moved(finding: DiffFinding, edits: Sequence[Edit], repository: IndexedRepository) -> bool:
     """Tell whether a name that seems removed may now be defined in a changed source file that could not be read."""
-    if lack.cause != Cause.REMOVED:
+    if finding.cause != Cause.REMOVED:
         return False
     for edit in edits:
-        if edit.problem and not edit.is_deleted and language_family(edit.path) == language_family(lack.path):
+        if edit.problem and not edit.is_deleted and language_family(edit.path) == language_family(finding.path):
             try:
-                if lack.name in repository.unmasked(edit.path, MANIFEST_SIZE_LIMIT):
+                if finding.name in repository.unmasked(edit.path, MANIFEST_SIZE_LIMIT):
                     return True
             except FileProblem:
                 return True
     return False
 
 
-def _exact(edits: Sequence[Edit], before: Repository | None, repository: IndexedRepository) -> Iterator[DiffFinding]:
+def _broken_references(
+    edits: Sequence[Edit], before: Repository | None, repository: IndexedRepository
+) -> Iterator[DiffFinding]:
+    """Run the checks for imports, templates and names that the edits leave pointing at nothing."""
     modules = ModuleResolver(repository)
     for edit in (edit for edit in edits if repository.index.kind_of(edit.path) in ("source", "test")):
         yield from undefined_names.undefined_imports(edit, modules, repository)
         if repository.index.kind_of(edit.path) == "source":
             yield from undefined_names.undefined_templates(edit, repository)
             yield from undefined_names.removed_but_used(edit, repository)
-            yield from undefined_names.moved_but_imported(edit, before, modules, repository) if before else ()
+            if before:
+                yield from undefined_names.moved_but_imported(edit, before, modules, repository)

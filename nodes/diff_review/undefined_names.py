@@ -1,4 +1,4 @@
-"""Names that lead nowhere: imported but not defined, or removed but still used."""
+"""Checks for broken references: names imported but not defined, and names or files removed but still used."""
 
 import re
 from collections.abc import Iterator
@@ -16,122 +16,167 @@ from nodes.repository.repository import Repository
 from state.code import UNNAMED, Definition
 
 CERTAIN = 0.95
-_FILES_OPENED, _MOST_NAMES = 30, 20
-_TAKE_NAMES_FROM_FILES = ("Python", "JavaScript")
-_PASSES_ON_NAMES = re.compile(r"export \*|import \*|__getattr__|module\.exports")
+_MAX_FILES_OPENED = 30
+_MAX_REMOVED_NAMES = 20
+_LANGUAGES_WITH_NAMED_IMPORTS = ("Python", "JavaScript")
+_RE_EXPORTS = re.compile(r"export \*|import \*|__getattr__|module\.exports")
 
 
 def undefined_imports(edit: Edit, modules: ModuleResolver, repository: IndexedRepository) -> Iterator[DiffFinding]:
-    """A new line imports a name from one of the project's own files, whose text does not have it."""
-    if language_family(edit.path) not in _TAKE_NAMES_FROM_FILES:
+    """Find new imports of a name from one of the project's own files, whose text does not contain that name."""
+    if language_family(edit.path) not in _LANGUAGES_WITH_NAMED_IMPORTS:
         return
-    for found in outline_of(edit.path, edit.text).imports:
-        lines = [edit.added.get(number, "") for number in range(found.line, found.last_line + 1)]
-        for name in (name for name in found.names if name != EVERYTHING and any(name in line for line in lines)):
-            target = modules.resolve(edit.path, found.module, name)
+    for statement in outline_of(edit.path, edit.text).imports:
+        lines = [edit.added.get(number, "") for number in range(statement.line, statement.last_line + 1)]
+        for name in (name for name in statement.names if name != EVERYTHING and any(name in line for line in lines)):
+            target = modules.resolve(edit.path, statement.module, name)
             text = repository.text(target) if target and repository.index.kind_of(target) == "source" else ""
-            is_taken_by_name = (
+            is_named_import = (
                 language_family(edit.path) == "Python"
                 or "{"
-                in "".join(outline_of(edit.path, edit.text).lines[found.line - 1 : found.last_line]).partition(name)[0]
+                in "".join(outline_of(edit.path, edit.text).lines[statement.line - 1 : statement.last_line]).partition(
+                    name
+                )[0]
             )
             if (
                 target
                 and text
-                and is_taken_by_name
+                and is_named_import
                 and name != module_name(target)
                 and not is_package_file(target)
                 and name not in text
-                and not _PASSES_ON_NAMES.search(text)
+                and not _RE_EXPORTS.search(text)
             ):
-                yield DiffFinding(target, 1, Cause.UNDEFINED, CERTAIN, name, origin=(edit.path, found.line))
+                yield DiffFinding(
+                    path=target,
+                    line=1,
+                    cause=Cause.UNDEFINED,
+                    chance=CERTAIN,
+                    name=name,
+                    origin=(edit.path, statement.line),
+                )
 
 
 def undefined_templates(edit: Edit, repository: IndexedRepository) -> Iterator[DiffFinding]:
-    """A new line names a template that is not there, in a file whose other templates are."""
+    """Find new lines that name a template which does not exist, in a file where another template's name does resolve.
+
+    That other template shows the folder and the extension to expect.
+    """
     keys = [key for key in outline_of(edit.path, edit.text).keys if key.kind == "template" and "." in key.text[1:]]
-    homes = {
+    paths = {
         key: next(
             (path for path in repository.named(key.text.rpartition("/")[2]) if path.endswith(key.text.lstrip("./"))),
             None,
         )
         for key in keys
     }
-    model = next(((key, path) for key, path in homes.items() if path), None)
-    for key in keys if model else ():
-        if (
-            model
-            and not homes[key]
-            and key.line in edit.added
-            and key.text.endswith(model[0].text[model[0].text.rfind(".") :])
-        ):
+    example = next(((key.text, path) for key, path in paths.items() if path), None)
+    if not example:
+        return
+    example_name, example_path = example
+    extension = example_name[example_name.rfind(".") :]
+    for key in keys:
+        if not paths[key] and key.line in edit.added and key.text.endswith(extension):
             yield DiffFinding(
-                model[1].removesuffix(model[0].text) + key.text,
-                1,
-                Cause.UNDEFINED,
-                0.5,
-                key.text,
+                path=example_path.removesuffix(example_name) + key.text,
+                line=1,
+                cause=Cause.UNDEFINED,
+                chance=0.5,
+                name=key.text,
                 origin=(edit.path, key.line),
             )
 
 
 def removed_but_used(edit: Edit, repository: IndexedRepository) -> Iterator[DiffFinding]:
+    """Find the files that still use a name which the edit removed, and which nothing else in the repository defines."""
     if not edit.old_path or is_migration(edit.old_path):
         return
-    kept = {found.name for found in repository.index.defined_in(edit.path)}
-    removed = [found for found in Outline(edit.old_path, edit.old_text).definitions if found.name not in kept]
-    for found in [each for each in removed if each.owner != UNNAMED and each.kind != "namespace"][:_MOST_NAMES]:
-        is_gone = not repository.index.definitions(found.name) and not _is_imported(
-            found.name, outline_of(edit.path, edit.text)
+    kept = {definition.name for definition in repository.index.defined_in(edit.path)}
+    removed = [
+        definition for definition in Outline(edit.old_path, edit.old_text).definitions if definition.name not in kept
+    ]
+    for definition in [
+        definition for definition in removed if definition.owner != UNNAMED and definition.kind != "namespace"
+    ][:_MAX_REMOVED_NAMES]:
+        is_gone = not repository.index.definitions(definition.name) and not _is_imported(
+            definition.name, outline_of(edit.path, edit.text)
         )
-        for path in repository.index.code_with(found.name)[:_FILES_OPENED] if is_gone else ():
+        if not is_gone:
+            continue
+        for path in repository.index.code_with(definition.name)[:_MAX_FILES_OPENED]:
             if (
                 language_family(path) == language_family(edit.old_path)
                 and not is_migration(path)
-                and (line := _use_of(found, path, repository))
+                and (line := _line_using(definition, path, repository))
             ):
-                yield DiffFinding(path, line, Cause.REMOVED, CERTAIN, found.name, origin=(edit.path, 0))
+                yield DiffFinding(
+                    path=path,
+                    line=line,
+                    cause=Cause.REMOVED,
+                    chance=CERTAIN,
+                    name=definition.name,
+                    origin=(edit.path, 0),
+                )
 
 
 def moved_but_imported(
     edit: Edit, before: Repository, modules: ModuleResolver, repository: IndexedRepository
 ) -> Iterator[DiffFinding]:
-    old = edit.old_path
-    if not old or (old == edit.path and not edit.is_deleted) or old in repository or old.endswith(".go"):
+    """Find the imports that led to a file which the edit moved or deleted, and that now lead to no replacement."""
+    old_path = edit.old_path
+    if (
+        not old_path
+        or (old_path == edit.path and not edit.is_deleted)
+        or old_path in repository
+        or old_path.endswith(".go")
+    ):
         return
-    then = ModuleResolver(before)
-    for path in repository.index.code_with(module_name(old))[:_FILES_OPENED]:
-        for found in outline_of(path, repository.text(path)).imports:
-            names = found.names or [""]
+    old_modules = ModuleResolver(before)
+    for path in repository.index.code_with(module_name(old_path))[:_MAX_FILES_OPENED]:
+        for statement in outline_of(path, repository.text(path)).imports:
+            names = statement.names or [""]
             if any(
-                then.resolve(path, found.module, name) == old
-                and modules.resolve(path, found.module, name) in (None, then.resolve(path, found.module, ""))
+                old_modules.resolve(path, statement.module, name) == old_path
+                and modules.resolve(path, statement.module, name)
+                in (None, old_modules.resolve(path, statement.module, ""))
                 for name in names
             ):
-                yield DiffFinding(path, found.line, Cause.REMOVED, CERTAIN, old, origin=(edit.path, 0))
+                yield DiffFinding(
+                    path=path,
+                    line=statement.line,
+                    cause=Cause.REMOVED,
+                    chance=CERTAIN,
+                    name=old_path,
+                    origin=(edit.path, 0),
+                )
 
 
 def _is_imported(name: str, outline: Outline) -> bool:
-    return any(name in found.bound for found in outline.imports)
+    """Tell whether one of the file's imports binds this name."""
+    return any(name in statement.bound for statement in outline.imports)
 
 
-def _use_of(removed: Definition, path: str, repository: IndexedRepository) -> int:
-    """A library may have a name of one word, or a member's name, too: those count only with the owner or an import."""
-    outline, home = outline_of(path, repository.text(path)), module_name(removed.path)
-    for found in outline.imports:
-        if removed.name in found.bound:
-            return found.line if home in found.module else 0
+def _line_using(removed: Definition, path: str, repository: IndexedRepository) -> int:
+    """Return the line at which the file uses the removed definition, or 0 if it does not.
+
+    A library may have the same one-word name or member name, so those count only with their owner or an import.
+    """
+    outline = outline_of(path, repository.text(path))
+    defining_module = module_name(removed.path)
+    for statement in outline.imports:
+        if removed.name in statement.bound:
+            return statement.line if defining_module in statement.module else 0
     for use in outline.references_to(removed.name):
-        is_its = words(use.receiver or "")[-1:] == words(removed.owner or home)[-1:]
-        is_telling = (
+        is_on_its_owner = words(use.receiver or "")[-1:] == words(removed.owner or defining_module)[-1:]
+        is_distinctive = (
             len(words(removed.name)) > 1
             and (removed.kind == "function" or not removed.owner)
-            and (home in outline.text or path == removed.path or path.endswith((".go", ".rb")))
+            and (defining_module in outline.text or path == removed.path or path.endswith((".go", ".rb")))
         )
         is_local = any(
             line.partition(removed.name)[2].lstrip().startswith(("=", ":"))
             for _, line in lines_containing(outline.text, removed.name)
         )
-        if (is_its or is_telling) and not is_local:
+        if (is_on_its_owner or is_distinctive) and not is_local:
             return use.line
     return 0

@@ -8,8 +8,8 @@ from nodes.common.words import terms
 from nodes.passages.source import Source
 from state.research import GENERAL_WORKER, Topic, TopicResult
 
-FEWEST_SLOTS = 4
-_MOST_NAMED = 10
+MIN_SLOTS = 4
+_MAX_NAMED_LIBRARIES = 10
 """A library that was asked for by name gets a slot of its own."""
 
 ADD_WEB = "add --web"
@@ -20,41 +20,59 @@ _SET_UP_SEARCH = "set SEARXNG_URL, TAVILY_API_KEY, BRAVE_API_KEY or EXA_API_KEY"
 def assign_topics(
     topics: list[Topic], sources: Sequence[Source], agents: AgentSet, settings: Settings
 ) -> tuple[list[Topic], list[TopicResult]]:
-    """Every topic with its worker, and a `deferred` result for each one that is not to run."""
-    assigned, causes = [], {}
+    """Give each topic to a worker agent. Return all topics, and a `deferred` result for each that will not run.
+
+    A topic is deferred if no worker has a source for it, or if it is past the number of topics that may run.
+    """
+    assigned = []
+    why_deferred = {}
     for topic in topics:
         worker = _worker_for(topic, sources, agents)
         assigned.append(topic.model_copy(update={"worker": (worker or agents.general).name}))
         if not worker:
-            causes[topic.id] = _what_would_serve(topic, sources, settings)
-    slots = max(FEWEST_SLOTS, settings.research.researcher.max_researchers_parallel)
-    servable = [topic for topic in assigned if topic.id not in causes]
-    slots += max(sum(bool(topic.package) and topic.addressed for topic in servable[:_MOST_NAMED]) - FEWEST_SLOTS + 1, 0)
-    reserved = [next((t for t in servable if t.kind == kind), None) for kind in ("best_practices", "stack_specific")]
-    in_turn = dict.fromkeys(topic.id for topic in (*reserved, *servable) if topic)
-    causes |= dict.fromkeys(list(in_turn)[slots:], f"only {slots} topics run; raise max_researchers_parallel")
-    deferred = [TopicResult(**dict(t), status="deferred", cause=causes[t.id]) for t in assigned if t.id in causes]
+            why_deferred[topic.id] = _advice_for_deferred(topic, sources, settings)
+    slots = max(MIN_SLOTS, settings.research.researcher.max_researchers_parallel)
+    servable = [topic for topic in assigned if topic.id not in why_deferred]
+    slots += max(
+        sum(bool(topic.package) and topic.addressed for topic in servable[:_MAX_NAMED_LIBRARIES]) - MIN_SLOTS + 1, 0
+    )
+    reserved = [
+        next((topic for topic in servable if topic.kind == kind), None) for kind in ("best_practices", "stack_specific")
+    ]
+    by_priority = dict.fromkeys(topic.id for topic in (*reserved, *servable) if topic)
+    why_deferred |= dict.fromkeys(list(by_priority)[slots:], f"only {slots} topics run; raise max_researchers_parallel")
+    deferred = [
+        TopicResult(**dict(topic), status="deferred", cause=why_deferred[topic.id])
+        for topic in assigned
+        if topic.id in why_deferred
+    ]
     return assigned, deferred
 
 
 def sources_for(topic: Topic, agent: Agent, sources: Sequence[Source]) -> list[Source]:
-    """The agent's sources that serve the topic, in the order of preference. A tool made for the question leads."""
+    """List the agent's sources that can answer the topic, with the tools that best match the question first."""
     usable = [source for source in sources if agent.may_use(source.name) and source.serves(topic)]
-    return sorted(usable, key=lambda source: -_fit(topic, source))
+    return sorted(usable, key=lambda source: -_shared_word_count(topic, source))
 
 
-def _fit(topic: Topic, source: Source) -> int:
+def _shared_word_count(topic: Topic, source: Source) -> int:
+    """Count the words that a question shares with the name and description of a user's tool. Other sources score 0."""
     if source.kind != "tools" or topic.kind != "question":
         return 0
     return len(set(terms(topic.question)) & set(terms(f"{source.name} {source.description}")))
 
 
 def _worker_for(topic: Topic, sources: Sequence[Source], agents: AgentSet) -> Agent | None:
+    """Choose the agent for a topic: the one that it names if that has a source for it, or else one with the best
+    source.
+    """
     if topic.kind == "stack_specific" or topic.worker != GENERAL_WORKER:
         named = agents.worker_for(topic.worker)
         if sources_for(topic, named, sources):
             return named
-    serving = sorted((source for source in sources if source.serves(topic)), key=lambda source: -_fit(topic, source))
+    serving = sorted(
+        (source for source in sources if source.serves(topic)), key=lambda source: -_shared_word_count(topic, source)
+    )
     if serving and serving[0].kind == "packages" and agents.general.may_use(serving[0].name):
         return agents.general
     return next(filter(None, (agents.worker_for_source(source.name) for source in serving)), None)
@@ -67,7 +85,8 @@ def waits_for_network(topic: Topic, sources: Sequence[Source], settings: Setting
     return settings.options.offline and not any(source.serves(topic) for source in sources)
 
 
-def _what_would_serve(topic: Topic, sources: Sequence[Source], settings: Settings) -> str:
+def _advice_for_deferred(topic: Topic, sources: Sequence[Source], settings: Settings) -> str:
+    """Say which flag or setting would give this topic a source to research it in."""
     options = settings.options
     if any(source.serves(topic) for source in sources):
         return "no worker in agents.json has a tool for it"

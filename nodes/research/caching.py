@@ -18,7 +18,10 @@ from state.stores.signatures import has_valid_signature
 
 
 def cache_key(topic: Topic, setup: str, report: ScoutReport | None) -> str:
-    """`setup` stands for the sources, tools, agents and models of the run."""
+    """Hash all that a topic's answer depends on: the question, the library, the project's use of it, and `setup`.
+
+    `setup` identifies the sources, tools, agents and models of the run.
+    """
     question = re.sub(r"[\s.?!]+$", "", " ".join(topic.question.casefold().split()))
     about = topic.model_dump(exclude={"question", "reason", "subject"})
     project: list[object] = []
@@ -33,12 +36,16 @@ def cache_key(topic: Topic, setup: str, report: ScoutReport | None) -> str:
 async def load_cached_result(
     entry: CacheEntry, key: str, topic: Topic, repository: Repository | None, sources: Sequence[Source], ledger: Ledger
 ) -> TopicResult | None:
-    """The cached result, unless it quotes lines of the repository that have changed since, or may be forged."""
+    """Return the cached result, and add its evidence to the ledger. Return None if it cannot be trusted.
+
+    That is when it quotes repository lines that have changed, or has no valid signature and its sources do not confirm
+    it.
+    """
     verdicts = await asyncio.to_thread(verify_local, entry.topic.evidence, repository) if repository else {}
     if any(verdict.standing != "holds" for verdict in verdicts.values()):
         return None
-    is_ours = await asyncio.to_thread(has_valid_signature, entry.topic.content_to_sign(key), entry.topic.seal)
-    if not is_ours and not await _stands_at_its_sources(entry.topic, topic, sources, set(verdicts)):
+    is_signed = await asyncio.to_thread(has_valid_signature, entry.topic.content_to_sign(key), entry.topic.seal)
+    if not is_signed and not await _sources_confirm(entry.topic, topic, sources, set(verdicts)):
         return None
     ledger.evidence |= entry.topic.evidence
     for warning in entry.topic.warnings:
@@ -47,8 +54,12 @@ async def load_cached_result(
     return entry.topic.result.model_copy(update=as_planned | {"cached": True, "cached_age_seconds": entry.age_seconds})
 
 
-async def _stands_at_its_sources(cached: CachedTopic, topic: Topic, sources: Sequence[Source], local: set[str]) -> bool:
-    """For an entry that came from someone else or from an earlier release. A check that cannot be made fails."""
+async def _sources_confirm(cached: CachedTopic, topic: Topic, sources: Sequence[Source], local: set[str]) -> bool:
+    """Check an unsigned cache entry by finding each of its quotes again at its source. A check that cannot be made
+    fails.
+
+    `local` has the keys of the quotes from the repository, which were checked already.
+    """
     findings = cached.result.findings
     is_cited = all(finding.evidence and cached.evidence.keys() >= set(finding.evidence) for finding in findings)
     if not findings or not is_cited or cached.warnings or cached.result.id != topic.id:
@@ -66,5 +77,6 @@ async def _stands_at_its_sources(cached: CachedTopic, topic: Topic, sources: Seq
 
 
 def to_cached_topic(result: TopicResult, evidence: Mapping[str, Evidence], warnings: list[str]) -> CachedTopic:
+    """Bundle a research result with the evidence that it cites and its warnings, for the cache."""
     cited = {key: evidence[key] for finding in result.findings for key in finding.evidence}
     return CachedTopic(result=result, evidence=cited, warnings=warnings)

@@ -1,4 +1,4 @@
-"""Whether to look outside the repository: the first row of the table that holds wins."""
+"""Decides whether a request needs research outside the repository, from its risk, its uncertainty and the flags."""
 
 import re
 
@@ -10,9 +10,9 @@ from state.request import Purpose, Request
 from state.research import Signals
 from state.scout import ScoutReport
 
-SIMPLE_CHANGE_FILES = 5
+MAX_FILES_OF_A_SIMPLE_CHANGE = 5
 
-_ASKED_FOR = {
+_OPTIONS_THAT_FORCE_RESEARCH = {
     "fresh": "fresh research",
     "deep": "deep research",
     "research_only": "research only",
@@ -24,10 +24,13 @@ _ASKED_FOR = {
 def decide_on_research(
     request: Request, settings: Settings, signals: Signals, report: ScoutReport | None
 ) -> tuple[Decision, str]:
-    found, may_skip, because = report or ScoutReport(), settings.research.skip_conditions, signals.because
+    """Decide whether to research outside the repository, and give the reason. The first rule that applies wins."""
+    report = report or ScoutReport()
+    may_skip = settings.research.skip_conditions
+    because = signals.because
     if not settings.research.researcher.enabled:
         return "SKIP_EXTERNAL", "researchers are off"
-    if asked := [words for option, words in _ASKED_FOR.items() if getattr(settings.options, option)]:
+    if asked := [words for option, words in _OPTIONS_THAT_FORCE_RESEARCH.items() if getattr(settings.options, option)]:
         return "RUN_EXTERNAL", f"{asked[0]} was asked for"
     if signals.topic_risk == "high":
         return "RUN_EXTERNAL", f"high risk ({because['topic_risk']})"
@@ -38,25 +41,26 @@ def decide_on_research(
     if may_skip.debug_mode and request.purpose == Purpose.BUG:
         sign = f'"{request.bug_sign}"' if request.bug_sign else "a stack trace"
         return "SKIP_EXTERNAL", f"a bug to fix ({sign})"
-    if may_skip.quick_mode_eligible and signals.user_intent != "thoroughness" and _is_simple(request, found):
+    if may_skip.quick_mode_eligible and signals.user_intent != "thoroughness" and _is_simple(request, report):
         return "SKIP_EXTERNAL", "a simple change, to few files and with no library named"
-    if len(found.precedents) >= 2 and found.precedents_agree and signals.user_familiarity == "high":
+    if len(report.precedents) >= 2 and report.precedents_agree and signals.user_familiarity == "high":
         return "SKIP_EXTERNAL", "earlier commits agree on the way, and familiarity is high"
-    if signals.user_intent == "speed" and (found.precedents or found.confident):
+    if signals.user_intent == "speed" and (report.precedents or report.confident):
         return "SKIP_EXTERNAL", "speed was asked for, and local patterns are adequate"
     return "RUN_EXTERNAL", "the repository alone may not settle it"
 
 
 def _is_simple(request: Request, report: ScoutReport) -> bool:
+    """Tell whether the change is confidently located, touches few files and names no library."""
     names_a_library = any(use.named for use in report.libraries) or libraries_named(request.searched)
-    return report.confident and report.likely_files <= SIMPLE_CHANGE_FILES and not names_a_library
+    return report.confident and report.likely_files <= MAX_FILES_OF_A_SIMPLE_CHANGE and not names_a_library
 
 
-# Reading the four signals from flags and the request's prose.
+# Signals: risk, familiarity, intent and uncertainty.
 
 
 def _any_of(*alternatives: str) -> re.Pattern[str]:
-    """Whole words, but not those of a file's name."""
+    """Compile a pattern that matches any of the alternatives as whole words, but not inside a file's name."""
     return re.compile(rf"(?<![\w.])(?:{'|'.join(alternatives)})(?![\w/-]{{0,80}}\.\w|\w)", re.I)
 
 
@@ -92,9 +96,15 @@ _OPEN_CHOICE = re.compile(
 
 
 def read_signals(request: Request, options: Options) -> Signals:
-    signals, prose = Signals(), request.prose
+    """Read the risk and the uncertainty from the request's words.
+
+    Flags override them, and set familiarity and intent.
+    """
+    signals = Signals()
+    prose = request.prose
     if risky := _HIGH_RISK.search(prose):
-        signals.topic_risk, signals.because["topic_risk"] = "high", f'"{risky[0].lower()}"'
+        signals.topic_risk = "high"
+        signals.because["topic_risk"] = f'"{risky[0].lower()}"'
     if choice := _OPEN_CHOICE.search(prose):
         signals.uncertainty_level = "high"
         signals.because["uncertainty_level"] = f'"{choice[choice.lastindex or 0].lower()}"'
@@ -111,6 +121,7 @@ def read_signals(request: Request, options: Options) -> Signals:
 
 
 def signals_for_greenfield(signals: Signals) -> Signals:
+    """Return the signals for a project with no code: uncertainty is high, unless the request or a flag has set it."""
     if "uncertainty_level" in signals.because:
         return signals
     because = signals.because | {"uncertainty_level": "greenfield"}

@@ -18,7 +18,7 @@ from nodes.research.documents import Quoter
 from nodes.research.tools.user_tools import UserTools
 from nodes.research.web import advisories
 from nodes.research.web.advisories import Advisories
-from nodes.research.web.fetch import DocsUrl, Sites, WebFetch
+from nodes.research.web.fetch import DocsSiteReader, DocsUrl, WebFetch
 from nodes.research.web.pages import PageFetcher, urls_in
 from nodes.research.web.search import WebSearch, configured_providers, how_to_set_up
 
@@ -26,7 +26,10 @@ _RENAMED = {"mcp__exa__get_code_context_exa": "mcp__exa__web_search_exa"}
 
 
 class OutsideSources:
-    """Building it reads the user's config files, and raises InputError for a bad one that a flag names."""
+    """Opens and closes the web sources and user's tools that a run's options allow.
+
+    Building it reads the user's config files, and raises InputError for a bad one that a flag names.
+    """
 
     def __init__(
         self,
@@ -39,9 +42,13 @@ class OutsideSources:
         rerank: Rerank | None = None,
     ) -> None:
         options = settings.options
-        self._settings, self._http, self._with_model, self._docs_url = settings, http, with_model, docs_url
+        self._settings = settings
+        self._http = http
+        self._with_model = with_model
+        self._docs_url = docs_url
         self._allowed = [] if options.offline else options.allowed_sources
-        self._quoter, self._pages = Quoter(rerank), PageFetcher(http, urls_in(request_text))
+        self._quoter = Quoter(rerank)
+        self._pages = PageFetcher(http, urls_in(request_text))
         self._agents = load_agents(options.agents)
         self._declared = load_tools(options.tools)
         self._opening: asyncio.Task[list[Source]] | None = None
@@ -62,7 +69,7 @@ class OutsideSources:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with whatever changes these sources' answers. It is a hash, so it shows no key."""
+        """A hash of the settings that change these sources' answers, for cache keys. It reveals no API key."""
         shape = (
             sorted(self._allowed),
             sorted(self._settings.options.allow_hosts),
@@ -75,12 +82,14 @@ class OutsideSources:
         return hashlib.sha256(ascii(shape).encode()).hexdigest()[:16]
 
     async def open(self) -> list[Source]:
+        """Return the sources in order of preference, starting the MCP servers on the first call."""
         if self._opening is None:
             self._opening = asyncio.create_task(self._open())
         # One caller's time-out must not break off the opening that the others wait for.
         return list(await asyncio.shield(self._opening))
 
     async def close(self) -> None:
+        """Stop the MCP servers, even if they are still starting."""
         if self._opening:
             self._opening.cancel()
             await asyncio.wait([self._opening])
@@ -88,6 +97,10 @@ class OutsideSources:
             self._opening = None
 
     def _usable_tools(self) -> ToolSet:
+        """Return the declared tools if this run may use them.
+
+        Those borrowed from the app bob-bar's config need a model.
+        """
         tools = self._declared
         if "tools" not in self._allowed:
             return ToolSet()
@@ -99,6 +112,7 @@ class OutsideSources:
         return tools
 
     async def _open(self) -> list[Source]:
+        """Start the user's tools, leave out those that this run may not call, and add the allowed web sources."""
         tools = await self._user_tools.open()
         self.failures = [f"{server.cause}; it was left out" for server in self._user_tools.failed]
         self.warnings += self.failures
@@ -116,20 +130,23 @@ class OutsideSources:
                 "(with --model, allow one by --allow-tool NAME)"
             )
         tools = [tool for tool in tools if tool.name not in unsafe]
-        if idle := [tool.name for tool in tools if tool.needs_model and not self._with_model]:
-            self.not_covered.append(f"the tools that only a model may call: {', '.join(idle)} (add --model)")
-        sources: list[Source] = [tool for tool in tools if tool.name not in idle]
+        if needing_a_model := [tool.name for tool in tools if tool.needs_model and not self._with_model]:
+            self.not_covered.append(f"the tools that only a model may call: {', '.join(needing_a_model)} (add --model)")
+        sources: list[Source] = [tool for tool in tools if tool.name not in needing_a_model]
         if self._providers:
             sources.append(WebSearch(self._providers, self._pages, self._quoter))
         if "docs" in self._allowed:
-            sources.append(WebFetch(self._pages, Sites(self._pages), self._quoter, self._docs_url))
+            sources.append(WebFetch(self._pages, DocsSiteReader(self._pages), self._quoter, self._docs_url))
         if "advisories" in self._allowed:
             sources.append(Advisories(self._http, self._quoter))
-        return in_order(sources, self._settings.research.researcher.search_tool_preference)
+        return sort_by_preference(sources, self._settings.research.researcher.search_tool_preference)
 
 
-def in_order(sources: Sequence[Source], preference: Sequence[str]) -> list[Source]:
-    """Those that `preference` names come first, in its order. An MCP tool is `server:tool` or `mcp__server__tool`."""
+def sort_by_preference(sources: Sequence[Source], preference: Sequence[str]) -> list[Source]:
+    """Sort the sources so that those which `preference` names come first, in its order.
+
+    An MCP tool may be named as `server:tool` or as `mcp__server__tool`.
+    """
     names = [name for given in preference for name in (given, _RENAMED.get(given, given))]
 
     def place(source: Source) -> int:

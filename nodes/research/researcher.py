@@ -1,4 +1,4 @@
-"""The researcher by rules: it asks each source in turn until one has passages."""
+"""The research on one topic, within its agent's tools and budget, and the way of doing it without a model."""
 
 import asyncio
 import logging
@@ -17,16 +17,17 @@ from nodes.passages.source import Passage, Reply, Source, SourceFailure, SourceU
 from nodes.research.assignment import sources_for
 from state.research import Finding, Topic, TopicResult
 
-# One agent's work on one topic. Its tools and its budget of queries are enforced here, whoever decides what to ask.
+MAX_FINDINGS = 5
 
-
-MOST_FINDINGS = 5
+_MAX_EXTRA_PASSAGES = 2
 
 logger = logging.getLogger("blueprint")
 
 
 @dataclass(frozen=True)
 class ResearchBudget:
+    """How many queries and seconds one topic's research may use."""
+
     queries: int
     seconds: float
     limit: str
@@ -34,17 +35,22 @@ class ResearchBudget:
 
 
 class TopicResearch:
+    """One agent's research on one topic. All searches go through it, so it enforces the agent's tools and budget."""
+
     def __init__(
         self, topic: Topic, agent: Agent, sources: Sequence[Source], budget: ResearchBudget, ledger: Ledger
     ) -> None:
-        """`topic` may be an earlier result, whose queries then count against the budget."""
-        self.topic, self.agent, self.ledger = topic, agent, ledger
+        """Start the clock. `topic` may be an earlier result, whose queries then count against the budget."""
+        self.topic = topic
+        self.agent = agent
+        self.ledger = ledger
         self.sources = sources_for(topic, agent, sources)
         self.queries = list(topic.queries) if isinstance(topic, TopicResult) else []
         self._changes = topic.changes if isinstance(topic, TopicResult) else []
         self.failures: list[str] = []
         self.trail: list[str] = []
-        self._budget, self._started = budget, time.monotonic()
+        self._budget = budget
+        self._started = time.monotonic()
         self._unavailable: list[str] = []
         self._has_reply = bool(self.queries)
         self._replies: dict[tuple[str, str], list[Passage]] = {}
@@ -58,17 +64,22 @@ class TopicResearch:
         return self._budget.queries - len(self.queries)
 
     def has_asked(self, source: Source, query: str) -> bool:
+        """Tell whether this query was already put to this source."""
         return f"{source.name}: {query}" in self.queries
 
     async def search(self, source: Source, query: str) -> list[Passage]:
-        return await self._ask(source, query, lambda: source.search(self.topic, mask(query)))
+        """Search a source for the query, with secrets masked, and return its passages."""
+        return await self._query_source(source, query, lambda: source.search(self.topic, mask(query)))
 
     async def call(self, tool: Any, arguments: dict[str, Any]) -> list[Passage]:
         """Call one of the user's tools with arguments of the agent's choosing."""
-        return await self._ask(tool, repr(arguments), lambda: tool.call(self.topic, arguments))
+        return await self._query_source(tool, repr(arguments), lambda: tool.call(self.topic, arguments))
 
     def finding(self, passage: Passage, text: str | None = None) -> Finding:
-        """A finding on a passage that a source gave. Only in this way does a quote become evidence."""
+        """Make a finding of a source's passage, and record its quotes as evidence.
+
+        `text` replaces the passage's claim.
+        """
         return Finding(
             text=mask(text or passage.claim),
             evidence=[self.ledger.add(item) for item in (passage.evidence, *passage.support)],
@@ -78,17 +89,22 @@ class TopicResearch:
         )
 
     def fail(self, cause: str) -> None:
+        """Record a failure, which will mark the topic's result as partial or failed."""
         self.note(f"failed: {cause}")
         self.failures.append(mask(cause))
 
     def note(self, line: str) -> None:
+        """Add a line, with secrets masked, to the topic's log and to the debug log."""
         self.trail.append(mask(line))
         logger.debug(
             "%s on %s: %s", self.agent.name, self.topic.package or self.topic.subject or "a question", mask(line)
         )
 
     async def conclude(self, work: Coroutine[Any, Any, list[Finding]], so_far: Sequence[Finding] = ()) -> TopicResult:
-        """Await `work` within the topic's time. Whatever goes wrong in it costs this topic alone."""
+        """Await `work` within the topic's time, and return the topic's result.
+
+        An error or a time-out fails only this topic, whose result then has the findings in `so_far`.
+        """
         try:
             if self._budget.seconds <= 0:
                 work.close()
@@ -105,26 +121,36 @@ class TopicResearch:
         return self._result(list(so_far))
 
     def _result(self, findings: list[Finding]) -> TopicResult:
+        """Build the topic's result, with a status of answered, gap (nothing found), failed, or deferred (no source
+        available).
+        """
         earlier_ms = self.topic.duration_ms if isinstance(self.topic, TopicResult) else 0
         result = TopicResult(
             **{name: getattr(self.topic, name) for name in Topic.model_fields},
             status="answered" if findings else "gap",
-            findings=findings[:MOST_FINDINGS],
+            findings=findings[:MAX_FINDINGS],
             changes=self._changes,
             queries=self.queries,
             duration_ms=earlier_ms + round((time.monotonic() - self._started) * 1000),
         )
         if self.failures:
-            result.status, result.cause = "answered" if findings else "failed", "; ".join(dict.fromkeys(self.failures))
+            result.status = "answered" if findings else "failed"
+            result.cause = "; ".join(dict.fromkeys(self.failures))
             self.ledger.mark_partial(
                 f"Research on {result.package or result.subject or 'a question'} failed: {result.cause}"
             )
         elif not findings and not self._has_reply and self._unavailable:
-            result.status, result.cause = "deferred", self._unavailable[0]
+            result.status = "deferred"
+            result.cause = self._unavailable[0]
         self.note(f"{result.status}, with {len(result.findings)} findings")
         return result
 
-    async def _ask(self, source: Source, query: str, asking: Callable[[], Awaitable[Reply]]) -> list[Passage]:
+    async def _query_source(self, source: Source, query: str, send: Callable[[], Awaitable[Reply]]) -> list[Passage]:
+        """Send a query if the agent may use the source and has queries left, and return the passages whose quotes check
+        out.
+
+        A repeated query is answered from memory. A source's failure is recorded, and gives no passages.
+        """
         if (source.name, query) in self._replies:
             return self._replies[source.name, query]
         if source not in self.sources or self.queries_left <= 0:
@@ -133,7 +159,7 @@ class TopicResearch:
         self.queries.append(f"{source.name}: {mask(query)}")
         self.note(f"asks {self.queries[-1]}")
         try:
-            reply = await asking()
+            reply = await send()
         except SourceUnavailable as reason:
             self.note(f"{source.name} is unavailable: {reason}")
             self._unavailable.append(mask(str(reason)))
@@ -144,45 +170,52 @@ class TopicResearch:
         self._has_reply = True
         if reply.changes:
             self._changes = [
-                each.model_copy(update={"evidence": list(map(self.ledger.add, quotes))})
-                for each, quotes in reply.changes
+                change.model_copy(update={"evidence": list(map(self.ledger.add, quotes))})
+                for change, quotes in reply.changes
             ]
         if reply.version:
             self.topic = self.topic.model_copy(update={"version": reply.version})
         for warning in reply.warnings:
             self.ledger.warn(warning)
         passages = [
-            replace(passage, source=source.name) for passage in reply.passages if await _stands(source, passage)
+            replace(passage, source=source.name)
+            for passage in reply.passages
+            if await _quote_is_genuine(source, passage)
         ]
-        self.note(f"{source.name} gave {len(passages)} passages: {', '.join(p.evidence.place for p in passages)}")
+        self.note(
+            f"{source.name} gave {len(passages)} passages: {', '.join(passage.evidence.place for passage in passages)}"
+        )
         self._replies[source.name, query] = passages
         return passages
 
 
-async def _stands(source: Source, passage: Passage) -> bool:
-    """Pages and tool replies are not kept past the process, so their quotes are verified while they are at hand."""
+async def _quote_is_genuine(source: Source, passage: Passage) -> bool:
+    """Tell whether a quote from a page or a tool occurs in its text.
+
+    It is checked now, since those texts are not stored.
+    """
     if passage.evidence.kind not in ("web", "tool"):
         return True
     return verify(passage.evidence, await source.text_at(passage.evidence)).standing == "holds"
 
 
-_ROOM_FOR_ADDED = 2
-
-
 async def research_by_rules(topic_research: TopicResearch) -> list[Finding]:
+    """Research a topic without a model: ask each source in turn until one has passages, and add advisories and linked
+    pages.
+    """
     passages: list[Passage] = []
-    added: list[Passage] = []
+    extra: list[Passage] = []
     for source in topic_research.sources:
-        if always_asked(source, topic_research):
-            added += await topic_research.search(source, topic_research.topic.question)
+        if is_always_searched(source, topic_research):
+            extra += await topic_research.search(source, topic_research.topic.question)
         elif not passages:
             passages = await topic_research.search(source, topic_research.topic.question)
-    added = added[: _ROOM_FOR_ADDED if passages else MOST_FINDINGS]
-    return [topic_research.finding(passage) for passage in passages[: MOST_FINDINGS - len(added)] + added]
+    extra = extra[: _MAX_EXTRA_PASSAGES if passages else MAX_FINDINGS]
+    return [topic_research.finding(passage) for passage in passages[: MAX_FINDINGS - len(extra)] + extra]
 
 
-def always_asked(source: Source, topic_research: TopicResearch) -> bool:
-    """Advisories and a page that the user linked to matter whatever else was found."""
+def is_always_searched(source: Source, topic_research: TopicResearch) -> bool:
+    """Tell whether the source is searched whatever else was found: advisories are, and pages that the user linked."""
     is_linked_page = (
         source.kind == "docs" and not topic_research.topic.package and bool(URL.search(topic_research.topic.question))
     )

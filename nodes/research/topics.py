@@ -1,8 +1,7 @@
-"""The questions that are worth researching for a request, most pertinent first."""
+"""Makes the topics to research for a request, most relevant first: questions to libraries, linked pages and hooks."""
 
 import re
 from dataclasses import dataclass
-from functools import partial
 from typing import cast, get_args
 
 from configs.errors import InputError
@@ -21,25 +20,33 @@ from state.request import Request, Upgrade
 from state.research import Topic
 from state.scout import ScoutReport
 
-# Topics about libraries: which ones, at which version, and to what end.
-
-
-IMPORTED_LIBRARIES = 2
-_LINES_THAT_MATTER = 20
+MAX_IMPLIED_LIBRARIES = 2
+_LINES_AT_THE_CHANGE = 20
 
 _ECOSYSTEMS: tuple[Ecosystem, ...] = get_args(Ecosystem)
 _LIBRARY = re.compile(r"(?P<name>@?[A-Za-z0-9][\w./:-]*)(?:(?:@|==)(?P<version>[\w.+!-]+))?", re.A)
 
+MAX_QUESTION_CHARS = 600
+
+_CLAUSE_END = re.compile(r"[,;.](?: and| then)? | (?:and|then) ")
+_PART_END = re.compile(
+    r"(?<=\?)\s+(?:(?:and|also)\b,?\s*)*|\n\s*(?:[-*]|\d+[.)])\s+"
+    r"|(?:[,;]?\s+and|;)\s+(?:also\s+)?(?=(?:what|which|who|when|where|why|how)\b)",
+    re.I,
+)
+
 
 @dataclass(frozen=True)
 class WantedLibrary:
+    """A library as the user gave it with `--library`."""
+
     ecosystem: Ecosystem | None
     name: str
     version: str | None = None
 
 
 def parse_library(text: str) -> WantedLibrary:
-    """Read `[ECOSYSTEM:]NAME[@VERSION]`."""
+    """Parse a value of `--library`, which is `[ECOSYSTEM:]NAME[@VERSION]`. Raise InputError if it is malformed."""
     prefix, colon, rest = text.strip().partition(":")
     ecosystem = cast(Ecosystem, prefix.lower()) if prefix.lower() in _ECOSYSTEMS and colon else None
     if colon and not ecosystem:
@@ -51,96 +58,118 @@ def parse_library(text: str) -> WantedLibrary:
 
 
 class LibraryTopics:
-    """Topics that put one question to each of the libraries in play."""
+    """Makes research topics that put one question to libraries, each at the version that the project uses."""
 
     def __init__(self, question: str, repository: Repository | None, report: ScoutReport | None) -> None:
-        self.question, self.repository, self.report = question, repository, report or ScoutReport()
+        self.question = question
+        self.repository = repository
+        self.report = report or ScoutReport()
 
     def given(self, libraries: list[str]) -> list[Topic]:
-        return [self._for_wanted(parse_library(text)) for text in libraries]
+        """Make a topic for each value of `--library`."""
+        return [self._topic_for_option(parse_library(text)) for text in libraries]
 
     def upgrades(self, upgrades: list[Upgrade]) -> list[Topic]:
         """Make a topic for each of the request's upgrades that names a dependency of the project."""
         return [
-            self._upgrade(dependency, upgrade.to_version)
+            self._upgrade_topic(dependency, upgrade.to_version)
             for upgrade in upgrades
             for name in dependencies_called(upgrade.package, self.report.stack.dependencies)
-            if (dependency := self._direct(None, name))
+            if (dependency := self._find_direct_dependency(None, name))
         ]
 
     def named(self, text: str) -> list[Topic]:
-        held = [(use.ecosystem, use.package) for use in self.report.libraries if use.named]
-        topics = [self.about(ecosystem, package, "the request names it") for ecosystem, package in held]
-        taken = {package.lower() for _, package in held}
-        present = {dependency.ecosystem for dependency in self.report.stack.dependencies}
-        known = sorted(libraries_named(text), key=lambda library: self._rank_of(library.ecosystem))
+        """Make a topic for each library that the request's text names, or that its stack trace runs through."""
+        named_dependencies = [(use.ecosystem, use.package) for use in self.report.libraries if use.named]
+        topics = [self.about(ecosystem, package, "the request names it") for ecosystem, package in named_dependencies]
+        taken = {package.lower() for _, package in named_dependencies}
+        project_ecosystems = {dependency.ecosystem for dependency in self.report.stack.dependencies}
+        known = sorted(libraries_named(text), key=lambda library: self._ecosystem_rank(library.ecosystem))
         for library in known:
             if not {library.name.lower(), library.package.lower()} & taken and (
-                not present or library.ecosystem in present
+                not project_ecosystems or library.ecosystem in project_ecosystems
             ):
                 taken |= {library.name.lower(), library.package.lower()}
-                package = self._held_sibling(library.package, library.name) or library.package
+                package = self._variant_in_project(library.package, library.name) or library.package
                 topics.append(self.about(library.ecosystem, package, "the request names it"))
-        traced = filter(None, (self._direct(None, name) for name in self.report.trace_libraries))
-        return topics + [self._usage(dependency, "the stack trace runs through it") for dependency in traced]
+        traced = filter(None, (self._find_direct_dependency(None, name) for name in self.report.trace_libraries))
+        return topics + [self._usage_topic(dependency, "the stack trace runs through it") for dependency in traced]
 
-    def _held_sibling(self, package: str, product: str) -> str | None:
-        """A product may come as a variant, or as several packages of one npm scope."""
-        scope, word = package.partition("/")[0], product.rpartition(" ")[2].lower()
-        held = [each.name for each in self.report.stack.dependencies if each.name.startswith(f"{scope}/")]
-        siblings = (name for name in held if word in name.partition("/")[2].split("-"))
-        if not scope.startswith("@") and not self._direct(None, package):
+    def _variant_in_project(self, package: str, product: str) -> str | None:
+        """Find the package under which the project has this product, if not under its usual one.
+
+        That may be a variant of the package, or another package of the same npm scope.
+        """
+        scope = package.partition("/")[0]
+        word = product.rpartition(" ")[2].lower()
+        in_scope = [
+            dependency.name for dependency in self.report.stack.dependencies if dependency.name.startswith(f"{scope}/")
+        ]
+        siblings = (name for name in in_scope if word in name.partition("/")[2].split("-"))
+        if not scope.startswith("@") and not self._find_direct_dependency(None, package):
             return next(
-                (each.name for each in self.report.stack.dependencies if product_of(each.name) == package), None
+                (
+                    dependency.name
+                    for dependency in self.report.stack.dependencies
+                    if product_of(dependency.name) == package
+                ),
+                None,
             )
-        return next(siblings, None) if scope.startswith("@") and package not in held else None
+        return next(siblings, None) if scope.startswith("@") and package not in in_scope else None
 
     def named_in(self, question: str) -> list[Topic]:
-        """The libraries that this text names, whatever the request does."""
-        held = [
-            each
-            for each in self.report.stack.dependencies
-            if LibraryNameFinder(question).find(re.split(r"[/:]", each.name)[-1], (each.name,), False)
+        """Make topics for the first libraries that a follow-up question names, preferring the project's own."""
+        dependencies = [
+            library
+            for library in self.report.stack.dependencies
+            if LibraryNameFinder(question).find(re.split(r"[/:]", library.name)[-1], (library.name,), False)
         ]
         known = [(library.ecosystem, library.package) for library in libraries_named(question)]
-        present = {dependency.ecosystem for dependency in self.report.stack.dependencies}
-        packages = [(each.ecosystem, each.name) for each in held] or [
-            each for each in known if each[0] in present or not present
+        project_ecosystems = {dependency.ecosystem for dependency in self.report.stack.dependencies}
+        packages = [(library.ecosystem, library.name) for library in dependencies] or [
+            library for library in known if library[0] in project_ecosystems or not project_ecosystems
         ]
         return [
             self.about(ecosystem, package, "")
-            for ecosystem, package in list(dict.fromkeys(packages))[:IMPORTED_LIBRARIES]
+            for ecosystem, package in list(dict.fromkeys(packages))[:MAX_IMPLIED_LIBRARIES]
         ]
 
     def nearby(self, *, with_the_framework: bool) -> list[Topic]:
-        """The libraries that the change plainly goes through."""
+        """Make topics for the libraries that the code to be changed uses, though the request does not name them."""
         imported = [use for use in self.report.libraries if not use.named and self._is_at_the_change(use)]
         topics = [self.about(use.ecosystem, use.package, "the top files import it") for use in imported]
-        chosen = topics[:1] + (self.main_framework() if with_the_framework else []) + topics[1:IMPORTED_LIBRARIES]
+        chosen = topics[:1] + (self.main_framework() if with_the_framework else []) + topics[1:MAX_IMPLIED_LIBRARIES]
         return [topic.model_copy(update={"addressed": False}) for topic in chosen if topic.purpose == "usage"]
 
     def main_framework(self) -> list[Topic]:
-        """On the side where the change is."""
-        side = ecosystem_of(self.report.files[0].path) if self.report.files else None
-        frameworks = [(e.ecosystem, e.package) for e in self.report.stack.frameworks if e.ecosystem and e.package]
-        frameworks = [each for each in frameworks if side in (None, each[0])]
+        """Make a topic for the project's main framework in the ecosystem of the top-ranked file, if there is one."""
+        top_ecosystem = ecosystem_of(self.report.files[0].path) if self.report.files else None
+        frameworks = [
+            (entry.ecosystem, entry.package)
+            for entry in self.report.stack.frameworks
+            if entry.ecosystem and entry.package
+        ]
+        frameworks = [framework for framework in frameworks if top_ecosystem in (None, framework[0])]
         return [self.about(ecosystem, package, "the main framework") for ecosystem, package in frameworks[:1]]
 
     def _is_at_the_change(self, use: LibraryUse) -> bool:
-        """Whether the request's words touch the library, or the lines that matter in the first file use it."""
+        """Tell whether the request shares a word with the library's names, or the top file uses it where it will
+        change.
+        """
         names = [*use.names, re.sub(r"[./]v\d+$", "", use.package).rpartition("/")[2]]
         if not set(terms(self.question)).isdisjoint(terms(" ".join(names))):
             return True
         for entry in self.report.files[:1]:
             if entry.path in use.paths and self.repository:
-                lines = (self.repository.read(entry.path) or "").split("\n")[entry.line - 1 :][:_LINES_THAT_MATTER]
+                lines = (self.repository.read(entry.path) or "").split("\n")[entry.line - 1 :][:_LINES_AT_THE_CHANGE]
                 if set(re.findall(r"\w+", "\n".join(lines))).intersection(names):
                     return True
         return False
 
     def about(self, ecosystem: Ecosystem, package: str, reason: str) -> Topic:
-        if dependency := self._held(ecosystem, package):
-            return self._usage(dependency, reason)
+        """Make the topic for one package: on its usage if the project has it, and otherwise on adopting it."""
+        if dependency := self._find_dependency(ecosystem, package):
+            return self._usage_topic(dependency, reason)
         purpose = "adoption" if self.repository else "usage"
         return Topic(
             question=self.question,
@@ -152,15 +181,21 @@ class LibraryTopics:
             reason=reason,
         )
 
-    def _for_wanted(self, wanted: WantedLibrary) -> Topic:
-        dependency = self._held(wanted.ecosystem, wanted.name)
+    def _topic_for_option(self, wanted: WantedLibrary) -> Topic:
+        """Make the topic for one `--library`, guessing its ecosystem if that was not given."""
+        dependency = self._find_dependency(wanted.ecosystem, wanted.name)
         if dependency and wanted.version in (None, dependency.version):
-            return self._usage(dependency, "--library")
+            return self._usage_topic(dependency, "--library")
         known = sorted(
             (library.ecosystem for library in libraries_named(wanted.name) if library.package == wanted.name),
-            key=self._rank_of,
+            key=self._ecosystem_rank,
         )
-        guess = "npm" if wanted.name.startswith("@") else known[0] if known else min(("pypi", "npm"), key=self._rank_of)
+        if wanted.name.startswith("@"):
+            guess = "npm"
+        elif known:
+            guess = known[0]
+        else:
+            guess = min(("pypi", "npm"), key=self._ecosystem_rank)
         topic = self.about(
             wanted.ecosystem or (dependency.ecosystem if dependency else cast(Ecosystem, guess)),
             wanted.name,
@@ -168,15 +203,16 @@ class LibraryTopics:
         )
         if not (wanted.ecosystem or dependency or known):
             # The ecosystem is only a guess, so the name may be a private one of any that the project has.
-            present = {each.ecosystem for each in self.report.stack.dependencies}
-            topic.public &= not any(private_source(self.repository, each, wanted.name) for each in present)
+            present = {item.ecosystem for item in self.report.stack.dependencies}
+            topic.public &= not any(private_source(self.repository, item, wanted.name) for item in present)
         if not wanted.version:
             return topic
         # `16` or a tag such as `next` stands for whichever release is the newest.
-        is_whole = ReleaseSpec(topic.ecosystem or "", wanted.name, wanted.version).is_exact
-        return topic.model_copy(update={"version": wanted.version, "locked": is_whole and not self.repository})
+        is_exact = ReleaseSpec(topic.ecosystem or "", wanted.name, wanted.version).is_exact
+        return topic.model_copy(update={"version": wanted.version, "locked": is_exact and not self.repository})
 
-    def _usage(self, dependency: Dependency, reason: str) -> Topic:
+    def _usage_topic(self, dependency: Dependency, reason: str) -> Topic:
+        """Make the topic on how to use a dependency, at the project's version of it."""
         return Topic(
             question=self.question,
             kind="docs",
@@ -189,23 +225,27 @@ class LibraryTopics:
             reason=reason,
         )
 
-    def _upgrade(self, dependency: Dependency, target: str | None) -> Topic:
+    def _upgrade_topic(self, dependency: Dependency, target: str | None) -> Topic:
+        """Make the topic on upgrading a dependency from the project's version to `target`."""
         changes = {"purpose": "upgrade", "version": target, "locked": False, "current_version": dependency.version}
-        return self._usage(dependency, "the request upgrades it").model_copy(update=changes)
+        return self._usage_topic(dependency, "the request upgrades it").model_copy(update=changes)
 
-    def _held(self, ecosystem: Ecosystem | None, name: str) -> Dependency | None:
-        if direct := self._direct(ecosystem, name):
+    def _find_dependency(self, ecosystem: Ecosystem | None, name: str) -> Dependency | None:
+        """Find the package among the project's direct dependencies, or else in its lock files."""
+        if direct := self._find_direct_dependency(ecosystem, name):
             return direct
-        present = dict.fromkeys(dependency.ecosystem for dependency in self.report.stack.dependencies)
+        project_ecosystems = dict.fromkeys(dependency.ecosystem for dependency in self.report.stack.dependencies)
         locked = (
-            find_locked(self.repository, each, name)
-            for each in ([ecosystem] if ecosystem else present)
+            find_locked(self.repository, candidate, name)
+            for candidate in ([ecosystem] if ecosystem else project_ecosystems)
             if self.repository
         )
         return next(filter(None, locked), None)
 
-    def _direct(self, ecosystem: Ecosystem | None, name: str) -> Dependency | None:
-        """Of several declarations, the one nearest to the top file, and a locked one before an open one."""
+    def _find_direct_dependency(self, ecosystem: Ecosystem | None, name: str) -> Dependency | None:
+        """Find the package among the direct dependencies, preferring a locked version and the manifest nearest the top
+        file.
+        """
         top = self.report.files[0].path if self.report.files else ""
         fitting = [
             dependency
@@ -219,51 +259,47 @@ class LibraryTopics:
 
         return min(fitting, key=distance, default=None)
 
-    def _rank_of(self, ecosystem: str) -> int:
-        """0 for the ecosystem of the main framework, then in the order of the project's dependencies."""
+    def _ecosystem_rank(self, ecosystem: str) -> int:
+        """Rank an ecosystem by its weight in the project: 0 for the main framework's, then in the order of the
+        dependencies.
+        """
         stack = self.report.stack
         order = [entry.ecosystem for entry in stack.frameworks] + [entry.ecosystem for entry in stack.dependencies]
         return next((rank for rank, present in enumerate(order) if present == ecosystem), len(order))
 
 
 def _is_named(dependency: Dependency, name: str) -> bool:
+    """Tell whether `name` is this dependency's, by the spelling rules of its ecosystem."""
     return package_key(dependency.ecosystem, dependency.name) == package_key(dependency.ecosystem, name.lower())
 
 
-QUESTION_LIMIT = 600
-
-_CLAUSE_END = re.compile(r"[,;.](?: and| then)? | (?:and|then) ")
-_PART_END = re.compile(
-    r"(?<=\?)\s+(?:(?:and|also)\b,?\s*)*|\n\s*(?:[-*]|\d+[.)])\s+"
-    r"|(?:[,;]?\s+and|;)\s+(?:also\s+)?(?=(?:what|which|who|when|where|why|how)\b)",
-    re.I,
-)
+# The topics of a whole request.
 
 
 def question_of(request: Request) -> str:
-    """The request as one short question. Of a long one, the prose: code and traces make poor search terms."""
+    """Shorten the request to a one-line question. A long one loses its code and traces, which are poor search terms."""
     text = request.searched
-    if len(text) > QUESTION_LIMIT:
+    if len(text) > MAX_QUESTION_CHARS:
         text = without_code(text).strip() or text
     line = " ".join(text.split())
-    return line if len(line) <= QUESTION_LIMIT else line[:QUESTION_LIMIT].rsplit(" ", 1)[0]
+    return line if len(line) <= MAX_QUESTION_CHARS else line[:MAX_QUESTION_CHARS].rsplit(" ", 1)[0]
 
 
 def split_question(request: Request) -> list[Topic]:
-    """The parts of a question that asks several things."""
+    """Split a question that asks several things into a topic for each part."""
     parts = [" ".join(part.split()) for part in _PART_END.split(request.searched)]
     # A part of a word or two ("and why?") means nothing apart from the rest.
     if len(parts) < 2 or any(len(part.split()) < 3 for part in parts[1:]):
         parts = [question_of(request)]
     return [
-        Topic(question=part[:QUESTION_LIMIT], kind="question", reason="a part of the question")
+        Topic(question=part[:MAX_QUESTION_CHARS], kind="question", reason="a part of the question")
         for part in parts
         if part and not (part.endswith(":") and len(parts) > 1)
     ]
 
 
 def topics_for_question(request: Request, libraries: list[str], parts: list[Topic]) -> list[Topic]:
-    """For `ask`: a part that names a library is put to that library."""
+    """Make the topics for `blueprint ask`: one for each `--library`, and each part put to the libraries it names."""
     topics = LibraryTopics(question_of(request), None, None).given(libraries)
     given = {(topic.package or "").lower() for topic in topics}
     for part in parts:
@@ -271,7 +307,7 @@ def topics_for_question(request: Request, libraries: list[str], parts: list[Topi
         topics += [topic for topic in named if (topic.package or "").lower() not in given]
         if not named and not (given and part.question == question_of(request)):
             topics.append(part)
-    return _merged(topics)
+    return _without_duplicates(topics)
 
 
 def topics_for_change(
@@ -285,68 +321,85 @@ def topics_for_change(
     *,
     is_cautious: bool = False,
 ) -> list[Topic]:
-    """`is_cautious` has the main framework asked although the change does not plainly go through it."""
-    question, libraries = question_of(request), options.libraries
-    in_play = LibraryTopics(question, repository, report)
-    upgrades = in_play.upgrades(request.upgrades)
+    """Make all research topics for a change request, most relevant first and without duplicates.
+
+    With `is_cautious`, the main framework is researched even if the change does not plainly use it.
+    """
+    question = question_of(request)
+    libraries = options.libraries
+    library_topics = LibraryTopics(question, repository, report)
+    upgrades = library_topics.upgrades(request.upgrades)
     upgraded = {(topic.ecosystem, topic.package) for topic in upgrades}
-    asked_for = in_play.given(libraries) + in_play.named(request.searched)
+    asked_for = library_topics.given(libraries) + library_topics.named(request.searched)
     asked_for = [topic for topic in asked_for if (topic.ecosystem, topic.package) not in upgraded]
-    nearby = [] if upgrades or asked_for else in_play.nearby(with_the_framework=is_cautious)
-    readers = [
+    nearby = [] if upgrades or asked_for else library_topics.nearby(with_the_framework=is_cautious)
+    follow_ups = [
         topic
         for text in options.questions
-        for topic in _put_to_a_library(text, [*asked_for, *nearby], repository, report)
+        for topic in _follow_up_topics(text, [*asked_for, *nearby], repository, report)
     ]
-    taken = {topic.package for topic in readers}
-    own = [*map(partial(_on_its_own_part, asked_for), asked_for)]
-    about_libraries = [*readers, *(topic for topic in own if topic.package not in taken or topic.purpose != "usage")]
-    return _merged(
+    taken = {topic.package for topic in follow_ups}
+    narrowed = [_narrow_to_its_clauses(asked_for, topic) for topic in asked_for]
+    about_libraries = [
+        *follow_ups,
+        *(topic for topic in narrowed if topic.package not in taken or topic.purpose != "usage"),
+    ]
+    return _without_duplicates(
         [
             *upgrades,
             *(topic.model_copy(update={"terms": options.terms}) for topic in about_libraries),
-            *_linked_pages(request, question),
+            *_linked_page_topics(request, question),
             *checklist_topics,
             *sub_questions,
             *(topic for topic in nearby if topic.package not in taken),
-            *_unknowns(report, in_play, upgraded | {(topic.ecosystem, topic.package) for topic in asked_for}),
-            *_hooks(toolbox, question),
-            _best_practices(request, report),
+            *_unfamiliar_technology_topics(
+                report, library_topics, upgraded | {(topic.ecosystem, topic.package) for topic in asked_for}
+            ),
+            *_hook_topics(toolbox, question),
+            _best_practices_topic(request, report),
         ]
     )
 
 
-def _put_to_a_library(
-    question: str, in_play: list[Topic], repository: Repository | None, report: ScoutReport | None
+def _follow_up_topics(
+    question: str, current_topics: list[Topic], repository: Repository | None, report: ScoutReport | None
 ) -> list[Topic]:
-    """A reader's question goes to the libraries that it names, or else to the first in play."""
+    """Make topics for a follow-up question: to the libraries that it names, or else the run's first one, or the
+    framework.
+    """
     topics = LibraryTopics(question, repository, report)
-    unnamed = [topic.model_copy(update={"question": question, "addressed": True}) for topic in in_play[:1]]
-    found = (
+    unnamed = [topic.model_copy(update={"question": question, "addressed": True}) for topic in current_topics[:1]]
+    chosen = (
         topics.named_in(question) or unnamed or topics.main_framework() or [Topic(question=question, kind="question")]
     )
-    return [topic.model_copy(update={"reason": "the reader asked", "addressed": True}) for topic in found]
+    return [topic.model_copy(update={"reason": "the reader asked", "addressed": True}) for topic in chosen]
 
 
-def _on_its_own_part(named: list[Topic], topic: Topic) -> Topic:
-    """Of a request that names several libraries, each is asked the clause that has its name."""
+def _narrow_to_its_clauses(named: list[Topic], topic: Topic) -> Topic:
+    """Where a request names several libraries in separate clauses, cut a topic's question to those that name its
+    library.
+    """
 
-    def has(clause: str, each: Topic) -> bool:
-        package = each.package or ""
+    def names_library(clause: str, library_topic: Topic) -> bool:
+        package = library_topic.package or ""
         spellings = [re.split(r"[/:]", package)[-1], package.partition("-")[0]]
         return any(mentions(clause, spelling) for spelling in spellings) or any(
             known.package == package for known in libraries_named(clause)
         )
 
     clauses = _CLAUSE_END.split(topic.question)
-    own = [clause for clause in clauses if has(clause, topic) and len(clause.split()) > 2]
-    is_shared = len({each.package for each in named}) > 1 and not any(
-        has(clause, each) for clause in own for each in named if each.package != topic.package
+    its_clauses = [clause for clause in clauses if names_library(clause, topic) and len(clause.split()) > 2]
+    is_separable = len({library_topic.package for library_topic in named}) > 1 and not any(
+        names_library(clause, library_topic)
+        for clause in its_clauses
+        for library_topic in named
+        if library_topic.package != topic.package
     )
-    return topic.model_copy(update={"question": " ".join(own)}) if own and is_shared else topic
+    return topic.model_copy(update={"question": " ".join(its_clauses)}) if its_clauses and is_separable else topic
 
 
-def _linked_pages(request: Request, question: str) -> list[Topic]:
+def _linked_page_topics(request: Request, question: str) -> list[Topic]:
+    """Make one topic for the first few pages that the request links to, or none if it has no link."""
     urls = request.urls[:3]
     text = " ".join([question, *(url for url in urls if url not in question)])
     return (
@@ -354,18 +407,22 @@ def _linked_pages(request: Request, question: str) -> list[Topic]:
     )
 
 
-def _unknowns(report: ScoutReport | None, in_play: LibraryTopics, taken: set[tuple[object, object]]) -> list[Topic]:
+def _unfamiliar_technology_topics(
+    report: ScoutReport | None, library_topics: LibraryTopics, taken: set[tuple[object, object]]
+) -> list[Topic]:
+    """Make a topic for each unfamiliar technology that the repository search noted, except the libraries in `taken`."""
     topics = []
     for unknown in report.research_needed if report else []:
         if not (unknown.ecosystem and unknown.package):
             topics.append(Topic(question=unknown.query, kind="docs", subject=unknown.topic, reason="unfamiliar"))
         elif (unknown.ecosystem, unknown.package) not in taken:
-            topic = in_play.about(unknown.ecosystem, unknown.package, "an unfamiliar library near the top files")
+            topic = library_topics.about(unknown.ecosystem, unknown.package, "an unfamiliar library near the top files")
             topics.append(topic.model_copy(update={"addressed": False}))
     return topics
 
 
-def _hooks(toolbox: Toolbox, question: str) -> list[Topic]:
+def _hook_topics(toolbox: Toolbox, question: str) -> list[Topic]:
+    """Make a topic for each research hook that was triggered: a rule that gives the question to a specialist agent."""
     return [
         Topic(
             question=f"{question} ({hook.context})" if hook.context else question,
@@ -379,14 +436,16 @@ def _hooks(toolbox: Toolbox, question: str) -> list[Topic]:
     ]
 
 
-def _best_practices(request: Request, report: ScoutReport | None) -> Topic:
+def _best_practices_topic(request: Request, report: ScoutReport | None) -> Topic:
+    """Make the topic on how others solve this with the project's main framework or language."""
     stack = report.stack if report else None
     names = [*(entry.name for entry in stack.frameworks), *(entry.name for entry in stack.languages)] if stack else []
     question = f"Best practices{f' with {names[0]}' if names else ''}: {URL.sub('', request.title)[:200].strip()}"
     return Topic(question=question, kind="best_practices", subject="how others solve this", reason="always asked")
 
 
-def _merged(topics: list[Topic]) -> list[Topic]:
+def _without_duplicates(topics: list[Topic]) -> list[Topic]:
+    """Keep the first topic with each id, in order."""
     distinct: dict[str, Topic] = {}
     for topic in topics:
         distinct.setdefault(topic.id, topic)

@@ -93,7 +93,7 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
     return change(value) if isinstance(value, str) else value
 
 
-ReplyT = TypeVar("Reply", bound=BaseModel)
+ReplyT = TypeVar("ReplyT", bound=BaseModel)
 
 
 # Asking the model.
@@ -139,7 +139,7 @@ class LanguageModel:
 
     @property
     def calls_tools(self) -> bool:
-        """Whether tools are still worth offering: false once the server refused them or the model kept ignoring them."""
+        """Whether to offer tools: false once the server refused them or the model kept ignoring them."""
         return self._turns_without_a_call < _MAX_TURNS_WITHOUT_A_CALL
 
     async def ask_for_json(
@@ -166,7 +166,7 @@ class LanguageModel:
         raise UnusableReply("twice, its reply was not the JSON that was asked for")
 
     async def tool_calls(self, prompt: Prompt, tools: Sequence[Tool], until: float = math.inf) -> list[ToolCall]:
-        """Offer the model these tools, and return the calls that it makes: none if it or its server cannot call tools."""
+        """Offer the model these tools, and return its calls: none if it or its server cannot call tools."""
         offered = [{"type": "function", "function": vars(tool)} for tool in tools]
         try:
             message = await self.connection.call(prompt.system, prompt.task, until, tools=offered)

@@ -1,4 +1,4 @@
-"""Turning what a tool returned into text that can be quoted."""
+"""Turns what a tool returned into text that can be quoted, with the tool's own keys masked in case it repeats them."""
 
 import base64
 import html
@@ -10,33 +10,41 @@ from urllib.parse import quote, quote_plus
 
 from nodes.common.masking import MASK, mask
 from nodes.passages.splitting import split_passages
-from nodes.research.documents import READ_LIMIT, Text, now, read_html
+from nodes.research.documents import MAX_READ_CHARS, SourceText, now, read_html
 from state.evidence import Evidence
 
-# Hiding the very keys that a tool was given, whatever they look like, in case its server repeats them.
-
-
-SHORT = 8
+MIN_LONG_KEY_CHARS = 8
 _SECRET_NAME = re.compile(r"key(?![a-z])|token(?!s)|secret|passw|credential|auth(?!or(?!iz))|cookie|_pat$", re.I)
+
+MAX_DEPTH = 20
+MIN_RECORD_COST = 100
+"""What a record counts for at least, so that a million tiny ones are not all searched."""
+
+_HTML = re.compile(r"\s*<(?:!doctype html|html|head|body)\b", re.I)
 
 
 class Secrets:
+    """Masks a tool's own keys and passwords, whatever they look like, and also in their encoded forms."""
+
     def __init__(self, values: Iterable[str] = ()) -> None:
+        """Build one pattern that matches every form of these secret values."""
         # A small number is a setting, such as a page size, that happens to be kept among the keys.
-        forms = {form for value in values if len(value) >= (6 if value.isdigit() else 3) for form in _forms(value)}
+        forms = {
+            form for value in values if len(value) >= (6 if value.isdigit() else 3) for form in _encoded_forms(value)
+        }
         # A short key is hidden only as a word of its own, or it would eat into ordinary words.
         patterns = [
-            re.escape(form) if len(form) >= SHORT else rf"(?<![^\W_]){re.escape(form)}(?![^\W_])"
+            re.escape(form) if len(form) >= MIN_LONG_KEY_CHARS else rf"(?<![^\W_]){re.escape(form)}(?![^\W_])"
             for form in sorted(forms, key=len, reverse=True)
         ]
         self._pattern = re.compile("|".join(patterns)) if patterns else None
 
     def hide(self, text: str) -> str:
-        """`text` without these keys, or any other credential."""
+        """Mask these keys in the text, and any other credential."""
         return mask(self._pattern.sub(MASK, text) if self._pattern else text)
 
     def hide_within(self, value: Any) -> Any:
-        """The same for every string of a JSON value."""
+        """Mask the secrets in every string of a JSON value."""
         if isinstance(value, dict):
             return {key: self.hide_within(item) for key, item in value.items()}
         if isinstance(value, list):
@@ -45,48 +53,52 @@ class Secrets:
 
 
 def secret_values(settings: Mapping[str, object]) -> list[str]:
-    """The values of those headers, parameters or variables whose names say that they are secret."""
+    """Return the values of the headers, parameters or variables whose names mark them as secret.
+
+    Of a value such as `Bearer abc`, only the last word is the secret.
+    """
     values = [value for name, value in settings.items() if _SECRET_NAME.search(name) and isinstance(value, str)]
-    return [last_word for value in values if len(last_word := value.rpartition(" ")[2]) >= SHORT]
+    return [last_word for value in values if len(last_word := value.rpartition(" ")[2]) >= MIN_LONG_KEY_CHARS]
 
 
-def _forms(value: str) -> set[str]:
+def _encoded_forms(value: str) -> set[str]:
+    """Return the forms in which a server may repeat a secret: plain, JSON- or HTML-escaped, URL-encoded, and base64."""
     data = value.encode(errors="replace")
     escaped = json.dumps(value)[1:-1]
     encoded = {quote(data), quote(data, safe=""), quote_plus(data), base64.b64encode(data).decode().rstrip("=")}
     return {value, escaped, escaped.replace("/", "\\/"), html.escape(value), *encoded}
 
 
-DEPTH_LIMIT = 20
-SMALLEST_RECORD = 100
-"""What a record counts for at least, so that a million tiny ones are not all searched."""
+def reply_text(tool: str, content: Any, secrets: Secrets) -> SourceText:
+    """Turn a tool's reply into masked text in sections, up to the size limit.
 
-_HTML = re.compile(r"\s*<(?:!doctype html|html|head|body)\b", re.I)
-
-
-def reply_text(tool: str, content: Any, secrets: Secrets) -> Text:
-    """JSON becomes `key: value` lines, and each record of a list stands apart, so that no passage mixes two."""
-    records, room = [], READ_LIMIT
+    JSON becomes `key: value` lines, and each record of a list is kept apart, so that no passage mixes two.
+    """
+    records = []
+    chars_left = MAX_READ_CHARS
     for text in _records(content, 0):
         if record := _clean(secrets.hide(text)):
-            records.append(record[:room])
-            if (room := room - max(len(record), SMALLEST_RECORD)) <= 0:
+            records.append(record[:chars_left])
+            chars_left -= max(len(record), MIN_RECORD_COST)
+            if chars_left <= 0:
                 break
     sections = [
         section for number, record in enumerate(records) for section in split_passages(f"tool://{number}", record)
     ]
     origin = Evidence(kind="tool", tool=tool, retrieved=now(), quote="")
-    return Text(tool, "\n\n".join(records), sections, origin, cut=room <= 0)
+    return SourceText(tool, "\n\n".join(records), sections, origin, cut=chars_left <= 0)
 
 
 def _clean(text: str) -> str:
+    """Replace invalid Unicode, normalise line ends and strip the text."""
     return text.encode(errors="replace").decode().replace("\r\n", "\n").strip()
 
 
 def _records(value: Any, depth: int) -> Iterator[str]:
+    """Flatten a tool's reply into one text for each object or plain value in it. HTML is converted to Markdown."""
     if isinstance(value, str):
-        value = _parsed(value)
-    if depth > DEPTH_LIMIT or value is None:
+        value = _parse_if_json(value)
+    if depth > MAX_DEPTH or value is None:
         return
     if isinstance(value, list):
         for item in value:
@@ -97,13 +109,16 @@ def _records(value: Any, depth: int) -> Iterator[str]:
         yield from _records(lists, depth + 1)
     else:
         text = _scalar(value)
-        yield read_html(text[:READ_LIMIT]).text if _HTML.match(text) else text
+        yield read_html(text[:MAX_READ_CHARS]).text if _HTML.match(text) else text
 
 
 def _fields(record: dict[str, Any], prefix: str, lists: list[Any], depth: int) -> Iterator[str]:
-    """The record's own lines. Its lists of records are added to `lists`."""
+    """Yield an object's fields as `key: value` lines.
+
+    Lists of objects or of long texts are appended to `lists` instead.
+    """
     for key, value in record.items():
-        if value in (None, "", [], {}) or depth > DEPTH_LIMIT:
+        if value in (None, "", [], {}) or depth > MAX_DEPTH:
             continue
         if isinstance(value, dict):
             yield from _fields(value, f"{prefix}{key}.", lists, depth + 1)
@@ -116,11 +131,12 @@ def _fields(record: dict[str, Any], prefix: str, lists: list[Any], depth: int) -
 
 
 def _scalar(value: Any) -> str:
+    """Return a string as it is, and any other value as JSON."""
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _parsed(text: str) -> Any:
-    """MCP tools, and HTTP tools declared as text, often send JSON as a string."""
+def _parse_if_json(text: str) -> Any:
+    """Parse a string that contains a JSON object or list, as tools often send. Return any other string unchanged."""
     try:
         return json.loads(text) if text.lstrip().startswith(("{", "[")) else text
     except (ValueError, RecursionError):

@@ -10,11 +10,15 @@ import subprocess
 import sys
 
 _ID = re.compile(rb'"id" ?: ?(\d{1,20}|"[\w-]{1,80}")')
-_EDGE = 200
+_EDGE_BYTES = 200  # The id of an oversized message is looked for in this many bytes at each end.
 _INTERNAL_ERROR = -32603
 
 
 def main(limit: int, cause: str, command: list[str]) -> int:
+    """Run an MCP server, and copy its output line by line. Return its exit status.
+
+    A message over `limit` bytes is replaced with a JSON-RPC error that has the same id, and `cause` as its text.
+    """
     with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         # Signals go to the whole process group. Outliving the server lets this process collect it.
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -22,9 +26,10 @@ def main(limit: int, cause: str, command: list[str]) -> int:
         assert server.stdout
         while message := server.stdout.readline(limit):
             if len(message) == limit and not message.endswith(b"\n"):
-                start, end = message[:_EDGE], b""
+                start = message[:_EDGE_BYTES]
+                end = b""
                 while not end.endswith(b"\n") and (piece := server.stdout.readline(limit)):
-                    end = (end + piece[-_EDGE:])[-_EDGE:]
+                    end = (end + piece[-_EDGE_BYTES:])[-_EDGE_BYTES:]
                 ids = _ID.findall(start)[:1] or _ID.findall(end)[-1:] or [b"null"]
                 refusal = {
                     "jsonrpc": "2.0",

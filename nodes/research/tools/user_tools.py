@@ -1,4 +1,4 @@
-"""All the tools of a tools.json, opened and closed together."""
+"""The HTTP and MCP tools of the user's tools.json, as sources for research."""
 
 import asyncio
 import importlib
@@ -15,17 +15,20 @@ from nodes.common.http import Http
 from nodes.common.programs import empty_folder, inherited_environment, is_inside
 from nodes.common.words import terms
 from nodes.passages.source import Reply, SourceFailure, SourceUnavailable
-from nodes.research.documents import Quoter, Text
+from nodes.research.documents import Quoter, SourceText
 from nodes.research.tools.http_client import HttpToolClient
 from nodes.research.tools.replies import Secrets, reply_text
 from state.evidence import Evidence
 from state.research import Topic
 
-# One of the user's tools, HTTP or MCP, as a source of passages.
+if TYPE_CHECKING:
+    from nodes.research.tools.mcp_client import McpConnection
 
 
 @dataclass
 class ToolSource:
+    """One of the user's tools, HTTP or MCP, as a source of passages."""
+
     name: str
     description: str
     input_schema: dict[str, Any]
@@ -37,26 +40,29 @@ class ToolSource:
 
     @property
     def question_parameter(self) -> str | None:
-        """The one required parameter, if it takes free text."""
-        required, properties = self.input_schema.get("required"), self.input_schema.get("properties")
+        """The name of the tool's only required parameter, if that takes free text and so can take a question."""
+        required = self.input_schema.get("required")
+        properties = self.input_schema.get("properties")
         if not (isinstance(required, list) and len(required) == 1 and isinstance(properties, dict)):
             return None
-        schema = properties.get(name := str(required[0]))
+        name = str(required[0])
+        schema = properties.get(name)
         is_text = isinstance(schema, dict) and schema.get("type") == "string"
         return name if schema and is_text and not {"enum", "const", "format", "pattern"} & set(schema) else None
 
     @property
     def needs_model(self) -> str:
-        """Why only a model may call it; empty if the rules may."""
+        """The reason why only a model may call this tool, or "" if it can be called without one."""
         if not self.reads_only:
             return "it is not known to only read (GET, or MCP's readOnlyHint)"
         return "" if self.question_parameter else "it has no single required text parameter for the question"
 
     def serves(self, topic: Topic) -> bool:
+        """Accept every topic, since nothing says what a user's tool cannot answer."""
         return True
 
     async def search(self, topic: Topic, query: str) -> Reply:
-        """Ask the tool the query itself. Nobody chose the tool for it, so only what bears on the query is kept."""
+        """Send the query as the tool's one parameter. No model chose the tool, so only relevant passages are kept."""
         if self.needs_model or not self.question_parameter:
             raise SourceUnavailable(f"{self.name} can be called only by a model (--model): {self.needs_model}")
         text = await self._ask({self.question_parameter: query})
@@ -72,66 +78,86 @@ class ToolSource:
         return Reply([*best, *rest][: max(len(opening), len(best))], warnings=text.warnings)
 
     async def text_at(self, evidence: Evidence) -> str | None:
+        """Return the reply that the evidence quotes, if it came from this tool and is still kept."""
         return self.quoter.text_at(evidence) if evidence.tool == self.name else None
 
-    async def _ask(self, arguments: Mapping[str, Any]) -> Text:
+    async def _ask(self, arguments: Mapping[str, Any]) -> SourceText:
+        """Call the tool, and turn its reply into masked text that can be quoted."""
         return await asyncio.to_thread(reply_text, self.name, await self.send(arguments), self.secrets)
 
 
-def _without_echoes(text: Text, query: str) -> Text:
-    """A reply such as "No results for <query>" has every word of the query, and answers nothing."""
-    asked, wanted = " ".join(query.lower().split()), set(terms(query))
+def _without_echoes(text: SourceText, query: str) -> SourceText:
+    """Drop sections that only repeat the query, like "No results for <query>": they match it but answer nothing."""
+    flat_query = " ".join(query.lower().split())
+    query_terms = set(terms(query))
 
     def is_echo(passage: str) -> bool:
         flat = " ".join(passage.lower().split())
-        rest = terms(flat.replace(asked, " "))
-        return asked in flat and len(rest) < 8 and not wanted.intersection(rest)
+        rest = terms(flat.replace(flat_query, " "))
+        return flat_query in flat and len(rest) < 8 and not query_terms.intersection(rest)
 
     return replace(text, sections=[section for section in text.sections if not is_echo(section.text)])
 
 
-if TYPE_CHECKING:
-    from nodes.research.tools.mcp_client import McpConnection
-
-
 class UserTools:
+    """All the tools of a tools.json, opened and closed together."""
+
     def __init__(self, tools: ToolSet, repository: str | None, http: Http, quoter: Quoter) -> None:
-        self._tools, self._repository, self._http, self._quoter = tools, repository, http, quoter
+        self._tools = tools
+        self._repository = repository
+        self._http = http
+        self._quoter = quoter
         self._connections: list[McpConnection] = []
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self.failed: list[BrokenTool] = []
         """The MCP servers that did not start."""
 
     async def open(self) -> list[ToolSource]:
+        """Start the MCP servers, and return a source for each HTTP and MCP tool.
+
+        Of two with one name, the first is kept.
+        """
         sources = [self._http_source(tool) for tool in self._tools.http]
         if self._tools.mcp:
             # The `mcp` package takes a second to import, which would stall the other researchers.
             client = await asyncio.to_thread(importlib.import_module, "nodes.research.tools.mcp_client")
-            root = await asyncio.to_thread(self._root)
+            root = await asyncio.to_thread(self._repository_root)
             folder = await asyncio.to_thread(self._working_folder, root)
             inherited = await asyncio.to_thread(inherited_environment, root)
             self._connections = [
                 client.McpConnection(server, folder, inherited, self._http) for server in self._tools.mcp
             ]
-            for found in await asyncio.gather(*map(self._mcp_sources, self._connections)):
-                sources += found
+            for server_sources in await asyncio.gather(*map(self._mcp_sources, self._connections)):
+                sources += server_sources
             self.failed.sort(key=lambda server: server.name)
         first_of_each = {source.name: source for source in reversed(sources)}
         return [source for source in sources if first_of_each[source.name] is source]
 
     async def close(self) -> None:
+        """Stop the MCP servers, and remove their temporary folder."""
         await asyncio.gather(*(connection.stop() for connection in self._connections))
         if self._scratch:
             await asyncio.to_thread(self._scratch.cleanup)
 
     def _http_source(self, tool: HttpTool) -> ToolSource:
+        """Wrap an HTTP tool as a source. Only a GET counts as read-only."""
         client = HttpToolClient(tool, self._tools.keys, self._http, f"questions and arguments for {tool.name}")
         reads_only = tool.method == "GET"
         return ToolSource(
-            tool.name, tool.description, client.input_schema, reads_only, client.call, client.secrets, self._quoter
+            name=tool.name,
+            description=tool.description,
+            input_schema=client.input_schema,
+            reads_only=reads_only,
+            send=client.call,
+            secrets=client.secrets,
+            quoter=self._quoter,
         )
 
     async def _mcp_sources(self, connection: "McpConnection") -> list[ToolSource]:
+        """Start an MCP server, and wrap each of its tools as a source.
+
+        If it does not start, record that and return none.
+        """
         server = connection.server
         try:
             tools = await connection.start()
@@ -151,14 +177,17 @@ class UserTools:
             for tool in tools
         ]
 
-    def _root(self) -> Path | None:
-        """Find the checkout that the servers are kept out of."""
+    def _repository_root(self) -> Path | None:
+        """Find the root of the repository being worked on, in which no MCP server may be started."""
         here = Path(self._repository or ".").resolve()
         checkouts = (root for root in (here, *here.parents) if (root / ".git").exists())
         return next(checkouts, here if self._repository else None)
 
     def _working_folder(self, root: Path | None) -> Path:
-        """Beside tools.json, unless that is in the repository, whose files `python -m` or `npx` would then run."""
+        """Choose the folder that MCP servers run in: that of tools.json, or an empty one if that is in the repository.
+
+        In the repository, `python -m` or `npx` would run the repository's own files.
+        """
         assert self._tools.path
         folder = self._tools.path.resolve().parent
         if not is_inside(folder, root):

@@ -1,4 +1,4 @@
-"""Known vulnerabilities of the release that a topic is about."""
+"""Known vulnerabilities of the release that a topic is about, from the OSV database."""
 
 import os
 import re
@@ -21,12 +21,9 @@ from state.evidence import Evidence
 from state.project import Ecosystem
 from state.research import Topic
 
-# The OSV database's advisories for one release.
-
-
 ENDPOINT_VARIABLE = "BLUEPRINT_OSV_URL"
 DEFAULT_ENDPOINT = "https://api.osv.dev"
-PAGE_LIMIT = 10
+MAX_PAGES = 10
 SEVERITIES = ("critical", "high", "moderate", "medium", "low")
 
 _ECOSYSTEMS = {
@@ -41,6 +38,8 @@ _ECOSYSTEMS = {
 """OSV's names for them. It lowercases a package URL, and so would miss a Go module with capitals. A crate is asked for
 by its package URL."""
 
+MAX_ADVISORIES_SHOWN = 2
+
 
 class _Range(BaseModel):
     type: str = ""
@@ -53,6 +52,8 @@ class _Affected(BaseModel):
 
 
 class Advisory(BaseModel):
+    """One vulnerability, with the fields of OSV's record that are used here."""
+
     id: str
     summary: str = ""
     details: str = ""
@@ -63,11 +64,15 @@ class Advisory(BaseModel):
 
     @property
     def severity(self) -> str:
+        """The severity in lower case, or "" if the record gives no known one."""
         severity = str(self.database_specific.get("severity", "")).lower()
         return severity if severity in SEVERITIES else ""
 
     def fixed_after(self, package: str, version: str) -> str | None:
-        """The first later release with the fix. An advisory lists one for each maintained branch."""
+        """Return the first release after `version` that has the fix, if any.
+
+        An advisory lists one for each maintained branch.
+        """
         fixes = [
             event["fixed"]
             for affected in self.affected
@@ -80,33 +85,36 @@ class Advisory(BaseModel):
 
 
 def endpoint() -> str:
+    """Return the URL of OSV's query API, whose host an environment variable can replace."""
     return (os.environ.get(ENDPOINT_VARIABLE) or DEFAULT_ENDPOINT).rstrip("/").removesuffix("/v1/query") + "/v1/query"
 
 
-def _identity(ecosystem: Ecosystem, package: str) -> dict[str, str]:
+def _osv_package(ecosystem: Ecosystem, package: str) -> dict[str, str]:
+    """Identify a package as OSV's query expects: by name and ecosystem, or else by package URL."""
     if ecosystem in _ECOSYSTEMS:
         return {"name": package, "ecosystem": _ECOSYSTEMS[ecosystem]}
     return {"purl": f"pkg:{ecosystem}/{package}"}
 
 
 async def advisories_for(http: Http, ecosystem: Ecosystem, package: str, version: str) -> list[Advisory]:
-    """Each vulnerability once, though several databases report it."""
+    """Fetch from OSV the vulnerabilities of one release, each once though several databases report it."""
     query: dict[str, Any] = {
-        "package": _identity(ecosystem, package),
+        "package": _osv_package(ecosystem, package),
         "version": re.sub(r"^v(?=\d)", "", version),
     }
-    found: list[Advisory] = []
-    for _ in range(PAGE_LIMIT):
-        page = await _page(http, query)
-        found += [advisory for entry in page.get("vulns") or [] if (advisory := _advisory(entry))]
+    advisories: list[Advisory] = []
+    for _ in range(MAX_PAGES):
+        page = await _fetch_page(http, query)
+        advisories += [advisory for entry in page.get("vulns") or [] if (advisory := _parse_advisory(entry))]
         # A page may be empty and still not the last.
         if not (token := page.get("next_page_token")):
-            return _distinct(found)
+            return _distinct(advisories)
         query |= {"page_token": token}
-    raise SourceFailure(f"OSV sent more than the limit of {PAGE_LIMIT} pages for {package} {version}")
+    raise SourceFailure(f"OSV sent more than the limit of {MAX_PAGES} pages for {package} {version}")
 
 
-async def _page(http: Http, query: dict[str, Any]) -> dict[str, Any]:
+async def _fetch_page(http: Http, query: dict[str, Any]) -> dict[str, Any]:
+    """Send one query to OSV, and return its page of results. Raise SourceFailure on an error or a malformed reply."""
     try:
         response = await http.request("POST", endpoint(), what="package names and versions", body=query)
         if response.status != 200:
@@ -119,7 +127,11 @@ async def _page(http: Http, query: dict[str, Any]) -> dict[str, Any]:
     return page
 
 
-def _advisory(entry: Any) -> Advisory | None:
+def _parse_advisory(entry: Any) -> Advisory | None:
+    """Parse one OSV record, from its text fields alone if it is malformed.
+
+    Return None if it is withdrawn or has no id.
+    """
     try:
         advisory = Advisory.model_validate(entry)
     except ValidationError:
@@ -135,6 +147,7 @@ def _advisory(entry: Any) -> Advisory | None:
 
 
 def _distinct(advisories: list[Advisory]) -> list[Advisory]:
+    """Keep one of the advisories that are aliases of each other, preferring one with a severity and a summary."""
     seen: set[str] = set()
     distinct = []
     for advisory in sorted(advisories, key=lambda advisory: (not advisory.severity, not advisory.summary, advisory.id)):
@@ -145,23 +158,27 @@ def _distinct(advisories: list[Advisory]) -> list[Advisory]:
     return distinct
 
 
-SHOWN = 2
-
-
 class Advisories:
+    """The research source that reports the known vulnerabilities of a topic's release."""
+
     name = "advisories"
     kind: SourceName = "advisories"
     description = "Lists the known vulnerabilities of a library's exact version, from the OSV database."
 
     def __init__(self, http: Http, quoter: Quoter) -> None:
-        self._http, self._quoter = http, quoter
+        self._http = http
+        self._quoter = quoter
         self._known: dict[tuple[str, str, str], list[Advisory]] = {}
 
     def serves(self, topic: Topic) -> bool:
+        """Tell whether the topic is about a known version of a public package."""
         return bool(topic.public and topic.ecosystem and topic.package and topic.version)
 
     async def search(self, topic: Topic, query: str) -> Reply:
-        """The gravest advisories, and among equals those nearest to the query. The last claim counts them all."""
+        """Return the release's most severe advisories, and among equals those nearest to the query.
+
+        The last one says how many there are in all.
+        """
         if not (topic.public and topic.ecosystem and topic.package and topic.version):
             return Reply()
         release = (topic.ecosystem, topic.package, topic.version)
@@ -175,15 +192,19 @@ class Advisories:
                 -len(wanted & set(terms(advisory.summary))),
             ),
         )
-        claims = [_claim(advisory, topic.package, topic.version) for advisory in advisories[:SHOWN]]
-        if len(advisories) > SHOWN:
-            claims[-1] += _the_rest(advisories, topic.package, topic.version)
+        claims = [
+            _describe_advisory(advisory, topic.package, topic.version) for advisory in advisories[:MAX_ADVISORIES_SHOWN]
+        ]
+        if len(advisories) > MAX_ADVISORIES_SHOWN:
+            claims[-1] += _describe_total(advisories, topic.package, topic.version)
         return Reply([self._passage(*pair) for pair in zip(advisories, claims, strict=False)])
 
     async def text_at(self, evidence: Evidence) -> str | None:
+        """Return the text of the advisory that the evidence quotes, if it is still kept."""
         return self._quoter.text_at(evidence) if evidence.kind == "web" else None
 
     def _passage(self, advisory: Advisory, claim: str) -> Passage:
+        """Make a passage that quotes the start of the advisory, and links to its page at OSV."""
         text = mask(f"{advisory.summary}\n\n{advisory.details}".replace("\r\n", "\n").strip() or advisory.id)
         url = f"https://osv.dev/vulnerability/{quote(advisory.id, safe='')}"
         evidence = Evidence(kind="web", url=url, retrieved=now(), quote=clip(text, 600).rstrip())
@@ -191,7 +212,8 @@ class Advisories:
         return Passage(evidence, mask(claim))
 
 
-def _claim(advisory: Advisory, package: str, version: str) -> str:
+def _describe_advisory(advisory: Advisory, package: str, version: str) -> str:
+    """Describe an advisory in one line: its CVE or other id, severity, summary, and the release that fixes it."""
     name = next((alias for alias in advisory.aliases if alias.startswith("CVE-")), advisory.id)
     severity = f" ({advisory.severity})" if advisory.severity else ""
     summary = one_line(mask(advisory.summary or advisory.details), 160).rstrip(".")
@@ -200,7 +222,8 @@ def _claim(advisory: Advisory, package: str, version: str) -> str:
     return one_line(f"Advisory {name}{severity} affects this version{': ' * bool(summary)}{summary}. {ending}", 400)
 
 
-def _the_rest(advisories: list[Advisory], package: str, version: str) -> str:
+def _describe_total(advisories: list[Advisory], package: str, version: str) -> str:
+    """Say how many advisories the release has, and which later release fixes them all, if one does."""
     fixes = [fix for advisory in advisories if (fix := advisory.fixed_after(package, version))]
     all_fixed = f", all fixed by {one_line(max(fixes, key=version_key), 40)}" if len(fixes) == len(advisories) else ""
     return f" OSV lists {len(advisories)} advisories for it{all_fixed}."

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from nodes.diff_review.review import ALARM, _untouched
+from nodes.diff_review.review import ALARM_THRESHOLD, _planned_but_unchanged
 from nodes.repository.repository import Repository
 from state.brief import Brief
 from tests.support import pantry
@@ -114,9 +114,9 @@ def test_an_untouched_file_of_the_brief_is_an_alarm_only_if_it_was_chosen(git_re
     entry = {"path": "cooks.py", "role": "model", "why": "", "score": 0.9, "sure": True, "chosen": chosen}
     brief = Brief(run_id="r", request="Add a surname", scout={"files": [entry]})
 
-    [finding] = _untouched(brief, set(), [], Repository(git_repo.path))
+    [finding] = _planned_but_unchanged(brief, set(), [], Repository(git_repo.path))
 
-    assert (finding.chance >= ALARM) is is_alarm
+    assert (finding.chance >= ALARM_THRESHOLD) is is_alarm
 
 
 def test_a_base_brings_in_the_branchs_commits_and_not_those_of_the_base(review, git_repo):

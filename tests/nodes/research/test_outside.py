@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from nodes.research.documents import Quoter
-from nodes.research.outside import in_order
+from nodes.research.outside import sort_by_preference
 from state.evidence import Evidence
 from tests.support.outside import Outside, http_tool, write_json, write_tools
 
@@ -33,7 +33,7 @@ def test_the_allowed_sources_come_in_the_preferred_order(home, monkeypatch, opti
 def test_mcp_names_and_exas_new_name_are_understood():
     sources = [SimpleNamespace(name=name) for name in ("WebSearch", "team notes:lookup", "exa:web_search_exa")]
 
-    ordered = in_order(sources, ["mcp__exa__get_code_context_exa", "mcp__team_notes__lookup", "WebSearch"])
+    ordered = sort_by_preference(sources, ["mcp__exa__get_code_context_exa", "mcp__team_notes__lookup", "WebSearch"])
 
     assert [source.name for source in ordered] == ["exa:web_search_exa", "team notes:lookup", "WebSearch"]
 
