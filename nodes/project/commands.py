@@ -1,4 +1,8 @@
-"""How a project tests, lints, builds, migrates and generates: from CI first, then task runners, then custom."""
+"""Finds the commands with which a project tests, lints, builds, migrates and generates code.
+
+They come from CI, task runners, the team's documents and each toolchain's defaults. Each gets a rank: the lower it is,
+the likelier the command is the one that developers usually run.
+"""
 
 import re
 import shlex
@@ -22,78 +26,48 @@ from nodes.project.toolchains import Toolchains, runnable_from_root
 from nodes.repository.paths import join
 from state.project import Command, Purpose
 
-# The commands that a team tells its coding agents and contributors to run.
-
-
 _RULE_FILES = tomllib.loads((DATA / "rule_files.toml").read_text(encoding="utf-8"))
-_FOR_AGENTS = (*_RULE_FILES["in_any_folder"], *_RULE_FILES["at_the_root"])
-_FOR_PEOPLE = (
+_AGENT_DOCUMENTS = (*_RULE_FILES["in_any_folder"], *_RULE_FILES["at_the_root"])
+_CONTRIBUTOR_DOCUMENTS = (
     *("CONTRIBUTING.md", "CONTRIBUTING.rst", ".github/CONTRIBUTING.md", "docs/CONTRIBUTING.md"),
     *("TESTING.md", "DEVELOPMENT.md", "README.md", "README.rst"),
 )
 _ABOUT_TESTS = re.compile(r"\btest", re.I)
-_REFUSAL = re.compile(r"\b(?:never|not|don['’]t|avoid|instead of|rather than)\b", re.I)
+_PROHIBITION = re.compile(r"\b(?:never|not|don['’]t|avoid|instead of|rather than)\b", re.I)
 _FOR_ONE_TEST = re.compile(
     r"[<>\[\]{}]|\.\.\.|::|path/to|\b(?:single|specific|one)\b|\S/\S+\.(?:py|[jt]sx?|rb|php)\b|watch", re.I
 )
 _SCRIPT = re.compile(r"(?:(?:\w+ run )?(?:python3?|php|ruby|node|bash|sh) |\./)([\w-]+\.\w+)(?: |$)")
 _CHANGE_OF_FOLDER = re.compile(r"cd ([\w./-]+)(?: && (.+))?")
 
-
-class StatedCommand(NamedTuple):
-    command: str
-    folder: str
-    path: str
-    line: int
-    is_for_agents: bool
-
-
-def stated_commands(files: ProjectFiles) -> Iterator[StatedCommand]:
-    """Those that stand in code, in a sentence or a section about tests. Some will be no commands at all."""
-    for path in (*_FOR_AGENTS, *_FOR_PEOPLE):
-        heading = ""
-        for piece in parse_markdown(files.read(path)):
-            if piece.kind == "heading":
-                heading = piece.text
-            elif _ABOUT_TESTS.search(f"{heading} {piece.text}"):
-                is_block, folder = piece.kind in ("fence", "code"), ""
-                found = _in_block(piece.text) if is_block else _in_prose(piece.text)
-                for offset, command in found:
-                    if moved := _CHANGE_OF_FOLDER.fullmatch(command):
-                        folder, command = moved[1].strip("./"), moved[2] or ""
-                    line = piece.first + 1 + offset + (piece.kind == "fence")
-                    yield StatedCommand(
-                        command, folder or _home_of_its_script(command, files), path, line, path in _FOR_AGENTS
-                    )
-
-
-def _home_of_its_script(command: str, files: ProjectFiles) -> str:
-    """Teams write `python manage.py test` wherever that file is."""
-    script = _SCRIPT.match(command)
-    homes = files.repository.named(script[1]) if script and script[1] not in files.repository else []
-    return homes[0].rpartition("/")[0] if len(homes) == 1 else ""
-
-
-def _in_block(text: str) -> Iterator[tuple[int, str]]:
-    for offset, line in enumerate(text.split("\n")[:50]):
-        if not _FOR_ONE_TEST.search(line) and not _REFUSAL.search(line) and not line.endswith("\\"):
-            yield offset, line.partition(" #")[0].strip().removeprefix("$ ")
-
-
-def _in_prose(text: str) -> Iterator[tuple[int, str]]:
-    for sentence in sentences(text[:2000]):
-        for code in re.finditer(r"`([^`\n]{2,200})`", _REFUSAL.split(sentence)[0]):
-            if not _FOR_ONE_TEST.search(sentence):
-                yield text.count("\n", 0, text.find(code[0])), code[1]
-
-
 _PURPOSES = get_args(Purpose)
 _MAX_STEPS = 200
-_MAX_BEFORE = 6
-_RANK_FOR_AGENTS, _RANK_FOR_PEOPLE = -1, 26
+_MAX_SETUP_STEPS = 6
+_MAX_BLOCK_LINES = 50
+_MAX_PARAGRAPH_CHARS = 2000
+_MAX_VARIABLE_NAME_CHARS = 80
+_MAX_INLINE_VARIABLES_CHARS = 140
+_MAX_VARIABLE_NAMES = 8
+_SCRIPT_LINES_CITED = 12
+
+# A command's rank starts from where it was found, and penalties are added. The lowest rank wins.
+_RANK_AGENT_DOCUMENT = -1
+_RANK_MAIN_JOB = 0
+_RANK_OTHER_JOB = 4
+_RANK_TASK = 20
+_RANK_CONTRIBUTOR_DOCUMENT = 26
+_RANK_SIDE_JOB = 45
+_NOT_LINUX_PENALTY = 12
+_COVERAGE_JOB_PENALTY = 4
+_UNUSUAL_NAME_PENALTY = 4
+_SHELL_SCRIPT_PENALTY = 2
+_MAX_SETUP_PENALTY = 3
+_MAX_DEPTH_PENALTY = 3
+
 _IN_A_CONTAINER = re.compile(r"^(?:docker|podman)(?:[ -]compose(?: -f \S+)?)? (?:run|exec)(?: -[eu] \S+| -\S+)* \S+ ")
-_DEMOTIONS = {"heavy": 30, "narrowed": 30, "opaque": 10, "rewrites": 10, "gate": 8, "minor": 8}
-_NARROWED = re.compile(
+# Slow, runs only some tests, unknown tool, changes files, only checks a threshold, and a lesser check.
+_PENALTY_BY_FLAG = {"heavy": 30, "narrowed": 30, "opaque": 10, "rewrites": 10, "gate": 8, "minor": 8}
+_RUNS_SOME_TESTS_ONLY = re.compile(
     r"go test.* -(?:run|bench|fuzz)\b|pytest.* -k |cargo .* (?:-p|--package|--doc|--bench\w*|--bin|--lib \w+)\b"
     r"|--selenium|--target\b| -Dtest=| test(?::(?!ci\b|unit\b)[\w-]+){2}(?!:ci)|mvnw? .* (?:-pl "
     r"|--projects (?!.?!))|dotnet test.*(?:proj\b|--filter(?!.*!))"
@@ -102,11 +76,11 @@ _ONLY_FOR_CI = re.compile(
     r"""\s(?:--shard|--partition)[ =]\S+|\s(?:--?[\w-]+[ =])?(?<=[ =])"[^"]*\$\{\{[^"]*"(?<!\s")"""
     r"""|\s(?:--python )?\S*\$\{\{[^{}]*\}\}\S*"""
 )
-_UNSET = re.compile(
+_NEEDS_CI_ENVIRONMENT = re.compile(
     r"\s/(?:etc|usr|opt|home|var)/|\$\{\{|\$\{?(?:GITHUB|RUNNER|CI|CIRCLE|TRAVIS)_|<< ?(?:parameters"
     r"|pipeline)|\$\((?:Build|System|Agent)\.|\$\{?[a-z]|^[a-z_]+=\"?\$\("
 )
-_TELLING_VARIABLE = re.compile(
+_CONFIG_VARIABLE = re.compile(
     r"(?!GITHUB_|GH_|UV_|PIP_|CARGO_|NX_|CODECOV|COVERALLS)(?:\w+_)?(?:DB|DATABASE|\w*SQL|PG\w*|POSTGRES|REDIS|MONGO\w*"
     r"|(?<!TOX_)ENV|SETTINGS|CONFIG\w*|SECRET|UR[LI]|HOST|PORT|KEY|PASSWORD|DRIVER|TZ|PYTHONPATH)(?:_\w+)?",
     re.A,
@@ -119,46 +93,141 @@ _SIDE_JOB = re.compile(
 _MAIN_JOB = re.compile(r"(?i)test|\bci\b|check|main|build|lint")
 
 
+# Commands in the team's documents
+
+
+class _DocumentedCommand(NamedTuple):
+    """A command that one line of a document, such as AGENTS.md, tells its reader to run in `folder`."""
+
+    command: str
+    folder: str
+    path: str
+    line: int
+    is_for_agents: bool
+
+
+def _documented_commands(files: ProjectFiles) -> Iterator[_DocumentedCommand]:
+    """Yield the code snippets about tests in files such as AGENTS.md and CONTRIBUTING.md. Some may not be commands."""
+    for path in (*_AGENT_DOCUMENTS, *_CONTRIBUTOR_DOCUMENTS):
+        heading = ""
+        for piece in parse_markdown(files.read(path)):
+            if piece.kind == "heading":
+                heading = piece.text
+            elif _ABOUT_TESTS.search(f"{heading} {piece.text}"):
+                is_block = piece.kind in ("fence", "code")
+                folder = ""
+                snippets = _commands_in_block(piece.text) if is_block else _commands_in_prose(piece.text)
+                for offset, command in snippets:
+                    if cd := _CHANGE_OF_FOLDER.fullmatch(command):
+                        folder = cd[1].strip("./")
+                        command = cd[2] or ""
+                    line = piece.first + 1 + offset + (piece.kind == "fence")
+                    yield _DocumentedCommand(
+                        command=command,
+                        folder=folder or _script_folder(command, files),
+                        path=path,
+                        line=line,
+                        is_for_agents=path in _AGENT_DOCUMENTS,
+                    )
+
+
+def _script_folder(command: str, files: ProjectFiles) -> str:
+    """Return the folder of the script that a command runs, if the repository has just one of that name, or else "".
+
+    Documents say `python manage.py test` wherever that file is.
+    """
+    script = _SCRIPT.match(command)
+    paths = files.repository.named(script[1]) if script and script[1] not in files.repository else []
+    return paths[0].rpartition("/")[0] if len(paths) == 1 else ""
+
+
+def _commands_in_block(text: str) -> Iterator[tuple[int, str]]:
+    """Yield the lines of a code block with their offsets, except for prohibitions and commands that run one test."""
+    for offset, line in enumerate(text.split("\n")[:_MAX_BLOCK_LINES]):
+        if not _FOR_ONE_TEST.search(line) and not _PROHIBITION.search(line) and not line.endswith("\\"):
+            yield offset, line.partition(" #")[0].strip().removeprefix("$ ")
+
+
+def _commands_in_prose(text: str) -> Iterator[tuple[int, str]]:
+    """Yield a paragraph's inline code with line offsets, except for what it prohibits and commands that run
+    one test.
+    """
+    for sentence in sentences(text[:_MAX_PARAGRAPH_CHARS]):
+        for code in re.finditer(r"`([^`\n]{2,200})`", _PROHIBITION.split(sentence)[0]):
+            if not _FOR_ONE_TEST.search(sentence):
+                yield text.count("\n", 0, text.find(code[0])), code[1]
+
+
+# Collecting and ranking commands
+
+
 def find_commands(
     files: ProjectFiles, inventory: Inventory, tasks: list[Task], classifier: CommandClassifier
 ) -> list[CommandCandidate]:
-    """Every command that was found, the likeliest to be the project's usual one first."""
+    """Collect the project's commands from all sources, without duplicates, and with the likeliest to be usual first."""
     toolchains = Toolchains(files, inventory)
-    found = [candidate for job in read_jobs(files) for candidate in _from_job(files, job, classifier, toolchains)]
-    found += _from_tasks(files, tasks, classifier, toolchains)
-    found += _from_documents(files, classifier, toolchains)
-    found += [each.model_copy(update={"is_stated": False}) for each in toolchains.usual_commands(found)]
+    candidates = [
+        candidate for job in read_jobs(files) for candidate in _commands_from_job(files, job, classifier, toolchains)
+    ]
+    candidates += _commands_from_tasks(files, tasks, classifier, toolchains)
+    candidates += _commands_from_documents(files, classifier, toolchains)
+    candidates += [
+        default.model_copy(update={"is_stated": False}) for default in toolchains.default_commands(candidates)
+    ]
     unique: dict[tuple[str, str], CommandCandidate] = {}
-    for candidate in sorted(found, key=lambda candidate: candidate.rank):
-        plain = re.sub(r"^(?:\w+=\S+ )+|(?<=npm )run |(?<=yarn )run ", "", candidate.command.command)
-        unique.setdefault((plain, candidate.command.cwd), candidate)
+    for candidate in sorted(candidates, key=lambda candidate: candidate.rank):
+        normalised = re.sub(r"^(?:\w+=\S+ )+|(?<=npm )run |(?<=yarn )run ", "", candidate.command.command)
+        unique.setdefault((normalised, candidate.command.cwd), candidate)
     return list(unique.values())
 
 
-def _from_job(
+def _commands_from_job(
     files: ProjectFiles, job: Job, classifier: CommandClassifier, toolchains: Toolchains
 ) -> Iterator[CommandCandidate]:
+    """Yield the commands of a CI job that a developer can run locally, each with the earlier steps that it needs."""
     earlier: list[tuple[Step, CommandInfo]] = []
-    services = job.services + ["".join(found) for step in job.steps for found in _SYSTEM_SERVICE.findall(step.command)]
+    services = job.services + [
+        "".join(groups) for step in job.steps for groups in _SYSTEM_SERVICE.findall(step.command)
+    ]
     label = f"{job.path.rpartition('/')[2]} {job.name}"
-    is_side = _SIDE_JOB.search(job.name if re.search("test|lint|typecheck", job.name) and "doc" not in label else label)
-    rank = 45 if not job.checks_changes or is_side else 0 if _MAIN_JOB.search(label) else 4
-    rank += 12 * (not job.on_linux) + 4 * ("cover" in label)
+    rank = _job_rank(job, label)
     for step in job.steps[:_MAX_STEPS]:
-        step = replace(step, command=_portable(files, step))
-        if step.conditional or _UNSET.search(step.command) or not toolchains.is_folder(step.cwd):
+        step = replace(step, command=_without_ci_specifics(files, step))
+        if step.conditional or _NEEDS_CI_ENVIRONMENT.search(step.command) or not toolchains.is_folder(step.cwd):
             continue
-        meaning = classifier.classify_command(step.command, step.cwd)
-        if not _needed(earlier, meaning) and _reads_another_jobs_output(step, toolchains):
+        info = classifier.classify_command(step.command, step.cwd)
+        if not _setup_steps(earlier, info) and _reads_another_jobs_output(step, toolchains):
             continue
-        if meaning.purpose == "test" and SLOW_TESTS.search(label):
-            meaning = replace(meaning, flags=meaning.flags | {"heavy"})
-        if meaning.purpose in _PURPOSES:
-            command = _prepared(step, meaning, [] if "gate" in meaning.flags else _needed(earlier, meaning), toolchains)
-            command.services = list(map(mask, services)) if meaning.purpose in ("test", "migrate") else []
+        if info.purpose == "test" and SLOW_TESTS.search(label):
+            info = replace(info, flags=info.flags | {"heavy"})
+        if info.purpose in _PURPOSES:
+            command = _build_ci_command(
+                step, info, [] if "gate" in info.flags else _setup_steps(earlier, info), toolchains
+            )
+            command.services = list(map(mask, services)) if info.purpose in ("test", "migrate") else []
             command.evidence = files.cite(step.path, step.line, step.line + step.span)
-            yield _candidate(command, meaning, rank + min(len(command.before) + len(services), 3))
-        earlier.append((step, meaning))
+            setup_penalty = min(len(command.before) + len(services), _MAX_SETUP_PENALTY)
+            yield _ranked_candidate(command, info, rank + setup_penalty)
+        earlier.append((step, info))
+
+
+def _job_rank(job: Job, label: str) -> int:
+    """Rank a CI job by how likely it is to run the everyday checks; lower is likelier.
+
+    `label` is the name of the job's file followed by its own. A side job is one for releases, docs and the like.
+    """
+    is_named_as_check = re.search("test|lint|typecheck", job.name) and "doc" not in label
+    if not job.checks_changes or _SIDE_JOB.search(job.name if is_named_as_check else label):
+        rank = _RANK_SIDE_JOB
+    elif _MAIN_JOB.search(label):
+        rank = _RANK_MAIN_JOB
+    else:
+        rank = _RANK_OTHER_JOB
+    if not job.on_linux:
+        rank += _NOT_LINUX_PENALTY
+    if "cover" in label:
+        rank += _COVERAGE_JOB_PENALTY
+    return rank
 
 
 def _reads_another_jobs_output(step: Step, toolchains: Toolchains) -> bool:
@@ -167,20 +236,30 @@ def _reads_another_jobs_output(step: Step, toolchains: Toolchains) -> bool:
     return not all(toolchains.is_folder(join(step.cwd, folder)) for folder in folders)
 
 
-def _prepared(
-    step: Step, meaning: CommandInfo, needed: list[tuple[Step, CommandInfo]], toolchains: Toolchains
+def _build_ci_command(
+    step: Step, info: CommandInfo, setup_steps: list[tuple[Step, CommandInfo]], toolchains: Toolchains
 ) -> Command:
-    """Variables stand in the command, or are exported first if the steps before it need them too."""
-    assignments, names = _variables(step, meaning)
+    """Turn a CI step into a command for a developer, with its variables and the commands to run before it.
+
+    Variables are put in front of the command, or exported first if the setup steps need them too.
+    """
+    assignments, names = _command_variables(step, info)
     installed = {
-        name for _, each in needed if "install" in each.flags for name in each.ecosystems or meaning.ecosystems
+        name
+        for _, setup_info in setup_steps
+        if "install" in setup_info.flags
+        for name in setup_info.ecosystems or info.ecosystems
     }
-    before = toolchains.installs(meaning.ecosystems - installed, step.cwd, step.command)
-    before += [runnable_from_root(mask(each.command), each.cwd) for each, _ in needed]
-    if assignments and any(each.purpose in ("migrate", "") and _variables(other, meaning)[0] for other, each in needed):
-        before, assignments = [f"export {' '.join(assignments)}", *before], []
+    before = toolchains.install_commands(info.ecosystems - installed, step.cwd, step.command)
+    before += [runnable_from_root(mask(setup.command), setup.cwd) for setup, _ in setup_steps]
+    if assignments and any(
+        setup_info.purpose in ("migrate", "") and _command_variables(other, info)[0]
+        for other, setup_info in setup_steps
+    ):
+        before = [f"export {' '.join(assignments)}", *before]
+        assignments = []
     return Command(
-        purpose=cast(Purpose, meaning.purpose),
+        purpose=cast(Purpose, info.purpose),
         command=mask(" ".join([*assignments, step.command])),
         cwd=step.cwd or ".",
         before=before,
@@ -189,72 +268,95 @@ def _prepared(
     )
 
 
-def _from_tasks(
+def _commands_from_tasks(
     files: ProjectFiles, tasks: list[Task], classifier: CommandClassifier, toolchains: Toolchains
 ) -> Iterator[CommandCandidate]:
+    """Yield a ranked command for each package script, Make target or shell script that tests, lints, builds
+    and so on.
+    """
     for task in tasks:
         if task.runner == "script" and (not purpose_by_name(task.name) or "docker" in task.name):
             continue
-        meaning = classifier.classify_task(task)
-        if meaning.purpose in _PURPOSES and not re.match(r"(?:pre|post)(?:test|build|lint|pack|install)|_", task.name):
+        info = classifier.classify_task(task)
+        if info.purpose in _PURPOSES and not re.match(r"(?:pre|post)(?:test|build|lint|pack|install)|_", task.name):
             needs_environment = (
-                task.runner in ("script", "poe") and meaning.ecosystems == {"pypi"} and " run " not in task.body
+                task.runner in ("script", "poe") and info.ecosystems == {"pypi"} and " run " not in task.body
             )
             text = toolchains.in_environment("pypi", task.folder, task.command) if needs_environment else task.command
             is_script = task.runner == "script"
+            # The evidence shows a script's start, or a target with the first line of its recipe.
+            extra_lines = _SCRIPT_LINES_CITED if is_script else int(task.runner in ("make", "just"))
             command = Command(
-                purpose=cast(Purpose, meaning.purpose),
+                purpose=cast(Purpose, info.purpose),
                 command=text,
                 cwd=task.folder or ".",
-                before=[] if "install" in meaning.flags else toolchains.installs(meaning.ecosystems, task.folder, text),
+                before=[]
+                if "install" in info.flags
+                else toolchains.install_commands(info.ecosystems, task.folder, text),
                 origin=task.path.rpartition("/")[2] if not is_script else "script",
-                evidence=files.cite(
-                    task.path, task.line, task.line + (12 if is_script else task.runner in ("make", "just"))
-                ),
+                evidence=files.cite(task.path, task.line, task.line + extra_lines),
             )
-            plain_name = task.name.replace("-", "") == meaning.purpose
-            depth = min(task.folder.count("/") + bool(task.folder), 3)
-            yield _candidate(command, meaning, 20 + 4 * (not plain_name) + 2 * is_script + depth)
+            rank = _RANK_TASK + min(task.folder.count("/") + bool(task.folder), _MAX_DEPTH_PENALTY)
+            if task.name.replace("-", "") != info.purpose:
+                rank += _UNUSUAL_NAME_PENALTY
+            if is_script:
+                rank += _SHELL_SCRIPT_PENALTY
+            yield _ranked_candidate(command, info, rank)
 
 
-def _from_documents(
+def _commands_from_documents(
     files: ProjectFiles, classifier: CommandClassifier, toolchains: Toolchains
 ) -> Iterator[CommandCandidate]:
-    """What a team tells its agents is how tests are run on a developer's machine, so it comes before CI."""
-    for stated in islice(stated_commands(files), _MAX_STEPS):
-        meaning = classifier.classify_command(_IN_A_CONTAINER.sub("", stated.command), stated.folder)
-        if meaning.purpose == "test" and toolchains.is_folder(stated.folder) and not stated.command.startswith("#"):
-            is_contained = bool(_IN_A_CONTAINER.match(stated.command))
+    """Yield the test commands that the team's documents give.
+
+    Instructions for coding agents rank ahead of CI, since they say how tests are run on a developer's machine.
+    """
+    for documented in islice(_documented_commands(files), _MAX_STEPS):
+        info = classifier.classify_command(_IN_A_CONTAINER.sub("", documented.command), documented.folder)
+        if (
+            info.purpose == "test"
+            and toolchains.is_folder(documented.folder)
+            and not documented.command.startswith("#")
+        ):
+            in_container = bool(_IN_A_CONTAINER.match(documented.command))
             command = Command(
                 purpose="test",
-                command=stated.command,
-                cwd=stated.folder or ".",
-                before=[] if is_contained else toolchains.installs(meaning.ecosystems, stated.folder, stated.command),
-                origin=stated.path.rpartition("/")[2],
-                evidence=files.cite(stated.path, stated.line),
+                command=documented.command,
+                cwd=documented.folder or ".",
+                before=[]
+                if in_container
+                else toolchains.install_commands(info.ecosystems, documented.folder, documented.command),
+                origin=documented.path.rpartition("/")[2],
+                evidence=files.cite(documented.path, documented.line),
             )
-            yield _candidate(command, meaning, _RANK_FOR_AGENTS if stated.is_for_agents else _RANK_FOR_PEOPLE)
+            yield _ranked_candidate(
+                command, info, _RANK_AGENT_DOCUMENT if documented.is_for_agents else _RANK_CONTRIBUTOR_DOCUMENT
+            )
 
 
-def _candidate(command: Command, meaning: CommandInfo, rank: int) -> CommandCandidate:
-    flags = {*meaning.flags}
-    if _NARROWED.search(command.command):
+def _ranked_candidate(command: Command, info: CommandInfo, rank: int) -> CommandCandidate:
+    """Wrap a command as a candidate, adding a penalty to `rank` for each drawback, such as being slow or partial."""
+    flags = {*info.flags}
+    if _RUNS_SOME_TESTS_ONLY.search(command.command):
         flags.add("narrowed")
-    if not meaning.ecosystems and command.purpose == "test":
-        flags.add("opaque")
-    home = "" if command.cwd == "." else command.cwd
+    if not info.ecosystems and command.purpose == "test":
+        flags.add("opaque")  # It is not known which test tool it runs.
+    folder = "" if command.cwd == "." else command.cwd
     return CommandCandidate(
         command=command,
-        covers=home if meaning.covers is None else meaning.covers,
-        ecosystems=sorted(meaning.ecosystems),
+        covers=folder if info.covers is None else info.covers,
+        ecosystems=sorted(info.ecosystems),
         gate="gate" in flags,
         typechecks="typechecks" in flags,
-        rank=rank + sum(_DEMOTIONS.get(flag, 0) for flag in flags),
+        rank=rank + sum(_PENALTY_BY_FLAG.get(flag, 0) for flag in flags),
     )
 
 
-def _portable(files: ProjectFiles, step: Step) -> str:
-    """The command with CI's own variables filled in, and without what only CI has: arguments, and tools' folders."""
+def _without_ci_specifics(files: ProjectFiles, step: Step) -> str:
+    """Rewrite a CI step's command so that it runs locally.
+
+    The job's variables are filled in. CI-only arguments, and the folder of a downloaded Go tool, are removed.
+    """
     command = re.sub(r"\$\{?(\w+)\}?", lambda match: step.variables.get(match[1], match[0]), step.command)
     program = command.partition(" ")[0]
     is_download = "go.mod" in files.repository and join(step.cwd, program) not in files.repository
@@ -265,29 +367,44 @@ def _portable(files: ProjectFiles, step: Step) -> str:
     return trimmed if trimmed != command and is_whole and "${{" not in program else command
 
 
-def _needed(earlier: list[tuple[Step, CommandInfo]], meaning: CommandInfo) -> list[tuple[Step, CommandInfo]]:
-    """The steps of the job that prepare for this one. Checks that merely came first are not among them."""
-    prepares = {"setup", "generate", "migrate", "build", ""} if meaning.purpose == "test" else {"setup", "generate"}
+def _setup_steps(earlier: list[tuple[Step, CommandInfo]], info: CommandInfo) -> list[tuple[Step, CommandInfo]]:
+    """Pick the earlier steps of a CI job that prepare for a command, such as installs and builds, but not
+    other checks.
+    """
+    setup_purposes = {"setup", "generate", "migrate", "build", ""} if info.purpose == "test" else {"setup", "generate"}
     needed = list(
-        {(step.cwd, step.command): (step, each) for step, each in earlier if each.purpose in prepares}.values()
+        {
+            (step.cwd, step.command): (step, step_info)
+            for step, step_info in earlier
+            if step_info.purpose in setup_purposes
+        }.values()
     )
-    if len(needed) > _MAX_BEFORE:
+    if len(needed) > _MAX_SETUP_STEPS:
         needed = [pair for pair in needed if pair[1].purpose]
-    return needed[: 2 * _MAX_BEFORE]
+    return needed[: 2 * _MAX_SETUP_STEPS]
 
 
-def _variables(step: Step, meaning: CommandInfo) -> tuple[list[str], list[str]]:
-    """A few short variables go into the command. Of more, or of secret ones, only the names are given."""
-    if meaning.purpose not in ("test", "migrate"):
+def _command_variables(step: Step, info: CommandInfo) -> tuple[list[str], list[str]]:
+    """Return the `NAME=value` assignments to put before a test or migration command, and the names of other variables.
+
+    Only a few short values are shown. For secrets, or if there are too many, only the names are given.
+    """
+    if info.purpose not in ("test", "migrate"):
         return [], []
-    wanted = {name: value for name, value in step.variables.items() if _TELLING_VARIABLE.fullmatch(name[:80])}
+    relevant = {
+        name: value
+        for name, value in step.variables.items()
+        if _CONFIG_VARIABLE.fullmatch(name[:_MAX_VARIABLE_NAME_CHARS])
+    }
     assignments = {
-        name: f"{name}={shlex.quote(value)}" for name, value in wanted.items() if re.fullmatch(r"[^/$][^$]*", value)
+        name: f"{name}={shlex.quote(value)}" for name, value in relevant.items() if re.fullmatch(r"[^/$][^$]*", value)
     }
     inline = {
         name: text
         for name, text in assignments.items()
         if MASK not in text + mask(text) and not re.search("SECRET|KEY|PASS|PWD|TOKEN|AUTH", name)
     }
-    inline = inline if len(" ".join(inline.values())) <= 140 else {}
-    return list(inline.values()), [name for name, value in wanted.items() if value and name not in inline][:8]
+    inline = inline if len(" ".join(inline.values())) <= _MAX_INLINE_VARIABLES_CHARS else {}
+    return list(inline.values()), [name for name, value in relevant.items() if value and name not in inline][
+        :_MAX_VARIABLE_NAMES
+    ]

@@ -1,4 +1,6 @@
-"""A project's config files, and the names of the variables that it reads. Values are never kept."""
+"""Finds a project's config files and API contracts, and the names of the variables that it reads. Values are never
+kept.
+"""
 
 import re
 from collections.abc import Iterator
@@ -16,18 +18,27 @@ _CONFIG_FILES = (
 )
 _EXAMPLE_FILES = (".env*.example", ".env*.sample", ".env*.template", ".env.dist", "example.env", "env.example")
 _NAME = r"([A-Z][A-Z0-9_]{2,80}+)"
-_EXAMPLE = re.compile(rf"^(?:export )?{_NAME} ?=", re.M)
-_REQUIRED = re.compile(
+_EXAMPLE_VARIABLE = re.compile(rf"^(?:export )?{_NAME} ?=", re.M)
+_REQUIRED_VARIABLE = re.compile(
     rf"""environ\[["']{_NAME}["']\](?! ?=)|ENV\.fetch\(["']{_NAME}["']\)(?! ?[{{d])|\$\{{{_NAME}:?\?"""
     rf"""|^ +{_NAME}: z\.(?![^\n]*(?:optional|default|nullish))[^\n]*,$""",
     re.M,
 )
-_READ = re.compile(
+_VARIABLE_READ = re.compile(
     rf"""(?:(?i:env(?:iron)?(?:\w{{0,8}}|\.get|\.fetch|::var|\.\w{{3,5}})|EnvironmentVariable)[(\[]["']"""
     rf"""|(?:process|meta)\.env\.|[=:] ?\$\{{){_NAME}"""
 )
 _SETTINGS_CLASS = re.compile(r"^class \w+\(\w*BaseSettings\):((?>\n(?:[ \t][^\n]*+)?)*+)", re.M)
 _FIELD = re.compile(r"^ {4}([A-Za-z]\w*+): ([^\n]*+)", re.M)
+
+_CONTRACT = re.compile(r"""^\s{0,8}["']?(?:openapi|swagger)["']?:|^(?:service|message|type) """, re.M)
+_CONTRACT_GLOBS = {
+    "OpenAPI": ("*openapi*.json", "*openapi*.y*ml", "*swagger*.json", "*swagger*.y*ml"),
+    "Protocol Buffers": ("*.proto",),
+    "GraphQL": ("schema*.graphql", "*.graphqls", "schema.gql"),
+}
+_MAX_FILES_LISTED = 5
+_MIN_VARIABLES = 3
 
 
 def config_constraints(files: ProjectFiles) -> list[Constraint]:
@@ -36,15 +47,16 @@ def config_constraints(files: ProjectFiles) -> list[Constraint]:
 
 
 def _config_files(files: ProjectFiles) -> Iterator[Constraint]:
+    """Yield a constraint for each of the config files that read the most environment variables."""
     paths = [path for path in product_files(files, *_CONFIG_FILES.split()) if kind_of(path) in ("source", "config")]
     paths += product_files(files, "settings/base.py", "settings/common.py", "settings/__init__.py")
-    read = {path: list(_variables(files, path)) for path in paths}
-    for path in sorted(paths, key=lambda path: -len(read[path]))[:5]:
-        names = list(dict.fromkeys(name for _, name, _ in read[path]))
-        required = list(dict.fromkeys(name for _, name, needed in read[path] if needed))
-        if len(names) < 3 and not required and not _is_the_frameworks(files, path):
+    variables = {path: list(_environment_variables(files, path)) for path in paths}
+    for path in sorted(paths, key=lambda path: -len(variables[path]))[:_MAX_FILES_LISTED]:
+        names = list(dict.fromkeys(name for _, name, _ in variables[path]))
+        required = list(dict.fromkeys(name for _, name, is_required in variables[path] if is_required))
+        if len(names) < _MIN_VARIABLES and not required and not _is_framework_config(files, path):
             continue
-        first = next((line for line, _, needed in read[path] if needed or not required), 1)
+        first = next((line for line, _, is_required in variables[path] if is_required or not required), 1)
         yield Constraint(
             kind="config",
             subject=path,
@@ -56,28 +68,30 @@ def _config_files(files: ProjectFiles) -> Iterator[Constraint]:
 
 
 def _example_files(files: ProjectFiles) -> Iterator[Constraint]:
-    for path in product_files(files, *_EXAMPLE_FILES)[:5]:
-        if found := list(matches_outside_comments(files, path, _EXAMPLE)):
-            names = list(dict.fromkeys(match[1] for _, match in found))
+    """Yield a constraint for each file such as .env.example, with the variables that it names."""
+    for path in product_files(files, *_EXAMPLE_FILES)[:_MAX_FILES_LISTED]:
+        if matches := list(matches_outside_comments(files, path, _EXAMPLE_VARIABLE)):
+            names = list(dict.fromkeys(match[1] for _, match in matches))
             yield Constraint(
                 kind="variables",
                 subject=path,
                 finding=ExampleVariables(path=path, variables=names),
                 paths=[path],
                 environment="development",
-                evidence=files.cite(path, found[0][0]),
+                evidence=files.cite(path, matches[0][0]),
             )
 
 
-def _is_the_frameworks(files: ProjectFiles, path: str) -> bool:
+def _is_framework_config(files: ProjectFiles, path: str) -> bool:
+    """Tell whether this is the main config file of Rails, Spring, ASP.NET or Django."""
     return bool(re.search(r"(?:application\.\w+|appsettings\.json)$", path)) or "INSTALLED_APPS" in files.read(path)
 
 
-def _variables(files: ProjectFiles, path: str) -> Iterator[tuple[int, str, bool]]:
-    """Each variable's line and name, and whether it has no default."""
-    for pattern in (_REQUIRED, _READ):
+def _environment_variables(files: ProjectFiles, path: str) -> Iterator[tuple[int, str, bool]]:
+    """Yield the line and name of each environment variable that a file reads, and whether it has no default."""
+    for pattern in (_REQUIRED_VARIABLE, _VARIABLE_READ):
         yield from (
-            (line, match[match.lastindex or 0], pattern is _REQUIRED)
+            (line, match[match.lastindex or 0], pattern is _REQUIRED_VARIABLE)
             for line, match in matches_outside_comments(files, path, pattern)
         )
     text = files.read(path)
@@ -87,19 +101,9 @@ def _variables(files: ProjectFiles, path: str) -> Iterator[tuple[int, str, bool]
             yield line_of(text, field.start()), field[1].upper(), not has_default
 
 
-# What others depend on: a project's contract files.
-
-
-_CONTRACT = re.compile(r"""^\s{0,8}["']?(?:openapi|swagger)["']?:|^(?:service|message|type) """, re.M)
-_CONTRACTS = {
-    "OpenAPI": ("*openapi*.json", "*openapi*.y*ml", "*swagger*.json", "*swagger*.y*ml"),
-    "Protocol Buffers": ("*.proto",),
-    "GraphQL": ("schema*.graphql", "*.graphqls", "schema.gql"),
-}
-
-
 def contract_constraints(files: ProjectFiles) -> Iterator[Constraint]:
-    for name, patterns in _CONTRACTS.items():
+    """Yield a constraint for each kind of API contract that the project has: OpenAPI, Protocol Buffers or GraphQL."""
+    for name, patterns in _CONTRACT_GLOBS.items():
         lines = {
             path: line
             for path in product_files(files, *patterns)

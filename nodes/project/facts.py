@@ -1,4 +1,4 @@
-"""What the scout learns about the project as a whole, and which of it bears on the request."""
+"""Picks, from a project's profile, the commands, constraints and libraries that are relevant to one request."""
 
 import posixpath
 import re
@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import Literal
 
 from nodes.code.outline import outline_of
 from nodes.common.evidence import Ledger
@@ -28,24 +29,36 @@ from state.request import Purpose, Request
 
 
 _NAMED_FOR_ROUTES = re.compile(r"route|urls\.py|controller|endpoint", re.I)
-_MAY_SERVE = re.compile(r"handler|views?[./]|\bapis?\b|server|resource|(?:^|/)(?:app|main)\.", re.I)
-_FILES_TRIED, _OTHERS_KEPT = 30, 2
+_MAY_DEFINE_ROUTES = re.compile(r"handler|views?[./]|\bapis?\b|server|resource|(?:^|/)(?:app|main)\.", re.I)
+_MAX_OTHER_FILES_READ = 30
+_MAX_OTHER_ROUTE_FILES = 2
 
 
-def route_constraints(listed: list[str], repository: Repository, ledger: Ledger) -> list[Constraint]:
-    """Those of the listed files, and a few others, which show that the project serves HTTP."""
-    named = [*filter(_NAMED_FOR_ROUTES.search, repository.paths), *filter(_MAY_SERVE.search, repository.paths)]
-    others = (path for path in dict.fromkeys(named) if path not in listed and _is_product_source(path, repository))
-    own = (_constraint(path, repository, ledger) for path in listed if _is_product_source(path, repository))
-    further = (_constraint(path, repository, ledger) for path in islice(others, _FILES_TRIED))
-    return [*filter(None, own), *islice(filter(None, further), _OTHERS_KEPT)]
+def _route_constraints(top_paths: list[str], repository: Repository, ledger: Ledger) -> list[Constraint]:
+    """Describe the HTTP routes in the top-ranked files, and in a few other files, to show that the project
+    serves HTTP.
+    """
+    candidates = [
+        *filter(_NAMED_FOR_ROUTES.search, repository.paths),
+        *filter(_MAY_DEFINE_ROUTES.search, repository.paths),
+    ]
+    others = (
+        path for path in dict.fromkeys(candidates) if path not in top_paths and _is_product_source(path, repository)
+    )
+    in_top_files = (
+        _routes_in_file(path, repository, ledger) for path in top_paths if _is_product_source(path, repository)
+    )
+    in_other_files = (_routes_in_file(path, repository, ledger) for path in islice(others, _MAX_OTHER_FILES_READ))
+    return [*filter(None, in_top_files), *islice(filter(None, in_other_files), _MAX_OTHER_ROUTE_FILES)]
 
 
 def _is_product_source(path: str, repository: Repository) -> bool:
+    """Tell whether a file is source code of the product itself, and not of an example, a fixture or the docs."""
     return repository.kind_of(path) == "source" and not repository.classifier.is_aside(path)
 
 
-def _constraint(path: str, repository: Repository, ledger: Ledger) -> Constraint | None:
+def _routes_in_file(path: str, repository: Repository, ledger: Ledger) -> Constraint | None:
+    """Return a constraint that lists the HTTP routes which a file defines, or None if it has none."""
     text = repository.read(path) or ""
     routes = [route for route in outline_of(path, text).routes if route.text]
     if not routes:
@@ -68,56 +81,68 @@ _MAX_TESTS = 3
 _SAFE_PATH = re.compile(r"\w[\w./-]*")
 
 
-def _paths(command: str, tests: list[str]) -> str:
+def _append_paths(command: str, tests: list[str]) -> str:
+    """Append test files to a test command, quoted for the shell."""
     return f"{command} {shlex.join(tests)}"
 
 
-def _modules(command: str, tests: list[str]) -> str:
-    return _paths(command, [test.removesuffix(".py").replace("/", ".") for test in tests])
+def _append_modules(command: str, tests: list[str]) -> str:
+    """Append test files to a test command as dotted Python module names, which Django's runner takes."""
+    return _append_paths(command, [test.removesuffix(".py").replace("/", ".") for test in tests])
 
 
-def _packages(command: str, tests: list[str]) -> str:
+def _select_go_packages(command: str, tests: list[str]) -> str:
+    """Replace `./...` in a `go test` command with the folders of these test files."""
     return command.replace("./...", " ".join(dict.fromkeys(f"./{posixpath.dirname(test)}" for test in tests)))
 
 
-def _classes(flag: str, between: str) -> Callable[[str, list[str]], str]:
-    return lambda command, tests: f"{command} {flag}{between.join(map(stem_of, tests))}"
+def _class_name_appender(flag: str, separator: str) -> Callable[[str, list[str]], str]:
+    """Return a function that appends `flag` and the test files' class names to a Maven or Gradle command."""
+    return lambda command, tests: f"{command} {flag}{separator.join(map(stem_of, tests))}"
 
 
-_FLAGS = r"(?: --?[\w-]+(?:=\S+)?)*$"
+_ONLY_FLAGS_FOLLOW = r"(?: --?[\w-]+(?:=\S+)?)*$"
 """Only a command that names no tests yet can be narrowed."""
 
 # Cargo is not here: naming a file of tests would leave out the unit tests, which are in the source files.
-_RUNNERS: list[tuple[str, str, Callable[[str, list[str]], str]]] = [
-    (rf"\bpytest{_FLAGS}", r"\.py", _paths),
-    (rf"\bmanage\.py test{_FLAGS}", r"\.py", _modules),
-    (rf"\b(?:jest|vitest(?: run)?){_FLAGS}", r"\.[cm]?[jt]sx?", _paths),
-    (rf"\b(?:rspec|rails test){_FLAGS}", r"\.rb", _paths),
-    (rf"\b(?:phpunit|pest|artisan test){_FLAGS}", r"\.php", _paths),
-    (r"\bgo test .*\./\.\.\.", r"\.go", _packages),
-    (rf"\bmvnw? test{_FLAGS}", r"\.(?:java|kt)", _classes("-Dtest=", ",")),
-    (rf"\bgradlew? test{_FLAGS}", r"\.(?:java|kt)", _classes("--tests ", " --tests ")),
+_TEST_RUNNERS: list[tuple[str, str, Callable[[str, list[str]], str]]] = [
+    (rf"\bpytest{_ONLY_FLAGS_FOLLOW}", r"\.py", _append_paths),
+    (rf"\bmanage\.py test{_ONLY_FLAGS_FOLLOW}", r"\.py", _append_modules),
+    (rf"\b(?:jest|vitest(?: run)?){_ONLY_FLAGS_FOLLOW}", r"\.[cm]?[jt]sx?", _append_paths),
+    (rf"\b(?:rspec|rails test){_ONLY_FLAGS_FOLLOW}", r"\.rb", _append_paths),
+    (rf"\b(?:phpunit|pest|artisan test){_ONLY_FLAGS_FOLLOW}", r"\.php", _append_paths),
+    (r"\bgo test .*\./\.\.\.", r"\.go", _select_go_packages),
+    (rf"\bmvnw? test{_ONLY_FLAGS_FOLLOW}", r"\.(?:java|kt)", _class_name_appender("-Dtest=", ",")),
+    (rf"\bgradlew? test{_ONLY_FLAGS_FOLLOW}", r"\.(?:java|kt)", _class_name_appender("--tests ", " --tests ")),
 ]
 
 
-def narrowed(command: str, folder: str, tests: Sequence[str]) -> str | None:
-    """`folder` is where the command runs."""
+def _narrow_to_tests(command: str, folder: str, tests: Sequence[str]) -> str | None:
+    """Rewrite a test command that runs in `folder` so that it runs only these test files. None if its runner cannot."""
     prefix = "" if folder in ("", ".") else f"{folder}/"
     inside = [test[len(prefix) :] for test in dict.fromkeys(tests) if test.startswith(prefix)]
-    for runner, ending, narrow in _RUNNERS:
-        own = [test for test in inside if re.search(f"{ending}$", test) and _SAFE_PATH.fullmatch(test)][:_MAX_TESTS]
-        if own and re.search(runner, command) and (narrow_command := narrow(command, own)) != command:
+    for runner, extension, narrow in _TEST_RUNNERS:
+        runnable = [test for test in inside if re.search(f"{extension}$", test) and _SAFE_PATH.fullmatch(test)][
+            :_MAX_TESTS
+        ]
+        if runnable and re.search(runner, command) and (narrow_command := narrow(command, runnable)) != command:
             return narrow_command
     return None
 
 
-# Choosing the commands and constraints that bear on one request.
+# Choosing the commands and constraints for one request.
 
 
-_CLOSE_FILES = 3
-_MAX_RELEVANT = 5
-_KEPT_PER_PURPOSE = 6
-_KEPT_PER_KIND = {"pin": 25, "migrations": 8}
+_TOP_FILES = 3
+_MIN_SCORE_SHARE = 1 / 8
+_TOP_FILES_FOR_LANGUAGE = 5
+_TOP_FILES_FOR_ROUTES = 3
+_MAX_RELEVANT_CONSTRAINTS = 5
+_DEFAULT_MAX_CONSTRAINTS = 20
+_UNKNOWN_TOOL_PENALTY = 15
+_SAME_FOLDER_BONUS = 4
+_MAX_COMMANDS_PER_PURPOSE = 6
+_MAX_CONSTRAINTS_BY_KIND = {"pin": 25, "migrations": 8}
 _MAKES_MIGRATIONS = re.compile(r"migrat|revision|db:generate|drizzle")
 _RUNTIME_NAMES = {"node.js": "node", "nodejs": "node", "golang": "go", ".net": "dotnet", "net": "dotnet", "jdk": "java"}
 
@@ -133,7 +158,8 @@ class PlannedChange:
 
     @cached_property
     def paths(self) -> list[str]:
-        return self.likely(_CLOSE_FILES, 1 / 8)
+        """The few top-ranked files that the change is most likely to edit."""
+        return self.top_paths(_TOP_FILES, _MIN_SCORE_SHARE)
 
     @cached_property
     def tests(self) -> list[str]:
@@ -142,53 +168,57 @@ class PlannedChange:
 
     @cached_property
     def named_packages(self) -> set[str]:
+        """The packages that the request mentions by name."""
         return {library.package for library in self.libraries if library.named}
 
-    def likely(self, count: int, share: float) -> list[str]:
-        """The first `count` files, but none that scores less than this share of the best."""
+    def top_paths(self, count: int, min_share: float) -> list[str]:
+        """Return the first `count` files that are not docs, without those that score under `min_share` of the best."""
         entries = [entry for entry in self.files if kind_of(entry.path) != "doc"][:count]
-        return [entry.path for entry in entries if entries[0].score <= 0 or entry.score >= entries[0].score * share]
+        return [entry.path for entry in entries if entries[0].score <= 0 or entry.score >= entries[0].score * min_share]
 
     @cached_property
     def needs_a_migration(self) -> bool:
-        """Whether a migration is among the new files, or the title asks for one."""
+        """Tell whether a database migration is among the new files, or the request's title asks for one."""
         is_asked_for = self.request.purpose == Purpose.FEATURE and "migration" in words(self.request.plain_title)
         return self.adds_a_migration or (is_asked_for and not self.request.is_question)
 
     def touches(self, paths: list[str]) -> bool:
-        return _meet(self.paths, paths)
+        """Tell whether one of the top-ranked files is one of these paths, or is inside one."""
+        return _any_within(self.paths, paths)
 
 
-def choose_constraints(profile: Profile, change: PlannedChange) -> list[Constraint]:
-    """The relevant ones first. Of kinds that can run into hundreds, the rest is cut short."""
-    chosen = _relevant_constraints(profile, change)[:_MAX_RELEVANT]
+def _choose_constraints(profile: Profile, change: PlannedChange) -> list[Constraint]:
+    """List the project's constraints with those relevant to the change first. The rest are limited for each kind."""
+    chosen = _relevant_constraints(profile, change)[:_MAX_RELEVANT_CONSTRAINTS]
     for constraint in chosen:
         constraint.relevant = True
 
-    def is_far(constraint: Constraint) -> bool:
-        if constraint.kind not in _KEPT_PER_KIND:
+    def is_unrelated(constraint: Constraint) -> bool:
+        """Tell whether a pin or a migrations folder has nothing to do with the change's files and packages."""
+        if constraint.kind not in _MAX_CONSTRAINTS_BY_KIND:
             return False
         return not change.touches(constraint.paths) and constraint.subject not in change.named_packages
 
-    every = [*profile.constraints, *(each.constraint for each in profile.generated)]
-    seen: Counter[str] = Counter()
-    for constraint in sorted((each for each in every if not each.relevant), key=is_far):
-        seen[constraint.kind] += 1
-        if seen[constraint.kind] <= _KEPT_PER_KIND.get(constraint.kind, 20):
+    all_constraints = [*profile.constraints, *(item.constraint for item in profile.generated)]
+    counts: Counter[str] = Counter()
+    for constraint in sorted((item for item in all_constraints if not item.relevant), key=is_unrelated):
+        counts[constraint.kind] += 1
+        if counts[constraint.kind] <= _MAX_CONSTRAINTS_BY_KIND.get(constraint.kind, _DEFAULT_MAX_CONSTRAINTS):
             chosen.append(constraint)
     return chosen
 
 
 def _relevant_constraints(profile: Profile, change: PlannedChange) -> list[Constraint]:
+    """Pick the constraints that the change meets: migrations, generated files, pinned packages and runtime versions."""
     by_kind: dict[str, list[Constraint]] = defaultdict(list)
     for constraint in profile.constraints:
         by_kind[constraint.kind].append(constraint)
-    chosen = _nearest(by_kind["migrations"], change) if change.needs_a_migration else []
-    chosen += [each.constraint for each in profile.generated if change.touches(each.constraint.paths)]
-    chosen += [each for each in by_kind["pin"] if each.subject in change.named_packages]
+    chosen = _nearest_migrations(by_kind["migrations"], change) if change.needs_a_migration else []
+    chosen += [item.constraint for item in profile.generated if change.touches(item.constraint.paths)]
+    chosen += [item for item in by_kind["pin"] if item.subject in change.named_packages]
     upgraded = {upgrade.package.lower() for upgrade in change.request.upgrades}
     runtimes = {_RUNTIME_NAMES.get(name, name) for name in upgraded}
-    return chosen + [each for each in by_kind["runtime"] if each.subject in runtimes]
+    return chosen + [item for item in by_kind["runtime"] if item.subject in runtimes]
 
 
 def choose_commands(profile: Profile, change: PlannedChange) -> list[Command]:
@@ -196,71 +226,86 @@ def choose_commands(profile: Profile, change: PlannedChange) -> list[Command]:
 
     The relevant ones are the tests, one linter or type checker, and what makes a migration if one is needed.
     """
-    code = [path for path in change.likely(5, 0) if ecosystem_of(path) and language_of(path) != "CSS"]
-    main = next(iter(code or change.paths), "")
-    test = _best(profile, ("test",), main)
-    maker = find_migration_generator(profile) if change.needs_a_migration else None
-    prepared = " ".join(test.command.before) if test else ""
-    linter = _best(profile, ("lint", "typecheck"), main)
+    code = [
+        path
+        for path in change.top_paths(_TOP_FILES_FOR_LANGUAGE, min_share=0)
+        if ecosystem_of(path) and language_of(path) != "CSS"
+    ]
+    main_file = next(iter(code or change.paths), "")
+    test = _best_command(profile, ("test",), main_file)
+    generator = find_migration_generator(profile) if change.needs_a_migration else None
+    test_setup = " ".join(test.command.before) if test else ""
+    linter = _best_command(profile, ("lint", "typecheck"), main_file)
     # A linter's usual command often fails without the project's own paths and settings.
-    chosen = (test, maker, linter if linter and linter.is_stated else None)
-    relevant = [each.command for each in chosen if each and (each is test or each.command.command not in prepared)]
+    chosen = (test, generator, linter if linter and linter.is_stated else None)
+    relevant = [
+        choice.command for choice in chosen if choice and (choice is test or choice.command.command not in test_setup)
+    ]
     for command in relevant:
         command.relevant = True
-        command.narrowed = narrowed(command.command, command.cwd, change.tests) if command.purpose == "test" else None
-    seen: Counter[str] = Counter()
+        command.narrowed = (
+            _narrow_to_tests(command.command, command.cwd, change.tests) if command.purpose == "test" else None
+        )
+    counts: Counter[str] = Counter()
     for candidate in profile.commands:
-        seen[candidate.command.purpose] += 1
-        if not candidate.command.relevant and seen[candidate.command.purpose] <= _KEPT_PER_PURPOSE:
+        counts[candidate.command.purpose] += 1
+        if not candidate.command.relevant and counts[candidate.command.purpose] <= _MAX_COMMANDS_PER_PURPOSE:
             relevant.append(candidate.command)
     return relevant
 
 
-def _best(profile: Profile, purposes: tuple[str, ...], path: str) -> CommandCandidate | None:
+def _best_command(profile: Profile, purposes: tuple[str, ...], path: str) -> CommandCandidate | None:
     """Pick the project's usual command for one of these purposes, among those for the file's folder and language."""
     ecosystem = ecosystem_of(path)
     # No ecosystem's tools check a file in a language that is not its own, such as C or Elixir.
     is_code = bool(ecosystem) or (kind_of(path) == "source" and language_of(path) not in (None, "HTML", "CSS"))
     fitting = [
-        each
-        for each in profile.commands
-        if each.command.purpose in purposes
-        and not each.gate
-        and (not each.covers or not path or path.startswith(f"{each.covers}/"))
-        and (not is_code or not each.ecosystems or ecosystem in each.ecosystems)
+        candidate
+        for candidate in profile.commands
+        if candidate.command.purpose in purposes
+        and not candidate.gate
+        and (not candidate.covers or not path or path.startswith(f"{candidate.covers}/"))
+        and (not is_code or not candidate.ecosystems or ecosystem in candidate.ecosystems)
     ]
     folders = set(path.lower().split("/")[:-1][:2]) - {"test", "tests", "src", "bin"}
 
-    def distance(candidate: CommandCandidate) -> tuple[int, bool]:
-        """`yarn test:server` suits a file under server/."""
+    def rank_for_file(candidate: CommandCandidate) -> tuple[int, bool]:
+        """Rank a command for this file; lower is better. `yarn test:server` suits a file under server/."""
         names_its_folder = bool(folders & set(re.split(r"[\s:/]", candidate.command.command)))
-        rank = candidate.rank + 15 * (not candidate.ecosystems) - 4 * bool(candidate.covers or names_its_folder)
+        rank = candidate.rank
+        if not candidate.ecosystems:
+            rank += _UNKNOWN_TOOL_PENALTY
+        if candidate.covers or names_its_folder:
+            rank -= _SAME_FOLDER_BONUS
         return rank, not candidate.typechecks
 
-    return min(fitting, key=distance, default=None)
+    return min(fitting, key=rank_for_file, default=None)
 
 
 def find_migration_generator(profile: Profile) -> CommandCandidate | None:
-    generators = (each for each in profile.commands if each.command.purpose == "generate")
-    return next((each for each in generators if _MAKES_MIGRATIONS.search(each.command.command)), None)
+    """Return the project's command for creating a database migration, if it has one."""
+    generators = (candidate for candidate in profile.commands if candidate.command.purpose == "generate")
+    return next((candidate for candidate in generators if _MAKES_MIGRATIONS.search(candidate.command.command)), None)
 
 
-def _meet(files: list[str], places: list[str]) -> bool:
-    return any(file == place or file.startswith(f"{place}/") for file in files for place in places)
+def _any_within(files: list[str], locations: list[str]) -> bool:
+    """Tell whether one of the files is one of the locations, or is in a folder that is."""
+    return any(file == location or file.startswith(f"{location}/") for file in files for location in locations)
 
 
-def _nearest(constraints: list[Constraint], change: PlannedChange) -> list[Constraint]:
-    """The one whose home shares the most folders with a top file, and has the fewest others."""
+def _nearest_migrations(constraints: list[Constraint], change: PlannedChange) -> list[Constraint]:
+    """Pick the one migrations folder that is nearest to the top-ranked files, as a list that may be empty.
+
+    Each folder above it scores 1 if it contains the file, and -1 if not. The best-ranked file decides first.
+    """
 
     def closeness(constraint: Constraint) -> list[int]:
-        home = re.sub(r"(?:^|/)(?:db/)?[^/]+(?:/versions)?$", "", constraint.paths[0], count=1)
-        folders = [folder for folder in folders_above(f"{home}/") if folder]
+        """Score, for each top-ranked file, how near this migrations folder's application is to it."""
+        app_folder = re.sub(r"(?:^|/)(?:db/)?[^/]+(?:/versions)?$", "", constraint.paths[0], count=1)
+        folders = [folder for folder in folders_above(f"{app_folder}/") if folder]
         return [sum(1 if is_within(path, folder) else -1 for folder in folders) for path in change.paths]
 
     return [max(constraints, key=closeness)] if constraints else []
-
-
-_FILES_WITH_ROUTES = 3
 
 
 def facts_from(
@@ -271,21 +316,24 @@ def facts_from(
     ledger: Ledger,
     new_files: Sequence[NewFile] = (),
 ) -> ProjectFacts:
-    """Also sets `generated_by` on those of `files` that are generated, and a new migration's `command`."""
+    """Assemble the project's facts for one request: its stack, and the commands, constraints and libraries that apply.
+
+    This also sets `generated_by` on the generated ones among `files`, and the `command` of each new migration.
+    """
     stack = profile.stack
     libraries, unknowns = find_libraries(request, repository, stack, files, ledger)
-    routes = route_constraints([entry.path for entry in files[:_FILES_WITH_ROUTES]], repository, ledger)
+    routes = _route_constraints([entry.path for entry in files[:_TOP_FILES_FOR_ROUTES]], repository, ledger)
     profile = profile.model_copy(update={"constraints": profile.constraints + routes})
-    has_source = bool(stack.languages) or any(repository.kind_of(path) == "source" for path in repository.paths)
-    migrations, maker = [file for file in new_files if file.kind == "migration"], find_migration_generator(profile)
+    migrations = [file for file in new_files if file.kind == "migration"]
+    generator = find_migration_generator(profile)
     for migration in migrations:
-        migration.command = maker.command.command if maker else None
-    change = PlannedChange(request, files, libraries, bool(migrations))
+        migration.command = generator.command.command if generator else None
+    change = PlannedChange(request, files, libraries, adds_a_migration=bool(migrations))
     facts = ProjectFacts(
-        kind="greenfield" if not has_source else "monorepo" if stack.workspace.packages else "project",
+        kind=_project_kind(profile, repository),
         stack=stack,
         commands=choose_commands(profile, change),
-        constraints=choose_constraints(profile, change),
+        constraints=_choose_constraints(profile, change),
         libraries=libraries,
         research_needed=unknowns,
     )
@@ -298,14 +346,23 @@ def facts_from(
     return facts
 
 
+def _project_kind(profile: Profile, repository: Repository) -> Literal["greenfield", "monorepo", "project"]:
+    """Tell whether the repository has no source code yet, several packages, or one project."""
+    has_source = bool(profile.stack.languages) or any(repository.kind_of(path) == "source" for path in repository.paths)
+    if not has_source:
+        return "greenfield"
+    return "monorepo" if profile.stack.workspace.packages else "project"
+
+
 def generator_of(profile: Profile, repository: Repository, path: str) -> str | None:
+    """Return the command or tool that generates the file at `path`, or None if the file is written by hand."""
     for generated in profile.generated:
-        if generated.command and any(f"{path}/".startswith(f"{each}/") for each in generated.constraint.paths):
+        if generated.command and any(
+            f"{path}/".startswith(f"{output_path}/") for output_path in generated.constraint.paths
+        ):
             return generated.command
     notice = find_notice(repository.read(path) or "")
     if not notice:
         return None
-    return (
-        next((each.command for each in profile.generated if each.constraint.subject == notice.tool), notice.tool)
-        or "a tool that it does not name"
-    )
+    commands = (output.command for output in profile.generated if output.constraint.subject == notice.tool)
+    return next(commands, notice.tool) or "a tool that it does not name"

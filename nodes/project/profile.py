@@ -1,4 +1,4 @@
-"""All that is known of a project whatever the request, and its cache."""
+"""The project profile, which holds all that is known of a project whatever the request, and its cache on disk."""
 
 import os
 from collections.abc import Iterable
@@ -20,10 +20,12 @@ UNUSUAL_COMMAND_RANK = 30
 """A command of this rank or more is no everyday one: it is slow, narrow, or only for a release."""
 
 _HERE = Path(__file__).parent
-_SOURCES = (_HERE, _HERE / "ecosystems", DATA / "stack")
+_RULE_FOLDERS = (_HERE, _HERE / "ecosystems", DATA / "stack")
 
 
 class CommandCandidate(BaseModel):
+    """A command that the project may use to test, lint or build, with what is needed to choose among several."""
+
     command: Command
     covers: str = Field("", description="The folder whose files it works on.")
     ecosystems: list[str] = []
@@ -34,11 +36,15 @@ class CommandCandidate(BaseModel):
 
 
 class GeneratedOutput(BaseModel):
+    """A group of generated files, and the command that regenerates them."""
+
     constraint: Constraint
     command: str
 
 
 class Profile(BaseModel):
+    """A project's stack, commands and constraints, with the evidence for them and the files that they came from."""
+
     format: int = FORMAT
     fingerprint: str = ""
     opened: list[str] = Field([], description="The files that it was made from.")
@@ -53,7 +59,7 @@ class Profile(BaseModel):
 
 
 def load_profile(repository: Repository, folder: Path, ledger: Ledger) -> Profile | None:
-    """The stored profile, if nothing that it was made from has changed."""
+    """Return the cached profile, or None if it is missing, damaged or out of date."""
     path = folder / FILE_NAME
     if path.is_symlink() or not path.exists():
         return None
@@ -68,6 +74,7 @@ def load_profile(repository: Repository, folder: Path, ledger: Ledger) -> Profil
 
 
 def save_profile(profile: Profile, folder: Path, ledger: Ledger) -> None:
+    """Write the profile to the cache folder. A failure is only a warning."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / FILE_NAME, profile.model_dump_json(), durable=False)
@@ -76,17 +83,24 @@ def save_profile(profile: Profile, folder: Path, ledger: Ledger) -> None:
 
 
 def fingerprint(repository: Repository, opened: Iterable[str]) -> str:
-    """A hash of the list of files, of those that were read, and of the rules that read them."""
-    parts = [*repository.paths, *(version_of(repository, path) for path in opened)]
-    parts += [_stamp(f"{source}/{name}") for source in _SOURCES for name in sorted(os.listdir(source)) if "." in name]
+    """Hash all that a profile depends on: the list of files, the files that were read, and Blueprint's own rules."""
+    parts = [*repository.paths, *(_file_version(repository, path) for path in opened)]
+    parts += [
+        _size_and_times(f"{source}/{name}")
+        for source in _RULE_FOLDERS
+        for name in sorted(os.listdir(source))
+        if "." in name
+    ]
     return sha256("\0".join(parts).encode("utf-8", "replace")).hexdigest()
 
 
-def version_of(repository: Repository, path: str) -> str:
-    return repository.listing.blobs.get(path) or _stamp(f"{repository.root}/{path}")
+def _file_version(repository: Repository, path: str) -> str:
+    """Return a value that changes when the file does: its git blob id, or else its size and timestamps."""
+    return repository.listing.blobs.get(path) or _size_and_times(f"{repository.root}/{path}")
 
 
-def _stamp(path: str) -> str:
+def _size_and_times(path: str) -> str:
+    """Return a file's size and timestamps as one string, to detect a change without reading it."""
     try:
         status = os.stat(path)
     except OSError:

@@ -1,4 +1,4 @@
-"""Reading a project from its files. This is the slow part, and is done again only when they change."""
+"""Builds a project's profile from its files. This is slow, so it is done again only when they change."""
 
 from pathlib import Path
 
@@ -25,7 +25,7 @@ from nodes.repository.repository import Repository
 from state.findings import PinnedPackage
 from state.project import Constraint, Stack
 
-_PINS = 400
+_MAX_PINS = 400
 
 
 def current_profile(
@@ -37,9 +37,9 @@ def current_profile(
     """
     project = whole or repository
     profile = load_profile(project, folder, ledger)
-    suspects = [file.path for file in repository.index.by_kind["generated"]]
-    if profile is None or profile.suspects != suspects:
-        profile = _read_profile(project, suspects)
+    generated_paths = [file.path for file in repository.index.by_kind["generated"]]
+    if profile is None or profile.suspects != generated_paths:
+        profile = _read_profile(project, generated_paths)
         save_profile(profile, folder, ledger)
     for warning in profile.warnings:
         ledger.warn(warning)
@@ -48,24 +48,25 @@ def current_profile(
     return profile
 
 
-def _read_profile(repository: Repository, suspects: list[str]) -> Profile:
+def _read_profile(repository: Repository, generated_paths: list[str]) -> Profile:
+    """Build a profile by reading the project's manifests, CI, tasks and settings."""
     ledger = Ledger()
     files = ProjectFiles(repository, ledger)
     inventory = read_inventory(files)
-    found = find_technologies(files, inventory)
-    schema = find_schema(files, [each.name for each in found if each.category == "orm"])
+    technologies = find_technologies(files, inventory)
+    schema = find_schema(files, [technology.name for technology in technologies if technology.category == "orm"])
     runtimes, runtime_constraints = find_runtimes(files, inventory)
     tasks = read_tasks(files, inventory)
     classifier = CommandClassifier(files, inventory, tasks)
     profile = Profile(
         stack=Stack(
             languages=measure_languages(repository),
-            frameworks=list_frameworks(files, found),
-            databases=list_databases(files, found, schema),
-            tools=list_tools(files, found),
+            frameworks=list_frameworks(files, technologies),
+            databases=list_databases(files, technologies, schema),
+            tools=list_tools(files, technologies),
             runtimes=runtimes,
             dependencies=inventory.dependencies(),
-            workspace=describe_workspace(inventory, found),
+            workspace=describe_workspace(inventory, technologies),
         ),
         commands=find_commands(files, inventory, tasks, classifier),
         constraints=[
@@ -73,22 +74,26 @@ def _read_profile(repository: Repository, suspects: list[str]) -> Profile:
             *contract_constraints(files),
             *config_constraints(files),
             *runtime_constraints,
-            *_pins(files, inventory).values(),
+            *_pinned_packages(files, inventory).values(),
         ],
     )
-    profile.generated = find_generated(files, set(suspects), likely_generated(repository), tasks, classifier)
-    profile.suspects, profile.opened, profile.evidence = suspects, sorted(files.opened), ledger.evidence
-    profile.warnings, profile.not_covered = ledger.warnings, ledger.not_covered
+    profile.generated = find_generated(files, set(generated_paths), likely_generated(repository), tasks, classifier)
+    profile.suspects = generated_paths
+    profile.opened = sorted(files.opened)
+    profile.evidence = ledger.evidence
+    profile.warnings = ledger.warnings
+    profile.not_covered = ledger.not_covered
     profile.fingerprint = fingerprint(repository, profile.opened)
     return profile
 
 
-def _pins(files: ProjectFiles, inventory: Inventory) -> dict[str, Constraint]:
+def _pinned_packages(files: ProjectFiles, inventory: Inventory) -> dict[str, Constraint]:
+    """Return a constraint for each dependency that a manifest pins to an exact version, by package name."""
     pins: dict[str, Constraint] = {}
     for manifest in inventory.product_manifests():
         for entry in manifest.dependencies:
             name = sanitize(entry.name)
-            if entry.pinned and name not in pins and len(pins) < _PINS:
+            if entry.pinned and name not in pins and len(pins) < _MAX_PINS:
                 pins[name] = Constraint(
                     kind="pin",
                     subject=name,

@@ -1,4 +1,4 @@
-"""Ruby: the literals of a Gemfile or gemspec, and Gemfile.lock."""
+"""Parses Ruby's Gemfile, gemspec and Gemfile.lock. Only literals are read, and no Ruby is run."""
 
 import posixpath
 import re
@@ -21,22 +21,24 @@ from state.project import Origin
 _STRING = re.compile(r"""["']([^"'\n]*)["']""")
 _GEM = re.compile(r"""gem[ (]+["']([\w.-]+)["'](.*)""")
 _RANGE = re.compile(r"""["']((?:[<>~!]?=?>?\s*)\d[\w.]*)["']""")
-_OPENS = re.compile(r"(?:if|unless|case|begin|def|while)\b|.*\bdo(?:\s*\|[^|]*\|)?$")
+_OPENS_BLOCK = re.compile(r"(?:if|unless|case|begin|def|while)\b|.*\bdo(?:\s*\|[^|]*\|)?$")
 _GEMSPEC = re.compile(
     r"""^[ \t]*+\w++\.add_(runtime_|development_)?dependency[ (]+(?:["']|%q<)([\w.-]+)["'>](.*)""", re.M
 )
-_DECLARES = re.compile(r"""(?<![\w.:-])gem[ (]+[^\s=]|\b(?:eval_gemfile|instance_eval|eval|load)[ (]""")
+_MAY_DECLARE_GEM = re.compile(r"""(?<![\w.:-])gem[ (]+[^\s=]|\b(?:eval_gemfile|instance_eval|eval|load)[ (]""")
 _ADDS_DEPENDENCY = re.compile(r"^[^#\n]*\badd_(?:runtime_|development_)?dependency\b", re.M)
 _INCLUDE = re.compile(r"(?:eval_gemfile|instance_eval|eval)[ (](.*)")
 _PATH_CODE = re.compile(r"File\.(?:expand_path|join|dirname|read)|__dir__|__FILE__|binding|[\s(),]")
 _MODIFIER = re.compile(r"\s(?:if|unless)\s.*")
 _FIRST_OPTION = re.compile(r"\w+:(?!:)|:\w+\s*=>|\*\*")
-_SPEC = re.compile(r" +([\w.-]+) \(([^)-]+)(?:-[^)]*)?\)(?: sha256=(\w+))?")
+_LOCKED_GEM = re.compile(r" +([\w.-]+) \(([^)-]+)(?:-[^)]*)?\)(?: sha256=(\w+))?")
 _MAX_INCLUDES = 100
-_SECTIONS: dict[str, Origin] = {"GEM": "registry", "GIT": "git", "PATH": "path"}
+_ORIGIN_BY_LOCK_SECTION: dict[str, Origin] = {"GEM": "registry", "GIT": "git", "PATH": "path"}
+_MAX_LINE_CHARS = 1000
 
 
 def read_gemfile(files: ProjectFiles, path: str) -> Manifest:
+    """Parse a Gemfile, with the files that it includes."""
     manifest = Manifest("gem", path)
     _read_statements(files, manifest, path, [], "", {path})
     return manifest
@@ -45,15 +47,20 @@ def read_gemfile(files: ProjectFiles, path: str) -> Manifest:
 def _read_statements(
     files: ProjectFiles, manifest: Manifest, path: str, blocks: list[str], source: str, seen: set[str]
 ) -> None:
-    """Add the gems of a Gemfile, or of a file that it includes inside `blocks`, to the manifest."""
+    """Add the gems and Ruby version of a Gemfile, or of a file that it includes, to the manifest.
+
+    `blocks` are the opening lines of the enclosing blocks, such as `group :test do`. `source` is the default gem
+    server, and `seen` holds the files that were already included.
+    """
     blocks = list(blocks)
     for number, raw in enumerate(files.text(path).split("\n"), 1):
-        line = re.split(r"(?:^|\s)#(?!\{)", raw[:1000], maxsplit=1)[0].strip()
-        gem, included = _GEM.match(line), _included_file(files, path, line)
-        if not included and _DECLARES.search(_STRING.sub('""', gem[2] if gem else line)):
+        line = re.split(r"(?:^|\s)#(?!\{)", raw[:_MAX_LINE_CHARS], maxsplit=1)[0].strip()
+        gem = _GEM.match(line)
+        included = _included_file(files, path, line)
+        if not included and _MAY_DECLARE_GEM.search(_STRING.sub('""', gem[2] if gem else line)):
             files.mark_not_understood(path, number)
         if gem:
-            manifest.dependencies.append(_gem(gem[1], gem[2].partition(";")[0], number, blocks, source))
+            manifest.dependencies.append(_parse_gem_call(gem[1], gem[2].partition(";")[0], number, blocks, source))
             manifest.dependencies[-1].included_file = path if path != manifest.path else None
         elif included and included not in seen and len(seen) < _MAX_INCLUDES:
             seen.add(included)
@@ -61,11 +68,11 @@ def _read_statements(
                 _read_statements(files, manifest, included, blocks, source, seen)
         elif included and included not in seen:
             files.mark_not_understood(path, number)
-        elif line.startswith(("ruby ", "ruby(")) and path == manifest.path and (stated := _RANGE.search(line)):
-            manifest.runtimes.append(DeclaredRuntime("ruby", stated[1], number))
-        elif line.startswith("source") and not _OPENS.match(line):
+        elif line.startswith(("ruby ", "ruby(")) and path == manifest.path and (ruby_version := _RANGE.search(line)):
+            manifest.runtimes.append(DeclaredRuntime("ruby", ruby_version[1], number))
+        elif line.startswith("source") and not _OPENS_BLOCK.match(line):
             source = "".join(_STRING.findall(line)[:1])
-        if _OPENS.match(line) and not line.endswith(" end"):
+        if _OPENS_BLOCK.match(line) and not line.endswith(" end"):
             blocks.append(line)
         elif line == "end":
             blocks = blocks[:-1]
@@ -83,10 +90,11 @@ def _included_file(files: ProjectFiles, path: str, line: str) -> str | None:
 
 
 def read_gemspec(files: ProjectFiles, path: str) -> Manifest:
+    """Parse a gemspec's dependencies and required Ruby version."""
     text = files.text(path)
     manifest = Manifest("gem", path, posixpath.basename(path).removesuffix(".gemspec"))
     for line, match in matches_with_lines(_GEMSPEC, text):
-        manifest.dependencies.append(_gem(match[2], match[3], line, [], ""))
+        manifest.dependencies.append(_parse_gem_call(match[2], match[3], line, [], ""))
         manifest.dependencies[-1].development = match[1] == "development_"
     understood = {entry.line for entry in manifest.dependencies}
     for line, _ in matches_with_lines(_ADDS_DEPENDENCY, text):
@@ -98,36 +106,47 @@ def read_gemspec(files: ProjectFiles, path: str) -> Manifest:
 
 
 def read_lock(files: ProjectFiles, path: str) -> LockFile:
-    lock, section, remote = LockFile(path), "", ""
-    found: dict[tuple[str, str], tuple[Origin, str | None]] = {}
+    """Parse a Gemfile.lock into each gem's version, origin and checksums."""
+    lock = LockFile(path)
+    section = ""
+    remote = ""
+    origins: dict[tuple[str, str], tuple[Origin, str | None]] = {}
     hashes: dict[tuple[str, str], list[str]] = {}
     for number, line in enumerate(files.text(path).split("\n"), 1):
         if line[:1].strip():
-            section, remote = line.strip(), ""
+            section = line.strip()
+            remote = ""
             if not section.replace(" ", "").isalpha() or not section.isupper():
                 raise FileProblem(path, "is not a valid Bundler lock file", number)
         elif line.startswith("  remote: "):
             # An old lock file lists several remotes for one section, and any of them may have served a gem.
             remote = remote if index_origin(remote)[1] else line.split()[-1]
-        elif (spec := _SPEC.match(line)) and not line.startswith("     "):
-            if section in _SECTIONS:
-                found[spec[1], spec[2]] = index_origin(remote) if section == "GEM" else (_SECTIONS[section], None)
+        elif (spec := _LOCKED_GEM.match(line)) and not line.startswith("     "):
+            if section in _ORIGIN_BY_LOCK_SECTION:
+                origins[spec[1], spec[2]] = (
+                    index_origin(remote) if section == "GEM" else (_ORIGIN_BY_LOCK_SECTION[section], None)
+                )
             elif spec[3]:
                 hashes.setdefault((spec[1], spec[2]), []).append(f"sha256:{spec[3]}")
-        elif section in _SECTIONS and re.match(r" {4}\S", line):
+        elif section in _ORIGIN_BY_LOCK_SECTION and re.match(r" {4}\S", line):
             files.mark_not_understood(path, number)
-    for release, origin in found.items():
+    for release, origin in origins.items():
         digests = tuple(hashes.get(release, ()))
         lock.add("gem", LockedPackage(*release, *origin, digests, is_from_public_index=origin[0] == "registry"))
     return lock
 
 
-def _gem(name: str, arguments: str, line: int, blocks: list[str], source: str) -> DeclaredDependency:
+def _parse_gem_call(name: str, arguments: str, line: int, blocks: list[str], source: str) -> DeclaredDependency:
+    """Build a dependency from the arguments of a `gem` call and the `blocks` (such as `group :test do`) around it.
+
+    `source` is the gem server to use if neither names one.
+    """
     ranges = _FIRST_OPTION.split(_MODIFIER.sub("", arguments.partition(" # ")[0]), maxsplit=1)[0]
     is_computed = bool(re.search(r"\w", _RANGE.sub("", ranges).replace(".freeze", "")))
     declared = "" if is_computed else ", ".join(_RANGE.findall(ranges))
     exact = re.fullmatch(r"=?\s*(\d[\w.]*)", declared)
-    entry = DeclaredDependency(name, declared, line, exact[1] if exact else None, bool(exact), computed=is_computed)
+    version = exact[1] if exact else None
+    entry = DeclaredDependency(name, declared, line, version, pinned=bool(exact), computed=is_computed)
     if not re.match(r"(?:\.freeze)?\s*(?:$|[,)#]|if\b|unless\b)", arguments):  # The name is joined to more.
         entry.name = ""
     context = " ".join([*(f":{block}" for block in blocks), arguments])
@@ -141,8 +160,8 @@ def _gem(name: str, arguments: str, line: int, blocks: list[str], source: str) -
     elif re.search(r"[:\s,]path\b(?::|\s*=>|[ (]+[\"'])", context):
         entry.origin = "path"
     else:
-        own = re.search(r"""source\b[:=> (]+["']([^"']+)""", context)
-        entry.origin, entry.index = index_origin(own[1] if own else source)
+        source_option = re.search(r"""source\b[:=> (]+["']([^"']+)""", context)
+        entry.origin, entry.index = index_origin(source_option[1] if source_option else source)
     return entry
 
 

@@ -1,4 +1,4 @@
-"""Go: go.mod, which states exact versions itself, with go.work and go.sum."""
+"""Parses Go's go.mod, go.work and go.sum. go.mod states exact versions, so it is also the lock file."""
 
 import posixpath
 import re
@@ -24,8 +24,10 @@ _DIRECTIVE = re.compile("module|go|toolchain|godebug|require|replace|exclude|ret
 
 
 def read_module(files: ProjectFiles, path: str) -> Manifest:
-    manifest, tools = Manifest("go", path), list[str]()
-    required = _required(files, path)
+    """Parse a go.mod into its name, Go version and direct dependencies. An indirect one is kept if it is a `tool`."""
+    manifest = Manifest("go", path)
+    tools: list[str] = []
+    required = _required_modules(files, path)
     for line, directive, words, _ in _directives(files, path):
         if directive == "module":
             manifest.name = words[0]
@@ -40,27 +42,30 @@ def read_module(files: ProjectFiles, path: str) -> Manifest:
 
 
 def read_workspace(files: ProjectFiles, path: str) -> Manifest:
+    """Parse a go.work into the folders of its modules."""
     members = [words[0] for _, directive, words, _ in _directives(files, path) if directive == "use"]
     return Manifest("go", path, is_package=False, workspace_tool="go", members=members)
 
 
 def read_versions(files: ProjectFiles, path: str) -> LockFile:
-    lock, sums = LockFile(path), posixpath.join(posixpath.dirname(path), "go.sum")
+    """Read a go.mod as a lock file: every required module, with its hash from go.sum."""
+    lock = LockFile(path)
+    sum_path = posixpath.join(posixpath.dirname(path), "go.sum")
     hashes = {}
-    if sums in files.repository:
+    if sum_path in files.repository:
         with files.warn_on_file_problem():
             hashes = {
                 (name, version): digest
-                for name, version, digest in re.findall(r"(?m)^(\S+) (\S+) (\S+)$", files.text(sums))
+                for name, version, digest in re.findall(r"(?m)^(\S+) (\S+) (\S+)$", files.text(sum_path))
             }
-    for entry in _required(files, path):
+    for entry in _required_modules(files, path):
         digest = hashes.get((entry.name, entry.version))
         lock.add("go", LockedPackage(entry.name, entry.version, entry.origin, hashes=(digest,) if digest else ()))
     return lock
 
 
-def _required(files: ProjectFiles, path: str) -> list[DeclaredDependency]:
-    """Every required module after its replacement. Indirect ones are marked `development`."""
+def _required_modules(files: ProjectFiles, path: str) -> list[DeclaredDependency]:
+    """List the modules that a go.mod requires, with `replace` applied. Indirect ones are marked `development`."""
     required: dict[str, DeclaredDependency] = {}
     for line, directive, words, comment in _directives(files, path):
         if directive == "require":
@@ -69,7 +74,7 @@ def _required(files: ProjectFiles, path: str) -> list[DeclaredDependency]:
             entry = DeclaredDependency(words[0], words[1], line, words[1], development="indirect" in comment)
             if earlier := required.get(entry.name):  # Go selects the highest version that is required.
                 is_indirect = earlier.development and entry.development
-                entry = max(earlier, entry, key=lambda each: version_key(each.declared))
+                entry = max(earlier, entry, key=lambda requirement: version_key(requirement.declared))
                 entry.development = is_indirect
             required[entry.name] = entry
     replacements = _replacements(files, path, required)
@@ -77,7 +82,8 @@ def _required(files: ProjectFiles, path: str) -> list[DeclaredDependency]:
         replacements |= _replacements(files, workspace, required)
     for name, target in replacements.items():
         entry = required[name]
-        entry.version, entry.pinned = (target[1] if len(target) > 1 else None), True
+        entry.version = target[1] if len(target) > 1 else None
+        entry.pinned = True
         if target[0] != entry.name:
             entry.declared = f"=> {' '.join(target)}"
             entry.origin = "path" if location_origin(target[0]) == "path" else "git"
@@ -93,18 +99,24 @@ def _replacements(files: ProjectFiles, path: str, required: dict[str, DeclaredDe
 
 @cache_per_project
 def _stated_replacements(files: ProjectFiles, path: str) -> dict[tuple[str, ...], list[str]]:
-    stated = {}
+    """Map the words left of `=>` in each `replace` directive to the words on its right."""
+    targets = {}
     for line, directive, words, _ in _directives(files, path):
         if directive == "replace" and "=>" in words[1:-1]:
             arrow = words.index("=>")
-            stated[tuple(words[:arrow])] = words[arrow + 1 :]
+            targets[tuple(words[:arrow])] = words[arrow + 1 :]
         elif directive == "replace":
             files.mark_not_understood(path, line)
-    return stated
+    return targets
 
 
 def _directives(files: ProjectFiles, path: str) -> Iterator[_Directive]:
-    block, opened = "", 0
+    """Yield the line, name, words and comment of each directive in a go.mod or go.work.
+
+    Each line of a block such as `require ( … )` counts as one directive. Raises `FileProblem` on invalid syntax.
+    """
+    block = ""
+    block_line = 0
     for number, line in enumerate(files.text(path).split("\n"), 1):
         code, _, comment = line.partition("//")
         words = [word.strip('"`') for word in code.replace("(", " ( ").replace(")", " ) ").split()]
@@ -115,13 +127,14 @@ def _directives(files: ProjectFiles, path: str) -> Iterator[_Directive]:
         elif words and (not _DIRECTIVE.fullmatch(words[0]) or len(words) < 2):
             raise FileProblem(path, "is not a valid go.mod (unknown directive)", number)
         elif words[1:] == ["("]:
-            block, opened = words[0], number
+            block = words[0]
+            block_line = number
         elif words and words[1] != "(":
             yield number, words[0], words[1:], comment
         elif words and words[1:] != ["(", ")"]:
             files.mark_not_understood(path, number)
     if block:
-        raise FileProblem(path, "is not a valid go.mod (a block is not closed)", opened)
+        raise FileProblem(path, "is not a valid go.mod (a block is not closed)", block_line)
 
 
 GO = EcosystemParsers(

@@ -1,10 +1,10 @@
-"""All of a repository's manifests, with each dependency at its locked version."""
+"""Reads all of a repository's manifests, and gives each dependency its locked version and origin."""
 
 import posixpath
 import re
 import threading
 from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 from nodes.common.evidence import Ledger
@@ -34,20 +34,21 @@ from nodes.repository.paths import folders_above, join, matches_glob
 from nodes.repository.repository import Repository
 from state.project import Dependency, Ecosystem
 
-# The ecosystems that Blueprint reads. A new one is a module with a `Reader`, and an entry here.
-
-
-READERS = (PYTHON, JAVASCRIPT, GO, CARGO, BUNDLER, MAVEN, COMPOSER, NUGET)
+# The ecosystems that Blueprint reads. The package's docstring says how to add one.
+ECOSYSTEM_PARSERS = (PYTHON, JAVASCRIPT, GO, CARGO, BUNDLER, MAVEN, COMPOSER, NUGET)
 
 
 MANIFEST_LIMIT = 3000
 MAX_PLACES_NAMED = 20
 
-_NOT_READ = """mix.exs rebar.config pubspec.yaml Package.swift Podfile build.sbt deps.edn project.clj *.cabal stack.yaml
+# Manifests and lock files that have no parser. The brief says that their dependencies are not covered.
+_UNSUPPORTED_FILES = """
+    mix.exs rebar.config pubspec.yaml Package.swift Podfile build.sbt deps.edn project.clj *.cabal stack.yaml
     conanfile.* vcpkg.json deno.json deno.jsonc bun.lockb pixi.toml conda-lock.yml MODULE.bazel paket.dependencies
     ivy.xml Project.toml renv.lock cpanfile *.rockspec shard.yml build.zig.zon *.opam
-    deno.lock pixi.lock package.json5 Gopkg.toml glide.yaml pom.yaml"""
-_SUPPORTING = re.compile(r"(?:docs?|tests?|e2e)/(?:requirements/)?[^/]+", re.I)
+    deno.lock pixi.lock package.json5 Gopkg.toml glide.yaml pom.yaml
+"""
+_DOCS_OR_TESTS_MANIFEST = re.compile(r"(?:docs?|tests?|e2e)/(?:requirements/)?[^/]+", re.I)
 _WILDCARD = re.compile(r"[*?\[{]")
 _PACKAGE_NAME = re.compile(r"@?[\w.~+-]+(?:[:/][\w.~+-]+)*")
 _UNRESOLVED = re.compile(r"\$|[@%]\(|^catalog:|^@.*@$")  # What is left of a reference whose value was not found.
@@ -55,39 +56,45 @@ _UNRESOLVED = re.compile(r"\$|[@%]\(|^catalog:|^@.*@$")  # What is left of a ref
 
 @dataclass
 class Inventory:
+    """All the parsed manifests of a repository, and the workspaces that they form."""
+
     manifests: list[Manifest]
     members: dict[str, list[Manifest]]
     """The packages of each workspace, by the path of the file that declares it."""
 
     def product_manifests(self) -> list[Manifest]:
+        """Return the manifests that do not belong to an example, a fixture or the docs."""
         return [manifest for manifest in self.manifests if not manifest.aside]
 
     def dependencies(self) -> list[Dependency]:
-        """One entry for each package and version; what the product needs comes before what development needs."""
+        """List each package and version once, with the product's dependencies before the development ones."""
         pairs = [(manifest, entry) for manifest in self.manifests for entry in manifest.dependencies]
         pairs.sort(key=lambda pair: (pair[0].aside, pair[1].development, pair[1].version is None))
-        found: dict[tuple[str, str, str | None], Dependency] = {}
-        names: set[tuple[str, str]] = set()
+        by_version: dict[tuple[str, str, str | None], Dependency] = {}
+        seen_names: set[tuple[str, str]] = set()
         for manifest, entry in pairs:
             name = manifest.ecosystem, package_key(manifest.ecosystem, entry.name)
-            if (*name, entry.version) not in found and (entry.version or name not in names):
-                found[*name, entry.version] = _as_dependency(manifest, entry)
-                names.add(name)
-        return list(found.values())
+            if (*name, entry.version) not in by_version and (entry.version or name not in seen_names):
+                by_version[*name, entry.version] = _as_dependency(manifest, entry)
+                seen_names.add(name)
+        return list(by_version.values())
 
 
 def read_inventory(files: ProjectFiles, only: Ecosystem | None = None) -> Inventory:
+    """Parse the manifests of every ecosystem, or of `only` one, and report the files and lines that were not
+    understood.
+    """
     inventory = Inventory([], {})
-    for reader in READERS:
-        if only in (None, reader.ecosystem):
-            manifests, members = _read_ecosystem(files, reader)
+    for parsers in ECOSYSTEM_PARSERS:
+        if only in (None, parsers.ecosystem):
+            manifests, members = _read_ecosystem(files, parsers)
             inventory.manifests += manifests
             inventory.members |= members
     if files.not_understood:
         places = sorted(files.not_understood, key=lambda place: (place[0].count("/"), place[0], place[1] or 0))
-        named = [f"{path}:{line}" if line else path for path, line in places]
-        files.ledger.record_not_covered(f"dependencies not understood at {listed(named, MAX_PLACES_NAMED)}")
-    if unread := [path for path in files.repository.named(*_NOT_READ.split()) if not files.is_aside(path)]:
+        locations = [f"{path}:{line}" if line else path for path, line in places]
+        files.ledger.record_not_covered(f"dependencies not understood at {listed(locations, MAX_PLACES_NAMED)}")
+    if unread := [path for path in files.repository.named(*_UNSUPPORTED_FILES.split()) if not files.is_aside(path)]:
         files.ledger.record_not_covered(
             f"the dependencies in {listed(unread, 3)} (Blueprint does not read that kind of file)"
         )
@@ -96,6 +103,7 @@ def read_inventory(files: ProjectFiles, only: Ecosystem | None = None) -> Invent
 
 
 def _as_dependency(manifest: Manifest, entry: DeclaredDependency) -> Dependency:
+    """Convert a manifest's entry to the `Dependency` that a brief stores, with any secrets masked."""
     return Dependency(
         ecosystem=manifest.ecosystem,
         name=sanitize(entry.name),
@@ -109,41 +117,44 @@ def _as_dependency(manifest: Manifest, entry: DeclaredDependency) -> Dependency:
     )
 
 
-def _read_ecosystem(files: ProjectFiles, reader: EcosystemParsers) -> tuple[list[Manifest], dict[str, list[Manifest]]]:
-    """Shallow files come first, so that a workspace is known before its packages are met."""
-    found = sorted(
-        files.matching(reader.manifests).items(), key=lambda pair: (files.is_aside(pair[0]), pair[0].count("/"))
+def _read_ecosystem(files: ProjectFiles, parsers: EcosystemParsers) -> tuple[list[Manifest], dict[str, list[Manifest]]]:
+    """Parse one ecosystem's manifests and resolve their versions. Return them, and each workspace's packages.
+
+    Shallow files are read first, so that a workspace is known before its packages are met.
+    """
+    paths_and_parsers = sorted(
+        files.matching(parsers.manifests).items(), key=lambda pair: (files.is_aside(pair[0]), pair[0].count("/"))
     )
-    if len(found) > MANIFEST_LIMIT:
-        files.ledger.record_not_covered(
-            f"{len(found) - MANIFEST_LIMIT} {reader.ecosystem} manifests past the limit of {MANIFEST_LIMIT}"
-        )
+    if len(paths_and_parsers) > MANIFEST_LIMIT:
+        excess = len(paths_and_parsers) - MANIFEST_LIMIT
+        files.ledger.record_not_covered(f"{excess} {parsers.ecosystem} manifests past the limit of {MANIFEST_LIMIT}")
     manifests: list[Manifest] = []
     workspaces = _Workspaces()
-    pending = found[:MANIFEST_LIMIT]
+    pending = paths_and_parsers[:MANIFEST_LIMIT]
     seen = {path for path, _ in pending}
     for path, parse in pending:
         aside = files.is_aside(path)
-        if aside and not _SUPPORTING.fullmatch(path) and not workspaces.containing(path):
+        if aside and not _DOCS_OR_TESTS_MANIFEST.fullmatch(path) and not workspaces.containing(path):
             continue
         with files.warn_on_file_problem():
             if manifest := parse(files, path):
                 manifest.aside = aside
                 manifests.append(manifest)
-                _skip_unreadable_parts(files, manifest)
+                _report_unreadable_parts(files, manifest)
                 included = [file for file in manifest.includes if file in files.repository and file not in seen]
                 seen.update(included)
-                pending += [(file, reader.included) for file in included if reader.included]
+                pending += [(file, parsers.included) for file in included if parsers.included]
                 if manifest.members and not aside:
                     workspaces.add(manifest)
     members: dict[str, list[Manifest]] = {root: [] for root in workspaces.roots}
-    for package in (each for each in manifests if each.is_package):
+    for package in (manifest for manifest in manifests if manifest.is_package):
         for root in workspaces.containing(package.path):
             members[root].append(package)
-    locks = LockResolver(files, reader)
-    _settle(files, manifests, locks, {each.path for packages in members.values() for each in packages})
+    locks = LockResolver(files, parsers)
+    member_paths = {package.path for packages in members.values() for package in packages}
+    _resolve_versions_and_origins(files, manifests, locks, member_paths)
     if manifests:
-        _mark_private(manifests, PrivacyRule(files, reader.ecosystem, manifests, locks.beside(manifests)))
+        _mark_private(manifests, PrivacyRule(files, parsers.ecosystem, manifests, locks.beside(manifests)))
     manifests = [part for manifest in manifests for part in _split_by_file(manifest)]
     for manifest in manifests:
         for entry in filter(_has_unknown_version, manifest.dependencies):
@@ -159,6 +170,7 @@ class _Workspaces:
         self._by_fixed_folder: dict[str, list[tuple[str, str, bool]]] = {}
 
     def add(self, root: Manifest) -> None:
+        """Index a workspace's member patterns by their leading folders that have no wildcard."""
         self.roots.append(root.path)
         for member in root.members:
             glob = join(root.folder, member.lstrip("!").rstrip("/"))
@@ -166,35 +178,35 @@ class _Workspaces:
             self._by_fixed_folder.setdefault(fixed, []).append((root.path, glob, member.startswith("!")))
 
     def containing(self, path: str) -> set[str]:
-        """Return the paths of the files that declare those workspaces."""
+        """Return the manifest path of each workspace that includes the package at `path` and does not exclude it."""
         folder = posixpath.dirname(path)
-        fitting = [
+        matches = [
             (root, excludes)
             for above in folders_above(path)
             for root, glob, excludes in self._by_fixed_folder.get(above, [])
             if (matches_glob(glob, folder) if _WILDCARD.search(glob) else glob == folder)
         ]
-        return {root for root, _ in fitting} - {root for root, excludes in fitting if excludes}
+        return {root for root, _ in matches} - {root for root, excludes in matches if excludes}
 
 
-def _skip_unreadable_parts(files: ProjectFiles, manifest: Manifest) -> None:
-    """Skip includes that are not in the repository, and entries whose name could not be a package's."""
+def _report_unreadable_parts(files: ProjectFiles, manifest: Manifest) -> None:
+    """Report includes that are not in the repository, and report and drop entries with an invalid package name."""
     for included in manifest.includes:
         if included not in files.repository:
             files.mark_not_understood(
                 manifest.path, LineFinder(files.text(manifest.path)).line_containing(posixpath.basename(included))
             )
-    named = []
+    valid_entries = []
     for entry in manifest.dependencies:
         if _PACKAGE_NAME.fullmatch(entry.name):
-            named.append(entry)
+            valid_entries.append(entry)
         else:
             files.mark_not_understood(entry.included_file or manifest.path, entry.line)
-    manifest.dependencies = named
+    manifest.dependencies = valid_entries
 
 
 def _has_unknown_version(entry: DeclaredDependency) -> bool:
-    """Tell whether the manifest states a version that neither its reader nor a lock file could work out."""
+    """Tell whether the manifest states a version that neither its parser nor a lock file could work out."""
     is_from_an_index = entry.origin in ("registry", "other index")
     return is_from_an_index and not entry.version and (entry.computed or bool(_UNRESOLVED.search(entry.declared)))
 
@@ -212,9 +224,16 @@ def _split_by_file(manifest: Manifest) -> list[Manifest]:
     return [manifest, *included]
 
 
-def _settle(files: ProjectFiles, manifests: list[Manifest], locks: LockResolver, shared: set[str]) -> None:
-    """Give each dependency its locked version and its true origin."""
-    own = {package_key(each.ecosystem, each.name) for each in manifests if each.name and not each.aside}
+def _resolve_versions_and_origins(
+    files: ProjectFiles, manifests: list[Manifest], locks: LockResolver, workspace_member_paths: set[str]
+) -> None:
+    """Set each dependency's version and origin from the lock files, and mark those built in this repository.
+
+    Where a package is listed under several Python markers, the entries that apply to the project's Python are kept.
+    """
+    local_packages = {
+        package_key(package.ecosystem, package.name) for package in manifests if package.name and not package.aside
+    }
     for manifest in manifests:
         if any(entry.marker for entry in manifest.dependencies):
             python = python_version_for(files, manifest.path)
@@ -223,42 +242,57 @@ def _settle(files: ProjectFiles, manifests: list[Manifest], locks: LockResolver,
             manifest.dependencies = needed + [entry for entry in manifest.dependencies if entry.name not in names]
         for entry in manifest.dependencies:
             entry.overridden |= bool(entry.marker) and not python_version_for(files, manifest.path)
-            locked = locks.resolve(manifest, entry, manifest.path in shared)
-            is_own = package_key(manifest.ecosystem, entry.name) in own
+            locked = locks.resolve(manifest, entry, manifest.path in workspace_member_paths)
+            is_local = package_key(manifest.ecosystem, entry.name) in local_packages
             if locked:
                 entry.version = locked.version or entry.version
                 if _lock_knows_origin(manifest, entry, locked):
-                    entry.origin, entry.index = locked.origin, locked.index
-            if is_own and (entry.origin == "path" or not locked):
+                    entry.origin = locked.origin
+                    entry.index = locked.index
+            if is_local and (entry.origin == "path" or not locked):
                 entry.origin = "workspace"
 
 
 def _mark_private(manifests: list[Manifest], rule: PrivacyRule) -> None:
+    """Change the origin of each dependency that may come from a private source, so that its name is not sent out."""
     for manifest in manifests:
         for entry in manifest.dependencies:
             if entry.origin == "registry" and (source := rule.private_source(entry.name)):
-                entry.origin, entry.index = source.origin, source.address
+                entry.origin = source.origin
+                entry.index = source.address
 
 
 def _lock_knows_origin(manifest: Manifest, entry: DeclaredDependency, locked: LockedPackage) -> bool:
-    """A Python manifest may only offer another index; the lock file may show which one the package came from."""
+    """Tell whether the lock file's origin for a package should replace the manifest's.
+
+    A Python manifest may only offer another index; the lock file may show which one the package came from.
+    """
     if entry.origin == "other index" and manifest.ecosystem == "pypi" and locked.is_from_public_index:
         return True
     return locked.origin != "registry" and entry.origin in ("registry", "other index")
 
 
-# Looking one package up in a repository's lock files, whether it is a direct dependency or not.
+# Looking up one package, whether it is a direct dependency or not
 
 
-_Contents = tuple[list[Dependency], list[LockFile], PrivacyRule]
+class _EcosystemDependencies(NamedTuple):
+    """What a repository's files say about its dependencies in one ecosystem."""
 
-_known: WeakKeyDictionary[Repository, dict[str, _Contents]] = WeakKeyDictionary()
-_reading = threading.Lock()
+    direct: list[Dependency]
+    locks: list[LockFile]
+    privacy_rule: PrivacyRule
+
+
+_dependencies_cache: WeakKeyDictionary[Repository, dict[str, _EcosystemDependencies]] = WeakKeyDictionary()
+_cache_lock = threading.Lock()
 
 
 def find_locked(repository: Repository, ecosystem: Ecosystem, name: str) -> Dependency | None:
-    """None if no lock file or exact pin has it. Of an indirect package's versions, the newest."""
-    direct, locks, rule = _contents(repository, ecosystem)
+    """Find the version of a package that the project uses, or None if no lock file or exact pin has it.
+
+    If an indirect dependency is locked at several versions, the newest is returned.
+    """
+    direct, locks, rule = _load_dependencies(repository, ecosystem)
     key = package_key(ecosystem, name)
     for dependency in direct:
         if dependency.version and package_key(ecosystem, dependency.name) == key:
@@ -281,25 +315,33 @@ def find_locked(repository: Repository, ecosystem: Ecosystem, name: str) -> Depe
 
 def private_source(repository: Repository | None, ecosystem: str, name: str) -> OtherSource | None:
     """Return where else the package may come from, or None if its name may be sent to a public index."""
-    return _contents(repository, cast(Ecosystem, ecosystem))[2].private_source(name) if repository else None
+    if not repository:
+        return None
+    return _load_dependencies(repository, cast(Ecosystem, ecosystem)).privacy_rule.private_source(name)
 
 
 def lock_hashes(repository: Repository, ecosystem: Ecosystem, name: str, version: str) -> list[str]:
-    """The hashes of that release's archives, as `sha256:<hex>` or `sha512-<base64>`."""
+    """Return the lock files' hashes of a release's archives, as `sha256:<hex>` or `sha512-<base64>`."""
     key = package_key(ecosystem, name)
-    entries = (entry for lock in _contents(repository, ecosystem)[1] for entry in lock.packages.get(key, []))
+    entries = (
+        entry for lock in _load_dependencies(repository, ecosystem).locks for entry in lock.packages.get(key, [])
+    )
     return list(dict.fromkeys(digest for entry in entries if entry.version == version for digest in entry.hashes))
 
 
-def _contents(repository: Repository, ecosystem: Ecosystem) -> _Contents:
-    with _reading:
-        known = _known.setdefault(repository, {})
-        if ecosystem not in known:
+def _load_dependencies(repository: Repository, ecosystem: Ecosystem) -> _EcosystemDependencies:
+    """Read one ecosystem's manifests and lock files, once for each repository."""
+    with _cache_lock:
+        by_ecosystem = _dependencies_cache.setdefault(repository, {})
+        if ecosystem not in by_ecosystem:
             files = ProjectFiles(repository, Ledger())  # The scout has already warned of broken files.
             locks = [
-                lock for reader in READERS if reader.ecosystem == ecosystem for lock in LockResolver(files, reader)
+                lock
+                for parsers in ECOSYSTEM_PARSERS
+                if parsers.ecosystem == ecosystem
+                for lock in LockResolver(files, parsers)
             ]
             inventory = read_inventory(files, ecosystem)
             rule = PrivacyRule(files, ecosystem, inventory.manifests, locks)
-            known[ecosystem] = inventory.dependencies(), locks, rule
-        return known[ecosystem]
+            by_ecosystem[ecosystem] = _EcosystemDependencies(inventory.dependencies(), locks, rule)
+        return by_ecosystem[ecosystem]

@@ -1,4 +1,4 @@
-"""What every ecosystem's reader gives: manifests with their declared dependencies, and lock files."""
+"""The types that every ecosystem's parsers return, and helpers that tell where a package comes from."""
 
 import posixpath
 import re
@@ -10,6 +10,17 @@ from configs.parsing import string, table, tables
 from nodes.project.ecosystems.files import ProjectFiles
 from state.project import Ecosystem, Origin
 
+_HOST = re.compile(r"(?:\w+\+)?https?://(?:[^/@\s]*@)?([^/:\s]+)(?:/|$)")
+_PUBLIC_INDEX_NAMES_BY_TLD = {
+    "org": re.compile(r"(?:pypi|python|npm|yarn|ruby|nuget|maven|apache|gradle|packagist|golang)[a-z]*"),
+    "com": re.compile(r"(?:npm|yarn)[a-z]*"),
+    "io": re.compile(r"crates"),
+}
+_RUST_PROJECTS_INDEX = re.compile(r"registry\+https://github\.com/rust-lang/")
+_GIT_LOCATION = re.compile(r"git[+@:]|ssh:|(?:github|gitlab|bitbucket|gist):|\S*\.git(?:[#@]|$)")
+_PATH_LOCATION = re.compile(r"(?:file|link|portal):|\.{1,2}(?:$|[/\\\[])|~?/|[A-Za-z]:\\")
+_SHA256_HEX_LENGTH = 64
+
 
 @dataclass
 class DeclaredDependency:
@@ -17,6 +28,8 @@ class DeclaredDependency:
 
     name: str
     declared: str = ""
+    """The version range or location, as it is written."""
+
     line: int | None = None
     version: str | None = None
     pinned: bool = False
@@ -52,6 +65,8 @@ class DeclaredRuntime:
 
 @dataclass
 class Manifest:
+    """A parsed file that declares dependencies, such as package.json or pyproject.toml."""
+
     ecosystem: Ecosystem
     path: str
     name: str | None = None
@@ -65,7 +80,7 @@ class Manifest:
     """Glob patterns of the workspace's folders, relative to this file. A leading `!` excludes."""
 
     includes: list[str] = field(default_factory=list)
-    """Files of requirements that it takes in, whatever their names."""
+    """Files of requirements that it includes, whatever their names."""
 
     preferred_locks: tuple[str, ...] = ()
     """The names of its own package manager's lock files, where a stale one of another's may lie beside them."""
@@ -80,6 +95,8 @@ class Manifest:
 
 @dataclass(frozen=True, slots=True)
 class LockedPackage:
+    """One version of one package, as a lock file records it."""
+
     name: str
     version: str | None
     origin: Origin = "registry"
@@ -94,6 +111,8 @@ class LockedPackage:
 
 @dataclass
 class LockFile:
+    """A parsed lock file, such as uv.lock or yarn.lock."""
+
     path: str
     packages: dict[str, list[LockedPackage]] = field(default_factory=dict)
     """Every version of each package, by `package_key`."""
@@ -105,13 +124,14 @@ class LockFile:
     """For a package of the project's own, the names and versions that it takes where there are several."""
 
     def add(self, ecosystem: Ecosystem, entry: LockedPackage) -> LockedPackage:
+        """Record a locked package under its normalised name, and return it."""
         self.packages.setdefault(package_key(ecosystem, entry.name), []).append(entry)
         return entry
 
 
 @dataclass(frozen=True)
 class EcosystemParsers:
-    """One ecosystem: its parsers, each under the glob pattern of the file names that it reads."""
+    """The parsers of one ecosystem, each under the glob pattern of the file names that it reads."""
 
     ecosystem: Ecosystem
     manifests: Mapping[str, Callable[[ProjectFiles, str], Manifest | None]]
@@ -121,54 +141,44 @@ class EcosystemParsers:
 
 
 def package_key(ecosystem: str, name: str) -> str:
-    """One spelling for all the names that the ecosystem takes as the same."""
+    """Normalise a package's name, so that all spellings which its ecosystem treats as one compare equal."""
     return (re.sub(r"[-_.]+", "-", name) if ecosystem in ("pypi", "cargo") else name).lower()
 
 
-# Telling where a dependency comes from.
-
-
-_HOST = re.compile(r"(?:\w+\+)?https?://(?:[^/@\s]*@)?([^/:\s]+)(?:/|$)")
-_NAMED_AFTER_ITS_TOOL = {
-    "org": re.compile(r"(?:pypi|python|npm|yarn|ruby|nuget|maven|apache|gradle|packagist|golang)[a-z]*"),
-    "com": re.compile(r"(?:npm|yarn)[a-z]*"),
-    "io": re.compile(r"crates"),
-}
-_RUST_PROJECTS_INDEX = re.compile(r"registry\+https://github\.com/rust-lang/")
-_GIT = re.compile(r"git[+@:]|ssh:|(?:github|gitlab|bitbucket|gist):|\S*\.git(?:[#@]|$)")
-_PATH = re.compile(r"(?:file|link|portal):|\.{1,2}(?:$|[/\\\[])|~?/|[A-Za-z]:\\")
-
-
 def is_public_index(address: str) -> bool:
-    """A public index has a domain of its own, named after its language or package manager.
+    """Tell whether a URL belongs to an ecosystem's public package index.
 
-    A private one lives under the domain of its owner or vendor. In doubt an index is private, so no name leaks.
+    A public index has a domain of its own, named after its language or package manager. A private one is under the
+    domain of its owner or vendor. An unknown index counts as private, so that no package name leaks.
     """
     host = _HOST.match(address.strip().lower())
     labels = host[1].split(".") if host else []
-    names = _NAMED_AFTER_ITS_TOOL.get(labels[-1]) if len(labels) > 1 else None
-    return bool(names and names.fullmatch(labels[-2])) or bool(_RUST_PROJECTS_INDEX.match(address))
+    public_names = _PUBLIC_INDEX_NAMES_BY_TLD.get(labels[-1]) if len(labels) > 1 else None
+    return bool(public_names and public_names.fullmatch(labels[-2])) or bool(_RUST_PROJECTS_INDEX.match(address))
 
 
 def index_origin(address: str | None) -> tuple[Origin, str | None]:
-    """The origin and index of a package that comes from the index at `address`."""
+    """Return the origin and index of a package from the index at `address`. The public one gives
+    `("registry", None)`.
+    """
     return ("other index", address) if address and not is_public_index(address) else ("registry", None)
 
 
 def location_origin(location: str) -> Origin:
-    """The origin of a dependency that is given by its location; `registry` if this is no location."""
-    if _GIT.match(location):
+    """Tell whether a dependency's location is a git repository, a path or a URL. Anything else gives `registry`."""
+    if _GIT_LOCATION.match(location):
         return "git"
-    if _PATH.match(location):
+    if _PATH_LOCATION.match(location):
         return "path"
     return "url" if "://" in location else "registry"
 
 
-# Lock files that are a TOML list of packages: those of uv, Poetry, PDM and Cargo.
-
-
 def hashes_of(package: dict[str, Any]) -> tuple[str, ...]:
-    archives = [each for key in ("sdist", "wheels", "files", "archive") for each in tables(package.get(key))]
-    digests = [package.get("checksum"), *(each.get("hash") or table(each, "hashes").get("sha256") for each in archives)]
-    bare = (string(digest).removeprefix("sha256:") for digest in digests)
-    return tuple(f"sha256:{digest}" for digest in bare if len(digest) == 64)
+    """Return the SHA-256 hashes in one package's entry of a TOML lock file (uv, Poetry, PDM or Cargo)."""
+    archives = [archive for key in ("sdist", "wheels", "files", "archive") for archive in tables(package.get(key))]
+    digests = [
+        package.get("checksum"),
+        *(archive.get("hash") or table(archive, "hashes").get("sha256") for archive in archives),
+    ]
+    hex_digests = (string(digest).removeprefix("sha256:") for digest in digests)
+    return tuple(f"sha256:{digest}" for digest in hex_digests if len(digest) == _SHA256_HEX_LENGTH)

@@ -1,4 +1,4 @@
-"""Which dependency an import refers to."""
+"""Finds the dependency that an import refers to, and the ecosystem of a source file."""
 
 import re
 from collections.abc import Iterable
@@ -10,80 +10,93 @@ from state.project import Dependency
 
 _PIECE = re.compile(r"[a-z0-9]+")
 _PYTHON_AFFIX = re.compile(r"^(?:python|django)[-_.]|^py(?!test)(?=\w{3})|[-_.](?:python|py|binary)$")
+_FULL_NAME_SCORE = 100  # It beats any match of the group or vendor alone.
+_SHARED_WORD_SCORE = 5
 
 
 def ecosystem_of(path: str) -> str | None:
-    """The ecosystem whose packages and tools serve this source file."""
-    return _by_language().get(language_of(path) or "")
+    """Return the ecosystem of a source file's language, such as `pypi` for Python, or None."""
+    return _ecosystem_by_language().get(language_of(path) or "")
 
 
 def dependency_for_import(module: str, dependencies: Iterable[Dependency]) -> Dependency | None:
-    """The dependency that best accounts for an imported module; the first of equals."""
+    """Return the dependency whose name best matches an imported module, or None. On a tie the first wins."""
     if module.startswith((".", "@/", "~/")):
         return None
-    scored = [(score, dependency) for dependency in dependencies if (score := _fit(dependency, module))]
+    scored = [(score, dependency) for dependency in dependencies if (score := _match_score(dependency, module))]
     return max(scored, key=lambda pair: pair[0])[1] if scored else None
 
 
-def _fit(dependency: Dependency, module: str) -> int:
+def _match_score(dependency: Dependency, module: str) -> int:
+    """Score how well a dependency's name matches an imported module. 0 is no match, and longer matches score more."""
     name = dependency.name
     if dependency.ecosystem in ("npm", "go"):
         return len(name) if module == name or module.startswith(f"{name}/") else 0
     if not module[:1].isalpha():
         return 0
-    imported = _pieces(module)
-    spellings = [name, *_modules().get((dependency.ecosystem, name.lower()), ())]
+    imported = _name_words(module)
+    spellings = [name, *_known_modules().get((dependency.ecosystem, name.lower()), ())]
     if dependency.ecosystem == "pypi":
-        starts = _starts(module)
-        exact = [2 * len(spelling) for spelling in spellings if "".join(_pieces(spelling)) in starts]
-        return max(exact) if exact else int(_without_affix(name) in starts)
+        prefixes = _module_prefixes(module)
+        exact = [2 * len(spelling) for spelling in spellings if "".join(_name_words(spelling)) in prefixes]
+        return max(exact) if exact else int(_without_affix(name) in prefixes)
     if dependency.ecosystem == "cargo":
-        return int(_pieces(module.partition("::")[0]) == _pieces(name))
+        return int(_name_words(module.partition("::")[0]) == _name_words(name))
     joined = "".join(imported)
-    whole = [
-        100 + len(each)
-        for each in spellings
-        if imported[: len(_pieces(each))] == _pieces(each) or joined == "".join(_pieces(each))
+    full_matches = [
+        _FULL_NAME_SCORE + len(alias)
+        for alias in spellings
+        if imported[: len(_name_words(alias))] == _name_words(alias) or joined == "".join(_name_words(alias))
     ]
-    return max(whole, default=0) or _owner_fit(name, imported)
+    return max(full_matches, default=0) or _owner_match_score(name, imported)
 
 
-def _owner_fit(name: str, imported: tuple[str, ...]) -> int:
-    """For `group:artifact` and `vendor/name`: the owner must fit, and the rest tells its packages apart."""
+def _owner_match_score(name: str, imported: tuple[str, ...]) -> int:
+    """Score a `group:artifact` or `vendor/name` package against the words of an import. 0 is no match.
+
+    The group or vendor must match, and the rest of the name tells its packages apart.
+    """
     owner, _, rest = name.replace(":", "/").partition("/")
     if not rest or rest.endswith(".gradle.plugin"):
         return 0
-    owned = _pieces(owner)
-    shared = sum(piece in imported and piece not in owned for piece in _pieces(rest))
-    shared += "".join(_pieces(rest)) in imported
-    if imported[: len(owned)] == owned or (len(owned) > 3 and imported[:3] == owned[:3]):
-        return 1 + len(owned) + 5 * shared
-    return 2 if "/" in name and imported[0] in ("".join(_pieces(rest)), "".join(owned)) else 0
+    owner_words = _name_words(owner)
+    shared_words = sum(piece in imported and piece not in owner_words for piece in _name_words(rest))
+    shared_words += "".join(_name_words(rest)) in imported
+    if imported[: len(owner_words)] == owner_words or (len(owner_words) > 3 and imported[:3] == owner_words[:3]):
+        return 1 + len(owner_words) + _SHARED_WORD_SCORE * shared_words
+    return 2 if "/" in name and imported[0] in ("".join(_name_words(rest)), "".join(owner_words)) else 0
 
 
 @cache
-def _starts(module: str) -> set[str]:
+def _module_prefixes(module: str) -> set[str]:
+    """Return a dotted module's first one, two and three parts, each run together: `google`, `googlecloud` and so on."""
     parts = module.lower().split(".")
-    return {"".join(_pieces("".join(parts[:length]))) for length in (1, 2, 3)}
+    return {"".join(_name_words("".join(parts[:length]))) for length in (1, 2, 3)}
 
 
 @cache
 def _without_affix(name: str) -> str:
-    return "".join(_pieces(_PYTHON_AFFIX.sub("", name.lower())))
+    """Return a Python package's name without separators or an affix such as `python-`: `python-dotenv`
+    gives `dotenv`.
+    """
+    return "".join(_name_words(_PYTHON_AFFIX.sub("", name.lower())))
 
 
 @cache
-def _pieces(name: str) -> tuple[str, ...]:
+def _name_words(name: str) -> tuple[str, ...]:
+    """Split a name into its lower-case runs of letters and digits."""
     return tuple(_PIECE.findall(name.lower()))
 
 
 @cache
-def _modules() -> dict[tuple[str, str], tuple[str, ...]]:
+def _known_modules() -> dict[tuple[str, str], tuple[str, ...]]:
+    """Map each (ecosystem, package) of the built-in catalogue to the modules that it installs."""
     return {(library.ecosystem, library.package.lower()): library.modules for library in known_libraries()}
 
 
 @cache
-def _by_language() -> dict[str, str]:
+def _ecosystem_by_language() -> dict[str, str]:
+    """Load ecosystems.txt as a map from each language to its ecosystem, such as Ruby to `gem`."""
     return {
         language: name
         for _, (name, languages, _) in read_stack_table("ecosystems.txt")

@@ -1,4 +1,4 @@
-"""setup.cfg, and the literals of setup.py."""
+"""Parses setup.cfg and setup.py. Only the literals of setup.py are read, and it is never run."""
 
 import ast
 import configparser
@@ -21,7 +21,9 @@ _MAX_STEPS = 20_000
 
 
 def read_setup_cfg(files: ProjectFiles, path: str) -> Manifest | None:
-    text, parser = files.text(path), configparser.RawConfigParser(strict=False, inline_comment_prefixes=("#",))
+    """Parse a setup.cfg into its dependencies and Python version. Return None if it has no `[options]`."""
+    text = files.text(path)
+    parser = configparser.RawConfigParser(strict=False, inline_comment_prefixes=("#",))
     try:
         parser.read_string(text)
     except configparser.Error as error:
@@ -33,6 +35,7 @@ def read_setup_cfg(files: ProjectFiles, path: str) -> Manifest | None:
     included: list[str] = []
 
     def requirements(value: str) -> list[str]:
+        """Split a value into requirements. The files of a `file:` directive are added to `included` instead."""
         directive, _, names = value.partition(":")
         if directive.strip() != "file":
             return value.split("\n")
@@ -52,7 +55,10 @@ def read_setup_cfg(files: ProjectFiles, path: str) -> Manifest | None:
 
 
 def read_setup_py(files: ProjectFiles, path: str) -> Manifest | None:
-    """Only literals, and names bound to them, are read: the file is never run."""
+    """Parse the arguments of `setup()` in a setup.py, without running it. Return None if it is no setuptools script.
+
+    Only literals, and names bound to them, are read. Computed dependencies are reported as not understood.
+    """
     text = files.text(path)
     if not any(word in text for word in ("setuptools", "distutils", *_DEPENDENCY_ARGUMENTS)):
         return None
@@ -61,20 +67,20 @@ def read_setup_py(files: ProjectFiles, path: str) -> Manifest | None:
             tree = ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise FileProblem(path, "is not valid Python", getattr(error, "lineno", 1)) from error
-    literals = _Literals(tree)
-    arguments = literals.setup_arguments()
+    evaluator = _SetupEvaluator(tree)
+    arguments = evaluator.setup_arguments()
     manifest = _setuptools_manifest(files, path, arguments)
-    if literals.computed_lines:
+    if evaluator.computed_lines:
         named = dict.fromkeys(join(manifest.folder, name) for name in _REQUIREMENTS_FILE.findall(text))
         manifest.includes = [file for file in named if file in files.repository]
     # Each file of requirements that the script names accounts for one computed value: the code that reads it.
-    if len(literals.computed_lines) > len(manifest.includes):
-        for line in literals.computed_lines:
+    if len(evaluator.computed_lines) > len(manifest.includes):
+        for line in evaluator.computed_lines:
             files.mark_not_understood(path, line)
     return manifest
 
 
-class _Literals:
+class _SetupEvaluator:
     """Evaluates the literals of a setup.py, and records the lines of the dependencies that only running it gives."""
 
     def __init__(self, tree: ast.Module) -> None:
@@ -99,17 +105,25 @@ class _Literals:
         """Return the values of the arguments of `setup()` that Blueprint uses."""
         calls = (node for node in ast.walk(self._tree) if isinstance(node, ast.Call))
         setups = [call for call in calls if getattr(call.func, "id", getattr(call.func, "attr", "")) == "setup"]
-        stated = {name: node for call in setups for name, node in self._items(call, 0)}
-        needed_so_far = set(self.computed_lines)
-        arguments = {name: self._value(stated[name], 0) for name in ("name", "python_requires") if name in stated}
-        self.computed_lines = needed_so_far  # A computed name hides no dependency.
-        return arguments | {name: self._value(stated[name], 0) for name in _DEPENDENCY_ARGUMENTS if name in stated}
+        argument_nodes = {name: node for call in setups for name, node in self._items(call, 0)}
+        computed_before = set(self.computed_lines)
+        arguments = {
+            name: self._evaluate(argument_nodes[name], 0)
+            for name in ("name", "python_requires")
+            if name in argument_nodes
+        }
+        self.computed_lines = computed_before  # A computed name hides no dependency.
+        return arguments | {
+            name: self._evaluate(argument_nodes[name], 0) for name in _DEPENDENCY_ARGUMENTS if name in argument_nodes
+        }
 
-    def _value(self, node: ast.expr, depth: int) -> Any:
+    def _evaluate(self, node: ast.expr, depth: int) -> Any:
+        """Evaluate an expression made of literals and simple operations. Otherwise record its line and return None."""
+
         def value(part: ast.expr) -> Any:
-            return self._value(part, depth + 1)
+            return self._evaluate(part, depth + 1)
 
-        match self._resolved(node, depth):
+        match self._resolve_name(node, depth):
             case ast.Constant(constant):
                 return constant
             case ast.List(items) | ast.Tuple(items) | ast.Set(items):
@@ -117,20 +131,22 @@ class _Literals:
             case ast.Starred(inner) | ast.Call(ast.Name("list" | "tuple" | "sorted"), [inner]):
                 return value(inner)
             case ast.BinOp(left, ast.Add(), right):
-                first, second = value(left), value(right)
+                first = value(left)
+                second = value(right)
                 if isinstance(first, str) and isinstance(second, str):
                     return (first + second)[:_MAX_STEPS]
                 if not isinstance(first, str) and not isinstance(second, str):
                     return strings(first) + strings(second)
             case ast.Call(ast.Attribute(owner, "split" | "splitlines" | "strip" as method), parameters, []):
-                text, separators = value(owner), [value(each) for each in parameters]
+                text = value(owner)
+                separators = [value(parameter) for parameter in parameters]
                 if text is None:
                     return None
                 if isinstance(text, str) and separators in ([], ["\n"], [","]):
                     return getattr(text, method)(*(separators if method != "splitlines" else []))
             case ast.Subscript(owner, key):
-                if (found := table(value(owner)).get(string(value(key)))) is not None:
-                    return found
+                if (element := table(value(owner)).get(string(value(key)))) is not None:
+                    return element
             case ast.Dict() | ast.Call(ast.Name("dict"), []) as mapping:
                 return {name: value(item) for name, item in self._items(mapping, depth + 1)}
             case ast.expr() as computed:
@@ -142,7 +158,7 @@ class _Literals:
         """Yield the keys and values of a dictionary, or the keyword arguments of a call, with `**` followed."""
         pairs: list[tuple[str | None, ast.expr]] = []
         if isinstance(node, ast.Dict):
-            keys = [None if key is None else string(self._value(key, depth + 1)) for key in node.keys]
+            keys = [None if key is None else string(self._evaluate(key, depth + 1)) for key in node.keys]
             pairs = list(zip(keys, node.values, strict=True))
         elif isinstance(node, ast.Call):
             pairs = [(keyword.arg, keyword.value) for keyword in node.keywords]
@@ -150,13 +166,13 @@ class _Literals:
             if name is not None:
                 yield name, value
                 continue
-            match self._resolved(value, depth):
+            match self._resolve_name(value, depth):
                 case ast.Dict() | ast.Call(ast.Name("dict"), []) as mapping:
                     yield from self._items(mapping, depth + 1)
                 case _:
                     self.computed_lines.add(value.lineno)
 
-    def _resolved(self, node: ast.expr, depth: int) -> ast.expr | None:
+    def _resolve_name(self, node: ast.expr, depth: int) -> ast.expr | None:
         """Return the expression that a name was first given. Later changes to the name count as computed."""
         self._steps += 1
         if depth > _MAX_DEPTH or self._steps > _MAX_STEPS:
@@ -164,8 +180,8 @@ class _Literals:
         if not isinstance(node, ast.Name) or node.id not in self._values:
             return node
         first, *later = self._values[node.id]
-        self.computed_lines.update(self._changed_at.get(node.id, []), (each.lineno for each in later))
-        return self._resolved(first, depth + 1)
+        self.computed_lines.update(self._changed_at.get(node.id, []), (assignment.lineno for assignment in later))
+        return self._resolve_name(first, depth + 1)
 
 
 def _split_lines(value: Any) -> list[str]:
@@ -174,6 +190,7 @@ def _split_lines(value: Any) -> list[str]:
 
 
 def _setuptools_manifest(files: ProjectFiles, path: str, arguments: dict[str, Any]) -> Manifest:
+    """Build a manifest from the arguments of `setup()`, or from the same options in a setup.cfg."""
     lines = LineFinder(files.text(path))
     manifest = Manifest("pypi", path, string(arguments.get("name")) or None)
     extras = {extra: _split_lines(listed) for extra, listed in table(arguments, "extras_require").items()}
@@ -187,7 +204,8 @@ def _setuptools_manifest(files: ProjectFiles, path: str, arguments: dict[str, An
     origin, index = pip_origin(files, path)
     for entry in manifest.dependencies:
         if entry.origin == "registry":
-            entry.origin, entry.index = origin, index
+            entry.origin = origin
+            entry.index = index
     if version := string(arguments.get("python_requires")):
         manifest.runtimes.append(DeclaredRuntime("python", version, lines.find("python_requires")))
     return manifest
