@@ -82,12 +82,12 @@ class Toolchains:
         manager = self._python_manager(cwd) if ecosystem == "pypi" else None
         return f"{manager} run {command}" if manager else command
 
-    def default_commands(self, found: list[CommandCandidate]) -> Iterator[CommandCandidate]:
-        """Yield a toolchain's default command, such as `cargo test`, for each package and purpose that `found` does not
-        cover.
+    def default_commands(self, project_commands: list[CommandCandidate]) -> Iterator[CommandCandidate]:
+        """Yield a toolchain's default command, such as `cargo test`, wherever `project_commands` has none for a
+        purpose.
         """
         defaults = list(read_stack_table("default_commands.txt", "::"))
-        usual = [command for command in found if command.rank < UNUSUAL_COMMAND_RANK and not command.gate]
+        usual = [command for command in project_commands if command.rank < UNUSUAL_COMMAND_RANK and not command.gate]
         offered = [(command.command.purpose, name, command.covers) for command in usual for name in command.ecosystems]
         for (ecosystem, folder), manifests in list(self._projects().items())[:_MAX_PROJECTS]:
             is_member = any(manifest.path in self._workspace_of and manifest.folder for manifest in manifests)

@@ -410,7 +410,9 @@ def _non_public_sources(path: str, addresses: list[str], serves: str | None = No
 def _values_after(option: str, text: str) -> list[str]:
     """Return the value that follows each match of `option`, and any further addresses in the same list."""
     pattern = rf"""(?:{option})[\s\\=:?"'\[(,]+({_VALUE}(?:[\s,"'|]+https?://{_VALUE})*)"""
-    values = [value for found in re.findall(pattern, text, re.I | re.M) for value in re.findall(_VALUE, found)]
+    values = [
+        value for value_list in re.findall(pattern, text, re.I | re.M) for value in re.findall(_VALUE, value_list)
+    ]
     return [value for value in values if value not in ("off", "direct")]
 
 
@@ -519,9 +521,8 @@ class PrivacyRule:
         ]
         if not sources and key in self._locked_by_default:
             return None
-        if specific_source := self._tied_elsewhere.get(key) or next(
-            (source for source in sources if source.serves), None
-        ):
+        by_pattern = next((source for source in sources if source.serves), None)
+        if specific_source := self._tied_elsewhere.get(key) or by_pattern:
             return specific_source
         if key in self._catalogue:
             return None

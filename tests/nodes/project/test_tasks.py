@@ -21,7 +21,7 @@ def test_only_exported_variables_reach_later_commands():
 
 
 def test_commands_inside_a_condition_are_marked():
-    assert [step.conditional for step in steps("if true; then\n  make\nfi\npytest")] == [True, False]
+    assert [step.conditional for step in steps("if true; then make; fi\npytest")] == [True, False]
 
 
 def test_a_here_document_is_not_read_as_commands():
