@@ -1,1 +1,1 @@
-"""Source code as a parser sees it: definitions, references, imports, routes and keys, and what they lead to."""
+"""Source code as a parser sees it: definitions, references, imports, routes, and which of them refer to which."""

@@ -1,4 +1,4 @@
-"""Turning the matches of a query into definitions, each with its owner and its extent."""
+"""Turn the matches of a tree-sitter query into definitions, and read each one's comment, signature and visibility."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,18 @@ from nodes.code.grammars import QueryMatch, contains, first_line_of, last_line_o
 from state.code import TYPE_KINDS, UNNAMED, Definition
 
 _DECORATORS = ("decorator", "attribute_item")
-_LONGEST_NAME = 120
+_MAX_NAME_LENGTH = 120
+_MAX_SIGNATURE_LINES = 16
+_ABOVE_A_DECLARATION = ("comment", "attribute_item", "decorator")
+_PARAMETER_LISTS = (
+    "formal_parameters",
+    "parameters",
+    "parameter_list",
+    "method_parameters",
+    "function_value_parameters",
+)
+_VARIADIC = re.compile(r"rest|variadic|spread|splat")
+_NOT_PUBLIC = re.compile(r"\b(?:private|internal)\b|\bpub\(")
 
 
 @dataclass
@@ -26,37 +37,48 @@ class _Block:
 
 
 def defining_nodes(matches: list[QueryMatch], path: str) -> list[tuple[Definition, Node]]:
-    """Each definition with its node, in the order of their lines."""
-    tests = [match.captures["tests"] for match in matches if "tests" in match.captures]
+    """Build a file's definitions from the matches of its query, each with its syntax node, in the order of lines."""
+    test_nodes = [match.captures["tests"] for match in matches if "tests" in match.captures]
     definitions: list[tuple[Definition, Node]] = []
-    fields: set[tuple[str | None, str]] = set()
-    around: list[_Block] = []
+    seen_fields: set[tuple[str | None, str]] = set()
+    enclosing: list[_Block] = []
     for block in _blocks(matches):
-        while around and (not contains(around[-1].node, block.node) or around[-1].node == block.node):
-            around.pop()
-        kind, owner = _kind_and_owner(block, around)
-        around.append(block)
+        while enclosing and (not contains(enclosing[-1].node, block.node) or enclosing[-1].node == block.node):
+            enclosing.pop()
+        kind, owner = _kind_and_owner(block, enclosing)
+        enclosing.append(block)
         name = name_of(block.name) if block.name else ""
-        if not kind or not block.name or not 0 < len(name) <= _LONGEST_NAME:
+        if not kind or not block.name or not 0 < len(name) <= _MAX_NAME_LENGTH:
             continue
-        if kind == "field":
-            if (owner, name) in fields:
+        if kind == "field":  # Of several assignments to a field, the first defines it.
+            if (owner, name) in seen_fields:
                 continue
-            fields.add((owner, name))
-        line, is_test = first_line_of(name_node(block.name)), any(contains(test, block.node) for test in tests)
-        first, last = first_line_of(_with_decorators(block.node)), last_line_of(block.node)
-        definitions.append((Definition(name, path, line, kind, owner, first, last, is_test), block.node))
+            seen_fields.add((owner, name))
+        definition = Definition(
+            name=name,
+            path=path,
+            line=first_line_of(name_node(block.name)),
+            kind=kind,
+            owner=owner,
+            first_line=first_line_of(_first_decorator(block.node)),
+            last_line=last_line_of(block.node),
+            is_test=any(contains(test, block.node) for test in test_nodes),
+        )
+        definitions.append((definition, block.node))
     return sorted(definitions, key=lambda pair: pair[0].line)
 
 
 def scope_names(matches: list[QueryMatch]) -> list[tuple[Node, str]]:
-    """The types and the scopes of types, outermost first."""
+    """List the nodes of types, and of blocks such as Rust's `impl`, with the type's name. The outermost come first."""
     blocks = [block for block in _blocks(matches) if block.kind in (*TYPE_KINDS, "scope")]
     return [(block.node, name_of(block.name)) for block in blocks if block.name]
 
 
 def _blocks(matches: list[QueryMatch]) -> list[_Block]:
-    """Outermost first, and one for each name."""
+    """Collect the definitions and scopes that a query matched, outermost first.
+
+    Where several patterns match one name, the earliest pattern in the query counts.
+    """
     blocks: dict[tuple[int, bool], _Block] = {}
     for match in sorted(matches, key=lambda match: match.pattern):
         name = match.captures.get("name")
@@ -67,51 +89,44 @@ def _blocks(matches: list[QueryMatch]) -> list[_Block]:
     return sorted(blocks.values(), key=lambda block: (block.node.start_byte, -block.node.end_byte))
 
 
-def _kind_and_owner(block: _Block, around: list[_Block]) -> tuple[str | None, str | None]:
-    """The kind is None for what is no definition, such as a local variable."""
-    holders = [outer for outer in around if outer.kind != "namespace"]
+def _kind_and_owner(block: _Block, enclosing: list[_Block]) -> tuple[str | None, str | None]:
+    """Decide what a block defines, and which type owns it, from the blocks that enclose it.
+
+    The kind is None for what is no definition, such as a local variable.
+    """
+    parents = [outer for outer in enclosing if outer.kind != "namespace"]
     if block.kind == "attribute":  # A field that a method sets, as `self.total = 0` does.
-        types = [outer.name for outer in holders if outer.kind in TYPE_KINDS and outer.name]
+        types = [outer.name for outer in parents if outer.kind in TYPE_KINDS and outer.name]
         return ("field", name_of(types[-1])) if types else (None, None)
-    is_local = bool(holders) and holders[-1].kind in ("function", "attribute")
-    if block.kind == "scope" or (block.kind == "field" and (is_local or not holders)):
+    is_local = bool(parents) and parents[-1].kind in ("function", "attribute")
+    if block.kind == "scope" or (block.kind == "field" and (is_local or not parents)):
         return None, None
-    if stated := block.owner or _qualifier(block):
-        return block.kind, name_of(stated)
-    if not holders or block.kind in TYPE_KINDS:
+    if written_owner := block.owner or _qualifier(block):
+        return block.kind, name_of(written_owner)
+    if not parents or block.kind in TYPE_KINDS:
         return block.kind, None
-    return block.kind, UNNAMED if is_local or not holders[-1].name else name_of(holders[-1].name)
+    return block.kind, UNNAMED if is_local or not parents[-1].name else name_of(parents[-1].name)
 
 
 def _qualifier(block: _Block) -> Node | None:
-    """`Cart` in C++'s `int Cart::total()`."""
+    """Return the class that qualifies a function's name, such as `Cart` in C++'s `int Cart::total()`."""
     parent = name_node(block.name).parent if block.name and block.kind == "function" else None
     return parent.child_by_field_name("scope") if parent and parent.type == "qualified_identifier" else None
 
 
-def _with_decorators(node: Node) -> Node:
+def _first_decorator(node: Node) -> Node:
+    """Return the first decorator or attribute directly above a node, or the node itself if it has none."""
     while (before := node.prev_named_sibling) and before.type in _DECORATORS:
         node = before
     return node
 
 
-# A definition as its callers see it: its comment, its signature, and whether it is public.
-
-
-_LONGEST_SIGNATURE = 16
-_ABOVE_A_DECLARATION = ("comment", "attribute_item", "decorator")
-_PARAMETER_LISTS = (
-    "formal_parameters",
-    "parameters",
-    "parameter_list",
-    "method_parameters",
-    "function_value_parameters",
-)
-_TAKES_ANY = re.compile(r"rest|variadic|spread|splat")
-_NOT_PUBLIC = re.compile(r"\b(?:private|internal)\b|\bpub\(")
+# Declarations: definitions as their callers see them
 
 
 class DeclaredParameter(NamedTuple):
+    """One parameter in a function's signature."""
+
     name: str
     is_optional: bool
     takes_any: bool
@@ -120,6 +135,8 @@ class DeclaredParameter(NamedTuple):
 
 @dataclass(frozen=True)
 class Declaration:
+    """A definition as its callers see it: its comment, its signature, and whether it is public."""
+
     definition: Definition
     comment_line: int
     """Where the comment above it begins. With no comment, it is the definition's first line."""
@@ -133,32 +150,44 @@ class Declaration:
 
 
 def declaration_of(definition: Definition, node: Node, root: Node, lines: list[str]) -> Declaration:
+    """Read a definition's comment, signature and visibility from its syntax node. `root` is the file's node."""
     function = _function_in(node)
-    listed = _parameter_list(function) if function else None
-    returns = function and next(
-        filter(None, map(function.child_by_field_name, ("return_type", "result", "returns", "type"))), None
-    )
+    parameter_list = _parameter_list(function) if function else None
     return Declaration(
-        definition,
-        _start_of_comment(definition.first_line, root, lines),
-        _signature_end(definition, function or node),
-        _is_public(definition, node, lines),
-        list(_parameters(listed)) if listed else None,
-        " ".join(text_of(returns).lstrip(": ").split()) if returns else "",
+        definition=definition,
+        comment_line=_start_of_comment(definition.first_line, root, lines),
+        signature_end=_signature_end(definition, function or node),
+        is_public=_is_public(definition, node, lines),
+        parameters=list(_parameters(parameter_list)) if parameter_list else None,
+        returns=_return_type(function) if function else "",
     )
+
+
+def _return_type(function: Node) -> str:
+    """Return a function's declared result type on one line, or nothing if it declares none."""
+    for field in ("return_type", "result", "returns", "type"):  # Each grammar has its own name for it.
+        if node := function.child_by_field_name(field):
+            return " ".join(text_of(node).lstrip(": ").split())
+    return ""
 
 
 def comment_runs(root: Node) -> list[tuple[int, int]]:
-    """The first and last line of each run of comments at the top level."""
+    """Find the first and last line of each group of adjacent comments at a file's top level."""
     runs: list[tuple[int, int]] = []
-    for comment in (node for node in root.children if node.type.endswith("comment")):
-        joins = runs and runs[-1][1] + 1 >= first_line_of(comment)
-        runs.append((runs.pop()[0] if joins else first_line_of(comment), last_line_of(comment)))
+    for node in root.children:
+        if not node.type.endswith("comment"):
+            continue
+        first = first_line_of(node)
+        if runs and runs[-1][1] + 1 >= first:
+            first, _ = runs.pop()
+        runs.append((first, last_line_of(node)))
     return runs
 
 
 def _start_of_comment(line: int, root: Node, lines: list[str]) -> int:
+    """Find the first line of the comments and decorators directly above `line`. With none, that is `line`."""
     while line > 1 and (content := lines[line - 2].lstrip()):
+        # This is the first character of the line above. Tree-sitter counts rows from 0.
         point = (line - 2, len(lines[line - 2]) - len(content))
         node = root.named_descendant_for_point_range(point, (point[0], point[1] + 1))
         while node and node.parent and node.parent.type.endswith(_ABOVE_A_DECLARATION):
@@ -170,7 +199,7 @@ def _start_of_comment(line: int, root: Node, lines: list[str]) -> int:
 
 
 def _function_in(node: Node) -> Node | None:
-    """The node that has the parameters: this one, or the function or function type that it names."""
+    """Find the node that has the parameters: this one, or the function or function type that it gives a name to."""
     inner: Node | None = node
     while inner and not _parameter_list(inner):
         is_annotation = inner.type == "type_annotation"
@@ -180,38 +209,44 @@ def _function_in(node: Node) -> Node | None:
 
 
 def _parameter_list(node: Node) -> Node | None:
+    """Return the child node that lists a function's parameters, if there is one."""
     unnamed = (child for child in node.named_children if child.type in _PARAMETER_LISTS)
     return node.child_by_field_name("parameters") or next(unnamed, None)
 
 
-def _parameters(listed: Node) -> Iterator[DeclaredParameter]:
-    for node in listed.named_children:
+def _parameters(parameter_list: Node) -> Iterator[DeclaredParameter]:
+    """Yield the parameters in a parameter list, without comments, separators and Rust's `self`."""
+    for node in parameter_list.named_children:
         if node.type.endswith((*_ABOVE_A_DECLARATION, "self_parameter", "separator")):
             continue
         names = node.children_by_field_name("name") or node.children_by_field_name("pattern") or [node]
         is_optional = "optional" in node.type or any(child.type == "=" for child in node.children)
         for name in names:
-            takes_any = bool(_TAKES_ANY.search(f"{node.type} {name.type}"))
+            takes_any = bool(_VARIADIC.search(f"{node.type} {name.type}"))
             yield DeclaredParameter(
                 "options" if name.type == "object_pattern" else name_of(name), is_optional, takes_any
             )
 
 
 def _signature_end(definition: Definition, node: Node) -> int:
+    """Return the last line of a definition's signature, which ends before its body. A very long one is cut."""
     body = node.child_by_field_name("body")
     before_body = body and body.prev_sibling
     last = last_line_of(before_body) if before_body else definition.last_line
-    return max(min(last, definition.line + _LONGEST_SIGNATURE), definition.line)
+    return max(min(last, definition.line + _MAX_SIGNATURE_LINES), definition.line)
 
 
 def _is_public(definition: Definition, node: Node, lines: list[str]) -> bool:
+    """Tell whether code outside the definition's module or class may use it, by its language's conventions."""
     modifiers = lines[definition.line - 1].partition(definition.name)[0]
     if definition.name.startswith("_") or modifiers.endswith("#") or _NOT_PUBLIC.search(modifiers):
         return False
     if definition.path.endswith(".go"):
         return definition.name[0].isupper()
-    if definition.path.endswith(".rs"):  # What a trait or an enum holds is as public as it is itself.
-        holder = node.parent and node.parent.parent
-        is_inherited = holder and (holder.type in ("trait_item", "enum_item") or holder.child_by_field_name("trait"))
+    if definition.path.endswith(".rs"):  # The members of a trait or an enum need no `pub` of their own.
+        container = node.parent and node.parent.parent
+        is_inherited = container and (
+            container.type in ("trait_item", "enum_item") or container.child_by_field_name("trait")
+        )
         return "pub" in modifiers or "macro_rules" in modifiers or bool(is_inherited)
     return True

@@ -1,4 +1,7 @@
-"""The tree-sitter grammars and their queries. Each is loaded when a file first needs it."""
+"""Load the tree-sitter grammars and their queries, parse with them, and read single nodes of a syntax tree.
+
+A grammar is loaded when a file first needs it.
+"""
 
 import re
 import time
@@ -18,15 +21,19 @@ QuerySection = Literal["definitions", "bases", "imports", "exports", "strings"]
 """A query file's parts are compiled one by one, since most files are asked only for their definitions."""
 
 _SECTION_HEADING = re.compile(r"^;;; (\w+)$", re.M)
-_DEEPEST_MATCH = 120
-_SECONDS_PER_STEP = 2
+_MAX_MATCH_DEPTH = 120
+_MAX_SECONDS_PER_STEP = 2
 """Text that is not code can keep the parser or a query busy for minutes. A megabyte of code takes a tenth of this."""
 
-_CHUNK = 1024
+_CHUNK_BYTES = 1024
+TYPE_ARGUMENTS = ("type_arguments", "type_argument_list", "template_argument_list")
+_NO_PART_OF_A_NAME = (*TYPE_ARGUMENTS, "comment", "parameter_list", "lifetime")
 
 
 @dataclass(frozen=True)
 class QueryMatch:
+    """One match of a tree-sitter query: the captured nodes by name, and the settings of its pattern."""
+
     captures: dict[str, Node]
     settings: dict[str, str | None]
     pattern: int
@@ -47,6 +54,7 @@ class Grammar:
 
     @property
     def finds_definitions(self) -> bool:
+        """Whether the grammar loads and its query for definitions compiles."""
         return _query(self, "definitions") is not None
 
     def parse(self, text: str) -> Tree | None:
@@ -56,7 +64,7 @@ class Grammar:
         source = (self._scripts_in(text) if self.script else text).encode("utf-8", "replace")
 
         def read(offset: int, _point: object) -> bytes:
-            return source[offset : offset + _CHUNK]
+            return source[offset : offset + _CHUNK_BYTES]
 
         parser = Parser(_language(self))
         try:
@@ -70,7 +78,7 @@ class Grammar:
         if query is None:
             return []
         cursor = QueryCursor(query)
-        cursor.set_max_start_depth(_DEEPEST_MATCH)
+        cursor.set_max_start_depth(_MAX_MATCH_DEPTH)
         settings = [query.pattern_settings(pattern) for pattern in range(query.pattern_count)]
         return [
             QueryMatch({name: nodes[0] for name, nodes in captures.items()}, settings[pattern], pattern)
@@ -78,8 +86,9 @@ class Grammar:
         ]
 
     def _scripts_in(self, text: str) -> str:
-        """The script blocks alone, each at its own lines."""
-        pieces, position = [], 0
+        """Cut a component such as a Vue file down to its script blocks, and keep their line numbers."""
+        pieces = []
+        position = 0
         for block in re.finditer(self.script, text):
             start, end = block.span(block.lastindex or 0)
             pieces += ["\n" * text.count("\n", position, start), text[start:end]]
@@ -88,21 +97,24 @@ class Grammar:
 
 
 def grammar_for(path: str) -> Grammar | None:
+    """Return the grammar for a file's extension, or None if there is none."""
     return _grammars().get(extension_of(path))
 
 
 def broken_grammars() -> list[Grammar]:
-    """The grammars that this process has tried and failed to use."""
+    """List the grammars that this process has tried and failed to use."""
     return [grammar for grammar in dict.fromkeys(_grammars().values()) if grammar.problem]
 
 
 def _time_limit() -> Callable[..., bool]:
-    deadline = time.thread_time() + _SECONDS_PER_STEP
+    """Make a progress callback that tells tree-sitter to stop once this thread has used up its CPU time."""
+    deadline = time.thread_time() + _MAX_SECONDS_PER_STEP
     return lambda *_: time.thread_time() > deadline
 
 
 @cache
 def _grammars() -> dict[str, Grammar]:
+    """Load the table of grammars, by file extension."""
     entries = tomllib.loads((DATA / "code" / "grammars.toml").read_text(encoding="utf-8"))
     grammars = [Grammar(**entry) for entry in entries.values()]
     return {extension: grammar for grammar in grammars for extension in grammar.extensions}
@@ -110,12 +122,16 @@ def _grammars() -> dict[str, Grammar]:
 
 @cache
 def _language(grammar: Grammar) -> Language:
+    """Import a grammar's package, and return its tree-sitter language."""
     return Language(getattr(import_module(grammar.package), grammar.function)())
 
 
 @cache
 def _query(grammar: Grammar, section: QuerySection) -> Query | None:
-    """Compile one section. A new release of a grammar can rename the nodes that our queries ask for."""
+    """Compile one section of a grammar's queries. If that fails, note why in `grammar.problem` and return None.
+
+    A new release of a grammar can rename the nodes that our queries ask for.
+    """
     patterns = []
     for name in grammar.queries:
         _, *parts = _SECTION_HEADING.split((DATA / "code" / "queries" / f"{name}.scm").read_text(encoding="utf-8"))
@@ -127,11 +143,7 @@ def _query(grammar: Grammar, section: QuerySection) -> Query | None:
         return None
 
 
-# Reading single nodes of a syntax tree, in ways that hold for every grammar.
-
-
-TYPE_ARGUMENTS = ("type_arguments", "type_argument_list", "template_argument_list")
-_NO_PART_OF_A_NAME = (*TYPE_ARGUMENTS, "comment", "parameter_list", "lifetime")
+# Reading single nodes, in any grammar
 
 
 def text_of(node: Node) -> str:
@@ -139,16 +151,18 @@ def text_of(node: Node) -> str:
 
 
 def first_line_of(node: Node) -> int:
+    """Return the line on which a node starts. The first line is 1."""
     return node.start_point[0] + 1
 
 
 def last_line_of(node: Node) -> int:
+    """Return the line on which a node ends. A line break at its end does not count as another line."""
     row, column = node.end_point
     return max(row + (column > 0), first_line_of(node))
 
 
 def name_node(node: Node) -> Node:
-    """The part that names a path, a generic type or a declarator: `Cart` in `shop.Cart<T>`, `f` in `*f(int)`."""
+    """Find the bare name inside a path, generic type or declarator: `Cart` in `shop.Cart<T>`, `f` in `*f(int)`."""
     while node.named_child_count:
         parts = [child for child in node.named_children if child.type not in _NO_PART_OF_A_NAME]
         if not parts or node.type == "operator_name":
@@ -158,7 +172,7 @@ def name_node(node: Node) -> Node:
 
 
 def name_of(node: Node) -> str:
-    """Without the marks of a Ruby symbol or a private JavaScript member."""
+    """Return a node's bare name, without the `:` of a Ruby symbol or the `#` of a private JavaScript member."""
     return text_of(name_node(node)).lstrip(":#")
 
 

@@ -1,4 +1,4 @@
-"""All that is known of one source file. Each part is worked out when it is first asked for."""
+"""The outline of one source file: its definitions, imports, references and routes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,14 +16,14 @@ from nodes.common.evidence import lines_containing
 from nodes.repository.kinds import extension_of, is_markup
 from state.code import Definition
 
-_LINES_PER_NAME = 200
+_MAX_LINES_PER_NAME = 200
 
 
 @dataclass(frozen=True)
 class Supertype:
-    """A class, interface, trait or mixin that the type `heir` builds on."""
+    """A class, interface, trait or mixin that the type `subtype` builds on."""
 
-    heir: str
+    subtype: str
     name: str
     line: int
 
@@ -36,16 +36,21 @@ def definitions_in(path: str, text: str) -> list[Definition] | None:
 
 @lru_cache(maxsize=64)
 def outline_of(path: str, text: str) -> "Outline":
-    """One outline for all who ask about the same text, so that it is parsed once."""
+    """Return a file's outline from a cache, so that the same text is parsed only once."""
     return Outline(path, text)
 
 
 class Outline:
-    """Give it unmasked text, since a mask can break the syntax. The strings that it hands out are masked."""
+    """What parsing tells about one source file. Each part is worked out when it is first asked for.
+
+    Give it unmasked text, since a mask can break the syntax. The strings that it hands out are masked.
+    """
 
     def __init__(self, path: str, text: str) -> None:
-        self.path, self.text = path, text
-        self._grammar, self._patterns = grammar_for(path), patterns_for(path)
+        self.path = path
+        self.text = text
+        self._grammar = grammar_for(path)
+        self._patterns = patterns_for(path)
 
     @cached_property
     def lines(self) -> list[str]:
@@ -57,13 +62,14 @@ class Outline:
 
     @cached_property
     def definitions(self) -> list[Definition]:
+        """What the file defines, without names that only hold an import, as in `const x = require(...)`."""
         if self._patterns:
             return self._patterns.definitions_in(self.path, self.lines)
-        found = [definition for definition, _ in defining_nodes(self._matches("definitions"), self.path)]
+        definitions = [definition for definition, _ in defining_nodes(self._matches("definitions"), self.path)]
         if "import(" not in self.text and "require(" not in self.text:
-            return found
-        imported = {(name, each.line) for each in self.imports for name in each.bound}
-        return [definition for definition in found if (definition.name, definition.line) not in imported]
+            return definitions
+        imported = {(name, statement.line) for statement in self.imports for name in statement.bound}
+        return [definition for definition in definitions if (definition.name, definition.line) not in imported]
 
     @cached_property
     def imports(self) -> list[Import]:
@@ -74,8 +80,9 @@ class Outline:
         """Its definitions as their callers see them. Empty for a language that has no grammar."""
         if not self._tree:
             return []
-        found, root = defining_nodes(self._matches("definitions"), self.path), self._tree.root_node
-        return [declaration_of(definition, node, root, self.lines) for definition, node in found]
+        nodes = defining_nodes(self._matches("definitions"), self.path)
+        root = self._tree.root_node
+        return [declaration_of(definition, node, root, self.lines) for definition, node in nodes]
 
     @cached_property
     def comments(self) -> list[tuple[int, int]]:
@@ -84,17 +91,18 @@ class Outline:
 
     @cached_property
     def exported_as(self) -> dict[str, str]:
-        """Its own name for each name that it exports in a list, or as its default."""
+        """Each name that the file exports in a list or as its default, mapped to its name inside the file."""
         pairs = ((match.captures.get("alias"), match.captures["name"]) for match in self._matches("exports"))
         return {name_of(alias or name): name_of(name) for alias, name in pairs}
 
     @cached_property
     def bases(self) -> list[Supertype]:
+        """What each type in the file extends, implements or mixes in."""
         scopes = scope_names(self._matches("definitions"))[::-1]
         bases = []
         for node in (match.captures["base"] for match in self._matches("bases")):
-            if heir := next((name for scope, name in scopes if contains(scope, node)), None):
-                bases.append(Supertype(heir, name_of(node), first_line_of(node)))
+            if subtype := next((name for scope, name in scopes if contains(scope, node)), None):
+                bases.append(Supertype(subtype, name_of(node), first_line_of(node)))
         return bases
 
     @cached_property
@@ -104,25 +112,31 @@ class Outline:
         if is_markup(self.path):
             keys += keys_in_markup(self.text)
         if route := route_by_path(self.path):
-            keys.append(StringKey("route", route, next((n for n, _ in lines_containing(self.text, "export ")), 1)))
+            first_export = next((number for number, _ in lines_containing(self.text, "export ")), 1)
+            keys.append(StringKey("route", route, first_export))
         return sorted(dict.fromkeys(keys), key=lambda key: key.line)
 
     @property
     def routes(self) -> list[StringKey]:
+        """The URL routes that the file declares."""
         return [key for key in self.keys if key.kind == "route"] if may_hold_routes(self.path, self.text) else []
 
     def references(self, first: int, last: int) -> list[Reference]:
-        """The names that those lines use. A definition's own name, and the names in an import, are no uses."""
+        """List the names that these lines use. A definition's own name, and the names in an import, are no uses."""
         tokens = tokens_of_tree(self._tree.root_node, first, last) if self._tree else []
-        if not self._tree or is_markup(self.path):
-            parsed = {token.line for token in tokens if token.is_name} if self._grammar and self._grammar.script else ()
-            lines = [(n, line) for n, line in enumerate(self.lines[first - 1 : last], first) if n not in parsed]
-            tokens += [token for n, line in lines for token in tokens_of_line(line, n, is_markup=is_markup(self.path))]
-        found = references_among(tokens)
-        return [use for use in found if (use.name, use.line) not in self._defined and not self.is_import(use.line)]
+        has_markup = is_markup(self.path)
+        if has_markup or not self._tree:  # What the parser does not cover is split into tokens line by line.
+            has_script = self._grammar and self._grammar.script
+            parsed_lines = {token.line for token in tokens if token.is_name} if has_script else set()
+            for number, line in enumerate(self.lines[first - 1 : last], first):
+                if number not in parsed_lines:
+                    tokens += tokens_of_line(line, number, is_markup=has_markup)
+        uses = references_among(tokens)
+        return [use for use in uses if (use.name, use.line) not in self._defined and not self.is_import(use.line)]
 
     def references_to(self, name: str) -> Iterator[Reference]:
-        for number, _ in lines_containing(self.text, name, _LINES_PER_NAME):
+        """Yield the uses of one name in the file."""
+        for number, _ in lines_containing(self.text, name, _MAX_LINES_PER_NAME):
             yield from (reference for reference in self.references(number, number) if reference.name == name)
 
     def is_import(self, line: int) -> bool:
@@ -132,23 +146,22 @@ class Outline:
         return is_comment_line(self.lines[line - 1])
 
     def is_test(self, line: int) -> bool:
-        """Whether the line is test code inside a source file."""
-        return any(found.is_test and found.first_line <= line <= found.last_line for found in self.definitions)
+        """Tell whether the line is test code inside a source file, as in Rust's `mod tests`."""
+        return any(item.is_test and item.first_line <= line <= item.last_line for item in self.definitions)
 
     def routes_of(self, definition: Definition) -> list[StringKey]:
-        """Those that its decorators, or its first line, give it."""
+        """List the routes that a definition's decorators, or its first line, give it."""
         return [route for route in self.routes if definition.first_line <= route.line <= definition.line]
 
     def named(self, name: str, near: int = 1) -> Definition | None:
-        namesakes = (definition for definition in self.definitions if definition.name == name)
-        return min(namesakes, key=lambda found: (not found.is_major, abs(found.line - near)), default=None)
+        """Find the definition of a name that is nearest to line `near`. A field counts only if nothing else has it."""
+        candidates = (definition for definition in self.definitions if definition.name == name)
+        return min(candidates, key=lambda candidate: (not candidate.is_major, abs(candidate.line - near)), default=None)
 
     def around(self, line: int) -> Definition | None:
-        """The innermost class, function or constant that holds `line`, or that it decorates."""
-        holders = (
-            found for found in self.definitions if found.is_major and found.first_line <= line <= found.last_line
-        )
-        return max(holders, key=lambda definition: definition.first_line, default=None)
+        """Find the innermost class, function or constant that contains `line`, or that `line` decorates."""
+        enclosing = (item for item in self.definitions if item.is_major and item.first_line <= line <= item.last_line)
+        return max(enclosing, key=lambda definition: definition.first_line, default=None)
 
     @cached_property
     def _tree(self) -> Tree | None:
@@ -156,11 +169,13 @@ class Outline:
 
     @cached_property
     def _defined(self) -> set[tuple[str, int]]:
+        """The name and line of each definition."""
         return {(definition.name, definition.line) for definition in self.definitions}
 
     @cached_property
     def _import_lines(self) -> set[int]:
-        return {line for found in self.imports for line in range(found.line, found.last_line + 1)}
+        return {line for statement in self.imports for line in range(statement.line, statement.last_line + 1)}
 
     def _matches(self, section: QuerySection) -> list[QueryMatch]:
+        """Run one section of the language's queries on the file. A file that is not parsed has no matches."""
         return self._grammar.matches(section, self._tree) if self._grammar and self._tree else []

@@ -1,6 +1,7 @@
-"""The names that code uses, each with its receiver and whether it is called, written or read.
+"""Find the names that code uses and the modules that it imports.
 
-The rules work on a run of tokens, so that one set of them serves every language.
+Each name comes with its receiver and whether it is called, written or read. Those rules work on a run of tokens, so
+that one set of them serves every language.
 """
 
 import re
@@ -13,19 +14,27 @@ from tree_sitter import Node
 from nodes.code.grammars import TYPE_ARGUMENTS, QueryMatch, contains, first_line_of, last_line_of, text_of
 from state.code import UNNAMED
 
+# What an import takes in place of a name: the module itself (`import os`), or all its names (`import *`).
+WHOLE_MODULE = ""
+EVERYTHING = "*"
+
 Access = Literal["call", "write", "read"]
 
 _NAME_TYPES = ("name", "constant", "simple_symbol", "shorthand_property_identifier_pattern")
-_MEMBER_OF = (".", "?.", "&.", "::", "->", "?->")
-_ASSIGNS = ("=", "+=", "-=", "*=", "/=", "|=", "&=", "||=", "??=", "++", "--")
+_MEMBER_OPERATORS = (".", "?.", "&.", "::", "->", "?->")
+_ASSIGNMENT_OPERATORS = ("=", "+=", "-=", "*=", "/=", "|=", "&=", "||=", "??=", "++", "--")
 _WORD = re.compile(r"[@$#]*([^\W\d][\w$]*[?!]?)")
 _PLAIN_TOKEN = re.compile(r"""("(?>[^"\\]|\\.)*+"|(?:^|\s)(?:#|//|--\s).*)|([^\W\d][\w$]*+)|::|->|[=!<>]=|\S""")
 _MARKUP_TOKEN = re.compile(r"(<!--.*)|([^\W\d][\w$]*+)|::|\??\.|->|[=!<>]=+|=[\"'{]|\S")
-_LONGEST_LINE = 400
+_MAX_LINE_LENGTH = 400
+_MAX_LOOKAHEAD_TOKENS = 40
+_MAJOR_VERSION = re.compile(r"[/.]v\d+$")
 
 
 @dataclass(frozen=True, slots=True)
 class Token:
+    """One word or symbol of source code."""
+
     text: str
     line: int
     is_name: bool = False
@@ -34,6 +43,8 @@ class Token:
 
 @dataclass(frozen=True, slots=True)
 class Reference:
+    """One use of a name in code."""
+
     name: str
     receiver: str | None
     """The name before the dot, or `UNNAMED` if what stands there has none."""
@@ -47,21 +58,27 @@ class Reference:
 
 
 def references_among(tokens: list[Token]) -> Iterator[Reference]:
-    for place, token in enumerate(tokens):
-        if token.is_name:
-            after = next((later.text for later in tokens[place + 1 : place + 40] if not later.is_type_argument), "")
-            is_call = after == "(" and not token.is_type_argument
-            access: Access = "call" if is_call else "write" if after in _ASSIGNS else "read"
-            yield Reference(token.text, _receiver(tokens, place), token.line, access)
+    """Yield a reference for each name among the tokens. The token after it tells a call from a write or a read."""
+    for position, token in enumerate(tokens):
+        if not token.is_name:
+            continue
+        following = tokens[position + 1 : position + _MAX_LOOKAHEAD_TOKENS]
+        after = next((later.text for later in following if not later.is_type_argument), "")
+        access: Access = "read"
+        if after == "(" and not token.is_type_argument:
+            access = "call"
+        elif after in _ASSIGNMENT_OPERATORS:
+            access = "write"
+        yield Reference(token.text, _receiver(tokens, position), token.line, access)
 
 
 def tokens_of_tree(root: Node, first: int, last: int) -> list[Token]:
-    """The leaves on those lines. A comment, or the text of a string, is one token and no name."""
+    """List the tokens of a syntax tree on lines `first` to `last`, without comments. A string's text is no name."""
     tokens = []
     pending = [(root.descendant_for_point_range((first - 1, 0), (last, 0)) or root, False)]
     while pending:
         node, is_type_argument = pending.pop()
-        if node.start_point[0] >= last or node.end_point[0] < first - 1 or node.start_point[1] > _LONGEST_LINE:
+        if node.start_point[0] >= last or node.end_point[0] < first - 1 or node.start_point[1] > _MAX_LINE_LENGTH:
             continue
         if "comment" in node.type:
             continue
@@ -75,29 +92,33 @@ def tokens_of_tree(root: Node, first: int, last: int) -> list[Token]:
 
 
 def tokens_of_line(line: str, number: int, *, is_markup: bool) -> list[Token]:
-    """For text that is not parsed. In markup the code stands inside the quotes of attributes."""
-    matches = (_MARKUP_TOKEN if is_markup else _PLAIN_TOKEN).finditer(line[:_LONGEST_LINE])
+    """Split a line that no parser covers into tokens, without comments and strings.
+
+    In markup the strings are kept, since the code is inside the quotes of attributes.
+    """
+    matches = (_MARKUP_TOKEN if is_markup else _PLAIN_TOKEN).finditer(line[:_MAX_LINE_LENGTH])
     return [Token(match[0], number, is_name=bool(match[2])) for match in matches if not match[1]]
 
 
-def _receiver(tokens: list[Token], place: int) -> str | None:
-    if not place or tokens[place - 1].text not in _MEMBER_OF:
+def _receiver(tokens: list[Token], position: int) -> str | None:
+    """Return the name before the dot of the token at `position`: `cart` in `cart.total`.
+
+    It is `UNNAMED` after an expression, as in `load().total`, and None if there is no dot.
+    """
+    if not position or tokens[position - 1].text not in _MEMBER_OPERATORS:
         return None
-    before = [token.text for token in tokens[max(place - 3, 0) : place - 1] if token.text not in ("?", "!", "!!")]
+    before = [token.text for token in tokens[max(position - 3, 0) : position - 1] if token.text not in ("?", "!", "!!")]
     word = _WORD.fullmatch(before[-1]) if before else None
     return word[1] if word else UNNAMED
 
 
-# Turning the matches of a query into imports.
-
-
-WHOLE_MODULE = ""
-EVERYTHING = "*"
-_MAJOR_VERSION = re.compile(r"[/.]v\d+$")
+# Imports
 
 
 @dataclass
 class Import:
+    """What one import statement takes from one module."""
+
     module: str
     """As written: `..core.db`, `@/lib/db`, `net/http`, `crate::db`, `java.util`, `App\\Models`."""
 
@@ -116,34 +137,38 @@ class Import:
 
 
 def imports_from(matches: list[QueryMatch]) -> list[Import]:
-    """One for each module of each statement, in the order of the file."""
+    """Build a file's imports from the matches of its query: one for each module of each statement, in order."""
     groups = [(match.captures["group"], match.captures["prefix"]) for match in matches if "group" in match.captures]
     statements = [match.captures[key] for match in matches for key in ("statement", "import") if key in match.captures]
     imports: dict[tuple[int, str], Import] = {}
     for match in sorted((match for match in matches if match.captures.keys() & {"module", "path"}), key=_position):
         source = match.captures.get("module") or match.captures["path"]
-        statement = match.captures.get("import") or next((s for s in statements if contains(s, source)), source)
+        statement = match.captures.get("import") or next(
+            (node for node in statements if contains(node, source)), source
+        )
         module, name = _split_path(match, groups) if "path" in match.captures else _module_and_name(match)
         key = (source.start_byte if "module" in match.captures else statement.start_byte, module)
-        found = imports.setdefault(key, Import(module, first_line_of(statement), last_line_of(statement)))
+        entry = imports.setdefault(key, Import(module, first_line_of(statement), last_line_of(statement)))
         if local := _local_name(match, module, name):
-            found.bound[local] = local if name == "default" else name
-            if name == "default" or _stands_outside_braces(match.captures.get("name")):
-                found.defaults.add(local)
+            entry.bound[local] = local if name == "default" else name
+            if name == "default" or _is_default_import(match.captures.get("name")):
+                entry.defaults.add(local)
     return list(imports.values())
 
 
-def _stands_outside_braces(name: Node | None) -> bool:
-    """As `round` does in `import round from "./money"`."""
+def _is_default_import(name: Node | None) -> bool:
+    """Tell whether a JavaScript import takes the default export, as `import round from "./money"` does."""
     return name is not None and name.parent is not None and name.parent.type == "import_clause"
 
 
 def _position(match: QueryMatch) -> tuple[int, int]:
+    """Return the offsets of an import's module and name, by which imports are sorted."""
     source = match.captures.get("module") or match.captures["path"]
     return source.start_byte, match.captures.get("name", source).start_byte
 
 
 def _module_and_name(match: QueryMatch) -> tuple[str, str]:
+    """Read the module and the imported name from an import that writes them apart, as `from a import b` does."""
     module = text_of(match.captures["module"]).strip('"<>')
     if (prefix := match.settings.get("prefix")) and not module.startswith("."):
         module = prefix + module.lstrip("/")
@@ -153,8 +178,12 @@ def _module_and_name(match: QueryMatch) -> tuple[str, str]:
 
 
 def _split_path(match: QueryMatch, groups: list[tuple[Node, Node]]) -> tuple[str, str]:
-    """A path's last part is the name that is taken. In `a::{b::c}` the path of `c` begins with its group's prefix."""
-    path, separator = match.captures["path"], match.settings.get("separator") or "."
+    """Split an import written as one path, such as `a::b::c`, into the module and the name at its end.
+
+    In `a::{b::c}` the path begins with the prefix of its group.
+    """
+    path = match.captures["path"]
+    separator = match.settings.get("separator") or "."
     prefixes = sorted((prefix for group, prefix in groups if contains(group, path)), key=lambda node: node.start_byte)
     whole = separator.join(text_of(node) for node in (*prefixes, path))
     module, _, name = "".join(whole.split()).removesuffix(f"{separator}self").strip(separator).rpartition(separator)
@@ -162,8 +191,10 @@ def _split_path(match: QueryMatch, groups: list[tuple[Node, Node]]) -> tuple[str
 
 
 def _local_name(match: QueryMatch, module: str, name: str) -> str:
+    """Return the name that an import adds to the importing file, or nothing if it adds none."""
     if "alias" in match.captures:
         return text_of(match.captures["alias"])
     if match.settings.get("binds") == "last":
         return _MAJOR_VERSION.sub("", module).rpartition("/")[2]
-    return name or (module if "path" in match.captures or match.settings.get("binds") == "module" else "")
+    binds_module = "path" in match.captures or match.settings.get("binds") == "module"
+    return name or (module if binds_module else "")

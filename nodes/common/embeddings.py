@@ -18,6 +18,7 @@ from state.stores.files import safe_name, write_atomically
 MODEL = "Xenova/all-MiniLM-L6-v2"
 FOLDER_VARIABLE = "BLUEPRINT_EMBEDDINGS"
 TOKEN_LIMIT = 256
+_MAX_CHARACTERS_PER_TOKEN = 8
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _FILES = (_WEIGHTS[0], "tokenizer.json")
 _DOWNLOAD_LIMIT = 200 * 1024 * 1024
@@ -26,16 +27,16 @@ _loading = threading.Lock()
 
 
 def similarities(query: str, texts: Sequence[str]) -> list[float]:
-    """The cosine of each text with the query, from -1 to 1."""
+    """Return the cosine similarity of each text's embedding with the query's, from -1 to 1."""
     if not texts:
         return []
     model = load_model()
-    wanted = model.embed(query)
-    return [round(float(model.embed(text) @ wanted), 4) for text in texts]
+    query_vector = model.embed(query)
+    return [round(float(model.embed(text) @ query_vector), 4) for text in texts]
 
 
 def load_model(*, offline: bool = False, on_sent: Callable[[Sent], None] = lambda _: None) -> "Embedder":
-    """Load the model once for the process, downloading it if it must and may."""
+    """Load the embedding model once for the process. Download it first if it is missing, unless `offline`."""
     with _loading:
         try:
             return _embedder(_model_folder(offline, on_sent))
@@ -45,13 +46,15 @@ def load_model(*, offline: bool = False, on_sent: Callable[[Sent], None] = lambd
 
 
 class Embedder:
+    """Turns a text into a vector with a local ONNX model."""
+
     def __init__(self, weights: Path, vocabulary: Path) -> None:
         import onnxruntime
         from tokenizers import Tokenizer
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
+        options.log_severity_level = 3  # Errors only.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
         tokenizer: Any = Tokenizer.from_file(str(vocabulary))
@@ -59,10 +62,15 @@ class Embedder:
         self._tokenizer = tokenizer.compile()
 
     def embed(self, text: str) -> Any:
-        """A unit vector. Texts go one at a time: a quantised model's result would depend on the rest of a batch."""
+        """Return a text's embedding as a unit vector.
+
+        Texts go one at a time, since a quantised model's result would depend on the rest of a batch.
+        """
         import numpy
 
-        ids = list(self._tokenizer.encode(text[: 8 * TOKEN_LIMIT].encode("utf-8", "replace").decode()).ids)
+        start = text[: _MAX_CHARACTERS_PER_TOKEN * TOKEN_LIMIT].encode("utf-8", "replace").decode()
+        ids = list(self._tokenizer.encode(start).ids)
+        # The last token marks the end, and is kept when the text is cut.
         tokens = numpy.array([ids[:-1][: TOKEN_LIMIT - 1] + ids[-1:]], dtype=numpy.int64)
         inputs = {"input_ids": tokens, "attention_mask": tokens * 0 + 1, "token_type_ids": tokens * 0}
         states = self._session.run(None, {wanted.name: inputs[wanted.name] for wanted in self._session.get_inputs()})
@@ -72,6 +80,7 @@ class Embedder:
 
 @cache
 def _embedder(folder: Path) -> Embedder:
+    """Load the model from a folder, or raise an `InputError` that says what is wrong with it."""
     weights = next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
     if weights is None or not (folder / "tokenizer.json").is_file():
         raise InputError(f"{FOLDER_VARIABLE}: {folder} must hold tokenizer.json and model.onnx")
@@ -84,14 +93,18 @@ def _embedder(folder: Path) -> Embedder:
 
 
 def _model_folder(offline: bool, on_sent: Callable[[Sent], None]) -> Path:
+    """Find the model's folder: the one that the user set, Hugging Face's cache, or else ours after a download."""
     if named := os.environ.get(FOLDER_VARIABLE):
         return Path(named).expanduser()
     from huggingface_hub import hf_hub_url, try_to_load_from_cache
 
-    if all(isinstance(shared := try_to_load_from_cache(MODEL, name), str) for name in _FILES):
-        return Path(str(shared)).parent
+    cached = [try_to_load_from_cache(MODEL, name) for name in _FILES]
+    if all(isinstance(path, str) for path in cached):
+        return Path(str(cached[-1])).parent
     folder = user_cache_folder() / "models" / safe_name(MODEL)
-    for name in (name for name in _FILES if not (folder / name).is_file()):
+    for name in _FILES:
+        if (folder / name).is_file():
+            continue
         if offline:
             raise InputError(f"--semantic needs {MODEL}, which is not downloaded: run once online, or {_ADVICE}")
         _download(hf_hub_url(MODEL, name), folder / name, on_sent)
@@ -99,7 +112,7 @@ def _model_folder(offline: bool, on_sent: Callable[[Sent], None]) -> Path:
 
 
 def _download(address: str, file: Path, on_sent: Callable[[Sent], None]) -> None:
-    """The hub's own client would make further requests, which download nothing."""
+    """Download one file of the model. Hugging Face's own client is not used, since it makes further requests."""
     from nodes.common.http import Http, HttpFailure, host_of
 
     async def fetch() -> bytes:

@@ -27,6 +27,8 @@ def new_event_loop() -> asyncio.AbstractEventLoop:
 
 
 class _LoopWokenByPipe(asyncio.SelectorEventLoop):
+    """An event loop that other threads wake through a pipe, which works where a sandbox refuses sockets."""
+
     def __init__(self) -> None:
         super().__init__()
         read_end, write_end = os.pipe()
@@ -39,6 +41,7 @@ class _LoopWokenByPipe(asyncio.SelectorEventLoop):
     def call_soon_threadsafe(  # type: ignore[override]
         self, callback: Callable[..., object], *args: Any, context: Context | None = None
     ) -> asyncio.Handle:
+        """Schedule a callback from another thread, and write to the pipe so that the loop wakes up."""
         handle = super().call_soon_threadsafe(callback, *args, context=context)
         with suppress(OSError, ValueError):  # Another thread may have closed the loop meanwhile.
             self._pipe_writer.write(b"\0")

@@ -1,4 +1,4 @@
-"""The one reader of Markdown. It also reads the headings, lists and paragraphs of reStructuredText and AsciiDoc."""
+"""Parse Markdown into blocks. The headings, lists and paragraphs of reStructuredText and AsciiDoc work too."""
 
 import re
 from collections.abc import Iterator
@@ -18,10 +18,14 @@ _BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)]) ")
 _KEY = re.compile(r"""\s*(?:\{|["']?[\w.-]+(?: [\w-]+){0,2}["']? *:)""")
 _LABELLED_SENTENCE = re.compile(r"[A-Z][\w ]*: .*[.!]")
 _NEITHER_KEY_NOR_PROSE = ("#", "<<<<<<< ")  # A comment, and the start of a merge conflict.
-_DEEPEST_HEADING = 6
+_MAX_HEADING_LEVEL = 6
+_MAX_HEADING_LENGTH = 200
+_MAX_FENCE_LENGTH = 4  # A longer row of backticks or tildes may be a heading's line.
 
 
 class MarkdownBlock(NamedTuple):
+    """One heading, paragraph, list item, table row or block of code."""
+
     kind: MarkdownBlockKind
     first: int
     end: int
@@ -38,7 +42,10 @@ class MarkdownBlock(NamedTuple):
 
 
 def split_front_matter(text: str) -> tuple[str | None, int]:
-    """The front matter, and the number of the first line after it. Blank lines may stand before it."""
+    """Return a document's YAML front matter, or None, and the number of the first line after it.
+
+    Blank lines may come before it. They are kept, so that its line numbers are the document's.
+    """
     if not opens_front_matter(text):
         return None, 1
     lines = text.split("\n")
@@ -50,7 +57,7 @@ def split_front_matter(text: str) -> tuple[str | None, int]:
 
 
 def opens_front_matter(text: str) -> bool:
-    """Whether the text begins with `---` and then keys. Before anything else, `---` is a horizontal line."""
+    """Tell whether the text begins with `---` and then YAML keys. Before anything else, `---` is a horizontal line."""
     opening, _, rest = text.lstrip().partition("\n")
     if opening.rstrip() != "---":
         return False
@@ -60,29 +67,34 @@ def opens_front_matter(text: str) -> bool:
 
 
 def parse_markdown(text: str) -> list[MarkdownBlock]:
-    """In the order of the text, without its front matter and comments."""
+    """Split a document into its blocks, in order, without its front matter and comments."""
     after_matter = split_front_matter(text)[1] - 1
     lines = [""] * after_matter + text.replace("\xa0", " ").replace("\r", " ").split("\n")[after_matter:]
     return list(_parse("\n".join(_as_markdown(lines))))
 
 
 def _parse(text: str, offset: int | None = None) -> Iterator[MarkdownBlock]:
-    tokens, lists = _PARSER.parse(text), 0
+    """Yield the blocks of Markdown text. `offset` is the line at which the text starts, if it is part of a document."""
+    tokens = _PARSER.parse(text)
+    list_depth = 0
     titles: list[str] = []
-    for place, token in enumerate(tokens):
-        lists += token.nesting if token.type.startswith("list_item") else 0
+    for position, token in enumerate(tokens):
+        if token.type.startswith("list_item"):
+            list_depth += token.nesting
         if not token.map:
             continue
         first, end = (line + (offset or 0) for line in token.map)
         if token.type == "heading_open":
-            yield MarkdownBlock("heading", first, end, tokens[place + 1].content, int(token.tag[1]))
+            yield MarkdownBlock("heading", first, end, tokens[position + 1].content, int(token.tag[1]))
         elif token.type == "paragraph_open":
-            opens_item = tokens[place - 1].type == "list_item_open"
-            yield MarkdownBlock("item" if opens_item else "paragraph", first, end, tokens[place + 1].content, lists)
+            opens_item = tokens[position - 1].type == "list_item_open"
+            yield MarkdownBlock(
+                "item" if opens_item else "paragraph", first, end, tokens[position + 1].content, list_depth
+            )
         elif token.type == "tr_open":
-            close = next(later for later in range(place, len(tokens)) if tokens[later].type == "tr_close")
-            texts = [cell.content for cell in tokens[place:close] if cell.type == "inline"]
-            if tokens[place + 1].type == "th_open":
+            close = next(later for later in range(position, len(tokens)) if tokens[later].type == "tr_close")
+            texts = [cell.content for cell in tokens[position:close] if cell.type == "inline"]
+            if tokens[position + 1].type == "th_open":
                 titles = texts
             else:
                 cells = tuple((title, cell) for title, cell in zip(titles, texts, strict=False) if cell)
@@ -90,23 +102,32 @@ def _parse(text: str, offset: int | None = None) -> Iterator[MarkdownBlock]:
         elif token.type == "code_block" and offset is None and _BULLET.match(token.content):
             yield from _parse(dedent(token.content), first)  # People indent lists, and mean no code.
         elif token.type in ("fence", "code_block"):
-            yield MarkdownBlock("fence" if token.type == "fence" else "code", first, end, token.content, lists)
+            yield MarkdownBlock("fence" if token.type == "fence" else "code", first, end, token.content, list_depth)
 
 
 def _as_markdown(lines: list[str]) -> list[str]:
-    """Line for line, with the other formats' headings written as Markdown's, and comments left out."""
-    levels: dict[tuple[str, bool], int] = {}
-    closer = ""
+    """Rewrite reStructuredText and AsciiDoc headings as Markdown, and blank out HTML comments, in place.
+
+    Line numbers stay the same, and fenced code is left alone.
+    """
+    levels: dict[tuple[str, bool], int] = {}  # Each style of underline gets the next level when it is first seen.
+    closer = ""  # What ends the comment or the fenced code that this line is in.
     for number, line in enumerate(lines):
-        above, below = lines[number - 1].rstrip() if number else "", "".join(lines[number + 1 : number + 2]).rstrip()
+        above = lines[number - 1].rstrip() if number else ""
+        below = lines[number + 1].rstrip() if number + 1 < len(lines) else ""
         if closer == "-->" or (not closer and line.lstrip().startswith("<!--")):
-            closer, lines[number] = "" if "-->" in line else "-->", ""
+            closer = "" if "-->" in line else "-->"
+            lines[number] = ""
         elif closer:
-            closer = "" if line.strip().startswith(closer) and not line.strip().strip(closer[0]) else closer
+            if line.strip().startswith(closer) and not line.strip().strip(closer[0]):
+                closer = ""
         elif _is_underlined(line, above, below):
-            level = levels.setdefault((below[0], above == below), min(len(levels) + 1, _DEEPEST_HEADING))
-            lines[number : number + 2] = f"{'#' * level} {line.strip()}", ""
-            lines[number - 1] = "" if number and above == below else lines[number - 1]
+            has_overline = above == below
+            level = levels.setdefault((below[0], has_overline), min(len(levels) + 1, _MAX_HEADING_LEVEL))
+            lines[number] = f"{'#' * level} {line.strip()}"
+            lines[number + 1] = ""
+            if has_overline:
+                lines[number - 1] = ""
         elif (fence := _FENCE.fullmatch(line)) and not _is_overline(lines, number):
             closer = fence[1]
         elif marks := _ASCIIDOC_HEADING.match(line):
@@ -117,11 +138,18 @@ def _as_markdown(lines: list[str]) -> list[str]:
 
 
 def _is_overline(lines: list[str], number: int) -> bool:
-    return len(lines[number]) > 4 and lines[number + 2 : number + 3] == [lines[number]]
+    """Tell whether a line is the rule above a reStructuredText heading, which is repeated below the heading."""
+    return len(lines[number]) > _MAX_FENCE_LENGTH and lines[number + 2 : number + 3] == [lines[number]]
 
 
 def _is_underlined(line: str, above: str, below: str) -> bool:
-    if not _UNDERLINE.fullmatch(below) or above not in ("", below) or len(line) > 200 or not re.search(r"\w", line):
+    """Tell whether a line is a heading with a rule such as `=====` below it, and perhaps the same above."""
+    if (
+        not _UNDERLINE.fullmatch(below)
+        or above not in ("", below)
+        or len(line) > _MAX_HEADING_LENGTH
+        or not re.search(r"\w", line)
+    ):
         return False
-    could_open_a_fence = below[0] in "`~" and len(below) <= max(4, len(line.rstrip()) - 1)
+    could_open_a_fence = below[0] in "`~" and len(below) <= max(_MAX_FENCE_LENGTH, len(line.rstrip()) - 1)
     return not could_open_a_fence and not _BULLET.match(line) and not line.startswith("#")

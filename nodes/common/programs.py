@@ -51,8 +51,8 @@ def search_path(repository: Path | None) -> list[str]:
 
 def find_program(name: str, repository: Path | None) -> str | None:
     """Find the first program of this name on PATH that is not the repository's."""
-    found = (shutil.which(name, path=folder) for folder in search_path(repository))
-    return next((program for program in found if program and not is_inside(program, repository)), None)
+    programs = (shutil.which(name, path=folder) for folder in search_path(repository))
+    return next((program for program in programs if program and not is_inside(program, repository)), None)
 
 
 def empty_folder(repository: Path | None) -> "tempfile.TemporaryDirectory[str]":
@@ -80,6 +80,9 @@ def environment_for(allowed: Iterable[str], repository: Path | None) -> dict[str
 
 
 def _leads_into(value: str, repository: Path | None) -> bool:
-    """The value may be one path, a list of paths, or a command line. A URL's host is not a folder."""
+    """Tell whether an environment variable's value has a path into the repository.
+
+    The value may be one path, a list of paths, or a command line. A URL's host is not a folder.
+    """
     paths = (value, *_PATH_IN_A_VALUE.findall(_NETWORK_URL.sub("", value)))
     return any(os.path.isabs(path) and is_inside(path, repository) for path in paths)

@@ -20,11 +20,12 @@ from state.request import Purpose, Request, Target, Upgrade
 REQUEST_WORDS = tomllib.loads((DATA / "request_words.toml").read_text(encoding="utf-8"))
 
 TITLE_LIMIT = 400  # Only this much of a title is interpreted.
-LONGEST_QUESTION = 400  # A longer text whose title is a question is a bug report.
-WISHES_LIMIT = 4000  # Only this many characters are searched for wishes.
+_MAX_QUESTION_LENGTH = 400  # A longer text whose title is a question is a bug report.
+_MAX_SEARCHED_LENGTH = 4000  # Only this many characters are searched for sentences that say what is wanted.
 
 
-def _listed(section: str, name: str) -> re.Pattern[str]:
+def _load_pattern(section: str, name: str) -> re.Pattern[str]:
+    """Compile one pattern from `request_words.toml`, to match in any case."""
     return re.compile(REQUEST_WORDS[section][name], re.I)
 
 
@@ -33,17 +34,17 @@ def parse_request(text: str) -> Request:
     searched, ruled_out = _without_template(extract_phrases(text)[0])
     title = title_of(searched or text)
     label, framing, plain_title = _split_title(title)
-    written = URL.sub(" ", _without_blocks(searched))
+    without_blocks = URL.sub(" ", _without_blocks(searched))
     prose = without_quotes(without_code(searched))
-    is_question = len(searched) <= LONGEST_QUESTION and _is_question(title, framing, plain_title)
+    is_question = len(searched) <= _MAX_QUESTION_LENGTH and _is_question(title, framing, plain_title)
     # "Add QR codes. Which library should I use?" ends in a question, but asks for a change first.
-    only_asks = is_question and bool(_ASKING.match(plain_title) or not re.search(r"[.!] ", plain_title))
-    names, paths = _names_and_paths(written)
-    upgrades = _upgrades(plain_title, written)
+    only_asks = is_question and bool(_QUESTION_START.match(plain_title) or not re.search(r"[.!] ", plain_title))
+    names, paths = _names_and_paths(without_blocks)
+    upgrades = _find_upgrades(plain_title, without_blocks)
     if _is_upgrade(plain_title, upgrades):
         purpose, bug_sign = Purpose.UPGRADE, None
     else:
-        purpose, bug_sign = _purpose(label, framing, plain_title, prose, bool(_TRACE.search(searched)))
+        purpose, bug_sign = _decide_purpose(label, framing, plain_title, prose, bool(_TRACE.search(searched)))
     return Request(
         text=text,
         searched=searched,
@@ -51,29 +52,32 @@ def parse_request(text: str) -> Request:
         plain_title=plain_title,
         heading=_heading(title, searched),
         prose=prose,
-        wishes=_wishes(title if is_question or _WONDERS.search(framing) else plain_title, without_code(searched)),
+        wishes=_wanted_changes(
+            title if is_question or _SUGGESTION.search(framing) else plain_title, without_code(searched)
+        ),
         purpose=purpose,
         bug_sign=bug_sign,
         is_question=is_question,
         asks_about_code=only_asks and not _ASKS_ADVICE.search(plain_title),
         asks_for_library=only_asks and bool(_ASKS_FOR_LIBRARY.search(plain_title)),
         names=names,
-        quoted=_quoted_texts(written),
+        quoted=_quoted_texts(without_blocks),
         paths=paths,
         urls=_distinct(url.rstrip(".,;:!?") for url in URL.findall(searched)),
         upgrades=upgrades,
-        target=_target(plain_title),
+        target=_find_target(plain_title),
         ruled_out=ruled_out,
     )
 
 
 def _distinct(texts: Iterable[str]) -> list[str]:
+    """List the texts in order, without empty ones and repeats."""
     return list(dict.fromkeys(filter(None, texts)))
 
 
 # The title
 
-_COMMIT_LABEL = _listed("framing", "label")
+_COMMIT_LABEL = _load_pattern("framing", "label")
 _POLITE = REQUEST_WORDS["framing"]["politeness"]
 _PROPOSAL = REQUEST_WORDS["framing"]["proposal"]
 _FRAMING = re.compile(rf"(?:(?:{_POLITE}|{_PROPOSAL})[,:]?[ ]+)*", re.I | re.X)
@@ -82,7 +86,7 @@ _CLOSING = re.compile(r"(?:(?:,? please|[,.!?] thanks|[,.!?] thank you)(?=[.!?]*
 
 
 def title_of(text: str) -> str:
-    """Return the first line that says something."""
+    """Return the first line that is neither blank nor a code fence, without a heading's `#` marks."""
     lines = (line.strip().lstrip("#").strip() for line in text.split("\n"))
     return next((line for line in lines if line.strip("`~")), "")
 
@@ -90,8 +94,10 @@ def title_of(text: str) -> str:
 def _split_title(title: str) -> tuple[str, str, str]:
     """Split a title into a label such as "chore(deps): ", framing such as "Could you ", and what it asks for."""
     title = " ".join(title[:TITLE_LIMIT].split()).replace("’", "'")
-    label = found[0] if (found := _COMMIT_LABEL.match(title)) else ""
-    framing = found[0] if (found := _FRAMING.match(title, len(label))) else ""
+    label_match = _COMMIT_LABEL.match(title)
+    label = label_match[0] if label_match else ""
+    framing_match = _FRAMING.match(title, len(label))
+    framing = framing_match[0] if framing_match else ""
     return label, framing, _CLOSING.sub("", title[len(label) + len(framing) :], count=1)
 
 
@@ -100,8 +106,9 @@ def without_politeness(text: str) -> str:
     return _POLITENESS.sub("", text) or text
 
 
-def _heading(title: str, searched: str) -> str:
-    errors = re.findall(r"^[\w.]+(?::.*)?$", searched, re.M) if title.startswith("Traceback (") else []
+def _heading(title: str, text: str) -> str:
+    """Choose the brief's heading: the title, or the final error line if the request is a pasted Python traceback."""
+    errors = re.findall(r"^[\w.]+(?::.*)?$", text, re.M) if title.startswith("Traceback (") else []
     return errors[-1] if errors else title
 
 
@@ -123,8 +130,8 @@ _QUOTED = re.compile(
 )
 _TOKEN = re.compile(r"(?<![\w$@/.-])(?:\.{1,2}/|\.(?=\w))?[\w$@/-]++(?>(?:\.|::|#)[\w$/-]++)*+(?:\(\))?", re.A)
 _WINDOWS_PATH = re.compile(r"(?<![\w\\.-])(?>[\w.-]++\\++)++[\w-]++\.\w+")
-_FILE_NAME = _listed("names", "file")
-_LONGEST_NAME = 200
+_FILE_NAME = _load_pattern("names", "file")
+_MAX_NAME_LENGTH = 200
 
 
 def without_code(text: str) -> str:
@@ -138,6 +145,7 @@ def without_quotes(text: str) -> str:
 
 
 def _without_blocks(text: str) -> str:
+    """Remove fenced and indented code, and the lines of stack traces. Inline code stays."""
     return _CODE_LINE.sub("", _FENCED.sub("", text))
 
 
@@ -145,10 +153,11 @@ def _names_and_paths(text: str) -> tuple[list[str], list[str]]:
     """Find the words that are in backticks or spelt like code, and tell the paths among them from the names."""
     text = _WINDOWS_PATH.sub(lambda path: re.sub(r"\\+", "/", path[0]), text)
     in_backticks = set(_INLINE_CODE.findall(text))
-    names, paths = [], []
+    names = []
+    paths = []
     for token in _TOKEN.findall(text):
         word = token.removesuffix("()")
-        if len(word) > _LONGEST_NAME or not re.match(r"[-./@$_]*[A-Za-z]", word):
+        if len(word) > _MAX_NAME_LENGTH or not re.match(r"[-./@$_]*[A-Za-z]", word):
             continue
         is_code = token in in_backticks or word != token or bool(LOOKS_LIKE_CODE.search(word))
         # A single slash between plain words is more often "and/or" than a folder.
@@ -170,7 +179,7 @@ def _quoted_texts(text: str) -> list[str]:
 # Questions and purpose
 
 _AUXILIARY = r"(?:is|are|was|were|does|do|did|can|could|should|would|will|has|have)"
-_ASKING = re.compile(
+_QUESTION_START = re.compile(
     rf"""(?:in\ \S+\ (?:\w+,\ )?)?(?:
     (?:where|when|why)(?:'s|\ {_AUXILIARY}\b|\ in\b) | (?:which|what|who|how)(?:'s)?\ (?!about\b|if\b)
     | (?:explain|describe|summari[sz]e)\ (?:th(?:e|is)\ )?(?:how|wh\w+|architecture|project|repo|code|\S+$)
@@ -183,12 +192,12 @@ _ASKING = re.compile(
     | (?:every|all)\ (?:the\ )?(?:use|usage|call|caller|place|reference|occurrence)s?\b )""",
     re.I | re.X,
 )
-_LOOKING = re.compile(r"(?:find|locate|tell|explain|show me|list all)\b", re.I)
+_SEARCH_VERB = re.compile(r"(?:find|locate|tell|explain|show me|list all)\b", re.I)
 _ASKS_ADVICE = re.compile(r"\b(?:should|shall|best|recommend\w*|how to|how (?:do|can|could|would) i)\b", re.I)
-_ASKS_FOR_LIBRARY = _listed("questions", "library_choice")
-_WONDERS = re.compile(r"\b(?:should|shall|can|could) (?:we|i)\b|\babout\b|\bwhy not\b", re.I)
-_WISH = _listed("framing", "wish")
-_ORDER_TO_FIX = re.compile(
+_ASKS_FOR_LIBRARY = _load_pattern("questions", "library_choice")
+_SUGGESTION = re.compile(r"\b(?:should|shall|can|could) (?:we|i)\b|\babout\b|\bwhy not\b", re.I)
+_WANT_LEAD_IN = _load_pattern("framing", "wish")
+_FIX_COMMAND = re.compile(
     r"(?:^|[.!?;:,]\s+|\b(?:please|and|to|me|you)\s+)(fix(?:es)?|debug|repair|diagnose|troubleshoot)\b"
     r"(?! (?:page|mode|flag|log|logs|logging|output|panel|toolbar|level|endpoint)\b)",
     re.I | re.M,
@@ -202,38 +211,46 @@ _TRACE = re.compile(r"^(?:Traceback \(most recent call last\)|[ \t]+at \S.{0,300
 
 
 def _is_question(title: str, framing: str, plain_title: str) -> bool:
-    """Tell a question from an order. "Could you add a page?" is an order, and so is "We need to list all users"."""
+    """Tell whether a title asks a question, and not for a change as "Could you add a page?" does."""
     *before, last = list(sentences(title)) or [""]
-    if before and last.endswith("?") and not _ASKING.match(plain_title):
+    if before and last.endswith("?") and not _QUESTION_START.match(plain_title):
         # After an account of what is wanted, "Can you add that?" asks for a change and "Where is it set?" does not.
-        return bool(_ASKING.match(last))
+        return bool(_QUESTION_START.match(last))
     if not framing:
-        return not title or title.endswith("?") or bool(_ASKING.match(plain_title))
-    if title.endswith("?") and _LOOKING.match(plain_title):
+        return not title or title.endswith("?") or bool(_QUESTION_START.match(plain_title))
+    if title.endswith("?") and _SEARCH_VERB.match(plain_title):
         return True
-    return bool(_POLITENESS.fullmatch(framing)) and bool(_ASKING.match(plain_title))
+    return bool(_POLITENESS.fullmatch(framing)) and bool(_QUESTION_START.match(plain_title))
 
 
-def _wishes(title: str, text: str) -> list[str]:
-    said = (sentence for line in text[:WISHES_LIMIT].split("\n") for sentence in sentences(line.strip("-*# ")))
-    return [title[:TITLE_LIMIT], *(sentence[wish.end() :] for sentence in said if (wish := _WISH.match(sentence)))]
+def _wanted_changes(title: str, text: str) -> list[str]:
+    """List what the request asks for: its title, and what follows words such as "We should" in each sentence."""
+    wanted = [title[:TITLE_LIMIT]]
+    for line in text[:_MAX_SEARCHED_LENGTH].split("\n"):
+        for sentence in sentences(line.strip("-*# ")):
+            if lead_in := _WANT_LEAD_IN.match(sentence):
+                wanted.append(sentence[lead_in.end() :])
+    return wanted
 
 
-def _purpose(label: str, framing: str, plain_title: str, prose: str, has_trace: bool) -> tuple[Purpose, str | None]:
+def _decide_purpose(
+    label: str, framing: str, plain_title: str, prose: str, has_trace: bool
+) -> tuple[Purpose, str | None]:
     """Decide what the request is for. For a bug, also return the words that say so."""
-    said, signs = PhraseMatcher(label + plain_title), REQUEST_WORDS["intent"]
-    if said.has_any(signs["tidying"]):
+    title = PhraseMatcher(label + plain_title)
+    phrases = REQUEST_WORDS["intent"]
+    if title.has_any(phrases["tidying"]):
         return Purpose.TIDYING, None
-    if said.has_any(signs["orders"]):
+    if title.has_any(phrases["orders"]):
         return Purpose.FEATURE, None
-    sign = _ORDER_TO_FIX.match(plain_title) or _ORDER_TO_FIX.search(prose) or _FAULT.search(prose)
-    if sign or has_trace:
-        return Purpose.BUG, sign[1].lower() if sign else None
-    if said.has_any(signs["wishes"]) or re.search("want|like|i need", framing, re.I):
+    bug_match = _FIX_COMMAND.match(plain_title) or _FIX_COMMAND.search(prose) or _FAULT.search(prose)
+    if bug_match or has_trace:
+        return Purpose.BUG, bug_match[1].lower() if bug_match else None
+    if title.has_any(phrases["wishes"]) or re.search("want|like|i need", framing, re.I):
         return Purpose.FEATURE, None
-    if said.has_any(signs["complaints"]) and not said.has_any(signs["despite"]):
+    if title.has_any(phrases["complaints"]) and not title.has_any(phrases["despite"]):
         return Purpose.COMPLAINT, None
-    return Purpose.ADJUSTMENT if said.has_any(signs["adjustments"]) else Purpose.FEATURE, None
+    return Purpose.ADJUSTMENT if title.has_any(phrases["adjustments"]) else Purpose.FEATURE, None
 
 
 # Upgrades
@@ -247,7 +264,8 @@ _VERSION = r"(?:version\ )?(?:v|[\^~<>=]{1,2}\ ?)?(?P<{}>\d+(?:\.\d+)*(?:[-+.]?[
 _NOT_A_PACKAGE = r"(?!(?:to|from|and|in|the|our|version|latest|newest|v?\d[\d.]*)(?![\w/@-]))"
 _PACKAGE_WORD = rf"{_NOT_A_PACKAGE}[@.]?\w(?>[\w./:-]*\w)?+(?:\[[\w,-]+\])?"
 _PACKAGE = rf"{_PACKAGE_WORD}(?:\ {_PACKAGE_WORD}){{0,3}}"
-_FROM, _TO = _VERSION.replace("{}", "old"), _VERSION.replace("{}", "new")
+_FROM = _VERSION.replace("{}", "old")
+_TO = _VERSION.replace("{}", "new")
 _LATEST = r"(?P<latest>(?:the\ |its\ )?(?:latest|newest|next\ major)(?:\ (?:version|release))?)"
 _ARTICLE = r"(?P<article>the\ |our\ )?"
 _UPGRADE_FORMS = [
@@ -266,24 +284,27 @@ _UPGRADE_FORMS = [
     )
 ]
 _AND = re.compile(r",? and |, ", re.I)
-_PACKAGE_NOUN = _listed("upgrades", "package_noun")
-_UNIT = _listed("upgrades", "unit")
+_PACKAGE_NOUN = _load_pattern("upgrades", "package_noun")
+_UNIT = _load_pattern("upgrades", "unit")
 
 
-def _upgrades(plain_title: str, text: str) -> list[Upgrade]:
+def _find_upgrades(plain_title: str, text: str) -> list[Upgrade]:
     """Find every upgrade in the title and the text. Of several for one package, the first with a version counts."""
-    found: dict[str, Upgrade] = {}
+    by_package: dict[str, Upgrade] = {}
     for verb in _UPGRADE_VERB.finditer(f"{plain_title}\n{text}".replace("`", "")):
         for upgrade in _upgrades_after(verb):
-            first = found.setdefault(upgrade.package.lower(), upgrade)
+            first = by_package.setdefault(upgrade.package.lower(), upgrade)
             first.is_main |= verb.start() == 0 and not verb[0].lower().endswith("ing ")
             if not first.to_version:
                 first.from_version, first.to_version = upgrade.from_version, upgrade.to_version
-    return list(found.values())
+    return list(by_package.values())
 
 
 def _is_upgrade(plain_title: str, upgrades: list[Upgrade]) -> bool:
-    """Whether the title is surely about a version. "Update docs" and "Move the logo to column 2" need a manifest."""
+    """Tell whether the title surely asks for another version of a package.
+
+    "Update docs" and "Move the logo to column 2" do not: only a manifest could tell whether they name a package.
+    """
     main = [upgrade for upgrade in upgrades if upgrade.is_main]
     if re.match("(?:up|down)grad|bump", plain_title, re.I):
         return bool(main)
@@ -292,29 +313,34 @@ def _is_upgrade(plain_title: str, upgrades: list[Upgrade]) -> bool:
 
 def _upgrades_after(verb: re.Match[str]) -> Iterator[Upgrade]:
     """Read the list of packages and versions that follows a verb such as "upgrade"."""
-    rest, is_first = verb["object"], True
+    rest = verb["object"]
+    is_first = True
     while match := next(filter(None, (form.match(rest) for form in _UPGRADE_FORMS)), None):
-        parts, rest = match.groupdict(), rest[match.end() :]
-        old, new = _version(parts.get("old")), _version(parts.get("new"))
+        parts = match.groupdict()
+        rest = rest[match.end() :]
+        old = _clean_version(parts.get("old"))
+        new = _clean_version(parts.get("new"))
         if new and _is_quantity(new, rest):
             return
-        if not new and not parts.get("latest") and not (is_first and _starts_an_order(verb)):
+        if not new and not parts.get("latest") and not (is_first and _starts_a_command(verb)):
             return
         for written in _AND.split(parts["packages"]):
-            if package := _package(written, verb, match):
+            if package := _package_name(written, verb, match):
                 yield Upgrade(package=package, from_version=old, to_version=new)
         if not (separator := _AND.match(rest)):
             return
-        rest, is_first = rest[separator.end() :], False
+        rest = rest[separator.end() :]
+        is_first = False
 
 
-def _package(written: str, verb: re.Match[str], form: re.Match[str]) -> str | None:
+def _package_name(written: str, verb: re.Match[str], form: re.Match[str]) -> str | None:
     """Return the package that the words name, or None if they more likely name a setting.
 
     "Upgrade" can only mean a package. After a vaguer verb, as in "Update the Redis timeout to 30", the name must stand
     alone, or go with a version that has a dot.
     """
-    package, parts = _PACKAGE_NOUN.sub("", written), form.groupdict()
+    package = _PACKAGE_NOUN.sub("", written)
+    parts = form.groupdict()
     has_article = bool(parts.get("article")) and package == written
     is_version = "." in (parts.get("new") or "") or bool(parts.get("latest"))
     if package.lower() in STOP_WORDS:
@@ -325,18 +351,20 @@ def _package(written: str, verb: re.Match[str], form: re.Match[str]) -> str | No
 
 
 def _is_quantity(number: str, after: str) -> bool:
+    """Tell whether a number has a unit, as in "30s" or "30 seconds", and so is no version."""
     unit = number.lstrip("0123456789.") or after[1:].partition(" ")[0].strip(".,")
     return bool(_UNIT.fullmatch(unit))
 
 
-def _starts_an_order(verb: re.Match[str]) -> bool:
-    """Whether the verb opens a sentence, framing aside, and can mean an upgrade although no version follows."""
+def _starts_a_command(verb: re.Match[str]) -> bool:
+    """Tell whether the verb starts a sentence, after any "Please", and can mean an upgrade with no version given."""
     before = verb.string[max(0, verb.start() - TITLE_LIMIT) : verb.start()]
     opening = re.split(r"[.!?:] +|\n", before)[-1].lstrip("-* ")
     return bool(_FRAMING.fullmatch(opening)) and not verb[0].lower().startswith(("mov", "migrat"))
 
 
-def _version(written: str | None) -> str | None:
+def _clean_version(written: str | None) -> str | None:
+    """Drop a trailing `.x` from a version as the request writes it."""
     return re.sub(r"\.[xX]$", "", written) if written else None
 
 
@@ -350,10 +378,10 @@ _TARGET_VERB = re.compile(
 _END_OF_TARGET = re.compile(r" (?:to|with|by|from|in|into|as|and|when|if|on|for|of|that|so|because) |[,;]|\. ", re.I)
 _NEW_NAME = re.compile(r" (?:to|with|by|into|as) (.+)", re.I)
 _TARGET_WORD = re.compile(r"(`?)((?:--)?[A-Za-z_$][\w$.:-]{1,80}(?<![.:-]))")
-_DESCRIPTION = _listed("names", "description")
+_DESCRIPTION = _load_pattern("names", "description")
 
 
-def _target(plain_title: str) -> Target | None:
+def _find_target(plain_title: str) -> Target | None:
     """Find what the title renames, replaces or removes, if that is one name."""
     asked = _TARGET_VERB.search(URL.sub(" ", plain_title))
     if not asked or not (old := _one_name(asked[2])):
@@ -372,20 +400,20 @@ def _target(plain_title: str) -> Target | None:
 
 def _one_name(text: str) -> tuple[str, bool] | None:
     """Return the name with which the text starts, and whether it is written as code."""
-    found = _TARGET_WORD.findall(_END_OF_TARGET.split(text)[0])
-    if code := [word for tick, word in found if tick or LOOKS_LIKE_CODE.search(word)]:
+    candidates = _TARGET_WORD.findall(_END_OF_TARGET.split(text)[0])
+    if code := [word for backtick, word in candidates if backtick or LOOKS_LIKE_CODE.search(word)]:
         return code[0], True
-    plain = [word for _, word in found if not _DESCRIPTION.fullmatch(word)]
+    plain = [word for _, word in candidates if not _DESCRIPTION.fullmatch(word)]
     return (plain[0], False) if len(plain) == 1 else None
 
 
 # Issue templates, and what is ruled out
 
-_LABEL = _listed("template", "label")
-_MAIN = _listed("template", "main")
-_ASIDE = _listed("template", "aside")
-_RULED_OUT = _listed("template", "ruled_out")
-_FILLER = _listed("template", "filler")
+_LABEL = _load_pattern("template", "label")
+_MAIN = _load_pattern("template", "main")
+_IRRELEVANT_LABEL = _load_pattern("template", "aside")
+_RULED_OUT = _load_pattern("template", "ruled_out")
+_FILLER = _load_pattern("template", "filler")
 _COMMENT = re.compile(r"<!--.{0,3000}?-->", re.S)
 _FRONT_TITLE = re.compile(r"^title:[ \t]*[\"']?(.*?)[\"']?[ \t]*$", re.I | re.M)
 _HEADING = re.compile(r"(#{1,6}) +(.{1,100})|()(?:\*\*|__)(.{1,100}?)(?:\*\*|__):?|()(\w[\w ;'-]{1,60}):")
@@ -396,7 +424,8 @@ _LOG_LINE = re.compile(
 _CONDITION = r" (?:when|if|unless|after|before|while|so|because|on|that)\b"
 _IN_A_THING = rf"(?!{_CONDITION})(?:[^.,;!?\n()]|\.\w|, (?=(?:\S+, )*(?:\S+ )?or ))"
 _THINGS = rf"((?>(?:{_IN_A_THING})+))"
-_START, _END = r"(?:^|(?<=[.!?;] )|, (?:but |and )?| but | \()(?:[-*] )?(?:please )?", r"(?:\)?[.;!]|\)|$|,)"
+_START = r"(?:^|(?<=[.!?;] )|, (?:but |and )?| but | \()(?:[-*] )?(?:please )?"
+_END = r"(?:\)?[.;!]|\)|$|,)"
 _EXCLUSIONS = [
     re.compile(pattern, re.I | re.M)
     for pattern in (
@@ -411,82 +440,103 @@ _EXCLUSIONS = [
     )
 ]
 _ALTERNATIVES = re.compile(r",? (?:and|or|nor) |, ")
-_LONGEST_EXCLUSION = 80
+_MAX_EXCLUSION_LENGTH = 80
 
 
 @dataclass
-class _Section:
+class _TemplateSection:
+    """A part of an issue template: its heading, and the lines below it."""
+
     label: str
     lines: list[str] = field(default_factory=list)
 
 
-def _without_template(searched: str) -> tuple[str, list[str]]:
-    """Split a pasted request into what it asks for, the title first, and the things that it rules out."""
-    matter, start = split_front_matter(searched)
-    titled = _FRONT_TITLE.search(matter or "")
-    body = _COMMENT.sub("", "\n".join(searched.split("\n")[start - 1 :])).strip("\n")
-    sections = list(_sections(body.split("\n"), _code_lines(body)))
-    listed = [line.lstrip("-* ") for each in sections if _RULED_OUT.fullmatch(each.label) for line in each.lines]
-    kept = [each for each in sections if not _RULED_OUT.fullmatch(each.label) and not _ASIDE.fullmatch(each.label)]
-    lines = [titled[1]] if titled and re.sub(r"\[.*?\]|\W", "", titled[1]) else []
+def _without_template(text: str) -> tuple[str, list[str]]:
+    """Strip an issue template from a request. Return what it asks for, the title first, and what it rules out."""
+    front_matter, body_start = split_front_matter(text)
+    title = _FRONT_TITLE.search(front_matter or "")
+    body = _COMMENT.sub("", "\n".join(text.split("\n")[body_start - 1 :])).strip("\n")
+    exclusions = []
+    kept = []
+    for section in _split_into_sections(body.split("\n"), _code_lines(body)):
+        if _RULED_OUT.fullmatch(section.label):
+            exclusions += [line.lstrip("-* ") for line in section.lines]
+        elif not _IRRELEVANT_LABEL.fullmatch(section.label):
+            kept.append(section)
+    # A title that is only a tag, such as "[BUG]", was not filled in.
+    lines = [title[1]] if title and re.sub(r"\[.*?\]|\W", "", title[1]) else []
     lines += [line for section in _request_first(kept) for line in section.lines]
-    wanted, excluded = _without_exclusions("\n".join(_prose_first(lines)).strip("\n "))
-    things = (thing for said in [*listed, *excluded] for thing in _ALTERNATIVES.split(said.strip(". ")))
-    ruled_out = [thing for thing in dict.fromkeys(things) if 1 < len(thing) <= _LONGEST_EXCLUSION]
-    return (wanted, ruled_out) if wanted else (searched, [])
+    wanted, excluded_in_prose = _without_exclusions("\n".join(_prose_first(lines)).strip("\n "))
+    exclusions += excluded_in_prose
+    items = (item for exclusion in exclusions for item in _ALTERNATIVES.split(exclusion.strip(". ")))
+    ruled_out = [item for item in dict.fromkeys(items) if 1 < len(item) <= _MAX_EXCLUSION_LENGTH]
+    return (wanted, ruled_out) if wanted else (text, [])
 
 
 def _code_lines(text: str) -> set[int]:
-    return {line for piece in parse_markdown(text) if piece.kind == "fence" for line in range(piece.first, piece.end)}
+    """Return the numbers, from 0, of the lines that are in fenced code."""
+    return {line for block in parse_markdown(text) if block.kind == "fence" for line in range(block.first, block.end)}
 
 
-def _sections(lines: list[str], code: set[int]) -> Iterator[_Section]:
-    """The text cut at the labels of a template. A form's labels may be any words, but they are all of one level."""
+def _split_into_sections(lines: list[str], code_lines: set[int]) -> Iterator[_TemplateSection]:
+    """Split a request at the headings of an issue template, and drop filler such as "No response".
+
+    A heading counts if its words are known, or if the text is a form: it starts with one of several headings of one
+    level.
+    """
     headings = {
-        n: found for n, line in enumerate(lines) if n not in code and (found := _HEADING.fullmatch(line.strip()))
+        number: match
+        for number, line in enumerate(lines)
+        if number not in code_lines and (match := _HEADING.fullmatch(line.strip()))
     }
-    marks = [found[1] for found in headings.values()]
+    marks = [match[1] for match in headings.values()]
     form_mark = marks[0] if 0 in headings and marks[0] not in (None, "#") and marks.count(marks[0]) > 2 else ""
-    section = _Section("")
+    section = _TemplateSection("")
     for number, line in enumerate(lines):
         heading = headings.get(number)
         label = re.sub(r"^\W+|\W+$", "", heading[heading.lastindex or 0]) if heading else ""
-        is_known = any(pattern.fullmatch(label) for pattern in (_LABEL, _ASIDE, _RULED_OUT))
+        is_known = any(pattern.fullmatch(label) for pattern in (_LABEL, _IRRELEVANT_LABEL, _RULED_OUT))
         if heading and (is_known or heading[1] == form_mark):
             yield section
-            section = _Section(label)
-        elif number in code or not _FILLER.fullmatch(line.strip()):
-            inline = None if number in code else _INLINE_LABEL.match(line)
+            section = _TemplateSection(label)
+        elif number in code_lines or not _FILLER.fullmatch(line.strip()):
+            inline = None if number in code_lines else _INLINE_LABEL.match(line)
             section.lines.append(line[inline.end() :] if inline and _LABEL.fullmatch(inline[1]) else line)
     yield section
 
 
-def _request_first(sections: list[_Section]) -> list[_Section]:
-    """What stands above every label is the title. Failing that, the description is."""
+def _request_first(sections: list[_TemplateSection]) -> list[_TemplateSection]:
+    """Drop empty sections, and order the rest: text above every heading, then the description, then the others."""
     filled = [section for section in sections if any(map(str.strip, section.lines))]
     return sorted(filled, key=lambda section: (bool(section.label), not _MAIN.match(section.label)))
 
 
 def _prose_first(lines: list[str]) -> list[str]:
-    """After a pasted log, the first line of the user's own words is the title."""
+    """If a request starts with a pasted log, move its first line of prose to the top, to serve as the title."""
     if not _LOG_LINE.match(next(filter(str.strip, lines), "")):
         return lines
-    code = _code_lines("\n".join(lines))
-    own = (n for n, line in enumerate(lines) if n not in code and line[:1].isalpha() and not _LOG_LINE.match(line))
-    return lines if (first := next(own, None)) is None else [lines[first], *lines[:first], *lines[first + 1 :]]
+    code_lines = _code_lines("\n".join(lines))
+    for number, line in enumerate(lines):
+        if number not in code_lines and line[:1].isalpha() and not _LOG_LINE.match(line):
+            return [line, *lines[:number], *lines[number + 1 :]]
+    return lines
 
 
 def _without_exclusions(text: str) -> tuple[str, list[str]]:
-    """A request that is nothing but "Do not use X" asks for just that."""
+    """Remove clauses such as "Do not touch X" from a text, and return the rest and each X.
+
+    A request that is nothing but "Do not use X" asks for just that, and is kept.
+    """
     excluded: list[str] = []
 
-    def taken(match: re.Match[str]) -> str:
+    def remove_clause(match: re.Match[str]) -> str:
         is_the_request = not match.start() and (" use " in match[0].lower() or not match.string[match.end() :].strip())
-        if is_the_request or len(match[1]) > _LONGEST_EXCLUSION or match.string.count("```", 0, match.start()) % 2:
+        is_in_code = match.string.count("```", 0, match.start()) % 2
+        if is_the_request or is_in_code or len(match[1]) > _MAX_EXCLUSION_LENGTH:
             return match[0]
         excluded.append(match[1])
         return "." if match[0][0] in ", " and match[0].endswith(".") else ""
 
     for pattern in _EXCLUSIONS:
-        text = pattern.sub(taken, text)
+        text = pattern.sub(remove_clause, text)
     return text.strip(), excluded

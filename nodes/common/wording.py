@@ -1,4 +1,4 @@
-"""Counts, lists and shortened text, as sentences give them."""
+"""Write counts, lists and shortened text for sentences, and split prose into sentences."""
 
 import re
 from collections.abc import Sequence
@@ -6,14 +6,18 @@ from itertools import pairwise
 
 _UNPRINTABLE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f"
 CONTROL = re.compile(f"[{_UNPRINTABLE}]")
+_SENTENCE_END_OR_BACKTICK = re.compile(
+    r"`|[.!?](?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!\bvs\.)(?<!\.\.\.)[\"')]?\s+(?![a-z\s])|[。！？]\s*|\n\n+"
+)
 
 
 def printable(text: str) -> str:
-    """Without terminal escapes and characters that hide or reorder text. Line ends and tabs stay."""
+    """Replace terminal escapes, and characters that hide or reorder text, by U+FFFD. Line ends and tabs stay."""
     return CONTROL.sub("\ufffd", text)
 
 
 def one_line(text: str, limit: int | None = None) -> str:
+    """Put text on one printable line. Past `limit`, cut it after a word, add "…", and close any open code span."""
     line = printable(" ".join(text.split()))
     if limit is None or len(line) <= limit:
         return line
@@ -23,33 +27,28 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 
 def counted(number: int, noun: str) -> str:
+    """Write a number with its noun: "1 file", "1,200 files"."""
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
 def listed(items: Sequence[str], limit: int | None = None) -> str:
-    """As in "a, b and c", or past the limit "a, b and 3 more"."""
+    """Join items as in "a, b and c", or past the limit as in "a, b and 3 more"."""
     shown = list(items[:limit])
-    if left := len(items) - len(shown):
-        shown.append(f"{left:,} more")
+    if hidden_count := len(items) - len(shown):
+        shown.append(f"{hidden_count:,} more")
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def listed_as_code(names: Sequence[str], limit: int) -> str:
+    """Join names as `listed` does, each in backticks."""
     return listed([f"`{name}`" for name in names], limit)
 
 
-# Cutting prose into sentences.
-
-
-_END = re.compile(
-    r"`|[.!?](?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!\bvs\.)(?<!\.\.\.)[\"')]?\s+(?![a-z\s])|[。！？]\s*|\n\n+"
-)
-
-
 def sentences(text: str) -> list[str]:
-    """No sentence ends inside `code`, or before a small letter."""
-    cuts, in_code = [0], False
-    for mark in _END.finditer(text):
+    """Split prose into sentences. None ends inside `code`, or before a lower-case letter."""
+    cuts = [0]
+    in_code = False
+    for mark in _SENTENCE_END_OR_BACKTICK.finditer(text):
         if mark[0] == "`":
             in_code = not in_code
         elif not in_code or mark[0].startswith("\n"):

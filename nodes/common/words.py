@@ -1,4 +1,4 @@
-"""Turning prose and code into the same search terms."""
+"""Turn prose and code into the same search terms, and match phrases against text."""
 
 import re
 import threading
@@ -24,7 +24,7 @@ _UNSPACED_GRAMMAR = re.compile(
 )
 
 _PUNCTUATION_TO_SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
-_LONGEST_WORD = 100
+_MAX_WORD_LENGTH = 100
 """A longer run of letters and digits is encoded data."""
 
 _ACTOR = re.compile(r"\A(let|allow|enable) (?:users|people)(?= )", re.I)
@@ -38,49 +38,55 @@ STOP_WORDS = frozenset(
     without would you your s t d ll ve re m don doesn isn""".split()  # noqa: SIM905
 )
 
-_MOST_REMEMBERED = 200_000
+_MAX_CACHED_STEMS = 200_000
+# How many words a `*` in a phrase may skip.
+_MAX_GAP_WORDS = 5
+_WRITTEN_WORD = re.compile(r"[^\W_]+")
+_CLAUSE_BREAK = re.compile(r"[.?!:\]]\s|\n")
 
 
-class _Stems(dict[bytes, str]):
-    """Each piece of text with its stems, so that a word is cut and stemmed once and not at each occurrence."""
+class _StemCache(dict[bytes, str]):
+    """A cache from each run of letters and digits to its stems, so that a word is split and stemmed only once."""
 
     def __missing__(self, piece: bytes) -> str:
-        if len(self) > _MOST_REMEMBERED:
+        if len(self) > _MAX_CACHED_STEMS:
             self.clear()
         self[piece] = stems = "".join([f"{stem(word)} " for word in _words_of(piece)])
         return stems
 
 
-_stems = _Stems()
+_stems = _StemCache()
 _local = threading.local()
 
 
 def words(text: str) -> list[str]:
-    """The lower-case words of `text`, with identifiers split: `parseHTTPReply` gives parse, http, reply."""
-    return [word for piece in _pieces(text) for word in _words_of(piece)]
+    """Split text into lower-case words, identifiers too: `parseHTTPReply` gives parse, http, reply."""
+    return [word for piece in _split_at_punctuation(text) for word in _words_of(piece)]
 
 
 def is_unspaced(word: str) -> bool:
-    """Whether it is in a script without spaces. It is then a pair of characters, which need not be a real word."""
+    """Tell whether a word is in a script without spaces. It is then a pair of characters, and maybe no real word."""
     return bool(_UNSPACED.match(word))
 
 
 def is_unspaced_grammar(word: str) -> bool:
-    """Whether a pair of Japanese or Chinese characters holds a particle or is a verb's ending: a stop word."""
+    """Tell whether a pair of Japanese or Chinese characters is a stop word: it has a particle or a verb's ending."""
     return bool(_UNSPACED_GRAMMAR.fullmatch(word))
 
 
 def stems_of(text: str) -> list[str]:
+    """List the stems of a text's words, in order: `parsedReplies` gives pars, repli."""
     return stemmed(text).split()
 
 
 def stemmed(text: str) -> str:
-    """The stems of its words, with a space after each. This is what the index holds."""
-    return "".join(map(_stems.__getitem__, _pieces(text)))
+    """Return the stems of a text's words as one string, with a space after each. This is what the index stores."""
+    return "".join(map(_stems.__getitem__, _split_at_punctuation(text)))
 
 
 @lru_cache(maxsize=65536)
 def stem(word: str) -> str:
+    """Reduce an English word to its stem. Each thread has its own stemmer, since one cannot be shared."""
     if not word.isascii():
         return word
     if not hasattr(_local, "stemmer"):
@@ -89,7 +95,7 @@ def stem(word: str) -> str:
 
 
 def inflection_prefix(word: str) -> str:
-    """The letters that every inflection of `word` begins with."""
+    """Return the letters that every inflection of `word` begins with: "repl" for "reply" and "replies"."""
     word = word.lower()
     root = stem(word).removesuffix("i").removesuffix("e")
     while not word.startswith(root):
@@ -98,55 +104,63 @@ def inflection_prefix(word: str) -> str:
 
 
 def terms(text: str) -> list[str]:
-    """The stems of the words that carry meaning, in order."""
+    """List the stems of a text's words, in order, without stop words such as "the"."""
     return [stem(word) for word in words(text) if word not in STOP_WORDS]
 
 
 def without_actor(request: str) -> str:
-    """In "Let users export their posts" the users are who asks, not what changes."""
+    """Replace "users" in a request such as "Let users export their posts", so that it is not searched for.
+
+    The users are who benefits, not what changes.
+    """
     return _ACTOR.sub(r"\1 us", request)
 
 
 def mentions(text: str, phrase: str) -> bool:
-    """Whether the words of `phrase` stand side by side in `text`, in any inflection or identifier style."""
+    """Tell whether the words of `phrase` occur side by side in `text`, in any inflection or identifier style."""
     wanted = stemmed(phrase)
     return bool(wanted) and f" {wanted}" in _searchable(text)
 
 
 def fts_quote(term: str) -> str:
-    """`term` as an FTS5 string, so that nothing in it is read as query syntax."""
+    """Quote `term` as a string for SQLite's full-text search, so that nothing in it is read as query syntax."""
     printable = "".join(character if character.isprintable() else " " for character in term)
     return '"' + printable.replace('"', '""') + '"'
 
 
-def _pieces(text: str) -> list[bytes]:
+def _split_at_punctuation(text: str) -> list[bytes]:
+    """Split text at white space and ASCII punctuation. It works on bytes, which is much faster."""
     return text.encode("utf-8", "replace").translate(_PUNCTUATION_TO_SPACES).split()
 
 
 def _words_of(piece: bytes) -> list[str]:
+    """Split one run of letters and digits, in any script, into lower-case words."""
     text = piece.decode()
     if text.isascii():
-        return [part.lower() for part in _PART.findall(text)] if len(text) <= _LONGEST_WORD else []
-    found = []
-    for place, run in enumerate(_UNSPACED.split(unicodedata.normalize("NFC", text))):
-        if place % 2:  # With no dictionary, each pair of neighbouring characters stands for a word.
-            found += list(map("".join, pairwise(run))) or [run]
+        return [part.lower() for part in _PART.findall(text)] if len(text) <= _MAX_WORD_LENGTH else []
+    result = []
+    for position, run in enumerate(_UNSPACED.split(unicodedata.normalize("NFC", text))):
+        # Every second run is in a script without spaces. There, each pair of neighbouring characters counts as a word.
+        if position % 2:
+            result += list(map("".join, pairwise(run))) or [run]
         else:
-            found += [word for name in _IDENTIFIER.findall(run) for word in _split_at_humps(name)]
-    return found
+            result += [word for name in _IDENTIFIER.findall(run) for word in _split_camel_case(name)]
+    return result
 
 
-def _split_at_humps(name: str) -> list[str]:
+def _split_camel_case(name: str) -> list[str]:
+    """Split a camelCase name, in any alphabet, into lower-case words."""
     if name.isascii():
         return _words_of(name.encode())
     if name.islower() or name.istitle():
         return [name.lower()]
-    cuts = [place for place in range(1, len(name)) if name[place].isupper() and name[place - 1].islower()]
+    cuts = [offset for offset in range(1, len(name)) if name[offset].isupper() and name[offset - 1].islower()]
     return [name[start:end].lower() for start, end in pairwise([0, *cuts, len(name)])]
 
 
 @lru_cache(maxsize=16)
 def _searchable(text: str) -> str:
+    """Return a text's stems with a space on both sides of each, so that a substring search finds whole words."""
     return f" {stemmed(text)}"
 
 
@@ -170,19 +184,12 @@ def _comma_separated(text: str) -> list[str]:
     return [entry.strip() for entry in text.split(",") if entry.strip()]
 
 
-# Matching the phrases of checklists and rule subjects against what someone wrote.
-#
-# A stemmer would take "author" for "authorization" and "local" for "locale", so only inflections count here.
-
-
-GAP = 5
-
-_WRITTEN_WORD = re.compile(r"[^\W_]+")
-_CLAUSE_BREAK = re.compile(r"[.?!:\]]\s|\n")
-
-
 class PhraseMatcher:
-    """A text to search. In a phrase, `a|b` is either word, `*` up to five words, `^` a sentence's start."""
+    """Tells whether phrases occur in one text. In a phrase, `a|b` is either word, `*` up to five words, and `^` the
+    start of a sentence.
+
+    Inflections match, but stems do not: a stemmer would take "author" for "authorization" and "local" for "locale".
+    """
 
     def __init__(self, text: str) -> None:
         self.words: list[str] = []
@@ -192,14 +199,16 @@ class PhraseMatcher:
             start = len(self.words)
             for written in _WRITTEN_WORD.findall(sentence):
                 self._add(words(written))
-            self._starts |= {start, start + (self.words[start : start + 1] == ["please"])}
+            self._starts.add(start)
+            if self.words[start : start + 1] == ["please"]:
+                self._starts.add(start + 1)
 
     def _add(self, parts: list[str]) -> None:
-        """`GitHub` and `OAuth` count as their parts and as one word."""
+        """Record the position of one written word, given as its parts. `GitHub` counts as two words and as one."""
         start = len(self.words)
         self.words += parts
-        for place, part in enumerate(parts, start):
-            self._spans.setdefault(part, []).append((place, place + 1))
+        for position, part in enumerate(parts, start):
+            self._spans.setdefault(part, []).append((position, position + 1))
         if len(parts) > 1:
             self._spans.setdefault("".join(parts), []).append((start, len(self.words)))
 
@@ -207,14 +216,15 @@ class PhraseMatcher:
         return any(map(self.has, phrases))
 
     def has(self, phrase: str) -> bool:
-        ends: set[int] | None = None
+        """Tell whether the text has a phrase, in which `a|b` is either word, `*` a gap and `^` a sentence's start."""
+        ends: set[int] | None = None  # The positions at which the phrase so far ends. None is anywhere.
         for part in phrase.split():
             if part == "^":
                 ends = self._starts
             elif part == "*":
-                ends = {end + skipped for end in ends or () for skipped in range(GAP + 1)}
+                ends = {end + skipped for end in ends or () for skipped in range(_MAX_GAP_WORDS + 1)}
             else:
-                spans = (span for form in _forms(part) for span in self._spans.get(form, ()))
+                spans = (span for form in _inflections(part) for span in self._spans.get(form, ()))
                 ends = {end for start, end in spans if ends is None or start in ends}
                 if not ends:
                     return False
@@ -222,8 +232,8 @@ class PhraseMatcher:
 
 
 @lru_cache(maxsize=4096)
-def _forms(choice: str) -> frozenset[str]:
-    """The inflections of each word. One that ends in `.` stands only for itself."""
+def _inflections(choice: str) -> frozenset[str]:
+    """Return the inflections of each word in `a|b|c`. A very short word, or one that ends in `.`, has only itself."""
     forms = set()
     for word in choice.split("|"):
         if word.endswith(".") or len(word) < 3:

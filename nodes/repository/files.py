@@ -11,7 +11,7 @@ from nodes.common.masking import mask
 from nodes.repository.kinds import text_kind_of
 
 SOURCE_SIZE_LIMIT = MIB
-_DEEPEST_CACHED = 50
+_MAX_CACHED_DEPTH = 50
 
 _SECRET_FILE = re.compile(
     r"\.env(?:[._-].*)?|.*\.env|\.envrc|.*\.(?:pem|key|p8|p12|pfx|jks|keystore|ppk|kdbx|tfstate)"
@@ -22,37 +22,45 @@ _EXAMPLE_FILE = re.compile(r"(?:^|[._-])(?:example|sample|template|dist)(?:$|[._
 
 
 def is_secret_file(path: str) -> bool:
+    """Tell whether the file's name marks it as credentials, as `.env` does and `.env.example` does not."""
     name = path.rpartition("/")[2]
     return bool(_SECRET_FILE.fullmatch(name)) and not ("env" in name.lower() and _EXAMPLE_FILE.search(name))
 
 
 def secret_file(path: str) -> FileProblem:
+    """Make the error with which a file of credentials is refused."""
     return FileProblem(path, "may hold secrets, so it is never opened", reason=UnreadReason.SECRET)
 
 
 class Files:
-    """Paths are relative to `root`, with `/`."""
+    """Reads the files under `root`, and refuses credentials, `.git` and links that lead outside.
+
+    Paths are relative to `root`, with `/`.
+    """
 
     is_work_tree = True
 
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
-        self._inside = os.path.join(self.root, "")
+        self._root_prefix = os.path.join(self.root, "")
         self._real_folders: dict[str, str] = {}
 
     def load(self, path: str, limit: int = SOURCE_SIZE_LIMIT) -> str:
-        """The masked text of any file inside the repository, listed or not. Raises `FileProblem` with the cause."""
+        """Read any file in the repository, even one that git ignores, with its secrets masked.
+
+        Raises `FileProblem` with the cause.
+        """
         return mask(self.unmasked(path, limit), text_kind_of(path))
 
     def unmasked(self, path: str, limit: int = SOURCE_SIZE_LIMIT) -> str:
-        """To measure or search. None of it may be stored or shown."""
+        """Read a file's text with its secrets left in, to measure or search it. None of it may be stored or shown."""
         text = decode(self.raw(path, limit))
         if text is None:
             raise not_text(path)
         return text
 
     def raw(self, path: str, limit: int = SOURCE_SIZE_LIMIT) -> bytes:
-        """Unmasked bytes, for parsers whose syntax a mask could break. What they take from it must be masked."""
+        """Read a file's unmasked bytes, for parsers whose syntax a mask could break. Mask what they take from it."""
         try:
             real, status = self._resolve(path)
             if not stat.S_ISREG(status.st_mode):
@@ -61,33 +69,40 @@ class Files:
                 raise too_large(path, limit)
             return Path(real).read_bytes()
         except OSError as error:
-            if error.errno in (errno.ENOENT, errno.ELOOP) and os.path.islink(self._inside + path):
+            if error.errno in (errno.ENOENT, errno.ELOOP) and os.path.islink(self._root_prefix + path):
                 raise FileProblem(path, "is a link to nothing", reason=UnreadReason.OUTSIDE) from error
             raise unreadable(path, error) from error
         except ValueError as error:
             raise FileProblem(path, "is not a valid path") from error
 
     def _resolve(self, path: str) -> tuple[str, os.stat_result]:
+        """Follow the links in a path, check that it may be read, and return its real location and file status."""
         folder, slash, name = path.rpartition("/")
-        real = self._permitted(path, self._real_folder(folder + slash) + name)
+        real = self._check_readable(path, self._real_folder(folder + slash) + name)
         status = os.lstat(real)
         if stat.S_ISLNK(status.st_mode) or os.sep in name:
-            real = self._permitted(path, os.path.realpath(real))
+            real = self._check_readable(path, os.path.realpath(real))
             status = os.stat(real)
         return real, status
 
     def _real_folder(self, folder: str) -> str:
-        """Both end in a separator. A folder that is no link costs one system call, once its parent is known."""
+        """Return a folder's absolute path with all links resolved. Argument and result end in a separator.
+
+        Results are cached, so a folder that is no link costs one system call once its parent is known.
+        """
         if folder not in self._real_folders:
-            above, slash, name = folder[:-1].rpartition("/")
-            plain = name not in ("", ".", "..") and os.sep not in name and folder.count("/") < _DEEPEST_CACHED
-            real = self._real_folder(above + slash) + name if plain else os.path.join(self._inside, folder)
-            is_real = plain and not os.path.islink(real)
+            parent, slash, name = folder[:-1].rpartition("/")
+            is_plain_name = name not in ("", ".", "..") and os.sep not in name and folder.count("/") < _MAX_CACHED_DEPTH
+            real = (
+                self._real_folder(parent + slash) + name if is_plain_name else os.path.join(self._root_prefix, folder)
+            )
+            is_real = is_plain_name and not os.path.islink(real)
             self._real_folders[folder] = real + os.sep if is_real else os.path.join(os.path.realpath(real), "")
         return self._real_folders[folder]
 
-    def _permitted(self, path: str, real: str) -> str:
-        if not real.startswith(self._inside) or f"{os.sep}.git{os.sep}" in real[len(self._inside) - 1 :]:
+    def _check_readable(self, path: str, real: str) -> str:
+        """Return `real`, the resolved form of `path`. Raise if it is outside the repository, in `.git`, or secret."""
+        if not real.startswith(self._root_prefix) or f"{os.sep}.git{os.sep}" in real[len(self._root_prefix) - 1 :]:
             raise FileProblem(path, "leads out of the repository", reason=UnreadReason.OUTSIDE)
         if is_secret_file(real.rpartition(os.sep)[2]):
             raise secret_file(path)

@@ -1,4 +1,7 @@
-"""Running git so that the repository's own configuration can start no program and fetch nothing."""
+"""Run git so that the repository's own configuration can start no program and fetch nothing.
+
+Git's clean filters are programs too, so this module also compares filtered files with git's index without them.
+"""
 
 import hashlib
 import io
@@ -53,10 +56,14 @@ _SAFE_FLAGS = {
     "show": ["--no-textconv", "--no-ext-diff"],
     "status": ["--ignore-submodules"],
 }
+_LFS_POINTER = re.compile(rb"\Aversion \S+\noid sha256:([0-9a-f]{64})\nsize (\d+)\n\Z")
+_MAX_LFS_POINTER_BYTES = 1024
+_RECORDED_SIZE = re.compile(r"([^\0]+)\0(?:  .*\n)*?  size: (\d+)\t.*\n")
+_RECORDED_SIZE_WRAPS_AT = 2**32
 
 
 class GitError(Exception):
-    pass
+    """Git could not be started, failed or timed out. The message is masked."""
 
 
 class Git:
@@ -67,18 +74,18 @@ class Git:
         self.outermost = outermost or root
         self._index_file = index_file
         self.created = time.time()
-        """No answer is older than this."""
+        """When this object was made. Nothing that it reports is older."""
 
     def run(self, *arguments: str, stdin: bytes | None = None, timeout: float | None = None) -> bytes:
-        """The raw output of one git command. Put `--` before paths."""
+        """Run one git command and return its raw output. Put `--` before paths."""
         return self.finish(self.start(*arguments), stdin, timeout)
 
     def text(self, *arguments: str, timeout: float | None = None) -> str:
-        """The output of one git command as masked text, as for commit messages."""
+        """Run one git command and return its output as text with secrets masked, as commit messages need."""
         return _masked(self.run(*arguments, timeout=timeout))
 
     def names(self, *arguments: str, stdin: bytes | None = None) -> list[str]:
-        """The entries of a command that was given `-z`."""
+        """Run a git command that was given `-z`, and split its output at the NUL characters."""
         return os.fsdecode(self.run(*arguments, stdin=stdin)).split("\0")[:-1]
 
     def blobs(self, ids: list[str]) -> dict[str, bytes]:
@@ -97,18 +104,22 @@ class Git:
     @cached_property
     def filters(self) -> set[str]:
         """The sections of the configuration that define a filter, such as `filter.lfs`."""
-        listing = self.finish(self._spawn(["config", "--list", "--name-only", "-z"], _SAFE_CONFIG), None, 30)
+        listing = self.finish(self._spawn(["config", "--list", "--name-only", "-z"], _SAFE_CONFIG), timeout=30)
         return {key.rpartition(".")[0] for key in os.fsdecode(listing).split("\0") if key.startswith("filter.")}
 
     @cached_property
     def _program(self) -> str:
+        """The path of the git executable, which must be outside the repository."""
         if program := find_program("git", self.outermost):
             return program
         raise GitError("git cannot be started (there is none on PATH outside the repository)")
 
     @cached_property
     def _config(self) -> dict[str, str]:
-        """Filters have no common switch, so each one that is configured is emptied by name."""
+        """The settings that keep git from starting programs.
+
+        Filters have no common switch, so each one that is configured is emptied by name.
+        """
         drivers = self.filters
         if any("=" in driver for driver in drivers):
             raise GitError('its configuration has a filter with "=" in its name, which cannot be turned off')
@@ -116,6 +127,7 @@ class Git:
         return _SAFE_CONFIG | emptied | {f"{driver}.required": "false" for driver in drivers}
 
     def _spawn(self, arguments: list[str], config: dict[str, str]) -> "subprocess.Popen[bytes]":
+        """Start git with these settings, and without the `GIT_*` variables that could point it elsewhere."""
         # Git before 2.31 ignores settings that are given in the environment, so they are given as flags.
         settings = [flag for key, value in config.items() for flag in ("-c", f"{key}={value}")]
         command = [self._program, "--no-pager", "-C", str(self.root), *settings, *arguments]
@@ -126,7 +138,8 @@ class Git:
         }
         if self._index_file:
             inherited["GIT_INDEX_FILE"] = str(self._index_file)
-        pipe, environment = subprocess.PIPE, inherited | _SAFE_ENVIRONMENT | {"GIT_WORK_TREE": str(self.root)}
+        pipe = subprocess.PIPE
+        environment = inherited | _SAFE_ENVIRONMENT | {"GIT_WORK_TREE": str(self.root)}
         try:
             return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
         except OSError as error:
@@ -134,6 +147,7 @@ class Git:
 
     @staticmethod
     def finish(process: "subprocess.Popen[bytes]", stdin: bytes | None = None, timeout: float | None = None) -> bytes:
+        """Wait for a git process and return its output. Raise `GitError` if it fails or times out."""
         with process:
             try:
                 output, errors = process.communicate(stdin, timeout)
@@ -146,50 +160,48 @@ class Git:
 
 
 def _masked(output: bytes) -> str:
+    """Decode git's output, and mask the secrets in it."""
     return mask(output.decode("utf-8", "replace"))
-
-
-# Comparing files that have a clean filter with git's index, without running the filter.
-#
-# Git stores what such a filter prints. With filters turned off, it takes any such file with a new timestamp for edited.
-
-
-_LFS_POINTER = re.compile(rb"\Aversion \S+\noid sha256:([0-9a-f]{64})\nsize (\d+)\n\Z")
-_LARGEST_LFS_POINTER = 1024
-_RECORDED_SIZE = re.compile(r"([^\0]+)\0(?:  .*\n)*?  size: (\d+)\t.*\n")
-_RECORDED_SIZE_WRAPS_AT = 2**32
 
 
 @dataclass
 class FilteredFiles:
+    """Files that look modified to git only because their clean filter, such as Git LFS, did not run."""
+
     unchanged: set[str] = field(default_factory=set)
     undecided: set[str] = field(default_factory=set)
     """Their size is as git recorded it, and only their filter could tell whether their content is."""
 
 
 def compare_filtered(git: Git, modified: dict[str, str]) -> FilteredFiles:
-    """Find the files that only their filter makes look modified. `modified` has each path's blob in the index."""
+    """Find the files that look modified only because their clean filter is turned off.
+
+    Git stores what such a filter prints, so without it any filtered file with a new timestamp looks edited. `modified`
+    has each path's blob id in git's index.
+    """
     result = FilteredFiles()
-    paths = _with_a_filter(git, list(modified))
+    paths = _paths_with_filter(git, list(modified))
     if not paths:
         return result
     pointers = _lfs_pointers(git, {modified[path] for path in paths})
-    recorded = dict(_RECORDED_SIZE.findall(os.fsdecode(git.run("ls-files", "-z", "--debug"))))
+    recorded_sizes = dict(_RECORDED_SIZE.findall(os.fsdecode(git.run("ls-files", "-z", "--debug"))))
     for path in paths:
         try:
             size = (git.root / path).stat().st_size
             if pointer := pointers.get(modified[path]):
-                if size == int(pointer[2]) and _sha256(git.root / path) == pointer[1].decode():
+                stored_hash, stored_size = pointer.groups()
+                if size == int(stored_size) and _sha256(git.root / path) == stored_hash.decode():
                     result.unchanged.add(path)
             # Git records a size of 0 when it does not trust a file's timestamp.
-            elif int(recorded.get(path, 0)) in (0, size % _RECORDED_SIZE_WRAPS_AT):
+            elif int(recorded_sizes.get(path, 0)) in (0, size % _RECORDED_SIZE_WRAPS_AT):
                 result.undecided.add(path)
         except OSError:
             continue
     return result
 
 
-def _with_a_filter(git: Git, paths: list[str]) -> list[str]:
+def _paths_with_filter(git: Git, paths: list[str]) -> list[str]:
+    """Return the paths to which `.gitattributes` applies a configured filter."""
     if not (paths and git.filters):
         return []
     fields = git.names("check-attr", "-z", "--stdin", "filter", stdin=os.fsencode("\0".join([*paths, ""])))
@@ -199,7 +211,7 @@ def _with_a_filter(git: Git, paths: list[str]) -> list[str]:
 def _lfs_pointers(git: Git, blobs: set[str]) -> dict[str, re.Match[bytes]]:
     """Read the blobs that are Git LFS pointers, each of which has the hash and the size of its file."""
     sizes = git.run("cat-file", "--batch-check", stdin="\n".join(blobs).encode()).decode().splitlines()
-    small = [line.split()[0] for line in sizes if " blob " in line and int(line.split()[2]) <= _LARGEST_LFS_POINTER]
+    small = [line.split()[0] for line in sizes if " blob " in line and int(line.split()[2]) <= _MAX_LFS_POINTER_BYTES]
     return {blob: match for blob, content in git.blobs(small).items() if (match := _LFS_POINTER.match(content))}
 
 

@@ -84,9 +84,9 @@ class IndexedRepository(Repository):
     def all_files_containing(self, name: str) -> set[str]:
         """Find the files of any kind but vendored whose text or path has the words of `name`, apart or joined."""
         phrases = {name, "".join(words(name))}
-        named = {file.path for phrase in phrases for file in self.index.having("paths", stems_of(phrase))}
-        found = named.union(*map(self.index.paths_with, phrases))
-        return {path for path in found if self.index.kind_of(path) != "vendored"}
+        in_path = {file.path for phrase in phrases for file in self.index.having("paths", stems_of(phrase))}
+        paths = in_path.union(*map(self.index.paths_with, phrases))
+        return {path for path in paths if self.index.kind_of(path) != "vendored"}
 
     def files_in(self, folder: str) -> list[str]:
         """List the files directly in a folder. A folder's name ends in a slash, and the root's is empty."""
@@ -105,8 +105,8 @@ class IndexedRepository(Repository):
     def ranked_by_id(self) -> dict[int, IndexedFile]:
         """The files that a ranking chooses from, by their id in the index: source and configuration, unless empty."""
         return {
-            number: file
-            for number, file in self.index.files.items()
+            file_id: file
+            for file_id, file in self.index.files.items()
             if file.kind in RANKED_KINDS and (file.length or file.unread == UnreadReason.TOO_LARGE)
         }
 

@@ -1,4 +1,4 @@
-"""What a file is, as far as its path and its text can tell. `Classifier` adds what the repository says of it."""
+"""Tell what a file is from its path and its text. `Classifier` adds what the repository says of it."""
 
 import re
 import tomllib
@@ -12,20 +12,21 @@ from nodes.repository.paths import folder_prefix
 
 Kind = Literal["source", "test", "doc", "example", "generated", "vendored", "translation", "config", "other"]
 RANKED_KINDS = ("source", "config")
-"""What a change request is about, unless it says otherwise."""
+"""The kinds of file that are ranked as places for a change."""
 
 _DATA = tomllib.loads((DATA / "file_kinds.toml").read_text(encoding="utf-8"))
 LANGUAGES: dict[str, str] = {ending: name for name, endings in _DATA["languages"].items() for ending in endings.split()}
 MANIFESTS = frozenset(_DATA["manifests"].split())
-_BINARY, _BLANKS = frozenset(_DATA["binary"].split()), frozenset(_DATA["blanks"].split())
-_GROUPS: dict[str, Kind] = {
+_BINARY_EXTENSIONS = frozenset(_DATA["binary"].split())
+_TEMPLATE_EXTENSIONS = frozenset(_DATA["blanks"].split())  # As in `config.yml.example`.
+_KIND_BY_GROUP: dict[str, Kind] = {
     "docs": "doc",
     "configuration": "config",
     "translations": "translation",
     "data": "other",
     "binary": "other",
 }
-_BY_EXTENSION = {extension: kind for group, kind in _GROUPS.items() for extension in _DATA[group].split()}
+_BY_EXTENSION = {extension: kind for group, kind in _KIND_BY_GROUP.items() for extension in _DATA[group].split()}
 
 _CLIENT_FOLDER = re.compile(r"(?:^|/)(?:frontend|components|hooks|static|assets)/")
 _MIGRATION = re.compile(
@@ -46,10 +47,12 @@ _MESSAGES_OR_SCHEMA = re.compile(
     r"(?i:locali[sz]ation|locales?|translations?|i18n|l10n|lang\w*|messages|strings|labels|openapi|swagger|schema|package)"
     r"|(?:^|[/_.-])(?!db|ci|qa)[a-z]{2}(?:[_-][A-Za-z]{2,4})?(?:\.\w+|/[^/]+)$"
 )
-_MINIFIED_LINE = 500
-_CODE_MARKS = ";{}(),"
+_NOTICE_SEARCH_LENGTH = 600  # A notice that a file is generated is within its first characters.
+_MINIFIED_LINE_LENGTH = 500
+_CODE_PUNCTUATION = ";{}(),"
 
 _Rules = list[tuple[Kind, re.Pattern[str]]]
+# Where several kinds fit a path, the earliest of these wins.
 _PRECEDENCE: list[Kind] = ["vendored", "generated", "test", "example", "doc", "translation"]
 _FOLDERS_ANYWHERE: _Rules = [
     ("vendored", re.compile(r"_vendor|vendored|bower_components|third[_-]?party|site-packages|\.venv|\.yarn", re.I)),
@@ -100,48 +103,55 @@ _TRANSLATION = re.compile(
 
 
 def extension_of(path: str) -> str:
+    """Return a file's extension in lower case, without the dot. A name such as `.gitignore` has none."""
     name, _, extension = path.rpartition("/")[2].rpartition(".")
     return extension.lower() if name else ""
 
 
 @lru_cache(maxsize=65536)
 def language_of(path: str) -> str | None:
+    """Return the programming language that a file's extension indicates, or None."""
     return LANGUAGES.get(extension_of(path))
 
 
 def is_never_text(path: str) -> bool:
-    return extension_of(path) in _BINARY
+    """Tell whether the extension is that of a binary format, such as an image."""
+    return extension_of(path) in _BINARY_EXTENSIONS
 
 
 @lru_cache(maxsize=65536)
 def kind_of(path: str) -> Kind:
-    """A guess from the path alone, as for a file of an earlier commit."""
+    """Guess a file's kind (source, test, doc...) from its path alone, as for a file of an earlier commit."""
     return kind_in(path, guess_for_folder(folder_prefix(path), ("",)))
 
 
 def kind_in(path: str, folder_kind: Kind | None) -> Kind:
-    """The kind of a file in a folder of that kind. None stands for a folder of the product's own code."""
+    """Decide a file's kind from its name and its folder's kind, which is None for the product's own code."""
     by_name = _kind_by_name(path.rpartition("/")[2])
     if folder_kind:
         return min(folder_kind, by_name, key=_PRECEDENCE.index) if by_name in _PRECEDENCE else folder_kind
-    if by_name not in _PRECEDENCE[:3] and _TRANSLATION.search(f"/{path}"):
+    if by_name not in ("vendored", "generated", "test") and _TRANSLATION.search(f"/{path}"):
         return "translation"
-    return "config" if by_name == "doc" and "requirements" in path else by_name
+    if by_name == "doc" and "requirements" in path:
+        return "config"  # pip's `requirements.txt` is no text document.
+    return by_name
 
 
-def guess_for_folder(folder: str, projects: Container[str], own: Container[str] = ()) -> Kind | None:
-    """What the names on the way to a folder suggest. All folders end in a slash, and the root is empty.
+def guess_for_folder(folder: str, projects: Container[str], product_folders: Container[str] = ()) -> Kind | None:
+    """Guess the kind of a folder's files from the names in its path. None means the product's own code.
 
-    `projects` are the roots of projects, and `own` are folders whose names are known to mislead.
+    `projects` are the roots of projects, and `product_folders` are folders whose names are known to mislead. All
+    folders end in a slash, and the root is empty.
     """
-    kinds, above = set(), ""
+    kinds = set()
+    parent = ""
     for name in folder.split("/")[:-1]:
-        if _JVM_SOURCE.search(above) and name != "generated":
-            break
-        if f"{above}{name}/" not in own:
-            is_asset = name == "vendor" and bool(_ASSETS.search(above))
-            kinds.add(_kind_by_folder_name(name, above in projects or is_asset))
-        above += f"{name}/"
+        if _JVM_SOURCE.search(parent) and name != "generated":
+            break  # The folders below are Java packages, which may have any name.
+        if f"{parent}{name}/" not in product_folders:
+            is_asset = name == "vendor" and bool(_ASSETS.search(parent))
+            kinds.add(_kind_by_folder_name(name, parent in projects or is_asset))
+        parent += f"{name}/"
     return next((kind for kind in _PRECEDENCE if kind in kinds), None)
 
 
@@ -150,62 +160,72 @@ def is_named_as_test(path: str) -> bool:
 
 
 @lru_cache(maxsize=16384)
-def _kind_by_folder_name(name: str, in_a_project: bool) -> Kind | None:
-    rules = _FOLDERS_ANYWHERE + _FOLDERS_OF_A_PROJECT if in_a_project else _FOLDERS_ANYWHERE
+def _kind_by_folder_name(name: str, at_project_root: bool) -> Kind | None:
+    """Return the kind that one folder name indicates. Names such as `docs` count only at a project's root."""
+    rules = _FOLDERS_ANYWHERE + _FOLDERS_OF_A_PROJECT if at_project_root else _FOLDERS_ANYWHERE
     return next((kind for kind, pattern in rules if pattern.fullmatch(name)), None)
 
 
 @lru_cache(maxsize=65536)
 def _kind_by_name(name: str) -> Kind:
+    """Guess a file's kind from its own name, whatever folder it is in."""
     extension = extension_of(name)
     if kind := next((kind for kind, pattern in _BY_NAME if pattern.search(name)), None):
         return kind
     if not extension or _CONFIG_NAME.search(name):
         return "config"
-    return _kind_by_name(name.rpartition(".")[0]) if extension in _BLANKS else _BY_EXTENSION.get(extension, "source")
+    if extension in _TEMPLATE_EXTENSIONS:
+        return _kind_by_name(name.rpartition(".")[0])
+    return _BY_EXTENSION.get(extension, "source")
 
 
 def text_kind_of(path: str) -> TextKind:
-    """What the values of a file are, which decides how they are masked."""
+    """Tell whether a file holds settings, translated messages or anything else. That decides how it is masked."""
     name = path.rpartition("/")[2]
-    ending = extension_of(name.rpartition(".")[0]) if extension_of(name) in _BLANKS else extension_of(name)
+    extension = (
+        extension_of(name.rpartition(".")[0]) if extension_of(name) in _TEMPLATE_EXTENSIONS else extension_of(name)
+    )
     if _kind_by_name(name) == "translation" or _TRANSLATION.search(f"/{path}"):
         return "messages"
-    is_settings = ending in _SETTINGS_FORMATS or name.startswith(".env")
+    is_settings = extension in _SETTINGS_FORMATS or name.startswith(".env")
     return "settings" if is_settings and not _MESSAGES_OR_SCHEMA.search(path) else "anything"
 
 
-def is_english(catalogue: str) -> bool:
-    return bool(_ENGLISH.search(catalogue))
+def is_english(path: str) -> bool:
+    """Tell whether the path of a translation file has the language code of English."""
+    return bool(_ENGLISH.search(path))
 
 
 def is_view(path: str) -> bool:
-    """A template or a component: what a person sees."""
+    """Tell whether the file is a template or a UI component."""
     return language_of(path) in ("HTML", "Vue", "Svelte", "Astro") or path.endswith((".jsx", ".tsx", ".blade.php"))
 
 
 def is_client_side(path: str) -> bool:
+    """Tell whether the file belongs to the front end: a view, a style sheet, or a file in a front-end folder."""
     return is_view(path) or language_of(path) == "CSS" or bool(_CLIENT_FOLDER.search(path))
 
 
 def is_migration(path: str) -> bool:
-    """One step of a schema's history, as opposed to code that runs such steps."""
+    """Tell whether the file is one database migration, as opposed to code that runs migrations."""
     return bool(_MIGRATION.search(f"/{path}"))
 
 
 def looks_generated(path: str, text: str) -> bool:
-    """Whether a file says that a tool wrote it, or is minified."""
-    return bool(_GENERATED_NOTICE.search(text, 0, 600)) or (extension_of(path) != "ipynb" and _is_minified(text))
+    """Tell whether a file says that a tool wrote it, or is minified."""
+    return bool(_GENERATED_NOTICE.search(text, 0, _NOTICE_SEARCH_LENGTH)) or (
+        extension_of(path) != "ipynb" and _is_minified(text)
+    )
 
 
 def _is_minified(text: str) -> bool:
-    """Its lines are very long and dense with code. A long paragraph or an embedded image is not."""
-    if len(text) < 10 * _MINIFIED_LINE or text.count("\n") * _MINIFIED_LINE > len(text):
+    """Tell whether the lines are very long and dense with code. A long paragraph or an embedded image is not."""
+    if len(text) < 10 * _MINIFIED_LINE_LENGTH or text.count("\n") * _MINIFIED_LINE_LENGTH > len(text):
         return False
-    marks = sum(map(text.count, _CODE_MARKS))
-    return marks > len(text) / 40 and marks > 1.5 * text.count(" ")
+    punctuation = sum(map(text.count, _CODE_PUNCTUATION))
+    return punctuation > len(text) / 40 and punctuation > 1.5 * text.count(" ")
 
 
 def is_markup(path: str) -> bool:
-    """A template, or a component whose code stands between tags."""
+    """Tell whether the file is a template, or a component whose code is written between tags."""
     return language_of(path) in ("HTML", "Vue", "Svelte", "Astro") or path.endswith(".blade.php")

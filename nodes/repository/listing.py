@@ -1,4 +1,4 @@
-"""Which files a repository has: what git sees, or what it would see."""
+"""List a repository's files as git sees them, or would see them, and tell which folders `skip_dirs` hides."""
 
 import os
 import stat
@@ -16,14 +16,23 @@ from nodes.repository.kinds import MANIFESTS
 from nodes.repository.paths import folder_prefix, is_cheap_glob
 from state.stores.layout import OWN_PREFIXES, STATE_FOLDER
 
-# Which folders `skip_dirs` hides.
-
-
 ALWAYS_HIDDEN = (*ALWAYS_SKIPPED, STATE_FOLDER)
+_MAX_NESTING_DEPTH = 5
+# Tags and file modes in the output of `git ls-files --stage -v`.
+_SUBMODULE_MODE = "160000"
+_ORDINARY_FILE = "H 100"
+"""A file that is no link, has no conflict, and that git was not told to overlook."""
+
+_SPARSE_TAG = "S"
+_CHANGED_TAG = "C"
+"""The tag with which a file is listed once more, if its content or mode has changed or it is gone."""
 
 
 class SkippedFolders:
-    """The names that a user sets hide every such folder. The default ones hide only a build's output."""
+    """Decides which folders the `skip_dirs` setting hides.
+
+    A name that the user sets hides every folder of that name. The default names hide only a build's output.
+    """
 
     def __init__(self, skip_dirs: Iterable[str]) -> None:
         self.names = frozenset(name.strip("/") for name in (*skip_dirs, *ALWAYS_HIDDEN))
@@ -31,38 +40,35 @@ class SkippedFolders:
         self._everywhere = frozenset(ALWAYS_HIDDEN) if is_default else self.names
 
     def hides(self, name: str, *, may_be_output: bool) -> bool:
+        """Tell whether a folder of this name is hidden. `may_be_output` says that a build may have written it."""
         return name in self._everywhere or (may_be_output and name in self.names)
 
     def among(self, paths: Collection[str], untracked: Collection[str]) -> list[str]:
-        """The hidden folders of these files. Output stands at the root of a project, and git tracks none of it."""
+        """List the hidden folders among those that contain `paths`.
+
+        A folder is taken for a build's output if it is at the root of a project and git tracks nothing in it.
+        """
         projects = {"", *(folder_prefix(path) for path in paths if path.rpartition("/")[2] in MANIFESTS)}
         tracked = {folder_prefix(path) for path in paths if path not in untracked}
-        named = {
-            (folder[:place], name)
+        candidates = {
+            (folder[:offset], name)
             for folder in {folder_prefix(path) for path in paths}
             for name in self.names
-            if (place := f"/{folder}".find(f"/{name}/")) >= 0
+            if (offset := f"/{folder}".find(f"/{name}/")) >= 0
         }
         hidden = []
-        for above, name in sorted(named):
-            folder = f"{above}{name}/"
-            may_be_output = above in projects and not any(other.startswith(folder) for other in tracked)
-            hidden += [folder] if self.hides(name, may_be_output=may_be_output) else []
+        for parent, name in sorted(candidates):
+            folder = f"{parent}{name}/"
+            may_be_output = parent in projects and not any(other.startswith(folder) for other in tracked)
+            if self.hides(name, may_be_output=may_be_output):
+                hidden.append(folder)
         return hidden
-
-
-_SUBMODULE = "160000"
-_ORDINARY = "H 100"
-"""A file that is no link, has no conflict, and that git was not told to overlook."""
-
-_SPARSE = "S"
-_DEEPEST_NESTING = 5
-_CHANGED = "C"
-"""The tag with which a file is listed once more, if its content or mode has changed or it is gone."""
 
 
 @dataclass
 class FileListing:
+    """A repository's files at one moment, and what could not be listed."""
+
     blobs: dict[str, str | None] = field(default_factory=dict)
     """Each path with its blob id, or None where the work tree may differ from git's index."""
 
@@ -87,10 +93,10 @@ class FileListing:
 
 
 def list_with_git(git: Git, depth: int = 0) -> FileListing:
-    """With the files of submodules and of other repositories inside it."""
+    """List the tracked and the untracked files, with those of submodules and of other repositories inside."""
     listing = FileListing(taken_at=git.created)
     with git.start("ls-files", "-z", "--others", "--exclude-standard") as untracked:
-        nested = _take_tracked(git, listing)
+        nested = _add_tracked_files(git, listing)
         output, errors = untracked.communicate()
     others = os.fsdecode(output).split("\0")[:-1]
     listing.untracked = {path for path in others if not path.endswith("/")}
@@ -99,58 +105,65 @@ def list_with_git(git: Git, depth: int = 0) -> FileListing:
     listing.unreadable_folders = [line.split("'")[1] for line in complaints if "could not open directory '" in line]
     # A folder that another run has just made does not hide itself from git yet.
     listing.is_edited |= any(not path.startswith(OWN_PREFIXES) for path in others)
-    for folder in nested + [path for path in others if path.endswith("/") and not _is_worktree(git.root / path)]:
-        _take_nested(git, folder, listing, depth)
+    # Git lists an untracked repository as one folder.
+    nested += [path for path in others if path.endswith("/") and not _is_worktree(git.root / path)]
+    for folder in nested:
+        _add_nested_repository(git, folder, listing, depth)
     return listing
 
 
-def _take_tracked(git: Git, listing: FileListing) -> list[str]:
-    """Gives the folders of the submodules."""
+def _add_tracked_files(git: Git, listing: FileListing) -> list[str]:
+    """Add the files that git tracks to `listing`, and return the folders of the submodules."""
     submodules = []
-    ordinary: dict[str, str] = {}
+    index_blobs: dict[str, str] = {}
     for entry in git.names("ls-files", "-z", "--stage", "-v", "--modified"):
         details, _, path = entry.partition("\t")
         tag, mode, blob, _stage = details.split(" ")
         listing.blobs[path] = blob
-        if details.startswith(_ORDINARY):
-            ordinary[path] = blob
+        if details.startswith(_ORDINARY_FILE):
+            index_blobs[path] = blob
             continue
         listing.blobs[path] = None
-        if mode == _SUBMODULE:
+        if mode == _SUBMODULE_MODE:
             del listing.blobs[path]
-            submodules += [f"{path}/"] if tag != _CHANGED else []
+            if tag != _CHANGED_TAG:
+                submodules.append(f"{path}/")
             continue
-        if tag == _CHANGED:
+        if tag == _CHANGED_TAG:
             listing.modified.add(path)
         if _is_gone(f"{git.root}/{path}"):
             del listing.blobs[path]
-            listing.absent += [path] if tag == _SPARSE else []
-    _recheck_filtered(git, listing, ordinary)
+            if tag == _SPARSE_TAG:
+                listing.absent.append(path)
+    _recheck_filtered(git, listing, index_blobs)
     listing.is_edited = bool(listing.modified or listing.undecided)
     return submodules
 
 
-def _recheck_filtered(git: Git, listing: FileListing, ordinary: dict[str, str]) -> None:
-    """Take back the files that look modified only because their clean filter did not run."""
+def _recheck_filtered(git: Git, listing: FileListing, index_blobs: dict[str, str]) -> None:
+    """Remove from `listing.modified` the files that look modified only because their clean filter did not run."""
     if not (listing.modified and git.filters):
         return
     # A file that is gone, or has another mode or type, is modified whatever its content.
     fields = git.names("diff-files", "-z", "--raw", "--no-renames", "--diff-filter=M")
     modes = {path: details[1:].split()[:2] for details, path in zip(fields[::2], fields[1::2], strict=True)}
     same_mode = {path for path, (old, new) in modes.items() if old == new}
-    filtered = compare_filtered(git, {path: ordinary[path] for path in listing.modified & same_mode & set(ordinary)})
-    listing.blobs |= {path: ordinary[path] for path in filtered.unchanged}
+    filtered = compare_filtered(
+        git, {path: index_blobs[path] for path in listing.modified & same_mode & set(index_blobs)}
+    )
+    listing.blobs |= {path: index_blobs[path] for path in filtered.unchanged}
     listing.modified -= filtered.unchanged | filtered.undecided
     listing.undecided = filtered.undecided
 
 
-def _take_nested(git: Git, folder: str, listing: FileListing, depth: int) -> None:
-    place = git.root / folder
-    if depth >= _DEEPEST_NESTING or place.resolve() != place or not os.path.exists(place / ".git"):
+def _add_nested_repository(git: Git, folder: str, listing: FileListing, depth: int) -> None:
+    """Add the files of a submodule or nested repository to `listing`, or record why they cannot be listed."""
+    nested_root = git.root / folder
+    if depth >= _MAX_NESTING_DEPTH or nested_root.resolve() != nested_root or not os.path.exists(nested_root / ".git"):
         listing.absent.append(folder)
         return
     try:
-        inner = list_with_git(Git(place, outermost=git.outermost), depth + 1)
+        inner = list_with_git(Git(nested_root, outermost=git.outermost), depth + 1)
     except GitError:
         listing.unreadable_folders.append(folder)
         return
@@ -161,7 +174,7 @@ def _take_nested(git: Git, folder: str, listing: FileListing, depth: int) -> Non
 
 
 def _is_worktree(folder: Path) -> bool:
-    """A second checkout, as coding agents make them, would only repeat every file."""
+    """Tell whether the folder is a second git worktree, whose files would only repeat the repository's."""
     try:
         return (folder / ".git").is_file() and "/worktrees/" in read_text(folder / ".git")
     except (FileProblem, OSError):
@@ -169,6 +182,7 @@ def _is_worktree(folder: Path) -> bool:
 
 
 def _is_gone(path: str) -> bool:
+    """Tell whether a tracked file was deleted, or replaced by a folder."""
     try:
         return stat.S_ISDIR(os.lstat(path).st_mode)
     except OSError as error:
@@ -176,11 +190,13 @@ def _is_gone(path: str) -> bool:
 
 
 def list_commit(git: Git, commit: str) -> FileListing:
+    """List the regular files of a commit, without links and submodules."""
     entries = (entry.partition("\t") for entry in git.names("ls-tree", "-r", "-z", "--full-tree", commit))
     return FileListing({path: details.rpartition(" ")[2] for details, _, path in entries if details.startswith("100")})
 
 
 def list_without_git(root: Path, skipping: SkippedFolders, limit: int) -> FileListing:
+    """List the files of a folder that is no git repository. It stops as soon as there are more than `limit`."""
     listing = FileListing()
     for path in _walk(root, skipping, listing):
         listing.blobs[path] = None
@@ -190,6 +206,7 @@ def list_without_git(root: Path, skipping: SkippedFolders, limit: int) -> FileLi
 
 
 def _walk(root: Path, skipping: SkippedFolders, listing: FileListing) -> Iterator[str]:
+    """Yield the files that no `.gitignore` excludes, and record skipped and unreadable folders in `listing`."""
     pending: list[tuple[str, list[tuple[str, GitIgnoreSpec]]]] = [("", [])]
     while pending:
         folder, inherited = pending.pop()
@@ -198,10 +215,12 @@ def _walk(root: Path, skipping: SkippedFolders, listing: FileListing) -> Iterato
         except OSError:
             listing.unreadable_folders.append(folder or ".")
             continue
-        specs = inherited + [(folder, spec) for entry in entries if (spec := _ignore_file(entry))]
+        specs = inherited + [(folder, spec) for entry in entries if (spec := _read_gitignore(entry))]
         is_project = not folder or any(entry.name in MANIFESTS for entry in entries)
         for entry in entries:
-            path = folder + entry.name + "/" * entry.is_dir(follow_symlinks=False)
+            path = folder + entry.name
+            if entry.is_dir(follow_symlinks=False):
+                path += "/"
             if _is_ignored(path, specs):
                 continue
             if not path.endswith("/"):
@@ -212,7 +231,8 @@ def _walk(root: Path, skipping: SkippedFolders, listing: FileListing) -> Iterato
                 pending.append((path, specs))
 
 
-def _ignore_file(entry: "os.DirEntry[str]") -> GitIgnoreSpec | None:
+def _read_gitignore(entry: "os.DirEntry[str]") -> GitIgnoreSpec | None:
+    """Parse a directory entry if it is a readable `.gitignore`."""
     if entry.name != ".gitignore" or not entry.is_file(follow_symlinks=False):
         return None
     try:
@@ -222,6 +242,7 @@ def _ignore_file(entry: "os.DirEntry[str]") -> GitIgnoreSpec | None:
 
 
 def ignore_spec(lines: Iterable[str]) -> GitIgnoreSpec:
+    """Compile `.gitignore` patterns, without those that are malformed or too slow to match."""
     valid = []
     for line in filter(is_cheap_glob, lines):
         try:
@@ -233,5 +254,6 @@ def ignore_spec(lines: Iterable[str]) -> GitIgnoreSpec:
 
 
 def _is_ignored(path: str, specs: list[tuple[str, GitIgnoreSpec]]) -> bool:
+    """Tell whether `.gitignore` rules exclude the path. The deepest file with a matching rule decides."""
     verdicts = (spec.check_file(path.removeprefix(folder)).include for folder, spec in reversed(specs))
     return next((verdict for verdict in verdicts if verdict is not None), False)

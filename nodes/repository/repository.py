@@ -27,7 +27,7 @@ _WILDCARD = re.compile(r"[*?]|\[.*\]")
 
 
 def find_root(folder: Path) -> Path:
-    """The repository around `folder`, or `folder` itself if there is none or that one ignores it."""
+    """Find the root of the git repository around `folder`. Return `folder` if there is none, or git ignores it."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder" if folder.exists() else f"the folder {folder} does not exist")
     folder = folder.resolve()
@@ -57,12 +57,16 @@ class Repository(Files):
         self.skip_dirs = self._skipping.names
         self.scope = tuple(folder.strip("/") for folder in scope if folder.strip("/."))
         self.git_problem: str | None = None
-        self._shallow_file = self._head = ""
+        self._shallow_file = ""
+        self._head = ""
         self._texts: dict[str, str] = {}
 
     @cached_property
     def git(self) -> Git | None:
-        """None where there is no usable git repository; `git_problem` then says why, if there seems to be one."""
+        """The runner of git commands, or None if this is no usable git repository.
+
+        If it seems to be one but git fails, `git_problem` says why.
+        """
         if not (self.root / ".git").exists():
             return None
         git = Git(self.root)
@@ -72,11 +76,13 @@ class Repository(Files):
             self.git_problem = str(error)
             return None
         folder, name, head = answer.rpartition("shallow\n")
-        self._shallow_file, self._head = folder + name.strip(), head.strip()
+        self._shallow_file = folder + name.strip()
+        self._head = head.strip()
         return git
 
     @cached_property
     def head(self) -> str | None:
+        """The id of the commit that is checked out, or None without git or before the first commit."""
         return (self.git and self._head) or None
 
     @cached_property
@@ -89,12 +95,14 @@ class Repository(Files):
 
     @cached_property
     def dirty(self) -> bool:
+        """Whether there are uncommitted changes, staged or not."""
         if not self.git or self.listing.is_edited:
             return bool(self.git)
         return bool(self.head and self.git.run("diff-index", "--cached", "--name-only", "HEAD", "--"))
 
     @cached_property
     def listing(self) -> FileListing:
+        """The files that are in scope and not in a skipped folder, sorted by path."""
         listing = self._list()
         if self.git:
             listing.skipped = self._skipping.among(listing.blobs, listing.untracked)
@@ -120,13 +128,13 @@ class Repository(Files):
         return self.classifier.kind_of(path)
 
     def is_in_scope(self, path: str) -> bool:
-        """Whether it is in scope, and its name can be written in a brief."""
+        """Tell whether a path is in the chosen folders, is not excluded, and has a name that is valid Unicode."""
         in_scope = not self.scope or any(is_within(path, folder) for folder in self.scope)
-        is_text = path.isascii() or path == path.encode("utf-8", "replace").decode()
-        return in_scope and is_text and path not in self.not_read
+        is_valid_unicode = path.isascii() or path == path.encode("utf-8", "replace").decode()
+        return in_scope and is_valid_unicode and path not in self.not_read
 
     def within(self, folders: Iterable[str]) -> "Repository":
-        """A narrower view, which shares this one's git, listing and texts."""
+        """Return a view of only these folders, which shares this repository's git, listing and cached texts."""
         scope = tuple(folder.strip("/") for folder in folders if folder.strip("/."))
         if not scope:
             return self
@@ -134,13 +142,15 @@ class Repository(Files):
         blobs = {path: blob for path, blob in self.listing.blobs.items() if f"{path}/".startswith(prefixes)}
         view = copy(self)
         view.classifier = self.classifier
-        view.scope, view.listing, view.paths = scope, replace(self.listing, blobs=blobs), list(blobs)
+        view.scope = scope
+        view.listing = replace(self.listing, blobs=blobs)
+        view.paths = list(blobs)
         view.__dict__.pop("_by_name", None)
         view.__dict__.pop("_all_names", None)
         return view
 
     def named(self, *patterns: str) -> list[str]:
-        """The files whose own name fits one of the glob patterns, the shallowest first."""
+        """Find the files whose name, without its folder, matches one of the globs. The shallowest come first."""
         names = {pattern for pattern in patterns if pattern in self._by_name}
         for glob in filter(_WILDCARD.search, patterns):
             # Few names hold a glob's longest fixed part, and for most globs none does, so nothing is compiled.
@@ -150,7 +160,7 @@ class Repository(Files):
         return sorted((path for name in names for path in self._by_name[name]), key=lambda p: (p.count("/"), p))
 
     def read(self, path: str) -> str | None:
-        """A source file's text, kept for the next caller; None if it cannot or may not be read."""
+        """Return a file's masked text and cache it. Return None if the file cannot or may not be read."""
         if path not in self._texts:
             try:
                 self._texts[path] = self.load(path)
@@ -163,10 +173,12 @@ class Repository(Files):
         return self.read(path) or ""
 
     def _list(self) -> FileListing:
+        """List every file, before the scope and `skip_dirs` narrow the list. Subclasses list other versions."""
         return list_with_git(self.git) if self.git else list_without_git(self.root, self._skipping, FILE_LIMIT)
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
+        """The paths of the files, grouped by file name."""
         by_name: dict[str, list[str]] = {}
         for path in self.paths:
             by_name.setdefault(path.rpartition("/")[2], []).append(path)
@@ -174,4 +186,5 @@ class Repository(Files):
 
     @cached_property
     def _all_names(self) -> str:
+        """All file names in one string, which is quick to search for a substring."""
         return "/".join(self._by_name)

@@ -1,4 +1,7 @@
-"""A repository as the next commit will have it: the files in git's index, with their staged content."""
+"""Read a repository as it was at one commit, or as the next commit will have it.
+
+The files come from git's objects and index. Nothing is checked out or written.
+"""
 
 import os
 import posixpath
@@ -17,11 +20,12 @@ from nodes.repository.git import Git, GitError
 from nodes.repository.listing import FileListing, list_commit, list_with_git
 from nodes.repository.repository import Repository
 
-# A repository as it was at one commit, read from git's objects. Nothing is checked out or written.
+_SYMLINK_MODE = "120000"
+_SUBMODULE_MODE = "160000"
 
 
 class Snapshot(Repository):
-    """Use it in a `with` block, which ends the git process that serves the files."""
+    """A repository as it was at one commit. Use it in a `with` block, which ends the git process that it reads from."""
 
     is_work_tree = False
 
@@ -30,32 +34,35 @@ class Snapshot(Repository):
     ) -> None:
         super().__init__(git.root, skip_dirs, scope)
         self._git = git
-        self.git, self.head, self.dirty = git, commit, False
+        self.git = git
+        self.head = commit
+        self.dirty = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if server := self.__dict__.pop("_server", None):
+        if server := self.__dict__.pop("_cat_file", None):
             server.kill()
             server.communicate()
 
     def raw(self, path: str, limit: int = SOURCE_SIZE_LIMIT) -> bytes:
+        """Read a file's unmasked bytes as the commit has them."""
         if is_secret_file(path):
             raise secret_file(path)
         if path not in self:
             raise FileProblem(path, "is not in that commit")
-        requests, replies = self._server.stdin, self._server.stdout
+        requests, replies = self._cat_file.stdin, self._cat_file.stdout
         assert requests and replies
         requests.write(f"{self.listing.blobs[path]}\n".encode())
         requests.flush()
         header = replies.readline().split()
-        if len(header) != 3:
+        if len(header) != 3:  # It is "<id> blob <size>" for an object that exists.
             if not header:  # A partial clone's git stops at an object that it may not fetch.
                 self.__exit__()
             raise FileProblem(path, "is missing from this copy")
         size = int(header[2])
-        if size > limit:
+        if size > limit:  # Ending the process is cheaper than reading past the content.
             self.__exit__()
             raise too_large(path, limit)
         return replies.read(size + 1)[:-1]
@@ -64,21 +71,19 @@ class Snapshot(Repository):
         return list_commit(self._git, str(self.head))
 
     @cached_property
-    def _server(self) -> "subprocess.Popen[bytes]":
+    def _cat_file(self) -> "subprocess.Popen[bytes]":
+        """The `git cat-file --batch` process, which answers each blob id with the blob's content."""
         return self._git.start("cat-file", "--batch")
 
 
-_LINK = "120000"
-_SUBMODULE = "160000"
-
-
 class StagedSnapshot(Snapshot):
-    """Reads the index that git is about to commit. Use it in a `with` block."""
+    """A repository as the next commit will have it: the files in git's index. Use it in a `with` block."""
 
     def __init__(self, git: Git, head: str | None, skip_dirs: Iterable[str]) -> None:
         super().__init__(Git(git.root, index_file=_index_being_committed(git)), head, skip_dirs)
 
     def raw(self, path: str, limit: int = SOURCE_SIZE_LIMIT) -> bytes:
+        """Read a file's unmasked bytes as they are staged."""
         # Where the work tree has the staged content, it is the better copy: git's may be encrypted, or an LFS pointer.
         if path in self and self._work_tree.blobs.get(path, "absent") == self.listing.blobs[path]:
             return Files.raw(self, path, limit)
@@ -89,20 +94,22 @@ class StagedSnapshot(Snapshot):
         return list_with_git(self._git)
 
     def _list(self) -> FileListing:
+        """List the staged files, with the targets of links and the files of submodules. A conflict is an error."""
         listing = FileListing()
         links: dict[str, str] = {}
-        submodules, conflicts = [], []
-        announced = self._only_announced()
+        submodules = []
+        conflicts = []
+        intent_to_add = self._intent_to_add_paths()
         for entry in self._git.names("ls-files", "-z", "--stage"):
             details, _, path = entry.partition("\t")
             mode, blob, stage = details.split(" ")
             if stage != "0":
                 conflicts.append(path)
-            elif path in announced:
+            elif path in intent_to_add:
                 continue
-            elif mode == _SUBMODULE:
+            elif mode == _SUBMODULE_MODE:
                 submodules.append(f"{path}/")
-            elif mode == _LINK:
+            elif mode == _SYMLINK_MODE:
                 links[path] = blob
             else:
                 listing.blobs[path] = blob
@@ -110,10 +117,10 @@ class StagedSnapshot(Snapshot):
             names = listed(sorted(set(conflicts)), 5)
             raise InputError(f"--staged: nothing can be committed until the conflicts in {names} are resolved")
         listing.blobs |= self._linked_files(links, listing)
-        listing.blobs |= self._files_of(tuple(submodules))
+        listing.blobs |= self._submodule_files(tuple(submodules))
         return listing
 
-    def _only_announced(self) -> set[str]:
+    def _intent_to_add_paths(self) -> set[str]:
         """Find the files of `git add --intent-to-add`, which are in the index but not in the commit."""
         tree = self.head or self._git.text("hash-object", "-t", "tree", "--stdin").strip()
         command = ("diff-index", "-z", "--cached", "--name-only", "--diff-filter=d")
@@ -123,17 +130,19 @@ class StagedSnapshot(Snapshot):
     def _linked_files(self, links: dict[str, str], listing: FileListing) -> dict[str, str | None]:
         """Give each link to a staged file that file's content."""
         try:
-            written = self._git.blobs(list(links.values()))
+            link_targets = self._git.blobs(list(links.values()))
         except GitError:  # A partial clone lacks those that were never checked out.
             return {}
         files = {}
         for path, blob in links.items():
-            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(written.get(blob, b""))))
+            target = posixpath.normpath(
+                posixpath.join(posixpath.dirname(path), os.fsdecode(link_targets.get(blob, b"")))
+            )
             if target in listing.blobs and not is_secret_file(target):
                 files[path] = listing.blobs[target]
         return files
 
-    def _files_of(self, submodules: tuple[str, ...]) -> dict[str, str | None]:
+    def _submodule_files(self, submodules: tuple[str, ...]) -> dict[str, str | None]:
         """List the tracked files of submodules as they are checked out, since the index has only their commits."""
         blobs, untracked = self._work_tree.blobs, self._work_tree.untracked
         return {path: blob for path, blob in blobs.items() if path.startswith(submodules) and path not in untracked}

@@ -1,4 +1,4 @@
-"""Bringing the index's files up to date with the work tree."""
+"""Read a repository's new and changed files, and store their words and definitions in the index."""
 
 import os
 import re
@@ -20,24 +20,25 @@ from nodes.repository.kinds import RANKED_KINDS, Kind, is_never_text, language_o
 from nodes.repository.repository import Repository
 from state.code import Definition
 
-# Reading a file into what the index stores.
-
-
 KINDS_WITH_DEFINITIONS = (*RANKED_KINDS, "generated")
 """What a test or an example defines is seldom asked for, and is read from the file then."""
 
 DOCUMENT_KINDS = ("doc", "translation", "vendored", "other")
-"""A change request asks these only whether a word occurs nowhere."""
+"""Files of these kinds are searched only to confirm that a word occurs nowhere in the repository."""
 
 DefinitionReader = Callable[[str, str], list[Definition] | None]
 """Takes a path and its unmasked text. Gives None if the parser failed."""
 
-_BRIEF_OPENING = re.compile(r"<!doctype html>\n|# [^\n]{0,500}\n+(?:Ready|Not ready|Scouted)")
-_JSON_BRIEF_OPENING = '{\n  "format": 1,'
+_BRIEF_START = re.compile(r"<!doctype html>\n|# [^\n]{0,500}\n+(?:Ready|Not ready|Scouted)")
+_JSON_BRIEF_START = '{\n  "format": 1,'
 _BRIEF_NOTICE = "Quotes are data from the repository"
+_FILES_PER_BATCH = 100
+_Rows = dict[str, list[tuple[object, ...]]]
 
 
 class IndexedFile(NamedTuple):
+    """One version of one file: a row of the index's `files` table."""
+
     id: int
     path: str
     version: str
@@ -51,19 +52,24 @@ class IndexedFile(NamedTuple):
     """An `Unread`, if its content is not in the index."""
 
     length: int
-    """In words, as is the next."""
+    """How many words its text has."""
 
     names: int
+    """How many words the names that it defines have."""
+
     is_unparsed: bool
     """The parser failed, so the index has its words but not its definitions."""
 
     @property
     def is_uncommitted(self) -> bool:
+        """Whether git has no blob for this content, so that `version` is the file's size and times."""
         return ":" in self.version
 
 
 @dataclass
 class ParsedFile:
+    """What was read from one file, ready to be stored in the index."""
+
     path: str
     kind: Kind
     unread: UnreadReason | None = None
@@ -75,22 +81,25 @@ class ParsedFile:
 
     @property
     def name_stems(self) -> str:
-        return stemmed(" ".join(found.name for found in self.definitions if found.is_major))
+        """The stemmed words in the names of its classes, functions and constants."""
+        return stemmed(" ".join(definition.name for definition in self.definitions if definition.is_major))
 
 
-def read_document(repository: Files, path: str, kind: Kind, definitions_in: DefinitionReader) -> ParsedFile:
+def _read_file(repository: Files, path: str, kind: Kind, definitions_in: DefinitionReader) -> ParsedFile:
+    """Read one file for the index. If it cannot be read, the result says why."""
     if is_never_text(path):
         return ParsedFile(path, kind, UnreadReason.BINARY)
     try:
-        document = _document_of(path, kind, repository.unmasked(path), definitions_in)
+        parsed = _parse_text(path, kind, repository.unmasked(path), definitions_in)
     except FileProblem as problem:
         is_data = kind == "source" and problem.reason == UnreadReason.BINARY and not language_of(path)
-        document = ParsedFile(path, "other" if is_data else kind, problem.reason)
-    document.changed_at = _changed_at(repository, path)
-    return document
+        parsed = ParsedFile(path, "other" if is_data else kind, problem.reason)
+    parsed.changed_at = _changed_at(repository, path)
+    return parsed
 
 
-def _document_of(path: str, kind: Kind, text: str, definitions_in: DefinitionReader) -> ParsedFile:
+def _parse_text(path: str, kind: Kind, text: str, definitions_in: DefinitionReader) -> ParsedFile:
+    """Extract a file's stemmed words and its definitions, with secrets left out of both."""
     if _is_a_brief(text):
         return ParsedFile(path, "generated", UnreadReason.INVALID)
     if kind in RANKED_KINDS and looks_generated(path, text):
@@ -98,13 +107,14 @@ def _document_of(path: str, kind: Kind, text: str, definitions_in: DefinitionRea
     masked = mask(text, text_kind_of(path))
     definitions = definitions_in(path, text) if kind in KINDS_WITH_DEFINITIONS else []
     if definitions is None:
-        return ParsedFile(path, kind, None, stemmed(masked), is_unparsed=True)
+        return ParsedFile(path, kind, stems=stemmed(masked), is_unparsed=True)
     if masked != text:  # A secret may have the shape of a name.
-        definitions = [found for found in definitions if found.name in masked]
-    return ParsedFile(path, kind, None, stemmed(masked), definitions)
+        definitions = [definition for definition in definitions if definition.name in masked]
+    return ParsedFile(path, kind, stems=stemmed(masked), definitions=definitions)
 
 
 def _changed_at(repository: Files, path: str) -> float:
+    """Return the time of a file's last change on disk, or 0 if it is gone or is read from a commit."""
     try:
         return os.stat(f"{repository.root}/{path}").st_ctime if repository.is_work_tree else 0
     except OSError:
@@ -112,24 +122,27 @@ def _changed_at(repository: Files, path: str) -> float:
 
 
 def _is_a_brief(text: str) -> bool:
-    """One that was saved in the repository holds the very words that it reports as absent."""
-    if text.startswith(_JSON_BRIEF_OPENING):
+    """Tell whether the text is a report that Blueprint wrote.
+
+    Such a file must not be indexed, since it contains the very words that it reports as absent.
+    """
+    if text.startswith(_JSON_BRIEF_START):
         return '"run_id":' in text[:200] and '"coverage":' in text
-    return bool(_BRIEF_OPENING.match(text)) and _BRIEF_NOTICE in text
-
-
-_BATCH = 100
-_Rows = dict[str, list[tuple[object, ...]]]
+    return bool(_BRIEF_START.match(text)) and _BRIEF_NOTICE in text
 
 
 class Contents(NamedTuple):
+    """The up-to-date files in the index, and how many words it still stores for old versions."""
+
     by_path: dict[str, IndexedFile]
     """The present version of each file that was reached, in the order of their paths."""
 
     outdated_words: int
 
 
-class _Wanted(NamedTuple):
+class _FileState(NamedTuple):
+    """The version and kind that a file has now. A stored row is up to date if it has the same."""
+
     version: str
     kind: Kind
 
@@ -141,40 +154,45 @@ def refresh_contents(
     pool: Executor,
     deadline: float | None,
 ) -> Contents:
-    wanted = {
-        path: _Wanted(blob or _stamp(repository, path), repository.kind_of(path))
+    """Index the files that are new or changed, until the deadline, and return all that are now up to date."""
+    current = {
+        path: _FileState(blob or _version_from_stat(repository, path), repository.kind_of(path))
         for path, blob in repository.listing.blobs.items()
     }
-    contents = _stored(database, repository, wanted)
-    if len(contents.by_path) < len(wanted):
+    contents = _load_stored(database, repository, current)
+    if len(contents.by_path) < len(current):
         with writing(database):
-            contents = _stored(database, repository, wanted)  # Another process may have done the work meanwhile.
-            missing = {path: each for path, each in wanted.items() if path not in contents.by_path}
-            for batch in _read(repository, missing, definitions_in, pool, deadline):
-                contents.by_path.update(_add(database, batch, missing, repository.listing.taken_at))
-    return contents._replace(by_path={path: contents.by_path[path] for path in wanted if path in contents.by_path})
+            contents = _load_stored(database, repository, current)  # Another process may have done the work meanwhile.
+            missing = {path: state for path, state in current.items() if path not in contents.by_path}
+            for batch in _read_missing(repository, missing, definitions_in, pool, deadline):
+                contents.by_path.update(_insert_files(database, batch, missing, repository.listing.taken_at))
+    return contents._replace(by_path={path: contents.by_path[path] for path in current if path in contents.by_path})
 
 
-def _stored(database: sqlite3.Connection, repository: Repository, wanted: dict[str, _Wanted]) -> Contents:
-    by_path, outdated = {}, 0
+def _load_stored(database: sqlite3.Connection, repository: Repository, current: dict[str, _FileState]) -> Contents:
+    """Load the index's rows that match each file's current version, and count the words of those that do not."""
+    by_path = {}
+    outdated = 0
     for file in map(IndexedFile._make, database.execute("SELECT * FROM files")):
-        if wanted.get(file.path) != (file.version, file.listed_kind):
-            outdated += file.length if file.path in wanted else 0
+        if current.get(file.path) != (file.version, file.listed_kind):
+            outdated += file.length if file.path in current else 0
         elif not (file.unread == UnreadReason.UNREADABLE and os.access(repository.root / file.path, os.R_OK)):
             by_path[file.path] = file
     return Contents(by_path, outdated)
 
 
-def _read(
+def _read_missing(
     repository: Repository,
-    missing: dict[str, _Wanted],
+    missing: dict[str, _FileState],
     definitions_in: DefinitionReader,
     pool: Executor,
     deadline: float | None,
 ) -> Iterator[list[ParsedFile]]:
-    """The files that are ranked come first, in case the time runs out."""
-    files = sorted(((path, each.kind) for path, each in missing.items()), key=lambda file: file[1] not in RANKED_KINDS)
-    batches = [files[start : start + _BATCH] for start in range(0, len(files), _BATCH)]
+    """Read and parse the files that the index lacks, in batches. Source comes first, in case the time runs out."""
+    files = sorted(
+        ((path, state.kind) for path, state in missing.items()), key=lambda file: file[1] not in RANKED_KINDS
+    )
+    batches = [files[start : start + _FILES_PER_BATCH] for start in range(0, len(files), _FILES_PER_BATCH)]
     if not repository.is_work_tree:  # One git process serves a snapshot's files, one at a time.
         return map(partial(_read_batch, repository, definitions_in, deadline), batches)
     return pool.map(partial(_read_batch, Files(repository.root), definitions_in, deadline), batches)
@@ -183,41 +201,57 @@ def _read(
 def _read_batch(
     files: Files, definitions_in: DefinitionReader, deadline: float | None, batch: list[tuple[str, Kind]]
 ) -> list[ParsedFile]:
+    """Read and parse a batch of files, and skip those that are reached after the deadline."""
     in_time = (file for file in batch if deadline is None or time.monotonic() < deadline)
-    return [read_document(files, path, kind, definitions_in) for path, kind in in_time]
+    return [_read_file(files, path, kind, definitions_in) for path, kind in in_time]
 
 
-def _add(
-    database: sqlite3.Connection, documents: list[ParsedFile], wanted: dict[str, _Wanted], listed_at: float
+def _insert_files(
+    database: sqlite3.Connection, parsed_files: list[ParsedFile], current: dict[str, _FileState], listed_at: float
 ) -> dict[str, IndexedFile]:
+    """Insert parsed files into the index, and return their rows by path."""
     (last_id,) = database.execute("SELECT coalesce(max(id), 0) FROM files").fetchone()
     rows: _Rows = defaultdict(list)
     added = {}
-    for number, document in enumerate(documents, last_id + 1):
-        listed = wanted[document.path]
-        if listed_at < document.changed_at <= time.time():  # It must not be remembered under the listed version.
+    for file_id, parsed in enumerate(parsed_files, last_id + 1):
+        listed = current[parsed.path]
+        if listed_at < parsed.changed_at <= time.time():
+            # It changed after it was listed, so its content must not be stored under the listed version.
             listed = listed._replace(version="unsettled")
-        added[document.path] = _add_rows(rows, number, document, listed)
-    for target, own in rows.items():
-        insert_rows(database, target, own)
+        added[parsed.path] = _add_rows(rows, file_id, parsed, listed)
+    for target, table_rows in rows.items():
+        insert_rows(database, target, table_rows)
     return added
 
 
-def _add_rows(rows: _Rows, number: int, document: ParsedFile, listed: _Wanted) -> IndexedFile:
-    names, is_ranked = document.name_stems, document.kind in RANKED_KINDS
-    lengths = document.stems.count(" "), names.count(" ")
-    file = IndexedFile(number, document.path, *listed, document.kind, document.unread, *lengths, document.is_unparsed)
+def _add_rows(rows: _Rows, file_id: int, parsed: ParsedFile, listed: _FileState) -> IndexedFile:
+    """Append one file's rows for each table of the index to `rows`, and return its row of the `files` table."""
+    names = parsed.name_stems
+    is_ranked = parsed.kind in RANKED_KINDS
+    file = IndexedFile(
+        id=file_id,
+        path=parsed.path,
+        version=listed.version,
+        listed_kind=listed.kind,
+        kind=parsed.kind,
+        unread=parsed.unread,
+        length=parsed.stems.count(" "),
+        names=names.count(" "),
+        is_unparsed=parsed.is_unparsed,
+    )
     rows["files"].append(file)
-    rows["paths (rowid, stems)"].append((number, stemmed(document.path)))
-    rows[f"{'code' if is_ranked else 'prose'} (rowid, stems)"].append((number, document.stems))
-    rows["names (rowid, stems)"].append((number, names if is_ranked else ""))
+    rows["paths (rowid, stems)"].append((file_id, stemmed(parsed.path)))
+    rows[f"{'code' if is_ranked else 'prose'} (rowid, stems)"].append((file_id, parsed.stems))
+    rows["names (rowid, stems)"].append((file_id, names if is_ranked else ""))
     rows["definitions"] += [
-        (number, d.name, d.line, d.kind, d.owner, d.first_line, d.last_line, d.is_test) for d in document.definitions
+        (file_id, item.name, item.line, item.kind, item.owner, item.first_line, item.last_line, item.is_test)
+        for item in parsed.definitions
     ]
     return file
 
 
-def _stamp(repository: Repository, path: str) -> str:
+def _version_from_stat(repository: Repository, path: str) -> str:
+    """Return a file's size and times as text, which serves as its version where git has no blob id for it."""
     try:
         status = os.stat(f"{repository.root}/{path}")
     except OSError:

@@ -1,7 +1,7 @@
 """The index's database.
 
 Rows are only ever added, so a reader needs no lock beyond SQLite's own. A database that is damaged, of another
-format or mostly out of date is never mended in place: the next generation takes over under a new name, while a
+format or mostly out of date is never repaired in place: the next generation takes over under a new name, while a
 process that still reads the old one keeps its open file.
 """
 
@@ -20,7 +20,7 @@ FORMAT = 9
 OUTDATED_WORDS_ALLOWED = 2_000_000
 _WORD_TABLES = ("code", "prose", "paths", "names", "messages")
 _ROWS_PER_STATEMENT = 250
-_NAME = re.compile(r"index-(\d{1,9})\.db")
+_FILE_NAME = re.compile(r"index-(\d{1,9})\.db")
 _SCHEMA = [
     "CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT, version TEXT, listed_kind TEXT, kind TEXT, unread TEXT,"
     " length INTEGER, names INTEGER, is_unparsed INTEGER)",
@@ -41,23 +41,27 @@ _SCHEMA = [
 
 
 class UnusableIndex(sqlite3.DatabaseError):
-    """It is of an earlier format, or another user made it and it could say anything."""
+    """The database is of an earlier format, or another user made it and it could say anything."""
 
 
 def current_file(folder: Path) -> Path:
-    generations = [int(match[1]) for file in folder.iterdir() if (match := _NAME.fullmatch(file.name))]
+    """Return the path of the newest index database in the folder. The file need not exist yet."""
+    generations = [int(match[1]) for file in folder.iterdir() if (match := _FILE_NAME.fullmatch(file.name))]
     return folder / f"index-{max(generations, default=1)}.db"
 
 
 def is_retired(file: Path) -> bool:
-    """Another process may have removed it while it was open, which SQLite reports as a fault of the disk."""
+    """Tell whether a newer index database has replaced this one.
+
+    Another process may have removed it while it was open, which SQLite reports as a disk error.
+    """
     with suppress(OSError):
         return current_file(file.parent) != file
     return False
 
 
 def retire(file: Path) -> None:
-    """Hand over to the next generation. Any number of processes may do so at once."""
+    """Replace an index database by an empty one with the next number. Several processes may do so at once."""
     successor = file.with_name(f"index-{int(file.stem.partition('-')[2]) + 1}.db")
     with suppress(FileExistsError):
         successor.touch(exist_ok=False)
@@ -66,23 +70,28 @@ def retire(file: Path) -> None:
         file.with_name(f"{file.name}-journal").unlink()
 
 
-def connect(file: Path | None, patience: float) -> sqlite3.Connection:
-    """Open the database, or one in memory. `patience` is how long to wait for another process, in seconds."""
+def connect(file: Path | None, timeout: float) -> sqlite3.Connection:
+    """Open the index database, or one in memory, and create its tables if it is new.
+
+    `timeout` is how long to wait for another process, in seconds. Raises `UnusableIndex` if it must be rebuilt.
+    """
     if file and file.is_symlink():
         raise sqlite3.DatabaseError("it is a symbolic link")
-    database = sqlite3.connect(file or ":memory:", timeout=patience, isolation_level=None)
+    database = sqlite3.connect(file or ":memory:", timeout=timeout, isolation_level=None)
+    # An id made from this user's secret key tells their index from one that came with the repository.
     owner = int(sign("index")[:7] or "0", 16)
     try:
         database.execute("PRAGMA synchronous = OFF")
         database.execute("PRAGMA temp_store = MEMORY")
-        if _format(database) == 0:
+        if _stored_format(database) == 0:
             with writing(database):
-                for statement in _SCHEMA if _format(database) == 0 else []:
-                    database.execute(statement)
+                if _stored_format(database) == 0:  # Another process may have created the tables meanwhile.
+                    for statement in _SCHEMA:
+                        database.execute(statement)
                     database.execute(f"PRAGMA application_id = {owner}")
-        if _format(database) < FORMAT or database.execute("PRAGMA application_id").fetchone()[0] != owner:
+        if _stored_format(database) < FORMAT or database.execute("PRAGMA application_id").fetchone()[0] != owner:
             raise UnusableIndex
-        if _format(database) > FORMAT:
+        if _stored_format(database) > FORMAT:
             raise sqlite3.DatabaseError("its format is not known")
     except BaseException:
         database.close()
@@ -92,25 +101,40 @@ def connect(file: Path | None, patience: float) -> sqlite3.Connection:
 
 @contextmanager
 def writing(database: sqlite3.Connection) -> Iterator[None]:
+    """Hold the write lock for one transaction, which is committed at the end or rolled back on an error."""
     database.execute("BEGIN IMMEDIATE")
     with database:
         yield
 
 
 def insert_rows(database: sqlite3.Connection, target: str, rows: Sequence[tuple[object, ...]]) -> None:
-    """Many to a statement: other threads run throughout one, while `executemany` stops them at each row."""
+    """Insert rows into `target`, which is a table with an optional list of columns.
+
+    Each statement takes many rows: other threads run throughout one, while `executemany` stops them at each row.
+    """
     for start in range(0, len(rows), _ROWS_PER_STATEMENT):
-        part = rows[start : start + _ROWS_PER_STATEMENT]
-        places = ",".join([f"({','.join('?' * len(part[0]))})"] * len(part))
-        database.execute(f"INSERT INTO {target} VALUES {places}", [*chain.from_iterable(part)])
+        batch = rows[start : start + _ROWS_PER_STATEMENT]
+        placeholders = ",".join([f"({','.join('?' * len(batch[0]))})"] * len(batch))
+        database.execute(f"INSERT INTO {target} VALUES {placeholders}", [*chain.from_iterable(batch)])
 
 
 def is_damage(error: Exception) -> bool:
-    """Whether a fresh database would help. It would not with a full disk, a lock or a folder that is read-only."""
+    """Tell whether an error means that the database is corrupt, so that a fresh one would help.
+
+    It would not help with a full disk, a lock or a folder that is read-only.
+    """
     name = getattr(error, "sqlite_errorname", "")
-    outside = ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_PERM")
-    return not isinstance(error, OSError) and not name.startswith(outside)
+    environment_errors = (
+        "SQLITE_BUSY",
+        "SQLITE_FULL",
+        "SQLITE_CANTOPEN",
+        "SQLITE_READONLY",
+        "SQLITE_IOERR",
+        "SQLITE_PERM",
+    )
+    return not isinstance(error, OSError) and not name.startswith(environment_errors)
 
 
-def _format(database: sqlite3.Connection) -> int:
+def _stored_format(database: sqlite3.Connection) -> int:
+    """Read the database's format number, which is 0 for a new one."""
     return int(database.execute("PRAGMA user_version").fetchone()[0])

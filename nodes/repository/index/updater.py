@@ -1,4 +1,4 @@
-"""Keeping the index's database: bringing it up to date, and starting afresh when it is damaged."""
+"""Bring the index's database up to date, and rebuild it when it is damaged."""
 
 import multiprocessing
 import os
@@ -19,46 +19,47 @@ from nodes.repository.index import history, store
 from nodes.repository.index.contents import Contents, DefinitionReader, refresh_contents
 from nodes.repository.repository import Repository
 
-# Where files and commits are read while the index is written.
-
-
-_MOST_PROCESSES = 6
+_MAX_PROCESSES = 6
+_LOCK_TIMEOUT_SECONDS = 600.0
+_MANY_FILES = 1000  # With more files than this to read, processes are worth starting.
+_MIN_TIMEOUT_SECONDS = 0.05
+_T = TypeVar("_T")
 
 
 @contextmanager
-def reading_pool(*, much_to_read: bool) -> Iterator[Executor]:
-    """Processes if there is much to read and this one can be forked safely. Otherwise threads.
+def _reading_pool(*, much_to_read: bool) -> Iterator[Executor]:
+    """Yield a pool that reads files and commits: processes if there is much to read and forking is safe, or threads.
 
-    A process that is spawned instead would run the caller's main module again, from the repository's folder.
+    A process that is spawned instead of forked would run the caller's main module again, from the repository's folder.
     """
     pool: Executor = ThreadPoolExecutor(2)
     if much_to_read and sys.platform == "linux" and threading.active_count() == 1:
-        processes = min(len(os.sched_getaffinity(0)), _MOST_PROCESSES)
-        pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _live_with_the_parent)
+        processes = min(len(os.sched_getaffinity(0)), _MAX_PROCESSES)
+        pool = ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _exit_with_parent)
     try:
         yield pool
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _live_with_the_parent() -> None:
-    """Ctrl-C is the parent's to handle. If the parent is killed, a pool's workers would wait for ever."""
+def _exit_with_parent() -> None:
+    """Make a worker process ignore Ctrl-C, which its parent handles, and exit when the parent dies.
 
-    def end_with_it() -> None:
+    If the parent were killed, a pool's workers would otherwise wait for ever.
+    """
+
+    def wait_for_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_it, daemon=True).start()
-
-
-_PATIENCE = 600.0
-_MANY_FILES = 1000
-_T = TypeVar("_T")
+    threading.Thread(target=wait_for_parent, daemon=True).start()
 
 
 class IndexUpdater:
+    """Owns the connection to the index's database: opens it, updates it, and rebuilds it after damage."""
+
     def __init__(
         self,
         repository: Repository,
@@ -67,38 +68,46 @@ class IndexUpdater:
         definitions_in: DefinitionReader,
         deadline: float | None,
     ) -> None:
-        self.repository, self.definitions_in = repository, definitions_in
+        self.repository = repository
+        self.definitions_in = definitions_in
         self.database = sqlite3.connect(":memory:")
         self.contents = Contents({}, 0)
         self.ancestors: list[str] = []
         self.rebuilds = 0
         self.on_change: Callable[[], None] = lambda: None
-        self._folder, self._ledger, self._deadline = folder, ledger, deadline
+        self._folder = folder
+        self._ledger = ledger
+        self._deadline = deadline
         self._file: Path | None = None
 
     def open(self) -> None:
+        """Open the newest database and bring it up to date, or build another if that fails."""
         try:
             self._open(store.current_file(self._folder))
         except (sqlite3.DatabaseError, OSError) as error:
             self._recover(error)
 
     def refresh(self) -> None:
-        """Take in the files whose kind has changed since it was opened."""
-        self.ask(self._update)
+        """Index again the files whose kind has changed since the database was opened."""
+        self.query(self._update)
 
     def discard(self) -> None:
-        """Make the next run build a new index. This one can still be asked."""
+        """Make the next run build a new index. This one can still be queried."""
         if self._file:
             store.retire(self._file)
 
     def close(self) -> None:
+        """Close the database, and discard it if it mostly holds old versions of files."""
         self.database.close()
         excess = self.contents.outdated_words - store.OUTDATED_WORDS_ALLOWED
         if self._file and excess > 2 * sum(file.length for file in self.contents.by_path.values()):
             store.retire(self._file)
 
-    def ask(self, read: Callable[[sqlite3.Connection], _T]) -> _T:
-        """Damage can lie in any page, so any query may be the first to meet it."""
+    def query(self, read: Callable[[sqlite3.Connection], _T]) -> _T:
+        """Run `read` on the database. If that meets damage, rebuild the index and run it once more.
+
+        Damage can lie in any page, so any query may be the first to meet it.
+        """
         try:
             return read(self.database)
         except sqlite3.DatabaseError as error:
@@ -106,6 +115,7 @@ class IndexUpdater:
             return read(self.database)
 
     def _recover(self, error: Exception) -> None:
+        """Rebuild the index after an error: in a new file if the old one was at fault, or else in memory."""
         self.rebuilds += 1
         if self._file and (store.is_damage(error) or store.is_retired(self._file)):
             if store.is_damage(error) and not isinstance(error, store.UnusableIndex):
@@ -119,28 +129,33 @@ class IndexUpdater:
         return self._open(None)
 
     def _open(self, file: Path | None) -> None:
+        """Connect to this database file, or to one in memory, and bring it up to date."""
         self.database.close()
         self._file = file
-        self.database = store.connect(file, self._time_left() or _PATIENCE)
+        self.database = store.connect(file, self._time_left() or _LOCK_TIMEOUT_SECONDS)
         self._update(self.database)
 
     def _update(self, database: sqlite3.Connection) -> None:
-        repository, git, head = self.repository, self.repository.git, self.repository.head
-        (indexed,) = database.execute("SELECT count(*) FROM files").fetchone()
-        with reading_pool(much_to_read=len(repository.paths) - indexed > _MANY_FILES) as pool:
-            log = None
+        """Add the files and commits that the database lacks. The commits are read in parallel with the files."""
+        repository = self.repository
+        git = repository.git
+        head = repository.head
+        (indexed_count,) = database.execute("SELECT count(*) FROM files").fetchone()
+        with _reading_pool(much_to_read=len(repository.paths) - indexed_count > _MANY_FILES) as pool:
+            ancestry = None
             if git and head:
                 stored = history.stored_commits(database)
-                log = pool.submit(
+                ancestry = pool.submit(
                     history.read_ancestry, git, head, stored, repository.shallow_commits, self._time_left()
                 )
             self.contents = refresh_contents(database, repository, self.definitions_in, pool, self._deadline)
             try:
-                self.ancestors, unstored = log.result() if log else ([], [])
+                self.ancestors, unstored = ancestry.result() if ancestry else ([], [])
                 history.store_commits(database, unstored)
             except GitError as error:
                 self._ledger.record_not_covered(f"the history ({error})")
         self.on_change()
 
     def _time_left(self) -> float | None:
-        return None if self._deadline is None else max(self._deadline - time.monotonic(), 0.05)
+        """Return the seconds until the deadline, but never zero. Return None if there is no deadline."""
+        return None if self._deadline is None else max(self._deadline - time.monotonic(), _MIN_TIMEOUT_SECONDS)
