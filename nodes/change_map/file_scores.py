@@ -69,7 +69,7 @@ def file_features(
             | {name: ranking_features.get(name, 0) for name in _RANKING_SIGNALS}
             | {name: signal[path] for name, signal in signals.items() if path in signal}
             | {
-                "belief": share**0.5,
+                "belief": share**0.5,  # The weights file's name for the ranking's score.
                 "log_belief": math.log(share + 1e-4) / 4 + 2.3,
                 "rank": ranks.get(path, math.inf) ** -0.5,
                 "unranked": float(path not in ranks),

@@ -135,6 +135,7 @@ class RequestCoverage:
         return len(getattr(self._terms[stem], field).counts) if stem in self._terms else 0
 
     def _is_anywhere(self, stem: str) -> bool:
+        """Tell whether any file has a stem in its code, its path or its prose."""
         fields: tuple[Field, ...] = ("code", "paths", "prose")
         return any(self._index.having(field, [stem]) for field in fields)
 

@@ -248,6 +248,7 @@ def _migration_for_field(sibling: TracedSibling, repository: IndexedRepository) 
 
 
 def _is_schema(path: str) -> bool:
+    """Tell whether a file declares a whole database schema, as `schema.rb` or a Prisma file does."""
     return extension_of(path) == "prisma" or (stem_of(path) == "schema" and extension_of(path) in ("sql", "rb"))
 
 

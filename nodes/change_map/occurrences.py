@@ -346,22 +346,22 @@ def find_ties(
 ) -> list[RelatedPlace]:
     """Find the lines that call, extend, read or write each definition that the request names, and cite them."""
     by_label = {each.definitions[0].name: each for each in occurrences if len(each.definitions) == 1}
-    ties = [
-        tie
+    related = [
+        place
         for subject in subjects
-        for tie in islice(_ties_of(subject, by_label[subject.name], code), MAX_USES_PER_SUBJECT)
+        for place in islice(_uses_of(subject, by_label[subject.name], code), MAX_USES_PER_SUBJECT)
     ]
-    for tie in ties:
-        around = code.outline(tie.path).around(tie.line)
-        tie.symbol = tie.symbol or (around.label if around else "")
-        tie.evidence = ledger.cite(tie.path, code.repository.read(tie.path) or "", tie.line)
-    return ties
+    for place in related:
+        around = code.outline(place.path).around(place.line)
+        place.symbol = place.symbol or (around.label if around else "")
+        place.evidence = ledger.cite(place.path, code.repository.read(place.path) or "", place.line)
+    return related
 
 
-def _ties_of(subject: Subject, occurrence: Occurrence, code: CodeMap) -> Iterator[RelatedPlace]:
+def _uses_of(subject: Subject, occurrence: Occurrence, code: CodeMap) -> Iterator[RelatedPlace]:
     """Yield the uses of one definition: a type's subclasses, a function's calls, or a field's writes and reads."""
 
-    def tie(
+    def place_at(
         relation: Literal["writes", "reads", "calls", "extends"], path: str, line: int, symbol: str = ""
     ) -> RelatedPlace:
         return RelatedPlace(subject=subject.name, relation=relation, path=path, line=line, symbol=symbol)
@@ -373,13 +373,13 @@ def _ties_of(subject: Subject, occurrence: Occurrence, code: CodeMap) -> Iterato
     if definition.is_type:
         for link in code.subtypes(definition):
             if code.repository.index.kind_of(link.path) == "source":
-                yield tie("extends", link.path, link.line, link.target.name)
+                yield place_at("extends", link.path, link.line, link.target.name)
     elif definition.kind == "function":
         links = code.callers(definition, [use.path for use in uses])
-        yield from (tie("calls", link.path, link.line) for link in links if link.called)
+        yield from (place_at("calls", link.path, link.line) for link in links if link.called)
     else:
-        yield from (tie("writes", use.path, use.assigns[0]) for use in occurrence.files if use.assigns)
+        yield from (place_at("writes", use.path, use.assigns[0]) for use in occurrence.files if use.assigns)
         for use in uses:
             references = () if use.assigns else code.outline(use.path).references_to(definition.name)
             if read := next((each for each in references if each.access == "read"), None):
-                yield tie("reads", use.path, read.line)
+                yield place_at("reads", use.path, read.line)

@@ -58,7 +58,7 @@ MemberInFamily = tuple[Member, CodeFamily | None]
 
 
 @dataclass(frozen=True)
-class TracedPlace:
+class TracedUse:
     """One file in which a sibling occurs. A brief stores it as a `state.ranked.SiblingUse`."""
 
     path: str
@@ -120,7 +120,7 @@ class TracedSibling:
         return commit_that_added(self.member, self.family, self._repository)
 
     @cached_property
-    def sites(self) -> dict[str, TracedPlace]:
+    def sites(self) -> dict[str, TracedUse]:
         """The places where the member occurs, by path: its own file first, then the files with most of its family."""
         paths = sorted(
             self._files_with_name(),
@@ -133,24 +133,23 @@ class TracedSibling:
     def is_ambiguous(self) -> bool:
         """Whether the name is so short or so common that it has other meanings."""
         name = self.member.name
-        return len(name) <= _SHORT_NAME_LENGTH or len(
-            self._repository.files_containing(name)
-        ) > _MAX_FILES_PER_WORD * len(words(name))
+        if len(name) <= _SHORT_NAME_LENGTH:
+            return True
+        return len(self._repository.files_containing(name)) > _MAX_FILES_PER_WORD * len(words(name))
 
     @cached_property
     def unrelated_types(self) -> list[Definition]:
         """The types that have a member of the same name, but nothing else to do with this member's owner."""
-        index, styles = self._repository.index, casings_of(self.member.name) if self._owner_stems else []
-        same_named = [definition for style in styles for definition in index.definitions(style, in_tests=False)]
-        owned = [each for each in same_named if each.owner not in (None, UNNAMED) and each.kind != "function"]
-        types = [
-            definition for each in owned for definition in index.symbols(each.path) if definition.name == each.owner
-        ]
-        return [
-            definition
-            for definition in types
-            if not self._owner_stems & owner_stems(definition.name) and not self._describes_same_data(definition)
-        ]
+        if not self._owner_stems:
+            return []
+        index = self._repository.index
+        types: list[Definition] = []
+        for casing in casings_of(self.member.name):
+            for same_named in index.definitions(casing, in_tests=False):
+                if same_named.owner not in (None, UNNAMED) and same_named.kind != "function":
+                    types += [each for each in index.symbols(same_named.path) if each.name == same_named.owner]
+        other_names = [each for each in types if not self._owner_stems & owner_stems(each.name)]
+        return [each for each in other_names if not self._describes_same_data(each)]
 
     def _describes_same_data(self, other: Definition) -> bool:
         """Tell whether another type is a form or a record for the same data as the member's owner.
@@ -202,7 +201,7 @@ class TracedSibling:
             return False
         return is_named_in(self.member.name, path) and not is_migration(path)
 
-    def _place_in(self, path: str) -> TracedPlace | None:
+    def _place_in(self, path: str) -> TracedUse | None:
         """Find where one file refers to the member, outside comments. Return None if neither its text nor name does."""
         text, is_own_file = self._repository.text(path), self._is_named_for_member(path)
         lines = text.split("\n")
@@ -215,12 +214,10 @@ class TracedSibling:
         ]
         if not mentions:
             if is_own_file and text:
-                return TracedPlace(
-                    path, lines=[], line=1, spelling="", is_own_file=True, is_whole=False, family_share=0
-                )
+                return TracedUse(path, lines=[], line=1, spelling="", is_own_file=True, is_whole=False, family_share=0)
             return None
         best = max(mentions, key=lambda mention: self._mention_priority(mention, path, lines))
-        return TracedPlace(
+        return TracedUse(
             path=path,
             lines=list(dict.fromkeys(mention.line for mention in mentions)),
             line=best.line,
@@ -241,11 +238,8 @@ class TracedSibling:
         is_delimited = mention.is_whole and (after in "\"'`:.,/ \n" or before[-1:] in "\"'")
         if len(self.member.name) <= _SHORT_NAME_LENGTH and not is_delimited:
             return False
-        if self.is_ambiguous and self._family_sample and not self._is_near_family(mention, path, lines):
-            return False
-        if self._may_be_plain_word_in(path) and not (
-            self._family_sample and self._is_near_family(mention, path, lines)
-        ):
+        needs_family = (self.is_ambiguous and self._family_sample) or self._may_be_plain_word_in(path)
+        if needs_family and not (self._family_sample and self._is_near_family(mention, path, lines)):
             return False
         if not self.unrelated_types:
             return True
@@ -257,9 +251,8 @@ class TracedSibling:
             stems = _stems_in(context)
             if stems & self._owner_stems:
                 return True
-            if any(
-                theirs and theirs <= stems for theirs in (owner_stems(other.name) for other in self.unrelated_types)
-            ):
+            other_owners = (owner_stems(other.name) for other in self.unrelated_types)
+            if any(theirs and theirs <= stems for theirs in other_owners):
                 return False
         return True
 
@@ -292,16 +285,15 @@ class TracedSibling:
 
 @lru_cache(maxsize=8)
 def _stems_in(text: str) -> frozenset[str]:
-    """Stem a file once, and not again for each mention in it."""
+    """Return the stems of a text's words. The cache saves stemming a file again for each mention in it."""
     return frozenset(stems_of(text))
 
 
 def _sample_members(others: list[Member], member: Member) -> list[Member]:
     """Pick a sample of a family's other members: those nearest to `member`, and some from all over the family."""
     nearest = sorted(others, key=lambda other: abs(other.line - member.line))[: _MAX_FAMILY_SAMPLE // 2]
-    return list(dict.fromkeys([*nearest, *others[:: max(2 * len(others) // _MAX_FAMILY_SAMPLE, 1)]]))[
-        :_MAX_FAMILY_SAMPLE
-    ]
+    step = max(2 * len(others) // _MAX_FAMILY_SAMPLE, 1)
+    return list(dict.fromkeys([*nearest, *others[::step]]))[:_MAX_FAMILY_SAMPLE]
 
 
 def owner_stems(owner: str | None) -> set[str]:
@@ -331,6 +323,7 @@ def find_named_member(
             options += _members_mentioned_as(name, file_scores, repository)
 
     def score(option: MemberInFamily) -> float:
+        """Score one meaning of the name by its kind of family, its file's score and its exact spelling."""
         member, family = option
         if not family:
             family_weight = 0.1
@@ -376,10 +369,8 @@ def _members_defined_as(name: str, repository: IndexedRepository, owner: str = "
     for definition in definitions[:_MAX_DEFINITIONS_TRIED]:
         if repository.is_editable(definition.path) and not is_migration(definition.path):
             member = Member(definition.name, definition.path, definition.line)
-            yield (
-                member,
-                next((family for family in families_in(definition.path, repository) if member in family.members), None),
-            )
+            families = families_in(definition.path, repository)
+            yield member, next((family for family in families if member in family.members), None)
 
 
 def _members_with_file_named(name: str, repository: IndexedRepository) -> Iterator[MemberInFamily]:
@@ -389,9 +380,9 @@ def _members_with_file_named(name: str, repository: IndexedRepository) -> Iterat
     ]
     for path in [file.path for file in files if file.kind in ("source", "config", "translation")][:_MAX_FILES_TRIED]:
         for family in families_of(path, repository):
-            yield from (
-                (member, family) for member in family.members if member.path == path and _has_name(member, name)
-            )
+            for member in family.members:
+                if member.path == path and _has_name(member, name):
+                    yield member, family
 
 
 def _members_mentioned_as(

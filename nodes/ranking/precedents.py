@@ -156,12 +156,15 @@ def _similar_by_files(
     length = math.hypot(*probabilities.values()) or 1
 
     def overlap(commit: Commit) -> float:
+        """Return the expected number of the commit's files that the change edits too."""
         return sum(probabilities.get(path, 0) for path in _code_files(commit, repository))
 
     def cosine(commit: Commit) -> float:
+        """Return the cosine similarity between the commit's files and the files' probabilities of changing."""
         return overlap(commit) / length / math.sqrt(len(_code_files(commit, repository)) or 1)
 
     def is_checklist(commit: Commit) -> bool:
+        """Tell whether the commit is similar enough for its files to be shown as a list of what to edit."""
         if commit in likely.added_a_sibling and cosine(commit) >= CHECKLIST_SIMILARITY_IF_IT_ADDED_THE_SIBLING:
             return True
         is_long_enough = len(_code_files(commit, repository)) >= MIN_CHECKLIST_FILES

@@ -102,6 +102,7 @@ def rank(query: Query, repository: IndexedRepository, shortlist: Sequence[str] =
 
     @cache
     def fixed_features(path: str) -> Features:
+        """Return a file's features that are the same in every round: its sort, its age and the request's."""
         return (
             file_features(repository.ranked_by_path[path], query)
             | age_features(repository.ranked_by_path[path], history)
@@ -109,6 +110,7 @@ def rank(query: Query, repository: IndexedRepository, shortlist: Sequence[str] =
         )
 
     def features_by_file(paths: Iterable[str]) -> dict[str, Features]:
+        """Return all the features known so far for each of these files that can be ranked."""
         return {
             path: _features_at(path, signals) | fixed_features(path)
             for path in sorted(repository.ranked_by_path.keys() & paths)

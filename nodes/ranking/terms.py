@@ -48,6 +48,7 @@ class Term:
 
     @property
     def weight(self) -> float:
+        """How much a match of this term counts: its relevance to the request times its rarity."""
         return self.relevance * self.rarity
 
 
@@ -68,6 +69,7 @@ def _words_to_look_up(query: Query, repository: IndexedRepository) -> list[Word]
         return list(query.words.values())
 
     def prominence(word: Word) -> float:
+        """Score a word by its repeats and by being in the title, in a name or early. A generic word counts less."""
         emphasis = (1 + math.log(word.count)) * (1 + 3 * word.in_title + word.in_name + word.in_prose)
         return emphasis * (0.4 if word.stem in generic_stems() else 1) / (1 + word.position / 100)
 
@@ -89,6 +91,7 @@ def _look_up(
     """
 
     def find(field: Field) -> Postings:
+        """Return the word's occurrences in one field, keeping only the current commits and ranked files."""
         present = repository.history.commits if field == "messages" else repository.ranked_by_id
         places = repository.index.places(field, word.stem)
         ids = list(map(rshift, places, repeat(OFFSET_BITS)))

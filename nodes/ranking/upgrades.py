@@ -103,6 +103,7 @@ def _importing_files(name: str, result: RankingResult, repository: IndexedReposi
     covered: set[tuple[str, str]] = set()
 
     def uncovered_imports(path: str) -> list[tuple[Import, str]]:
+        """List what this file imports from the package that no chosen file imports."""
         return [
             (each, part) for each in uses[path] for part in each.names or [""] if (each.module, part) not in covered
         ]

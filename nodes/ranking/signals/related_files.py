@@ -76,4 +76,5 @@ def _files_naming(path: str, repository: IndexedRepository) -> set[int]:
 
 
 def _square_roots(signal: dict[str, float]) -> dict[str, float]:
+    """Take the square root of each value, so that the model can tell small values apart."""
     return {path: value**0.5 for path, value in signal.items()}

@@ -167,6 +167,7 @@ def _candidate_commits(
     history = repository.history
 
     def overlap(commit: Commit) -> float:
+        """Add up the first round's scores of a commit's files, discounted for a large commit."""
         return sum(first_round.get(path, 0) for path in commit.changed) / (4 + len(commit.changed))
 
     by_message = [history.commits[commit_id] for commit_id in islice(matches, _MESSAGES_SEARCHED_FOR_ADDITIONS)]
