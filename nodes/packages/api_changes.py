@@ -475,6 +475,7 @@ class _ApiComparer:
         return self._quote_notice(overloads[0]) if overloads and all(each.notice for each in overloads) else None
 
     def _quote_notice(self, name: PublicName) -> Evidence | None:
+        """Quote the lines of the new release that mark this name deprecated, if any do."""
         return self._new.release.cite(name.declared.path, *name.notice) if name.notice else None
 
 
@@ -488,6 +489,7 @@ def _merge_by_name(changes: list[DetectedChange]) -> list[DetectedChange]:
 
 
 def _quote_declaration(api: PublicApi, declared: ApiDeclaration) -> Evidence | None:
+    """Quote a declaration's signature from its release."""
     return api.release.cite(declared.path, declared.line, declared.last)
 
 

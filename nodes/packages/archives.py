@@ -282,4 +282,5 @@ def _tar_members(data: bytes, *, has_top: bool = True) -> Iterator[_Member]:
 
 
 def _strip_top_folder(name: str) -> str:
+    """Remove the first folder, such as `package/`, from the path of an archive's member."""
     return name.removeprefix("./").partition("/")[2].removeprefix("./")

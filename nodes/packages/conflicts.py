@@ -229,6 +229,7 @@ async def conflicts_in_dependency_manifests(
     slots = asyncio.Semaphore(_MAX_CONCURRENT_CHECKS)
 
     async def check(dependent: Dependency) -> RangeConflict | None:
+        """Check one dependency, and note it as unchecked if it cannot be read."""
         try:
             async with slots:
                 return await _conflict_with_dependent(

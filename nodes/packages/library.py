@@ -305,6 +305,7 @@ class ReleaseLoader:
         return (await self._find_published(wanted, dated=True)).version
 
     async def _exact_index_entry(self, coordinates: Coordinates) -> PublishedRelease:
+        """Look up exactly this version in its index. The caller must be inside `_index_access`."""
         return await self._find_published(
             ReleaseSpec(coordinates.ecosystem, coordinates.name, coordinates.version, locked=True), dated=False
         )

@@ -96,6 +96,7 @@ def _parse_with_patterns(path: str, text: str, patterns: dict[str, str]) -> Rele
     """Parse a manifest with the regular expressions that release_manifests.toml gives for its format."""
 
     def value_of(name: str) -> ManifestValue | None:
+        """Return what the pattern of that name finds in the manifest, with its line."""
         match = re.search(patterns[name], text, re.M) if name in patterns else None
         return match and ManifestValue(_range_in(match), line_of(text, match.start("value")))
 
@@ -279,6 +280,7 @@ class Release:
         return next((text for name, text in self.files.items() if name.endswith(f"/{path}")), None)
 
     def _evidence(self, path: str, quote: str, lines: list[int]) -> Evidence:
+        """Make evidence of a quote from this release."""
         coordinates = self.coordinates
         return Evidence(
             kind="package",

@@ -38,6 +38,7 @@ class PackageSource:
         self._rerank = similarities if semantic else None
 
     def serves(self, topic: Topic) -> bool:
+        """Tell whether the topic is about a package of a supported ecosystem."""
         return bool(topic.package) and topic.ecosystem in FINDERS
 
     async def search(self, topic: Topic, query: str) -> Reply:

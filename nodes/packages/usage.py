@@ -200,6 +200,7 @@ def _describe_age(published: str) -> str:
 
 
 def _describe_dependencies(names: list[str]) -> str:
+    """Say which other packages a release brings in; empty if there are none."""
     return f"brings in {listed(names, _MAX_NAMED_DEPENDENCIES)}" if names else ""
 
 

@@ -127,4 +127,5 @@ class ReleaseSpec:
 
     @staticmethod
     def _is_prefix_or_range(version: str) -> bool:
+        """Tell whether a version is only a prefix, such as `15`, or a range."""
         return partial_prefix(version) is not None or any(mark in version for mark in " |*,")

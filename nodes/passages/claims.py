@@ -173,4 +173,5 @@ def _as_inline_code(section: FileSection) -> str:
 
 
 def _with_full_stop(sentence: str) -> str:
+    """End the sentence with a full stop, unless it already has a closing mark."""
     return sentence if sentence.endswith((".", "!", "?")) else f"{sentence.rstrip(':,;')}."

@@ -35,6 +35,7 @@ _MAX_PHRASE_WORDS = 3
 
 
 def _stem_phrase(text: str) -> Phrase:
+    """Split text into words, and stem each."""
     return tuple(map(stem, words(text)))
 
 
@@ -108,6 +109,7 @@ class ParsedQuery:
 
     @property
     def weight(self) -> float:
+        """The sum of the terms' weights."""
         return sum(term.weight for term in self.terms)
 
 

@@ -38,6 +38,7 @@ class MavenIndex:
         self._project = project
 
     def origin(self, name: str) -> str:
+        """Return `maven` and the repository's address, which keep its cache entries apart from others'."""
         return f"maven {_central_repository(self._project)[0]}"
 
     async def releases(self, name: str, dated: bool, alone: bool, version: str) -> ReleaseListing:

@@ -237,6 +237,7 @@ class NpmIndex:
         self._npm_answers: dict[str, str] = {}
 
     def origin(self, name: str) -> str:
+        """Return `npm` and the registry's address, which keep its cache entries apart from others'."""
         return "npm " + split_credentials(configured_registry(npm_settings(self._manager), name))[0].rstrip("/")
 
     async def releases(self, name: str, dated: bool, alone: bool, version: str) -> ReleaseListing:

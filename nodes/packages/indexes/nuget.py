@@ -52,6 +52,7 @@ class NugetIndex:
         self._http = http
 
     def origin(self, name: str) -> str:
+        """Return `nuget` and the first feed's address, which keep its cache entries apart from others'."""
         return f"nuget {next(source for source in _enabled_feeds(name) if source.is_readable).address}"
 
     async def releases(self, name: str, dated: bool, alone: bool, version: str) -> ReleaseListing:

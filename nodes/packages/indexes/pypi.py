@@ -91,6 +91,7 @@ def _uv_indexes() -> PythonIndexes:
     """Read the indexes from uv's environment variables and the user's uv.toml. Extra indexes precede the default."""
 
     def addresses_in(name: str) -> list[str]:
+        """List the index addresses in an environment variable, where each may be written `name=address`."""
         named = (re.fullmatch(r"(?:([\w.-]+)=)?(.+)", entry) for entry in os.environ.get(name, "").split())
         return [_with_credentials(entry[1] or "", entry[2]) for entry in named if entry]
 
@@ -142,6 +143,7 @@ class PythonIndex:
         self._uses_uv = uses_uv
 
     def origin(self, name: str) -> str:
+        """Return `pypi` and the first index's address, which keep its cache entries apart from others'."""
         return "pypi " + " ".join(
             split_credentials(url)[0].rstrip("/") for url in python_indexes(uses_uv=self._uses_uv).addresses[:1]
         )
@@ -231,6 +233,7 @@ def _parse_listing(reply: Response, name: str, index: str, authorization: dict[s
 
 
 def _hashes(digests: dict[str, str]) -> list[str]:
+    """Write each digest as `algorithm:digest`."""
     return [f"{algorithm}:{digest}" for algorithm, digest in digests.items()]
 
 
