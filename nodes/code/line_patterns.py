@@ -49,6 +49,7 @@ class LinePatterns:
         return definitions
 
     def imports_in(self, lines: list[str]) -> list[Import]:
+        """Find the lines that import a module."""
         matches = ((number, _first_match(self.imports, line)) for number, line in enumerate(lines, 1))
         return [Import(match[1], number, number) for number, match in matches if match]
 

@@ -58,6 +58,7 @@ class Outline:
 
     @property
     def failed_to_parse(self) -> bool:
+        """Whether the file has a grammar and some text, but parsing it failed or took too long."""
         return bool(self._grammar and self.text) and self._tree is None
 
     @cached_property
@@ -140,6 +141,7 @@ class Outline:
             yield from (reference for reference in self.references(number, number) if reference.name == name)
 
     def is_import(self, line: int) -> bool:
+        """Tell whether the line with this number is part of an import statement."""
         return line in self._import_lines
 
     def is_comment(self, line: int) -> bool:
@@ -165,6 +167,7 @@ class Outline:
 
     @cached_property
     def _tree(self) -> Tree | None:
+        """The file's syntax tree, or None if it has no grammar, is empty or could not be parsed."""
         return self._grammar.parse(self.text) if self._grammar and self.text else None
 
     @cached_property

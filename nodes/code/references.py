@@ -47,7 +47,7 @@ class Reference:
 
     name: str
     receiver: str | None
-    """The name before the dot, or `UNNAMED` if what stands there has none."""
+    """The name before the dot, or `UNNAMED` if that is an expression."""
 
     line: int
     access: Access
@@ -128,7 +128,7 @@ class Import:
     """Each name that the importing file gains, with the module's name for it or `WHOLE_MODULE`."""
 
     defaults: set[str] = field(default_factory=set)
-    """Those of the bound names that stand for a JavaScript module's default export."""
+    """Those of the bound names that refer to a JavaScript module's default export."""
 
     @property
     def names(self) -> list[str]:

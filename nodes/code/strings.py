@@ -126,4 +126,5 @@ def _rules() -> list[_Rule]:
 
 @cache
 def _data() -> dict[str, Any]:
+    """Load the patterns for routes, template names and message ids from their data file."""
     return tomllib.loads((DATA / "code" / "strings.toml").read_text(encoding="utf-8"))

@@ -147,6 +147,7 @@ class Response:
     body: bytes
 
     def json(self) -> Any:
+        """Parse the body as JSON, or raise `HttpFailure`."""
         try:
             return json.loads(self.body)
         except (ValueError, RecursionError) as error:
@@ -327,6 +328,7 @@ class Http:
         return self._clients[proxy], proxy
 
     def _new_client(self, network: Network, proxy: str | None) -> httpx.AsyncClient:
+        """Make an httpx client for one proxy. It ignores the environment, since `network` has already read that."""
         transport = self._transport or httpx.AsyncHTTPTransport(verify=network.certificates(), proxy=proxy)
         return httpx.AsyncClient(transport=transport, timeout=self._timeout, trust_env=False)
 

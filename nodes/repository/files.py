@@ -1,4 +1,4 @@
-"""Opening one file of a work tree safely."""
+"""Read one file of a work tree safely."""
 
 import errno
 import os

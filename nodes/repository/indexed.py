@@ -128,6 +128,7 @@ class IndexedRepository(Repository):
 
     @cached_property
     def _subfolders(self) -> dict[str, list[str]]:
+        """The folders directly in each folder, with those that contain only other folders."""
         subfolders = defaultdict(list)
         seen = {""}
         for folder in self._files_by_folder:

@@ -91,6 +91,7 @@ class StagedSnapshot(Snapshot):
 
     @cached_property
     def _work_tree(self) -> FileListing:
+        """The files as they are on disk, to compare with the staged ones."""
         return list_with_git(self._git)
 
     def _list(self) -> FileListing:

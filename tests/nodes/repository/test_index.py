@@ -261,7 +261,7 @@ def test_past_the_deadline_it_is_incomplete_and_the_next_run_goes_on(git_repo, o
 ASK = """
 import sys
 from pathlib import Path
-from nodes.common.evidence.ledger import Ledger
+from nodes.common.evidence import Ledger
 from nodes.code.indexing import open_index
 from nodes.repository.repository import Repository
 print("ready", flush=True)

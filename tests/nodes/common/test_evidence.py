@@ -1,10 +1,7 @@
-import sqlite3
-
-from hypothesis import assume, example, given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from nodes.common.evidence import Ledger, clip, verify
-from nodes.common.words import fts_quote, mentions, words
+from nodes.common.evidence import Ledger, clip, lines_containing, verify
 
 LINES = st.lists(
     st.text(st.characters(exclude_characters="\n§", exclude_categories=["Cs"]), max_size=30) | st.just("x" * 700),
@@ -31,7 +28,8 @@ def test_a_cut_quote_holds_and_is_within_the_limit(lines, first, length):
 def test_a_moved_quote_is_found_at_lines_where_it_holds(lines, first, length):
     text = "§\n" * 20 + "\n".join(lines)
     verdict = verify(cited(lines, first, length), text)
-    assert verdict.standing == "moved" and verdict.now.lines[0] > 20
+    assert verdict.standing == "moved"
+    assert verdict.now.lines[0] > 20
     assert verify(verdict.now, text).standing == "holds"
 
 
@@ -46,27 +44,17 @@ def test_a_quote_is_never_cut_inside_a_mask():
     assert clip("abc[REDACTED]def", 8) == "abc"
 
 
-@given(st.text() | st.sampled_from(['a" OR "b', "NEAR(a b)", "text:*", "^a", "a AND", '"', "-a"]))
-@example('a" OR "b')
-def test_any_term_is_a_valid_query_and_has_no_operator(term):
-    database = sqlite3.connect(":memory:")
-    database.executescript("CREATE VIRTUAL TABLE t USING fts5(text); INSERT INTO t VALUES ('b zebra')")
-    found = database.execute("SELECT count(*) FROM t WHERE t MATCH ?", [fts_quote(term)]).fetchone()[0]
-    database.close()
-    assert not found or len(words(term)) <= 2
+def test_each_line_that_contains_a_literal_is_found_once():
+    assert list(lines_containing("tax tax\nnet\n\nno tax", "tax")) == [(1, "tax tax"), (4, "no tax")]
 
 
-def test_identifiers_are_split_and_inflections_meet():
-    assert words("parseHTTPReply userIDs max_retries2 Größe") == [
-        "parse",
-        "http",
-        "reply",
-        "user",
-        "ids",
-        "max",
-        "retries",
-        "2",
-        "größe",
-    ]
-    assert mentions("class RateLimiter:", "rate limiting")
-    assert not mentions("the rate has no limit", "rate limit")
+def test_the_search_for_lines_stops_at_its_limit():
+    assert list(lines_containing("a\na\na\n", "a", limit=2)) == [(1, "a"), (2, "a")]
+
+
+def test_what_is_not_covered_does_not_make_a_brief_partial():
+    ledger = Ledger()
+    ledger.record_not_covered("the history")
+    ledger.record_not_covered("the history")
+    assert ledger.not_covered == ["the history"]
+    assert ledger.shortfalls == []
