@@ -20,12 +20,16 @@ _REPEAT_OVERLAP = 0.75  # A statement that shares this much of its words with an
 
 
 class _SpecReviewReply(BaseModel):
+    """The model's review of the request."""
+
     gaps: Claims = []
     edge_cases: Claims = []
     questions: Claims = []
 
 
 class _AnswerReply(BaseModel):
+    """The model's short answer."""
+
     sentences: Claims
 
 

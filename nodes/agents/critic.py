@@ -29,12 +29,16 @@ _CONTEXT_LINES_AFTER = 14
 
 
 class _FindingVerdict(BaseModel):
+    """The model's verdict on the research finding with this id."""
+
     finding: Ids
     verdict: str
     reason: str | None = None
 
 
 class _CriticReply(BaseModel):
+    """The model's verdicts on a topic's findings, and whether together they answer its question."""
+
     verdicts: list[_FindingVerdict]
     complete: bool = True
     missing: str | None = None
@@ -125,11 +129,15 @@ async def refine(
 
 
 class _SentenceVerdict(BaseModel):
+    """The model's verdict on whether the sentence with this id is supported by its quotes."""
+
     sentence: Ids
     verdict: str
 
 
 class _ClaimCheckReply(BaseModel):
+    """The model's verdicts on all the sentences that it was shown."""
+
     verdicts: list[_SentenceVerdict]
 
 

@@ -48,7 +48,9 @@ class CitableFacts(Generic[Fact]):
     """The statements that a model is shown, each under an id such as `E1`, and the check of its claims against them."""
 
     def __init__(self, letter: str, evidence: Mapping[str, Evidence], facts: Iterable[Fact] = ()) -> None:
-        self._letter, self._evidence = letter, evidence
+        """Number the facts with ids that start with `letter`. `evidence` has the quotes that they cite, by key."""
+        self._letter = letter
+        self._evidence = evidence
         self.by_id: dict[str, Fact] = {}
         self.dropped = 0
         for fact in facts:

@@ -1,4 +1,4 @@
-"""The lead: it splits the request into questions, and gives each to a worker who has the source for it."""
+"""A model as the lead agent: it splits the request into questions, and gives each to a worker with a source for it."""
 
 import logging
 from collections.abc import Sequence
@@ -28,6 +28,8 @@ logger = logging.getLogger("blueprint")
 
 
 class _PlannedQuestion(BaseModel):
+    """One question of the model's plan, with the source and the worker agent that it chose."""
+
     question: str
     subject: str = ""
     source: str = ""
@@ -35,6 +37,8 @@ class _PlannedQuestion(BaseModel):
 
 
 class _PlanReply(BaseModel):
+    """The model's research plan."""
+
     questions: list[_PlannedQuestion]
 
 

@@ -52,7 +52,8 @@ class ModelJudgement(Judgement):
     """Does each step with a language model, and falls back to the rules of the base class when the model fails."""
 
     def __init__(self, context: ModelContext, max_parallel_critics: int) -> None:
-        self._context, self._connection = context, context.model.connection
+        self._context = context
+        self._connection = context.model.connection
         self._critic_slots = asyncio.Semaphore(max_parallel_critics)
         self._reviewed: dict[tuple[str, str], list[Objection]] = {}
 
@@ -140,9 +141,11 @@ class ModelJudgement(Judgement):
         return await super().answer(state, ledger)
 
     def take_usage(self) -> ModelUsage:
+        """Return the model calls and tokens used since the last call of this method."""
         return self._connection.budget.take_usage()
 
     async def close(self) -> None:
+        """Close the connection to the model."""
         await self._connection.close()
 
     async def _objections_to(self, result: TopicResult, state: RunState, ledger: Ledger) -> list[Objection]:

@@ -63,7 +63,9 @@ class RepositoryTools:
     """
 
     def __init__(self, repository: IndexedRepository, file_scores: dict[str, float]) -> None:
-        self._repository, self._file_scores = repository, file_scores
+        """Take in `file_scores` each file's score for the request, by which results are ordered."""
+        self._repository = repository
+        self._file_scores = file_scores
         self._checker = CitationChecker(repository, {}, Ledger())
 
     def use(self, name: str, argument: str) -> str:
@@ -158,6 +160,8 @@ _TERM = re.compile(r"[\w-]{2,40}(?: [\w-]{2,30})?")
 
 
 class _TermsReply(BaseModel):
+    """The search terms that the model suggests."""
+
     terms: list[str]
 
 
@@ -262,6 +266,8 @@ _INCONCLUSIVE = "left the request open"
 
 
 class _PickReply(BaseModel):
+    """The ids of the candidate files that the model picked, and of those that it calls unrelated."""
+
     files: Ids
     unrelated: Ids = []
 

@@ -53,7 +53,8 @@ class WorkerState:
         self, topic_research: TopicResearch, kept: Iterable[Finding] = (), rejected_evidence: Iterable[str] = ()
     ) -> None:
         """Start with the `kept` findings, which the model cannot change, and never show it the `rejected_evidence`."""
-        self.topic_research, self.kept = topic_research, list(kept)
+        self.topic_research = topic_research
+        self.kept = list(kept)
         self.passages = CitableFacts[Finding]("P", topic_research.ledger.evidence)
         self.log = [*topic_research.queries]
         self._seen = {*rejected_evidence, *(finding.evidence[0] for finding in self.kept)}
@@ -198,11 +199,15 @@ def _tool_arguments(tool: ToolSource, tool_input: str | dict[str, Any]) -> dict[
 
 
 class _SearchRequest(BaseModel):
+    """A search that the model asks for: the tool's name, and a query or arguments."""
+
     tool: str
     query: str | dict[str, Any] = ""
 
 
 class _TurnReply(BaseModel):
+    """What the model does in one turn: report findings, ask for searches, or both."""
+
     findings: Claims = []
     searches: list[_SearchRequest] = []
 

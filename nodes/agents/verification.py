@@ -38,7 +38,9 @@ class CitationChecker:
 
     def __init__(self, repository: Repository, brief_evidence: Mapping[str, Evidence], ledger: Ledger) -> None:
         """Take in `brief_evidence` the evidence of the brief that the agent saw, by id."""
-        self._repository, self._brief_evidence, self._ledger = repository, brief_evidence, ledger
+        self._repository = repository
+        self._brief_evidence = brief_evidence
+        self._ledger = ledger
 
     def read(self, cite: str) -> Evidence:
         """Resolve a citation (an evidence id, `path:first-last` or a commit) to its quote, or raise `Refused`."""
@@ -75,6 +77,7 @@ class CitationChecker:
             same_name = [
                 other for other in self._repository.paths if f"/{other}".endswith(f"/{posixpath.basename(path)}")
             ]
+            # Suggest the nearest file of the same name, or failing that a very similar path.
             close = get_close_matches(
                 path, same_name[:200] or self._repository.paths[:20_000], 1, 0 if same_name else 0.85
             )
@@ -248,7 +251,8 @@ class Verifier:
     """Checks an agent's conclusion against the repository, item by item, and collects a reason for each refusal."""
 
     def __init__(self, state: RunState, repository: Repository, ledger: Ledger) -> None:
-        self._state, self._repository = state, repository
+        self._state = state
+        self._repository = repository
         self._checker = CitationChecker(repository, state.brief.evidence if state.brief else {}, ledger)
         self._rejected: list[Rejection] = []
 

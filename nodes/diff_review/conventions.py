@@ -201,4 +201,5 @@ def _added_packages(edit: Edit) -> dict[str, int]:
 
 
 def _is_changelog(path: str) -> bool:
+    """Tell whether the file is named like a changelog: CHANGELOG, CHANGES, HISTORY or NEWS."""
     return bool(_CHANGELOG.fullmatch(path.rpartition("/")[2]))

@@ -152,6 +152,7 @@ def find_suspects(
     likeliest = sorted(unchanged, key=lambda path: (-sum(cause.chance for cause in suspects[path].causes), path))
     kept = {path: suspects[path] for path in likeliest[:_MAX_SUSPECTS]}
     _add_proximity_features(edits, kept, repository)
+    # The divisors scale each feature to about 1. The weights were fitted with them.
     for path, suspect in kept.items():
         suspect.note(
             base=1,

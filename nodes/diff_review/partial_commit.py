@@ -11,7 +11,8 @@ class PartialCommit(Snapshot):
 
     def __init__(self, git: Git, base: str, commit: str, forgotten: str | None) -> None:
         super().__init__(git, base)
-        self._commit, self._forgotten = commit, forgotten
+        self._commit = commit
+        self._forgotten = forgotten
 
     def edits(self, before: Snapshot) -> list[Edit]:
         """Return an edit for each file whose content differs from that in the snapshot `before`."""

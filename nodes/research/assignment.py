@@ -10,7 +10,7 @@ from state.research import GENERAL_WORKER, Topic, TopicResult
 
 MIN_SLOTS = 4
 _MAX_NAMED_LIBRARIES = 10
-"""A library that was asked for by name gets a slot of its own."""
+"""Up to this many libraries that were asked for by name each get a slot of their own."""
 
 ADD_WEB = "add --web"
 GO_ONLINE = "run without --offline"
@@ -33,6 +33,7 @@ def assign_topics(
             why_deferred[topic.id] = _advice_for_deferred(topic, sources, settings)
     slots = max(MIN_SLOTS, settings.research.researcher.max_researchers_parallel)
     servable = [topic for topic in assigned if topic.id not in why_deferred]
+    # Libraries that the user named get extra slots, and one is left for another topic.
     slots += max(
         sum(bool(topic.package) and topic.addressed for topic in servable[:_MAX_NAMED_LIBRARIES]) - MIN_SLOTS + 1, 0
     )

@@ -41,6 +41,10 @@ class OutsideSources:
         docs_url: DocsUrl | None = None,
         rerank: Rerank | None = None,
     ) -> None:
+        """Load the user's agents, tools and search providers, without starting anything.
+
+        URLs in `request_text` count as typed by the user. `docs_url` finds a package's documentation site.
+        """
         options = settings.options
         self._settings = settings
         self._http = http
@@ -149,10 +153,10 @@ def sort_by_preference(sources: Sequence[Source], preference: Sequence[str]) -> 
     """
     names = [name for given in preference for name in (given, _RENAMED.get(given, given))]
 
-    def place(source: Source) -> int:
+    def preference_rank(source: Source) -> int:
         server, _, tool = source.name.partition(":")
         plain = re.sub(r"[^\w-]", "_", server)
         spellings = {source.name, f"mcp__{server}__{tool}", f"mcp__{plain}__{tool}"}
         return next((number for number, name in enumerate(names) if name in spellings), len(names))
 
-    return sorted(sources, key=place)
+    return sorted(sources, key=preference_rank)

@@ -57,10 +57,12 @@ class TopicResearch:
 
     @property
     def seconds_left(self) -> float:
+        """The time that remains of the topic's budget."""
         return self._budget.seconds - (time.monotonic() - self._started)
 
     @property
     def queries_left(self) -> int:
+        """The number of queries that remain of the topic's budget."""
         return self._budget.queries - len(self.queries)
 
     def has_asked(self, source: Source, query: str) -> bool:

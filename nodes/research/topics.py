@@ -254,6 +254,7 @@ class LibraryTopics:
         ]
 
         def distance(dependency: Dependency) -> tuple[bool, int]:
+            """Sort locked versions first, and then the deepest manifest above the top file."""
             folder = dependency.manifest[: dependency.manifest.rfind("/") + 1]
             return dependency.version is None, -len(folder) if top.startswith(folder) else 1
 
@@ -381,6 +382,7 @@ def _narrow_to_its_clauses(named: list[Topic], topic: Topic) -> Topic:
     """
 
     def names_library(clause: str, library_topic: Topic) -> bool:
+        """Tell whether the clause names the topic's package, by a part of its name or by its product name."""
         package = library_topic.package or ""
         spellings = [re.split(r"[/:]", package)[-1], package.partition("-")[0]]
         return any(mentions(clause, spelling) for spelling in spellings) or any(

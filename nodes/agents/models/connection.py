@@ -79,7 +79,8 @@ class TokenBudget:
 
     def __init__(self, limit: int | None) -> None:
         self._limit = limit
-        self._spent = self._reserved = 0
+        self._spent = 0
+        self._reserved = 0
         self._unreported_usage = ModelUsage()
         self._call_finished = asyncio.Event()
 
@@ -156,13 +157,14 @@ class ModelConnection:
         `what` names the kind of data in the prompts, for the record of what left the machine. `deadline` is the run's,
         on the monotonic clock.
         """
-        self.choice, self.budget = choice, TokenBudget(max_tokens)
+        self.choice = choice
+        self.budget = TokenBudget(max_tokens)
         self._timeout = _configured_timeout()
-        self._relay = ProviderTransport(
+        self._transport = ProviderTransport(
             Http(timeout=self._timeout, on_sent=on_sent), what, choice.key, choice.is_compatible_server
         )
-        self._chat = choice.provider.build(choice, self._relay)
-        self.hide = self._relay.hide
+        self._chat = choice.provider.build(choice, self._transport)
+        self.hide = self._transport.hide
         self._deadline = math.inf if deadline is None else deadline
         self._reserved_seconds = min(
             _MAX_RESERVED_SECONDS, _RESERVED_TIME_SHARE * max(0, self._deadline - time.monotonic())
@@ -193,7 +195,8 @@ class ModelConnection:
         return message
 
     async def close(self) -> None:
-        await self._relay.http.close()
+        """Close the HTTP connections to the model's server."""
+        await self._transport.http.close()
 
     async def _call_within_budget(self, system: str, prompt: str, arguments: dict[str, Any]) -> AIMessage:
         """Make the call under a token reservation, and record its cost. Raise if the model declined or was cut off."""

@@ -1,4 +1,4 @@
-"""Asking a model for a typed value or for tool calls, whatever its server supports, and the prompts for it."""
+"""Gets typed values or tool calls from a model, whatever its server supports, and renders the prompts for it."""
 
 import json
 import logging
@@ -96,7 +96,7 @@ def map_strings(value: Any, change: Callable[[str], str]) -> Any:
 ReplyT = TypeVar("ReplyT", bound=BaseModel)
 
 
-# Asking the model.
+# Calling the model.
 
 
 @dataclass(frozen=True)

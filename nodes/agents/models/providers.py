@@ -239,8 +239,14 @@ class ProviderTransport:
     """
 
     def __init__(self, http: Http, what: str, key: str, uses_max_tokens: bool = False) -> None:
-        """With `uses_max_tokens` the reply's limit is sent as `max_tokens`, the only name that many servers know."""
-        self.http, self._what, self._key, self._uses_max_tokens = http, what, key, uses_max_tokens
+        """Send through `http`. `what` names the kind of data sent, and `key` is the API key to mask in messages.
+
+        With `uses_max_tokens` the reply's limit is sent as `max_tokens`, the only name that many servers know.
+        """
+        self.http = http
+        self._what = what
+        self._key = key
+        self._uses_max_tokens = uses_max_tokens
 
     async def handle_async_request(self, request: Any) -> Any:
         """Send a library's request, and return the response in that library's own type. Raise HttpFailure on an error.

@@ -44,6 +44,7 @@ class McpConnection:
     """
 
     def __init__(self, server: McpServer, folder: Path, inherited: Mapping[str, str], http: Http) -> None:
+        """Prepare to run the server in `folder` with the `inherited` environment, and collect the secrets to mask."""
         self.server = server
         self._folder = folder
         self._http = http

@@ -42,11 +42,15 @@ MAX_ADVISORIES_SHOWN = 2
 
 
 class _Range(BaseModel):
+    """A range of affected versions in an OSV record, as events such as `introduced` and `fixed`."""
+
     type: str = ""
     events: list[dict[str, str]] = []
 
 
 class _Affected(BaseModel):
+    """A package that an OSV record affects, with its ranges of versions."""
+
     package: dict[str, str] = {}
     ranges: list[_Range] = []
 

@@ -29,6 +29,7 @@ from state.evidence import Evidence
 
 PAGE_TIMEOUT = 45
 MAX_CACHED_CHARS = 16 * MIB
+_MAX_REDIRECT_PAGE_CHARS = 500
 
 _ACCEPT = {"accept": "text/markdown, text/html;q=0.9, text/plain;q=0.8, */*;q=0.1"}
 _MARKDOWN_LINK = re.compile(r"\[([^\[\]\n]{1,300})\]\(([^()\s]{1,2000})\)([^\[\n]{0,300})")
@@ -55,6 +56,7 @@ class FetchedPages:
 
     @property
     def texts(self) -> list[SourceText]:
+        """The quotable text of each page that was read."""
         return [page.content for page in self.pages]
 
     @property
@@ -138,7 +140,7 @@ class PageFetcher:
         """
         trusted_host = _host(url) if url in self.typed else None
         page = await asyncio.to_thread(_parse_page, await self.get(url, trusted_host))
-        if page.document.moved_to and len(page.content.text) < 500:
+        if page.document.moved_to and len(page.content.text) < _MAX_REDIRECT_PAGE_CHARS:
             return await asyncio.to_thread(_parse_page, await self.get(page.document.moved_to, trusted_host))
         return page
 

@@ -1,4 +1,4 @@
-"""A model's faults and spent budgets give a partial brief, by the rules, that `resume` mends."""
+"""A model's faults and spent budgets give a partial brief, by the rules, that `resume` completes."""
 
 import itertools
 
@@ -53,8 +53,11 @@ def test_a_fault_is_named_and_resume_mends_it(research, shop, model, provider, f
     assert not any(KEY.encode() in file.read_bytes() for file in (shop.path / ".grid").rglob("*") if file.is_file())
 
     model.reply = sensible
-    mended = resume(repo=shop)
-    assert (mended.status, mended.warnings, by_the_model(mended), len(mended.answer)) == ("complete", [], [True], 1)
+    resumed = resume(repo=shop)
+    assert resumed.status == "complete"
+    assert resumed.warnings == []
+    assert by_the_model(resumed) == [True]
+    assert len(resumed.answer) == 1
 
 
 def test_a_passing_fault_is_retried(research, each_model):
@@ -124,8 +127,9 @@ def test_max_tokens_is_hard_with_parallel_workers_that_use_all_they_may(research
     assert by_the_model(brief) == [False] * 3
 
     model.reply = sensible
-    mended = resume(repo=shop, max_tokens=100_000)
-    assert (mended.status, len(mended.answer)) == ("complete", 1)
+    resumed = resume(repo=shop, max_tokens=100_000)
+    assert resumed.status == "complete"
+    assert len(resumed.answer) == 1
 
 
 def test_a_budget_that_suffices_is_not_refused_because_workers_run_side_by_side(research, model):
