@@ -81,7 +81,7 @@ class Quoter:
     """Makes passages, and keeps the texts that they came from, so that the critic can verify each quote."""
 
     def __init__(self, rerank: Rerank | None = None, limit: int = MAX_KEPT_CHARS) -> None:
-        """Take an optional reranker for passages, and the `limit` on the characters of text kept for verifying quotes."""
+        """Take an optional reranker, and the `limit` on the characters of text kept for verifying quotes."""
         self._rerank = rerank
         self._chars_left = limit
         self._quoted: OrderedDict[str, set[str]] = OrderedDict()
