@@ -261,4 +261,5 @@ def _split_commands(line: str) -> list[str]:
     each command.
     """
     parts = _QUOTED_OR_SEPARATOR.sub(lambda piece: "\n" if piece[1] else piece[0], line).split("\n")
-    return [re.sub(r"^(?:then|do|else) ", "", " ".join(part.split())) for part in parts if part.strip()]
+    commands = (re.sub(r"^(?:then|do|else)(?: |$)", "", " ".join(part.split())) for part in parts)
+    return [command for command in commands if command]

@@ -167,7 +167,7 @@ def describe_file(
     reasons: list[FileReason] = [reason.finding] if reason.finding else []
     if is_migration(path) and commits:
         reasons.append(ExistingMigration())
-    code = _shown_line(path, line, repository)
+    code = line_of_code(path, line, repository)
     symbols = [definition.name for definition in [*_definitions_named(path, result), *best_line.named]]
     return FileEntry(
         path=path,
@@ -228,7 +228,7 @@ def _candidate(path: str, line: int, repository: IndexedRepository) -> Candidate
     )
 
 
-def _shown_line(path: str, number: int, repository: IndexedRepository) -> str:
+def line_of_code(path: str, number: int, repository: IndexedRepository) -> str:
     """Return a line of a file, shortened for the page."""
     return one_line(repository.line(path, number), _MAX_LINE_LENGTH)
 

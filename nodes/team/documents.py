@@ -37,7 +37,7 @@ _RULE_AS_HEADING = re.compile(
 )
 _LINK_TARGET = re.compile(r"\[[^\]\n]{1,200}\]: ")
 _LINK = re.compile(r"!?\[([^\[\]]{0,200})\](?:\([^()\s]{0,500}\)|\[[^\[\]]{0,100}\])")
-_EMPHASIS = re.compile(r"(`[^`]*`)|\*\*|(?<!\w)[*_]{1,2}(?=[A-Za-z])|(?<=[A-Za-z.!:])[*_]{1,2}(?![\w/.*])")
+_EMPHASIS = re.compile(r"(`[^`]*`)|\*\*|(?<!\w)[*_]{1,2}(?=[A-Za-z])|(?<=[A-Za-z.!:])[*_]{1,2}(?![\w/*]|\.\S)")
 
 
 # YAML settings and front matter

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from configs.options import Mode
 from nodes.common.evidence import Ledger
-from nodes.ranking.entries import role_of
+from nodes.ranking.entries import line_of_code, role_of
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_markup
 from nodes.scout.folders import FolderOrder, top_folders
@@ -139,8 +139,9 @@ def _files_for_answer(answer: Answer, context: ScoutContext, mode: Mode) -> list
                 context.ledger, path, line, line + 5
             )
             symbols = [place.name for place in answer.places if place.path == path and place.name] or known.symbols
+            code = line_of_code(path, line, context.repository)
             chosen[path] = known.model_copy(
-                update={"line": line, "reasons": [reason], "evidence": evidence, "symbols": symbols}
+                update={"line": line, "code": code, "reasons": [reason], "evidence": evidence, "symbols": symbols}
             )
     if mode == "question":
         return list((chosen or ranked).values())[:_FOCUSED_FILES]

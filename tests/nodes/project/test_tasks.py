@@ -34,3 +34,9 @@ def test_a_here_document_is_not_read_as_commands():
 )
 def test_a_tasks_name_gives_its_purpose(name, purpose):
     assert purpose_by_name(name) == purpose
+
+
+def test_a_keyword_alone_on_its_line_is_no_step():
+    steps = split_steps("if true; then\n  pytest\nelse\n  tox\nfi\n", "", "test.sh", 1)
+
+    assert [step.command for step in steps] == ["pytest", "tox"]

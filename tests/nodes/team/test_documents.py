@@ -44,3 +44,10 @@ def test_front_matter_may_have_an_unquoted_colon_and_no_space_after_a_key():
 
 def test_words_that_any_request_could_have_are_not_distinctive():
     assert list(distinctive_terms("Add a new option for 2 invoices").values()) == ["invoices"]
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"), [("Never use _floats_.", "Never use floats."), ("Edit test_*.py", "Edit test_*.py")]
+)
+def test_emphasis_is_stripped_before_a_full_stop_but_not_in_a_file_name(text, plain):
+    assert strip_markup(text) == plain

@@ -280,3 +280,12 @@ def test_a_name_that_a_package_makes_itself_is_not_a_deeper_files(git_repo, pack
     hops = scouted(git_repo, "Who calls `routes.login`?").scout.hops
 
     assert [(hop.relation, hop.depth, hop.symbol) for hop in hops if hop.path == "app/models.py"] == callers
+
+
+def test_a_file_that_answers_a_question_shows_the_code_of_the_answering_line(git_repo):
+    git_repo.commit(CHECKOUT)
+
+    brief = scouted(git_repo, "Trace checkout", mode="trace")
+
+    for entry in brief.scout.files:
+        assert entry.code == CHECKOUT[entry.path].split("\n")[entry.line - 1].strip()
