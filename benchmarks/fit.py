@@ -45,7 +45,7 @@ FAMILIES = {
     "traces": ("in_trace", "trace"),
     "commit messages": ("commit_", "recent_commit", "best_commit", "first_commit", "last_commit"),
     "activity": ("last_change", "just_", "lately", "often", "youth", "changes", "changed_", "fixes", "busy", "never"),
-    "precedents and ties": ("precedent", "pattern", "addition", "added_by", "leaders"),
+    "precedents and ties": ("precedent", "pattern", "addition", "added_by", "top_files"),
 }
 FROM_HISTORY = (*FAMILIES["commit messages"], *FAMILIES["activity"], "request_momentum")
 SHOWN = ("hit@1", "hit@5", "all@10")
@@ -82,7 +82,7 @@ def semantic(corpus: Corpus, work: Path) -> None:
         dump(name, corpus, work, semantic_every=every)
     signals, examples = load(work, [f"{name}.semantic" for name in SEMANTIC_SAMPLE], "semantic")
     net = fit_ranking(examples, lambda _: 1, RECIPES["semantic"])
-    print_figures("without", examples, lambda example: example.values[:, signals.index("belief")])
+    print_figures("without", examples, lambda example: example.values[:, signals.index("share")])
     print_figures("with --semantic", examples, lambda example: net.scores(example.values))
     save({"semantic": net.as_json(signals)}, list(SEMANTIC_SAMPLE))
 

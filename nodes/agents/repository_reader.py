@@ -124,7 +124,7 @@ class RepositoryTools:
     def footprint(self, name: str) -> str:
         """Every file where an existing thing stands, in any spelling: a name, Owner.name, or a path."""
         member = find_named_member(name, self._file_scores, self._repository)
-        sites = TracedSibling(*member, self._repository).sites.values() if member else []
+        sites = TracedSibling(*member, self._repository).places.values() if member else []
         return "\n".join(self._format_line(site.path, site.line) for site in islice(sites, 2 * _MAX_FILES_SHOWN))
 
     def history(self, path: str) -> str:

@@ -129,7 +129,7 @@ def _sibling_reasons(siblings: Sequence[TracedSibling], result: RankingResult) -
     reasons: dict[str, Reason] = {}
     for sibling in reversed(siblings):
         name = sibling.member.name
-        for path, place in sibling.sites.items():
+        for path, place in sibling.places.items():
             if path in result.ranking.files:
                 finding = NamedForSibling(sibling=name) if place.is_own_file else HasSibling(spelling=place.spelling)
                 reasons[path] = Reason(finding, place.line)

@@ -63,7 +63,7 @@ class CodeFamily:
 
     members: list[Member]
     owner: str | None = None
-    sort: str = ""
+    member_kind: str = ""
     """For members, their kind of definition, such as "field" or "function"."""
 
     @property
@@ -157,7 +157,7 @@ def _definition_families(path: str, repository: IndexedRepository) -> Iterator[C
             )
     for (owner, kind), members in by_owner_and_kind.items():
         if len(members) >= (_MIN_FIELDS if kind in ("field", "member") else _MIN_MEMBERS):
-            yield CodeFamily("members", owner or path, list(members.values()), owner=owner, sort=kind)
+            yield CodeFamily("members", owner or path, list(members.values()), owner=owner, member_kind=kind)
 
 
 def _key_families(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:

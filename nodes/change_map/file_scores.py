@@ -19,11 +19,11 @@ _MIN_MAIN_FILE_LINES = 3
 _MIN_MAIN_FILE_SHARE = 2 / 3
 
 _RANKING_SIGNALS = (
-    "changes_with_leaders",
-    "follows_leaders",
-    "uses_leaders",
-    "used_by_leaders",
-    "named_like_leaders",
+    "changes_with_top_files",
+    "follows_top_files",
+    "uses_top_files",
+    "used_by_top_files",
+    "named_like_top_files",
     "pattern_votes",
     "precedent_votes",
     "content",
@@ -69,8 +69,8 @@ def file_features(
             | {name: ranking_features.get(name, 0) for name in _RANKING_SIGNALS}
             | {name: signal[path] for name, signal in signals.items() if path in signal}
             | {
-                "belief": share**0.5,  # The weights file's name for the ranking's score.
-                "log_belief": math.log(share + 1e-4) / 4 + 2.3,
+                "share": share**0.5,
+                "log_share": math.log(share + 1e-4) / 4 + 2.3,
                 "rank": ranks.get(path, math.inf) ** -0.5,
                 "unranked": float(path not in ranks),
                 "activity": math.log1p(repository.history.activity(path)) / 3,
@@ -144,7 +144,7 @@ def _add_sibling_signals(signals: _Signals, sibling: TracedSibling, repository: 
     The `given_*` signals measure whether the file is the sibling's own (to copy, not to edit) or declares it, how few
     files have it, whether it has the whole name, on how many lines, and how much of the sibling's family is there too.
     """
-    editable = [place for place in sibling.sites.values() if repository.is_editable(place.path)]
+    editable = [place for place in sibling.places.values() if repository.is_editable(place.path)]
     for path in repository.files_containing(sibling.member.name):
         signals["given_word"][path] = len(repository.files_containing(sibling.member.name)) ** -0.25
     for place in editable:

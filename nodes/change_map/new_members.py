@@ -206,7 +206,7 @@ def _copies_of_own_files(sibling: TracedSibling, name: str, repository: IndexedR
     """Yield a new file for each file that is named after the sibling, with `name` in place of the sibling's name."""
     member = sibling.member
     own_files = [
-        place.path for place in sibling.sites.values() if place.is_own_file and stem_of(place.path) != "__init__"
+        place.path for place in sibling.places.values() if place.is_own_file and stem_of(place.path) != "__init__"
     ]
     # A locale's file is named for its code and not for its language, so the one that is asked for may be there already.
     if member.path not in own_files or text_kind_of(member.path) == "messages":
@@ -229,11 +229,11 @@ def _copies_of_own_files(sibling: TracedSibling, name: str, repository: IndexedR
 def _migration_for_field(sibling: TracedSibling, repository: IndexedRepository) -> Iterator[NewFile]:
     """Yield a migration if the sibling is a field that a migration or a schema names together with its owner."""
     family = sibling.family
-    if not family or family.sort != "field" or not family.owner:
+    if not family or family.member_kind != "field" or not family.owner:
         return
     owner, joined = owner_stems(family.owner), set(stems_of("".join(words(family.owner))))
     schema_files = []
-    for place in sibling.sites.values():
+    for place in sibling.places.values():
         if place.is_whole and (is_migration(place.path) or _is_schema(place.path)):
             stems = set(stems_of(repository.text(place.path)))
             if (owner and owner <= stems) or joined <= stems:

@@ -60,6 +60,6 @@ def _relevance_to_request(
         for file in repository.index.having("prose", stems) + repository.index.having("paths", stems):
             relevance[file.path] += term.weight / total_weight / 2
     if siblings:
-        for path in siblings[0].sites:
+        for path in siblings[0].places:
             relevance[path] += _HAS_SIBLING_BONUS
     return dict(relevance)

@@ -120,7 +120,7 @@ class TracedSibling:
         return commit_that_added(self.member, self.family, self._repository)
 
     @cached_property
-    def sites(self) -> dict[str, TracedUse]:
+    def places(self) -> dict[str, TracedUse]:
         """The places where the member occurs, by path: its own file first, then the files with most of its family."""
         paths = sorted(
             self._files_with_name(),
@@ -196,7 +196,7 @@ class TracedSibling:
     def _is_named_for_member(self, path: str) -> bool:
         """Tell whether a file is named after the member. For a field or an ambiguous name, that is a coincidence."""
         is_file_or_folder = not self.family or self.family.has_own_files
-        is_field = self.family is not None and self.family.sort == "field"
+        is_field = self.family is not None and self.family.member_kind == "field"
         if not is_file_or_folder and (self.is_ambiguous or is_field):
             return False
         return is_named_in(self.member.name, path) and not is_migration(path)
@@ -231,7 +231,7 @@ class TracedSibling:
         """Tell whether a mention of the member's name means this member, and not something else with that name."""
         if (path, mention.line) == (self.member.path, self.member.line):
             return True
-        if self.family and self.family.sort == "function" and not mention.is_whole:
+        if self.family and self.family.member_kind == "function" and not mention.is_whole:
             return False  # `getMemoVisibility` is another function than `getMemo`.
         before = text[max(mention.start - _MAX_RECEIVER_LENGTH, 0) : mention.start]
         after = text[mention.end : mention.end + 1]
@@ -265,7 +265,7 @@ class TracedSibling:
 
     def _is_near_family(self, mention: Mention, path: str, lines: list[str]) -> bool:
         """Tell whether the member's owner, or two other members of its family, are named close to a mention."""
-        if not mention.is_whole and self.family and self.family.sort == "field":
+        if not mention.is_whole and self.family and self.family.member_kind == "field":
             return False
         near = " ".join(lines[max(mention.line - _NEARBY_LINES, 0) : mention.line + _NEARBY_LINES])
         near = near[:_MAX_NEARBY_CHARACTERS]
@@ -451,9 +451,9 @@ def describe_sibling(sibling: TracedSibling, repository: IndexedRepository, ledg
             role=role_of(place.path, repository.index.kind_of(place.path), repository.text(place.path)),
             own=place.is_own_file,
         )
-        for place in sibling.sites.values()
+        for place in sibling.places.values()
     ]
-    line = sibling.sites[member.path].line if member.path in sibling.sites else member.line
+    line = sibling.places[member.path].line if member.path in sibling.places else member.line
     return Sibling(
         name=f"{family.owner}.{member.name}" if family and family.owner else member.name,
         path=member.path,

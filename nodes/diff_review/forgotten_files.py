@@ -106,7 +106,7 @@ def _families_of_uses(edit: Edit) -> Iterator[CodeFamily]:
             by_receiver[""].setdefault(name, Member(name, edit.path, key.line))
     for receiver, members in by_receiver.items():
         if len(members) > 1:
-            yield CodeFamily("keys", receiver, list(members.values()), sort="use" if receiver else "message")
+            yield CodeFamily("keys", receiver, list(members.values()), member_kind="use" if receiver else "message")
 
 
 # Candidate files.
@@ -205,7 +205,7 @@ def _add_sibling_features(
     is_undefined = (
         added.is_use
         and not _is_defined(member.name, repository)
-        and (group.sort != "message" or not any(text_kind_of(path) == "messages" for path in files_with_member))
+        and (group.member_kind != "message" or not any(text_kind_of(path) == "messages" for path in files_with_member))
     )
     defining_files = Counter(
         path
@@ -233,7 +233,7 @@ def _add_sibling_features(
         uniqueness = 1 / math.sqrt(len(rivals) or 1)  # Lower where many other files name most siblings too.
         defines = (
             defining_files[path] / len(existing)
-            if group.sort != "message"
+            if group.member_kind != "message"
             else share * is_undefined * (text_kind_of(path) == "messages")
         )
         suspect = suspects[path]

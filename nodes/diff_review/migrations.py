@@ -29,7 +29,7 @@ def missing_migrations(
     """
     if any(map(is_migration, changed)):
         return
-    for added in (added for added in added_members if added.group.sort == "field"):
+    for added in (added for added in added_members if added.group.member_kind == "field"):
         member = added.member
         migrations_by_field = {
             sibling: sorted(filter(is_migration, repository.files_containing(sibling.name)))

@@ -17,7 +17,7 @@ from nodes.diff_review.diff import Edit, changed_paths, find_base_commit, read_e
 from nodes.diff_review.findings import Cause, DiffFinding
 from nodes.diff_review.forgotten_files import AddedMember, added_members_in, find_suspects, strongest_finding
 from nodes.diff_review.migrations import missing_migrations
-from nodes.project.facts import PlannedChange, choose_commands, find_migration_generator, generator_of
+from nodes.project.facts import ChangeScope, choose_commands, find_migration_generator, generator_of
 from nodes.project.profile import Profile
 from nodes.project.profiling import current_profile
 from nodes.ranking.model import fitted_model
@@ -182,7 +182,7 @@ def _commands_to_run(edits: list[Edit], profile: Profile, repository: IndexedRep
     tests = list(filter(is_test_case, present))
     code = [path for path in present if repository.is_editable(path)] or tests
     entries = [FileEntry(path=path, role="", why="", score=1, tests=[*tests, *named.tests_of(path)]) for path in code]
-    commands = choose_commands(profile, PlannedChange(parse_request(""), entries, [])) if entries else []
+    commands = choose_commands(profile, ChangeScope(parse_request(""), entries, [])) if entries else []
     return [command for command in commands if command.relevant]
 
 

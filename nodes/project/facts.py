@@ -148,7 +148,7 @@ _RUNTIME_NAMES = {"node.js": "node", "nodejs": "node", "golang": "go", ".net": "
 
 
 @dataclass
-class PlannedChange:
+class ChangeScope:
     """A request, with the files and libraries that it is likely to touch."""
 
     request: Request
@@ -187,7 +187,7 @@ class PlannedChange:
         return _any_within(self.paths, paths)
 
 
-def _choose_constraints(profile: Profile, change: PlannedChange) -> list[Constraint]:
+def _choose_constraints(profile: Profile, change: ChangeScope) -> list[Constraint]:
     """List the project's constraints with those relevant to the change first. The rest are limited for each kind."""
     chosen = _relevant_constraints(profile, change)[:_MAX_RELEVANT_CONSTRAINTS]
     for constraint in chosen:
@@ -208,7 +208,7 @@ def _choose_constraints(profile: Profile, change: PlannedChange) -> list[Constra
     return chosen
 
 
-def _relevant_constraints(profile: Profile, change: PlannedChange) -> list[Constraint]:
+def _relevant_constraints(profile: Profile, change: ChangeScope) -> list[Constraint]:
     """Pick the constraints that the change meets: migrations, generated files, pinned packages and runtime versions."""
     by_kind: dict[str, list[Constraint]] = defaultdict(list)
     for constraint in profile.constraints:
@@ -221,7 +221,7 @@ def _relevant_constraints(profile: Profile, change: PlannedChange) -> list[Const
     return chosen + [item for item in by_kind["runtime"] if item.subject in runtimes]
 
 
-def choose_commands(profile: Profile, change: PlannedChange) -> list[Command]:
+def choose_commands(profile: Profile, change: ChangeScope) -> list[Command]:
     """List the commands that verify this change first, then the best of each purpose.
 
     The relevant ones are the tests, one linter or type checker, and what makes a migration if one is needed.
@@ -293,7 +293,7 @@ def _any_within(files: list[str], locations: list[str]) -> bool:
     return any(file == location or file.startswith(f"{location}/") for file in files for location in locations)
 
 
-def _nearest_migrations(constraints: list[Constraint], change: PlannedChange) -> list[Constraint]:
+def _nearest_migrations(constraints: list[Constraint], change: ChangeScope) -> list[Constraint]:
     """Pick the one migrations folder that is nearest to the top-ranked files, as a list that may be empty.
 
     Each folder above it scores 1 if it contains the file, and -1 if not. The best-ranked file decides first.
@@ -328,7 +328,7 @@ def facts_from(
     generator = find_migration_generator(profile)
     for migration in migrations:
         migration.command = generator.command.command if generator else None
-    change = PlannedChange(request, files, libraries, adds_a_migration=bool(migrations))
+    change = ChangeScope(request, files, libraries, adds_a_migration=bool(migrations))
     facts = ProjectFacts(
         kind=_project_kind(profile, repository),
         stack=stack,

@@ -60,8 +60,8 @@ _FIRST_ROUND_QUOTAS = {
 _FINAL_ROUND_QUOTAS = {
     "precedent_votes": 15,
     "addition_votes": 12,
-    "changes_with_leaders": 12,
-    "uses_leaders": 6,
+    "changes_with_top_files": 12,
+    "uses_top_files": 6,
     "pattern_votes": 15,
 }
 

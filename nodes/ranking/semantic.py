@@ -34,8 +34,8 @@ def semantic_features(query: Query, ranking: Ranking, repository: IndexedReposit
         for text in (_outline_text(path, ranking, repository), _passage_text(path, ranking, repository))
     ]
     cosines = similarities(query.text[:_MAX_REQUEST_LENGTH], texts)
-    return {  # "belief" is the weights file's name for the ranking's score.
-        path: {"belief": math.log(ranking.files[path] + 1e-9), "outline": 10 * outline, "passage": 10 * passage}
+    return {
+        path: {"share": math.log(ranking.files[path] + 1e-9), "outline": 10 * outline, "passage": 10 * passage}
         for path, outline, passage in zip(paths, cosines[::2], cosines[1::2], strict=True)
     }
 

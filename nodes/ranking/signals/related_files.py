@@ -39,9 +39,9 @@ def co_change_signals(first_round: dict[str, float], repository: IndexedReposito
         for file_id in naming_files:
             users[repository.ranked_by_id[file_id].path] += score / len(naming_files) ** 0.5
     return {
-        "changes_with_leaders": _square_roots(together),
-        "follows_leaders": _square_roots(follows),
-        "uses_leaders": _square_roots(users),
+        "changes_with_top_files": _square_roots(together),
+        "follows_top_files": _square_roots(follows),
+        "uses_top_files": _square_roots(users),
     }
 
 
@@ -58,13 +58,13 @@ def resemblance_signals(paths: Iterable[str], first_round: dict[str, float], rep
         signals["widely_named"][path] = (len(naming_files) / len(repository.ranked_by_id)) ** 0.5
         for top_file, score in top_files:
             if top_file != path:
-                signals["beside_leaders"][path] += score * (path.rpartition("/")[0] == top_file.rpartition("/")[0])
-                signals["named_like_leaders"][path] += (
+                signals["beside_top_files"][path] += score * (path.rpartition("/")[0] == top_file.rpartition("/")[0])
+                signals["named_like_top_files"][path] += (
                     score * len(name_stems & stems[top_file]) / (len(name_stems | stems[top_file]) or 1)
                 )
-                signals["language_of_leaders"][path] += score * (extension_of(path) == extension_of(top_file))
+                signals["language_of_top_files"][path] += score * (extension_of(path) == extension_of(top_file))
                 if repository.ranked_by_path[top_file].id in naming_files:
-                    signals["used_by_leaders"][path] += score / len(naming_files) ** 0.5
+                    signals["used_by_top_files"][path] += score / len(naming_files) ** 0.5
     return {name: _square_roots(signal) for name, signal in signals.items()}
 
 
