@@ -151,6 +151,6 @@ def test_nothing_blocks_the_event_loop(research, each_model, monkeypatch):
     # The runner stores each host at once, by design. A server, which minds blocking, has no runner.
     monkeypatch.setattr("graphs.blueprint.runner.Run._note_sent", lambda self, entry: None)
     research(sensible, model=each_model)  # Imports are very slow while they are watched.
-    with blockbuster_ctx(scanned_modules=["nodes.readers", "nodes.readers.models"]):
+    with blockbuster_ctx(scanned_modules=["nodes.agents", "nodes.agents.models"]):
         brief = research(sensible, model=each_model, fresh=True)
     assert (brief.status, brief.warnings) == ("complete", [])
