@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.corpus import Corpus, read_cases
 from nodes.code.indexing import open_index
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.ranking.query import parse_query
 from nodes.ranking.ranker import Ranking, rank
@@ -46,7 +46,7 @@ def dump(name: str, corpus: Corpus, work: Path, semantic_every: int = 0) -> None
         query = parse_query(parse_request(corpus.request(case)))
         with (
             RankedFilesOnly(corpus.git(case["repo"]), case["base"]) as before,
-            open_index(before, folder, Ledger()) as indexed,
+            open_index(before, folder, EvidenceLog()) as indexed,
         ):
             ranking = rank(query, indexed)
             if semantic_every:

@@ -27,7 +27,7 @@ from nodes.change_map.file_scores import file_features
 from nodes.change_map.located import RequestCoverage
 from nodes.change_map.siblings import TracedSibling, find_named_member
 from nodes.code.indexing import open_index
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.diff_review.forgotten_files import find_suspects
 from nodes.diff_review.partial_commit import PartialCommit
@@ -115,7 +115,7 @@ def unfinished_trials(corpus: Corpus, work: Path) -> Iterator[Trial]:
         for forgotten in [None, *random.Random(case["id"]).sample(case["files"], 2)]:
             with (
                 UnfinishedCode(corpus.git(case["repo"]), case["base"], case["commit"], forgotten) as snapshot,
-                open_index(snapshot, folder, Ledger()) as indexed,
+                open_index(snapshot, folder, EvidenceLog()) as indexed,
             ):
                 about = {"forgotten": forgotten, "wanted": 1, "hints": "" if forgotten else "whole"}
                 yield Trial(case | about, corpus, indexed)
@@ -159,7 +159,7 @@ def _is_settings_or_catalogue(path: str) -> bool:
 
 @contextmanager
 def opened(kind: type[Snapshot], corpus: Corpus, case: dict, commit: str, folder: Path) -> Iterator[IndexedRepository]:
-    with kind(corpus.git(case["repo"]), commit) as snapshot, open_index(snapshot, folder, Ledger()) as indexed:
+    with kind(corpus.git(case["repo"]), commit) as snapshot, open_index(snapshot, folder, EvidenceLog()) as indexed:
         yield indexed
 
 

@@ -27,7 +27,7 @@ from configs.tools import load_tools
 from nodes.briefs.formats import FORMATS, render
 from nodes.briefs.scout_brief import scout_alone
 from nodes.code.outline import Outline
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.masking import mask
 from nodes.common.request_parser import parse_request
 from nodes.passages.splitting import split_passages
@@ -111,7 +111,7 @@ def whole_repository(files: Files, folder: Path) -> None:
         (folder / path).write_text(text, errors="replace")
     with contextlib.suppress(InputError):
         brief = scout_alone(files["request.txt"], Options(repo=str(folder)))
-        read_team(parse_request(brief.request), Repository(folder), brief.scout, [], Ledger())
+        read_team(parse_request(brief.request), Repository(folder), brief.scout, [], EvidenceLog())
         for format in FORMATS:
             render(brief, format)
 

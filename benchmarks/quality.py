@@ -11,7 +11,7 @@ from benchmarks.corpus import HELD_OUT, Corpus, add_corpus_options
 from benchmarks.dump import with_index_folders
 from nodes.change_map.change_map import Guidance, map_change
 from nodes.code.indexing import open_index
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.repository.snapshots import Snapshot
 from state.ranked import FileFindings
@@ -36,9 +36,12 @@ def findings_on(
 ) -> Iterator[tuple[dict, Request, FileFindings]]:
     """Each case of a set, with what the ranked pass finds just before its change."""
     for case, folder in with_index_folders(name, corpus, work):
-        request, ledger = parse_request(corpus.request(case)), Ledger()
-        with Snapshot(corpus.git(case["repo"]), case["base"]) as before, open_index(before, folder, ledger) as indexed:
-            found = map_change(request, indexed, ledger, Guidance(semantic=semantic))
+        request, evidence_log = parse_request(corpus.request(case)), EvidenceLog()
+        with (
+            Snapshot(corpus.git(case["repo"]), case["base"]) as before,
+            open_index(before, folder, evidence_log) as indexed,
+        ):
+            found = map_change(request, indexed, evidence_log, Guidance(semantic=semantic))
         yield case, request, found
 
 

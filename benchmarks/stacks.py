@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.corpus import Corpus, read_cases
 from nodes.code.indexing import open_index
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.project.ecosystems.model import package_key
 from nodes.project.facts import facts_from
@@ -51,10 +51,10 @@ def main() -> None:
 
 def read(tree: Path, state: Path) -> tuple[ProjectFacts, float]:
     repository = Repository(tree)
-    with open_index(repository, state, Ledger()) as indexed:
+    with open_index(repository, state, EvidenceLog()) as indexed:
         start = time.process_time()
-        profile = current_profile(indexed, state, Ledger())
-        facts = facts_from(profile, parse_request("Give an overview"), indexed, [], Ledger(), [])
+        profile = current_profile(indexed, state, EvidenceLog())
+        facts = facts_from(profile, parse_request("Give an overview"), indexed, [], EvidenceLog(), [])
         return facts, 1000 * (time.process_time() - start)
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from configs.errors import InputError
 from nodes.change_map.change_map import Guidance, map_change
 from nodes.code.indexing import open_index
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.diff_review.findings import DiffFinding
 from nodes.diff_review.partial_commit import PartialCommit
@@ -124,10 +124,10 @@ def _is_visible(case: Case, repository: Repository) -> bool:
 def _replay(case: Case, git: Git, repository: Repository, folder: Path, semantic: bool) -> Replay:
     """Search the commit's parent for its message, and record which files were listed and which really changed."""
     request = parse_request(case.request)
-    ledger = Ledger()
+    evidence_log = EvidenceLog()
     with Snapshot(git, case.base, repository.skip_dirs, repository.scope) as before:  # noqa: SIM117
-        with open_index(before, folder, ledger) as indexed:
-            result = map_change(request, indexed, ledger, Guidance(semantic=semantic))
+        with open_index(before, folder, evidence_log) as indexed:
+            result = map_change(request, indexed, evidence_log, Guidance(semantic=semantic))
     return Replay(
         commit=case.commit,
         title=request.title,
@@ -159,7 +159,7 @@ def _review_commit(case: Case, forgotten: str | None, git: Git, folder: Path) ->
     with (
         Snapshot(git, case.base) as before,
         PartialCommit(git, case.base, case.commit, forgotten) as work,
-        open_index(work, folder, Ledger()) as indexed,
+        open_index(work, folder, EvidenceLog()) as indexed,
     ):
         edits = work.edits(before)
-        return run_checks(edits, {edit.path for edit in edits}, before, indexed, Ledger())
+        return run_checks(edits, {edit.path for edit in edits}, before, indexed, EvidenceLog())

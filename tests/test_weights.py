@@ -14,7 +14,7 @@ import pytest
 from nodes.change_map.change_map import Guidance, map_change
 from nodes.change_map.located import RequestCoverage
 from nodes.code.indexing import open_index
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.diff_review import forgotten_files
 from nodes.passages import answers
@@ -77,15 +77,15 @@ def produced(tmp_path_factory):
         names[model].update(features)
         return score(model, features)
 
-    repository, ledger = Repository(repo.path), Ledger()
+    repository, evidence_log = Repository(repo.path), EvidenceLog()
     with (
         pytest.MonkeyPatch.context() as patch,
-        open_index(repository, tmp_path_factory.mktemp("index"), ledger) as indexed,
+        open_index(repository, tmp_path_factory.mktemp("index"), evidence_log) as indexed,
     ):
         patch.setattr(FittedModel, "score", recording)
         patch.setattr(semantic, "similarities", lambda _, texts: [0.5] * len(texts))
         for text, reading in REQUESTS:
-            map_change(parse_request(text), indexed, ledger, Guidance(reading, semantic=True))
+            map_change(parse_request(text), indexed, evidence_log, Guidance(reading, semantic=True))
         fitted_model("located").score(RequestCoverage(rank_request(parse_request(TRACE), indexed), indexed).features())
     return {stage: names[fitted_model(stage)] for stage in get_args(Stage)}
 

@@ -238,7 +238,7 @@ async def _forward_progress(context: Context[Any, Any], events: asyncio.Queue[ap
 def _digest_with_file(brief: api.Brief, options: api.Options) -> Digest:
     """Summarise a brief for an agent, with the path of the full brief's JSON file if it was saved."""
     store, _ = find_run(brief.run_id, options, lambda _: None)
-    saved = store.layout.brief_files(brief.run_id).json
+    saved = store.state_paths.brief_files(brief.run_id).json
     return digest_of(brief, saved if saved.is_file() else None)
 
 

@@ -6,12 +6,12 @@ from configs.errors import InputError
 from configs.options import Options
 from graphs.blueprint.stored import Warn, find_brief
 from nodes.briefs.review_page import describe_finding
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.diff_review.review import review_change
 from nodes.repository.repository import Repository
 from nodes.scout.intake import resolve_run_settings
 from state.diff_review import ChangeReview
-from state.stores.layout import Layout
+from state.stores.paths import StatePaths
 
 
 def review_work(
@@ -25,10 +25,16 @@ def review_work(
     brief = find_brief(run_id, flags, warn) if run_id else None
     if brief and brief.command == "ask":
         raise InputError(f"run {brief.run_id} is of `ask`, so it has no files to hold the change against")
-    ledger = Ledger()
-    settings = resolve_run_settings(flags, {}, ledger.warnings)
+    evidence_log = EvidenceLog()
+    settings = resolve_run_settings(flags, {}, evidence_log.warnings)
     repository = Repository(Path(settings.options.repo or "."), settings.research.scout.skip_dirs)
-    index_folder = Layout(Path(settings.options.state_dir or ".")).scout
+    index_folder = StatePaths(Path(settings.options.state_dir or ".")).scout
     return review_change(
-        repository, ref=ref, staged=staged, brief=brief, folder=index_folder, ledger=ledger, explain=describe_finding
+        repository,
+        ref=ref,
+        staged=staged,
+        brief=brief,
+        folder=index_folder,
+        evidence_log=evidence_log,
+        explain=describe_finding,
     )

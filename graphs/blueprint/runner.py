@@ -64,7 +64,7 @@ class Run:
     def resume_command(self) -> str:
         """Return the shell command that resumes this run."""
         flags = self.record.flags
-        root = self.store.layout.root
+        root = self.store.state_paths.root
         words = ["blueprint", "resume", self.record.run_id]
         if flags.state_dir:
             words += ["--state-dir", str(root)]
@@ -168,7 +168,7 @@ def run_to_resume(run_id: str | None, flags: Options, warn: Callable[[str], None
         include=RESUME_OPTIONS, exclude_defaults=True
     )
     # The repository or its state folder may have been moved or copied since.
-    overrides["state_dir"] = str(store.layout.root)
+    overrides["state_dir"] = str(store.state_paths.root)
     overrides |= {"ask": record.flags.ask, "repo": None, "run_id": record.run_id}
     if not record.flags.ask:
         repo_folder = flags.repo or (record.flags.repo if flags.state_dir else None)

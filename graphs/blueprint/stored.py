@@ -12,7 +12,7 @@ from nodes.repository.repository import Repository, find_root
 from nodes.repository.state_folder import state_folder_for, state_folders_of
 from nodes.scout.intake import resolve_run_settings
 from state.brief import Brief, Recheck
-from state.stores.layout import STATE_FOLDER, Layout
+from state.stores.paths import STATE_FOLDER, StatePaths
 from state.stores.runs import RunIsLive, RunRecord, RunStore, parse_brief
 
 _MAX_BRIEF_BYTES = 50 * MIB
@@ -47,7 +47,7 @@ def find_run(run_id: str | None, flags: Options, warn: Warn, *, resumable: bool 
         named = _newest_first([(store, record) for store in stores if (record := store.record(run_id))])
         if matching := _runs_of_repository(named, flags) or named:
             return matching[0]
-        raise InputError(f"there is no run {run_id} in {stores[0].layout.root}; `blueprint runs` lists them")
+        raise InputError(f"there is no run {run_id} in {stores[0].state_paths.root}; `blueprint runs` lists them")
     runs = runs_in(stores)
     repository_runs = _runs_of_repository(runs, flags)
     # Whoever names a repository, or calls through a server, never means a run that was made for something else.
@@ -59,7 +59,7 @@ def find_run(run_id: str | None, flags: Options, warn: Warn, *, resumable: bool 
     if not matching:
         kind = "unfinished or partial run" if resumable else "finished run"
         owner = "`ask`" if flags.ask else _repository_root(flags)
-        raise InputError(f"there is no {kind} of {owner} in {stores[0].layout.root}; `blueprint runs` lists them")
+        raise InputError(f"there is no {kind} of {owner} in {stores[0].state_paths.root}; `blueprint runs` lists them")
     # Prefer a run that no other process is working on.
     store, record = next(
         ((store, record) for store, record in matching if not store.is_live(record.run_id)), matching[0]
@@ -84,14 +84,14 @@ def _runs_of_repository(runs: list[StoredRun], flags: Options) -> list[StoredRun
         (store, record)
         for store, record in runs
         if not record.flags.ask
-        and (not flags.state_dir or record.flags.repo == str(root) or store.layout.root == root / STATE_FOLDER)
+        and (not flags.state_dir or record.flags.repo == str(root) or store.state_paths.root == root / STATE_FOLDER)
     ]
 
 
 def _newest_first(runs: list[StoredRun]) -> list[StoredRun]:
     """Sort runs newest first. Of a run that was copied out of a read-only repository, keep only the copy."""
     distinct: dict[tuple[str, float], StoredRun] = {}
-    for store, record in sorted(runs, key=lambda run: run[0].layout.root.name == STATE_FOLDER):
+    for store, record in sorted(runs, key=lambda run: run[0].state_paths.root.name == STATE_FOLDER):
         distinct.setdefault((record.run_id, record.created), (store, record))
     return sorted(distinct.values(), key=lambda run: -run[1].created)
 
@@ -99,7 +99,7 @@ def _newest_first(runs: list[StoredRun]) -> list[StoredRun]:
 def store_to_work_in(store: RunStore, run_id: str, flags: Options) -> RunStore:
     """Return the store in which a run can go on. A run in a read-only repository is copied to the user's folder."""
     current_store = run_stores(flags, lambda _: None)[0]
-    if store.layout.root.name != STATE_FOLDER or store.layout == current_store.layout:
+    if store.state_paths.root.name != STATE_FOLDER or store.state_paths == current_store.state_paths:
         return store
     current_store.warn = store.warn
     store.copy_to(current_store, run_id)
@@ -114,7 +114,7 @@ def find_brief(run_id: str | None, flags: Options, warn: Warn) -> Brief:
     try:
         store, record = find_run(run_id, flags, warn)
     except InputError:
-        saved_files = [store.layout.brief_files(run_id or "").json for store in run_stores(flags, lambda _: None)]
+        saved_files = [store.state_paths.brief_files(run_id or "").json for store in run_stores(flags, lambda _: None)]
         if run_id and (path := next(filter(os.path.isfile, saved_files), None)):
             return read_brief(path)
         raise
@@ -147,7 +147,7 @@ def check_brief(target: Brief | str | None, flags: Options, warn: Warn) -> Reche
         warn(warning)
     options = settings.options
     repository = Repository(Path(options.repo), settings.research.scout.skip_dirs) if options.repo else None
-    return recheck(brief, repository, Layout(Path(options.state_dir or ".")).scout, options)
+    return recheck(brief, repository, StatePaths(Path(options.state_dir or ".")).scout, options)
 
 
 def read_brief(path: Path) -> Brief:
@@ -168,7 +168,7 @@ def prune_runs(stores: list[RunStore], before: float, keep: int, unfinished: boo
     for _, record in runs_in(stores)[keep:]:
         if record.created < before and (unfinished or not record.resumable) and _remove_run(record, stores):
             removed.append(record.run_id)
-    folders = [store.layout.root / name for store in stores for name in ("logs/research", "scout")]
+    folders = [store.state_paths.root / name for store in stores for name in ("logs/research", "scout")]
     logs = [path for folder in folders if os.access(folder, os.W_OK) for path in folder.glob("*")]
     old = [path for path in logs if _LOG_FILE_NAME.fullmatch(path.name) and path.stat().st_mtime < before]
     for path in old:
@@ -191,6 +191,6 @@ def _remove_run(record: RunRecord, stores: list[RunStore]) -> bool:
                 store.discard(run_id)
         except RunIsLive:
             return False
-        for file in reversed(store.layout.brief_files(run_id)):
+        for file in reversed(store.state_paths.brief_files(run_id)):
             file.unlink(missing_ok=True)
     return True

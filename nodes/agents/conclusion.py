@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from nodes.agents.context import ModelContext, background_for_prompt, citable_statements, request_for_prompt
 from nodes.agents.facts import CitableFacts, Claims
 from nodes.agents.models.model import as_data, object_schema
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.words import terms
 from state.evidence import Statement
 from state.research import SpecFindings
@@ -34,7 +34,7 @@ class _AnswerReply(BaseModel):
 
 
 async def review_spec(
-    context: ModelContext, state: RunState, by_checklists: SpecFindings, ledger: Ledger
+    context: ModelContext, state: RunState, by_checklists: SpecFindings, evidence_log: EvidenceLog
 ) -> SpecFindings:
     """Ask the model for gaps, edge cases and questions in the request, and add them after those of the checklists."""
     facts = CitableFacts("E", state.evidence, citable_statements(state))
@@ -63,11 +63,11 @@ async def review_spec(
         )[:_MAX_ITEMS_PER_KIND]
         getattr(merged, kind).extend(map(_mark_as_model_written, added))
         already_stated += [item.text for item in added]
-    facts.report_dropped(ledger, "in its review of the request")
+    facts.report_dropped(evidence_log, "in its review of the request")
     return merged.model_copy(update={"questions": merged.questions[:MAX_OPEN_QUESTIONS]})
 
 
-async def write_answer(context: ModelContext, state: RunState, ledger: Ledger) -> list[Statement]:
+async def write_answer(context: ModelContext, state: RunState, evidence_log: EvidenceLog) -> list[Statement]:
     """Ask the model for a short cited answer. For a change, drop the sentences that only repeat the request."""
     facts = CitableFacts("E", state.evidence, citable_statements(state))
     if not facts:
@@ -81,7 +81,7 @@ async def write_answer(context: ModelContext, state: RunState, ledger: Ledger) -
         prompt, object_schema(sentences=facts.claims_schema(MAX_ANSWER_SENTENCES)), _AnswerReply
     )
     sentences = facts.statements(reply.sentences, _background_text(state, facts))
-    facts.report_dropped(ledger, "in its answer")
+    facts.report_dropped(evidence_log, "in its answer")
     request_terms = set(terms(state.parsed.searched))
     informative = [
         sentence for sentence in sentences if not request_terms.issuperset(terms(sentence.text)) or is_question

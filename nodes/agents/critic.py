@@ -122,7 +122,7 @@ async def refine(
         return kept
     worker = WorkerState(topic_research, kept, rejected_evidence)
     for finding in disputed:
-        topic_research.ledger.evidence |= {key: evidence[key] for key in finding.evidence}
+        topic_research.evidence_log.evidence |= {key: evidence[key] for key in finding.evidence}
         # Without its words, which are what is in dispute and must not count as evidence for the new ones.
         worker.passages.add(finding.model_copy(update={"text": ""}))
     return await run_research_loop(context, worker, [objection.text for objection in raised])

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator
 from configs.parsing import as_list
 from nodes.agents.models.model import Schema, array_schema, as_data, enum_schema, object_schema, string_schema
 from nodes.agents.verification import MAX_SENTENCE_CHARS, reason_to_reject, tidy_sentence
-from nodes.common.evidence import Ledger, clip
+from nodes.common.evidence import EvidenceLog, clip
 from nodes.common.wording import counted
 from state.conclusion import Claim
 from state.evidence import Evidence, Statement
@@ -119,10 +119,12 @@ class CitableFacts(Generic[Fact]):
         kept = filter(None, (self.statement(claim, background) for claim in claims))
         return list({statement.text: statement for statement in kept}.values())
 
-    def report_dropped(self, ledger: Ledger, where: str) -> None:
+    def report_dropped(self, evidence_log: EvidenceLog, where: str) -> None:
         """Warn the user of how many of the model's statements were dropped for lack of evidence, if any were."""
         if self.dropped:
-            ledger.warn(f"Left out {counted(self.dropped, 'statement')} by the model {where}: not in the evidence.")
+            evidence_log.warn(
+                f"Left out {counted(self.dropped, 'statement')} by the model {where}: not in the evidence."
+            )
 
     def _quotes(self, fact: Statement) -> list[Evidence]:
         """Return the pieces of evidence that the fact cites."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.critique.critic import refine_by_rules
 from nodes.passages.source import Source
 from nodes.repository.indexed import IndexedRepository
@@ -25,12 +25,12 @@ class Judgement:
     `ModelJudgement` overrides each method, and calls the one here when the model fails.
     """
 
-    async def search_terms(self, state: RunState, paths: Sequence[str], ledger: Ledger) -> list[str]:
+    async def search_terms(self, state: RunState, paths: Sequence[str], evidence_log: EvidenceLog) -> list[str]:
         """Return more words to search the repository for. The rules add none."""
         return []
 
     async def read_one_turn(
-        self, state: RunState, open_repository: RepositoryOpener, ledger: Ledger
+        self, state: RunState, open_repository: RepositoryOpener, evidence_log: EvidenceLog
     ) -> list[Lookup] | Conclusion:
         """Read the repository for one more turn, and return all lookups so far or a conclusion.
 
@@ -39,12 +39,12 @@ class Judgement:
         return Conclusion()
 
     async def unsupported_sentences(
-        self, state: RunState, sentences: Sequence[Statement], repository: Repository | None, ledger: Ledger
+        self, state: RunState, sentences: Sequence[Statement], repository: Repository | None, evidence_log: EvidenceLog
     ) -> list[Statement]:
         """Return the sentences that claim more than their quotes show. The rules cannot tell, so they return none."""
         return []
 
-    async def questions(self, state: RunState, sources: Sequence[Source], ledger: Ledger) -> list[Topic]:
+    async def questions(self, state: RunState, sources: Sequence[Source], evidence_log: EvidenceLog) -> list[Topic]:
         """Split the request into questions to research. The rules do so only for `blueprint ask`."""
         return split_question(state.parsed) if state.settings.options.ask else []
 
@@ -52,7 +52,9 @@ class Judgement:
         """Search the topic's sources, and return what was found."""
         return await research_by_rules(topic_research)
 
-    async def objections(self, state: RunState, results: Sequence[TopicResult], ledger: Ledger) -> list[Objection]:
+    async def objections(
+        self, state: RunState, results: Sequence[TopicResult], evidence_log: EvidenceLog
+    ) -> list[Objection]:
         """Return objections to the research results beyond those of the code checks. The rules add none."""
         return []
 
@@ -62,11 +64,13 @@ class Judgement:
         """Return the topic's findings once the critic's objections are dealt with."""
         return await refine_by_rules(topic_research, result, objections)
 
-    async def review_spec(self, state: RunState, by_checklists: SpecFindings, ledger: Ledger) -> SpecFindings:
+    async def review_spec(
+        self, state: RunState, by_checklists: SpecFindings, evidence_log: EvidenceLog
+    ) -> SpecFindings:
         """Return the request's gaps, edge cases and open questions. The rules add none to those of the checklists."""
         return by_checklists
 
-    async def answer(self, state: RunState, ledger: Ledger) -> list[Statement]:
+    async def answer(self, state: RunState, evidence_log: EvidenceLog) -> list[Statement]:
         """Write a short cited answer from the findings. The rules write none."""
         return []
 

@@ -14,7 +14,7 @@ from nodes.agents.models.connection import ModelConnection, ModelFailure, ModelU
 from nodes.agents.models.model import LanguageModel, Prompts
 from nodes.agents.models.providers import choose_model
 from nodes.agents.researcher import WorkerState
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.http import Http
 from nodes.passages.source import Source
 from nodes.repository.repository import Repository
@@ -57,47 +57,49 @@ class ModelJudgement(Judgement):
         self._critic_slots = asyncio.Semaphore(max_parallel_critics)
         self._reviewed: dict[tuple[str, str], list[Objection]] = {}
 
-    async def search_terms(self, state: RunState, paths: Sequence[str], ledger: Ledger) -> list[str]:
+    async def search_terms(self, state: RunState, paths: Sequence[str], evidence_log: EvidenceLog) -> list[str]:
         """Ask the model for more words to search the repository for, or fall back to the rules."""
-        with self._fall_back_on_failure("widening the search", ledger):
+        with self._fall_back_on_failure("widening the search", evidence_log):
             return await repository_reader.search_terms(self._context, state, paths)
-        return await super().search_terms(state, paths, ledger)
+        return await super().search_terms(state, paths, evidence_log)
 
     async def read_one_turn(
-        self, state: RunState, open_repository: RepositoryOpener, ledger: Ledger
+        self, state: RunState, open_repository: RepositoryOpener, evidence_log: EvidenceLog
     ) -> list[Lookup] | Conclusion:
         """Let the model read the repository for one turn.
 
         Without code to read, or if it fails, conclude by the rules.
         """
         if state.scout and state.scout.kind != "greenfield":
-            with self._fall_back_on_failure("reading the repository", ledger):
-                return await repository_reader.read_one_turn(self._context, state, state.scout, open_repository, ledger)
-        return await super().read_one_turn(state, open_repository, ledger)
+            with self._fall_back_on_failure("reading the repository", evidence_log):
+                return await repository_reader.read_one_turn(
+                    self._context, state, state.scout, open_repository, evidence_log
+                )
+        return await super().read_one_turn(state, open_repository, evidence_log)
 
     async def unsupported_sentences(
-        self, state: RunState, sentences: Sequence[Statement], repository: Repository | None, ledger: Ledger
+        self, state: RunState, sentences: Sequence[Statement], repository: Repository | None, evidence_log: EvidenceLog
     ) -> list[Statement]:
         """Return the sentences that the model finds unsupported by their quotes, or all of them if the model fails."""
-        with self._fall_back_on_failure("checking the sentences", ledger):
+        with self._fall_back_on_failure("checking the sentences", evidence_log):
             return await critic.unsupported_sentences(
                 self._context, request_for_prompt(state), sentences, state.evidence, repository
             )
         return list(sentences)
 
-    async def questions(self, state: RunState, sources: Sequence[Source], ledger: Ledger) -> list[Topic]:
+    async def questions(self, state: RunState, sources: Sequence[Source], evidence_log: EvidenceLog) -> list[Topic]:
         """Have the model plan the research questions, or fall back to the rules if it fails or there is no source to
         ask.
         """
         if offers := await asyncio.to_thread(lead.source_options, state, sources, self._context.agents):
-            with self._fall_back_on_failure("planning", ledger):
+            with self._fall_back_on_failure("planning", evidence_log):
                 return await lead.plan_questions(self._context, state, offers)
-        return await super().questions(state, sources, ledger)
+        return await super().questions(state, sources, evidence_log)
 
     async def research(self, topic_research: TopicResearch) -> list[Finding]:
         """Have the model research one topic, or fall back to the rules."""
         worker = WorkerState(topic_research)
-        with self._fall_back_on_failure("research", topic_research.ledger, topic_research):
+        with self._fall_back_on_failure("research", topic_research.evidence_log, topic_research):
             return await researcher.research(self._context, worker)
         findings = await super().research(topic_research)
         # Where the model has spent the queries, what it had gathered is all that the rules can have.
@@ -105,7 +107,9 @@ class ModelJudgement(Judgement):
             list(worker.passages.by_id.values()) if topic_research.queries_left <= 0 else []
         )
 
-    async def objections(self, state: RunState, results: Sequence[TopicResult], ledger: Ledger) -> list[Objection]:
+    async def objections(
+        self, state: RunState, results: Sequence[TopicResult], evidence_log: EvidenceLog
+    ) -> list[Objection]:
         """Collect the model's objections to each research result, in parallel.
 
         After the first round, a part of a question that is still unanswered is reported as not covered, and not
@@ -113,32 +117,34 @@ class ModelJudgement(Judgement):
         """
         trusts_cache = state.settings.research.skip_conditions.all_tech_cached
         fresh = [result for result in results if not (result.cached and trusts_cache)]
-        reviews = await asyncio.gather(*(self._objections_to(result, state, ledger) for result in fresh))
+        reviews = await asyncio.gather(*(self._objections_to(result, state, evidence_log) for result in fresh))
         raised = [objection for review in reviews for objection in review]
         still_missing = [objection for objection in raised if objection.check == MISSING and state.review.rounds]
         for objection in still_missing:
-            ledger.record_not_covered(objection.text)
+            evidence_log.record_not_covered(objection.text)
         return [objection for objection in raised if objection not in still_missing]
 
     async def refine(
         self, state: RunState, topic_research: TopicResearch, result: TopicResult, objections: Sequence[Objection]
     ) -> list[Finding]:
         """Have the model rewrite the findings that the critic objected to, or fall back to the rules."""
-        with self._fall_back_on_failure("refining", topic_research.ledger, topic_research):
+        with self._fall_back_on_failure("refining", topic_research.evidence_log, topic_research):
             return await critic.refine(self._context, topic_research, result, objections, state.evidence)
         return await super().refine(state, topic_research, result, objections)
 
-    async def review_spec(self, state: RunState, by_checklists: SpecFindings, ledger: Ledger) -> SpecFindings:
+    async def review_spec(
+        self, state: RunState, by_checklists: SpecFindings, evidence_log: EvidenceLog
+    ) -> SpecFindings:
         """Have the model add gaps, edge cases and questions to those of the checklists, or fall back to the rules."""
-        with self._fall_back_on_failure("reviewing the request", ledger):
-            return await conclusion.review_spec(self._context, state, by_checklists, ledger)
-        return await super().review_spec(state, by_checklists, ledger)
+        with self._fall_back_on_failure("reviewing the request", evidence_log):
+            return await conclusion.review_spec(self._context, state, by_checklists, evidence_log)
+        return await super().review_spec(state, by_checklists, evidence_log)
 
-    async def answer(self, state: RunState, ledger: Ledger) -> list[Statement]:
+    async def answer(self, state: RunState, evidence_log: EvidenceLog) -> list[Statement]:
         """Have the model write the short cited answer, or fall back to the rules."""
-        with self._fall_back_on_failure("writing the answer", ledger):
-            return await conclusion.write_answer(self._context, state, ledger)
-        return await super().answer(state, ledger)
+        with self._fall_back_on_failure("writing the answer", evidence_log):
+            return await conclusion.write_answer(self._context, state, evidence_log)
+        return await super().answer(state, evidence_log)
 
     def take_usage(self) -> ModelUsage:
         """Return the model calls and tokens used since the last call of this method."""
@@ -148,7 +154,7 @@ class ModelJudgement(Judgement):
         """Close the connection to the model."""
         await self._connection.close()
 
-    async def _objections_to(self, result: TopicResult, state: RunState, ledger: Ledger) -> list[Objection]:
+    async def _objections_to(self, result: TopicResult, state: RunState, evidence_log: EvidenceLog) -> list[Objection]:
         """Ask the model for its objections to one result.
 
         They are remembered, so unchanged findings cost no second call.
@@ -156,13 +162,13 @@ class ModelJudgement(Judgement):
         key = result.id, result.model_dump_json(include={"findings"})
         if key not in self._reviewed:
             async with self._critic_slots:
-                with self._fall_back_on_failure("reviewing the findings", ledger):
+                with self._fall_back_on_failure("reviewing the findings", evidence_log):
                     self._reviewed[key] = await critic.object_to_findings(self._context, result, state.evidence)
         return self._reviewed.get(key, [])
 
     @contextmanager
     def _fall_back_on_failure(
-        self, step: str, ledger: Ledger, topic_research: TopicResearch | None = None
+        self, step: str, evidence_log: EvidenceLog, topic_research: TopicResearch | None = None
     ) -> Iterator[None]:
         """Turn a model failure inside the block into a warning, so that the code after the block can use the rules."""
         try:
@@ -171,9 +177,9 @@ class ModelJudgement(Judgement):
             # A lasting fault is worded alike at every step, so that the brief names it once.
             where = "" if isinstance(failure, ModelUnavailable) and failure.lasting else f" in {step}"
             notice = f"The rules stood in for {self._connection.choice}{where}: {failure}."
-            ledger.warn(notice)
+            evidence_log.warn(notice)
             if not isinstance(failure, UnusableReply):
-                ledger.mark_partial(notice)
+                evidence_log.mark_partial(notice)
             if topic_research:
                 topic_research.sources = list(filter(researcher.usable_without_model, topic_research.sources))
             log = topic_research.note if topic_research else logger.debug

@@ -28,7 +28,7 @@ from nodes.agents.models.model import (
 from nodes.agents.verification import MAX_ITEMS, CitationChecker, Refused, split_place
 from nodes.change_map.siblings import TracedSibling, find_named_member
 from nodes.code.outline import outline_of
-from nodes.common.evidence import Ledger, clip
+from nodes.common.evidence import EvidenceLog, clip
 from nodes.common.wording import one_line
 from nodes.common.words import mentions, terms
 from nodes.repository.indexed import IndexedRepository
@@ -66,7 +66,7 @@ class RepositoryTools:
         """Take in `file_scores` each file's score for the request, by which results are ordered."""
         self._repository = repository
         self._file_scores = file_scores
-        self._checker = CitationChecker(repository, {}, Ledger())
+        self._checker = CitationChecker(repository, {}, EvidenceLog())
 
     def use(self, name: str, argument: str) -> str:
         """Run the tool called `name`, and return its output or the reason for refusing, as text for the model."""
@@ -273,7 +273,11 @@ class _PickReply(BaseModel):
 
 
 async def read_one_turn(
-    context: ModelContext, state: RunState, report: ScoutReport, open_repository: RepositoryOpener, ledger: Ledger
+    context: ModelContext,
+    state: RunState,
+    report: ScoutReport,
+    open_repository: RepositoryOpener,
+    evidence_log: EvidenceLog,
 ) -> list[Lookup] | Conclusion:
     """Give the model one turn with the repository tools, and return all its lookups so far, or its conclusion.
 
@@ -328,7 +332,7 @@ async def read_one_turn(
     if len(report.candidates) < 2 or report.search.is_question:
         raise UnusableReply(cause)
     conclusion = await _pick_among_candidates(context, state, report)
-    ledger.warn(f"{context.model.connection.choice} only picked among the files that the rules found: {cause}.")
+    evidence_log.warn(f"{context.model.connection.choice} only picked among the files that the rules found: {cause}.")
     return conclusion
 
 

@@ -55,7 +55,7 @@ class WorkerState:
         """Start with the `kept` findings, which the model cannot change, and never show it the `rejected_evidence`."""
         self.topic_research = topic_research
         self.kept = list(kept)
-        self.passages = CitableFacts[Finding]("P", topic_research.ledger.evidence)
+        self.passages = CitableFacts[Finding]("P", topic_research.evidence_log.evidence)
         self.log = [*topic_research.queries]
         self._seen = {*rejected_evidence, *(finding.evidence[0] for finding in self.kept)}
         self._sources: dict[str, Source] = {}
@@ -100,7 +100,7 @@ class WorkerState:
         if source is None:
             name = re.sub(r"[^\w:-]", "", name)[:40]
             topic_research.note(f"refused {name}: not its tool")
-            topic_research.ledger.warn(
+            topic_research.evidence_log.warn(
                 f"{topic_research.agent.name} asked for {code(name)}, which is not its tool; it was not called."
             )
             self.log.append(f"{name}: refused, since it is not one of your tools")
@@ -250,7 +250,9 @@ async def run_research_loop(
         for search in searches:
             await worker.use(search.tool, search.query)
         if not topic_research.queries and (not searches or turn == MAX_SEARCH_TURNS - 1):
-            topic_research.ledger.warn(f"The rules searched for {context.model.connection.choice}: it made no search.")
+            topic_research.evidence_log.warn(
+                f"The rules searched for {context.model.connection.choice}: it made no search."
+            )
             await _search_without_model(worker)
             if not worker.passages:
                 break
@@ -273,7 +275,7 @@ def _accept_findings(worker: WorkerState, claims: list[Claim]) -> list[Finding]:
     findings = worker.findings(claims)
     if worker.passages.dropped and not findings:
         raise UnusableReply("none of its findings kept to the passages")
-    worker.passages.report_dropped(worker.topic_research.ledger, "in research")
+    worker.passages.report_dropped(worker.topic_research.evidence_log, "in research")
     for finding in findings:
         worker.topic_research.note(f"finds: {finding.text}")
     return worker.with_kept(findings)

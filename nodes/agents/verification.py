@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import TypeVar
 
 from configs.parsing import FileProblem
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.masking import mask
 from nodes.common.text_patterns import IDENTIFIER_IN_PROSE, URL_OF_ANY_SCHEME
 from nodes.common.wording import one_line
@@ -36,17 +36,19 @@ class Refused(Exception):
 class CitationChecker:
     """Checks that a path, line, commit or evidence id that a model cites exists, and raises `Refused` if not."""
 
-    def __init__(self, repository: Repository, brief_evidence: Mapping[str, Evidence], ledger: Ledger) -> None:
+    def __init__(
+        self, repository: Repository, brief_evidence: Mapping[str, Evidence], evidence_log: EvidenceLog
+    ) -> None:
         """Take in `brief_evidence` the evidence of the brief that the agent saw, by id."""
         self._repository = repository
         self._brief_evidence = brief_evidence
-        self._ledger = ledger
+        self._evidence_log = evidence_log
 
     def read(self, cite: str) -> Evidence:
         """Resolve a citation (an evidence id, `path:first-last` or a commit) to its quote, or raise `Refused`."""
         cite = cite.strip().strip("`")
         if item := self.evidence_by_id(cite):
-            self._ledger.add(item)
+            self._evidence_log.add(item)
             return item
         if _EVIDENCE_ID.fullmatch(cite):
             raise Refused("the latest brief has no such id; cite path:line, or an id from its page")
@@ -109,9 +111,9 @@ class CitationChecker:
         """
         for line in (first, last):
             self.check_line(path, line)
-        if not (keys := self._ledger.cite(path, self._repository.text(path), *sorted((first, last)))):
+        if not (keys := self._evidence_log.cite(path, self._repository.text(path), *sorted((first, last)))):
             raise Refused("those lines are blank; cite the lines that show the claim")
-        return self._ledger.evidence[keys[0]]
+        return self._evidence_log.evidence[keys[0]]
 
     def _quote_commit(self, sha_prefix: str) -> Evidence:
         """Record the commit's subject as evidence and return it.
@@ -126,9 +128,9 @@ class CitationChecker:
             sha, _, message = git.text("log", "-1", "--format=%H %B", sha_prefix, "--").partition(" ")
         except GitError as error:
             raise Refused("no such commit is in this branch's history; check the id") from error
-        if not (keys := self._ledger.cite_commit(sha, message.strip().partition("\n")[0])):
+        if not (keys := self._evidence_log.cite_commit(sha, message.strip().partition("\n")[0])):
             raise Refused("that commit has no message to quote; cite a line instead")
-        return self._ledger.evidence[keys[0]]
+        return self._evidence_log.evidence[keys[0]]
 
 
 def parse_commit_id(text: str) -> str | None:
@@ -250,10 +252,10 @@ _Item = TypeVar("_Item")
 class Verifier:
     """Checks an agent's conclusion against the repository, item by item, and collects a reason for each refusal."""
 
-    def __init__(self, state: RunState, repository: Repository, ledger: Ledger) -> None:
+    def __init__(self, state: RunState, repository: Repository, evidence_log: EvidenceLog) -> None:
         self._state = state
         self._repository = repository
-        self._checker = CitationChecker(repository, state.brief.evidence if state.brief else {}, ledger)
+        self._checker = CitationChecker(repository, state.brief.evidence if state.brief else {}, evidence_log)
         self._rejected: list[Rejection] = []
 
     def verify(self, conclusion: Conclusion) -> VerifiedConclusion:

@@ -13,7 +13,7 @@ from state.metrics import CacheMetrics, Metrics, ModelUsage, ResearcherMetrics, 
 from state.research import Sent
 from state.run import RunState, StepNotes, notes_key
 from state.stores.files import write_atomically
-from state.stores.layout import Layout
+from state.stores.paths import StatePaths
 
 _WEB_SOURCES = {"docs", "search", "advisories"}
 
@@ -60,14 +60,14 @@ def assemble(state: RunState, warnings: list[str]) -> Brief:
     return brief
 
 
-def save(layout: Layout, brief: Brief, markdown: str) -> None:
+def save(state_paths: StatePaths, brief: Brief, markdown: str) -> None:
     """Write the brief as JSON and Markdown in the state folder, and the RECON report too if the scout ran."""
-    files = layout.brief_files(brief.run_id)
-    layout.prepare_folder_for(files)
+    files = state_paths.brief_files(brief.run_id)
+    state_paths.prepare_folder_for(files)
     write_atomically(files.json, render(brief, "json"))  # First, since it shows that the name is ours.
     write_atomically(files.markdown, markdown)
     if brief.scout:
-        write_recon(layout, brief)
+        write_recon(state_paths, brief)
 
 
 def _notes_in_order(state: RunState) -> list[StepNotes]:

@@ -66,7 +66,7 @@ def _verified_quotes(cited: dict[str, Evidence], repository: Repository, warning
     A warning is added for those that moved or are gone. Quotes from outside the repository are kept as they are.
     """
     verdicts = verify_local(cited, repository)
-    tally = Counter(verdict.standing for verdict in verdicts.values())
+    tally = Counter(verdict.status for verdict in verdicts.values())
     if tally["moved"]:
         warnings.append(f"{counted(tally['moved'], 'quote')} moved; the evidence list has the present lines.")
     if lost := [cited[key].place for key, verdict in verdicts.items() if not verdict.now]:

@@ -8,7 +8,7 @@ from nodes.briefs.citations import finalize_citations
 from nodes.briefs.formats import render
 from nodes.briefs.sentences import write_sentences
 from nodes.common.embeddings import load_model
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.wording import printable
 from nodes.repository.repository import Repository
 from nodes.scout.intake import PreparedRun, open_repository, prepare_run
@@ -18,11 +18,16 @@ from state.metrics import Metrics, ScoutMetrics
 from state.research import Sent
 from state.scout import ScoutReport
 from state.stores.files import timestamp, write_atomically
-from state.stores.layout import Layout
+from state.stores.paths import StatePaths
 
 
 def _finish_brief(
-    intake: PreparedRun, repository: Repository, report: ScoutReport, layout: Layout, ledger: Ledger, sent: list[Sent]
+    intake: PreparedRun,
+    repository: Repository,
+    report: ScoutReport,
+    state_paths: StatePaths,
+    evidence_log: EvidenceLog,
+    sent: list[Sent],
 ) -> Brief:
     """Wrap the scout's report in a brief, number its citations, and save the log and the RECON report."""
     brief = Brief(
@@ -35,13 +40,13 @@ def _finish_brief(
         title=intake.request.heading,
         repository=repository_state(repository),
         scout=report,
-        coverage=Coverage(not_covered=ledger.not_covered, sent=sent),
-        warnings=ledger.warnings,
+        coverage=Coverage(not_covered=evidence_log.not_covered, sent=sent),
+        warnings=evidence_log.warnings,
         research_metrics=Metrics(scout=scout_metrics(report)),
     )
-    write_scout_log(layout, report, ledger)
-    finalize_citations(brief, ledger.evidence, repository)
-    write_recon(layout, brief)
+    write_scout_log(state_paths, report, evidence_log)
+    finalize_citations(brief, evidence_log.evidence, repository)
+    write_recon(state_paths, brief)
     return brief
 
 
@@ -67,21 +72,21 @@ def scout_metrics(report: ScoutReport) -> ScoutMetrics:
     )
 
 
-def write_recon(layout: Layout, brief: Brief) -> None:
+def write_recon(state_paths: StatePaths, brief: Brief) -> None:
     """Save the scout's full report as a timestamped Markdown file in the state folder."""
-    write_atomically(layout.scout / f"RECON_{timestamp()}.md", render(brief, "recon"), durable=False)
+    write_atomically(state_paths.scout / f"RECON_{timestamp()}.md", render(brief, "recon"), durable=False)
 
 
-def write_scout_log(layout: Layout, report: ScoutReport, ledger: Ledger) -> None:
+def write_scout_log(state_paths: StatePaths, report: ScoutReport, evidence_log: EvidenceLog) -> None:
     """Save a short log of the search: the ranked files, the similar commits, and any warnings and gaps."""
     lines = [
         f"{report.strategy}, {report.mode}: {report.files_scanned} files in {report.duration_ms} ms",
         *(f"file {entry.score:.2f} {entry.path}: {entry.why}" for entry in report.files),
         *(f"precedent {precedent.commit}" for precedent in report.precedents),
-        *(f"warning: {warning}" for warning in ledger.warnings),
-        *(f"not covered: {entry}" for entry in ledger.not_covered),
+        *(f"warning: {warning}" for warning in evidence_log.warnings),
+        *(f"not covered: {entry}" for entry in evidence_log.not_covered),
     ]
-    write_atomically(layout.logs / f"scout_{timestamp()}.log", printable("\n".join(lines)) + "\n", durable=False)
+    write_atomically(state_paths.logs / f"scout_{timestamp()}.log", printable("\n".join(lines)) + "\n", durable=False)
 
 
 def scout_alone(text: str, flags: Options) -> Brief:
@@ -96,9 +101,9 @@ def scout_alone(text: str, flags: Options) -> Brief:
         load_model(offline=options.offline, on_sent=sent.append)
     repository = open_repository(intake.settings)
     assert repository
-    layout = Layout(Path(options.state_dir or "."))
-    ledger = Ledger(warnings=intake.warnings)
-    report = survey(intake.request, repository, intake.settings, layout.scout, ledger)
+    state_paths = StatePaths(Path(options.state_dir or "."))
+    evidence_log = EvidenceLog(warnings=intake.warnings)
+    report = survey(intake.request, repository, intake.settings, state_paths.scout, evidence_log)
     write_sentences(report)
     one_per_host = list({entry.host: entry for entry in sent}.values())
-    return _finish_brief(intake, repository, report, layout, ledger, one_per_host)
+    return _finish_brief(intake, repository, report, state_paths, evidence_log, one_per_host)

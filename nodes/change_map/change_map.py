@@ -19,7 +19,7 @@ from nodes.change_map.siblings import (
     likely_change,
     pick_sibling,
 )
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.ranking.entries import RankingResult, Reason
 from nodes.ranking.report import findings_of, rank_request
 from nodes.ranking.semantic import rerank
@@ -52,7 +52,9 @@ class Guidance:
     is_question: bool = False
 
 
-def map_change(request: Request, repository: IndexedRepository, ledger: Ledger, guidance: Guidance) -> FileFindings:
+def map_change(
+    request: Request, repository: IndexedRepository, evidence_log: EvidenceLog, guidance: Guidance
+) -> FileFindings:
     """Find the files that a request changes, and where its names occur.
 
     If the index turns out to be damaged and rebuilds itself on the way, its ids change, so the work starts again.
@@ -60,9 +62,9 @@ def map_change(request: Request, repository: IndexedRepository, ledger: Ledger, 
     while True:
         rebuilds = repository.index.rebuilds
         try:
-            findings = _find_files(request, repository, ledger, guidance)
+            findings = _find_files(request, repository, evidence_log, guidance)
             findings.occurrences = find_occurrences(
-                request, guidance.reading.terms, OccurrenceFinder(repository, ledger)
+                request, guidance.reading.terms, OccurrenceFinder(repository, evidence_log)
             )
             findings.subjects = find_subjects(findings.occurrences)
         except KeyError:
@@ -72,7 +74,9 @@ def map_change(request: Request, repository: IndexedRepository, ledger: Ledger, 
             return findings
 
 
-def _find_files(request: Request, repository: IndexedRepository, ledger: Ledger, guidance: Guidance) -> FileFindings:
+def _find_files(
+    request: Request, repository: IndexedRepository, evidence_log: EvidenceLog, guidance: Guidance
+) -> FileFindings:
     """Rank the files for a request, then add the existing things to copy (siblings), tests and files to create."""
     hints = guidance.reading
     result = rank_request(request, repository, hints.terms, guidance.shortlist)
@@ -81,7 +85,7 @@ def _find_files(request: Request, repository: IndexedRepository, ledger: Ledger,
     result = result.with_order(_with_chosen_files_first(result, repository, hints))
     given, unknown_names = _trace_given_siblings(hints.like, result, repository)
     if not given and (guidance.is_question or not result.is_grounded):
-        return findings_of(request, result, repository, ledger, hints, unmatched=unknown_names)
+        return findings_of(request, result, repository, evidence_log, hints, unmatched=unknown_names)
     coverage = RequestCoverage(result, repository)
     located = bool(given or hints.files) or is_located(coverage, result, repository)
 
@@ -109,15 +113,15 @@ def _find_files(request: Request, repository: IndexedRepository, ledger: Ledger,
     reasons = _sibling_reasons(all_siblings, result)
     adds_something = request.purpose in (Purpose.FEATURE, Purpose.ADJUSTMENT)
     likely = likely_change(siblings, probabilities) if adds_something or given else None
-    findings = findings_of(request, result, repository, ledger, hints, reasons, likely, unknown_names)
+    findings = findings_of(request, result, repository, evidence_log, hints, reasons, likely, unknown_names)
     for entry in findings.files:
         if located and not hints.files and probabilities.get(entry.path, 0) >= SURE_PROBABILITY:
             entry.sure = True
     attach_tests(findings.files, siblings, result, repository)
-    findings.siblings = [describe_sibling(sibling, repository, ledger) for sibling in siblings]
+    findings.siblings = [describe_sibling(sibling, repository, evidence_log) for sibling in siblings]
     if may_create:
         only_name = names[0].written if len(names) == 1 else None
-        findings.new_files = propose_files(siblings, only_name, ledger, repository)
+        findings.new_files = propose_files(siblings, only_name, evidence_log, repository)
     findings.located = findings.located and located
     if not findings.located:
         findings.unmatched += unmatched_phrases(coverage, result)

@@ -113,7 +113,7 @@ def _add_term_signals(signals: _Signals, terms: Sequence[str], repository: Index
             for style in casings_of(term)
             for definition in repository.index.definitions(style, in_tests=False)
         }
-        in_paths = [file.path for file in repository.index.having("paths", stems_of(term))]
+        in_paths = [file.path for file in repository.index.files_with_stems("paths", stems_of(term))]
         in_file_name = {
             path for path in in_paths if repository.is_editable(path) and is_named_in(term, path.rpartition("/")[2])
         }

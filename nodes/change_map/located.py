@@ -137,7 +137,7 @@ class RequestCoverage:
     def _is_anywhere(self, stem: str) -> bool:
         """Tell whether any file has a stem in its code, its path or its prose."""
         fields: tuple[Field, ...] = ("code", "paths", "prose")
-        return any(self._index.having(field, [stem]) for field in fields)
+        return any(self._index.files_with_stems(field, [stem]) for field in fields)
 
 
 def is_located(coverage: RequestCoverage, result: RankingResult, repository: IndexedRepository) -> bool:

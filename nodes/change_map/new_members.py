@@ -9,7 +9,7 @@ from typing import NamedTuple
 from configs.data_files import ordinary_stems
 from nodes.change_map.families import CodeFamily, families_of, family_share_by_file, large_families, most_typical
 from nodes.change_map.siblings import TracedSibling, owner_stems
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.spellings import PLACEHOLDER, replace_in_same_style
 from nodes.common.words import STOP_WORDS, stem, stems_of, words
 from nodes.ranking.entries import RankingResult
@@ -123,14 +123,14 @@ def _is_absent(name: str, repository: IndexedRepository) -> bool:
     """Tell whether no source file and no path has this name, with or without its spaces."""
     spellings = (name, name.replace(" ", "").lower())
     return not any(
-        repository.files_containing(spelling) or repository.index.having("paths", stems_of(spelling))
+        repository.files_containing(spelling) or repository.index.files_with_stems("paths", stems_of(spelling))
         for spelling in spellings
     )
 
 
 def _families_called(kind_stem: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
     """Yield the families that have this stem in the name of their folder, or in their files' common affix."""
-    files = repository.index.having("paths", [kind_stem])
+    files = repository.index.files_with_stems("paths", [kind_stem])
     paths = [file.path for file in files if file.kind in ("source", "config", "translation")]
     folders = {path: _family_folder(path, kind_stem) for path in paths}
     for folder, _ in Counter(folders.values()).most_common(_MAX_FOLDERS_TRIED):
@@ -168,7 +168,7 @@ def _is_registered_in(paths: list[str], family: CodeFamily, repository: IndexedR
 
 
 def propose_files(
-    siblings: Sequence[TracedSibling], name: str | None, ledger: Ledger, repository: IndexedRepository
+    siblings: Sequence[TracedSibling], name: str | None, evidence_log: EvidenceLog, repository: IndexedRepository
 ) -> list[NewFile]:
     """List the files that one more thing like these siblings needs. `name` is what the request calls it."""
     proposed = [
@@ -182,7 +182,9 @@ def propose_files(
     distinct = {file.path: file for file in proposed if file.path not in repository}
     files = sorted(distinct.values(), key=lambda file: file.kind == "test")[:MAX_NEW_FILES]
     for file in files:
-        file.evidence = repository.cite(ledger, file.like, _first_line(file.like, repository)) if file.like else []
+        file.evidence = (
+            repository.cite(evidence_log, file.like, _first_line(file.like, repository)) if file.like else []
+        )
     return files
 
 

@@ -15,7 +15,7 @@ from configs.parsing import FileProblem, UnreadReason
 from nodes.code.code_map import CodeMap
 from nodes.code.grammars import grammar_for
 from nodes.code.outline import outline_of
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.spellings import identifier_pattern, word_splits
 from nodes.common.words import STOP_WORDS, is_unspaced, words
 from nodes.ranking.report import proper_names
@@ -70,10 +70,10 @@ def find_occurrences(request: Request, terms: Sequence[str], finder: "Occurrence
 class OccurrenceFinder:
     """Finds and counts the lines that have a name or a text, reading each file of the repository at most once."""
 
-    def __init__(self, repository: IndexedRepository, ledger: Ledger) -> None:
+    def __init__(self, repository: IndexedRepository, evidence_log: EvidenceLog) -> None:
         self._repository = repository
         self._index = repository.index
-        self._ledger = ledger
+        self._evidence_log = evidence_log
         self._texts: dict[str, str] = {}
 
     def name(self, asked: str) -> list[Occurrence]:
@@ -176,7 +176,7 @@ class OccurrenceFinder:
         to_cite = [(each.path, each.line) for each in occurrence.definitions[:1]]
         to_cite += [(use.path, use.lines[0]) for use in (occurrence.files or uses)[:1]]
         for path, line in dict(reversed(to_cite)).items():
-            occurrence.evidence[:0] = self._ledger.cite(path, self._repository.read(path) or "", line)
+            occurrence.evidence[:0] = self._evidence_log.cite(path, self._repository.read(path) or "", line)
         return occurrence
 
     def _uncounted(self, name: str, asked: str) -> Occurrence:
@@ -342,7 +342,7 @@ def find_subjects(occurrences: list[Occurrence]) -> list[Subject]:
 
 
 def find_ties(
-    subjects: list[Subject], occurrences: list[Occurrence], code: CodeMap, ledger: Ledger
+    subjects: list[Subject], occurrences: list[Occurrence], code: CodeMap, evidence_log: EvidenceLog
 ) -> list[RelatedPlace]:
     """Find the lines that call, extend, read or write each definition that the request names, and cite them."""
     by_label = {each.definitions[0].name: each for each in occurrences if len(each.definitions) == 1}
@@ -354,7 +354,7 @@ def find_ties(
     for place in related:
         around = code.outline(place.path).around(place.line)
         place.symbol = place.symbol or (around.label if around else "")
-        place.evidence = ledger.cite(place.path, code.repository.read(place.path) or "", place.line)
+        place.evidence = evidence_log.cite(place.path, code.repository.read(place.path) or "", place.line)
     return related
 
 

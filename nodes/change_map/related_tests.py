@@ -57,7 +57,9 @@ def _relevance_to_request(
     relevance: dict[str, float] = defaultdict(float)
     for term in terms:
         stems = [term.word.stem]
-        for file in repository.index.having("prose", stems) + repository.index.having("paths", stems):
+        for file in repository.index.files_with_stems("prose", stems) + repository.index.files_with_stems(
+            "paths", stems
+        ):
             relevance[file.path] += term.weight / total_weight / 2
     if siblings:
         for path in siblings[0].places:

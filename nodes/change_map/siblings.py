@@ -22,7 +22,7 @@ from nodes.change_map.families import (
 )
 from nodes.code.line_kinds import is_comment_line, is_preamble
 from nodes.code.outline import outline_of
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.spellings import Mention, casings_of, is_named_in, mentions_of
 from nodes.common.words import stems_of, words
 from nodes.ranking.entries import role_of
@@ -376,7 +376,9 @@ def _members_defined_as(name: str, repository: IndexedRepository, owner: str = "
 def _members_with_file_named(name: str, repository: IndexedRepository) -> Iterator[MemberInFamily]:
     """Yield each file or folder that is called `name` and belongs to a family, with that family."""
     files = [
-        file for phrase in (name, "".join(words(name))) for file in repository.index.having("paths", stems_of(phrase))
+        file
+        for phrase in (name, "".join(words(name)))
+        for file in repository.index.files_with_stems("paths", stems_of(phrase))
     ]
     for path in [file.path for file in files if file.kind in ("source", "config", "translation")][:_MAX_FILES_TRIED]:
         for family in families_of(path, repository):
@@ -439,7 +441,7 @@ def likely_change(siblings: Sequence[TracedSibling], probabilities: Mapping[str,
     )
 
 
-def describe_sibling(sibling: TracedSibling, repository: IndexedRepository, ledger: Ledger) -> Sibling:
+def describe_sibling(sibling: TracedSibling, repository: IndexedRepository, evidence_log: EvidenceLog) -> Sibling:
     """Convert a traced sibling and its places to the values that a brief stores."""
     member, family = sibling.member, sibling.family
     places = [
@@ -463,7 +465,7 @@ def describe_sibling(sibling: TracedSibling, repository: IndexedRepository, ledg
         given=sibling.is_given,
         namesakes=_other_meanings(sibling, repository),
         added_by=sibling.added_by.sha if sibling.added_by else None,
-        evidence=repository.cite(ledger, member.path, line),
+        evidence=repository.cite(evidence_log, member.path, line),
     )
 
 

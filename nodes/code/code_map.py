@@ -221,7 +221,7 @@ class CodeMap:
         index = self.repository.index
         if in_tests:
             return index.code_with(phrase)
-        return sorted(file.path for file in index.having("code", stems_of(phrase)))
+        return sorted(file.path for file in index.files_with_stems("code", stems_of(phrase)))
 
 
 def _local_names(outline: Outline, exported: set[str]) -> set[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from nodes.code.grammars import broken_grammars, grammar_for
 from nodes.code.outline import definitions_in, outline_of
 from nodes.code.resolver import ModuleResolver
-from nodes.common.evidence import Ledger, lines_containing
+from nodes.common.evidence import EvidenceLog, lines_containing
 from nodes.common.words import stems_of
 from nodes.repository.index.index import SearchIndex, report_gaps
 from nodes.repository.index.updater import IndexUpdater
@@ -28,23 +28,23 @@ _OWNERSHIP = re.compile(r"copyright|licen[cs]e|\(c\)", re.I)
 
 @contextmanager
 def open_index(
-    repository: Repository, folder: Path, ledger: Ledger, deadline: float | None = None
+    repository: Repository, folder: Path, evidence_log: EvidenceLog, deadline: float | None = None
 ) -> Iterator[IndexedRepository]:
     """Bring the index in `folder` up to date, and yield the repository with that index open.
 
     `deadline` is on the clock of `time.monotonic`. What was read by then is kept for the next run.
     """
-    with closing(IndexUpdater(repository, folder, ledger, definitions_in, deadline)) as updater:
+    with closing(IndexUpdater(repository, folder, evidence_log, definitions_in, deadline)) as updater:
         updater.open()
         index = SearchIndex(updater)
         if product_paths := [*_imported_by_the_product(repository, index), *_vendored_but_edited(repository, index)]:
             repository.classifier.treat_as_product(product_paths)
             updater.refresh()
-        report_gaps(index, repository, ledger)
+        report_gaps(index, repository, evidence_log)
         if _has_broken_language(index):
             updater.discard()  # Kept, it would still lack the definitions after the grammar is repaired.
         yield IndexedRepository(repository, index)
-        _warn_of_broken_grammars(index, ledger)
+        _warn_of_broken_grammars(index, evidence_log)
 
 
 def _has_broken_language(index: SearchIndex) -> bool:
@@ -53,11 +53,11 @@ def _has_broken_language(index: SearchIndex) -> bool:
     return any(grammar and not grammar.finds_definitions for grammar in grammars)
 
 
-def _warn_of_broken_grammars(index: SearchIndex, ledger: Ledger) -> None:
+def _warn_of_broken_grammars(index: SearchIndex, evidence_log: EvidenceLog) -> None:
     """Warn of each grammar that failed to load, if the repository has files in its language."""
     for grammar in broken_grammars():
         if any(grammar_for(path) is grammar for path in index.by_path):
-            ledger.warn(
+            evidence_log.warn(
                 f"The installed {grammar.package} does not work with Blueprint ({grammar.problem}), so definitions "
                 f"and uses may be missed in .{grammar.extensions[0]} files. Install Blueprint again."
             )
@@ -92,7 +92,7 @@ def _vendored_but_edited(repository: Repository, index: SearchIndex) -> Iterator
 def _is_imported(folder: str, repository: Repository, index: SearchIndex, modules: ModuleResolver) -> bool:
     """Tell whether a source file imports something from the folder. Only the likeliest few files are parsed."""
     name = folder.split("/")[-2]
-    mentions = [file.path for file in index.having("code", stems_of(name)) if file.kind == "source"]
+    mentions = [file.path for file in index.files_with_stems("code", stems_of(name)) if file.kind == "source"]
     likely = [
         path for path in nearest_first(mentions, folder)[:_MAX_FILES_SCANNED] if _may_import(name, path, repository)
     ]

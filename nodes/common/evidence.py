@@ -87,7 +87,7 @@ QuoteStatus = Literal["holds", "moved", "changed", "gone"]
 class Verdict(NamedTuple):
     """The result of checking a quote: it is still in its place ("holds"), has moved, has changed or is gone."""
 
-    standing: QuoteStatus
+    status: QuoteStatus
     now: Evidence | None = None
     """The evidence at its present place, if it holds or has moved."""
 
@@ -143,7 +143,7 @@ def _has_similar_passage(quote: str, text: str) -> bool:
 
 
 @dataclass
-class Ledger:
+class EvidenceLog:
     """Collects what a step produces beside its result: evidence, warnings, what it did not cover, and what failed.
 
     Each `cite` method returns a list of keys, ready for an `evidence` field.

@@ -8,7 +8,7 @@ from configs.options import Options
 from nodes.change_map.occurrences import OccurrenceFinder
 from nodes.code.indexing import open_index
 from nodes.common.event_loop import run_coroutine
-from nodes.common.evidence import Ledger, Verdict, verify
+from nodes.common.evidence import EvidenceLog, Verdict, verify
 from nodes.common.http import Http, HttpFailure
 from nodes.common.wording import listed
 from nodes.packages.source import PackageSource
@@ -33,12 +33,12 @@ def recheck(brief: Brief, repository: Repository | None, index_folder: Path, opt
 
     No model is used, and nothing is sent unless `options.web` asks for the pages to be read again.
     """
-    ledger = Ledger()
+    evidence_log = EvidenceLog()
     searches, versions = (
-        _check_searches_and_versions(brief, repository, index_folder, ledger) if repository else ([], {})
+        _check_searches_and_versions(brief, repository, index_folder, evidence_log) if repository else ([], {})
     )
     verdicts = verify_local(brief.evidence, repository) if repository else {}
-    outside = run_coroutine(_verify_outside_quotes(brief, repository, options, ledger))
+    outside = run_coroutine(_verify_outside_quotes(brief, repository, options, evidence_log))
     evidence = [
         _check_quote(name, item, verdicts.get(name) or outside.get(name), versions, repository)
         for name, item in brief.evidence.items()
@@ -50,7 +50,7 @@ def recheck(brief: Brief, repository: Repository | None, index_folder: Path, opt
         commit_now=repository.head if repository else None,
         still_true=not any(item.standing in ("changed", "gone") for item in items),
         items=items,
-        warnings=ledger.warnings,
+        warnings=evidence_log.warnings,
         note=AGENT_TEXT_NOTICE if brief.has_agent_text else "",
     )
 
@@ -73,7 +73,7 @@ def _check_quote(
         return checked("gone", "no longer in this branch's history")
     if verdict:
         return checked(
-            verdict.standing, f"now at {verdict.now.place}" if verdict.standing == "moved" and verdict.now else ""
+            verdict.status, f"now at {verdict.now.place}" if verdict.status == "moved" and verdict.now else ""
         )
     if item.kind == "package":
         return checked("holds", "a published release does not change; this one is not at hand")
@@ -93,7 +93,7 @@ def _is_ancestor(repository: Repository, item: Evidence) -> bool:
 
 
 async def _verify_outside_quotes(
-    brief: Brief, repository: Repository | None, options: Options, ledger: Ledger
+    brief: Brief, repository: Repository | None, options: Options, evidence_log: EvidenceLog
 ) -> dict[str, Verdict]:
     """Read the quoted packages again, and with `options.web` the quoted pages, and return a verdict for each quote.
 
@@ -113,7 +113,7 @@ async def _verify_outside_quotes(
             except (SourceFailure, SourceUnavailable):
                 continue
             except HttpFailure as failure:
-                ledger.warn(f"{item.url} was not read: {failure}")
+                evidence_log.warn(f"{item.url} was not read: {failure}")
                 if failure.status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
                     verdicts[name] = Verdict("gone")
     finally:
@@ -131,18 +131,18 @@ def _advisory_quote_ids(brief: Brief) -> set[str]:
 
 
 def _check_searches_and_versions(
-    brief: Brief, repository: Repository, folder: Path, ledger: Ledger
+    brief: Brief, repository: Repository, folder: Path, evidence_log: EvidenceLog
 ) -> tuple[list[CheckedItem], VersionChecks]:
     """Repeat the brief's searches in the repository as it is now, and compare its locked versions with today's."""
     scoped = repository.within(brief.scout.search.scope) if brief.scout and brief.scout.search.scope else repository
     absent = dict.fromkeys(term for absence in (brief.scout.absences if brief.scout else []) for term in absence.terms)
-    with open_index(repository, folder, ledger) as indexed:
+    with open_index(repository, folder, evidence_log) as indexed:
         paths_by_term = {term: [path for path in indexed.index.paths_with(term) if path in scoped] for term in absent}
         absences = [
             _check_absence(term, paths, repository, brief, indexed.index.complete)
             for term, paths in paths_by_term.items()
         ]
-        finder = OccurrenceFinder(indexed, Ledger())
+        finder = OccurrenceFinder(indexed, EvidenceLog())
         occurrences = [
             occurrence for occurrence in (brief.scout.occurrences if brief.scout else []) if occurrence.files
         ]
@@ -150,7 +150,7 @@ def _check_searches_and_versions(
             _check_occurrence(occurrence, finder.count(occurrence.spellings, occurrence.name), scoped)
             for occurrence in occurrences
         ]
-        profile = current_profile(indexed, folder, ledger)
+        profile = current_profile(indexed, folder, evidence_log)
     return absences + recounts, _check_versions(brief, profile.stack.dependencies, repository)
 
 

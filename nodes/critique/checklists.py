@@ -16,7 +16,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from configs.data_files import DATA
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import without_quotes
 from nodes.common.wording import sentences
 from nodes.common.words import PhraseMatcher
@@ -219,13 +219,13 @@ class FactFinder:
             self._cache[name] = next((fact for probe in self._probes[name] for fact in self._run_probe(probe)), None)
         return self._cache[name]
 
-    def cite(self, fact: Fact, ledger: Ledger) -> list[str]:
+    def cite(self, fact: Fact, evidence_log: EvidenceLog) -> list[str]:
         """Record the fact's commit or line as evidence, and return its keys."""
         if fact.commit:
-            return ledger.cite_commit(fact.commit.sha, fact.commit.subject)
+            return evidence_log.cite_commit(fact.commit.sha, fact.commit.subject)
         if not fact.line:
             return []
-        return ledger.cite(fact.path, self._repository.read(fact.path) or "", fact.line)
+        return evidence_log.cite(fact.path, self._repository.read(fact.path) or "", fact.line)
 
     def _run_probe(self, probe: Probe) -> Iterator[Fact]:
         """Yield the facts that a probe finds, in the dependencies, the lock files or the history, by its kind."""
@@ -355,14 +355,14 @@ def review_spec(
     report: ScoutReport,
     research: list[TopicResult],
     decided: list[str],
-    ledger: Ledger,
+    evidence_log: EvidenceLog,
 ) -> SpecFindings:
     """Return the questions, gaps and edge cases of the checklists that apply, each with its evidence."""
     facts = FactFinder(load_library().facts, repository, report)
     findings = SpecFindings()
     lists = {"question": findings.questions, "gap": findings.gaps, "edge_case": findings.edge_cases}
     for applied in _top_items(request, decided, facts):
-        evidence = [key for fact in applied.facts.values() for key in facts.cite(fact, ledger)]
+        evidence = [key for fact in applied.facts.values() for key in facts.cite(fact, evidence_log)]
         evidence += _research_evidence(applied, research)
         lists[applied.item.kind].append(Statement(text=applied.text, evidence=list(dict.fromkeys(evidence))))
     return findings

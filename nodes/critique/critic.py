@@ -127,7 +127,7 @@ async def _is_at_its_source(quote: Evidence, sources: Sequence[Source]) -> bool:
         except (SourceFailure, SourceUnavailable):
             return True  # A source that is out of reach says nothing against a quote that was cut from it.
         if text is not None:
-            return verify(quote, text).standing == "holds"
+            return verify(quote, text).status == "holds"
     # A page or reply that an earlier process read was verified then. A release can always be read again.
     return quote.kind != "package" or not any(source.kind == "packages" for source in sources)
 

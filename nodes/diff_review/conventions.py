@@ -8,7 +8,7 @@ from itertools import product
 
 from nodes.code.line_kinds import is_comment_line
 from nodes.code.outline import outline_of
-from nodes.common.evidence import Ledger, matches_with_lines
+from nodes.common.evidence import EvidenceLog, matches_with_lines
 from nodes.common.spellings import is_named_in, mentions_of
 from nodes.common.wording import sentences
 from nodes.common.words import words
@@ -133,7 +133,7 @@ def _line_of_flag(name: str, text: str) -> int | None:
 
 
 def check_written_rules(
-    edits: Sequence[Edit], changed: set[str], repository: IndexedRepository, ledger: Ledger
+    edits: Sequence[Edit], changed: set[str], repository: IndexedRepository, evidence_log: EvidenceLog
 ) -> Iterator[DiffFinding]:
     """Check the change against the team's rule files: for a changelog entry that they require, and code that they
     forbid.
@@ -142,7 +142,7 @@ def check_written_rules(
     changelog = next(filter(_is_changelog, repository.files_in("")), None)
     if not code:
         return
-    for file in find_rule_files(repository, [edit.path for edit in code], ledger):
+    for file in find_rule_files(repository, [edit.path for edit in code], evidence_log):
         if file.decision or file.path in changed:
             continue
         for block in prose_blocks(file.text):
@@ -170,7 +170,7 @@ def _forbidden_uses(
     """Find the added lines that use a package or a piece of code which this sentence of a rule file forbids."""
     for edit in edits:
         if file.narrow and not any(
-            applicable.path == file.path for applicable in find_rule_files(repository, [edit.path], Ledger())
+            applicable.path == file.path for applicable in find_rule_files(repository, [edit.path], EvidenceLog())
         ):
             continue
         named = {name: line for name, line in _added_packages(edit).items() if name.lower() in sentence.lower()}

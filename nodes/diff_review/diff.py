@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from configs.errors import InputError
 from configs.parsing import FileProblem
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.masking import mask
 from nodes.common.wording import listed, printable
 from nodes.repository.git import Git, GitError
 from nodes.repository.repository import Repository
 from nodes.repository.snapshots import StagedSnapshot
-from state.stores.layout import OWN_PREFIXES
+from state.stores.paths import OWN_PREFIXES
 
 _MAX_RENAME_CANDIDATES = 300
 
@@ -72,7 +72,7 @@ def find_base_commit(repository: Repository, ref: str | None) -> str | None:
 
 
 def changed_paths(
-    repository: Repository, base: str | None, ledger: Ledger, *, base_is_head: bool
+    repository: Repository, base: str | None, evidence_log: EvidenceLog, *, base_is_head: bool
 ) -> dict[str, str | None]:
     """Map each path that differs from `base` to its path there (None for a new file), and warn of what is left out.
 
@@ -87,17 +87,17 @@ def changed_paths(
     if (merged := _merged_heads(git)) and base_is_head:
         theirs = _differences(repository, merged[0])
         changed = {path: old for path, old in changed.items() if path in theirs or path in repository.listing.untracked}
-        ledger.warn("A merge is in progress, so only the files that differ from both of its sides are reviewed.")
+        evidence_log.warn("A merge is in progress, so only the files that differ from both of its sides are reviewed.")
     unmerged = git.names("ls-files", "-z", "--unmerged")
     if conflicts := list(dict.fromkeys(entry.partition("\t")[2] for entry in unmerged)):
-        ledger.warn(f"Git still holds these to have conflicts: {listed(conflicts, 5)}.")
+        evidence_log.warn(f"Git still holds these to have conflicts: {listed(conflicts, 5)}.")
     if undecided := sorted(repository.listing.undecided.difference(changed)):
-        ledger.warn(
+        evidence_log.warn(
             f"Not reviewed: {listed(undecided, 5)}. Only a git filter could tell an edit from a new timestamp, and "
             "Blueprint runs none. `git add` settles it."
         )
     if not_utf8 := [path for path in changed if path != path.encode("utf-8", "replace").decode()]:
-        ledger.warn(f"Not read, since the name is not UTF-8: {printable(listed(not_utf8, 5))}.")
+        evidence_log.warn(f"Not read, since the name is not UTF-8: {printable(listed(not_utf8, 5))}.")
     return {
         path: old for path, old in changed.items() if repository.is_in_scope(path) and not path.startswith(OWN_PREFIXES)
     }

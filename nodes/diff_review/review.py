@@ -9,7 +9,7 @@ from configs.parsing import FileProblem
 from nodes.code.indexing import open_index
 from nodes.code.named_tests import NamedTests, is_test_case
 from nodes.code.resolver import ModuleResolver, language_family
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.common.wording import listed
 from nodes.diff_review import conventions, undefined_names
@@ -56,7 +56,7 @@ def review_change(
     staged: bool,
     brief: Brief | None,
     folder: Path,
-    ledger: Ledger,
+    evidence_log: EvidenceLog,
     explain: Explain,
 ) -> ChangeReview:
     """Review the work tree, or with `staged` what git would commit, against HEAD or the merge base with `ref`.
@@ -71,14 +71,14 @@ def review_change(
                 StagedSnapshot(require_git(work_tree), work_tree.head, work_tree.skip_dirs)
             )
             repository.shallow_commits = work_tree.shallow_commits
-        changed = changed_paths(repository, base, ledger, base_is_head=not ref)
+        changed = changed_paths(repository, base, evidence_log, base_is_head=not ref)
         review = ChangeReview(base=base, changed=sorted(changed), reviewed=len(changed) <= MAX_CHANGED_FILES)
         if not review.reviewed:
             advice = "Try a nearer --base." if ref else "Stage a part of it, and use --staged."
-            ledger.warn(f"It was not reviewed: the limit is {MAX_CHANGED_FILES} changed files. {advice}")
+            evidence_log.warn(f"It was not reviewed: the limit is {MAX_CHANGED_FILES} changed files. {advice}")
         elif changed:
-            _fill_review(review, changed, brief, repository, folder, ledger, explain)
-    review.warnings = ledger.warnings
+            _fill_review(review, changed, brief, repository, folder, evidence_log, explain)
+    review.warnings = evidence_log.warnings
     return review
 
 
@@ -88,34 +88,34 @@ def _fill_review(
     brief: Brief | None,
     repository: Repository,
     folder: Path,
-    ledger: Ledger,
+    evidence_log: EvidenceLog,
     explain: Explain,
 ) -> None:
     """Run the checks on the changed files, and put the findings, the commands and their evidence into `review`."""
     git = repository.git
     base = review.base
     with (
-        open_index(repository, folder, ledger) as indexed,
+        open_index(repository, folder, evidence_log) as indexed,
         Snapshot(git, base, repository.skip_dirs) if git and base else nullcontext() as before,
     ):
-        profile = current_profile(indexed, folder, ledger)
+        profile = current_profile(indexed, folder, evidence_log)
         code_first = sorted(changed, key=lambda path: indexed.index.kind_of(path) not in RANKED_KINDS)
         if any(map(indexed.is_editable, code_first[MAX_COMPARED_FILES:])):
-            ledger.warn(
+            evidence_log.warn(
                 f"Past the first {MAX_COMPARED_FILES} changed source files, "
                 "only undefined and removed names were checked."
             )
         edits = read_edits({path: changed[path] for path in code_first}, before, repository)
-        _warn_of_unread_files(edits, ledger)
-        findings = run_checks(edits, set(changed), before, indexed, ledger)
+        _warn_of_unread_files(edits, evidence_log)
+        findings = run_checks(edits, set(changed), before, indexed, evidence_log)
         findings = best_per_file([*findings, *_planned_but_unchanged(brief, set(changed), findings, repository)])
         review.missing = [
-            _to_report_item(finding, profile, indexed, ledger, explain) for finding in findings[:MAX_MISSING]
+            _to_report_item(finding, profile, indexed, evidence_log, explain) for finding in findings[:MAX_MISSING]
         ]
         review.commands = _commands_to_run(edits[:MAX_COMPARED_FILES], profile, indexed)
     # Number the cited evidence E1, E2, ... in the order of its first use.
     citing: list[Missing | Command] = [*review.missing, *review.commands]
-    gathered = profile.evidence | ledger.evidence
+    gathered = profile.evidence | evidence_log.evidence
     keys = dict.fromkeys(key for item in citing for key in item.evidence if key in gathered)
     names = {key: f"E{number}" for number, key in enumerate(keys, 1)}
     review.evidence = {name: gathered[key] for key, name in names.items()}
@@ -123,11 +123,11 @@ def _fill_review(
         item.evidence = [names[key] for key in item.evidence if key in names]
 
 
-def _warn_of_unread_files(edits: list[Edit], ledger: Ledger) -> None:
+def _warn_of_unread_files(edits: list[Edit], evidence_log: EvidenceLog) -> None:
     """Warn of the changed files that could not be compared. Nobody expects that of a picture or an archive."""
     unread = [f"{edit.path} ({edit.problem.cause})" for edit in edits if edit.problem and not is_never_text(edit.path)]
     if unread:
-        ledger.warn(f"Not read, so not checked: {listed(unread, 10)}.")
+        evidence_log.warn(f"Not read, so not checked: {listed(unread, 10)}.")
 
 
 def _planned_but_unchanged(
@@ -153,15 +153,15 @@ def _planned_but_unchanged(
 
 
 def _to_report_item(
-    finding: DiffFinding, profile: Profile, repository: IndexedRepository, ledger: Ledger, explain: Explain
+    finding: DiffFinding, profile: Profile, repository: IndexedRepository, evidence_log: EvidenceLog, explain: Explain
 ) -> Missing:
     """Turn a finding into an item of the review, with its sentence and quotes of its lines and commit as evidence."""
     # Line 1 of the file, and line 0 of the origin, mean the whole file, so there is nothing to quote.
     places = [(finding.path, finding.line)] if finding.line > 1 else []
     if finding.origin and finding.origin[1]:
         places.append(finding.origin)
-    evidence = [key for path, line in places for key in ledger.cite(path, repository.text(path), line)]
-    evidence += ledger.cite_commit(finding.commit.sha, finding.commit.subject) if finding.commit else []
+    evidence = [key for path, line in places for key in evidence_log.cite(path, repository.text(path), line)]
+    evidence += evidence_log.cite_commit(finding.commit.sha, finding.commit.subject) if finding.commit else []
     migration_generator = find_migration_generator(profile) if finding.cause == Cause.MIGRATION else None
     generator = (
         migration_generator.command.command if migration_generator else generator_of(profile, repository, finding.path)
@@ -187,7 +187,11 @@ def _commands_to_run(edits: list[Edit], profile: Profile, repository: IndexedRep
 
 
 def run_checks(
-    edits: Sequence[Edit], changed: set[str], before: Repository | None, repository: IndexedRepository, ledger: Ledger
+    edits: Sequence[Edit],
+    changed: set[str],
+    before: Repository | None,
+    repository: IndexedRepository,
+    evidence_log: EvidenceLog,
 ) -> list[DiffFinding]:
     """Run every check on the edits, and return the likeliest finding for each file, likeliest first.
 
@@ -208,7 +212,7 @@ def run_checks(
     findings = [
         *broken_names,
         *missing_migrations(added_members, changed, repository),
-        *conventions.check_written_rules(edits, changed, repository, ledger),
+        *conventions.check_written_rules(edits, changed, repository, evidence_log),
         *(
             strongest_finding(suspects[path], chance, repository)
             for path, chance in likely

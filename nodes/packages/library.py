@@ -9,7 +9,7 @@ from typing import cast
 from urllib.parse import urlsplit
 
 from configs.parsing import MIB
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.http import Http, HttpFailure, Offline, host_of
 from nodes.common.versions import version_key
 from nodes.packages.archives import ARCHIVE_LIMIT, Hashes, digests_of, hashes_match, parse_hashes, read_metadata
@@ -58,7 +58,7 @@ class ReleaseLoader:
         manifests = repository.named("package.json")[:1] if repository else []
         manager = "npm"
         if repository and manifests:
-            manager = package_manager(ProjectFiles(repository, Ledger()), manifests[0])
+            manager = package_manager(ProjectFiles(repository, EvidenceLog()), manifests[0])
         uses_uv = bool(repository and repository.named("uv.lock", "uv.toml"))
         self._indexes: dict[str, IndexClient] = {
             "pypi": PythonIndex(http, uses_uv),

@@ -144,7 +144,7 @@ def _shortlist(query: ParsedQuery, corpus: Corpus, familiar: Collection[str]) ->
     for term in query.terms:
         shares: dict[int, float] = {}
         for wording, share in sorted(term.wordings.items(), key=lambda item: item[1]):
-            shares |= dict.fromkeys(corpus.having(wording), share if len(wording) == 1 else share / 2)
+            shares |= dict.fromkeys(corpus.files_with_stems(wording), share if len(wording) == 1 else share / 2)
         for position, share in shares.items():
             scores[position] += share * term.weight
 

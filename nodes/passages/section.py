@@ -252,14 +252,14 @@ class Corpus:
                 mentions[name][1] += section.kind == "prose"
         return cls(sections, dict(postings), mentions)
 
-    def having(self, phrase: Sequence[str]) -> set[int]:
+    def files_with_stems(self, phrase: Sequence[str]) -> set[int]:
         """Return the positions of the sections that have every stem of the phrase, though not always side by side."""
         lists = sorted((self.postings.get(term, ()) for term in phrase if term not in NOT_INDEXED), key=len)
         return set(lists[0]).intersection(*lists[1:]) if lists else set()
 
     def count(self, phrase: Sequence[str]) -> int:
         """Estimate, from a sample, how many sections have the phrase with its words side by side."""
-        positions = self.having(phrase)
+        positions = self.files_with_stems(phrase)
         if len(phrase) == 1 or not positions:
             return len(positions)
         sample = sorted(positions)[:: len(positions) // _MAX_SAMPLE_SIZE + 1]

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Literal
 
 from nodes.code.outline import outline_of
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.words import words
 from nodes.project.ecosystems.providers import ecosystem_of
 from nodes.project.generated import find_notice
@@ -34,7 +34,7 @@ _MAX_OTHER_FILES_READ = 30
 _MAX_OTHER_ROUTE_FILES = 2
 
 
-def _route_constraints(top_paths: list[str], repository: Repository, ledger: Ledger) -> list[Constraint]:
+def _route_constraints(top_paths: list[str], repository: Repository, evidence_log: EvidenceLog) -> list[Constraint]:
     """Describe the HTTP routes in the top-ranked files, and in a few other files, to show that the project
     serves HTTP.
     """
@@ -46,18 +46,18 @@ def _route_constraints(top_paths: list[str], repository: Repository, ledger: Led
         path for path in dict.fromkeys(candidates) if path not in top_paths and _is_product_source(path, repository)
     )
     in_top_files = (
-        _routes_in_file(path, repository, ledger) for path in top_paths if _is_product_source(path, repository)
+        _routes_in_file(path, repository, evidence_log) for path in top_paths if _is_product_source(path, repository)
     )
-    in_other_files = (_routes_in_file(path, repository, ledger) for path in islice(others, _MAX_OTHER_FILES_READ))
+    in_other_files = (_routes_in_file(path, repository, evidence_log) for path in islice(others, _MAX_OTHER_FILES_READ))
     return [*filter(None, in_top_files), *islice(filter(None, in_other_files), _MAX_OTHER_ROUTE_FILES)]
 
 
 def _is_product_source(path: str, repository: Repository) -> bool:
     """Tell whether a file is source code of the product itself, and not of an example, a fixture or the docs."""
-    return repository.kind_of(path) == "source" and not repository.classifier.is_aside(path)
+    return repository.kind_of(path) == "source" and not repository.classifier.is_auxiliary(path)
 
 
-def _routes_in_file(path: str, repository: Repository, ledger: Ledger) -> Constraint | None:
+def _routes_in_file(path: str, repository: Repository, evidence_log: EvidenceLog) -> Constraint | None:
     """Return a constraint that lists the HTTP routes which a file defines, or None if it has none."""
     text = repository.read(path) or ""
     routes = [route for route in outline_of(path, text).routes if route.text]
@@ -70,7 +70,7 @@ def _routes_in_file(path: str, repository: Repository, ledger: Ledger) -> Constr
         finding=Routes(path=path, routes=addresses),
         paths=[path],
         environment="API clients",
-        evidence=ledger.cite(path, text, routes[0].line),
+        evidence=evidence_log.cite(path, text, routes[0].line),
     )
 
 
@@ -313,7 +313,7 @@ def facts_from(
     request: Request,
     repository: Repository,
     files: list[FileEntry],
-    ledger: Ledger,
+    evidence_log: EvidenceLog,
     new_files: Sequence[NewFile] = (),
 ) -> ProjectFacts:
     """Assemble the project's facts for one request: its stack, and the commands, constraints and libraries that apply.
@@ -321,8 +321,8 @@ def facts_from(
     This also sets `generated_by` on the generated ones among `files`, and the `command` of each new migration.
     """
     stack = profile.stack
-    libraries, unknowns = find_libraries(request, repository, stack, files, ledger)
-    routes = _route_constraints([entry.path for entry in files[:_TOP_FILES_FOR_ROUTES]], repository, ledger)
+    libraries, unknowns = find_libraries(request, repository, stack, files, evidence_log)
+    routes = _route_constraints([entry.path for entry in files[:_TOP_FILES_FOR_ROUTES]], repository, evidence_log)
     profile = profile.model_copy(update={"constraints": profile.constraints + routes})
     migrations = [file for file in new_files if file.kind == "migration"]
     generator = find_migration_generator(profile)
@@ -340,7 +340,7 @@ def facts_from(
     for entry in files:
         entry.generated_by = generator_of(profile, repository, entry.path) or entry.generated_by
     for items in (stack.frameworks, stack.databases, stack.tools, stack.runtimes, facts.commands, facts.constraints):
-        ledger.evidence |= {
+        evidence_log.evidence |= {
             key: profile.evidence[key] for item in items for key in item.evidence if key in profile.evidence
         }
     return facts

@@ -112,7 +112,7 @@ def _files_to_check(files: ProjectFiles, flagged_by_index: set[str], likely_by_p
     paths = [
         path
         for path in files.repository.paths
-        if (path in flagged_by_index or path in likely_by_path) and ecosystem_of(path) and not files.is_aside(path)
+        if (path in flagged_by_index or path in likely_by_path) and ecosystem_of(path) and not files.is_auxiliary(path)
     ]
     paths.sort(key=lambda path: (path not in flagged_by_index, path.count("/")))
     taken: Counter[str] = Counter()

@@ -10,7 +10,7 @@ from configs.catalogue import KnownLibrary, known_libraries
 from configs.data_files import ordinary_stems
 from nodes.code.outline import outline_of
 from nodes.code.references import Import
-from nodes.common.evidence import Ledger, line_of
+from nodes.common.evidence import EvidenceLog, line_of
 from nodes.common.words import stem, terms
 from nodes.project.ecosystems.model import package_key
 from nodes.project.ecosystems.providers import dependency_for_import, ecosystem_of
@@ -182,7 +182,7 @@ class _ScoredLibrary:
 
 
 def find_libraries(
-    request: Request, repository: Repository, stack: Stack, files: list[FileEntry], ledger: Ledger
+    request: Request, repository: Repository, stack: Stack, files: list[FileEntry], evidence_log: EvidenceLog
 ) -> tuple[list[LibraryUse], list[ResearchNeed]]:
     """Return the libraries that the request names or the top files import, and the unfamiliar ones that
     need research.
@@ -191,13 +191,13 @@ def find_libraries(
     named = _named_dependencies(request, stack, dependencies, files)
     request_terms = set(terms(f"{request.title} {request.prose[:_MAX_PROSE_CHARS]}")) - _GENERIC_WORDS
     request_terms -= set(terms(" ".join(item.name for item in named)))
-    imported = _imported_libraries(request_terms, repository, dependencies, files, ledger)
+    imported = _imported_libraries(request_terms, repository, dependencies, files, evidence_log)
     named_libraries = []
     for dependency in named:
         use = imported.pop((dependency.ecosystem, dependency.name), None)
         library = use.library if use else _library_use(dependency)
         library.named = True
-        library.evidence = library.evidence or ledger.cite(
+        library.evidence = library.evidence or evidence_log.cite(
             dependency.manifest, repository.read(dependency.manifest) or "", dependency.line or 1
         )
         named_libraries.append(library)
@@ -270,7 +270,7 @@ def _imported_libraries(
     repository: Repository,
     dependencies: list[Dependency],
     files: list[FileEntry],
-    ledger: Ledger,
+    evidence_log: EvidenceLog,
 ) -> dict[tuple[str, str], _ScoredLibrary]:
     """Weigh each dependency that the top-ranked files import.
 
@@ -289,7 +289,7 @@ def _imported_libraries(
             library = use.library
             if entry.path not in library.paths:
                 library.paths.append(entry.path)
-                library.evidence = library.evidence or ledger.cite(entry.path, text, item.line)
+                library.evidence = library.evidence or evidence_log.cite(entry.path, text, item.line)
                 use.weight += (_DEVELOPMENT_IMPORT_WEIGHT if dependency.development else 1) / (rank + 1)
             used = [original for local, original in item.bound.items() if local in nearby_words]
             names = [*filter(None, used), *library.names, *item.names] if rank == 0 else [*library.names, *item.names]

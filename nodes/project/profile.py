@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from configs.data_files import DATA
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.repository.repository import Repository
 from state.evidence import Evidence
 from state.project import Command, Constraint, Stack
@@ -58,7 +58,7 @@ class Profile(BaseModel):
     not_covered: list[str] = []
 
 
-def load_profile(repository: Repository, folder: Path, ledger: Ledger) -> Profile | None:
+def load_profile(repository: Repository, folder: Path, evidence_log: EvidenceLog) -> Profile | None:
     """Return the cached profile, or None if it is missing, damaged or out of date."""
     path = folder / FILE_NAME
     if path.is_symlink() or not path.exists():
@@ -68,18 +68,18 @@ def load_profile(repository: Repository, folder: Path, ledger: Ledger) -> Profil
     except (OSError, ValueError, RecursionError):
         profile = None
     if not profile or profile.format > FORMAT:
-        ledger.warn(f"the stored project profile {path} is damaged or from a newer Blueprint, so it is rebuilt")
+        evidence_log.warn(f"the stored project profile {path} is damaged or from a newer Blueprint, so it is rebuilt")
         return None
     return profile if profile.fingerprint == fingerprint(repository, profile.opened) else None
 
 
-def save_profile(profile: Profile, folder: Path, ledger: Ledger) -> None:
+def save_profile(profile: Profile, folder: Path, evidence_log: EvidenceLog) -> None:
     """Write the profile to the cache folder. A failure is only a warning."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         write_atomically(folder / FILE_NAME, profile.model_dump_json(), durable=False)
     except OSError as error:
-        ledger.warn(f"the project profile cannot be stored in {folder} ({error.strerror})")
+        evidence_log.warn(f"the project profile cannot be stored in {folder} ({error.strerror})")
 
 
 def fingerprint(repository: Repository, opened: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.project.command_purposes import CommandClassifier
 from nodes.project.commands import find_commands
 from nodes.project.config_files import config_constraints, contract_constraints
@@ -29,29 +29,29 @@ _MAX_PINS = 400
 
 
 def current_profile(
-    repository: IndexedRepository, folder: Path, ledger: Ledger, whole: Repository | None = None
+    repository: IndexedRepository, folder: Path, evidence_log: EvidenceLog, whole: Repository | None = None
 ) -> Profile:
     """Return the stored profile, made anew if the files that it came from have changed.
 
     Where `repository` is narrowed to some folders, `whole` is the project whose manifests are read.
     """
     project = whole or repository
-    profile = load_profile(project, folder, ledger)
+    profile = load_profile(project, folder, evidence_log)
     generated_paths = [file.path for file in repository.index.by_kind["generated"]]
     if profile is None or profile.suspects != generated_paths:
         profile = _read_profile(project, generated_paths)
-        save_profile(profile, folder, ledger)
+        save_profile(profile, folder, evidence_log)
     for warning in profile.warnings:
-        ledger.warn(warning)
+        evidence_log.warn(warning)
     for what in profile.not_covered:
-        ledger.record_not_covered(what)
+        evidence_log.record_not_covered(what)
     return profile
 
 
 def _read_profile(repository: Repository, generated_paths: list[str]) -> Profile:
     """Build a profile by reading the project's manifests, CI, tasks and settings."""
-    ledger = Ledger()
-    files = ProjectFiles(repository, ledger)
+    evidence_log = EvidenceLog()
+    files = ProjectFiles(repository, evidence_log)
     inventory = read_inventory(files)
     technologies = find_technologies(files, inventory)
     schema = find_schema(files, [technology.name for technology in technologies if technology.category == "orm"])
@@ -80,9 +80,9 @@ def _read_profile(repository: Repository, generated_paths: list[str]) -> Profile
     profile.generated = find_generated(files, set(generated_paths), likely_generated(repository), tasks, classifier)
     profile.suspects = generated_paths
     profile.opened = sorted(files.opened)
-    profile.evidence = ledger.evidence
-    profile.warnings = ledger.warnings
-    profile.not_covered = ledger.not_covered
+    profile.evidence = evidence_log.evidence
+    profile.warnings = evidence_log.warnings
+    profile.not_covered = evidence_log.not_covered
     profile.fingerprint = fingerprint(repository, profile.opened)
     return profile
 

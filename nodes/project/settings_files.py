@@ -27,7 +27,9 @@ def product_files(files: ProjectFiles, *patterns: str) -> list[str]:
     paths = files.repository.named(*patterns)
     for folder, name in (pattern.split("/") for pattern in patterns if "/" in pattern):
         paths += [path for path in files.repository.named(name) if f"/{path}".rpartition("/")[0].endswith(f"/{folder}")]
-    in_product = [path for path in paths if not files.is_aside(path) and not _FOR_TESTS.search(path.rpartition("/")[2])]
+    in_product = [
+        path for path in paths if not files.is_auxiliary(path) and not _FOR_TESTS.search(path.rpartition("/")[2])
+    ]
     return in_product[:_MAX_FILES]
 
 

@@ -359,7 +359,7 @@ def describe_workspace(inventory: Inventory, detected: TechnologyMatches) -> Wor
         )
         for folder, member in sorted(by_folder.items())
     ]
-    shared = _shared_dependencies([member for member in by_folder.values() if not member.aside])
+    shared = _shared_dependencies([member for member in by_folder.values() if not member.auxiliary])
     return Workspace(tools=list(dict.fromkeys(filter(None, managers))), packages=packages, shared=shared)
 
 

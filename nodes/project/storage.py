@@ -49,7 +49,7 @@ def find_schema(files: ProjectFiles, orms: list[str]) -> Schema | None:
     rules = [cells for _, cells in read_stack_table("schemas.txt", "::")]
     for orm, path_pattern, definition_pattern in [row for name in (*orms, "*") for row in rules if row[0] == name]:
         candidates = filter(re.compile(path_pattern).search, files.repository.paths)
-        paths = [path for path in candidates if not files.is_aside(path) and not _MIGRATION.fullmatch(path)]
+        paths = [path for path in candidates if not files.is_auxiliary(path) and not _MIGRATION.fullmatch(path)]
         paths.sort(key=lambda path: not re.search(r"(?i)model|entit|domain", path))
         lines_by_path = {
             path: lines
@@ -119,7 +119,7 @@ def _migration_folders(files: ProjectFiles) -> list[Constraint]:
     folders: dict[str, list[str]] = {}
     for path in filter(_MAY_BE_A_MIGRATION.search, files.repository.paths):
         match = _MIGRATION.fullmatch(path[-_MAX_PATH_CHARS:])
-        if match and not files.is_aside(path) and not _OUT_OF_USE.search(match[1].rpartition("/")[2] + path[-12:]):
+        if match and not files.is_auxiliary(path) and not _OUT_OF_USE.search(match[1].rpartition("/")[2] + path[-12:]):
             folders.setdefault(match[1], []).append(path)
     constraints = []
     for folder, paths in sorted(folders.items(), key=lambda pair: -len(pair[1]))[:_MAX_MIGRATION_FOLDERS]:

@@ -75,7 +75,7 @@ def read_tasks(files: ProjectFiles, inventory: Inventory) -> list[Task]:
         tasks += _tasks_in_section(files, path, "task", "task", "tasks")
     scriptlike = [path for path in files.repository.paths if extension_of(path) in ("", "sh")]
     candidates = filter(_SCRIPT_PATH.search, scriptlike)
-    scripts = [path for path in candidates if not files.is_aside(path.replace(".ci/", ""))]
+    scripts = [path for path in candidates if not files.is_auxiliary(path.replace(".ci/", ""))]
     scripts.sort(key=lambda path: path.count("/"))
     return tasks + [task for path in scripts[:_MAX_SCRIPTS] if (task := script_task(files, path))]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from configs.data_files import data_lines
 from nodes.code.outline import outline_of
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.wording import one_line
 from nodes.common.words import stem, stems_of, words
 from nodes.ranking.query import NAME_AS_CODE, Query, generic_stems
@@ -133,7 +133,7 @@ def describe_file(
     path: str,
     result: RankingResult,
     repository: IndexedRepository,
-    ledger: Ledger,
+    evidence_log: EvidenceLog,
     top_file: str,
     given: Reason | None = None,
 ) -> FileEntry | None:
@@ -155,13 +155,13 @@ def describe_file(
     line = reason.line or best_line.line
     if role == "route" and not reason.line and line > 1 and repository.line(path, line - 1).startswith("@"):
         line -= 1  # The decorator holds the address.
-    evidence = repository.cite(ledger, path, line, line + _QUOTED_LINES - 1)
+    evidence = repository.cite(evidence_log, path, line, line + _QUOTED_LINES - 1)
     if not evidence and text.strip():
         line = text.count("\n", 0, len(text) - len(text.lstrip())) + 1
-        evidence = repository.cite(ledger, path, line, line + _QUOTED_LINES - 1)
+        evidence = repository.cite(evidence_log, path, line, line + _QUOTED_LINES - 1)
     commits = index.history.touching.get(path, [])
     if not evidence and commits:
-        evidence = ledger.cite_commit(commits[0].sha, commits[0].subject)
+        evidence = evidence_log.cite_commit(commits[0].sha, commits[0].subject)
     if not evidence:
         return None
     reasons: list[FileReason] = [reason.finding] if reason.finding else []
@@ -182,7 +182,7 @@ def describe_file(
 
 
 def describe_chosen(
-    file: ChosenFile, result: RankingResult, repository: IndexedRepository, ledger: Ledger
+    file: ChosenFile, result: RankingResult, repository: IndexedRepository, evidence_log: EvidenceLog
 ) -> FileEntry | None:
     """Make the entry for a file that an agent chose, with the agent's explanation. Return None if there is no such
     file.
@@ -191,7 +191,7 @@ def describe_chosen(
         return None
     line = file.line or _line_from_explanation(file, repository) or result.ranking.best_lines[file.path].line
     chosen = ChosenByReader(why=file.why)
-    entry = describe_file(file.path, result, repository, ledger, file.path, Reason(chosen, line))
+    entry = describe_file(file.path, result, repository, evidence_log, file.path, Reason(chosen, line))
     if entry and file.why:
         entry.reasons = [chosen]  # The page shows `why` as the agent's sentence, so nothing is added to it.
     return entry and entry.model_copy(update={"chosen": bool(file.why), "sure": True, "score": 1.0})

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import combinations, islice
 from typing import NamedTuple
 
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.ranking.entries import RankingResult
 from nodes.ranking.signals.similar_commits import adds_source, shape_of, shape_similarity
 from nodes.repository.commit_subjects import is_tidy_up, mentions_addition
@@ -215,7 +215,7 @@ def _score_by_words(commit: Commit, result: RankingResult) -> float:
     return min(max(in_a_series, result.ranking.messages.get(commit.id, 0) ** 2 / 2), 1)
 
 
-def describe_precedents(precedents: Precedents, ledger: Ledger) -> list[Precedent]:
+def describe_precedents(precedents: Precedents, evidence_log: EvidenceLog) -> list[Precedent]:
     """Convert the chosen commits to the values that a brief stores, and cite each."""
     return [
         Precedent(
@@ -225,13 +225,15 @@ def describe_precedents(precedents: Precedents, ledger: Ledger) -> list[Preceden
             files=_in_reading_order(commit.added + commit.changed),
             score=round(precedents.scores.get(commit.id, 1), 2),
             is_checklist=commit in precedents.checklists,
-            evidence=ledger.cite_commit(commit.sha, commit.subject),
+            evidence=evidence_log.cite_commit(commit.sha, commit.subject),
         )
         for commit in precedents.commits
     ]
 
 
-def find_later_move(precedents: Precedents, repository: IndexedRepository, ledger: Ledger) -> Observation | None:
+def find_later_move(
+    precedents: Precedents, repository: IndexedRepository, evidence_log: EvidenceLog
+) -> Observation | None:
     """Name the latest commit that, as git sees it, renamed several files of the first checklist after it was made."""
     if not precedents.checklists:
         return None
@@ -241,7 +243,7 @@ def find_later_move(precedents: Precedents, repository: IndexedRepository, ledge
         if len(moved) > 1:
             later = CommitTitle(sha=commit.sha, subject=commit.subject)
             finding = PrecedentMoved(precedent=checklist.sha, moved_by=later, files=len(moved))
-            return Observation(finding=finding, evidence=ledger.cite_commit(commit.sha, commit.subject))
+            return Observation(finding=finding, evidence=evidence_log.cite_commit(commit.sha, commit.subject))
     return None
 
 

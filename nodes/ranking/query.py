@@ -39,7 +39,7 @@ _QUOTED = re.compile(
 )
 _FLAG = re.compile(r"(?<![\w-])-{0,2}[A-Za-z]{2,30}(?:-[A-Za-z]{2,30}){1,6}")
 _NOUN = re.compile(r"\b(?:the|an?|my|our|their|its|each|every) (\w+(?: \w+)?)", re.I)
-_ASIDE = re.compile(r"\b(?:with|without|when|if|after|before|while|using|like) ([^,.;]{1,60})", re.I)
+_SIDE_CLAUSE = re.compile(r"\b(?:with|without|when|if|after|before|while|using|like) ([^,.;]{1,60})", re.I)
 _PURPOSE = re.compile(r"\b(?:so|because|since|instead|rather|to avoid|to prevent) ([^,.;]{1,80})", re.I)
 
 # Words in a title that hint at the kind of change, and so at the kind of file.
@@ -98,7 +98,7 @@ class Word:
     in_name: bool = False
     capitalised: bool = False
     is_noun: bool = False
-    is_aside: bool = False
+    is_in_side_clause: bool = False
     """It follows a word such as "when" or "without" in the title, so it gives a circumstance."""
 
     is_purpose: bool = False
@@ -179,7 +179,9 @@ def _words_by_stem(text: str, title: str, prose: str, names: dict[str, float]) -
     in_title, in_prose = set(words(title)), set(words(prose))
     in_names = set(words(" ".join(name for name, confidence in names.items() if confidence >= NAME_AS_CODE)))
     capitalised = set(words(" ".join(PROPER_NAME.findall(f"{title}\n{prose}"))))
-    nouns, asides, purposes = (set(words(" ".join(pattern.findall(title)))) for pattern in (_NOUN, _ASIDE, _PURPOSE))
+    nouns, side_clauses, purposes = (
+        set(words(" ".join(pattern.findall(title)))) for pattern in (_NOUN, _SIDE_CLAUSE, _PURPOSE)
+    )
     by_stem: dict[str, Word] = {}
     stop_words = STOP_WORDS | _foreign_stop_words(f"{title} {prose}")
     for written, count in Counter(words(text)).items():
@@ -197,7 +199,7 @@ def _words_by_stem(text: str, title: str, prose: str, names: dict[str, float]) -
         word.in_name |= written in in_names
         word.capitalised |= written in capitalised
         word.is_noun |= written in nouns
-        word.is_aside |= written in asides
+        word.is_in_side_clause |= written in side_clauses
         word.is_purpose |= written in purposes
     for product in MIXED_CASE_NAME.findall(title):  # Code writes GitHub and SQLite as one word more often than as two.
         parts = [by_stem[stem(part)] for part in words(product) if stem(part) in by_stem]

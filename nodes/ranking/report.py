@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from itertools import chain, groupby, islice
 
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.spellings import spelling_key, word_splits
 from nodes.common.text_patterns import PROPER_NAME
 from nodes.common.words import mentions, stem, stems_of, words
@@ -97,7 +97,7 @@ def _occurs_nowhere(name: str, repository: IndexedRepository) -> bool:
     """Tell whether no file's text or path has a name, however it is split into words."""
     spellings = [name, *word_splits(name)]
     return bool(words(name)) and not any(
-        repository.index.occurs(spelling) or repository.index.having("paths", stems_of(spelling))
+        repository.index.occurs(spelling) or repository.index.files_with_stems("paths", stems_of(spelling))
         for spelling in spellings
     )
 
@@ -105,21 +105,23 @@ def _occurs_nowhere(name: str, repository: IndexedRepository) -> bool:
 # What a stack trace in the request says about the code.
 
 
-def innermost_frame(result: RankingResult, repository: IndexedRepository, ledger: Ledger) -> list[Observation]:
+def innermost_frame(
+    result: RankingResult, repository: IndexedRepository, evidence_log: EvidenceLog
+) -> list[Observation]:
     """Say which line of the project a pasted trace ends in, and which commit last changed it."""
     frame = next((frame for frame in result.ranking.mentions.frames if frame.path and frame.line), None)
     if not frame or not frame.path:
         return []
     finding = InnermostFrame(path=frame.path, line=frame.line)
-    evidence = repository.cite(ledger, frame.path, frame.line)
-    if evidence and (blamed := _blame_line(frame.path, frame.line, repository, ledger)):
+    evidence = repository.cite(evidence_log, frame.path, frame.line)
+    if evidence and (blamed := _blame_line(frame.path, frame.line, repository, evidence_log)):
         finding.last_change, cited = blamed
         evidence += cited
     return [Observation(finding=finding, evidence=evidence)] if evidence else []
 
 
 def _blame_line(
-    path: str, line: int, repository: IndexedRepository, ledger: Ledger
+    path: str, line: int, repository: IndexedRepository, evidence_log: EvidenceLog
 ) -> tuple[CommitTitle, list[str]] | None:
     """Return the commit that last changed a line, and its citation. Return None if git cannot tell."""
     git = repository.git
@@ -131,7 +133,7 @@ def _blame_line(
         subject = git.text("log", "-1", "--format=%B", sha, "--").strip().partition("\n")[0]
     except GitError:  # The line is not committed yet, or this copy lacks the file's past.
         return None
-    return CommitTitle(sha=sha, subject=subject), ledger.cite_commit(sha, subject)
+    return CommitTitle(sha=sha, subject=subject), evidence_log.cite_commit(sha, subject)
 
 
 # The ranking, and the findings that are made from it.
@@ -152,7 +154,7 @@ def findings_of(
     request: Request,
     result: RankingResult,
     repository: IndexedRepository,
-    ledger: Ledger,
+    evidence_log: EvidenceLog,
     reading: AgentChoices,
     reasons: Mapping[str, Reason] | None = None,
     likely: LikelyChange | None = None,
@@ -169,11 +171,11 @@ def findings_of(
     top_file = next(iter(ordered), "")
     left_out = {*reading.drop, *(file.path for file in reading.files)}
     described = (
-        describe_file(path, result, repository, ledger, top_file, reason)
+        describe_file(path, result, repository, evidence_log, top_file, reason)
         for path, reason in ordered.items()
         if path not in left_out
     )
-    chosen = (describe_chosen(file, result, repository, ledger) for file in reading.files)
+    chosen = (describe_chosen(file, result, repository, evidence_log) for file in reading.files)
     entries = list(islice(filter(None, chain(chosen, described)), MAX_LISTED_FILES))
     if upgrade or not entries:
         precedents = earlier_upgrades(upgrade.earlier if upgrade else [])
@@ -191,12 +193,12 @@ def findings_of(
         likely_files=_estimate_file_count(result, entries, precedents, name_matches),
         matches=name_matches.matches if name_matches else [],
         matches_command=name_matches.command if name_matches else None,
-        precedents=describe_precedents(precedents, ledger),
+        precedents=describe_precedents(precedents, evidence_log),
         precedents_agree=bool(precedents.agreeing),
         shared_files=precedents.shared,
-        pattern_changed=find_later_move(precedents, repository, ledger),
+        pattern_changed=find_later_move(precedents, repository, evidence_log),
         absences=find_absences(request, reading.terms, repository),
-        observations=innermost_frame(result, repository, ledger),
+        observations=innermost_frame(result, repository, evidence_log),
         trace_libraries=list(dict.fromkeys(frame.library for frame in result.ranking.mentions.frames if frame.library)),
     )
 

@@ -192,7 +192,10 @@ def _best_of_kinds(result: RankingResult, repository: IndexedRepository, kinds: 
     index, scores = repository.index, Counter[str]()
     words = [word for word in result.query.words.values() if not word.suggested_by and word.stem not in generic_stems()]
     for word in words[:_MAX_WORDS_SEARCHED]:
-        for files, weight in ((index.unranked_with(word.written), 100), (index.having("paths", [word.stem]), 250)):
+        for files, weight in (
+            (index.unranked_with(word.written), 100),
+            (index.files_with_stems("paths", [word.stem]), 250),
+        ):
             matching = [file for file in files if file.kind in kinds and file.length]
             for file in matching:
                 scores[file.path] += round(100 * weight / (len(matching) + 2) ** 0.5 / (1 + file.length / 20_000))

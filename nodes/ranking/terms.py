@@ -115,7 +115,7 @@ def _look_up(
         "plain": float(word.stem in generic_stems()),
         "letters": min(len(word.stem), 10) / 10,
         "request_length": math.log1p(sum(not other.suggested_by for other in query.words.values())) / 3,
-        "aside": float(word.is_aside),
+        "aside": float(word.is_in_side_clause),
         "noun": float(word.is_noun),
         "purpose": float(word.is_purpose),
         "has_code": float(any(confidence >= NAME_AS_CODE for confidence in query.names.values())),

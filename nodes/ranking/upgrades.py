@@ -8,7 +8,7 @@ from configs.catalogue import known_libraries
 from configs.options import Ecosystem
 from nodes.code.outline import outline_of
 from nodes.code.references import Import
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.words import stems_of
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import Inventory, read_inventory
@@ -46,8 +46,8 @@ def find_upgrade(result: RankingResult, repository: IndexedRepository) -> Upgrad
     asked = [upgrade.package for upgrade in result.query.request.upgrades if upgrade.is_main]
     if not asked:
         return None
-    # The project's profile has already reported any manifest that cannot be read, so this ledger is thrown away.
-    files = ProjectFiles(repository, Ledger())
+    # The project's profile has already reported any manifest that cannot be read, so this evidence_log is thrown away.
+    files = ProjectFiles(repository, EvidenceLog())
     inventory = read_inventory(files)
     declared: dict[str, Reason] = {}
     used: dict[str, Reason] = {}
@@ -60,7 +60,7 @@ def find_upgrade(result: RankingResult, repository: IndexedRepository) -> Upgrad
         for name in [] if places else dependencies_called(written, inventory.dependencies()):
             places |= _declarations(name, inventory, result)
             used |= _config_file(name, result, repository) | _importing_files(name, result, repository)
-            naming |= {file.path for file in repository.index.having("code", stems_of(written))}
+            naming |= {file.path for file in repository.index.files_with_stems("code", stems_of(written))}
         for path in filter(repository.index.by_path.__contains__, places):
             declared.setdefault(path, places[path])
         earlier += [commit for commit in _earlier_upgrades(written, list(places), repository) if commit not in earlier]
@@ -71,7 +71,7 @@ def _declarations(name: str, inventory: Inventory, result: RankingResult) -> dic
     """Find the manifests that declare a package. Those in a folder that the request names come first."""
     folders = tuple(f"{path.strip('/')}/" for path in result.query.request.paths)
     reasons: dict[str, Reason] = {}
-    for manifest in sorted(inventory.manifests, key=lambda each: (not each.path.startswith(folders), each.aside)):
+    for manifest in sorted(inventory.manifests, key=lambda each: (not each.path.startswith(folders), each.auxiliary)):
         for entry in manifest.dependencies:
             if package_key(manifest.ecosystem, entry.name) == package_key(manifest.ecosystem, name):
                 reasons.setdefault(manifest.path, Reason(DeclaresPackage(package=entry.name), entry.line))
@@ -91,7 +91,7 @@ def _importing_files(name: str, result: RankingResult, repository: IndexedReposi
         module for known in known_libraries() if known.package.lower() == name.lower() for module in known.modules
     ]
     spellings = (name, name.rpartition("/")[2], *modules)
-    naming = {file for spelling in spellings for file in repository.index.having("code", stems_of(spelling))}
+    naming = {file for spelling in spellings for file in repository.index.files_with_stems("code", stems_of(spelling))}
     sources = [file for file in naming if file.kind == "source" and not is_migration(file.path)]
     sources.sort(key=lambda file: (-result.ranking.files.get(file.path, 0), file.path))
     uses = {

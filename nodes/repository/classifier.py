@@ -71,7 +71,7 @@ class Classifier:
         kind = self.kind_of(path)
         return kind == "vendored" or (kind != "source" and bool(_FIXTURE.search(path)))
 
-    def is_aside(self, path: str) -> bool:
+    def is_auxiliary(self, path: str) -> bool:
         """Tell whether the file is outside the product's own build, as the manifest of an example or a fixture is."""
         folder = folder_prefix(path)
         if self._folder_kind(folder) not in (None, "generated") or self.is_foreign(path):

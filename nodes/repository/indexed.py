@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from configs.parsing import FileProblem, UnreadReason
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.words import stems_of, words
 from nodes.repository.files import SOURCE_SIZE_LIMIT
 from nodes.repository.index.contents import IndexedFile
@@ -50,9 +50,9 @@ class IndexedRepository(Repository):
         except FileProblem:
             return ""  # The index has already named the files that cannot be read.
 
-    def cite(self, ledger: Ledger, path: str, first: int, last: int | None = None) -> list[str]:
-        """Quote lines of a file as evidence in `ledger`, and return the keys. Blank lines give none."""
-        return ledger.cite(path, self.text(path), first, last)
+    def cite(self, evidence_log: EvidenceLog, path: str, first: int, last: int | None = None) -> list[str]:
+        """Quote lines of a file as evidence in `evidence_log`, and return the keys. Blank lines give none."""
+        return evidence_log.cite(path, self.text(path), first, last)
 
     @property
     def history(self) -> History:
@@ -77,14 +77,14 @@ class IndexedRepository(Repository):
     def files_containing(self, name: str) -> frozenset[str]:
         """Find the source and configuration files that have the words of `name` side by side. No file is read."""
         if name not in self._files_containing:
-            files = self.index.having("code", stems_of(name))
+            files = self.index.files_with_stems("code", stems_of(name))
             self._files_containing[name] = frozenset(file.path for file in files)
         return self._files_containing[name]
 
     def all_files_containing(self, name: str) -> set[str]:
         """Find the files of any kind but vendored whose text or path has the words of `name`, apart or joined."""
         phrases = {name, "".join(words(name))}
-        in_path = {file.path for phrase in phrases for file in self.index.having("paths", stems_of(phrase))}
+        in_path = {file.path for phrase in phrases for file in self.index.files_with_stems("paths", stems_of(phrase))}
         paths = in_path.union(*map(self.index.paths_with, phrases))
         return {path for path in paths if self.index.kind_of(path) != "vendored"}
 

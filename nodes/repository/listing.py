@@ -14,7 +14,7 @@ from configs.settings import ALWAYS_SKIPPED, DEFAULT_SKIP_DIRS
 from nodes.repository.git import Git, GitError, compare_filtered
 from nodes.repository.kinds import MANIFESTS
 from nodes.repository.paths import folder_prefix, is_cheap_glob
-from state.stores.layout import OWN_PREFIXES, STATE_FOLDER
+from state.stores.paths import OWN_PREFIXES, STATE_FOLDER
 
 ALWAYS_HIDDEN = (*ALWAYS_SKIPPED, STATE_FOLDER)
 _MAX_NESTING_DEPTH = 5

@@ -7,7 +7,7 @@ from pathlib import Path
 from configs.user_files import user_state_folder
 from nodes.repository.git import Git, GitError
 from state.stores.files import safe_name
-from state.stores.layout import OWN_FOLDERS, OWN_PREFIXES, STATE_FOLDER
+from state.stores.paths import OWN_FOLDERS, OWN_PREFIXES, STATE_FOLDER
 
 _HARMLESS_SUFFIXES = (".md", ".json", ".log", ".gitignore", ".gitkeep")
 

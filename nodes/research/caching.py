@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from nodes.common.evidence import Ledger, verify
+from nodes.common.evidence import EvidenceLog, verify
 from nodes.passages.source import Source, SourceFailure, SourceUnavailable
 from nodes.repository.freshness import verify_local
 from nodes.repository.repository import Repository
@@ -34,22 +34,27 @@ def cache_key(topic: Topic, setup: str, report: ScoutReport | None) -> str:
 
 
 async def load_cached_result(
-    entry: CacheEntry, key: str, topic: Topic, repository: Repository | None, sources: Sequence[Source], ledger: Ledger
+    entry: CacheEntry,
+    key: str,
+    topic: Topic,
+    repository: Repository | None,
+    sources: Sequence[Source],
+    evidence_log: EvidenceLog,
 ) -> TopicResult | None:
-    """Return the cached result, and add its evidence to the ledger. Return None if it cannot be trusted.
+    """Return the cached result, and add its evidence to the evidence_log. Return None if it cannot be trusted.
 
     That is when it quotes repository lines that have changed, or has no valid signature and its sources do not confirm
     it.
     """
     verdicts = await asyncio.to_thread(verify_local, entry.topic.evidence, repository) if repository else {}
-    if any(verdict.standing != "holds" for verdict in verdicts.values()):
+    if any(verdict.status != "holds" for verdict in verdicts.values()):
         return None
     is_signed = await asyncio.to_thread(has_valid_signature, entry.topic.content_to_sign(key), entry.topic.seal)
     if not is_signed and not await _sources_confirm(entry.topic, topic, sources, set(verdicts)):
         return None
-    ledger.evidence |= entry.topic.evidence
+    evidence_log.evidence |= entry.topic.evidence
     for warning in entry.topic.warnings:
-        ledger.warn(warning)
+        evidence_log.warn(warning)
     as_planned = {"question": topic.question, "reason": topic.reason, "subject": topic.subject}
     return entry.topic.result.model_copy(update=as_planned | {"cached": True, "cached_age_seconds": entry.age_seconds})
 
@@ -71,7 +76,7 @@ async def _sources_confirm(cached: CachedTopic, topic: Topic, sources: Sequence[
             texts = [await source.text_at(item) for source in sources]
         except (SourceFailure, SourceUnavailable):
             return False
-        if not any(text and verify(item, text).standing == "holds" for text in texts):
+        if not any(text and verify(item, text).status == "holds" for text in texts):
             return False
     return True
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from configs.agents import Agent
 from configs.errors import BlueprintError
-from nodes.common.evidence import Ledger, verify
+from nodes.common.evidence import EvidenceLog, verify
 from nodes.common.masking import mask
 from nodes.common.text_patterns import URL
 from nodes.passages.source import Passage, Reply, Source, SourceFailure, SourceUnavailable
@@ -38,12 +38,12 @@ class TopicResearch:
     """One agent's research on one topic. All searches go through it, so it enforces the agent's tools and budget."""
 
     def __init__(
-        self, topic: Topic, agent: Agent, sources: Sequence[Source], budget: ResearchBudget, ledger: Ledger
+        self, topic: Topic, agent: Agent, sources: Sequence[Source], budget: ResearchBudget, evidence_log: EvidenceLog
     ) -> None:
         """Start the clock. `topic` may be an earlier result, whose queries then count against the budget."""
         self.topic = topic
         self.agent = agent
-        self.ledger = ledger
+        self.evidence_log = evidence_log
         self.sources = sources_for(topic, agent, sources)
         self.queries = list(topic.queries) if isinstance(topic, TopicResult) else []
         self._changes = topic.changes if isinstance(topic, TopicResult) else []
@@ -84,7 +84,7 @@ class TopicResearch:
         """
         return Finding(
             text=mask(text or passage.claim),
-            evidence=[self.ledger.add(item) for item in (passage.evidence, *passage.support)],
+            evidence=[self.evidence_log.add(item) for item in (passage.evidence, *passage.support)],
             source=passage.source,
             blocker=passage.blocker,
             deprecated=passage.deprecated,
@@ -138,7 +138,7 @@ class TopicResearch:
         if self.failures:
             result.status = "answered" if findings else "failed"
             result.cause = "; ".join(dict.fromkeys(self.failures))
-            self.ledger.mark_partial(
+            self.evidence_log.mark_partial(
                 f"Research on {result.package or result.subject or 'a question'} failed: {result.cause}"
             )
         elif not findings and not self._has_reply and self._unavailable:
@@ -172,13 +172,13 @@ class TopicResearch:
         self._has_reply = True
         if reply.changes:
             self._changes = [
-                change.model_copy(update={"evidence": list(map(self.ledger.add, quotes))})
+                change.model_copy(update={"evidence": list(map(self.evidence_log.add, quotes))})
                 for change, quotes in reply.changes
             ]
         if reply.version:
             self.topic = self.topic.model_copy(update={"version": reply.version})
         for warning in reply.warnings:
-            self.ledger.warn(warning)
+            self.evidence_log.warn(warning)
         passages = [
             replace(passage, source=source.name)
             for passage in reply.passages
@@ -198,7 +198,7 @@ async def _quote_is_genuine(source: Source, passage: Passage) -> bool:
     """
     if passage.evidence.kind not in ("web", "tool"):
         return True
-    return verify(passage.evidence, await source.text_at(passage.evidence)).standing == "holds"
+    return verify(passage.evidence, await source.text_at(passage.evidence)).status == "holds"
 
 
 async def research_by_rules(topic_research: TopicResearch) -> list[Finding]:

@@ -153,7 +153,11 @@ class FolderOrder:
     @cached_property
     def _folders_with_terms(self) -> set[str]:
         """The folders in which a path has a term of the request. Asking the index is quicker than stemming all."""
-        return {file.path.rpartition("/")[0] for term in self._terms for file in self._index.having("paths", [term])}
+        return {
+            file.path.rpartition("/")[0]
+            for term in self._terms
+            for file in self._index.files_with_stems("paths", [term])
+        }
 
     def _score(self, folder: str) -> int:
         """Score a folder, once."""

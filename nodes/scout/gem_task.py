@@ -6,7 +6,7 @@ from pathlib import Path
 
 from configs.gem_task import BUDGETS, GemTask, load_task
 from configs.options import Mode, Options
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.masking import mask
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
@@ -42,7 +42,7 @@ class ScoutTask:
             ]
 
 
-def read_task(options: Options, repository: Repository, ledger: Ledger) -> ScoutTask:
+def read_task(options: Options, repository: Repository, evidence_log: EvidenceLog) -> ScoutTask:
     """Combine the flags with the task file, if there is one. A flag wins over the file."""
     task = load_task(Path(options.task)) if options.task else GemTask("")
     limits_from_flags = {name: limit for name in BUDGETS if (limit := getattr(options, name))}
@@ -66,9 +66,9 @@ def read_task(options: Options, repository: Repository, ledger: Ledger) -> Scout
         constraints=[mask(text) for text in task.constraints],
     )
     for warning in task.warnings:
-        ledger.warn(warning)
+        evidence_log.warn(warning)
     for written in assignment.echo.missing[:5]:
-        ledger.warn(f"The task lists {written}, which is not among the files scouted.")
+        evidence_log.warn(f"The task lists {written}, which is not among the files scouted.")
     return assignment
 
 

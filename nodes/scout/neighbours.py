@@ -6,7 +6,7 @@ from itertools import islice
 
 from nodes.code.code_map import CodeMap, DefinitionUse
 from nodes.code.named_tests import is_test_case
-from nodes.common.evidence import Ledger, lines_containing
+from nodes.common.evidence import EvidenceLog, lines_containing
 from nodes.common.words import words
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import language_of
@@ -34,7 +34,7 @@ def add_named_tests(files: list[FileEntry], code: CodeMap) -> None:
 
 
 def add_neighbours(
-    files: list[FileEntry], code: CodeMap, repository: IndexedRepository, budget: ScoutBudget, ledger: Ledger
+    files: list[FileEntry], code: CodeMap, repository: IndexedRepository, budget: ScoutBudget, evidence_log: EvidenceLog
 ) -> list[Hop]:
     """Fill in each file's callers and the tests that use it, and return the calls that the first file makes."""
     sources = [entry for entry in files if language_of(entry.path) and repository.index.kind_of(entry.path) != "test"]
@@ -54,7 +54,7 @@ def add_neighbours(
         (symbol, link) for symbol in leading for link in islice(_calls_to_other_files(symbol, code), 2 * _MAX_LISTED)
     ]
     budget.depth = max(budget.depth, 1 if sources else 0)
-    return [callee_hop(symbol, link, 1, repository, ledger) for symbol, link in links]
+    return [callee_hop(symbol, link, 1, repository, evidence_log) for symbol, link in links]
 
 
 def listed_definitions(entry: FileEntry, code: CodeMap) -> list[Definition]:
@@ -70,7 +70,9 @@ def listed_definitions(entry: FileEntry, code: CodeMap) -> list[Definition]:
     return list(dict.fromkeys(filter(None, definitions)))
 
 
-def callee_hop(user: Definition, link: DefinitionUse, depth: int, repository: IndexedRepository, ledger: Ledger) -> Hop:
+def callee_hop(
+    user: Definition, link: DefinitionUse, depth: int, repository: IndexedRepository, evidence_log: EvidenceLog
+) -> Hop:
     """Describe one step down a call chain: the definition `user` uses the link's target."""
     target = link.target
     return Hop(
@@ -80,7 +82,7 @@ def callee_hop(user: Definition, link: DefinitionUse, depth: int, repository: In
             used_at=link.place,
             is_call=is_call(link),
         ),
-        evidence=repository.cite(ledger, link.path, link.line),
+        evidence=repository.cite(evidence_log, link.path, link.line),
         relation="callee",
         depth=depth,
         path=target.path,
@@ -90,13 +92,15 @@ def callee_hop(user: Definition, link: DefinitionUse, depth: int, repository: In
     )
 
 
-def caller_hop(user: Definition, link: DefinitionUse, depth: int, repository: IndexedRepository, ledger: Ledger) -> Hop:
+def caller_hop(
+    user: Definition, link: DefinitionUse, depth: int, repository: IndexedRepository, evidence_log: EvidenceLog
+) -> Hop:
     """Describe one step up a call chain: the link's target is used by the definition `user`."""
     return Hop(
         finding=Caller(
             user=user.label if user.name else "", target=link.target.label, used_at=link.place, is_call=is_call(link)
         ),
-        evidence=repository.cite(ledger, link.path, link.line),
+        evidence=repository.cite(evidence_log, link.path, link.line),
         relation="caller",
         depth=depth,
         path=link.path,

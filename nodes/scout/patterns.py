@@ -14,7 +14,7 @@ from typing import Literal
 from configs.data_files import DATA
 from configs.parsing import parse_toml
 from nodes.code.resolver import language_family
-from nodes.common.evidence import Ledger, line_of
+from nodes.common.evidence import EvidenceLog, line_of
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import kind_of
 from nodes.repository.paths import stem_of
@@ -90,9 +90,11 @@ class _Count:
 class PatternCounter:
     """Counts the known patterns in the files that the scout reads."""
 
-    def __init__(self, repository: IndexedRepository, ledger: Ledger, stack: Stack, paths: list[str]) -> None:
+    def __init__(
+        self, repository: IndexedRepository, evidence_log: EvidenceLog, stack: Stack, paths: list[str]
+    ) -> None:
         self._repository = repository
-        self._ledger = ledger
+        self._evidence_log = evidence_log
         self._seen = set[str]()
         self._groups = _by_language_and_kind(paths, repository)
         sizes = Counter({family: len(group) for (family, kind), group in self._groups.items() if kind == "source"})
@@ -209,8 +211,8 @@ class PatternCounter:
         """Quote a line of a file. With no line, quote its first definition, or else its opening lines."""
         line = line or next((found.line for found in self._repository.index.symbols(path)), 0)
         if line:
-            return self._repository.cite(self._ledger, path, line)
-        return self._repository.cite(self._ledger, path, 1, 3)
+            return self._repository.cite(self._evidence_log, path, line)
+        return self._repository.cite(self._evidence_log, path, 1, 3)
 
 
 def _by_language_and_kind(paths: list[str], repository: IndexedRepository) -> dict[tuple[str, str], list[str]]:

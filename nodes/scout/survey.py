@@ -11,7 +11,7 @@ from nodes.change_map.change_map import Guidance, map_change
 from nodes.change_map.occurrences import find_ties
 from nodes.code.code_map import CodeMap
 from nodes.code.indexing import open_index
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.wording import counted, listed_as_code
 from nodes.common.words import inflection_prefix, terms, words
 from nodes.project.facts import facts_from
@@ -56,7 +56,7 @@ def survey(
     repository: Repository,
     settings: Settings,
     folder: Path,
-    ledger: Ledger,
+    evidence_log: EvidenceLog,
     *,
     reading: AgentChoices | None = None,
 ) -> ScoutReport:
@@ -73,7 +73,7 @@ def survey(
     question = read_question(request, options, repository)
     scoped = repository.within(question.scope)
     whole = _whole_repository(repository)
-    task = read_task(options, scoped, ledger)
+    task = read_task(options, scoped, evidence_log)
 
     # The hints of the flags, the reader and the task file all count alike.
     reading = reading or AgentChoices()
@@ -81,13 +81,13 @@ def survey(
     like = list(dict.fromkeys([*reading.like, *options.like]))
     reading = reading.model_copy(update={"terms": hint_terms, "like": like})
 
-    with open_index(scoped, folder, ledger, deadline) as indexed:
-        profile = current_profile(indexed, folder, ledger, whole)
+    with open_index(scoped, folder, evidence_log, deadline) as indexed:
+        profile = current_profile(indexed, folder, evidence_log, whole)
         ranked = FileFindings()
         has_subject = not (question.is_overview or question.asks_for_library)
         if has_subject or reading != AgentChoices() or task.shortlist:
             guidance = Guidance(reading, task.shortlist, options.semantic, question.is_question)
-            ranked = map_change(_request_for_ranking(request, question), indexed, ledger, guidance)
+            ranked = map_change(_request_for_ranking(request, question), indexed, evidence_log, guidance)
         budget = ScoutBudget(
             deadline=deadline,
             limits=task.limits,
@@ -95,11 +95,11 @@ def survey(
             timed_out=indexed.index.timed_out,
             trusted=task.trusted,
         )
-        builder = _ReportBuilder(question, task, indexed, budget, ledger, profile, hint_terms, limits.depth_limit)
+        builder = _ReportBuilder(question, task, indexed, budget, evidence_log, profile, hint_terms, limits.depth_limit)
         report = builder.report(ranked, request, whole)
 
     if whole.git_problem:
-        ledger.warn(f"git cannot read the repository, so its history is not used: {whole.git_problem}")
+        evidence_log.warn(f"git cannot read the repository, so its history is not used: {whole.git_problem}")
     report.duration_ms = round((time.monotonic() - started) * 1000)
     return report
 
@@ -133,7 +133,7 @@ class _ReportBuilder:
         task: ScoutTask,
         repository: IndexedRepository,
         budget: ScoutBudget,
-        ledger: Ledger,
+        evidence_log: EvidenceLog,
         profile: Profile,
         more_terms: list[str],
         depth_limit: int,
@@ -143,27 +143,27 @@ class _ReportBuilder:
         self._profile = profile
         self._repository = repository
         self._budget = budget
-        self._ledger = ledger
+        self._evidence_log = evidence_log
         self._order = FolderOrder(repository, terms(" ".join([*question.names, *question.words, *more_terms])))
         self._key_files = key_files(repository, self._order)
         self._tree = folder_tree(repository.paths, self._order.sources, depth_limit)
-        self._counter = PatternCounter(repository, ledger, profile.stack, self._order.paths)
+        self._counter = PatternCounter(repository, evidence_log, profile.stack, self._order.paths)
         self._depth_limit = depth_limit
         self._code = CodeMap(repository, partial(budget.skim, repository), budget.take_search)
 
     def report(self, found: FileFindings, request: Request, whole: Repository) -> ScoutReport:
         """Build the report: the ranked files, then the project's facts and rules, then what reading adds."""
-        question, repository, budget, ledger = self._question, self._repository, self._budget, self._ledger
+        question, repository, budget, evidence_log = self._question, self._repository, self._budget, self._evidence_log
         budget.deadline = min(budget.deadline, time.monotonic() + _SECONDS_BY_STRATEGY[question.strategy])
         report = _start_report(found, question, self._task)
         report.key_files, report.tree = self._key_files, self._tree
         if question.is_overview and not report.files:
-            report.files = overview_files(report.key_files, repository, ledger)
-        for name, value in facts_from(self._profile, request, whole, report.files, ledger, report.new_files):
+            report.files = overview_files(report.key_files, repository, evidence_log)
+        for name, value in facts_from(self._profile, request, whole, report.files, evidence_log, report.new_files):
             setattr(report, name, value)
         if not question.seeks_a_place:
-            report.rules = find_rules(request, whole, report.files, ledger)
-        context = ScoutContext(question, report.files, self._order, self._code, repository, budget, ledger)
+            report.rules = find_rules(request, whole, report.files, evidence_log)
+        context = ScoutContext(question, report.files, self._order, self._code, repository, budget, evidence_log)
         self._read_and_answer(report, context)
         report.files_scanned, report.files_total = repository.index.files_searched, len(repository.paths)
         report.root, report.has_git = whole.root.name, whole.git is not None
@@ -175,7 +175,7 @@ class _ReportBuilder:
         ]
         report.ties = []
         if not question.is_question:
-            report.ties = find_ties(report.subjects, report.occurrences, self._code, ledger)
+            report.ties = find_ties(report.subjects, report.occurrences, self._code, evidence_log)
         report.located = (bool(report.files) and (found.located or question.is_question)) or report.kind == "greenfield"
         if report.kind == "greenfield":
             empty = NoSourceCode(files=report.files_total, has_git=report.has_git)
@@ -191,7 +191,9 @@ class _ReportBuilder:
         add_named_tests(report.files, context.code)
         # A change request gets one hop in any mode; a question only in the mode that maps relationships.
         if not context.question.is_question or report.mode == "deep":
-            callees = add_neighbours(report.files, context.code, context.repository, context.budget, context.ledger)
+            callees = add_neighbours(
+                report.files, context.code, context.repository, context.budget, context.evidence_log
+            )
             report.hops = report.hops or callees
         unreached = read_closely(
             report, context.repository, context.budget, self._order, self._counter, self._depth_limit
@@ -200,7 +202,7 @@ class _ReportBuilder:
         report.search.findings_seen = len(self._order.paths) + self._counter.instances
         if context.question.is_overview and not answer.observations:
             report.observations = overview_observations(
-                context.order, report.patterns, context.repository, context.ledger
+                context.order, report.patterns, context.repository, context.evidence_log
             )
         _record_search(report, context, answer)
         _report_gaps(report, context, unreached)
@@ -258,13 +260,13 @@ def _measure_progress(report: ScoutReport, context: ScoutContext, answer: Answer
 
 def _report_gaps(report: ScoutReport, context: ScoutContext, unreached: list[str]) -> None:
     """Name what the scout did not reach, and mark the report partial if time ran out or a folder was unreadable."""
-    repository, budget, ledger = context.repository, context.budget, context.ledger
+    repository, budget, evidence_log = context.repository, context.budget, context.evidence_log
     if unreached:
         folders = listed_as_code(list(top_folders(unreached)), 3)
         cause = budget.cut_short or "past the budget for close reading"
-        ledger.record_not_covered(f"close reading of {counted(len(unreached), 'file')} in {folders} ({cause})")
+        evidence_log.record_not_covered(f"close reading of {counted(len(unreached), 'file')} in {folders} ({cause})")
     elif budget.cut_short and not budget.is_cut_reported:
-        ledger.record_not_covered(f"further searches and hops ({budget.cut_short})")
+        evidence_log.record_not_covered(f"further searches and hops ({budget.cut_short})")
     within = tuple(f"{folder}/" for folder in repository.scope)
     unreadable = [f"{folder.rstrip('/')}/" for folder in repository.listing.unreadable_folders]
     unreadable = [
@@ -273,7 +275,7 @@ def _report_gaps(report: ScoutReport, context: ScoutContext, unreached: list[str
         if folder.startswith(within or "") and repository.skip_dirs.isdisjoint(folder.split("/"))
     ]
     if unreadable:
-        ledger.record_not_covered(f"{listed_as_code(unreadable, 3)} (cannot be read; inspect by hand)")
+        evidence_log.record_not_covered(f"{listed_as_code(unreadable, 3)} (cannot be read; inspect by hand)")
     report.timed_out = budget.timed_out
     report.partial, report.inspect_by_hand = report.timed_out or bool(unreadable), unreadable
     if report.timed_out:

@@ -42,7 +42,7 @@ async def _cached_results(
     if not topics or not settings.research.cache.enabled or settings.options.fresh:
         return {}
     services = context.services
-    cache = await asyncio.to_thread(services.open_cache, context.ledger)
+    cache = await asyncio.to_thread(services.open_cache, context.evidence_log)
     hits = {}
     for topic in topics:
         if topic.purpose == "upgrade":  # It depends on every line of the project, so it is never cached.
@@ -51,7 +51,7 @@ async def _cached_results(
         if not entry:
             continue
         if result := await load_cached_result(
-            entry, keys[topic.id], topic, services.repository, sources, context.ledger
+            entry, keys[topic.id], topic, services.repository, sources, context.evidence_log
         ):
             hits[topic.id] = result
     return hits

@@ -25,10 +25,10 @@ def _apply_conclusion(state: RunState, context: StepContext) -> Update:
     repository = context.services.repository
     report = state.scout
     assert repository and report
-    verified = Verifier(state, repository, context.ledger).verify(state.conclusion or Conclusion())
+    verified = Verifier(state, repository, context.evidence_log).verify(state.conclusion or Conclusion())
     if verified.reading != state.verified.reading:
         model_reading = report.search.model_reading
-        report = context.services.run_scout(context.ledger, verified.reading)
+        report = context.services.run_scout(context.evidence_log, verified.reading)
         report.search.model_reading = model_reading
     for name in set(verified.reading.like).intersection(report.unmatched):
         verified.reading.like.remove(name)

@@ -10,7 +10,7 @@ from typing import Any
 from langgraph.config import get_stream_writer
 from pydantic_core import to_jsonable_python
 
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.steps.services import Services, release_services, services_for
 from state.metrics import ModelUsage, Progress
@@ -31,7 +31,7 @@ class StepContext:
     """A topic's id or a round's number, which keeps apart the notes of a step that runs more than once."""
 
     topic: str = ""
-    ledger: Ledger = field(default_factory=Ledger)
+    evidence_log: EvidenceLog = field(default_factory=EvidenceLog)
     started: float = field(default_factory=time.time)
 
     def begin(self) -> None:
@@ -45,10 +45,12 @@ class StepContext:
         The update holds `changes`, and the evidence, warnings, time and model usage that the step collected.
         """
         emit_progress(Progress(step=self.step, topic=self.topic, done=True, summary=summary, failed=failed))
-        ledger = self.ledger
-        notes = StepNotes(warnings=ledger.warnings, not_covered=ledger.not_covered, shortfalls=ledger.shortfalls)
+        evidence_log = self.evidence_log
+        notes = StepNotes(
+            warnings=evidence_log.warnings, not_covered=evidence_log.not_covered, shortfalls=evidence_log.shortfalls
+        )
         common = {
-            "evidence": ledger.evidence,
+            "evidence": evidence_log.evidence,
             "notes": {notes_key(self.step, self.part): notes},
             "visits": [self.build_visit(self.services.judgement.take_usage())],
         }

@@ -44,7 +44,7 @@ async def _drop_unsupported_claims(state: RunState, context: StepContext) -> Ver
     services = context.services
     verified = state.verified
     unsupported = await services.judgement.unsupported_sentences(
-        state, verified.sentences, services.repository, context.ledger
+        state, verified.sentences, services.repository, context.evidence_log
     )
     reason = "the critic found that its lines do not show it; cite the lines that do, or say less"
     rejections = [make_rejection("sentence", sentence.text, reason) for sentence in unsupported]
@@ -67,11 +67,11 @@ async def _find_objections(state: RunState, context: StepContext) -> list[Object
         async with asyncio.timeout(seconds):
             broken = await broken_quotes(results, state.evidence, sources, services.repository)
     except TimeoutError:
-        context.ledger.mark_partial("The time ran out before the critic had verified every quote.")
+        context.evidence_log.mark_partial("The time ran out before the critic had verified every quote.")
         broken = set()
     by_code = objections_by_code(results, state.evidence, broken)
     already_objected = {(objection.topic, objection.finding) for objection in by_code}
-    by_judgement = await services.judgement.objections(state, results, context.ledger)
+    by_judgement = await services.judgement.objections(state, results, context.evidence_log)
     return by_code + [
         objection for objection in by_judgement if (objection.topic, objection.finding) not in already_objected
     ]

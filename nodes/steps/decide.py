@@ -43,9 +43,9 @@ async def decide(state: RunState, runtime: Runtime[Options]) -> Update:
     )
     async with step_context("decide", initial) as context:
         for warning in (*intake.warnings, *context.services.agents.warnings):
-            context.ledger.warn(warning)
+            context.evidence_log.warn(warning)
         if options.model and options.offline:
-            context.ledger.warn(f"The run is offline, so the rules stand in for {options.model}.")
+            context.evidence_log.warn(f"The run is offline, so the rules stand in for {options.model}.")
         summary = (
             f"skipped: {initial.skipped_because}" if initial.skipped_because else f"{initial.signals.topic_risk} risk"
         )

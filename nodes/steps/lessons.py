@@ -16,7 +16,7 @@ async def lessons(state: RunState) -> Update:
             return context.finish("off")
         repository = context.services.repository
         team = await asyncio.to_thread(
-            read_team, state.parsed, repository, state.scout, options.tech_stack, context.ledger
+            read_team, state.parsed, repository, state.scout, options.tech_stack, context.evidence_log
         )
         summary = counted(len(team.lessons), "lesson")
         return context.finish(summary, toolbox=team.toolbox, lessons=team.lessons, skill_content=team.skill_content)

@@ -42,8 +42,8 @@ async def _plan_topics(state: RunState, context: StepContext) -> tuple[list[Topi
     """Choose the research topics and give each an agent. Returns them, and a result for each one that is deferred."""
     services = context.services
     sources = await services.sources(state.scout)
-    services.report_source_problems(context.ledger)
-    questions = await services.judgement.questions(state, sources, context.ledger)
+    services.report_source_problems(context.evidence_log)
+    questions = await services.judgement.questions(state, sources, context.evidence_log)
     candidates = await asyncio.to_thread(_candidate_topics, state, services, questions)
     topics, deferred = assign_topics(candidates, sources, services.agents, services.settings)
     causes = {result.id: f"deferred: {result.cause}" for result in deferred}

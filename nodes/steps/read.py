@@ -13,7 +13,7 @@ async def read(state: RunState) -> Update:
     """
     async with step_context("read", state) as context:
         outcome = await context.services.judgement.read_one_turn(
-            state, context.services.indexed_repository, context.ledger
+            state, context.services.indexed_repository, context.evidence_log
         )
         if isinstance(outcome, Conclusion):
             chosen = counted(len(outcome.files or []), "file")

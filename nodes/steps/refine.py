@@ -30,7 +30,7 @@ async def _refine_topic(state: RunState, context: StepContext, result: TopicResu
     objections = [objection for objection in state.review.open if objection.topic == result.id]
     sources = await services.sources(state.scout)
     async with services.researcher_slots:
-        topic_research = services.start_inquiry(result, services.agents.refiner, sources, context.ledger)
+        topic_research = services.start_inquiry(result, services.agents.refiner, sources, context.evidence_log)
         return await topic_research.conclude(
             services.judgement.refine(state, topic_research, result, objections), result.findings
         )

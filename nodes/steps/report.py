@@ -31,19 +31,19 @@ async def report(state: RunState) -> Update:
 def _write_brief(state: RunState, context: StepContext) -> tuple[Brief, str]:
     """Update the cache, assemble the brief, verify its citations and save it. Returns it, and its Markdown."""
     services = context.services
-    ledger = context.ledger
+    evidence_log = context.evidence_log
     repository = services.repository if state.scout else None
     if repository and fingerprint_of(repository) != state.fingerprint:
-        ledger.warn(_CHANGED_WARNING)
+        evidence_log.warn(_CHANGED_WARNING)
     evictions, sizes = _update_cache(state, context)
     state = state.model_copy(deep=True, update={"settings": services.settings})
     state.visits.append(context.build_visit(ModelUsage()))
-    brief = assemble(state, ledger.warnings)
+    brief = assemble(state, evidence_log.warnings)
     brief.research_metrics = metrics_of(state, evictions, sizes)
     finalize_citations(brief, state.evidence, repository)
     markdown = render(brief)
     if not state.skipped_because:
-        save(services.layout, brief, markdown)
+        save(services.state_paths, brief, markdown)
     return brief, markdown
 
 
@@ -53,7 +53,7 @@ def _update_cache(state: RunState, context: StepContext) -> tuple[int, list[int]
         return 0, []
     # An answer that was found offline must not be reused in place of the one that every source would give.
     entries = {} if context.services.settings.options.offline else _cacheable_topics(state)
-    cache = context.services.open_cache(context.ledger)
+    cache = context.services.open_cache(context.evidence_log)
     return cache.put(entries), [entry.size for entry in cache.entries()]
 
 

@@ -24,11 +24,11 @@ async def research(state: Assignment) -> Update:
         async with services.researcher_slots:
             context.begin()
             topic_research = services.start_inquiry(
-                topic, services.agents.worker_for(topic.worker), sources, context.ledger
+                topic, services.agents.worker_for(topic.worker), sources, context.evidence_log
             )
             topic_research.note(f"starts on: {topic.question}")
             log_path = await asyncio.to_thread(
-                lambda: services.layout.logs / f"researcher_{safe_name(label)}_{timestamp()}.log"
+                lambda: services.state_paths.logs / f"researcher_{safe_name(label)}_{timestamp()}.log"
             )
             await asyncio.to_thread(_write_log, log_path, topic_research)
             result = await topic_research.conclude(services.judgement.research(topic_research))
@@ -37,7 +37,7 @@ async def research(state: Assignment) -> Update:
         if result.status == "deferred" and resumed_offline:
             # Only this attempt is offline, so the topic stays open for the next.
             result.status = "failed"
-            context.ledger.mark_partial(f"Research on {label} waits for a resume without --offline.")
+            context.evidence_log.mark_partial(f"Research on {label} waits for a resume without --offline.")
         outcome = counted(len(result.findings), "finding") if result.findings else result.status
         summary = f"{outcome}: {result.cause}" if result.cause else outcome
         return context.finish(summary, failed=result.status == "failed", results={topic.id: result})

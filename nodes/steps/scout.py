@@ -19,11 +19,11 @@ async def scout(state: RunState) -> Update:
         judgement = context.services.judgement
         if not repository:
             if not state.settings.options.ask:
-                context.ledger.record_not_covered("the repository (research.scout.enabled is false)")
+                context.evidence_log.record_not_covered("the repository (research.scout.enabled is false)")
             return context.finish("off")
         paths = await asyncio.to_thread(lambda: repository.paths)
-        reading = AgentChoices(terms=await judgement.search_terms(state, paths, context.ledger))
-        report = await asyncio.to_thread(context.services.run_scout, context.ledger, reading)
+        reading = AgentChoices(terms=await judgement.search_terms(state, paths, context.evidence_log))
+        report = await asyncio.to_thread(context.services.run_scout, context.evidence_log, reading)
         return context.finish(
             f"read {counted(report.files_scanned, 'file')}"
             + (f"; first: {report.files[0].path}" if report.files else ""),

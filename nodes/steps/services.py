@@ -18,7 +18,7 @@ from nodes.briefs.scout_brief import scout_partial_reasons, write_scout_log
 from nodes.briefs.sentences import write_sentences
 from nodes.code.indexing import open_index
 from nodes.common.embeddings import load_model, similarities
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.http import Http
 from nodes.packages.source import PackageSource
 from nodes.passages.source import Source
@@ -33,7 +33,7 @@ from state.request import Request
 from state.research import Sent, Topic
 from state.scout import ScoutReport
 from state.stores.cache import ResearchCache
-from state.stores.layout import Layout
+from state.stores.paths import StatePaths
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class Services:
         options = stored_settings.options.model_copy(update=attempt.overrides)
         self.settings = stored_settings.model_copy(update={"options": options})
         self.request = request
-        self.layout = Layout(Path(options.state_dir or "."))
+        self.state_paths = StatePaths(Path(options.state_dir or "."))
         self.repository = open_repository(self.settings)
         self.agents = load_agents(options.agents)
         self.http = Http(offline=options.offline, allowed_hosts=options.allow_hosts, on_sent=attempt.on_sent)
@@ -92,28 +92,30 @@ class Services:
         """Return the seconds until the run's deadline, capped at `at_most`."""
         return at_most if self.deadline is None else max(0, min(at_most, self.deadline - time.monotonic()))
 
-    def start_inquiry(self, topic: Topic, agent: Agent, sources: list[Source], ledger: Ledger) -> TopicResearch:
+    def start_inquiry(
+        self, topic: Topic, agent: Agent, sources: list[Source], evidence_log: EvidenceLog
+    ) -> TopicResearch:
         """Set up an agent's research on one topic, with a budget of queries and of time that starts now."""
         limits = self.settings.research.researcher
         seconds = self.time_left(limits.timeout_seconds)
         limit_name = "--time-limit" if seconds < limits.timeout_seconds else f"its {limits.timeout_seconds:g} s"
         return TopicResearch(
-            topic, agent, sources, ResearchBudget(limits.max_queries_per_topic, seconds, limit_name), ledger
+            topic, agent, sources, ResearchBudget(limits.max_queries_per_topic, seconds, limit_name), evidence_log
         )
 
-    def open_cache(self, ledger: Ledger) -> ResearchCache:
-        """Open the cache of researched topics. Its warnings go to `ledger`."""
-        return ResearchCache(self.layout.cache, self.settings.research.cache, ledger.warn)
+    def open_cache(self, evidence_log: EvidenceLog) -> ResearchCache:
+        """Open the cache of researched topics. Its warnings go to `evidence_log`."""
+        return ResearchCache(self.state_paths.cache, self.settings.research.cache, evidence_log.warn)
 
     @contextmanager
     def indexed_repository(self) -> Iterator[IndexedRepository]:
         """Open the repository's index for the calling thread. Warnings are dropped, as the scout has given them."""
         assert self.repository
         deadline = time.monotonic() + self.time_left(self.settings.research.scout.timeout_seconds)
-        with open_index(self.repository, self.layout.scout, Ledger(), deadline) as indexed:
+        with open_index(self.repository, self.state_paths.scout, EvidenceLog(), deadline) as indexed:
             yield indexed
 
-    def run_scout(self, ledger: Ledger, reading: AgentChoices) -> ScoutReport:
+    def run_scout(self, evidence_log: EvidenceLog, reading: AgentChoices) -> ScoutReport:
         """Search the repository for the request, within the time that the run has left, and log the report.
 
         `reading` holds the search terms and files that a model or the calling agent has suggested.
@@ -121,11 +123,11 @@ class Services:
         assert self.repository
         settings = self.settings.model_copy(deep=True)
         settings.research.scout.timeout_seconds = self.time_left(settings.research.scout.timeout_seconds)
-        report = survey(self.request, self.repository, settings, self.layout.scout, ledger, reading=reading)
+        report = survey(self.request, self.repository, settings, self.state_paths.scout, evidence_log, reading=reading)
         write_sentences(report)
         for cause in scout_partial_reasons(report):
-            ledger.mark_partial(cause)
-        write_scout_log(self.layout, report, ledger)
+            evidence_log.mark_partial(cause)
+        write_scout_log(self.state_paths, report, evidence_log)
         return report
 
     async def sources(self, report: ScoutReport | None) -> list[Source]:
@@ -140,16 +142,16 @@ class Services:
                 self._sources = package_sources + await outside.open()
         return self._sources
 
-    def report_source_problems(self, ledger: Ledger) -> None:
-        """Record in `ledger` the failures, warnings and omissions that came up while the sources were opened."""
+    def report_source_problems(self, evidence_log: EvidenceLog) -> None:
+        """Record in `evidence_log` the failures, warnings and omissions that came up while the sources were opened."""
         if self._outside:
             for warning in self._outside.warnings:
                 if warning in self._outside.failures:
-                    ledger.mark_partial(warning)
+                    evidence_log.mark_partial(warning)
                 else:
-                    ledger.warn(warning)
+                    evidence_log.warn(warning)
             for entry in self._outside.not_covered:
-                ledger.record_not_covered(entry)
+                evidence_log.record_not_covered(entry)
 
     @property
     def settings_hash(self) -> str:

@@ -21,16 +21,16 @@ async def spec_review(state: RunState) -> Update:
         results = {result.id: without_disqualified(result, state.review.open) for result in state.research}
         state = state.model_copy(update={"results": results})
         state = state.model_copy(update={"spec_findings": await asyncio.to_thread(_checklist_findings, state, context)})
-        state.evidence = state.evidence | context.ledger.evidence
+        state.evidence = state.evidence | context.evidence_log.evidence
         findings = state.spec_findings
         if not state.settings.options.ask:
-            findings = await judgement.review_spec(state, findings, context.ledger)
-        answer = [] if state.verified.claims else await judgement.answer(state, context.ledger)
+            findings = await judgement.review_spec(state, findings, context.evidence_log)
+        answer = [] if state.verified.claims else await judgement.answer(state, context.evidence_log)
         model_sentences = [*answer, *(item for _, items in findings for item in items if item.by_reader)]
         if unsupported := await judgement.unsupported_sentences(
-            state, model_sentences, context.services.repository, context.ledger
+            state, model_sentences, context.services.repository, context.evidence_log
         ):
-            context.ledger.warn(
+            context.evidence_log.warn(
                 f"Left out {counted(len(unsupported), 'sentence')} by the model: the critic did not pass them."
             )
         answer = state.verified.claims or [sentence for sentence in answer if sentence not in unsupported]
@@ -48,6 +48,6 @@ def _checklist_findings(state: RunState, context: StepContext) -> SpecFindings:
     if not repository or not state.scout:
         return SpecFindings()
     with context.services.indexed_repository() as indexed:
-        findings = review_spec(state.parsed, indexed, state.scout, state.research, decided, context.ledger)
+        findings = review_spec(state.parsed, indexed, state.scout, state.research, decided, context.evidence_log)
     findings.questions = [*state.verified.questions, *findings.questions][: MAX_ITEMS_BY_KIND["question"]]
     return findings

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from configs.data_files import DATA
 from configs.parsing import FileProblem, as_list, parse_yaml
-from nodes.common.evidence import Ledger, line_of
+from nodes.common.evidence import EvidenceLog, line_of
 from nodes.common.markdown import MarkdownBlock, opens_front_matter, parse_markdown, split_front_matter
 from nodes.common.masking import MASK
 from nodes.common.wording import sentences
@@ -50,11 +50,11 @@ class YamlDocument:
     name: str
     text: str
     fields: dict[str, Any]
-    ledger: Ledger
+    evidence_log: EvidenceLog
 
     def warn_near(self, near: str, cause: str) -> None:
         """Record a warning about this file, at the first line that contains `near`."""
-        self.ledger.warn(FileProblem(self.name, cause, line_of(self.text, max(self.text.find(near), 0))))
+        self.evidence_log.warn(FileProblem(self.name, cause, line_of(self.text, max(self.text.find(near), 0))))
 
     def table(self, parent: dict[str, Any], key: str) -> dict[str, Any]:
         """Return the map under `key`. Any other value gives an empty map and a warning."""
@@ -80,12 +80,12 @@ class YamlDocument:
         return " ".join(" ".join(self.strings(parent, key)).split())
 
 
-def read_yaml(name: str, text: str, ledger: Ledger) -> YamlDocument:
+def read_yaml(name: str, text: str, evidence_log: EvidenceLog) -> YamlDocument:
     """Parse the text of a YAML file that holds a map. Raises `FileProblem` if it is malformed."""
-    return YamlDocument(name, text, _parse_fields(text, name, first_line=1), ledger)
+    return YamlDocument(name, text, _parse_fields(text, name, first_line=1), evidence_log)
 
 
-def read_front_matter(name: str, text: str, ledger: Ledger) -> YamlDocument:
+def read_front_matter(name: str, text: str, evidence_log: EvidenceLog) -> YamlDocument:
     """Parse the YAML front matter of a Markdown file, with its keys in snake_case.
 
     A file with no front matter has no fields. Raises `FileProblem` if it is malformed.
@@ -95,7 +95,7 @@ def read_front_matter(name: str, text: str, ledger: Ledger) -> YamlDocument:
         raise FileProblem(name, "has front matter with no closing ---", 1)
     fields = _parse_fields((matter or "").expandtabs(2), name, first_line=2)
     return YamlDocument(
-        name, text, {str(key).lower().replace(" ", "_"): value for key, value in fields.items()}, ledger
+        name, text, {str(key).lower().replace(" ", "_"): value for key, value in fields.items()}, evidence_log
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from configs.parsing import FileProblem
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.wording import one_line, sentences
 from nodes.common.words import terms
 from nodes.repository.repository import Repository
@@ -78,27 +78,31 @@ class _MatchedLesson:
 
 
 def read_team(
-    request: Request, repository: Repository | None, report: ScoutReport | None, tech_stack: list[str], ledger: Ledger
+    request: Request,
+    repository: Repository | None,
+    report: ScoutReport | None,
+    tech_stack: list[str],
+    evidence_log: EvidenceLog,
 ) -> TeamContext:
     """Read the team's toolbox, the lessons that are relevant to a request, and the skills that it names.
 
     The technology stack is `tech_stack` if given, or else the configured one, or else what the scout detected.
     """
-    settings = read_agents_file(repository, ledger) if repository else AgentsFile()
-    presets = load_presets(ledger)
+    settings = read_agents_file(repository, evidence_log) if repository else AgentsFile()
+    presets = load_presets(evidence_log)
     plugins = plugin_folders(repository)
     given = [part.strip() for name in tech_stack for part in name.lower().split(",") if part.strip()]
     detected = detect_stack(report.stack, presets) if report else []
     stack = list(dict.fromkeys(given or settings.tech_stack or detected or [GENERIC_STACK]))
-    toolbox = resolve_toolbox(request.searched, stack, presets, plugins, settings, ledger)
+    toolbox = resolve_toolbox(request.searched, stack, presets, plugins, settings, evidence_log)
     files = report.files if report else []
     stack_names = _stack_names(stack, presets)
     return TeamContext(
         toolbox=toolbox,
-        lessons=_find_lessons(request, repository, settings.lessons_path, files, stack_names, ledger)
+        lessons=_find_lessons(request, repository, settings.lessons_path, files, stack_names, evidence_log)
         if repository
         else [],
-        skill_content=load_skills(toolbox.coding_styles, settings.styles_from, repository, plugins, ledger),
+        skill_content=load_skills(toolbox.coding_styles, settings.styles_from, repository, plugins, evidence_log),
     )
 
 
@@ -119,7 +123,7 @@ def _find_lessons(
     folder: str | None,
     files: list[FileEntry],
     stack: _StackNames,
-    ledger: Ledger,
+    evidence_log: EvidenceLog,
 ) -> list[Lesson]:
     """Find the team's lessons (notes on past mistakes) that are most relevant to a request, best first.
 
@@ -132,7 +136,7 @@ def _find_lessons(
     request_terms = distinctive_terms(request.searched)
     matches = [
         match
-        for document in _read_lesson_files(repository, folders, ledger)
+        for document in _read_lesson_files(repository, folders, evidence_log)
         if (match := _match_lesson(document, request_stems, request_terms, files, stack))
     ]
     # Age counts from the newest lesson and not from today, so that a brief can be made again.
@@ -146,17 +150,21 @@ def _find_lessons(
     ]
 
 
-def _read_lesson_files(repository: Repository, folders: tuple[str, ...], ledger: Ledger) -> Iterator[YamlDocument]:
+def _read_lesson_files(
+    repository: Repository, folders: tuple[str, ...], evidence_log: EvidenceLog
+) -> Iterator[YamlDocument]:
     """Yield each lesson file in the folders with its front matter parsed, warning of those that are malformed."""
     real_folders = dict.fromkeys(os.path.realpath(repository.root / folder) for folder in folders)
     paths = [path for folder in real_folders for path in _lesson_paths_below(repository, folder)]
     if len(paths) > _MAX_LESSON_FILES:
-        ledger.record_not_covered(f"{len(paths) - _MAX_LESSON_FILES:,} lessons past the limit of {_MAX_LESSON_FILES:,}")
+        evidence_log.record_not_covered(
+            f"{len(paths) - _MAX_LESSON_FILES:,} lessons past the limit of {_MAX_LESSON_FILES:,}"
+        )
     for path in paths[:_MAX_LESSON_FILES]:
         try:
-            yield read_front_matter(path, repository.load(path), ledger)
+            yield read_front_matter(path, repository.load(path), evidence_log)
         except FileProblem as problem:
-            ledger.warn(problem)
+            evidence_log.warn(problem)
 
 
 def _lesson_paths_below(repository: Repository, top: str) -> Iterator[str]:
@@ -269,10 +277,10 @@ def _cite_lesson(match: _MatchedLesson, score: int, request_terms: set[str]) -> 
     title = match.title.removeprefix("Troubleshooting: ").rstrip(".")
     if advice:
         summary = " ".join(sentences(strip_markup(advice.text))[:2]).rstrip(":")
-        evidence = document.ledger.cite(document.name, document.text, advice.first, advice.last)
+        evidence = document.evidence_log.cite(document.name, document.text, advice.first, advice.last)
     else:
         summary = ""
-        evidence = document.ledger.cite(document.name, document.text, 1, 30)
+        evidence = document.evidence_log.cite(document.name, document.text, 1, 30)
     text = ": ".join(filter(None, (one_line(title, 100), one_line(summary, 240)))) or document.name
     return Lesson(path=document.name, text=text, score=score, reason="; ".join(match.reasons), evidence=evidence)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from configs.data_files import DATA
 from configs.parsing import MIB, FileProblem
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.markdown import split_front_matter
 from nodes.repository.paths import folders_above, glob_covers
 from nodes.repository.repository import Repository
@@ -48,7 +48,7 @@ class RuleFile(NamedTuple):
     """It surely applies to the file most likely to change, so its rules may block the request."""
 
 
-def find_rule_files(repository: Repository, likely_paths: list[str], ledger: Ledger) -> list[RuleFile]:
+def find_rule_files(repository: Repository, likely_paths: list[str], evidence_log: EvidenceLog) -> list[RuleFile]:
     """Read the rule files (AGENTS.md, CONTRIBUTING.md and the like) that apply to the files likely to change.
 
     Files included with `@path` are read too. A file that is a link to another, or a copy of it, counts once.
@@ -56,18 +56,20 @@ def find_rule_files(repository: Repository, likely_paths: list[str], ledger: Led
     files_by_text: dict[str, RuleFile] = {}
     pending = list(dict.fromkeys(_rule_file_paths(repository, likely_paths)))
     if len(pending) > _MAX_RULE_FILES:
-        ledger.record_not_covered(f"{len(pending) - _MAX_RULE_FILES:,} rule files past the limit of {_MAX_RULE_FILES}")
+        evidence_log.record_not_covered(
+            f"{len(pending) - _MAX_RULE_FILES:,} rule files past the limit of {_MAX_RULE_FILES}"
+        )
     seen = {path for path, _ in pending}
     pending = pending[:_MAX_RULE_FILES]
     chars_read = 0
     for path, folder in pending:  # The list grows as included files are found.
         if chars_read > _MAX_TOTAL_CHARS:
-            ledger.record_not_covered("rule files past the limit of 2 MiB in all")
+            evidence_log.record_not_covered("rule files past the limit of 2 MiB in all")
             break
         try:
             text = repository.load(path)
         except FileProblem as problem:
-            ledger.warn(problem)
+            evidence_log.warn(problem)
             continue
         chars_read += len(text)
         file = _rule_file_if_applicable(path, folder, text, likely_paths)

@@ -2,7 +2,7 @@
 
 import re
 
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.wording import one_line, sentences
 from nodes.common.words import terms
 from nodes.repository.paths import glob_covers
@@ -35,23 +35,27 @@ _RECORD_NUMBER = re.compile(r"^(?:adr)?[\s\d.:#_-]+", re.I)
 _ACCEPTED_STATUSES = ("accepted", "approved", "adopted", "")
 
 
-def find_rules(request: Request, repository: Repository, files: list[FileEntry], ledger: Ledger) -> list[Rule]:
+def find_rules(
+    request: Request, repository: Repository, files: list[FileEntry], evidence_log: EvidenceLog
+) -> list[Rule]:
     """Find the team's written rules that are relevant to a request and to the `files` that it is likely to change.
 
     Rules that forbid the request come first, then the most relevant ones, then who must review the files.
     """
     change = PlannedChange(request, repository, files)
     scored: list[ScoredRule] = []
-    for file in find_rule_files(repository, change.paths, ledger):
+    for file in find_rule_files(repository, change.paths, evidence_log):
         if not file.decision:
             scored += score_rules_in(file, change)
             continue
         decision = _score_decision_record(file, change)
         if decision and decision.score >= MIN_RULE_SCORE:
             scored.append(decision)
-    reviewers = [] if change.is_question else _reviewer_rules(repository, change.paths[:_MAX_FILES_FOR_OWNERS], ledger)
+    reviewers = (
+        [] if change.is_question else _reviewer_rules(repository, change.paths[:_MAX_FILES_FOR_OWNERS], evidence_log)
+    )
     limit = _MAX_RULES - 1 if reviewers else _MAX_RULES
-    return [_cite_rule(rule, ledger) for rule in _select_rules(scored, limit)] + reviewers
+    return [_cite_rule(rule, evidence_log) for rule in _select_rules(scored, limit)] + reviewers
 
 
 def _select_rules(scored: list[ScoredRule], limit: int) -> list[ScoredRule]:
@@ -88,10 +92,10 @@ def _code_terms(text: str) -> set[str]:
     return set(terms(" ".join(span for span in text.split("`")[1::2] if "/" not in span)))
 
 
-def _cite_rule(rule: ScoredRule, ledger: Ledger) -> Rule:
+def _cite_rule(rule: ScoredRule, evidence_log: EvidenceLog) -> Rule:
     """Turn a scored rule into a rule of the brief, and record its lines as evidence."""
     file = rule.file
-    evidence = ledger.cite(file.path, file.text, rule.first_line, rule.last_line)
+    evidence = evidence_log.cite(file.path, file.text, rule.first_line, rule.last_line)
     finding = rule.finding or WrittenRule(words=rule.text, path=file.path, line=rule.first_line)
     return Rule(finding=finding, path=file.path, blocker=rule.blocker, evidence=evidence)
 
@@ -99,7 +103,7 @@ def _cite_rule(rule: ScoredRule, ledger: Ledger) -> Rule:
 # CODEOWNERS
 
 
-def _reviewer_rules(repository: Repository, paths: list[str], ledger: Ledger) -> list[Rule]:
+def _reviewer_rules(repository: Repository, paths: list[str], evidence_log: EvidenceLog) -> list[Rule]:
     """Return rules that say who must review `paths`, according to the CODEOWNERS file.
 
     An owner of the whole repository says nothing about this change, and is left out.
@@ -120,7 +124,7 @@ def _reviewer_rules(repository: Repository, paths: list[str], ledger: Ledger) ->
     for owners, files in list(files_by_owners.items())[:_MAX_OWNER_RULES]:
         _, line = files[0]
         finding = Reviewers(files=[path for path, _ in files], owners=list(owners), path=codeowners, line=line)
-        rules.append(Rule(finding=finding, path=codeowners, evidence=ledger.cite(codeowners, text, line)))
+        rules.append(Rule(finding=finding, path=codeowners, evidence=evidence_log.cite(codeowners, text, line)))
     return rules
 
 

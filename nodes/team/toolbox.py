@@ -12,7 +12,7 @@ from typing import Any
 
 from configs.data_files import DATA
 from configs.parsing import MIB, FileProblem, as_list, read_text
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.markdown import split_front_matter
 from nodes.common.masking import mask
 from nodes.repository.repository import Repository
@@ -206,7 +206,7 @@ def load_skills(
     named_in: YamlDocument | None,
     repository: Repository | None,
     plugins: dict[str, Folder],
-    ledger: Ledger,
+    evidence_log: EvidenceLog,
 ) -> str:
     """Return the instructions of the skills named in `styles` as one Markdown text, each under its name.
 
@@ -214,7 +214,7 @@ def load_skills(
     """
     parts: list[str] = []
     for style in styles:
-        instructions = next(_find_skill_instructions(style, repository, plugins, ledger), None)
+        instructions = next(_find_skill_instructions(style, repository, plugins, evidence_log), None)
         if instructions is None:
             problem = (
                 f"the coding style `{style}` is no usable skill in {', '.join(_SKILL_FOLDERS)} or an installed plugin"
@@ -227,12 +227,12 @@ def load_skills(
         if named_in:
             named_in.warn_near(style, problem)
         else:
-            ledger.warn(problem)
+            evidence_log.warn(problem)
     return "\n\n".join(parts)
 
 
 def _find_skill_instructions(
-    style: str, repository: Repository | None, plugins: dict[str, Folder], ledger: Ledger
+    style: str, repository: Repository | None, plugins: dict[str, Folder], evidence_log: EvidenceLog
 ) -> Iterator[str]:
     """Yield the body of each SKILL.md for a style (`name` or `plugin:name`): plugin first, then project, then home."""
     plugin = style.partition(":")[0].strip()
@@ -247,9 +247,9 @@ def _find_skill_instructions(
         try:
             if not (file := root.read(f"{name}/SKILL.md") or root.read(f"{name}/skill.md")):
                 continue
-            skill = read_front_matter(*file, ledger)
+            skill = read_front_matter(*file, evidence_log)
         except FileProblem as problem:
-            ledger.warn(problem)
+            evidence_log.warn(problem)
             continue
         if description := skill.string(skill.fields, "description"):
             body = skill.text.split("\n")[split_front_matter(skill.text)[1] - 1 :]
@@ -275,7 +275,7 @@ class AgentsFile:
     """The file that set `coding_styles`, for warnings."""
 
 
-def read_agents_file(repository: Repository, ledger: Ledger) -> AgentsFile:
+def read_agents_file(repository: Repository, evidence_log: EvidenceLog) -> AgentsFile:
     """Read `.agents.yml` and `.agents.local.yml`, or only the file that the variable AGENTS_CONFIG names."""
     settings = AgentsFile()
     override = os.environ.get("AGENTS_CONFIG")
@@ -283,9 +283,9 @@ def read_agents_file(repository: Repository, ledger: Ledger) -> AgentsFile:
     for name in names:
         if override or os.path.lexists(repository.root / name):
             try:
-                _merge_settings(settings, read_yaml(name, repository.load(name), ledger), repository)
+                _merge_settings(settings, read_yaml(name, repository.load(name), evidence_log), repository)
             except FileProblem as problem:
-                ledger.warn(problem)
+                evidence_log.warn(problem)
     return settings
 
 
@@ -341,11 +341,11 @@ class Preset:
     hooks: list[Hook]
 
 
-def load_presets(ledger: Ledger) -> dict[str, Preset]:
+def load_presets(evidence_log: EvidenceLog) -> dict[str, Preset]:
     """Load the built-in presets, each under its name and under each of its aliases."""
     presets: dict[str, Preset] = {}
     for file in sorted((DATA / "presets").glob("*.yml")):
-        document = read_yaml(file.name, file.read_text("utf-8"), ledger)
+        document = read_yaml(file.name, file.read_text("utf-8"), evidence_log)
         aliases = document.names(document.fields, "aliases")
         preset = Preset(file.stem, aliases, _parse_hooks(document, document.fields, f"preset {file.stem}"))
         presets |= dict.fromkeys([file.stem, *aliases], preset)
@@ -366,14 +366,14 @@ def resolve_toolbox(
     presets: dict[str, Preset],
     plugins: dict[str, Folder],
     project_settings: AgentsFile,
-    ledger: Ledger,
+    evidence_log: EvidenceLog,
 ) -> Toolbox:
     """Combine the research hooks and coding styles that apply to a stack, and mark the hooks that are triggered.
 
     The project's settings override plugins, which override presets.
     """
     chosen = [presets[name] for name in tech_stack if name in presets]
-    manifests = _load_plugin_manifests(plugins, {*tech_stack, *(preset.name for preset in chosen)}, ledger)
+    manifests = _load_plugin_manifests(plugins, {*tech_stack, *(preset.name for preset in chosen)}, evidence_log)
     if not chosen and not manifests:
         chosen = [presets[GENERIC_STACK]]
     layers = [preset.hooks for preset in chosen]
@@ -397,16 +397,18 @@ def resolve_toolbox(
     )
 
 
-def _load_plugin_manifests(plugins: dict[str, Folder], stacks: set[str], ledger: Ledger) -> list[YamlDocument]:
+def _load_plugin_manifests(
+    plugins: dict[str, Folder], stacks: set[str], evidence_log: EvidenceLog
+) -> list[YamlDocument]:
     """Load the `toolbox.yml` of each plugin that serves one of these stacks, lowest priority first."""
     manifests = []
     for folder in plugins.values():
         try:
             if not (file := folder.read(".claude-plugin/toolbox.yml")):
                 continue
-            manifest = read_yaml(*file, ledger)
+            manifest = read_yaml(*file, evidence_log)
         except FileProblem as problem:
-            ledger.warn(problem)
+            evidence_log.warn(problem)
             continue
         if manifest.string(manifest.fields, "schema_version") not in ("", "1", "1.0"):
             manifest.warn_near("schema_version:", "only `schema_version: 1` is known, so this manifest is skipped")

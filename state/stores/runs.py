@@ -24,7 +24,7 @@ from state.brief import BRIEF_FORMAT, Brief, Status
 from state.research import Sent
 from state.stores.database import DamagedStore, NewerStore, files_of, open_store
 from state.stores.files import file_stem, timestamp, write_atomically
-from state.stores.layout import Layout
+from state.stores.paths import StatePaths
 from state.stores.signatures import has_valid_signature, sign
 
 RUNS_FORMAT = 1
@@ -85,17 +85,17 @@ class RunStore:
     """Saves and reads the runs under one state folder, each in an SQLite file of its own."""
 
     def __init__(self, root: Path, warn: Callable[[str], None]) -> None:
-        self.layout = Layout(root)
+        self.state_paths = StatePaths(root)
         self.warn = warn
 
     def path(self, run_id: str) -> Path:
         """Return the path of the run's SQLite file, which need not exist."""
-        return self.layout.root / "runs" / f"{file_stem(run_id)}.sqlite"
+        return self.state_paths.root / "runs" / f"{file_stem(run_id)}.sqlite"
 
     @contextmanager
     def holding(self, run_id: str) -> Iterator[None]:
         """Hold the run's lock, so that no other process works on it. The system frees it even after a crash."""
-        lock = FileLock(self.layout.folder_for_run(run_id) / f"{file_stem(run_id)}.lock", thread_local=False)
+        lock = FileLock(self.state_paths.folder_for_run(run_id) / f"{file_stem(run_id)}.lock", thread_local=False)
         try:
             lock.acquire(timeout=0.3)  # `is_live` takes the lock for a moment.
         except Timeout as error:
@@ -131,7 +131,7 @@ class RunStore:
     def records(self) -> list[RunRecord]:
         """Return the records of all runs, newest first. A file that cannot be opened is skipped with a warning."""
         records = []
-        for path in (self.layout.root / "runs").glob("*.sqlite"):
+        for path in (self.state_paths.root / "runs").glob("*.sqlite"):
             try:
                 records.append(self._read_record(path))
             except (DamagedStore, NewerStore, PermissionError) as problem:

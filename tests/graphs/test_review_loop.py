@@ -119,7 +119,7 @@ def test_refinement_counts_against_the_budget_of_queries(review, shop):
 
 @pytest.fixture
 def never_satisfied(monkeypatch):
-    async def objections(self, state, results, ledger):
+    async def objections(self, state, results, evidence_log):
         return [Objection(topic=results[0].id, check="support", text="Say more.")]
 
     monkeypatch.setattr(Judgement, "objections", objections)

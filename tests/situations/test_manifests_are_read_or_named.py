@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import read_inventory
 from nodes.repository.repository import Repository
@@ -15,9 +15,9 @@ from tests.support.project import dependencies_of
 def read(git_repo, files):
     """Return each dependency's version, and what was not covered."""
     git_repo.write(files)
-    ledger = Ledger()
-    found = read_inventory(ProjectFiles(Repository(git_repo.path), ledger)).dependencies()
-    return {each.name: each.version for each in found}, ledger.not_covered
+    evidence_log = EvidenceLog()
+    found = read_inventory(ProjectFiles(Repository(git_repo.path), evidence_log)).dependencies()
+    return {each.name: each.version for each in found}, evidence_log.not_covered
 
 
 def setup_py(arguments, before=""):
@@ -282,7 +282,7 @@ def uv_workspace(names):
 def test_the_work_of_reading_a_workspace_grows_in_line_with_its_size(git_repo, workspace):
     def calls_to_read(size):
         git_repo.write(workspace([f"part{number}" for number in range(size)]))
-        files = ProjectFiles(Repository(git_repo.path), Ledger())
+        files = ProjectFiles(Repository(git_repo.path), EvidenceLog())
         with cProfile.Profile() as profile:
             inventory = read_inventory(files)
         assert [len(packages) for packages in inventory.members.values()] == [size]

@@ -2,7 +2,7 @@ import pytest
 
 from configs.options import Options
 from configs.settings import Settings
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from nodes.research.decision import read_signals
@@ -23,7 +23,7 @@ NOTES = {
 @pytest.fixture
 def scout(git_repo, tmp_path):
     git_repo.commit(NOTES)
-    return lambda text: survey(parse_request(text), Repository(git_repo.path), Settings(), tmp_path, Ledger())
+    return lambda text: survey(parse_request(text), Repository(git_repo.path), Settings(), tmp_path, EvidenceLog())
 
 
 @pytest.mark.parametrize(

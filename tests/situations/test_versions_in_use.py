@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.versions import newest, range_allows
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import read_inventory
@@ -268,9 +268,9 @@ def test_a_lock_that_the_manifest_rules_out_is_named_and_not_believed(git_repo, 
 )
 def test_a_manifest_that_is_not_understood_is_named(git_repo, path, text):
     git_repo.write({path: text})
-    read_inventory(ProjectFiles(Repository(git_repo.path), ledger := Ledger()))
+    read_inventory(ProjectFiles(Repository(git_repo.path), evidence_log := EvidenceLog()))
 
-    assert [path in entry for entry in ledger.not_covered] == [True]
+    assert [path in entry for entry in evidence_log.not_covered] == [True]
 
 
 @pytest.mark.parametrize(

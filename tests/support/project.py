@@ -1,7 +1,7 @@
 """Read a small project's dependencies and facts as the scout does."""
 
 from nodes.code.indexing import open_index
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import read_inventory
@@ -18,9 +18,9 @@ PUBLIC_INDEX = "https://index.pythonexample.org/simple"
 def dependencies_of(git_repo, files):
     """Write `files`, and return the project's direct dependencies by name, with the warnings."""
     git_repo.write(files)
-    ledger = Ledger()
-    found = read_inventory(ProjectFiles(Repository(git_repo.path), ledger)).dependencies()
-    return {dependency.name: dependency for dependency in found}, ledger.warnings
+    evidence_log = EvidenceLog()
+    found = read_inventory(ProjectFiles(Repository(git_repo.path), evidence_log)).dependencies()
+    return {dependency.name: dependency for dependency in found}, evidence_log.warnings
 
 
 def versions_of(git_repo, files):
@@ -35,14 +35,14 @@ def origins_of(git_repo, files):
     return {name: dependency.origin for name, dependency in dependencies_of(git_repo, files)[0].items()}
 
 
-def facts_of(git_repo, files, request="Give an overview", top=(), ledger=None, new_files=()):
+def facts_of(git_repo, files, request="Give an overview", top=(), evidence_log=None, new_files=()):
     """Write `files`, and return the project's facts for a request whose top files are `top`, with their sentences."""
     git_repo.write(files)
     entries = [FileEntry(path=each, role="logic", why="") if isinstance(each, str) else each for each in top]
     state = git_repo.path.parent / "state"
     state.mkdir(exist_ok=True)
     repository = Repository(git_repo.path)
-    with open_index(repository, state, Ledger()) as indexed:
-        ledger = ledger or Ledger()
-        profile = current_profile(indexed, state, ledger)
-        return in_words(facts_from(profile, parse_request(request), repository, entries, ledger, new_files))
+    with open_index(repository, state, EvidenceLog()) as indexed:
+        evidence_log = evidence_log or EvidenceLog()
+        profile = current_profile(indexed, state, evidence_log)
+        return in_words(facts_from(profile, parse_request(request), repository, entries, evidence_log, new_files))

@@ -4,7 +4,7 @@ from configs.options import Options
 from configs.settings import ResearchSettings, ScoutSettings, Settings
 from nodes.briefs.scout_brief import scout_alone
 from nodes.briefs.sentences import write_sentences
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from nodes.scout.survey import survey
@@ -33,14 +33,14 @@ def scouted(git_repo, text, **flags):
 
 
 def surveyed(git_repo, text, scout_settings, **flags):
-    """Run the scout with settings that may be outside a config file's limits, and return its report and ledger."""
-    ledger, folder = Ledger(), git_repo.path.parent / "index"
+    """Run the scout with settings that may be outside a config file's limits, and return its report and evidence_log."""
+    evidence_log, folder = EvidenceLog(), git_repo.path.parent / "index"
     folder.mkdir(exist_ok=True)
     scout = ScoutSettings().model_copy(update=scout_settings)
     settings = Settings(research=ResearchSettings(scout=scout), options=Options(**flags))
-    report = survey(parse_request(text), Repository(git_repo.path), settings, folder, ledger)
+    report = survey(parse_request(text), Repository(git_repo.path), settings, folder, evidence_log)
     write_sentences(report)
-    return report, ledger
+    return report, evidence_log
 
 
 def in_words(found):

@@ -120,14 +120,14 @@ def measure_command(commits: int, misses: bool, **flags: Any) -> int:
     from nodes.measuring import measure
     from nodes.repository.repository import Repository
     from nodes.scout.intake import prepare_run
-    from state.stores.layout import Layout
+    from state.stores.paths import StatePaths
 
     check_output_flags(flags)
     intake = prepare_run("measure", options_from(flags))
     print_warnings(intake.warnings)
     options = intake.settings.options
     repository = Repository(Path(options.repo or "."), intake.settings.research.scout.skip_dirs, options.paths)
-    index_folder = Layout(Path(options.state_dir or ".")).scout
+    index_folder = StatePaths(Path(options.state_dir or ".")).scout
     result = measure(repository, commits, index_folder, semantic=options.semantic, tell=_print_replay_progress)
     print_data(result.model_dump(), _format_measurement(result, misses), flags)
     return 0

@@ -72,7 +72,9 @@ def runs_command(action: str, older_than: float, keep: int, unfinished: bool, **
         # The last store is the one of `ask`, or the only one if --state-dir is given.
         pruned = stores[-1:] if flags["ask"] or flags["state_dir"] else stores[:-1]
         removed, logs = prune_runs(pruned, time.time() - older_than * _SECONDS_PER_DAY, keep, unfinished)
-        folders = [str(store.layout.root) for store in pruned if store is pruned[0] or store.layout.root.is_dir()]
+        folders = [
+            str(store.state_paths.root) for store in pruned if store is pruned[0] or store.state_paths.root.is_dir()
+        ]
         summary = f"Removed {counted(len(removed), 'run')} and {counted(logs, 'log')} from {' and '.join(folders)}.\n"
         print_data({"runs": removed, "logs": logs}, summary, flags)
         return
@@ -88,7 +90,7 @@ def runs_command(action: str, older_than: float, keep: int, unfinished: bool, **
     ]
     cells = [tuple(one_line(value, 60 if key == "request" else None) for key, value in row.items()) for row in rows]
     table = format_table([("RUN", "CREATED", "STATUS", "COMMAND", "REQUEST"), *cells])
-    print_data(rows, table if rows else f"No runs in {stores[0].layout.root}.\n", flags)
+    print_data(rows, table if rows else f"No runs in {stores[0].state_paths.root}.\n", flags)
 
 
 @click.command("show")
@@ -147,7 +149,7 @@ def cache_command(action: str, **flags: Any) -> None:
     from nodes.common.wording import counted, one_line
     from nodes.scout.intake import resolve_run_settings
     from state.stores.cache import ResearchCache
-    from state.stores.layout import Layout
+    from state.stores.paths import StatePaths
 
     if flags["packages"]:
         _show_or_clear_package_cache(action, flags)
@@ -155,7 +157,9 @@ def cache_command(action: str, **flags: Any) -> None:
     warnings: list[str] = []
     settings = resolve_run_settings(options_from(flags), {}, warnings)
     print_warnings(warnings)
-    cache = ResearchCache(Layout(Path(settings.options.state_dir or ".")).cache, settings.research.cache, print_warning)
+    cache = ResearchCache(
+        StatePaths(Path(settings.options.state_dir or ".")).cache, settings.research.cache, print_warning
+    )
     if action == "clear":
         removed = cache.clear()
         print_data({"removed": removed}, f"Removed {counted(removed, 'topic')}.\n", flags)

@@ -22,7 +22,7 @@ from configs.parsing import (
     table,
     too_large,
 )
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.masking import mask
 from nodes.repository.paths import folders_above
 from nodes.repository.repository import MANIFEST_SIZE_LIMIT, SOURCE_SIZE_LIMIT, Repository
@@ -50,9 +50,9 @@ class ProjectFiles:
     you keep through `sanitize`.
     """
 
-    def __init__(self, repository: Repository, ledger: Ledger) -> None:
+    def __init__(self, repository: Repository, evidence_log: EvidenceLog) -> None:
         self.repository = repository
-        self.ledger = ledger
+        self.evidence_log = evidence_log
         self.opened: set[str] = set()
         self.not_understood: set[tuple[str, int | None]] = set()
         self.results: dict[Hashable, Any] = {}
@@ -123,9 +123,9 @@ class ProjectFiles:
                     parser_by_path.setdefault(path, parser)
         return parser_by_path
 
-    def is_aside(self, path: str) -> bool:
+    def is_auxiliary(self, path: str) -> bool:
         """Tell whether a file is outside the product, as a test fixture, an example or the docs are."""
-        return self.repository.classifier.is_aside(path)
+        return self.repository.classifier.is_auxiliary(path)
 
     def find_upwards(self, path: str, name: str) -> Iterator[str]:
         """Yield the files called `name` beside `path` and in the folders above it, the nearest first."""
@@ -137,11 +137,11 @@ class ProjectFiles:
         """Record lines `first` to `last` of a file as evidence for the brief, and return the evidence's ids."""
         first = first or 1
         if text := self.read(path):
-            return self.ledger.cite(path, text, first, last)
+            return self.evidence_log.cite(path, text, first, last)
         if path not in self._rows:  # It is too large to be masked whole.
             self._rows[path] = self._texts.get(path, "").split("\n")
         quoted = "\n".join(self._rows[path][first - 1 : last or first])
-        return self.ledger.cite(path, "\n" * (first - 1) + mask(quoted[:_MAX_QUOTED_CHARS]), first, last)
+        return self.evidence_log.cite(path, "\n" * (first - 1) + mask(quoted[:_MAX_QUOTED_CHARS]), first, last)
 
     @contextmanager
     def warn_on_file_problem(self) -> Iterator[None]:
@@ -149,7 +149,7 @@ class ProjectFiles:
         try:
             yield
         except FileProblem as problem:
-            self.ledger.warn(problem)
+            self.evidence_log.warn(problem)
             self.mark_not_understood(problem.name, problem.line)
 
     def _in_folders_called(self, name: str) -> list[str]:

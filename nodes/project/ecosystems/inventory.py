@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, cast
 from weakref import WeakKeyDictionary
 
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.versions import version_key
 from nodes.common.wording import listed
 from nodes.project.ecosystems.bundler import BUNDLER
@@ -64,12 +64,12 @@ class Inventory:
 
     def product_manifests(self) -> list[Manifest]:
         """Return the manifests that do not belong to an example, a fixture or the docs."""
-        return [manifest for manifest in self.manifests if not manifest.aside]
+        return [manifest for manifest in self.manifests if not manifest.auxiliary]
 
     def dependencies(self) -> list[Dependency]:
         """List each package and version once, with the product's dependencies before the development ones."""
         pairs = [(manifest, entry) for manifest in self.manifests for entry in manifest.dependencies]
-        pairs.sort(key=lambda pair: (pair[0].aside, pair[1].development, pair[1].version is None))
+        pairs.sort(key=lambda pair: (pair[0].auxiliary, pair[1].development, pair[1].version is None))
         by_version: dict[tuple[str, str, str | None], Dependency] = {}
         seen_names: set[tuple[str, str]] = set()
         for manifest, entry in pairs:
@@ -93,9 +93,9 @@ def read_inventory(files: ProjectFiles, only: Ecosystem | None = None) -> Invent
     if files.not_understood:
         places = sorted(files.not_understood, key=lambda place: (place[0].count("/"), place[0], place[1] or 0))
         locations = [f"{path}:{line}" if line else path for path, line in places]
-        files.ledger.record_not_covered(f"dependencies not understood at {listed(locations, MAX_PLACES_NAMED)}")
-    if unread := [path for path in files.repository.named(*_UNSUPPORTED_FILES.split()) if not files.is_aside(path)]:
-        files.ledger.record_not_covered(
+        files.evidence_log.record_not_covered(f"dependencies not understood at {listed(locations, MAX_PLACES_NAMED)}")
+    if unread := [path for path in files.repository.named(*_UNSUPPORTED_FILES.split()) if not files.is_auxiliary(path)]:
+        files.evidence_log.record_not_covered(
             f"the dependencies in {listed(unread, 3)} (Blueprint does not read that kind of file)"
         )
     inventory.manifests.sort(key=lambda manifest: manifest.path.count("/"))
@@ -111,7 +111,7 @@ def _as_dependency(manifest: Manifest, entry: DeclaredDependency) -> Dependency:
         declared=sanitize(entry.declared),
         manifest=manifest.path,
         line=entry.line,
-        development=entry.development or manifest.aside,
+        development=entry.development or manifest.auxiliary,
         origin=entry.origin,
         index=entry.index and sanitize(entry.index),
     )
@@ -123,28 +123,30 @@ def _read_ecosystem(files: ProjectFiles, parsers: EcosystemParsers) -> tuple[lis
     Shallow files are read first, so that a workspace is known before its packages are met.
     """
     paths_and_parsers = sorted(
-        files.matching(parsers.manifests).items(), key=lambda pair: (files.is_aside(pair[0]), pair[0].count("/"))
+        files.matching(parsers.manifests).items(), key=lambda pair: (files.is_auxiliary(pair[0]), pair[0].count("/"))
     )
     if len(paths_and_parsers) > MANIFEST_LIMIT:
         excess = len(paths_and_parsers) - MANIFEST_LIMIT
-        files.ledger.record_not_covered(f"{excess} {parsers.ecosystem} manifests past the limit of {MANIFEST_LIMIT}")
+        files.evidence_log.record_not_covered(
+            f"{excess} {parsers.ecosystem} manifests past the limit of {MANIFEST_LIMIT}"
+        )
     manifests: list[Manifest] = []
     workspaces = _Workspaces()
     pending = paths_and_parsers[:MANIFEST_LIMIT]
     seen = {path for path, _ in pending}
     for path, parse in pending:
-        aside = files.is_aside(path)
-        if aside and not _DOCS_OR_TESTS_MANIFEST.fullmatch(path) and not workspaces.containing(path):
+        auxiliary = files.is_auxiliary(path)
+        if auxiliary and not _DOCS_OR_TESTS_MANIFEST.fullmatch(path) and not workspaces.containing(path):
             continue
         with files.warn_on_file_problem():
             if manifest := parse(files, path):
-                manifest.aside = aside
+                manifest.auxiliary = auxiliary
                 manifests.append(manifest)
                 _report_unreadable_parts(files, manifest)
                 included = [file for file in manifest.includes if file in files.repository and file not in seen]
                 seen.update(included)
                 pending += [(file, parsers.included) for file in included if parsers.included]
-                if manifest.members and not aside:
+                if manifest.members and not auxiliary:
                     workspaces.add(manifest)
     members: dict[str, list[Manifest]] = {root: [] for root in workspaces.roots}
     for package in (manifest for manifest in manifests if manifest.is_package):
@@ -218,7 +220,7 @@ def _split_by_file(manifest: Manifest) -> list[Manifest]:
         by_file.setdefault(entry.included_file or manifest.path, []).append(entry)
     manifest.dependencies = by_file.pop(manifest.path, [])
     included = [
-        Manifest(manifest.ecosystem, path, dependencies=entries, is_package=False, aside=manifest.aside)
+        Manifest(manifest.ecosystem, path, dependencies=entries, is_package=False, auxiliary=manifest.auxiliary)
         for path, entries in by_file.items()
     ]
     return [manifest, *included]
@@ -232,7 +234,7 @@ def _resolve_versions_and_origins(
     Where a package is listed under several Python markers, the entries that apply to the project's Python are kept.
     """
     local_packages = {
-        package_key(package.ecosystem, package.name) for package in manifests if package.name and not package.aside
+        package_key(package.ecosystem, package.name) for package in manifests if package.name and not package.auxiliary
     }
     for manifest in manifests:
         if any(entry.marker for entry in manifest.dependencies):
@@ -334,7 +336,7 @@ def _load_dependencies(repository: Repository, ecosystem: Ecosystem) -> _Ecosyst
     with _cache_lock:
         by_ecosystem = _dependencies_cache.setdefault(repository, {})
         if ecosystem not in by_ecosystem:
-            files = ProjectFiles(repository, Ledger())  # The scout has already warned of broken files.
+            files = ProjectFiles(repository, EvidenceLog())  # The scout has already warned of broken files.
             locks = [
                 lock
                 for parsers in ECOSYSTEM_PARSERS

@@ -223,7 +223,7 @@ def read_package(files: ProjectFiles, path: str) -> Manifest:
     )
     for section in _SECTIONS:
         if not isinstance(document.get(section) or {}, dict):
-            files.ledger.warn(f"{path}:{lines.find(section)}: `{section}` does not hold names and versions")
+            files.evidence_log.warn(f"{path}:{lines.find(section)}: `{section}` does not hold names and versions")
         for name, value in files.dependency_table(path, document, section).items():
             entry = _parse_dependency(name, _from_catalog(files, path, name, string(value)), registries)
             entry.line = lines.find(name, lines.find(section))

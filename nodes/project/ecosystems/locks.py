@@ -35,7 +35,7 @@ class LockResolver:
     def __iter__(self) -> Iterator[LockFile]:
         """Iterate over all lock files, with the product's own and the shallowest first."""
         return map(
-            self._parse_lock, sorted(self._parsers, key=lambda path: (self._files.is_aside(path), path.count("/")))
+            self._parse_lock, sorted(self._parsers, key=lambda path: (self._files.is_auxiliary(path), path.count("/")))
         )
 
     def beside(self, manifests: list[Manifest]) -> list[LockFile]:
@@ -66,7 +66,7 @@ class LockResolver:
                 stale = lock.path, locked.version or ""
         if stale:
             stale_path, stale_version = stale
-            self._files.ledger.warn(
+            self._files.evidence_log.warn(
                 f"{stale_path} is out of date: it locks {sanitize(entry.name)} at {sanitize(stale_version)}, "
                 f"and {manifest.path} asks for {sanitize(entry.declared)}"
             )

@@ -85,7 +85,7 @@ class Manifest:
     preferred_locks: tuple[str, ...] = ()
     """The names of its own package manager's lock files, where a stale one of another's may lie beside them."""
 
-    aside: bool = False
+    auxiliary: bool = False
     """It belongs to an example, a fixture or the docs, so it says nothing of the stack."""
 
     @property

@@ -90,7 +90,7 @@ def _find_other_sources(files: ProjectFiles, ecosystem: Ecosystem, manifests: li
     folders = {manifest.folder for manifest in manifests}
     sources: list[OtherSource] = []
     for path, find in paths_and_finders:
-        if not files.is_aside(path) or posixpath.dirname(path) in folders:
+        if not files.is_auxiliary(path) or posixpath.dirname(path) in folders:
             try:
                 sources += find(files, path)
             except FileProblem:
@@ -101,7 +101,7 @@ def _find_other_sources(files: ProjectFiles, ecosystem: Ecosystem, manifests: li
 def _sources_in_build_scripts(files: ProjectFiles, ecosystem: Ecosystem) -> Iterator[OtherSource]:
     """Yield the non-public package sources that Dockerfiles, shell scripts, Makefiles and CI files set."""
     repository = files.repository
-    scripts = [path for path in repository.named(*_BUILD_SCRIPTS) if not files.is_aside(path)]
+    scripts = [path for path in repository.named(*_BUILD_SCRIPTS) if not files.is_auxiliary(path)]
     scripts += [path for path in repository.named("*.yml", "*.yaml") if path.startswith(_CI_FOLDERS)]
     for path in scripts:
         if repository.classifier.is_foreign(path):
@@ -501,10 +501,10 @@ class PrivacyRule:
         self._locked_as_public: set[str] = set()
         self._locked_by_default: set[str] = set()
         for manifest in manifests:
-            if not manifest.aside:
+            if not manifest.auxiliary:
                 self._record_manifest(manifest)
         for lock in locks:
-            if not files.is_aside(lock.path):
+            if not files.is_auxiliary(lock.path):
                 self._record_lock(lock)
         # A lock file repeats its index for every package.
         self._sources = list(dict.fromkeys(self._sources))

@@ -177,7 +177,7 @@ def read_pyproject(files: ProjectFiles, path: str) -> Manifest:
     manifest = Manifest("pypi", path, string(project.get("name") or poetry.get("name")) or None)
     manifest.is_package = bool(project or poetry)
     if not isinstance(project.get("dependencies", []), list | str):
-        files.ledger.warn(f"{path}:{lines.find('dependencies')}: `dependencies` is not a list")
+        files.evidence_log.warn(f"{path}:{lines.find('dependencies')}: `dependencies` is not a list")
     entries = parse_requirement_list(project.get("dependencies"), lines, lines.find("dependencies"))
     entries += parse_extras(table(project, "optional-dependencies"), lines, lines.find("project.optional-dependencies"))
     groups = [

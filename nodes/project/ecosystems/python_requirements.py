@@ -277,7 +277,7 @@ def _parse_requirements_file(files: ProjectFiles, path: str) -> list[tuple[Decla
         elif not names_no_package(files, path, requirement):
             files.mark_not_understood(path, number)
             if not re.match(r"[-.$/{]|\S*[/\\]", requirement) and not _ARCHIVE.fullmatch(requirement):
-                files.ledger.warn(f"{path}:{number}: is not a valid requirement")
+                files.evidence_log.warn(f"{path}:{number}: is not a valid requirement")
     return entries
 
 

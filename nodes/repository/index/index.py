@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from configs.parsing import FileProblem, UnreadReason
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.wording import counted, listed
 from nodes.common.words import fts_quote, inflection_prefix, mentions, stems_of, words
 from nodes.repository.index.contents import DOCUMENT_KINDS, KINDS_WITH_DEFINITIONS, IndexedFile
@@ -84,7 +84,9 @@ class SearchIndex:
 
     def paths_with(self, phrase: str) -> list[str]:
         """Find the files that have these words side by side, in any inflection or identifier style."""
-        return sorted(file.path for file in self.having("code", stems_of(phrase)) + self.unranked_with(phrase))
+        return sorted(
+            file.path for file in self.files_with_stems("code", stems_of(phrase)) + self.unranked_with(phrase)
+        )
 
     def code_with(self, phrase: str) -> list[str]:
         """Find the files that have these words side by side, except docs, translations, data and vendored code."""
@@ -92,14 +94,14 @@ class SearchIndex:
 
     def unranked_with(self, phrase: str) -> list[IndexedFile]:
         """Find the files that have the phrase and are neither source nor configuration, such as tests and docs."""
-        return self.having("prose", stems_of(phrase))
+        return self.files_with_stems("prose", stems_of(phrase))
 
     def occurs(self, phrase: str) -> bool:
         """Tell whether any file has the phrase. Source that is too large for the index is read for the answer."""
         large = (file for file in self.unread(UnreadReason.TOO_LARGE) if file.kind == "source")
         return bool(self.paths_with(phrase)) or any(self._may_contain(file.path, phrase) for file in large)
 
-    def having(self, field: Field, phrase: Sequence[str]) -> list[IndexedFile]:
+    def files_with_stems(self, field: Field, phrase: Sequence[str]) -> list[IndexedFile]:
         """Find the files that have these word stems side by side in one field of the index."""
         return [self.files[file_id] for file_id in self.ids_with(field, phrase) if file_id in self.files]
 
@@ -190,13 +192,13 @@ class SearchIndex:
         return self._updater.query(lambda database: database.execute(query, arguments).fetchall())
 
 
-def report_gaps(index: SearchIndex, repository: Repository, ledger: Ledger) -> None:
-    """Record in `ledger` which files and history the index could not search, and why."""
+def report_gaps(index: SearchIndex, repository: Repository, evidence_log: EvidenceLog) -> None:
+    """Record in `evidence_log` which files and history the index could not search, and why."""
     for file in index.unread(UnreadReason.UNREADABLE)[:_MAX_UNREADABLE_WARNINGS]:
         try:
             repository.raw(file.path)
         except FileProblem as problem:
-            ledger.warn(problem)
+            evidence_log.warn(problem)
     listing = repository.listing
     large = [file.path for file in index.unread(UnreadReason.TOO_LARGE) if file.kind != "other"]
     binary = [
@@ -215,13 +217,13 @@ def report_gaps(index: SearchIndex, repository: Repository, ledger: Ledger) -> N
     }
     for sentence, paths in gaps.items():
         if paths:
-            ledger.record_not_covered(sentence.format(listed(paths, _MAX_PATHS_NAMED)))
+            evidence_log.record_not_covered(sentence.format(listed(paths, _MAX_PATHS_NAMED)))
     if index.timed_out:
         unread = len(listing.blobs) - len(index.by_path)
-        ledger.record_not_covered(f"{unread:,} files that the index did not reach in time (the next run goes on)")
+        evidence_log.record_not_covered(f"{unread:,} files that the index did not reach in time (the next run goes on)")
     if repository.shallow_commits and (known := len(index.history.commits)) < COMMIT_LIMIT - 1:
         extent = f"before the last {counted(known, 'commit')}" if known else "of this shallow clone"
-        ledger.record_not_covered(f"the history {extent} (`git fetch --unshallow` brings it)")
+        evidence_log.record_not_covered(f"the history {extent} (`git fetch --unshallow` brings it)")
 
 
 def _collapse_absent_paths(absent: list[str], repository: Repository) -> list[str]:

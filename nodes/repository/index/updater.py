@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.repository.git import GitError
 from nodes.repository.index import history, store
 from nodes.repository.index.contents import Contents, DefinitionReader, refresh_contents
@@ -64,7 +64,7 @@ class IndexUpdater:
         self,
         repository: Repository,
         folder: Path,
-        ledger: Ledger,
+        evidence_log: EvidenceLog,
         definitions_in: DefinitionReader,
         deadline: float | None,
     ) -> None:
@@ -76,7 +76,7 @@ class IndexUpdater:
         self.rebuilds = 0
         self.on_change: Callable[[], None] = lambda: None
         self._folder = folder
-        self._ledger = ledger
+        self._evidence_log = evidence_log
         self._deadline = deadline
         self._file: Path | None = None
 
@@ -119,13 +119,15 @@ class IndexUpdater:
         self.rebuilds += 1
         if self._file and (store.is_damage(error) or store.is_retired(self._file)):
             if store.is_damage(error) and not isinstance(error, store.UnusableIndex):
-                self._ledger.warn(f"The index was damaged ({error}), and was rebuilt.")
+                self._evidence_log.warn(f"The index was damaged ({error}), and was rebuilt.")
             try:
                 store.retire(self._file)
                 return self._open(store.current_file(self._folder))
             except (sqlite3.DatabaseError, OSError) as second_error:
                 error = second_error
-        self._ledger.warn(f"The index cannot be kept in {self._folder} ({error}), so this run built its own in memory.")
+        self._evidence_log.warn(
+            f"The index cannot be kept in {self._folder} ({error}), so this run built its own in memory."
+        )
         return self._open(None)
 
     def _open(self, file: Path | None) -> None:
@@ -153,7 +155,7 @@ class IndexUpdater:
                 self.ancestors, unstored = ancestry.result() if ancestry else ([], [])
                 history.store_commits(database, unstored)
             except GitError as error:
-                self._ledger.record_not_covered(f"the history ({error})")
+                self._evidence_log.record_not_covered(f"the history ({error})")
         self.on_change()
 
     def _time_left(self) -> float | None:

@@ -6,7 +6,7 @@ The strategy decides how to search and when to stop. The mode then decides how f
 from typing import NamedTuple
 
 from configs.options import Mode
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.ranking.entries import line_of_code, role_of
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.kinds import is_markup
@@ -135,8 +135,8 @@ def _files_for_answer(answer: Answer, context: ScoutContext, mode: Mode) -> list
         if path not in chosen and len(chosen) < _MAX_FILES:
             role = role_of(path, context.repository.index.kind_of(path), context.repository.read(path) or "")
             known = ranked.get(path) or FileEntry(path=path, role=role)
-            evidence = context.repository.cite(context.ledger, path, line) or context.repository.cite(
-                context.ledger, path, line, line + 5
+            evidence = context.repository.cite(context.evidence_log, path, line) or context.repository.cite(
+                context.evidence_log, path, line, line + 5
             )
             symbols = [place.name for place in answer.places if place.path == path and place.name] or known.symbols
             code = line_of_code(path, line, context.repository)
@@ -256,7 +256,9 @@ def reason_to_stop(points: int, progress: ScoutProgress, can_go_on: bool) -> str
 # An overview of the project
 
 
-def overview_files(key_files: list[KeyFile], repository: IndexedRepository, ledger: Ledger) -> list[FileEntry]:
+def overview_files(
+    key_files: list[KeyFile], repository: IndexedRepository, evidence_log: EvidenceLog
+) -> list[FileEntry]:
     """List a few key files for an overview: entry points, schemas and the most changed source."""
     entries = []
     for role, limit in _OVERVIEW_FILES_BY_ROLE.items():
@@ -265,13 +267,13 @@ def overview_files(key_files: list[KeyFile], repository: IndexedRepository, ledg
             commits = len(repository.history.touching.get(path, ()))
             summary = KeyFileSummary(defines=list(dict.fromkeys(found.name for found in defined)), commits=commits)
             line = defined[0].line if defined else 1
-            if evidence := repository.cite(ledger, path, line, line if defined else 3):
+            if evidence := repository.cite(evidence_log, path, line, line if defined else 3):
                 entries.append(FileEntry(path=path, line=line, role=role, reasons=[summary], evidence=evidence))
     return entries
 
 
 def overview_observations(
-    order: FolderOrder, patterns: list[Pattern], repository: IndexedRepository, ledger: Ledger
+    order: FolderOrder, patterns: list[Pattern], repository: IndexedRepository, evidence_log: EvidenceLog
 ) -> list[Observation]:
     """Describe the project for an overview: its largest folders, and its best established patterns."""
     sources = order.sources
@@ -279,7 +281,7 @@ def overview_observations(
     if not largest:
         return []
     folders = LargestFolders(source_files=len(sources), folders={folder: len(paths) for folder, paths in largest})
-    layout = Observation(finding=folders, evidence=repository.cite(ledger, largest[0][1][0], 1, 3))
+    layout = Observation(finding=folders, evidence=repository.cite(evidence_log, largest[0][1][0], 1, 3))
     sure = [pattern for pattern in patterns if pattern.confidence != "LOW"] or patterns
     stated = (
         Observation(finding=ProjectPattern(name=each.name, pattern=each.finding), evidence=list(each.evidence))

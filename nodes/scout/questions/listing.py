@@ -44,7 +44,9 @@ def _find_all(subject: SearchTarget, context: ScoutContext) -> tuple[list[Match]
     for place, path in enumerate(paths):
         if not context.budget.take_swept(path):
             left = counted(len(paths) - place, "file")
-            context.ledger.record_not_covered(f"{left} that may hold {subject.label} ({context.budget.cut_short})")
+            context.evidence_log.record_not_covered(
+                f"{left} that may hold {subject.label} ({context.budget.cut_short})"
+            )
             context.budget.is_cut_reported = True
             break
         if found := list(subject.lines(context.repository.unmasked_text(path))):
@@ -65,7 +67,9 @@ def _summary(subject: SearchTarget, matches: list[Match], markers: Counter[str],
         forms=dict(markers.most_common()),
     )
     first = matches[0]
-    return Observation(finding=finding, evidence=context.repository.cite(context.ledger, first.path, first.lines[0]))
+    return Observation(
+        finding=finding, evidence=context.repository.cite(context.evidence_log, first.path, first.lines[0])
+    )
 
 
 def _list_definitions(context: ScoutContext) -> Answer:
@@ -84,7 +88,9 @@ def _list_definitions(context: ScoutContext) -> Answer:
         if definitions and len(answer.observations) < _FILES_DESCRIBED:
             defined = FileDefinitions(path=path, names=[name for _, name in definitions])
             answer.observations.append(
-                Observation(finding=defined, evidence=context.repository.cite(context.ledger, path, definitions[0][0]))
+                Observation(
+                    finding=defined, evidence=context.repository.cite(context.evidence_log, path, definitions[0][0])
+                )
             )
     if answer.observations:
         count = DefinitionCount(definitions=total, files=len(answer.matches), folders=context.question.scope)
@@ -168,14 +174,18 @@ def _describe_convention(
     shown = _from_each_file_first(sorted(examples, key=lambda example: -counts[example.shape]))[:_EXAMPLES_SHOWN]
     sample = ConventionSample(subject=subject.label, forms=dict(counts.most_common()))
     observations = [
-        Observation(finding=sample, evidence=context.repository.cite(context.ledger, shown[0].path, shown[0].line))
+        Observation(
+            finding=sample, evidence=context.repository.cite(context.evidence_log, shown[0].path, shown[0].line)
+        )
     ]
     enclosing = [context.code.outline(example.path).around(example.line) for example in shown]
     for example, definition in zip(shown, enclosing, strict=True):
         place = Place(path=example.path, line=example.line, symbol=definition.label if definition else "")
         finding = ConventionExample(form=example.shape, place=place)
         observations.append(
-            Observation(finding=finding, evidence=context.repository.cite(context.ledger, example.path, example.line))
+            Observation(
+                finding=finding, evidence=context.repository.cite(context.evidence_log, example.path, example.line)
+            )
         )
     paths = dict.fromkeys(example.path for example in examples)
     matches = [Match(path=path, lines=sorted(e.line for e in examples if e.path == path)) for path in paths]

@@ -104,10 +104,11 @@ def _observe_place(symbol: Definition, context: ScoutContext) -> Observation:
     """Make the finding that a definition is at its line, with a quote. One with no name means the whole file."""
     if not symbol.name:
         return Observation(
-            finding=FileExists(path=symbol.path), evidence=context.repository.cite(context.ledger, symbol.path, 1, 3)
+            finding=FileExists(path=symbol.path),
+            evidence=context.repository.cite(context.evidence_log, symbol.path, 1, 3),
         )
     return Observation(
-        finding=_defined_at(symbol), evidence=context.repository.cite(context.ledger, symbol.path, symbol.line)
+        finding=_defined_at(symbol), evidence=context.repository.cite(context.evidence_log, symbol.path, symbol.line)
     )
 
 
@@ -189,7 +190,7 @@ def _observe_line(
     what = f"`{subject.shape(line)}`" if subject.marker else subject.label
     return Observation(
         finding=MatchingLine(place=place, match=what),
-        evidence=context.repository.cite(context.ledger, match.path, match.lines[0]),
+        evidence=context.repository.cite(context.evidence_log, match.path, match.lines[0]),
     )
 
 

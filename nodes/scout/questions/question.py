@@ -11,7 +11,7 @@ from configs.data_files import DATA
 from configs.options import Options, Strategy
 from configs.parsing import parse_toml
 from nodes.code.code_map import CodeMap
-from nodes.common.evidence import Ledger, lines_containing
+from nodes.common.evidence import EvidenceLog, lines_containing
 from nodes.common.masking import mask
 from nodes.common.request_parser import without_code
 from nodes.common.text_patterns import LOOKS_LIKE_CODE, PROPER_NAME
@@ -308,7 +308,7 @@ class ScoutContext(NamedTuple):
     code: CodeMap
     repository: IndexedRepository
     budget: ScoutBudget
-    ledger: Ledger
+    evidence_log: EvidenceLog
 
     def best_first(self, paths: list[str]) -> list[str]:
         """Sort paths with the ranked files first, and the others by their folder's score."""

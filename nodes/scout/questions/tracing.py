@@ -43,7 +43,7 @@ def trace(context: ScoutContext, starts: list[Definition]) -> Answer:
         return Answer(f"no caller or callee of `{start.label}` was found")
     is_down = steps[0][0] == start or bool(joined)
     make = callee_hop if is_down else caller_hop
-    hops = [make(*step, number, context.repository, context.ledger) for number, step in enumerate(steps, 1)]
+    hops = [make(*step, number, context.repository, context.evidence_log) for number, step in enumerate(steps, 1)]
     context.budget.depth = max(context.budget.depth, len(hops))
     in_order = steps if is_down else steps[::-1]
     symbols = [in_order[0][0], *(link.target for _, link in in_order)]
@@ -108,7 +108,7 @@ def _callers(context: ScoutContext, symbol: Definition) -> Iterator[Step]:
                 seen.add(caller)
                 yield caller, link
     if paths[_MAX_FILES_OPENED:]:
-        context.ledger.record_not_covered(
+        context.evidence_log.record_not_covered(
             f"{counted(len(paths) - _MAX_FILES_OPENED, 'more file')} with the name `{symbol.name}`"
         )
 
@@ -201,13 +201,13 @@ def _follow_all(context: ScoutContext, start: Definition, depth: int, upward: bo
                 if _is_too_deep(context, hops_made, depth):
                     return hops
                 seen.add(other_end)
-                hops.append(make_hop(user, link, hops_made + 1, context.repository, context.ledger))
+                hops.append(make_hop(user, link, hops_made + 1, context.repository, context.evidence_log))
                 if other_end.name and not other_end.is_type and not _is_test(other_end, context):
                     reached.append(other_end)
         if len(level) > _MAX_PER_LEVEL:
             what = "callers" if upward else "callees"
             skipped = counted(len(level) - _MAX_PER_LEVEL, "more definition")
-            context.ledger.record_not_covered(f"the {what} of {skipped}, at hop {hops_made + 1}")
+            context.evidence_log.record_not_covered(f"the {what} of {skipped}, at hop {hops_made + 1}")
         level = reached
     return hops
 
@@ -219,10 +219,10 @@ def _dependents(context: ScoutContext, path: str) -> list[Hop]:
     for user in candidates[: 4 * _MAX_FILES_OPENED]:
         if line := context.code.resolver.import_line(user, path):
             finding = Importer(path=user, line=line, imported=_imported(path))
-            evidence = context.repository.cite(context.ledger, user, line)
+            evidence = context.repository.cite(context.evidence_log, user, line)
             hops.append(Hop(finding=finding, evidence=evidence, relation="dependent", depth=1, path=user, line=line))
     if left := candidates[4 * _MAX_FILES_OPENED :]:
-        context.ledger.record_not_covered(f"{counted(len(left), 'more file')} that may import `{path}`")
+        context.evidence_log.record_not_covered(f"{counted(len(left), 'more file')} that may import `{path}`")
     return hops
 
 
@@ -235,7 +235,9 @@ def _observe_subtypes(context: ScoutContext, start: Definition) -> list[Observat
     """Make the finding on the types that extend or implement this one, if there are any."""
     subtypes = list(context.code.subtypes(start)) if start.is_type else []
     places = [Place(path=link.path, line=link.line, symbol=link.target.name) for link in subtypes]
-    evidence = [key for link in subtypes[:2] for key in context.repository.cite(context.ledger, link.path, link.line)]
+    evidence = [
+        key for link in subtypes[:2] for key in context.repository.cite(context.evidence_log, link.path, link.line)
+    ]
     return [Observation(finding=Subtypes(symbol=start.label, places=places), evidence=evidence)] if subtypes else []
 
 
@@ -243,7 +245,9 @@ def included_by(context: ScoutContext, template: str) -> list[Observation]:
     """Make the finding on the places that render or include a template, if there are any."""
     users = list(context.code.including(template))
     places = [Place(path=path, line=key.line) for path, key in users]
-    evidence = [cited for path, key in users[:2] for cited in context.repository.cite(context.ledger, path, key.line)]
+    evidence = [
+        cited for path, key in users[:2] for cited in context.repository.cite(context.evidence_log, path, key.line)
+    ]
     return [Observation(finding=TemplateUses(template=template, places=places), evidence=evidence)] if users else []
 
 

@@ -47,7 +47,7 @@ class Parsed(HTMLParser):
     def shape(self):
         return [(tag, list(attributes)) for tag, attributes in self.tags if tag != "wbr"]
 
-    def having(self, kind):
+    def files_with_stems(self, kind):
         return [attributes for _, attributes in self.tags if attributes.get("class") == kind]
 
 
@@ -133,7 +133,7 @@ def test_the_map_puts_the_siblings_places_beside_the_files_to_change():
     drawn = Parsed(render_html(Brief(run_id="1", request="x", scout=report)).partition('class="map"')[2])
 
     assert "model db/tool.py:4 db/food.py:7 page ui/tools.vue:9 ui/foods.vue" in " ".join("".join(drawn.texts).split())
-    assert [len(drawn.having(f"box {kind}")) for kind in ("place", "sure", "likely", "new")] == [2, 1, 0, 1]
+    assert [len(drawn.files_with_stems(f"box {kind}")) for kind in ("place", "sure", "likely", "new")] == [2, 1, 0, 1]
 
 
 @pytest.mark.parametrize("report", [None, ScoutReport(files=[FileEntry(path="a.py", role="", why="")])])

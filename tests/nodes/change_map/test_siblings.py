@@ -4,7 +4,7 @@ import pytest
 
 from nodes.change_map.change_map import Guidance, map_change
 from nodes.code.indexing import open_index
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from state.ranked import AgentChoices
@@ -33,9 +33,11 @@ SNIPPET = {"app/snippet.py": "class Snippet:\n    language = ''\n    source = ''
 @pytest.fixture
 def ask(git_repo, tmp_path):
     def asking(text, *like):
-        repository, ledger = Repository(git_repo.path), Ledger()
-        with open_index(repository, tmp_path, ledger) as indexed:
-            return in_words(map_change(parse_request(text), indexed, ledger, Guidance(AgentChoices(like=list(like)))))
+        repository, evidence_log = Repository(git_repo.path), EvidenceLog()
+        with open_index(repository, tmp_path, evidence_log) as indexed:
+            return in_words(
+                map_change(parse_request(text), indexed, evidence_log, Guidance(AgentChoices(like=list(like))))
+            )
 
     return asking
 

@@ -7,7 +7,7 @@ import pytest
 from nodes.code.code_map import CodeMap
 from nodes.code.indexing import open_index
 from nodes.code.named_tests import NamedTests
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.repository.repository import Repository
 from nodes.scout.budget import ScoutBudget
 from nodes.scout.neighbours import add_neighbours
@@ -97,14 +97,14 @@ def test_a_change_request_hangs_tests_and_callers_on_its_files(git_repo):
 
 def test_a_route_is_called_by_its_url_and_a_ranked_callee_gets_its_caller(git_repo, tmp_path):
     git_repo.commit(CHECKOUT)
-    repository, ledger = Repository(git_repo.path), Ledger()
+    repository, evidence_log = Repository(git_repo.path), EvidenceLog()
     route = FileEntry(path="shop/routes.py", line=6, role="route", why="defines `checkout`")
     logic = FileEntry(path="shop/orders.py", line=4, role="logic", why="defines `place_order`", symbols=["place_order"])
 
-    with open_index(repository, tmp_path, ledger) as indexed:
+    with open_index(repository, tmp_path, evidence_log) as indexed:
         budget = ScoutBudget(math.inf)
         code = CodeMap(indexed, indexed.unmasked_text, budget.take_search)
-        add_neighbours([route, logic], code, indexed, budget, ledger)
+        add_neighbours([route, logic], code, indexed, budget, evidence_log)
 
     assert route.callers == ["tests/helpers.py:2"]
     assert (logic.why, logic.callers) == (

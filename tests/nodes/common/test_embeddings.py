@@ -6,7 +6,7 @@ from configs.errors import InputError
 from nodes.change_map.change_map import Guidance, map_change
 from nodes.code.indexing import open_index
 from nodes.common.embeddings import MODEL, load_model, similarities
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from tests.support.cli import blueprint
@@ -43,9 +43,11 @@ def test_the_real_model_bridges_words_that_the_index_cannot(git_repo, tmp_path):
         }
     )
     repository, firsts = Repository(git_repo.path), []
-    with open_index(repository, tmp_path, Ledger()) as indexed:
+    with open_index(repository, tmp_path, EvidenceLog()) as indexed:
         for text in ("Feed the cat", "Feed the inkjet more paper"):
-            firsts.append(map_change(parse_request(text), indexed, Ledger(), Guidance(semantic=True)).files[0].path)
+            firsts.append(
+                map_change(parse_request(text), indexed, EvidenceLog(), Guidance(semantic=True)).files[0].path
+            )
     assert firsts == ["care/a.py", "care/b.py"]
 
 

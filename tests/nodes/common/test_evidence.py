@@ -1,7 +1,7 @@
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from nodes.common.evidence import Ledger, clip, lines_containing, verify
+from nodes.common.evidence import EvidenceLog, clip, lines_containing, verify
 
 LINES = st.lists(
     st.text(st.characters(exclude_characters="\n§", exclude_categories=["Cs"]), max_size=30) | st.just("x" * 700),
@@ -11,26 +11,26 @@ LINES = st.lists(
 
 
 def cited(lines, first, length):
-    ledger = Ledger()
-    keys = ledger.cite("a.py", "\n".join(lines), first, first + length)
+    evidence_log = EvidenceLog()
+    keys = evidence_log.cite("a.py", "\n".join(lines), first, first + length)
     assume(keys)
-    return ledger.evidence[keys[0]]
+    return evidence_log.evidence[keys[0]]
 
 
 @given(LINES, st.integers(1, 3), st.integers(0, 5))
 def test_a_cut_quote_holds_and_is_within_the_limit(lines, first, length):
     item = cited(lines, first, length)
     assert len(item.quote) <= 1200
-    assert verify(item, "\n".join(lines)).standing == "holds"
+    assert verify(item, "\n".join(lines)).status == "holds"
 
 
 @given(LINES, st.integers(1, 3), st.integers(0, 5))
 def test_a_moved_quote_is_found_at_lines_where_it_holds(lines, first, length):
     text = "§\n" * 20 + "\n".join(lines)
     verdict = verify(cited(lines, first, length), text)
-    assert verdict.standing == "moved"
+    assert verdict.status == "moved"
     assert verdict.now.lines[0] > 20
-    assert verify(verdict.now, text).standing == "holds"
+    assert verify(verdict.now, text).status == "holds"
 
 
 @given(LINES, st.integers(0, 2000))
@@ -53,8 +53,8 @@ def test_the_search_for_lines_stops_at_its_limit():
 
 
 def test_what_is_not_covered_does_not_make_a_brief_partial():
-    ledger = Ledger()
-    ledger.record_not_covered("the history")
-    ledger.record_not_covered("the history")
-    assert ledger.not_covered == ["the history"]
-    assert ledger.shortfalls == []
+    evidence_log = EvidenceLog()
+    evidence_log.record_not_covered("the history")
+    evidence_log.record_not_covered("the history")
+    assert evidence_log.not_covered == ["the history"]
+    assert evidence_log.shortfalls == []

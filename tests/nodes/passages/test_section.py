@@ -14,7 +14,7 @@ def test_the_words_of_a_url_are_not_stemmed():
 
 
 def test_a_section_has_a_phrase_even_with_its_words_apart():
-    assert corpus_of("web socket", "socket on the web", "web page").having(["web", "socket"]) == {0, 1}
+    assert corpus_of("web socket", "socket on the web", "web page").files_with_stems(["web", "socket"]) == {0, 1}
 
 
 def test_a_phrase_is_counted_only_with_its_words_side_by_side():

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from tests.support.project import facts_of
 
 
@@ -50,8 +50,8 @@ TWO_HALVES = {
 
 
 def test_a_command_from_ci_comes_with_all_that_it_needs(git_repo):
-    ledger = Ledger()
-    test, gate, *_ = facts_of(git_repo, TWO_HALVES, top=["api/app.py"], ledger=ledger).commands
+    evidence_log = EvidenceLog()
+    test, gate, *_ = facts_of(git_repo, TWO_HALVES, top=["api/app.py"], evidence_log=evidence_log).commands
 
     assert test.model_dump(exclude={"evidence", "narrowed"}) == {
         "purpose": "test",
@@ -63,7 +63,7 @@ def test_a_command_from_ci_comes_with_all_that_it_needs(git_repo):
         "origin": "ci",
         "relevant": True,
     }
-    assert ledger.evidence[test.evidence[0]].place == ".github/workflows/test.yml:15"
+    assert evidence_log.evidence[test.evidence[0]].place == ".github/workflows/test.yml:15"
     assert (gate.command, gate.relevant) == ("uv run coverage report --fail-under=90", False)
 
 
@@ -142,15 +142,15 @@ def test_with_nothing_written_down_the_custom_of_the_toolchain_holds(git_repo):
 
 
 def test_a_broken_workflow_is_a_warning_and_the_task_runner_serves(git_repo):
-    ledger = Ledger()
+    evidence_log = EvidenceLog()
     facts = facts_of(
         git_repo,
         {".github/workflows/ci.yml": "on: push\njobs: [\n", "package.json": scripts(test="jest")},
-        ledger=ledger,
+        evidence_log=evidence_log,
     )
 
     assert relevant(facts) == [("test", ".", "npm run test")]
-    assert ledger.warnings[0].startswith(".github/workflows/ci.yml:3:1: is not valid YAML")
+    assert evidence_log.warnings[0].startswith(".github/workflows/ci.yml:3:1: is not valid YAML")
 
 
 def test_a_folder_that_merely_ends_in_requirements_keeps_its_name(git_repo):
@@ -176,10 +176,12 @@ def test_a_flag_goes_with_the_value_that_only_ci_has_and_a_folded_step_is_cited_
         "on: [push]\njobs:\n  test:\n    steps:\n      - uses: some/setup\n        with:\n          pipenv-version: 1\n"
         "      - run: >\n          pipenv\n          --python ${{ steps.setup.outputs.version }} run pytest\n"
     )
-    ledger = Ledger()
-    facts = facts_of(git_repo, {".github/workflows/ci.yml": workflow, "Pipfile": "", "app.py": ""}, ledger=ledger)
+    evidence_log = EvidenceLog()
+    facts = facts_of(
+        git_repo, {".github/workflows/ci.yml": workflow, "Pipfile": "", "app.py": ""}, evidence_log=evidence_log
+    )
     [test] = [each for each in facts.commands if each.origin == "ci"]
-    assert (test.command, ledger.evidence[test.evidence[0]].lines[0]) == ("pipenv run pytest", 9)
+    assert (test.command, evidence_log.evidence[test.evidence[0]].lines[0]) == ("pipenv run pytest", 9)
 
 
 def test_a_key_that_the_first_of_a_matrix_lacks_is_empty(git_repo):

@@ -1,6 +1,6 @@
 import json
 
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from tests.support.project import facts_of
 
 
@@ -13,7 +13,7 @@ def names(entries):
 
 
 def test_frameworks_and_the_database_with_its_orm_and_schema(git_repo):
-    ledger = Ledger()
+    evidence_log = EvidenceLog()
     files = {
         "package.json": package(
             dependencies={"react": "18.2.0", "next": "14.1.0", "@prisma/client": "^5"}, devDependencies={"vitest": "^1"}
@@ -21,7 +21,7 @@ def test_frameworks_and_the_database_with_its_orm_and_schema(git_repo):
         "prisma/schema.prisma": 'datasource db {\n  // provider = "sqlite"\n  provider = "mysql"\n}\nmodel User {}\n',
         "app/page.tsx": "export default 1\n",
     }
-    stack = facts_of(git_repo, files, ledger=ledger).stack
+    stack = facts_of(git_repo, files, evidence_log=evidence_log).stack
 
     assert [(each.name, each.version) for each in stack.frameworks] == [
         ("Next.js", "14.1.0"),
@@ -31,7 +31,7 @@ def test_frameworks_and_the_database_with_its_orm_and_schema(git_repo):
     assert [(each.name, each.orm, each.schema_path) for each in stack.databases] == [
         ("MySQL", "Prisma", "prisma/schema.prisma")
     ]
-    assert ledger.evidence[stack.databases[0].evidence[0]].place == "prisma/schema.prisma:3"
+    assert evidence_log.evidence[stack.databases[0].evidence[0]].place == "prisma/schema.prisma:3"
     assert names(stack.tools) == ["Vitest"]
 
 
@@ -126,12 +126,12 @@ def test_the_stored_profile_follows_edits_and_new_files(git_repo):
 
 def test_a_stored_profile_repeats_its_warnings_and_a_damaged_one_is_rebuilt(git_repo):
     facts_of(git_repo, {"go.mod": "nonsense\n", "requirements.txt": "flask\n"})
-    again, rebuilt = Ledger(), Ledger()
-    facts_of(git_repo, {}, ledger=again)
+    again, rebuilt = EvidenceLog(), EvidenceLog()
+    facts_of(git_repo, {}, evidence_log=again)
     (git_repo.path.parent / "state/project.json").write_text("{oops")
 
     assert again.warnings == ["go.mod:1: is not a valid go.mod (unknown directive)"]
-    assert names(facts_of(git_repo, {}, ledger=rebuilt).stack.frameworks) == ["Flask"]
+    assert names(facts_of(git_repo, {}, evidence_log=rebuilt).stack.frameworks) == ["Flask"]
     assert "is rebuilt" in rebuilt.warnings[0]
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from nodes.change_map.change_map import Guidance, map_change
 from nodes.code.indexing import open_index
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from state.ranked import AgentChoices
@@ -25,18 +25,18 @@ SHOP = {
 
 
 @pytest.fixture
-def ledger():
-    return Ledger()
+def evidence_log():
+    return EvidenceLog()
 
 
 @pytest.fixture
-def ask(git_repo, tmp_path, ledger):
+def ask(git_repo, tmp_path, evidence_log):
     git_repo.commit(SHOP, "Open the shop")
 
     def asking(text, deadline=None, **options):
         repository = Repository(git_repo.path)
-        with open_index(repository, tmp_path, ledger, deadline) as indexed:
-            return in_words(map_change(parse_request(text), indexed, ledger, Guidance(**options)))
+        with open_index(repository, tmp_path, evidence_log, deadline) as indexed:
+            return in_words(map_change(parse_request(text), indexed, evidence_log, Guidance(**options)))
 
     return asking
 
@@ -68,7 +68,7 @@ def add_integrations(git_repo, *names):
     return commits
 
 
-def test_the_source_comes_first_with_its_line_of_code(ask, ledger):
+def test_the_source_comes_first_with_its_line_of_code(ask, evidence_log):
     found = ask("VAT is rounded the wrong way")
     first = found.files[0]
     assert (first.path, first.line, first.why, first.symbols) == (
@@ -77,16 +77,16 @@ def test_the_source_comes_first_with_its_line_of_code(ask, ledger):
         "`def round_vat(amount):`",
         ["round_vat"],
     )
-    assert ledger.evidence[first.evidence[0]].quote == "def round_vat(amount):\n    return round(amount, 2)"
+    assert evidence_log.evidence[first.evidence[0]].quote == "def round_vat(amount):\n    return round(amount, 2)"
     assert paths(found) == ["shop/invoices.py"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "latin-1"])
-def test_a_file_saved_on_windows_gives_the_same_entry(ask, git_repo, ledger, encoding):
+def test_a_file_saved_on_windows_gives_the_same_entry(ask, git_repo, evidence_log, encoding):
     git_repo.write({"shop/invoices.py": f"{SHOP['shop/invoices.py']}\n# é".replace("\n", "\r\n").encode(encoding)})
     first = ask("VAT is rounded the wrong way").files[0]
     assert (first.path, first.line) == ("shop/invoices.py", 8)
-    assert ledger.evidence[first.evidence[0]].quote == "def round_vat(amount):\n    return round(amount, 2)"
+    assert evidence_log.evidence[first.evidence[0]].quote == "def round_vat(amount):\n    return round(amount, 2)"
 
 
 def test_it_is_confident_only_of_a_clear_leader(ask):

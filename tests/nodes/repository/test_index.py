@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from nodes.code.indexing import open_index
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.repository.files import Files
 from nodes.repository.index import store
 from nodes.repository.repository import Repository
@@ -27,15 +27,15 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def ledger():
-    return Ledger()
+def evidence_log():
+    return EvidenceLog()
 
 
 @pytest.fixture
-def opened(git_repo, folder, ledger):
+def opened(git_repo, folder, evidence_log):
     @contextmanager
     def opening(root=git_repo.path, deadline=None):
-        with open_index(Repository(root), folder, ledger, deadline) as found:
+        with open_index(Repository(root), folder, evidence_log, deadline) as found:
             yield found.index
 
     return opening
@@ -93,13 +93,13 @@ def test_a_file_written_after_the_listing_is_not_kept_under_the_old_blob(git_rep
     assert "shop/cart.py" in repository
     time.sleep(0.05)
     git_repo.write({"shop/cart.py": "def coupon(): ...\n"})
-    with open_index(repository, folder, Ledger()):
+    with open_index(repository, folder, EvidenceLog()):
         git_repo.git("restore", "shop/cart.py")
     with opened() as found:
         assert (found.paths_with("coupon"), found.paths_with("total")) == ([], ["shop/cart.py"])
 
 
-def test_odd_files_cost_only_themselves(git_repo, opened, ledger):
+def test_odd_files_cost_only_themselves(git_repo, opened, evidence_log):
     git_repo.commit(
         FILES
         | {
@@ -114,7 +114,10 @@ def test_odd_files_cost_only_themselves(git_repo, opened, ledger):
     with opened() as found:
         assert found.paths_with("coupon") == ["old.py", "wëird \n'name.py"]
         assert found.complete
-    assert (ledger.warnings, ledger.not_covered) == ([], ["the content of huge.py (over the limit of 1 MiB)"])
+    assert (evidence_log.warnings, evidence_log.not_covered) == (
+        [],
+        ["the content of huge.py (over the limit of 1 MiB)"],
+    )
 
 
 def test_secrets_do_not_reach_the_index(git_repo, opened, folder):
@@ -141,13 +144,13 @@ def test_history_follows_renames_even_with_edits(git_repo, opened):
         ]
 
 
-def test_deepening_a_shallow_clone_brings_its_history(git_repo, opened, tmp_path, ledger):
+def test_deepening_a_shallow_clone_brings_its_history(git_repo, opened, tmp_path, evidence_log):
     for number in range(3):
         git_repo.commit({"cart.py": f"x = {number}\n"})
     git_repo.git("clone", "--quiet", "--depth=1", git_repo.path.as_uri(), str(tmp_path / "clone"))
     with opened(tmp_path / "clone") as found:
         assert found.history.commits == {}
-    assert ledger.not_covered == ["the history of this shallow clone (`git fetch --unshallow` brings it)"]
+    assert evidence_log.not_covered == ["the history of this shallow clone (`git fetch --unshallow` brings it)"]
     git_repo.git("-C", str(tmp_path / "clone"), "fetch", "--quiet", "--unshallow")
     with opened(tmp_path / "clone") as found:
         assert len(found.history.commits) == 3
@@ -180,18 +183,18 @@ def lose_the_words(file):
     "damage",
     [overwrite, truncate, from_the_future, lose_the_words],
 )
-def test_a_damaged_index_is_rebuilt_with_a_warning(git_repo, opened, folder, ledger, damage):
+def test_a_damaged_index_is_rebuilt_with_a_warning(git_repo, opened, folder, evidence_log, damage):
     git_repo.commit(FILES)
     with opened():
         pass
     damage(folder / "index-1.db")
     with opened() as found:
         assert (found.paths_with("rate limit"), len(found.history.commits)) == (["shop/limits.py"], 1)
-    assert [warning.endswith("and was rebuilt.") for warning in ledger.warnings] == [True]
+    assert [warning.endswith("and was rebuilt.") for warning in evidence_log.warnings] == [True]
     assert os.listdir(folder) == ["index-2.db"]
 
 
-def test_the_history_keeps_empty_commits_and_any_path_apart(git_repo, opened, ledger):
+def test_the_history_keeps_empty_commits_and_any_path_apart(git_repo, opened, evidence_log):
     first = git_repo.commit(FILES)
     blob = bytes.fromhex(git_repo.git("rev-parse", "HEAD:README.md").strip())
     forge = ["git", "hash-object", "-w", "-t", "tree", "--literally", "--stdin"]
@@ -204,11 +207,11 @@ def test_the_history_keeps_empty_commits_and_any_path_apart(git_repo, opened, le
     with opened() as found:
         assert [len(commit.changed + commit.added) for commit in found.history.commits.values()] == [2, 0, 0, 3]
         assert len(found.history.touching["shop/cart.py"]) == 2
-    assert ledger.warnings == []
+    assert evidence_log.warnings == []
 
 
 def test_an_index_that_another_process_retires_meanwhile_is_left_for_its_successor(
-    git_repo, opened, folder, ledger, monkeypatch
+    git_repo, opened, folder, evidence_log, monkeypatch
 ):
     git_repo.commit(FILES)
     connect = store.connect
@@ -222,7 +225,7 @@ def test_an_index_that_another_process_retires_meanwhile_is_left_for_its_success
     monkeypatch.setattr(store, "connect", connect_and_lose)
     with opened() as found:
         assert found.paths_with("total") == ["shop/cart.py"]
-    assert (ledger.warnings, os.listdir(folder)) == ([], ["index-2.db"])
+    assert (evidence_log.warnings, os.listdir(folder)) == ([], ["index-2.db"])
 
 
 def test_a_linked_index_is_not_followed(git_repo, opened, folder, tmp_path):
@@ -233,12 +236,12 @@ def test_a_linked_index_is_not_followed(git_repo, opened, folder, tmp_path):
     assert not (tmp_path / "elsewhere.db").exists()
 
 
-def test_an_index_that_cannot_be_kept_is_built_in_memory(git_repo, opened, folder, ledger):
+def test_an_index_that_cannot_be_kept_is_built_in_memory(git_repo, opened, folder, evidence_log):
     git_repo.commit(FILES)
     folder.rmdir()
     with opened() as found:
         assert found.paths_with("total") == ["shop/cart.py"]
-    assert "built its own in memory" in ledger.warnings[0]
+    assert "built its own in memory" in evidence_log.warnings[0]
 
 
 def test_an_index_that_is_mostly_out_of_date_is_replaced(git_repo, opened, folder, monkeypatch):
@@ -261,14 +264,14 @@ def test_past_the_deadline_it_is_incomplete_and_the_next_run_goes_on(git_repo, o
 ASK = """
 import sys
 from pathlib import Path
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.code.indexing import open_index
 from nodes.repository.repository import Repository
 print("ready", flush=True)
 sys.stdin.read()
-with open_index(Repository(Path(sys.argv[1])), Path(sys.argv[2]), ledger := Ledger()) as indexed:
+with open_index(Repository(Path(sys.argv[1])), Path(sys.argv[2]), evidence_log := EvidenceLog()) as indexed:
     index = indexed.index
-    print(index.paths_with("total"), len(index.history.commits), [w for w in ledger.warnings if "rebuilt" not in w])
+    print(index.paths_with("total"), len(index.history.commits), [w for w in evidence_log.warnings if "rebuilt" not in w])
 """
 
 

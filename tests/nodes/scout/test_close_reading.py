@@ -30,32 +30,34 @@ def test_folder_scores(folder, terms, recent, score):
 def test_a_large_survey_stops_when_chunks_find_nothing_new(git_repo):
     git_repo.write({f"src/part{n // 50}/m{n}.py": BODY.format(n) for n in range(2600)})
 
-    report, ledger = surveyed(git_repo, "Give an overview", {})
+    report, evidence_log = surveyed(git_repo, "Give an overview", {})
 
     record = report.search
     assert (record.chunks, record.chunks_read, record.merges) == (6, 4, 1)
     assert record.stop_reason == "three chunks in a row found 80% the same patterns as the one before"
     assert record.budget.characters >= 10 * record.characters_kept
-    assert (record.budget.exhausted, ledger.not_covered) == (False, [])
+    assert (record.budget.exhausted, evidence_log.not_covered) == (False, [])
     assert Counter(file.role for file in report.key_files) == {"core": 10}
 
 
 def test_past_the_characters_an_overflow_pass_takes_the_rest_and_it_is_named(git_repo):
     git_repo.write({f"src/part{n // 5:03}/m{n}.py": BODY.format(n) * 3 for n in range(700)})
 
-    report, ledger = surveyed(git_repo, "Speed up compute", {}, paths=["src"])
+    report, evidence_log = surveyed(git_repo, "Speed up compute", {}, paths=["src"])
 
     assert 320_000 <= report.search.budget.characters <= 400_000
     assert (len(report.search.overflow), report.search.budget.exhausted, report.partial) == (50, True, False)
-    assert [entry for entry in ledger.not_covered if entry.startswith("close reading of")]
+    assert [entry for entry in evidence_log.not_covered if entry.startswith("close reading of")]
 
 
 def test_a_limit_on_files_cuts_off_the_least_important_folders(git_repo):
     git_repo.commit({f"{folder}/m{n}.py": BODY.format(n) for folder in ("app", "scripts") for n in range(3)})
 
-    report, ledger = surveyed(git_repo, "Rename zebra", {"max_files_analyzed": 3}, strategy="BOUNDED")
+    report, evidence_log = surveyed(git_repo, "Rename zebra", {"max_files_analyzed": 3}, strategy="BOUNDED")
 
-    assert ledger.not_covered == ["close reading of 3 files in `scripts/` (`scout.max_files_analyzed` is reached)"]
+    assert evidence_log.not_covered == [
+        "close reading of 3 files in `scripts/` (`scout.max_files_analyzed` is reached)"
+    ]
     assert report.files_scanned == 6
 
 
@@ -98,8 +100,8 @@ def test_an_unreadable_folder_gives_a_partial_report(tmp_path, git_repo, monkeyp
         return scandir(path)
 
     monkeypatch.setattr(os, "scandir", refusing)
-    report, ledger = surveyed(git_repo, "Round the VAT down", {})
+    report, evidence_log = surveyed(git_repo, "Round the VAT down", {})
 
     assert (report.partial, report.timed_out, report.inspect_by_hand) == (True, False, ["admin/"])
     assert "shop/tax.py" in [entry.path for entry in report.files]
-    assert "`admin/` (cannot be read; inspect by hand)" in ledger.not_covered
+    assert "`admin/` (cannot be read; inspect by hand)" in evidence_log.not_covered

@@ -1,6 +1,6 @@
 import pytest
 
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.repository.repository import Repository
 from nodes.team import toolbox
@@ -15,8 +15,8 @@ PYTHON = ScoutReport(stack=Stack(languages=[Language(name="Python", files=40), L
 def team(git_repo):
     def read(files, request="Fix the rounding of invoice totals", tech_stack=(), report=PYTHON):
         git_repo.write(files)
-        read.ledger = Ledger()
-        return read_team(parse_request(request), Repository(git_repo.path), report, list(tech_stack), read.ledger)
+        read.evidence_log = EvidenceLog()
+        return read_team(parse_request(request), Repository(git_repo.path), report, list(tech_stack), read.evidence_log)
 
     return read
 
@@ -50,7 +50,7 @@ def test_the_stack_is_the_flag_then_the_local_file_then_the_shared_one_then_the_
         "rails"
     ]
     assert team({}, tech_stack=["go,react"]).toolbox.tech_stack == ["go", "react"]
-    assert team.ledger.warnings == []
+    assert team.evidence_log.warnings == []
 
 
 def test_frameworks_select_presets_and_an_unknown_stack_gets_the_generic_one(team):
@@ -63,7 +63,7 @@ def test_frameworks_select_presets_and_an_unknown_stack_gets_the_generic_one(tea
 
 
 def test_with_no_repository_the_presets_still_apply():
-    context = read_team(parse_request("Backfill a column"), None, None, ["rails"], Ledger())
+    context = read_team(parse_request("Backfill a column"), None, None, ["rails"], EvidenceLog())
 
     assert (triggered(context), context.lessons) == (["rails_migrations"], [])
 
@@ -90,7 +90,7 @@ def test_a_regex_that_never_ends_or_is_invalid_costs_only_itself(team, monkeypat
     )
 
     assert triggered(team({".agents.yml": settings}, request="a" * 80)) == ["good"]
-    assert team.ledger.warnings == [
+    assert team.evidence_log.warnings == [
         ".agents.yml:4: the regex trigger of the hook `slow` ran past the limit of 2 seconds, so it is ignored",
         ".agents.yml:5: the regex trigger of the hook `bad` is not a valid regular expression, so it is ignored",
     ]
@@ -161,7 +161,7 @@ def test_skills_come_from_the_plugin_then_the_project_then_home(team, home):
         context.skill_content
         == "## Skill: acme:one\n\nPlugin.\n\n## Skill: other:two\n\nProject.\n\n## Skill: three\n\nHome."
     )
-    assert team.ledger.warnings == []
+    assert team.evidence_log.warnings == []
 
 
 def test_a_lesson_gives_its_advice_with_the_quote(team):
@@ -175,7 +175,7 @@ def test_a_lesson_gives_its_advice_with_the_quote(team):
 
     assert (found.path, found.text) == (".agents/lessons/money/round.md", "Round once: Round the sum, not each line.")
     assert (found.score, found.reason) == (66, "about rounding; for python; severity high")
-    assert team.ledger.evidence[found.evidence[0]].lines == [11, 11]
+    assert team.evidence_log.evidence[found.evidence[0]].lines == [11, 11]
 
 
 @pytest.mark.parametrize(
@@ -229,7 +229,9 @@ def test_paths_stay_inside_the_repository(team, git_repo, tmp_path):
     )
 
     assert (context.lessons, context.skill_content) == ([], "")
-    assert team.ledger.warnings[0] == ".agents.yml:1: `lessons_path` leads out of the repository, so it is ignored"
+    assert (
+        team.evidence_log.warnings[0] == ".agents.yml:1: `lessons_path` leads out of the repository, so it is ignored"
+    )
 
 
 @pytest.mark.parametrize(
@@ -256,5 +258,5 @@ def test_paths_stay_inside_the_repository(team, git_repo, tmp_path):
 def test_a_broken_file_warns_with_its_line_and_the_rest_stands(team, files, start):
     context = team({".agents/lessons/good.md": lesson("keywords: [invoice]")} | files)
 
-    assert team.ledger.warnings[0].startswith(start)
+    assert team.evidence_log.warnings[0].startswith(start)
     assert [found.path for found in context.lessons] == [".agents/lessons/good.md"]

@@ -1,6 +1,6 @@
 import pytest
 
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.team.documents import distinctive_terms, prose_blocks, read_front_matter, strip_markup
 
 
@@ -37,7 +37,7 @@ def test_lines_are_separate_rules_unless_a_sentence_wraps(text, expected):
 
 
 def test_front_matter_may_have_an_unquoted_colon_and_no_space_after_a_key():
-    document = read_front_matter("a.md", "---\ntitle: Fix: rounding\nStack:python\n---\n", Ledger())
+    document = read_front_matter("a.md", "---\ntitle: Fix: rounding\nStack:python\n---\n", EvidenceLog())
 
     assert document.fields == {"title": "Fix: rounding", "stack": "python"}
 

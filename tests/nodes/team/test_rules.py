@@ -1,6 +1,6 @@
 import pytest
 
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.repository.paths import glob_covers
 from nodes.repository.repository import Repository
@@ -15,9 +15,9 @@ CODE = {"shop/billing/invoice.py": "def total(invoice): ...\n", "shop/web/login.
 def rules(git_repo):
     def find(request, files, likely=("shop/billing/invoice.py",)):
         git_repo.write(CODE | files)
-        find.ledger = Ledger()
+        find.evidence_log = EvidenceLog()
         entries = [FileEntry(path=path, role="logic", why="") for path in likely]
-        rules = find_rules(parse_request(request), Repository(git_repo.path), entries, find.ledger)
+        rules = find_rules(parse_request(request), Repository(git_repo.path), entries, find.evidence_log)
         return in_words({"rules": rules})["rules"]
 
     return find
@@ -33,7 +33,7 @@ def test_only_the_line_that_bears_on_the_request_is_given_with_its_quote(rules):
     [rule] = rules("Add a discount to the invoice total", {"AGENTS.md": guide})
 
     assert (rule.text, rule.blocker) == ("Never round an invoice total with floats (`AGENTS.md:4`).", False)
-    cited = rules.ledger.evidence[rule.evidence[0]]
+    cited = rules.evidence_log.evidence[rule.evidence[0]]
     assert (cited.lines, cited.quote) == ([4, 5], "- **Never** round an invoice total\n  with floats.")
 
 
@@ -226,7 +226,7 @@ def test_a_rule_file_that_leads_out_of_the_repository_is_not_read(rules, git_rep
     (git_repo.path / "AGENTS.md").symlink_to(tmp_path / "outside.md")
 
     assert rules("Round the invoice total", {}) == []
-    assert rules.ledger.warnings == ["AGENTS.md: leads out of the repository"]
+    assert rules.evidence_log.warnings == ["AGENTS.md: leads out of the repository"]
 
 
 def test_the_steps_for_adding_something_do_not_bind_a_change_to_one_that_exists(rules):

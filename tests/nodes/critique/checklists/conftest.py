@@ -5,7 +5,7 @@ import pytest
 from configs.options import Options
 from nodes.briefs.sentences import write_sentences
 from nodes.code.indexing import open_index
-from nodes.common.evidence import Ledger
+from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
 from nodes.critique.checklists import package_questions, review_spec
 from nodes.repository.repository import Repository
@@ -17,7 +17,7 @@ from nodes.scout.survey import survey
 class Reviewed:
     findings: object
     topics: list
-    ledger: Ledger
+    evidence_log: EvidenceLog
 
     @property
     def questions(self):
@@ -29,7 +29,9 @@ class Reviewed:
         return [*findings.questions, *findings.gaps, *findings.edge_cases]
 
     def places(self, item):
-        return [self.ledger.evidence[key].place if key in self.ledger.evidence else key for key in item.evidence]
+        return [
+            self.evidence_log.evidence[key].place if key in self.evidence_log.evidence else key for key in item.evidence
+        ]
 
 
 @pytest.fixture
@@ -38,18 +40,18 @@ def reviewed(git_repo, tmp_path):
 
     def review(text, files, decided=(), research=lambda topics: []):
         git_repo.commit(files)
-        request, repository, ledger, folder = (
+        request, repository, evidence_log, folder = (
             parse_request(text),
             Repository(git_repo.path),
-            Ledger(),
+            EvidenceLog(),
             tmp_path / "scout",
         )
         folder.mkdir(exist_ok=True)
-        report = survey(request, repository, resolve_run_settings(Options(), {}, []), folder, ledger)
+        report = survey(request, repository, resolve_run_settings(Options(), {}, []), folder, evidence_log)
         write_sentences(report)
-        with open_index(repository, folder, ledger) as indexed:
+        with open_index(repository, folder, evidence_log) as indexed:
             topics = package_questions(request, indexed, report, list(decided))
-            result = review_spec(request, indexed, report, research(topics), list(decided), ledger)
-        return Reviewed(result, topics, ledger)
+            result = review_spec(request, indexed, report, research(topics), list(decided), evidence_log)
+        return Reviewed(result, topics, evidence_log)
 
     return review

@@ -48,7 +48,7 @@ class BriefFiles(NamedTuple):
     markdown: Path
 
 
-class Layout(NamedTuple):
+class StatePaths(NamedTuple):
     """The folders under one state folder. Each is created, and ignored by git, when it is first asked for."""
 
     root: Path
