@@ -2,7 +2,7 @@
 
 Each stage is dumped, fitted, written to the weights, and validated with a quarter of the repositories left out.
 A stage builds on the ranking and on the stages before it:
-  files      each file's chance of changing, with and without a reader's hints
+  files      each file's chance of changing, with and without an agent's hints
   located    whether a request is about this repository
   missing    which file a change has forgotten
 """
@@ -68,7 +68,7 @@ class Trial:
 
 
 def with_hints(trial: Trial) -> Iterator[tuple[dict, RankingResult, list, list[str]]]:
-    """The case as it is, and as a reader might have helped with it."""
+    """The case as it is, and as an agent might have helped with it."""
     case, repository = trial.case, trial.repository
     for terms in ([], case.get("terms") or simulated_terms(case, repository)):
         result = trial.search(terms)

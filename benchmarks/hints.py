@@ -1,4 +1,4 @@
-"""Hints as a reader might give them, made from the real change: some good, and some poor."""
+"""Hints as an agent might give them, made from the real change: some good, and some poor."""
 
 import random
 from collections import Counter

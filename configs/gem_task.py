@@ -1,4 +1,4 @@
-"""Reading the task file (--task) that Gem, a multi-agent framework, hands to its researcher.
+"""Reading the task file (--task) that the Gem team of coding agents (not Ruby's gems) hands to its researcher.
 
 A model writes that file, so only the objective is required, and an invalid field is ignored with a warning.
 """
@@ -24,7 +24,7 @@ _OLDER_TRUST_KEYS = {"safe_to_assume": True, "do_not_re_read": True, "verify_bef
 
 @dataclass
 class GemTask:
-    """A research task from the Gem framework: its objective, its limits, and what is already known."""
+    """A research task from the Gem team of coding agents: its objective, its limits, and what is already known."""
 
     objective: str
     plan_id: str = ""
@@ -46,7 +46,9 @@ class GemTask:
 
 
 def load_task(path: Path) -> GemTask:
-    """Read a Gem task file in any version of the format, as JSON or, if the file is named so, YAML."""
+    """Read a task file of the Gem team of coding agents, in any version of the format, as JSON or, if the file is named
+    so, YAML.
+    """
     parse = parse_yaml if path.suffix.lower() in (".yaml", ".yml") else parse_json
     try:
         document = table(parse(_CODE_FENCE.sub("", read_text(path)), str(path)))

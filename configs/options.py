@@ -40,8 +40,8 @@ class Options(BaseModel):
     not_read: list[str] = Field([], description="Files to leave out, as absolute paths: the request's own, say.")
     max_searches: int | None = Field(None, ge=1, description="The scout's budget of searches.")
     max_files_to_read: int | None = Field(None, ge=1, description="The scout's budget of files to read closely.")
-    max_depth: int | None = Field(None, ge=1, description="The scout's budget of hops.")
-    task: str | None = Field(None, description="A Gem task file.")
+    max_depth: int | None = Field(None, ge=1, description="The scout's budget of steps along calls and imports.")
+    task: str | None = Field(None, description="A task file of the Gem team of coding agents.")
 
     sources: list[SourceName] | None = Field(None, description="The sources allowed. Default: packages and tools.")
     web: bool = Field(False, description="Also allow documentation sites, web search and advisories.")

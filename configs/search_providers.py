@@ -34,3 +34,9 @@ def search_providers() -> list[SearchProvider]:
     """Load the built-in definitions of web search providers."""
     path = DATA / "search_providers.yaml"
     return [SearchProvider.model_validate(entry) for entry in parse_yaml(read_text(path), path.name)]
+
+
+def how_to_set_up() -> str:
+    """Tell the user which environment variables enable a search provider."""
+    *others, last = (entry.variable for entry in search_providers())
+    return f"set {', '.join(others)} or {last}"

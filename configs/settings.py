@@ -52,7 +52,7 @@ class ResearcherSettings(BaseModel):
 
 
 class CacheSettings(BaseModel):
-    """How long researched topics are cached, and how many."""
+    """How long researched topics (questions) are cached, and how many."""
 
     enabled: bool = True
     ttl_hours: float = Field(24, ge=1, le=168)

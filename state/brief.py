@@ -74,7 +74,7 @@ class Brief(ScoutBrief):
 
     @property
     def open_questions(self) -> list[Statement]:
-        """List the questions that the scout could not answer, and then the questions of the spec review."""
+        """List the questions that the scout could not answer, and then the questions that the request leaves open."""
         unsettled = self.scout.open_questions if self.scout else []
         return [*(Statement(text=text) for text in unsettled), *self.spec_findings.questions]
 

@@ -149,7 +149,7 @@ class Chain(BaseModel):
 
 
 class ChainStep(BaseModel):
-    """This is one hop of a chain."""
+    """This is one step in a chain of calls or imports."""
 
     kind: Literal["chain_step"] = "chain_step"
     number: int
@@ -401,7 +401,7 @@ class NamedForSibling(BaseModel):
 
 
 class HasSibling(BaseModel):
-    """The file has the name of an existing sibling, in this spelling."""
+    """The file has the name of the existing thing to copy, in this spelling."""
 
     kind: Literal["has_sibling"] = "has_sibling"
     spelling: str

@@ -120,7 +120,7 @@ class Rule(Statement):
 
 
 class Constraint(Statement):
-    """A fact about the project that a change must respect, such as a schema or a pinned version."""
+    """Something in the project that a plan must keep working, such as a schema or a pinned version."""
 
     finding: ConstraintFinding | None = Field(None, description="The facts that `text` states.")
     kind: str = Field(
@@ -128,7 +128,11 @@ class Constraint(Statement):
         description="schema, migrations, routes, contract, generated, config, variables, runtime or pin. "
         "A brief that an older version stored may have others.",
     )
-    subject: str = Field("", description="Its subject in a word: a product's name, a package, a count.")
+    subject: str = Field(
+        "",
+        description="What it is about, by `kind`: such as a pin's package, a runtime's name, a generator's tool or "
+        "a config file's path. Packages and runtimes are matched with the request by it.",
+    )
     paths: list[str] = Field([], description="The files or folders that it is about.")
     environment: str = Field("", description="Where it applies, such as Docker image, Compose or CI.")
     relevant: bool = Field(False, description="It is relevant to this request, so the page shows it.")

@@ -1,4 +1,6 @@
-"""The results of searching the repository for a request: ranked files, occurrences, siblings and precedents."""
+"""The results of searching the repository for a request: ranked files, occurrences, things to copy (siblings) and
+precedents.
+"""
 
 from typing import Literal, Self
 
@@ -93,14 +95,14 @@ class Subject(BaseModel):
 
 
 class SiblingUse(BaseModel):
-    """One file in which a sibling's name occurs."""
+    """One file in which the name of a sibling (the existing thing to copy) occurs."""
 
     path: str
     line: int
     role: str
     lines: list[int] = Field([], description="Every line that names it, outside comments.")
     spelling: str = Field("", description="The name as `line` writes it. Empty if only the path has it.")
-    own: bool = Field(False, description="The file is the sibling's own, so a new member gets one like it.")
+    own: bool = Field(False, description="The file belongs to the thing to copy, so a new member gets one like it.")
     counterpart: str | None = Field(None, description="Always null in a new brief.")
 
 
@@ -120,7 +122,7 @@ class Sibling(BaseModel):
     line: int
     places: list[SiblingUse] = Field([], description="Every file that names it, in any spelling.")
     family: Family | None = None
-    given: bool = Field(False, description="The caller named it. Otherwise a new name joins its family.")
+    given: bool = Field(False, description="The caller named it. Otherwise a new name joins the things like it.")
     score: float = Field(1, description="Always 1, except in a brief that an older version stored.")
     namesakes: list[str] = Field([], description="What else the given name could mean, as `Owner.name`.")
     added_by: str | None = Field(None, description="The commit that added it.")

@@ -1,4 +1,6 @@
-"""The topics researched outside the repository, their results, and the reviews of the results and the request."""
+"""The topics (research questions) researched outside the repository, their results, and the reviews of the results and
+the request.
+"""
 
 from hashlib import sha256
 from operator import not_
@@ -38,7 +40,10 @@ class Topic(BaseModel):
 
     @property
     def id(self) -> str:
-        """A hash that identifies the topic. It leaves out the version, which research may fill in later."""
+        """A hash that identifies the topic (one research question).
+
+        It leaves out the version, which research may fill in later.
+        """
         identity = ascii((" ".join(self.question.lower().split()), self.ecosystem, self.package, self.purpose))
         return sha256(identity.encode()).hexdigest()[:10]
 
@@ -72,7 +77,7 @@ class Sent(BaseModel):
 
 
 class TopicResult(Topic):
-    """A topic, with the outcome of researching it."""
+    """A topic (one research question), with the outcome of researching it."""
 
     status: Literal["answered", "gap", "failed", "deferred"]
     cause: str = Field("", description="Why it failed or was deferred, and what would fix that.")
@@ -100,11 +105,14 @@ class Signals(BaseModel):
 
 
 MISSING = "missing"
-"""The name of a model's objection that part of a question is unanswered. After one more search it counts as a gap."""
+"""The name of a model's objection that part of a question is unanswered.
+
+After one more search that part counts as not covered.
+"""
 
 
 class Objection(BaseModel):
-    """A fault that the critic found in a topic's result."""
+    """A fault that the critic found in a research topic's result."""
 
     topic: str = Field(description="The id of the topic.")
     check: str = Field(description="The check that failed.")
@@ -121,7 +129,7 @@ class Review(BaseModel):
 
 
 class SpecFindings(BaseModel):
-    """What a review of the request itself found: gaps, edge cases, and questions for its author."""
+    """What a review of the request itself found: omissions (`gaps`), edge cases, and questions for its author."""
 
     gaps: list[Statement] = []
     edge_cases: list[Statement] = []

@@ -36,7 +36,10 @@ class RunOutput(BaseModel):
 
 
 class StepNotes(BaseModel):
-    """The warnings and gaps that a step reports beside its result. Running the step again replaces them."""
+    """The warnings, and the things not covered, that a step reports beside its result.
+
+    Running the step again replaces them.
+    """
 
     warnings: list[str] = []
     not_covered: list[str] = []
@@ -92,13 +95,13 @@ class RunState(RunInput, RunOutput):
         return [self.results[topic.id] for topic in self.topics if topic.id in self.results]
 
     def was_partial(self, step: str, topic_id: str = "") -> bool:
-        """Whether the step, or its work on one topic, reported that its result is incomplete."""
+        """Whether the step, or its work on one research question, reported that its result is incomplete."""
         notes = self.notes.get(notes_key(step, topic_id))
         return bool(notes and notes.shortfalls)
 
 
 class Assignment(BaseModel):
-    """The input of one parallel research step: its topic, and the context that it needs."""
+    """The input of one parallel research step: its topic (one question), and the context that it needs."""
 
     parsed: Request
     settings: Settings
@@ -107,5 +110,7 @@ class Assignment(BaseModel):
 
 
 def notes_key(step: str, part: object = "") -> str:
-    """Return the key in `RunState.notes` for a step, or for one part of it such as a topic or a round."""
+    """Return the key in `RunState.notes` for a step, or for one part of it such as a topic (one research question) or a
+    round.
+    """
     return f"{step}:{part}" if part else step

@@ -25,8 +25,8 @@ class Hop(Statement):
 
     finding: HopFinding | None = Field(None, description="The facts that `text` states.")
     relation: Literal["callee", "caller", "dependent"]
-    depth: int = Field(description="How many hops from the start.")
-    path: str = Field(description="The file that this hop reaches.")
+    depth: int = Field(description="How many calls or imports from the start.")
+    path: str = Field(description="The file that this step reaches.")
     line: int
     symbol: str = Field("", description="The definition that it reaches.")
     origin: str = Field("", description="The definition that it starts from.")
@@ -86,7 +86,7 @@ class SearchRecord(BaseModel):
 
 
 class TaskEcho(BaseModel):
-    """The ids, files and constraints of a task in the Gem format, which its result must repeat."""
+    """The ids, files and constraints of a task from the Gem team of coding agents, which its result must repeat."""
 
     plan_id: str = ""
     task_id: str = ""

@@ -45,8 +45,8 @@ async def _run_to_end(
 ) -> Brief:
     """Start the graph, or go on from its last checkpoint, and return the brief that it ends with.
 
-    A caller's conclusion is first written into the state. A run that ended with a partial brief is first rewound, so
-    that the incomplete steps run again.
+    A caller's conclusion (its account of the code) is first written into the state. A run that ended with a partial
+    brief is first rewound, so that the incomplete steps run again.
     """
     try:
         snapshot = await graph.aget_state(_CONFIG)
@@ -69,7 +69,9 @@ async def _run_to_end(
 
 
 async def _submit_conclusion(graph: Graph, state: RunState, conclusion: Conclusion) -> None:
-    """Write a calling agent's conclusion into a finished run, as if the `read` step's model had produced it."""
+    """Write a calling agent's conclusion (its account of the code) into a finished run, as if the `read` step's model
+    had produced it.
+    """
     if not state.brief or not state.scout:
         raise InputError("that run has no brief of a repository to conclude on; start one with `research`")
     await graph.aupdate_state(_CONFIG, None, as_node=END)  # An earlier conclusion may have been cut off halfway.

@@ -16,6 +16,7 @@ from configs.agents import load_agents
 from configs.errors import BlueprintError
 from configs.options import Options, SourceName
 from configs.parsing import MIB
+from configs.search_providers import how_to_set_up
 from configs.tools import ApiKeys, ToolSet, load_tools
 from configs.user_files import user_cache_folder, user_config_folder
 from nodes.common.embeddings import load_model
@@ -32,7 +33,7 @@ from nodes.research.documents import Quoter
 from nodes.research.tools.http_client import ToolFailure
 from nodes.research.tools.user_tools import ToolSource, UserTools
 from nodes.research.web.advisories import advisories_for
-from nodes.research.web.search import SearchClient, configured_providers, how_to_set_up
+from nodes.research.web.search import SearchClient, configured_providers
 from nodes.scout.intake import resolve_run_settings
 
 # Older versions ignore GIT_CONFIG_COUNT, through which a repository's hooks and filters are turned off.
@@ -255,7 +256,9 @@ def run_checks(flags: Options) -> list[Check]:
 def _check_model(options: Options) -> Check:
     """Check that the configured language model answers a trial prompt."""
     if not options.model:
-        return Check("off", "model", "the rules do every step; add --model PROVIDER:NAME, or set BLUEPRINT_MODEL")
+        return Check(
+            "off", "model", "the built-in logic does every step; add --model PROVIDER:NAME, or set BLUEPRINT_MODEL"
+        )
     if options.offline:
         return Check("off", "model", "not asked, because of --offline")
     from nodes.agents.models.probe import probe

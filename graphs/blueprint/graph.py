@@ -37,7 +37,7 @@ def after_scout(state: RunState) -> Literal["read", "lessons"]:
 
 
 def after_read(state: RunState) -> Literal["read", "conclude"]:
-    """Give the model another turn of reading, until it has reached a conclusion."""
+    """Give the model another turn of reading, until it has given its conclusion: its final account of the code."""
     return "conclude" if state.conclusion else "read"
 
 
@@ -47,7 +47,9 @@ def after_conclude(state: RunState) -> Literal["lessons", "critic"]:
 
 
 def after_cache_check(state: RunState) -> list[Send] | Literal["critic"]:
-    """Start a parallel `research` branch for each topic that the cache did not answer, or else go to `critic`."""
+    """Start a parallel `research` branch for each topic (one question) that the cache did not answer, or else go to
+    `critic`.
+    """
     assignments = [
         Assignment(parsed=state.parsed, settings=state.settings, scout=state.scout, topic=topic)
         for topic in state.topics

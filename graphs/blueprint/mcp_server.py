@@ -117,9 +117,12 @@ class McpTools:
         questions: Annotated[list[Claim] | None, Field(description="What the user must decide first.")] = None,
         already_exists: Annotated[Claim | None, Field(description="Only if the whole feature is there.")] = None,
     ) -> Annotated[CallToolResult, Digest]:
-        """Step 2. Hand in your reading of a `research` brief. Blueprint verifies your citations, and adds what
-        readers miss: the other places of the sibling, registration files, tests, rules, earlier commits. Plan from the
-        page that it gives. Call it again only to fix what is in `rejected`; what you leave out stays."""
+        """Step 2. Hand in your reading of a `research` brief.
+
+        Blueprint verifies your citations, and adds what readers miss: the other places of the thing to copy,
+        registration files, tests, rules, earlier commits. Plan from the page that it gives. Call it again only to fix
+        what is in `rejected`; what you leave out stays.
+        """
         conclusion = api.Conclusion(
             files=files, drop=drop, like=like, claims=claims, questions=questions, already_exists=already_exists
         )
@@ -138,7 +141,7 @@ class McpTools:
         staged: Annotated[bool, Field(description="Review only what git would commit.")] = False,
     ) -> Annotated[CallToolResult, ReviewDigest]:
         """Step 3, before you say that a change is done. Tells what the uncommitted work still lacks: a place that
-        lists its siblings, a migration, a removed name still in use, a changelog entry. Fix what is `sure`."""
+        lists others of its kind, a migration, a removed name still in use, a changelog entry. Fix what is `sure`."""
         with _as_tool_errors():
             review = await api.areview(base=base, staged=staged, run_id=run_id, options=self._options_for_call(repo))
             digest = review_digest_of(review)

@@ -177,7 +177,9 @@ def run_to_resume(run_id: str | None, flags: Options, warn: Callable[[str], None
 
 
 def run_to_conclude(run_id: str | None, conclusion: Conclusion, flags: Options, warn: Callable[[str], None]) -> Run:
-    """Return the finished run that is named, or else the repository's latest, set up to take a caller's conclusion."""
+    """Return the finished run that is named, or else the repository's latest, set up to take a calling agent's account
+    of the code.
+    """
     if run_id and conclusion.run_id not in (None, run_id):
         raise InputError(f"the conclusion is for run {mask(str(conclusion.run_id))}, not for {mask(run_id)}")
     try:
@@ -194,7 +196,9 @@ def run_to_conclude(run_id: str | None, conclusion: Conclusion, flags: Options, 
 
 
 def parse_conclusion(given: object) -> Conclusion:
-    """Validate a caller's JSON as a `Conclusion`, or raise an `InputError` that names the wrong fields."""
+    """Validate a caller's JSON as a `Conclusion` (its account of the code), or raise an `InputError` that names the
+    wrong fields.
+    """
     try:
         return Conclusion.model_validate(given)
     except ValidationError as error:

@@ -33,10 +33,10 @@ class _AnswerReply(BaseModel):
     sentences: Claims
 
 
-async def review_spec(
+async def find_request_omissions(
     context: ModelContext, state: RunState, by_checklists: SpecFindings, evidence_log: EvidenceLog
 ) -> SpecFindings:
-    """Ask the model for gaps, edge cases and questions in the request, and add them after those of the checklists."""
+    """Ask the model for omissions, edge cases and questions in the request, and add them after the checklists'."""
     facts = CitableFacts("E", state.evidence, citable_statements(state))
     if not facts:
         return by_checklists

@@ -47,7 +47,9 @@ class _CriticReply(BaseModel):
 async def object_to_findings(
     context: ModelContext, result: TopicResult, evidence: Mapping[str, Evidence]
 ) -> list[Objection]:
-    """Ask the model which of a topic's findings are unsupported or off topic, and whether the answer is complete."""
+    """Ask the model which of a research topic's findings are unsupported or off topic, and whether the answer is
+    complete.
+    """
     computed = [finding for finding in result.findings if is_computed_by_code(result, finding)]
     facts = CitableFacts("F", evidence, (finding for finding in result.findings if finding not in computed))
     if not facts:
@@ -101,7 +103,7 @@ async def refine(
     raised: Sequence[Objection],
     evidence: Mapping[str, Evidence],
 ) -> list[Finding]:
-    """Return a topic's findings once the objections in `raised` are dealt with.
+    """Return a research topic's findings once the objections in `raised` are dealt with.
 
     A finding that failed a code check is marked as deprecated or dropped. The model rewrites the other disputed ones,
     and may search again.

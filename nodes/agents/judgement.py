@@ -1,14 +1,14 @@
-"""The interface of the steps that need judgement, and its implementation by rules."""
+"""The interface of the steps that need judgement, and its implementation without a model: the built-in logic."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
 from nodes.common.evidence import EvidenceLog
-from nodes.critique.critic import refine_by_rules
+from nodes.critique.critic import refine_without_model
 from nodes.passages.source import Source
 from nodes.repository.indexed import IndexedRepository
 from nodes.repository.repository import Repository
-from nodes.research.researcher import TopicResearch, research_by_rules
+from nodes.research.researcher import TopicResearch, research_without_model
 from nodes.research.topics import split_question
 from state.conclusion import Conclusion, Lookup
 from state.evidence import Statement
@@ -20,58 +20,62 @@ RepositoryOpener = Callable[[], AbstractContextManager[IndexedRepository]]
 
 
 class Judgement:
-    """Does by rules each step of a run that needs judgement. It is the default.
+    """Does each step of a run that needs judgement, with built-in logic and no model. It is the default.
 
     `ModelJudgement` overrides each method, and calls the one here when the model fails.
     """
 
     async def search_terms(self, state: RunState, paths: Sequence[str], evidence_log: EvidenceLog) -> list[str]:
-        """Return more words to search the repository for. The rules add none."""
+        """Return more words to search the repository for. The built-in logic adds none."""
         return []
 
     async def read_one_turn(
         self, state: RunState, open_repository: RepositoryOpener, evidence_log: EvidenceLog
     ) -> list[Lookup] | Conclusion:
-        """Read the repository for one more turn, and return all lookups so far or a conclusion.
+        """Read the repository for one more turn, and return all lookups so far or a conclusion (the final account of
+        the code).
 
-        The rules conclude at once.
+        The built-in logic concludes at once.
         """
         return Conclusion()
 
     async def unsupported_sentences(
         self, state: RunState, sentences: Sequence[Statement], repository: Repository | None, evidence_log: EvidenceLog
     ) -> list[Statement]:
-        """Return the sentences that claim more than their quotes show. The rules cannot tell, so they return none."""
+        """Return the sentences that claim more than their quotes show. Without a model, there are none."""
         return []
 
     async def questions(self, state: RunState, sources: Sequence[Source], evidence_log: EvidenceLog) -> list[Topic]:
-        """Split the request into questions to research. The rules do so only for `blueprint ask`."""
+        """Split the request into questions to research. The built-in logic does so only for `blueprint ask`."""
         return split_question(state.parsed) if state.settings.options.ask else []
 
     async def research(self, topic_research: TopicResearch) -> list[Finding]:
-        """Search the topic's sources, and return what was found."""
-        return await research_by_rules(topic_research)
+        """Search the research topic's sources, and return what was found."""
+        return await research_without_model(topic_research)
 
     async def objections(
         self, state: RunState, results: Sequence[TopicResult], evidence_log: EvidenceLog
     ) -> list[Objection]:
-        """Return objections to the research results beyond those of the code checks. The rules add none."""
+        """Return objections to the research results beyond those of the code checks. The built-in logic adds none."""
         return []
 
     async def refine(
         self, state: RunState, topic_research: TopicResearch, result: TopicResult, objections: Sequence[Objection]
     ) -> list[Finding]:
-        """Return the topic's findings once the critic's objections are dealt with."""
-        return await refine_by_rules(topic_research, result, objections)
+        """Return the research topic's findings once the critic's objections are dealt with."""
+        return await refine_without_model(topic_research, result, objections)
 
-    async def review_spec(
+    async def find_request_omissions(
         self, state: RunState, by_checklists: SpecFindings, evidence_log: EvidenceLog
     ) -> SpecFindings:
-        """Return the request's gaps, edge cases and open questions. The rules add none to those of the checklists."""
+        """Return the request's omissions, edge cases and open questions.
+
+        Without a model, these are the checklists' alone.
+        """
         return by_checklists
 
     async def answer(self, state: RunState, evidence_log: EvidenceLog) -> list[Statement]:
-        """Write a short cited answer from the findings. The rules write none."""
+        """Write a short cited answer from the findings. The built-in logic writes none."""
         return []
 
     def take_usage(self) -> ModelUsage:

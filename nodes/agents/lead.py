@@ -115,8 +115,8 @@ def source_options(state: RunState, sources: Sequence[Source], agents: AgentSet)
 
 
 def _library_topics(state: RunState) -> list[Topic]:
-    """Make a topic for each library that may be asked about: those that the user named, then the project's
-    dependencies.
+    """Make a topic (one research question) for each library that may be asked about: those that the user named, then
+    the project's dependencies.
     """
     library_topics = LibraryTopics("", None, state.scout)
     topics = library_topics.given(state.settings.options.libraries) + library_topics.named(state.parsed.searched)

@@ -1,4 +1,4 @@
-"""Judgement by a model. A step at which it fails is handed to the rules, and the brief says so."""
+"""Judgement by a model. A step at which it fails is handed to the built-in logic, and the brief says so."""
 
 import asyncio
 import logging
@@ -49,7 +49,9 @@ def judgement_by_model(settings: Settings, agents: AgentSet, http: Http, deadlin
 
 
 class ModelJudgement(Judgement):
-    """Does each step with a language model, and falls back to the rules of the base class when the model fails."""
+    """Does each step with a language model, and falls back to the built-in logic of the base class when the model
+    fails.
+    """
 
     def __init__(self, context: ModelContext, max_parallel_critics: int) -> None:
         self._context = context
@@ -58,7 +60,7 @@ class ModelJudgement(Judgement):
         self._reviewed: dict[tuple[str, str], list[Objection]] = {}
 
     async def search_terms(self, state: RunState, paths: Sequence[str], evidence_log: EvidenceLog) -> list[str]:
-        """Ask the model for more words to search the repository for, or fall back to the rules."""
+        """Ask the model for more words to search the repository for, or fall back to the built-in logic."""
         with self._fall_back_on_failure("widening the search", evidence_log):
             return await repository_reader.search_terms(self._context, state, paths)
         return await super().search_terms(state, paths, evidence_log)
@@ -68,7 +70,7 @@ class ModelJudgement(Judgement):
     ) -> list[Lookup] | Conclusion:
         """Let the model read the repository for one turn.
 
-        Without code to read, or if it fails, conclude by the rules.
+        Without code to read, or if it fails, conclude with the built-in logic.
         """
         if state.scout and state.scout.kind != "greenfield":
             with self._fall_back_on_failure("reading the repository", evidence_log):
@@ -88,8 +90,8 @@ class ModelJudgement(Judgement):
         return list(sentences)
 
     async def questions(self, state: RunState, sources: Sequence[Source], evidence_log: EvidenceLog) -> list[Topic]:
-        """Have the model plan the research questions, or fall back to the rules if it fails or there is no source to
-        ask.
+        """Have the model plan the research questions, or fall back to the built-in logic if it fails or there is no
+        source to ask.
         """
         if offers := await asyncio.to_thread(lead.source_options, state, sources, self._context.agents):
             with self._fall_back_on_failure("planning", evidence_log):
@@ -97,12 +99,12 @@ class ModelJudgement(Judgement):
         return await super().questions(state, sources, evidence_log)
 
     async def research(self, topic_research: TopicResearch) -> list[Finding]:
-        """Have the model research one topic, or fall back to the rules."""
+        """Have the model research one topic (one question), or fall back to the built-in logic."""
         worker = WorkerState(topic_research)
         with self._fall_back_on_failure("research", topic_research.evidence_log, topic_research):
             return await researcher.research(self._context, worker)
         findings = await super().research(topic_research)
-        # Where the model has spent the queries, what it had gathered is all that the rules can have.
+        # Where the model has spent the queries, what it had gathered is all that the built-in logic can have.
         return findings or worker.with_kept(
             list(worker.passages.by_id.values()) if topic_research.queries_left <= 0 else []
         )
@@ -127,21 +129,23 @@ class ModelJudgement(Judgement):
     async def refine(
         self, state: RunState, topic_research: TopicResearch, result: TopicResult, objections: Sequence[Objection]
     ) -> list[Finding]:
-        """Have the model rewrite the findings that the critic objected to, or fall back to the rules."""
+        """Have the model rewrite the findings that the critic objected to, or fall back to the built-in logic."""
         with self._fall_back_on_failure("refining", topic_research.evidence_log, topic_research):
             return await critic.refine(self._context, topic_research, result, objections, state.evidence)
         return await super().refine(state, topic_research, result, objections)
 
-    async def review_spec(
+    async def find_request_omissions(
         self, state: RunState, by_checklists: SpecFindings, evidence_log: EvidenceLog
     ) -> SpecFindings:
-        """Have the model add gaps, edge cases and questions to those of the checklists, or fall back to the rules."""
+        """Have the model add the request's omissions, edge cases and questions to those of the checklists, or fall back
+        to the built-in logic.
+        """
         with self._fall_back_on_failure("reviewing the request", evidence_log):
-            return await conclusion.review_spec(self._context, state, by_checklists, evidence_log)
-        return await super().review_spec(state, by_checklists, evidence_log)
+            return await conclusion.find_request_omissions(self._context, state, by_checklists, evidence_log)
+        return await super().find_request_omissions(state, by_checklists, evidence_log)
 
     async def answer(self, state: RunState, evidence_log: EvidenceLog) -> list[Statement]:
-        """Have the model write the short cited answer, or fall back to the rules."""
+        """Have the model write the short cited answer, or fall back to the built-in logic."""
         with self._fall_back_on_failure("writing the answer", evidence_log):
             return await conclusion.write_answer(self._context, state, evidence_log)
         return await super().answer(state, evidence_log)
@@ -170,17 +174,19 @@ class ModelJudgement(Judgement):
     def _fall_back_on_failure(
         self, step: str, evidence_log: EvidenceLog, topic_research: TopicResearch | None = None
     ) -> Iterator[None]:
-        """Turn a model failure inside the block into a warning, so that the code after the block can use the rules."""
+        """Turn a model failure inside the block into a warning, so that the code after the block can use the built-in
+        logic.
+        """
         try:
             yield
         except ModelFailure as failure:
             # A lasting fault is worded alike at every step, so that the brief names it once.
             where = "" if isinstance(failure, ModelUnavailable) and failure.lasting else f" in {step}"
-            notice = f"The rules stood in for {self._connection.choice}{where}: {failure}."
+            notice = f"The built-in logic stood in for {self._connection.choice}{where}: {failure}."
             evidence_log.warn(notice)
             if not isinstance(failure, UnusableReply):
                 evidence_log.mark_partial(notice)
             if topic_research:
                 topic_research.sources = list(filter(researcher.usable_without_model, topic_research.sources))
             log = topic_research.note if topic_research else logger.debug
-            log(f"{step} is handed to the rules: {failure}")
+            log(f"{step} is handed to the built-in logic: {failure}")

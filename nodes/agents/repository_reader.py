@@ -186,7 +186,7 @@ async def search_terms(context: ModelContext, state: RunState, paths: Sequence[s
 
 
 _TURNS_BY_STRATEGY = {"NEEDLE": 2, "PATTERN": 3, "BOUNDED": 4, "SURVEY": 4, "EXHAUSTIVE": 6}
-"""Each turn is one hop further from what the scout found. The modes that follow code get two more."""
+"""Each turn is one call or import further from what the scout found. The modes that follow code get two more."""
 
 _DEFAULT_MAX_SEARCHES = 15
 _DEFAULT_MAX_FILES = 20
@@ -234,7 +234,9 @@ class ReadingBudget:
 def reason_to_end(
     conclusion: Conclusion, report: ScoutReport, lookups: Sequence[Lookup], rounds: int, can_go_on: bool
 ) -> ModelReading | None:
-    """Say why a model's conclusion ends its reading, or return None if it should go round again with wider terms."""
+    """Say why a model's conclusion (its final account of the code) ends its reading, or return None if it should go
+    round again with wider terms.
+    """
     is_question = report.search.is_question
     has_answer = bool(conclusion.claims if is_question else conclusion.files or conclusion.already_exists)
     answered = has_answer and not conclusion.questions
@@ -279,7 +281,8 @@ async def read_one_turn(
     open_repository: RepositoryOpener,
     evidence_log: EvidenceLog,
 ) -> list[Lookup] | Conclusion:
-    """Give the model one turn with the repository tools, and return all its lookups so far, or its conclusion.
+    """Give the model one turn with the repository tools, and return all its lookups so far, or its final account of the
+    code.
 
     Each turn is a fresh prompt with all earlier lookups, so a run can resume from its state alone. An invalid or
     inconclusive conclusion goes back to the model as a lookup. A model that cannot call tools only picks among the
@@ -332,7 +335,9 @@ async def read_one_turn(
     if len(report.candidates) < 2 or report.search.is_question:
         raise UnusableReply(cause)
     conclusion = await _pick_among_candidates(context, state, report)
-    evidence_log.warn(f"{context.model.connection.choice} only picked among the files that the rules found: {cause}.")
+    evidence_log.warn(
+        f"{context.model.connection.choice} only picked among the files that the built-in logic found: {cause}."
+    )
     return conclusion
 
 
@@ -369,7 +374,10 @@ def _parse_conclusion(call: ToolCall) -> Conclusion:
 
 
 def _validation_feedback(call: ToolCall, error: ValidationError, turn: int) -> Lookup:
-    """Tell the model what is wrong with its conclusion. It is shown the call too, since a turn has no history."""
+    """Tell the model what is wrong with its conclusion (its final account of the code).
+
+    It is shown the call too, since a turn has no history.
+    """
     errors = "; ".join(
         f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors()[:_ERRORS_SHOWN]
     )
@@ -396,7 +404,7 @@ def _conclusion_schema() -> Schema:
 async def _pick_among_candidates(context: ModelContext, state: RunState, report: ScoutReport) -> Conclusion:
     """Have a model that cannot call tools choose among the candidate files.
 
-    Files that the rules are sure of stay first.
+    Files that the built-in logic is sure of stay first.
     """
     by_id = {f"F{number}": candidate for number, candidate in enumerate(report.candidates, 1)}
     shown = "\n".join(as_data(_describe_candidate(candidate), name) for name, candidate in by_id.items())

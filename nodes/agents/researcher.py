@@ -39,12 +39,13 @@ _MAX_PASSAGES = 20
 
 MAX_SEARCH_TURNS = 3
 _MAX_SEARCHES_PER_TURN = 3
-# The rest of the topic's time is kept for the rules, in case the model hangs.
+# The rest of the topic's time is kept for the built-in logic, in case the model hangs.
 _MODEL_TIME_SHARE = 0.6
 
 
 class WorkerState:
-    """What a model has while it researches one topic: its tools, the passages so far, and a log of its searches.
+    """What a model has while it researches one topic (one question): its tools, the passages so far, and a log of its
+    searches.
 
     It reaches sources only through `TopicResearch`, which enforces the agent's tools and budget.
     """
@@ -68,7 +69,7 @@ class WorkerState:
 
     @property
     def findings_left(self) -> int:
-        """How many more findings the topic may have."""
+        """How many more findings the topic (one research question) may have."""
         return MAX_FINDINGS - len(self.kept)
 
     @property
@@ -137,7 +138,8 @@ class WorkerState:
     def with_kept(self, findings: list[Finding]) -> list[Finding]:
         """Merge the model's findings with the kept ones, none of which is pushed out.
 
-        Blockers come first. On a topic about usage, deprecations and advisories come after the answers.
+        Blockers come first. On a topic (one research question) about usage, deprecations and advisories come after the
+        answers.
         """
         kept = sorted(self.kept, key=lambda finding: not finding.blocker)
         is_usage = self.topic_research.topic.purpose == "usage"
@@ -218,7 +220,7 @@ def usable_without_model(source: Source) -> bool:
 
 
 async def research(context: ModelContext, worker: WorkerState) -> list[Finding]:
-    """Research one topic with a model, and return its findings.
+    """Research one topic (one question) with a model, and return its findings.
 
     The library itself is searched first, so that no blocker or deprecation depends on the model's queries.
     """
@@ -251,7 +253,7 @@ async def run_research_loop(
             await worker.use(search.tool, search.query)
         if not topic_research.queries and (not searches or turn == MAX_SEARCH_TURNS - 1):
             topic_research.evidence_log.warn(
-                f"The rules searched for {context.model.connection.choice}: it made no search."
+                f"The built-in logic searched for {context.model.connection.choice}: it made no search."
             )
             await _search_without_model(worker)
             if not worker.passages:
@@ -282,7 +284,9 @@ def _accept_findings(worker: WorkerState, claims: list[Claim]) -> list[Finding]:
 
 
 async def _search_without_model(worker: WorkerState) -> None:
-    """Put the topic's question to each source until one has passages, so that no gap is reported without a search."""
+    """Put the topic's question to each source until one has passages, so that "nothing found" is never reported without
+    a search.
+    """
     for source in filter(usable_without_model, worker.topic_research.sources):
         if not worker.passages:
             await worker.search(source, worker.topic_research.topic.question)

@@ -250,7 +250,9 @@ _Item = TypeVar("_Item")
 
 
 class Verifier:
-    """Checks an agent's conclusion against the repository, item by item, and collects a reason for each refusal."""
+    """Checks an agent's conclusion (its account of the code) against the repository, item by item, and collects a
+    reason for each refusal.
+    """
 
     def __init__(self, state: RunState, repository: Repository, evidence_log: EvidenceLog) -> None:
         self._state = state
@@ -259,7 +261,9 @@ class Verifier:
         self._rejected: list[Rejection] = []
 
     def verify(self, conclusion: Conclusion) -> VerifiedConclusion:
-        """Merge the valid items of the conclusion into what was verified earlier, and list the rejected ones."""
+        """Merge the valid items of an agent's account of the code into what was verified earlier, and list the rejected
+        ones.
+        """
         verified = self._state.verified.model_copy(deep=True)
         reading = verified.reading
         self._apply_drops(conclusion.drop or [], verified)

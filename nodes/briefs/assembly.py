@@ -117,14 +117,14 @@ def _reasons_not_ready(brief: Brief) -> list[str]:
     if brief.scout and not brief.scout.located and not brief.scout.search.is_question:
         obstacles.append(not_located(brief.scout))
     if brief.scout and brief.scout.already_exists and brief.scout.already_exists.by_reader:
-        obstacles.append("the reader found that it exists already")
+        obstacles.append("the agent found that it exists already")
     if brief.status == "partial":
         obstacles.append(
             f"the run is partial (`blueprint resume {brief.run_id}` tries again): {brief.partial_because[0]}"
         )
     if brief.review.verdict != "approved":
         objections = counted(len(brief.review.open), "open objection")
-        obstacles.append(f"the review ended {brief.review.verdict}, with {objections}")
+        obstacles.append(f"the critic ended {brief.review.verdict}, with {objections}")
     if brief.command == "ask" and not any(result.findings for result in brief.research):
         obstacles.append("no source had an answer")
     if brief.research_only:

@@ -1,83 +1,26 @@
-"""Each output format, by name. A renderer is imported only when it is used."""
+"""Each output format, by name. A renderer is imported only when it is used, so `--help` can list them quickly."""
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
-from nodes.briefs.text import json_text, yaml_text
-from state.brief import Brief, ScoutBrief
-from state.scout import ScoutReport
+if TYPE_CHECKING:
+    from state.brief import Brief
 
 FORMATS = {
     "markdown": "nodes.briefs.markdown:render_markdown",
-    "json": "nodes.briefs.formats:render_json",
+    "json": "nodes.briefs.data_formats:render_json",
     "html": "nodes.briefs.html:render_html",
     "recon": "nodes.briefs.recon:render_recon",
     "gem": "nodes.briefs.gem:render_gem",
-    "research-result": "nodes.briefs.formats:render_research_result",
-}
-
-_REPOSITORY_KEYS = {"kind", "files", "absences", "already_exists", "commands", "rules", "constraints", "patterns"}
-_TOPIC_KEYS = {"question", "worker", "package", "version", "status", "cause", "cached", "findings"}
-# An agent reads the sentences, so the findings behind them would only say everything twice.
-_TYPED_FINDINGS: dict[str, Any] = {
-    "files": {"__all__": {"reasons"}},
-    "rules": {"__all__": {"finding"}},
-    "constraints": {"__all__": {"finding"}},
-    "patterns": {"__all__": {"finding"}},
-    "pattern_changed": {"finding"},
+    "research-result": "nodes.briefs.data_formats:render_research_result",
 }
 
 
-def render(brief: Brief, format: str = "markdown") -> str:
-    """Render the brief as text in one of the formats: markdown, json, html, recon, gem or research-result."""
+def render(brief: "Brief", format: str = "markdown") -> str:
+    """Render the brief as text in one of the `FORMATS`."""
     if format not in FORMATS:
         raise ValueError(f"there is no format {format!r}; choose from {', '.join(FORMATS)}")
     module, _, name = FORMATS[format].partition(":")
     renderer: Callable[[Brief], str] = getattr(import_module(module), name)
     return renderer(brief)
-
-
-def render_json(brief: Brief) -> str:
-    """Render the brief as JSON. That of `blueprint scout` leaves out the keys of the steps that did not run."""
-    keys = set(ScoutBrief.model_fields) if brief.command == "scout" else None
-    return json_text(brief.model_dump(mode="json", include=keys))
-
-
-def render_research_result(brief: Brief) -> str:
-    """Render the brief as the YAML document `research_result`, which planning agents read."""
-    report = brief.scout or ScoutReport()
-    stack = report.stack.model_dump(mode="json", include={"languages", "frameworks", "databases"})
-    result = {
-        "toolbox": brief.toolbox.model_dump(mode="json", include={"research_hooks", "coding_styles"}),
-        "lessons_context": [lesson.model_dump(mode="json") for lesson in brief.lessons],
-        "research_decision": brief.research_decision,
-        "research_decision_reason": brief.research_decision_reason,
-        "research_findings": {
-            "local": {
-                "git": report.model_dump(
-                    mode="json", include={"precedents", "shared_files", "pattern_changed"}, exclude=_TYPED_FINDINGS
-                ),
-                "repo": report.model_dump(mode="json", include=_REPOSITORY_KEYS, exclude=_TYPED_FINDINGS)
-                | {"stack": stack},
-            },
-            "external": _research_by_kind(brief) if brief.research_decision == "RUN_EXTERNAL" else None,
-        },
-        "spec_findings": brief.spec_findings.model_dump(mode="json"),
-        "skill_content": brief.skill_content,
-        "ready_for_architecture": brief.ready_for_architecture,
-        "not_ready_because": brief.not_ready_because,
-        "evidence": {name: item.model_dump(mode="json") for name, item in brief.evidence.items()},
-    }
-    return yaml_text({"research_result": result})
-
-
-def _research_by_kind(brief: Brief) -> dict[str, list[Any]]:
-    """Sort the researched topics, as JSON, into the three groups that the `research_result` format has."""
-    groups: dict[str, list[Any]] = {"docs": [], "best_practices": [], "stack_specific": []}
-    for result in brief.research:
-        kind = result.kind
-        if kind not in groups:
-            kind = "docs" if result.package else "best_practices"
-        groups[kind].append(result.model_dump(mode="json", include=_TOPIC_KEYS))
-    return groups

@@ -1,4 +1,6 @@
-"""The `gem` format: compact JSON for a model that orchestrates other agents, with no null, empty or zero values."""
+"""The output format for the Gem team of coding agents (not Ruby's gems): compact JSON with no null, empty or zero
+values.
+"""
 
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -24,7 +26,7 @@ EvidenceEntry = dict[str, Any]
 
 
 def render_gem(brief: Brief) -> str:
-    """Render the brief as compact JSON for an orchestrating model: status, summary, evidence and blockers."""
+    """Render the brief as compact JSON for the Gem team of coding agents: status, summary, evidence and blockers."""
     report = brief.scout or ScoutReport()
     blockers = _blockers(brief, report)
     status, fail = _status_and_failure(brief, report, blockers)
@@ -54,7 +56,9 @@ def _blockers(brief: Brief, report: ScoutReport) -> list[str]:
 
 
 def _status_and_failure(brief: Brief, report: ScoutReport, blockers: list[str]) -> tuple[str, str | None]:
-    """Return the result's `status`, and the kind of failure (None on success) that tells the caller what to do next."""
+    """Return the `status` of a result for the Gem agents, and the kind of failure (None on success) that tells the
+    caller what to do next.
+    """
     if not brief.scout:
         has_findings = any(result.findings for result in brief.research)
         return ("completed", None) if has_findings else ("failed", "needs_replan")
@@ -108,7 +112,7 @@ def _tldr(brief: Brief, report: ScoutReport) -> str:
 
 
 def _evidence_entries(brief: Brief, report: ScoutReport) -> list[EvidenceEntry]:
-    """Choose the result's evidence: blockers first, then the best few places. An audit lists every match."""
+    """Choose the evidence for the Gem agents: blockers first, then the best few places. An audit lists every match."""
     entries = [_evidence_entry("blocker", rule, brief) for rule in report.rules if rule.blocker]
     if report.mode == "audit" or report.strategy == "EXHAUSTIVE":
         note = ", ".join(report.search.terms) or "a definition"
@@ -137,7 +141,7 @@ def _answer_entries(brief: Brief, report: ScoutReport) -> Iterator[EvidenceEntry
 
 
 def _change_entries(brief: Brief, report: ScoutReport) -> list[list[EvidenceEntry]]:
-    """Return the evidence entries for a change request as four lists: two of files, and two of gaps and context.
+    """Return the evidence entries for a change request as four lists: two of files, and two of absences and context.
 
     The caller takes one entry from each list in turn, so files get half of the places.
     """

@@ -25,6 +25,8 @@ def draw_path(brief: Brief) -> str:
 
 
 def _node_label(step: StepTime) -> str:
-    """Label a flowchart node with the step's name, topic and duration, without characters that Mermaid would parse."""
+    """Label a flowchart node with the step's name, topic (one research question) and duration, without characters that
+    Mermaid would parse.
+    """
     parts = (step.step, step.topic, f"{step.duration_ms / 1000:.2f} s")
     return "<br>".join(re.sub(r"[^\w .,:/@?-]", " ", part) for part in parts if part)

@@ -14,7 +14,7 @@ from state.scout import ScoutReport
 
 LINE_LIMIT = 80
 _MAX_TITLE_LENGTH = 140
-_AGENT_SECTION_TITLE = "The reader's account"
+_AGENT_SECTION_TITLE = "The agent's account"
 _LINES_AROUND_SECTIONS = 5
 _MAX_ITEMS_TO_WATCH = 6
 _MAX_REASONS = 3
@@ -73,7 +73,7 @@ def _change_sections(brief: Brief) -> list[PageSection]:
     findings = brief.spec_findings
     return [
         PageSection(_AGENT_SECTION_TITLE, _unlabelled_items(brief.answer), "prose", keep=6),
-        PageSection("The reader found that this exists", page_repository.already_exists_items(brief)),
+        PageSection("The agent found that this exists", page_repository.already_exists_items(brief)),
         PageSection(
             "Rules and blockers", page_research.blocker_items(brief) + page_repository.rule_items(brief), keep=5
         ),
@@ -117,7 +117,7 @@ def _file_sections(brief: Brief) -> list[PageSection]:
 
 
 def _answer_sections(brief: Brief) -> list[PageSection]:
-    """List the page's sections for `blueprint ask`: the answer, each topic's findings, and any problems."""
+    """List the page's sections for `blueprint ask`: the answer, each research topic's findings, and any problems."""
     best = [result.findings[0] for result in brief.research if result.findings]
     return [
         PageSection("Answer", _unlabelled_items(brief.answer), "prose", keep=6),
@@ -178,7 +178,7 @@ def not_located(report: ScoutReport) -> str:
 
 
 def _failed_research_caveat(brief: Brief) -> str:
-    """Return a warning if research outside the repository failed and no topic was completed, or else ""."""
+    """Return a warning if research outside the repository failed and no question was completed, or else ""."""
     statuses = {result.status for result in brief.research}
     has_failed = brief.command == "run" and "failed" in statuses and statuses.isdisjoint({"answered", "gap"})
     return f"external research failed: {brief.research_decision_reason}" if has_failed else ""

@@ -376,7 +376,7 @@ def match_items(brief: Brief) -> list[PageItem]:
 
 
 def constraint_items(brief: Brief) -> list[PageItem]:
-    """List the project's constraints, such as schemas and pinned versions, that are relevant to the request."""
+    """List the things that a plan must keep working, such as schemas and pinned versions, if relevant."""
     if not brief.scout:
         return []
     relevant = [constraint for constraint in brief.scout.constraints if constraint.relevant]

@@ -48,7 +48,7 @@ def _api_change_item(change: ApiChange) -> PageItem:
 
 
 def other_source_items(brief: Brief) -> list[PageItem]:
-    """List what research found on topics that are not about a specific package."""
+    """List what research found on topics (questions) that are not about a specific package."""
     return _finding_items([result for result in brief.research if not result.package])
 
 
@@ -66,7 +66,7 @@ def topic_sections(brief: Brief) -> list[PageSection]:
 
 
 def not_covered(brief: Brief) -> list[str]:
-    """List the gaps for the page. Outside research that nobody asked for is left to the JSON."""
+    """List what the run did not cover, for the page. Outside research that nobody asked for is left to the JSON."""
     coverage = brief.coverage
     if not coverage.about_research:
         return coverage.not_covered
@@ -90,14 +90,16 @@ def web_gap(remedy: str) -> str:
 
 
 def _was_asked_for(result: TopicResult, brief: Brief) -> bool:
-    """Whether the user or the request asked for this topic, as opposed to Blueprint adding it as background."""
+    """Whether the user or the request asked for this topic (one research question), as opposed to Blueprint adding it
+    as background.
+    """
     if brief.command == "ask" or result.kind in ("question", "stack_specific"):
         return True
     return result.kind == "docs" and result.addressed
 
 
 def topic_label(result: TopicResult) -> str:
-    """Name a researched topic in a few words: its package and version, or else its subject."""
+    """Name a researched topic (one question) in a few words: its package and version, or else its subject."""
     if not result.package:
         return one_line(result.subject or result.question, _MAX_LABEL_LENGTH)
     if result.purpose == "upgrade":
@@ -109,7 +111,7 @@ def topic_label(result: TopicResult) -> str:
 
 
 def _finding_items(results: list[TopicResult]) -> list[PageItem]:
-    """List the topics' findings without repeats, and then name the topics on which nothing was found.
+    """List the research topics' findings without repeats, and then name the topics on which nothing was found.
 
     Every topic's best finding comes before any second one, so that a crowded page loses the weakest first.
     """

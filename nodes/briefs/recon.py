@@ -20,7 +20,7 @@ _MAX_REQUEST_LENGTH = 200
 _MIN_PERCENT_FOR_MEDIUM = 60
 _MIN_PERCENT_FOR_HIGH = 70
 _KINDS_NOT_TO_EDIT = ("generated", "migrations")
-_BUDGET_LABELS = {"max_searches": "searches", "max_files_to_read": "files read", "max_depth": "hops"}
+_BUDGET_LABELS = {"max_searches": "searches", "max_files_to_read": "files read", "max_depth": "steps followed"}
 
 
 def _section(heading: str, *blocks: str) -> str:
@@ -50,7 +50,9 @@ def _with_source(statement: Statement, brief: Brief) -> str:
 
 
 def _confidence_notes(brief: Brief, report: ScoutReport) -> str:
-    """List how far the search can be trusted: its confidence, the files taken on trust, its gaps and warnings."""
+    """List how far the search can be trusted: its confidence, the files taken on trust, what it did not cover, and
+    warnings.
+    """
     record = report.search
     notes = [
         f"{record.confidence:.2f}, a measure of when to stop, not a probability: {'; '.join(record.confidence_notes)}."
@@ -91,7 +93,9 @@ def _search_sections(report: ScoutReport) -> list[str]:
 
 
 def _budget_sentence(budget: BudgetUsage) -> str:
-    """Say how many searches, file reads and hops the scout used, out of any limits that the caller set."""
+    """Say how many searches, file reads and steps along calls or imports the scout used, out of any limits that the
+    caller set.
+    """
     used = dict(zip(_BUDGET_LABELS, (budget.searches, budget.files_read, budget.depth_hops), strict=True))
     parts = [
         f"{label}: {used[name]:,}" + (f" of {budget.limits[name]:,}" if name in budget.limits else "")
@@ -294,7 +298,7 @@ def _constraints_section(brief: Brief, report: ScoutReport) -> str:
 
 
 def _constraint_lines(constraints: Iterable[Constraint], brief: Brief) -> list[str]:
-    """Return each constraint's sentence with its source, those relevant to the request first."""
+    """Describe each thing that a plan must keep working, with its source, those relevant to the request first."""
     return [_with_source(item, brief) for item in sorted(constraints, key=lambda item: not item.relevant)]
 
 
@@ -355,7 +359,7 @@ def _questions(brief: Brief, report: ScoutReport) -> list[str]:
 
 
 def _research_needed_section(report: ScoutReport) -> str:
-    """Render the topics that need research outside the repository, as a block of YAML."""
+    """Render the topics (research questions) that need research outside the repository, as a block of YAML."""
     entries = [
         f"  - topic: {_yaml_string(item.topic)}\n    query: {_yaml_string(item.query)}"
         for item in report.research_needed

@@ -33,9 +33,9 @@ def _describe_cause(finding: DiffFinding) -> str:
     rule = f"“{one_line(finding.other, _MAX_RULE_LENGTH).rstrip('.')}” ({origin})"
     match finding.cause:
         case Cause.SIBLINGS:
-            siblings = f"its sibling {other}"
+            siblings = f"the similar {other}"
             if finding.times > 1:
-                siblings = f"{other} and {finding.times - 1} more of its siblings"
+                siblings = f"{other} and {finding.times - 1} more of its kind"
             return f"Lacks the new {name} ({origin}), though it has {siblings}"
         case Cause.UNDEFINED:
             return f"Does not define {name}, which {origin} now uses"

@@ -78,7 +78,7 @@ def write_recon(state_paths: StatePaths, brief: Brief) -> None:
 
 
 def write_scout_log(state_paths: StatePaths, report: ScoutReport, evidence_log: EvidenceLog) -> None:
-    """Save a short log of the search: the ranked files, the similar commits, and any warnings and gaps."""
+    """Save a short log of the search: the ranked files, the similar commits, warnings and things not covered."""
     lines = [
         f"{report.strategy}, {report.mode}: {report.files_scanned} files in {report.duration_ms} ms",
         *(f"file {entry.score:.2f} {entry.path}: {entry.why}" for entry in report.files),

@@ -75,7 +75,7 @@ def _describe_file_reason(reason: findings.FileReason) -> str:
         case findings.ExistingMigration():
             return "an existing migration, not to be edited"
         case findings.ChosenByReader():
-            return reason.why or "a reader chose it"
+            return reason.why or "an agent chose it"
         case findings.AskedFor():
             return f"defines `{reason.symbol}`" if reason.symbol else "has the name asked for"
         case findings.HasMatches():
@@ -127,7 +127,7 @@ def _describe_observation(finding: findings.ObservationFinding) -> str:
                 return f"No chain of calls was found from `{finding.start}` to `{finding.missed_goal}`. {chain}."
             return f"{chain}."
         case findings.ChainStep():
-            return f"Hop {finding.number}: {_describe_hop(finding.hop)}."
+            return f"Step {finding.number}: {_describe_hop(finding.hop)}."
         case findings.Users(is_direct=True):
             return f"`{finding.symbol}` is used by {_format_places(finding.places)}."
         case findings.Users():
@@ -135,7 +135,7 @@ def _describe_observation(finding: findings.ObservationFinding) -> str:
         case findings.Uses(is_direct=True):
             return f"`{finding.symbol}` uses {_format_places(finding.places)}."
         case findings.Uses():
-            return f"One or more hops further, it uses {_format_places(finding.places)}."
+            return f"One or more steps further, it uses {_format_places(finding.places)}."
         case findings.Importers():
             return f"`{finding.imported}` is imported by {_format_places(finding.places)}."
         case findings.TestsUsing():
@@ -216,7 +216,9 @@ def _describe_open_question(question: findings.OpenQuestion) -> str:
 
 
 def _describe_constraint(finding: findings.ConstraintFinding) -> str:
-    """Write the sentence for a constraint on changes, such as a schema, a generated file or a pinned version."""
+    """Write the sentence for something that a plan must keep working, such as a schema, a generated file or a pinned
+    version.
+    """
     match finding:
         case findings.SchemaFiles():
             orm = f" with {finding.orm}" if finding.orm else ""

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from nodes.common.wording import CONTROL, one_line, printable
 from state.evidence import Evidence, Statement
 
-AGENT_LABEL = "Reader"
+AGENT_LABEL = "Agent"
 """The prefix of a sentence that an agent or a model wrote. Its quote is verified, but its interpretation is not."""
 
 _MAX_CITATIONS_PER_ITEM = 4

@@ -42,7 +42,7 @@ class Guidance:
     """The hints and settings that accompany a request."""
 
     reading: AgentChoices = field(default_factory=AgentChoices)
-    """An agent's hints: search terms, siblings, and files to list or to drop."""
+    """An agent's hints: search terms, existing things to copy, and files to list or to drop."""
 
     shortlist: Sequence[str] = ()
     """Files to rank even if no signal puts them forward."""
@@ -89,7 +89,7 @@ def _find_files(
     coverage = RequestCoverage(result, repository)
     located = bool(given or hints.files) or is_located(coverage, result, repository)
 
-    # Choose the siblings: those that the caller gave, or one from the family that a new name joins.
+    # Choose the things to copy: those that the caller gave, or one of the kind that a new name joins.
     is_change = not (guidance.is_question or request.is_question or request.upgrades)
     may_create = is_change and request.purpose not in (Purpose.BUG, Purpose.TIDYING, Purpose.UPGRADE)
     names = new_names(request, repository) if may_create else []
@@ -101,7 +101,7 @@ def _find_files(
         names = [new_name]
         siblings = [pick_sibling(family, repository)]
 
-    # Score the files again, now with the siblings and the terms.
+    # Score the files again, now with the things to copy and the terms.
     all_siblings = given or siblings
     probabilities = score_files(result, repository, all_siblings, hints.terms)
     if all_siblings or hints.terms or hints.files:
@@ -129,7 +129,7 @@ def _find_files(
 
 
 def _sibling_reasons(siblings: Sequence[TracedSibling], result: RankingResult) -> dict[str, Reason]:
-    """Return a reason to list each ranked file in which a sibling occurs, with the line. The first sibling wins."""
+    """Return a reason to list each ranked file in which a thing to copy occurs, with the line. The first one wins."""
     reasons: dict[str, Reason] = {}
     for sibling in reversed(siblings):
         name = sibling.member.name
@@ -143,7 +143,9 @@ def _sibling_reasons(siblings: Sequence[TracedSibling], result: RankingResult) -
 def _trace_given_siblings(
     names: Sequence[str], result: RankingResult, repository: IndexedRepository
 ) -> tuple[list[TracedSibling], list[str]]:
-    """Return the siblings that the caller named with `--like`, and the names that match nothing in the repository."""
+    """Return the things to copy that the caller named with `--like`, and the names that match nothing in the
+    repository.
+    """
     siblings = {}  # By member, since two names may mean the same one.
     unknown_names = []
     for name in dict.fromkeys(names):

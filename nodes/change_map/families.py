@@ -1,4 +1,4 @@
-"""Find families, and the commits that added their members.
+"""Find families (sets of similar files, folders or members), and the commits that added their members.
 
 A family is a set of things of one kind, recognised by structure: the members of a class, the keys of a list, files that
 are named alike, or folders that are laid out alike. A feature often adds one more member to a family.
@@ -43,7 +43,7 @@ _GENERIC_FILE_NAMES = ("index", "__init__", "mod", "main", "base", "lib", "util"
 
 
 class Member(NamedTuple):
-    """One thing in a family, and where it is declared."""
+    """One of a set of similar files, folders or definitions, and where it is declared."""
 
     name: str
     path: str
@@ -78,17 +78,19 @@ class CodeFamily:
 
 
 def families_in(path: str, repository: IndexedRepository) -> list[CodeFamily]:
-    """Find the families that are declared inside a file: similar definitions, and lists of keys."""
+    """Find the sets of similar things that are declared inside a file: definitions, and lists of keys."""
     return [*_definition_families(path, repository), *_key_families(path, repository)]
 
 
 def families_of(path: str, repository: IndexedRepository) -> list[CodeFamily]:
-    """Find the families of similar files or folders to which a file, or a folder above it, belongs."""
+    """Find the sets of similar files or folders to which a file, or a folder above it, belongs."""
     return [] if is_migration(path) else [*_folder_families(path, repository), *_file_families(path, repository)]
 
 
 def large_families(repository: IndexedRepository) -> list[CodeFamily]:
-    """List the families of the most crowded folders, which a request may mean without sharing a word with them."""
+    """List the sets of similar files or folders in the most crowded folders, which a request may mean without sharing a
+    word with them.
+    """
     sources = [
         file.path for file in repository.index.by_kind["source"] if stem_of(file.path) not in _GENERIC_FILE_NAMES
     ]
@@ -147,7 +149,9 @@ def family_share_by_file(members: Iterable[Member], repository: IndexedRepositor
 
 
 def _definition_families(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
-    """Yield a file's definitions as families: those with the same owner and kind, such as one class's fields."""
+    """Yield a file's definitions in sets of similar ones: those with the same owner and kind, such as one class's
+    fields.
+    """
     by_owner_and_kind: dict[tuple[str | None, str], dict[str, Member]] = defaultdict(dict)
     for definition in repository.index.defined_in(path):
         is_ordinary = definition.owner != UNNAMED and not definition.is_test and not definition.name.startswith("__")
@@ -161,7 +165,7 @@ def _definition_families(path: str, repository: IndexedRepository) -> Iterator[C
 
 
 def _key_families(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
-    """Yield a file's keys as families: strings that follow the same text, as flags, routes and locales do."""
+    """Yield a file's keys in similar sets: strings that follow the same text, as flags, routes and locales do."""
     by_context: dict[tuple[str, int], dict[str, Member]] = defaultdict(dict)
     is_settings = repository.index.kind_of(path) == "config"
     for number, line in enumerate(repository.text(path).split("\n"), 1):
@@ -183,7 +187,7 @@ def _quoted_keys(line: str) -> list[re.Match[str]]:
 
 
 def _folder_families(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
-    """Yield the nearest family of neighbouring folders that each have a counterpart of this file.
+    """Yield the nearest set of neighbouring folders that each have a counterpart of this file.
 
     A counterpart of `slack/client.go` is `teams/client.go`, and one of `slack/slack.go` is `teams/teams.go`.
     """
@@ -205,9 +209,9 @@ def _folder_families(path: str, repository: IndexedRepository) -> Iterator[CodeF
 
 
 def _file_families(path: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
-    """Yield the family of files in this file's folder whose names begin or end as its own does.
+    """Yield the set of files in this file's folder whose names begin or end as its own does.
 
-    If no prefix or suffix is shared, all the files with its extension are the family, provided that there are many.
+    If no prefix or suffix is shared, all the files with its extension are the set, provided that there are many.
     """
     folder, stem = folder_prefix(path), stem_of(path)
     extension, kind = path[len(folder) + len(stem) :], repository.index.kind_of(path)
@@ -248,7 +252,7 @@ def _names_between(affixes: tuple[str, str], stems: Iterable[str]) -> list[str]:
 
 
 def additions_to(family: CodeFamily, repository: IndexedRepository) -> dict[int, list[Member]]:
-    """Return the members of a family that each commit added, by the commit's id.
+    """Return the members of a family (a set of similar things) that each commit added, by the commit's id.
 
     A first import, a move or a bulk change is left out, since it does not show how to add one member.
     """

@@ -1,4 +1,6 @@
-"""The probability that a change edits each file, from the ranking, the siblings' places and the caller's terms."""
+"""The probability that a change edits each file, from the ranking, the places of the things to copy, and the caller's
+terms.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -43,7 +45,7 @@ def score_files(
 def file_features(
     result: RankingResult, repository: IndexedRepository, siblings: Sequence[TracedSibling], terms: Sequence[str]
 ) -> dict[str, Features]:
-    """Return the features of each file that the ranking, a search term or a sibling puts forward.
+    """Return the features of each file that the ranking, a search term or a sibling (a thing to copy) puts forward.
 
     They measure how the ranking scored the file, how the terms and siblings occur in it, how often it changes, its size
     and its kind. The constants only bring the values to about 0 to 1 for the fitted model.

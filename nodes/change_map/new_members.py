@@ -1,4 +1,4 @@
-"""Find the new thing that a request names, the family of files or folders that it joins, and the files to create."""
+"""Find the new thing that a request names, the similar files or folders that it joins, and the files to create."""
 
 import re
 from collections import Counter
@@ -31,7 +31,7 @@ _NEARBY_FILES = 10
 _MEMBERS_SAMPLED = 24
 
 _MIN_REGISTERED_SHARE = 0.6
-"""A file that names this share of a family is where its members are registered."""
+"""A file that names this share of a set of similar things is where they are registered."""
 
 _MIN_PRODUCT_NAME_SHARE = 0.4
 """The least share of members whose names are no English words. Many products have one, as Slack and Signal do."""
@@ -77,7 +77,8 @@ def new_names(request: Request, repository: IndexedRepository) -> list[NewName]:
 def family_to_join(
     names: list[NewName], result: RankingResult, repository: IndexedRepository
 ) -> tuple[NewName, CodeFamily] | None:
-    """Find the family that one of the names joins, if the request points to one.
+    """Find the set of similar files or folders, such as one for each integration, that one of the names joins, if the
+    request points to one.
 
     The family's members must be named for products. The request points to it if the word beside the name is its folder
     or affix, or if a top file of the ranking registers it.
@@ -129,7 +130,9 @@ def _is_absent(name: str, repository: IndexedRepository) -> bool:
 
 
 def _families_called(kind_stem: str, repository: IndexedRepository) -> Iterator[CodeFamily]:
-    """Yield the families that have this stem in the name of their folder, or in their files' common affix."""
+    """Yield the sets of similar files or folders that have this stem in the name of their folder, or in their files'
+    common affix.
+    """
     files = repository.index.files_with_stems("paths", [kind_stem])
     paths = [file.path for file in files if file.kind in ("source", "config", "translation")]
     folders = {path: _family_folder(path, kind_stem) for path in paths}
@@ -159,18 +162,24 @@ def _is_named_for_products(family: CodeFamily) -> bool:
 
 
 def _is_registered_in(paths: list[str], family: CodeFamily, repository: IndexedRepository) -> bool:
-    """Tell whether one of these files names most of a family's members, as a registry or a switch does."""
+    """Tell whether one of these files registers a set of similar files or folders, as a list or a switch does.
+
+    A file counts if it names `_MIN_REGISTERED_SHARE` of an evenly spread sample of at most `_MEMBERS_SAMPLED` of them.
+    """
     shares = family_share_by_file(family.members[:: len(family.members) // _MEMBERS_SAMPLED + 1], repository)
     return any(shares.get(path, 0) >= _MIN_REGISTERED_SHARE for path in paths)
 
 
-# The files to create: copies of a sibling's own files, and a migration if the sibling is a stored field.
+# The files to create: copies of an existing thing's own files, and a migration if that thing is a stored field.
 
 
 def propose_files(
     siblings: Sequence[TracedSibling], name: str | None, evidence_log: EvidenceLog, repository: IndexedRepository
 ) -> list[NewFile]:
-    """List the files that one more thing like these siblings needs. `name` is what the request calls it."""
+    """List the files that one more thing like these existing ones (`siblings`) needs.
+
+    `name` is what the request calls it.
+    """
     proposed = [
         file
         for sibling in siblings
@@ -205,7 +214,7 @@ def next_migration(folder: str, repository: IndexedRepository) -> Iterator[NewFi
 
 
 def _copies_of_own_files(sibling: TracedSibling, name: str, repository: IndexedRepository) -> Iterator[NewFile]:
-    """Yield a new file for each file that is named after the sibling, with `name` in place of the sibling's name."""
+    """Yield a new file for each file that is named after the thing to copy, with `name` in place of its name."""
     member = sibling.member
     own_files = [
         place.path for place in sibling.places.values() if place.is_own_file and stem_of(place.path) != "__init__"
@@ -229,7 +238,7 @@ def _copies_of_own_files(sibling: TracedSibling, name: str, repository: IndexedR
 
 
 def _migration_for_field(sibling: TracedSibling, repository: IndexedRepository) -> Iterator[NewFile]:
-    """Yield a migration if the sibling is a field that a migration or a schema names together with its owner."""
+    """Yield a migration if the thing to copy is a field that a migration or a schema names together with its owner."""
     family = sibling.family
     if not family or family.member_kind != "field" or not family.owner:
         return

@@ -51,7 +51,9 @@ def _score_tests_of(entry: FileEntry, named: NamedTests, repository: IndexedRepo
 def _relevance_to_request(
     siblings: Sequence[TracedSibling], result: RankingResult, repository: IndexedRepository
 ) -> dict[str, float]:
-    """Score files by the request's main words in their text and path, plus a bonus if they have the first sibling."""
+    """Score files by the request's main words in their text and path, plus a bonus if they name the first thing to
+    copy.
+    """
     terms = result.ranking.terms[:_MAX_TERMS]
     total_weight = sum(term.weight for term in terms) or 1
     relevance: dict[str, float] = defaultdict(float)

@@ -35,12 +35,12 @@ from state.code import UNNAMED, Definition
 from state.ranked import Family, Sibling, SiblingUse
 
 _MAX_FILES_PER_WORD = 12
-"""A name in more source files than this, for each of its words, needs its owner or its family beside it."""
+"""A name in more source files than this, for each of its words, needs its owner or others of its kind beside it."""
 
 _SHORT_NAME_LENGTH = 3
 _MAX_FAMILY_SAMPLE = 12
 _MIN_FAMILY_SHARE = 0.25
-_MIN_SHARED_MEMBERS = 0.6  # A type with this share of a family's members describes the same data.
+_MIN_SHARED_MEMBERS = 0.6  # A type with this share of another's members describes the same data.
 _NEARBY_LINES = 25
 _MAX_NEARBY_CHARACTERS = 6000
 _MAX_RECEIVER_LENGTH = 80
@@ -48,7 +48,7 @@ _MAX_FILES_TRIED = 12
 _MAX_DEFINITIONS_TRIED = 60
 
 _USUAL_SPREAD = 1.5
-"""A name in many more files than its family's median has other meanings, and one in many fewer is an exception."""
+"""A name in many more files than is usual for its kind has other meanings, and one in many fewer is an exception."""
 
 _GENERIC_OWNER_STEMS = frozenset(stems_of("model models schema base entity dto type data item create update in out i"))
 _RECEIVER = re.compile(r"(\w+)[?!]?(?:\.|->|::)\w*$")
@@ -59,11 +59,14 @@ MemberInFamily = tuple[Member, CodeFamily | None]
 
 @dataclass(frozen=True)
 class TracedUse:
-    """One file in which a sibling occurs. A brief stores it as a `state.ranked.SiblingUse`."""
+    """One file in which a sibling (the existing thing to copy) occurs.
+
+    A brief stores it as a `state.ranked.SiblingUse`.
+    """
 
     path: str
     lines: list[int]
-    """Every line that refers to the sibling, outside comments."""
+    """Every line that refers to the thing to copy, outside comments."""
 
     line: int
     """The one beside which a new member would go."""
@@ -78,11 +81,11 @@ class TracedUse:
     """That line has the name itself, and not just a longer name that contains it."""
 
     family_share: float
-    """The share of the family's other members that the file names."""
+    """The share of the other members of its kind that the file names."""
 
 
 class TracedSibling:
-    """A member of a family, with every place where it occurs in any spelling, and the commit that added it.
+    """An existing thing to copy, with every place where it occurs in any spelling, and the commit that added it.
 
     Unrelated things with the same name are left out. A brief stores it as a `state.ranked.Sibling`.
     """
@@ -108,7 +111,7 @@ class TracedSibling:
 
     @cached_property
     def family_additions(self) -> list[Commit]:
-        """The commits that added members of its family."""
+        """The commits that added members of the same kind."""
         if not self.family:
             return []
         commits = self._repository.history.commits
@@ -121,7 +124,7 @@ class TracedSibling:
 
     @cached_property
     def places(self) -> dict[str, TracedUse]:
-        """The places where the member occurs, by path: its own file first, then the files with most of its family."""
+        """The places where the member occurs, by path: its own file first, then those with most of its kind."""
         paths = sorted(
             self._files_with_name(),
             key=lambda path: (path != self.member.path, -self._family_shares.get(path, 0), path),
@@ -178,7 +181,10 @@ class TracedSibling:
         return paths.union(*map(repository.all_files_containing, spellings - {" ".join(words(name))}))
 
     def _may_occur_in(self, path: str) -> bool:
-        """Tell whether a file is worth reading for the member. An ambiguous name needs its owner or family there."""
+        """Tell whether a file is worth reading for the member.
+
+        An ambiguous name needs its owner or others of its kind there.
+        """
         if path == self.member.path or not self.is_ambiguous or self._is_named_for_member(path):
             return True
         return (
@@ -264,7 +270,7 @@ class TracedSibling:
         return kind_of(self.member.path) == "source" and kind_of(path) not in ("source", "test")
 
     def _is_near_family(self, mention: Mention, path: str, lines: list[str]) -> bool:
-        """Tell whether the member's owner, or two other members of its family, are named close to a mention."""
+        """Tell whether the member's owner, or two other members of its kind, are named close to a mention."""
         if not mention.is_whole and self.family and self.family.member_kind == "field":
             return False
         near = " ".join(lines[max(mention.line - _NEARBY_LINES, 0) : mention.line + _NEARBY_LINES])
@@ -290,7 +296,7 @@ def _stems_in(text: str) -> frozenset[str]:
 
 
 def _sample_members(others: list[Member], member: Member) -> list[Member]:
-    """Pick a sample of a family's other members: those nearest to `member`, and some from all over the family."""
+    """Pick a sample of the other things of `member`'s kind: those nearest to it, and some from all over."""
     nearest = sorted(others, key=lambda other: abs(other.line - member.line))[: _MAX_FAMILY_SAMPLE // 2]
     step = max(2 * len(others) // _MAX_FAMILY_SAMPLE, 1)
     return list(dict.fromkeys([*nearest, *others[::step]]))[:_MAX_FAMILY_SAMPLE]
@@ -307,7 +313,8 @@ def owner_stems(owner: str | None) -> set[str]:
 def find_named_member(
     written: str, file_scores: Mapping[str, float], repository: IndexedRepository
 ) -> MemberInFamily | None:
-    """Find the thing that a caller names as `name`, `Owner.name` or a path, and its family if it has one.
+    """Find the thing that a caller names as `name`, `Owner.name` or a path, and its family (the set of things like it)
+    if it has one.
 
     Of several with that name, prefer one that is in a family, is spelt exactly so, and is in a file with a high score.
     """
@@ -323,11 +330,11 @@ def find_named_member(
             options += _members_mentioned_as(name, file_scores, repository)
 
     def score(option: MemberInFamily) -> float:
-        """Score one meaning of the name by its kind of family, its file's score and its exact spelling."""
+        """Score one meaning of the name by the kind of set that it is in, its file's score and its exact spelling."""
         member, family = option
         if not family:
             family_weight = 0.1
-        elif family.kind == "keys":  # Strings that merely look alike are a less certain family than definitions.
+        elif family.kind == "keys":  # Strings that merely look alike are a less certain set than definitions.
             family_weight = 0.3
         else:
             family_weight = 1
@@ -342,7 +349,10 @@ def is_qualified(written: str) -> bool:
 
 
 def _member_at_path(path: str, repository: IndexedRepository) -> MemberInFamily | None:
-    """Find the member that is this file or folder, with its family. A file's path may lack its first folders."""
+    """Find the member that is this file or folder, with the set of those like it.
+
+    A file's path may lack its first folders.
+    """
     matching = [other for other in repository.index.by_path if f"/{other}".endswith(f"/{path}")] if "." in path else []
     files = matching[:1]
     if not files and "/" in path:  # It may be a folder, whose largest files are tried first.
@@ -355,7 +365,10 @@ def _member_at_path(path: str, repository: IndexedRepository) -> MemberInFamily 
 
 
 def _members_defined_as(name: str, repository: IndexedRepository, owner: str = "") -> Iterator[MemberInFamily]:
-    """Yield each definition of a name, in any spelling, with its family. `owner` narrows them to a class or module."""
+    """Yield each definition of a name, in any spelling, with the set of those like it.
+
+    `owner` narrows them to a class or module.
+    """
     definitions = [
         definition for style in casings_of(name) for definition in repository.index.definitions(style, in_tests=False)
     ]
@@ -374,7 +387,7 @@ def _members_defined_as(name: str, repository: IndexedRepository, owner: str = "
 
 
 def _members_with_file_named(name: str, repository: IndexedRepository) -> Iterator[MemberInFamily]:
-    """Yield each file or folder that is called `name` and belongs to a family, with that family."""
+    """Yield each file or folder that is called `name` and has others like it, with that set."""
     files = [
         file
         for phrase in (name, "".join(words(name)))
@@ -390,7 +403,9 @@ def _members_with_file_named(name: str, repository: IndexedRepository) -> Iterat
 def _members_mentioned_as(
     name: str, file_scores: Mapping[str, float], repository: IndexedRepository
 ) -> Iterator[MemberInFamily]:
-    """Yield what a name may mean in the best-scored files that contain it: a family's member, or its first mention."""
+    """Yield what a name may mean in the best-scored files that contain it: one of a set of similar things, or its first
+    mention.
+    """
     paths = filter(repository.is_editable, repository.all_files_containing(name))
     for path in sorted(paths, key=lambda path: (-file_scores.get(path, 0), path))[:_MAX_FILES_TRIED]:
         families = families_in(path, repository)
@@ -398,7 +413,7 @@ def _members_mentioned_as(
         if first := next(mentions_of(name, repository.text(path)), None):
             spelling = repository.text(path)[first.start : first.end]
             mentioned = Member(spelling if spelling.isidentifier() else name, path, first.line)
-            # If it is only a part of a longer name, it belongs to the family that has a member on that line.
+            # If it is only a part of a longer name, it belongs to the set that has a member on that line.
             on_line = (family for family in families if any(member.line == first.line for member in family.members))
             yield mentioned, None if first.is_whole else next(on_line, None)
 
@@ -408,11 +423,13 @@ def _has_name(member: Member, name: str) -> bool:
     return "".join(words(member.name)) == "".join(words(name))
 
 
-# Choosing a sibling, and describing it for the brief.
+# Choosing the thing to copy, and describing it for the brief.
 
 
 def pick_sibling(family: CodeFamily, repository: IndexedRepository) -> TracedSibling:
-    """Pick the member of a family to copy: the one added last, of those that occur in a usual number of files."""
+    """Pick which of a set of similar things to copy: the one added last, of those that occur in a usual number of
+    files.
+    """
     file_counts = {member: len(repository.files_containing(member.name)) for member in family.members}
     usual = median(file_counts.values())
     ages = {
@@ -428,7 +445,7 @@ def pick_sibling(family: CodeFamily, repository: IndexedRepository) -> TracedSib
 
 
 def likely_change(siblings: Sequence[TracedSibling], probabilities: Mapping[str, float]) -> LikelyChange:
-    """Gather what the siblings and the likely files say about the change, for finding similar earlier commits."""
+    """Gather what the things to copy and the likely files say about the change, for finding similar earlier commits."""
     added_to_its_family: list[Commit] = []
     for sibling in siblings:
         if sibling.family and sibling.family.has_own_files:
@@ -442,7 +459,7 @@ def likely_change(siblings: Sequence[TracedSibling], probabilities: Mapping[str,
 
 
 def describe_sibling(sibling: TracedSibling, repository: IndexedRepository, evidence_log: EvidenceLog) -> Sibling:
-    """Convert a traced sibling and its places to the values that a brief stores."""
+    """Convert a thing to copy (a sibling) and its places to the values that a brief stores."""
     member, family = sibling.member, sibling.family
     places = [
         SiblingUse(

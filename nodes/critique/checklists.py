@@ -1,4 +1,4 @@
-"""Reviewing a request against checklists, to find the questions, gaps and edge cases that this repository raises.
+"""Reviewing a request against checklists, to find the questions, omissions and edge cases that this repository raises.
 
 The checklists are in `configs/data/checklists/`. An item applies if the request is of its checklist's kind, and the
 facts that it needs, such as a dependency, are true of the repository.
@@ -88,7 +88,7 @@ class PackageResearch(_StrictModel):
 
 
 class ChecklistItem(_StrictModel):
-    """A question, gap or edge case to raise. configs/data/checklists/README.md describes each field."""
+    """A question, omission or edge case to raise. configs/data/checklists/README.md describes each field."""
 
     id: str
     kind: Literal["question", "gap", "edge_case"]
@@ -342,14 +342,16 @@ def _is_answered_by(decision: str, applied: AppliedItem) -> bool:
 def package_questions(
     request: Request, repository: IndexedRepository, report: ScoutReport, decided: list[str]
 ) -> list[Topic]:
-    """Return the research topics that the applicable checklist items raise about packages that the project locks."""
+    """Return the research topics (questions) that the applicable checklist items raise about packages that the project
+    locks.
+    """
     library = load_library()
     items = _top_items(request, decided, FactFinder(library.facts, repository, report))
     names = dict.fromkeys(applied.item.research for applied in items if applied.item.research)
     return [topic for name in names if (topic := _research_topic(library.research[name], repository))]
 
 
-def review_spec(
+def find_request_omissions(
     request: Request,
     repository: IndexedRepository,
     report: ScoutReport,
@@ -357,7 +359,7 @@ def review_spec(
     decided: list[str],
     evidence_log: EvidenceLog,
 ) -> SpecFindings:
-    """Return the questions, gaps and edge cases of the checklists that apply, each with its evidence."""
+    """Return the questions, omissions and edge cases of the checklists that apply, each with its evidence."""
     facts = FactFinder(load_library().facts, repository, report)
     findings = SpecFindings()
     lists = {"question": findings.questions, "gap": findings.gaps, "edge_case": findings.edge_cases}
@@ -391,7 +393,7 @@ def _research_topic(research: PackageResearch, repository: Repository) -> Topic 
                 locked=True,
                 declared=dependency.declared,
                 public=dependency.origin == "registry",
-                reason="an item of the spec review depends on it",
+                reason="an open point of the request depends on it",
             )
     return None
 

@@ -44,8 +44,8 @@ def objections_by_code(
 ) -> list[Objection]:
     """Check every finding by fixed rules, with no model, and return at most one objection for each.
 
-    `broken` holds the keys of the quotes that are not at their source. A topic that is marked as answered but has no
-    finding also gets an objection.
+    `broken` holds the keys of the quotes that are not at their source. A topic (one research question) that is marked
+    as answered but has no finding also gets an objection.
     """
     objections = []
     first_topic_by_content: dict[str, str] = {}
@@ -102,7 +102,7 @@ def _failed_checks(
 
 
 def _is_of_another_version(result: TopicResult, quote: Evidence) -> bool:
-    """Whether the quote is from the topic's package, but from a version that the topic is not about."""
+    """Whether the quote is from the research topic's package, but from a version that the topic is not about."""
     if quote.kind != "package" or (quote.package or "").lower() != (result.package or "").lower():
         return False
     is_upgrade_from_unknown_version = result.purpose == "upgrade" and result.current_version is None
@@ -135,10 +135,11 @@ async def _is_at_its_source(quote: Evidence, sources: Sequence[Source]) -> bool:
 # Repairing a topic after objections.
 
 
-async def refine_by_rules(
+async def refine_without_model(
     topic_research: TopicResearch, result: TopicResult, objections: Sequence[Objection]
 ) -> list[Finding]:
-    """Repair a topic's findings after the critic's objections: label a deprecated one, and drop other faulty ones.
+    """Repair a research topic's findings after the critic's objections: label a deprecated one, and drop other faulty
+    ones.
 
     The sources are searched again if no finding is left, or if an objection is to the topic as a whole.
     """

@@ -101,7 +101,7 @@ def missing_completions(
 ) -> Iterator[DiffFinding]:
     """Find the shell completion scripts that list a command's existing flags but not the one just added.
 
-    They exist to list every flag, so a gap gets a high probability even where the team often leaves one.
+    They exist to list every flag, so a missing one gets a high probability even where the team often leaves one.
     """
     scripts = [path for path in repository.index.by_path if "complet" in path.lower() and path not in changed]
     scripts = [path for path in scripts if role_of(path, "source", "") == "completions"]

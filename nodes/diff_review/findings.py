@@ -10,7 +10,7 @@ class Cause(Enum):
     """Why a file is reported. Each value says what the fields of its `DiffFinding` mean."""
 
     SIBLINGS = auto()
-    """The file names the siblings of the new `name`, such as `other`, and not it."""
+    """The file names existing things of the same kind as the new `name`, such as `other`, and not it."""
 
     UNDEFINED = auto()
     """`name` is used at `origin`, and this file, which should define it, does not."""

@@ -138,7 +138,7 @@ def find_suspects(
 ) -> dict[str, Suspect]:
     """Find the unchanged files that the change may have forgotten, by path, each with its features for scoring.
 
-    They name the siblings of an added member, often change with an edited file, or use a changed definition.
+    They name others of an added member's kind, often change with an edited file, or use a changed definition.
     """
     suspects: dict[str, Suspect] = defaultdict(Suspect)
     for added in added_members:
@@ -167,8 +167,8 @@ def find_suspects(
 
 
 def strongest_finding(suspect: Suspect, chance: float, repository: IndexedRepository) -> DiffFinding:
-    """Return the suspected file's strongest finding with this probability, at the line of the nearest sibling that it
-    names.
+    """Return the suspected file's strongest finding with this probability, at the line of the nearest similar member
+    that it names.
     """
     cause = max(suspect.causes, key=lambda item: item.chance)
     about_siblings = sorted(suspect.added_member_of, key=lambda item: -item.chance)
@@ -189,7 +189,7 @@ def strongest_finding(suspect: Suspect, chance: float, repository: IndexedReposi
 def _add_sibling_features(
     added: AddedMember, changed: set[str], suspects: dict[str, Suspect], repository: IndexedRepository
 ) -> None:
-    """Suspect each file that names the existing siblings of an added member but not the member, and record its
+    """Suspect each file that names the existing members of an added member's kind but not the member, and record its
     features.
 
     The `register_*` features measure how much the file looks like a place where all such members are registered.
@@ -214,7 +214,7 @@ def _add_sibling_features(
         for path in {other.path for other in repository.index.definitions(sibling.name, in_tests=False)}
     )
     near = family_share_by_file(existing[:2], repository)
-    support = len(existing) / (len(existing) + 2)  # Few siblings are weak evidence.
+    support = len(existing) / (len(existing) + 2)  # Few existing members are weak evidence.
     rivals = [
         path for path, share in shares.items() if share >= 0.6 and path not in files_with_member and path not in changed
     ]
@@ -230,7 +230,7 @@ def _add_sibling_features(
         ):
             continue
         strength = share**2 * support
-        uniqueness = 1 / math.sqrt(len(rivals) or 1)  # Lower where many other files name most siblings too.
+        uniqueness = 1 / math.sqrt(len(rivals) or 1)  # Lower where many other files name most of them too.
         defines = (
             defining_files[path] / len(existing)
             if group.member_kind != "message"

@@ -37,7 +37,7 @@ MAX_CHANGED_FILES = 500
 """A change of more files than this is not reviewed."""
 
 MAX_COMPARED_FILES = 60
-"""How many changed files are compared with their siblings, their history and the team's rules."""
+"""How many changed files are compared with similar files, their history and the team's rules."""
 
 _RANKED_FILE_CHANCE = (
     0.8 * ALARM_THRESHOLD

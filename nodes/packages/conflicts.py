@@ -31,6 +31,8 @@ _RANGES_IN_LOCKS = {
 }
 _MAX_NAMED_CONFLICTS = 4
 _MAX_LOCK_ENTRY_LINES = 400
+# Only the lock files that always say which package needs which. That is optional in pylock.toml and absent from
+# Pipfile.lock, so with those every direct dependency is checked.
 _PYTHON_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock")
 _MAX_CHECKED_DEPENDENTS = 80
 _MAX_CONCURRENT_CHECKS = 8

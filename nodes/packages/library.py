@@ -46,7 +46,7 @@ _FINDS_ONE_VERSION = ("maven", "nuget")  # The other indexes send their whole li
 
 
 class ReleaseLoader:
-    """Loads the package releases of one run. Each is read once, however many topics ask for it."""
+    """Loads the package releases of one run. Each is read once, however many topics (research questions) ask for it."""
 
     def __init__(self, http: Http, repository: Repository | None, project_folders: list[str]) -> None:
         self.warnings: list[str] = []

@@ -1,4 +1,4 @@
-"""The `packages` research source, which answers a topic from the files of the package's own release."""
+"""The `packages` research source, which answers a topic (one question) from the files of the package's own release."""
 
 import asyncio
 import contextlib
@@ -38,11 +38,11 @@ class PackageSource:
         self._rerank = similarities if semantic else None
 
     def serves(self, topic: Topic) -> bool:
-        """Tell whether the topic is about a package of a supported ecosystem."""
+        """Tell whether the topic (one research question) is about a package of a supported ecosystem."""
         return bool(topic.package) and topic.ecosystem in FINDERS
 
     async def search(self, topic: Topic, query: str) -> Reply:
-        """Load the topic's release, and return passages on using it, adopting it or upgrading to it."""
+        """Load the research topic's release, and return passages on using it, adopting it or upgrading to it."""
         try:
             release = await self._loader.release(self._spec_for(topic))
         except NoSuchRelease as missing:
@@ -103,7 +103,10 @@ class PackageSource:
         return answers[: _MAX_PASSAGES - len(deprecations)] + deprecations
 
     def _spec_for(self, topic: Topic) -> ReleaseSpec:
-        """Describe which release a topic is about. Only a usage topic is tied to the project's own version."""
+        """Describe which release a topic (one research question) is about.
+
+        Only a usage topic is tied to the project's own version.
+        """
         return ReleaseSpec(
             topic.ecosystem or "",
             _published_name(topic),
@@ -117,7 +120,7 @@ class PackageSource:
 
 
 def _published_name(topic: Topic) -> str:
-    """Return the name under which the topic's version of the package is published.
+    """Return the name under which the research topic's version of the package is published.
 
     From its second major version on, a Go module has that version in its path.
     """

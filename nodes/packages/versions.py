@@ -1,4 +1,6 @@
-"""Choose the release that a topic is about, and check it against the project's Python, Node or other runtime."""
+"""Choose the release that a topic (one research question) is about, and check it against the project's Python, Node or
+other runtime.
+"""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -12,11 +12,17 @@ CAUSE_LIMIT = 220
 
 
 class SourceFailure(Exception):
-    """A source could not be read. The message names the cause; the topic fails, and `resume` tries it again."""
+    """A source could not be read.
+
+    The message names the cause; the topic (one research question) fails, and `resume` tries it again.
+    """
 
 
 class SourceUnavailable(Exception):
-    """A source cannot serve a topic as things are set up. The message says what would serve it; it is deferred."""
+    """A source cannot serve a topic (one research question) as things are set up.
+
+    The message says what would serve it; it is deferred.
+    """
 
 
 class NoSuchRelease(SourceUnavailable):
@@ -47,10 +53,10 @@ class Reply:
     """What a source returns for one query."""
 
     passages: list[Passage] = field(default_factory=list)
-    """Best first, and only those that are good enough to show: none is the right reply to a gap."""
+    """Best first, and only those that are good enough to show: none is the right reply if nothing fits."""
 
     version: str | None = None
-    """The release that was read, for a topic whose version was open."""
+    """The release that was read, for a topic (one research question) whose version was open."""
 
     warnings: list[str] = field(default_factory=list)
     changes: list[tuple[ApiChange, tuple[Evidence, ...]]] = field(default_factory=list)
@@ -72,10 +78,13 @@ class Source(Protocol):
         """What it can answer, for a model that chooses among sources."""
 
     def serves(self, topic: Topic) -> bool:
-        """Tell whether this source could have something on the topic. Does no I/O."""
+        """Tell whether this source could have something on the topic (one research question). Does no I/O."""
 
     async def search(self, topic: Topic, query: str) -> Reply:
-        """Search for passages on the topic. Each call counts as one query against the topic's budget."""
+        """Search for passages on the topic (one research question).
+
+        Each call counts as one query against the topic's budget.
+        """
 
     async def text_at(self, evidence: Evidence) -> str | None:
         """Return the masked text that the evidence was quoted from, or None if it came from another source."""

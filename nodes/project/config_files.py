@@ -47,7 +47,9 @@ def config_constraints(files: ProjectFiles) -> list[Constraint]:
 
 
 def _config_files(files: ProjectFiles) -> Iterator[Constraint]:
-    """Yield a constraint for each of the config files that read the most environment variables."""
+    """Yield a constraint (something that a plan must keep working) for each of the config files that read the most
+    environment variables.
+    """
     paths = [path for path in product_files(files, *_CONFIG_FILES.split()) if kind_of(path) in ("source", "config")]
     paths += product_files(files, "settings/base.py", "settings/common.py", "settings/__init__.py")
     variables = {path: list(_environment_variables(files, path)) for path in paths}
@@ -68,7 +70,9 @@ def _config_files(files: ProjectFiles) -> Iterator[Constraint]:
 
 
 def _example_files(files: ProjectFiles) -> Iterator[Constraint]:
-    """Yield a constraint for each file such as .env.example, with the variables that it names."""
+    """Yield a constraint (something that a plan must keep working) for each file such as .env.example, with the
+    variables that it names.
+    """
     for path in product_files(files, *_EXAMPLE_FILES)[:_MAX_FILES_LISTED]:
         if matches := list(matches_outside_comments(files, path, _EXAMPLE_VARIABLE)):
             names = list(dict.fromkeys(match[1] for _, match in matches))
@@ -102,7 +106,9 @@ def _environment_variables(files: ProjectFiles, path: str) -> Iterator[tuple[int
 
 
 def contract_constraints(files: ProjectFiles) -> Iterator[Constraint]:
-    """Yield a constraint for each kind of API contract that the project has: OpenAPI, Protocol Buffers or GraphQL."""
+    """Yield a constraint (something that a plan must keep working) for each kind of API contract that the project has:
+    OpenAPI, Protocol Buffers or GraphQL.
+    """
     for name, patterns in _CONTRACT_GLOBS.items():
         lines = {
             path: line

@@ -1,4 +1,6 @@
-"""Picks, from a project's profile, the commands, constraints and libraries that are relevant to one request."""
+"""Picks, from a project's profile, the commands, constraints (things that a plan must keep working) and libraries that
+are relevant to one request.
+"""
 
 import posixpath
 import re
@@ -58,7 +60,9 @@ def _is_product_source(path: str, repository: Repository) -> bool:
 
 
 def _routes_in_file(path: str, repository: Repository, evidence_log: EvidenceLog) -> Constraint | None:
-    """Return a constraint that lists the HTTP routes which a file defines, or None if it has none."""
+    """Return a constraint (something that a plan must keep working) that lists the HTTP routes which a file defines, or
+    None if it has none.
+    """
     text = repository.read(path) or ""
     routes = [route for route in outline_of(path, text).routes if route.text]
     if not routes:
@@ -188,7 +192,10 @@ class ChangeScope:
 
 
 def _choose_constraints(profile: Profile, change: ChangeScope) -> list[Constraint]:
-    """List the project's constraints with those relevant to the change first. The rest are limited for each kind."""
+    """List the project's constraints (things that a plan must keep working) with those relevant to the change first.
+
+    The rest are limited for each kind.
+    """
     chosen = _relevant_constraints(profile, change)[:_MAX_RELEVANT_CONSTRAINTS]
     for constraint in chosen:
         constraint.relevant = True
@@ -209,7 +216,9 @@ def _choose_constraints(profile: Profile, change: ChangeScope) -> list[Constrain
 
 
 def _relevant_constraints(profile: Profile, change: ChangeScope) -> list[Constraint]:
-    """Pick the constraints that the change meets: migrations, generated files, pinned packages and runtime versions."""
+    """Pick the constraints (things that a plan must keep working) that the change meets: migrations, generated files,
+    pinned packages and runtime versions.
+    """
     by_kind: dict[str, list[Constraint]] = defaultdict(list)
     for constraint in profile.constraints:
         by_kind[constraint.kind].append(constraint)
@@ -316,7 +325,8 @@ def facts_from(
     evidence_log: EvidenceLog,
     new_files: Sequence[NewFile] = (),
 ) -> ProjectFacts:
-    """Assemble the project's facts for one request: its stack, and the commands, constraints and libraries that apply.
+    """Assemble the project's facts for one request: its stack, and the commands, constraints (things that a plan must
+    keep working) and libraries that apply.
 
     This also sets `generated_by` on the generated ones among `files`, and the `command` of each new migration.
     """

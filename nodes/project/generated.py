@@ -127,7 +127,9 @@ def _files_to_check(files: ProjectFiles, flagged_by_index: set[str], likely_by_p
 def _describe_output(
     files: ProjectFiles, output: _ToolOutput, tasks: list[Task], classifier: CommandClassifier
 ) -> GeneratedOutput:
-    """Describe one generator's files as a constraint, with the command that regenerates them."""
+    """Describe one generator's files as a constraint (something that a plan must keep working), with the command that
+    regenerates them.
+    """
     first = next(iter(output.lines))
     evidence = files.cite(first, output.lines[first])
     if task := _generating_task(output, first, tasks, classifier):

@@ -43,7 +43,9 @@ class GeneratedOutput(BaseModel):
 
 
 class Profile(BaseModel):
-    """A project's stack, commands and constraints, with the evidence for them and the files that they came from."""
+    """A project's stack, commands and constraints (things that a plan must keep working), with the evidence for them
+    and the files that they came from.
+    """
 
     format: int = FORMAT
     fingerprint: str = ""

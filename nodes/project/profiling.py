@@ -88,7 +88,9 @@ def _read_profile(repository: Repository, generated_paths: list[str]) -> Profile
 
 
 def _pinned_packages(files: ProjectFiles, inventory: Inventory) -> dict[str, Constraint]:
-    """Return a constraint for each dependency that a manifest pins to an exact version, by package name."""
+    """Return a constraint (something that a plan must keep working) for each dependency that a manifest pins to an
+    exact version, by package name.
+    """
     pins: dict[str, Constraint] = {}
     for manifest in inventory.product_manifests():
         for entry in manifest.dependencies:

@@ -20,7 +20,7 @@ _IMAGE = re.compile(r"""^[ \t]++image:[ \t]*+["']?(?:\$\{\w++:?-)?([^\s"'#]++)""
 
 
 def product_files(files: ProjectFiles, *patterns: str) -> list[str]:
-    """Return the files with such names that belong to the product, and not to its tests or examples.
+    """Return up to `_MAX_FILES` files with such names that belong to the product, and not to its tests or examples.
 
     A pattern may name the folder too, as in `settings/*.py`.
     """

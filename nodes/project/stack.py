@@ -224,7 +224,7 @@ class _RuntimeMention(NamedTuple):
 
 def find_runtimes(files: ProjectFiles, inventory: Inventory) -> tuple[list[Runtime], list[Constraint]]:
     """Return the versions of Python, Node and so on that the project asks for, both as stack entries and as
-    constraints.
+    constraints (things that a plan must keep working).
     """
     runtimes = []
     constraints = []

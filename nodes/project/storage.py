@@ -99,7 +99,9 @@ def list_databases(files: ProjectFiles, detected: TechnologyMatches, schema: Sch
 
 
 def storage_constraints(files: ProjectFiles, schema: Schema | None) -> list[Constraint]:
-    """Return constraints that say where the database schema is defined and where its migrations are."""
+    """Return constraints (things that a plan must keep working) that say where the database schema is defined and where
+    its migrations are.
+    """
     migrations = _migration_folders(files) or _appended_migrations(files) or _hand_written_tables(files, schema)
     if not schema:
         return migrations
@@ -115,7 +117,9 @@ def storage_constraints(files: ProjectFiles, schema: Schema | None) -> list[Cons
 
 
 def _migration_folders(files: ProjectFiles) -> list[Constraint]:
-    """Return a constraint for each folder of numbered database migrations, the largest first."""
+    """Return a constraint (something that a plan must keep working) for each folder of numbered database migrations,
+    the largest first.
+    """
     folders: dict[str, list[str]] = {}
     for path in filter(_MAY_BE_A_MIGRATION.search, files.repository.paths):
         match = _MIGRATION.fullmatch(path[-_MAX_PATH_CHARS:])
@@ -133,7 +137,9 @@ def _migration_folders(files: ProjectFiles) -> list[Constraint]:
 
 
 def _appended_migrations(files: ProjectFiles) -> list[Constraint]:
-    """Return a constraint for a single source file that holds all the migrations, if the project has one."""
+    """Return a constraint (something that a plan must keep working) for a single source file that holds all the
+    migrations, if the project has one.
+    """
     for path in product_files(files, "migrations.*", "migrate.*", "migration.*"):
         lines = [
             line for line, _ in matches_outside_comments(files, path, re.compile(r"(?i)\b(?:alter|create) table\b"))
@@ -144,7 +150,9 @@ def _appended_migrations(files: ProjectFiles) -> list[Constraint]:
 
 
 def _hand_written_tables(files: ProjectFiles, schema: Schema | None) -> list[Constraint]:
-    """Return a constraint for SQL scripts that create the tables, in a project that also defines them with an ORM."""
+    """Return a constraint (something that a plan must keep working) for SQL scripts that create the tables, in a
+    project that also defines them with an ORM.
+    """
     scripts = find_schema(files, []) if schema and schema.orm else None
     if not scripts:
         return []
@@ -155,7 +163,7 @@ def _hand_written_tables(files: ProjectFiles, schema: Schema | None) -> list[Con
 def _migrations_constraint(
     subject: str, finding: ConstraintFinding, paths: list[str], evidence: list[str]
 ) -> Constraint:
-    """Build a constraint that says where database migrations go."""
+    """Build a constraint (something that a plan must keep working) that says where database migrations go."""
     return Constraint(
         kind="migrations", subject=subject, finding=finding, paths=paths, environment="database", evidence=evidence
     )

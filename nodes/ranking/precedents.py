@@ -53,7 +53,7 @@ class LikelyChange(NamedTuple):
     has_sibling: bool
     added_a_sibling: Sequence[Commit]
     added_to_its_family: Sequence[Commit]
-    """The commits that added a file of a sibling's family, newest first."""
+    """The commits that added a file of the same kind as the thing to copy, newest first."""
 
 
 class Similarity(NamedTuple):
@@ -148,7 +148,7 @@ def _similar_by_files(
 ) -> dict[int, Similarity]:
     """Pick up to three earlier commits whose files are most like those that the change will edit, by id and best first.
 
-    Commits that added a sibling (the existing thing to copy) or a file of its family come first. Without a sibling, the
+    Commits that added a sibling (the existing thing to copy) or a file of its kind come first. Without a sibling, the
     likely files are too uncertain for any commit to be called a checklist.
     """
     probabilities = likely.probabilities

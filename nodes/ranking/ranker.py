@@ -102,7 +102,7 @@ def rank(query: Query, repository: IndexedRepository, shortlist: Sequence[str] =
 
     @cache
     def fixed_features(path: str) -> Features:
-        """Return a file's features that are the same in every round: its sort, its age and the request's."""
+        """Return a file's features that are the same in every round: its sort, its age in commits and the request's."""
         return (
             file_features(repository.ranked_by_path[path], query)
             | age_features(repository.ranked_by_path[path], history)

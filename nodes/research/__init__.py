@@ -1,4 +1,4 @@
-"""Research outside the repository: whether to do it, on which topics, and in which sources.
+"""Research outside the repository: whether to do it, on which topics (questions), and in which sources.
 
 `decision` decides whether, `topics` makes the questions, `assignment` gives each to an agent, and `researcher`
 searches. The sources are in `web`, `tools` and `nodes.packages`, and `outside` opens those of `web` and `tools`.

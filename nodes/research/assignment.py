@@ -1,8 +1,9 @@
-"""Giving each topic to a worker who has a source for it, and deferring the rest."""
+"""Giving each topic (one research question) to a worker who has a source for it, and deferring the rest."""
 
 from collections.abc import Sequence
 
 from configs.agents import Agent, AgentSet
+from configs.search_providers import how_to_set_up
 from configs.settings import Settings
 from nodes.common.words import terms
 from nodes.passages.source import Source
@@ -14,13 +15,13 @@ _MAX_NAMED_LIBRARIES = 10
 
 ADD_WEB = "add --web"
 GO_ONLINE = "run without --offline"
-_SET_UP_SEARCH = "set SEARXNG_URL, TAVILY_API_KEY, BRAVE_API_KEY or EXA_API_KEY"
 
 
 def assign_topics(
     topics: list[Topic], sources: Sequence[Source], agents: AgentSet, settings: Settings
 ) -> tuple[list[Topic], list[TopicResult]]:
-    """Give each topic to a worker agent. Return all topics, and a `deferred` result for each that will not run.
+    """Give each topic (one research question) to a worker agent. Return all topics, and a `deferred` result for each
+    that will not run.
 
     A topic is deferred if no worker has a source for it, or if it is past the number of topics that may run.
     """
@@ -64,8 +65,8 @@ def _shared_word_count(topic: Topic, source: Source) -> int:
 
 
 def _worker_for(topic: Topic, sources: Sequence[Source], agents: AgentSet) -> Agent | None:
-    """Choose the agent for a topic: the one that it names if that has a source for it, or else one with the best
-    source.
+    """Choose the agent for a topic (one research question): the one that it names if that has a source for it, or else
+    one with the best source.
     """
     if topic.kind == "stack_specific" or topic.worker != GENERAL_WORKER:
         named = agents.worker_for(topic.worker)
@@ -80,14 +81,14 @@ def _worker_for(topic: Topic, sources: Sequence[Source], agents: AgentSet) -> Ag
 
 
 def waits_for_network(topic: Topic, sources: Sequence[Source], settings: Settings) -> bool:
-    """Tell whether `--offline` is why no source serves the topic."""
+    """Tell whether `--offline` is why no source serves the topic (one research question)."""
     if topic.package and "packages" not in settings.options.allowed_sources:
         return False
     return settings.options.offline and not any(source.serves(topic) for source in sources)
 
 
 def _advice_for_deferred(topic: Topic, sources: Sequence[Source], settings: Settings) -> str:
-    """Say which flag or setting would give this topic a source to research it in."""
+    """Say which flag or setting would give this topic (one research question) a source to research it in."""
     options = settings.options
     if any(source.serves(topic) for source in sources):
         return "no worker in agents.json has a tool for it"
@@ -96,7 +97,7 @@ def _advice_for_deferred(topic: Topic, sources: Sequence[Source], settings: Sett
     if waits_for_network(topic, sources, settings):
         return GO_ONLINE
     if "search" in options.allowed_sources:
-        return _SET_UP_SEARCH
+        return how_to_set_up()
     if options.ask:
-        return f"name a library with --library, put a tool in tools.json, or {ADD_WEB} and {_SET_UP_SEARCH}"
+        return f"name a library with --library, put a tool in tools.json, or {ADD_WEB} and {how_to_set_up()}"
     return ADD_WEB

@@ -1,4 +1,4 @@
-"""What a topic's answer depends on, and moving answers in and out of the cache."""
+"""What a research topic's answer depends on, and moving answers in and out of the cache."""
 
 import asyncio
 import hashlib
@@ -60,8 +60,9 @@ async def load_cached_result(
 
 
 async def _sources_confirm(cached: CachedTopic, topic: Topic, sources: Sequence[Source], local: set[str]) -> bool:
-    """Check an unsigned cache entry by finding each of its quotes again at its source. A check that cannot be made
-    fails.
+    """Check a cache entry that lacks this user's signature, by finding each of its quotes again at its source.
+
+    A cache may come with a repository, so anyone could have written such an entry. A check that cannot be made fails.
 
     `local` has the keys of the quotes from the repository, which were checked already.
     """

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from configs.agents import load_agents
+from configs.search_providers import how_to_set_up
 from configs.settings import Settings
 from configs.tools import ApiKeys, ToolSet, load_tools
 from configs.user_files import user_config_folder
@@ -20,7 +21,7 @@ from nodes.research.web import advisories
 from nodes.research.web.advisories import Advisories
 from nodes.research.web.fetch import DocsSiteReader, DocsUrl, WebFetch
 from nodes.research.web.pages import PageFetcher, urls_in
-from nodes.research.web.search import WebSearch, configured_providers, how_to_set_up
+from nodes.research.web.search import WebSearch, configured_providers
 
 _RENAMED = {"mcp__exa__get_code_context_exa": "mcp__exa__web_search_exa"}
 

@@ -1,4 +1,6 @@
-"""The research on one topic, within its agent's tools and budget, and the way of doing it without a model."""
+"""The research on one topic (one question), within its agent's tools and budget, and the way of doing it without a
+model.
+"""
 
 import asyncio
 import logging
@@ -35,7 +37,10 @@ class ResearchBudget:
 
 
 class TopicResearch:
-    """One agent's research on one topic. All searches go through it, so it enforces the agent's tools and budget."""
+    """One agent's research on one topic (one question).
+
+    All searches go through it, so it enforces the agent's tools and budget.
+    """
 
     def __init__(
         self, topic: Topic, agent: Agent, sources: Sequence[Source], budget: ResearchBudget, evidence_log: EvidenceLog
@@ -57,12 +62,12 @@ class TopicResearch:
 
     @property
     def seconds_left(self) -> float:
-        """The time that remains of the topic's budget."""
+        """The time that remains of the research topic's budget."""
         return self._budget.seconds - (time.monotonic() - self._started)
 
     @property
     def queries_left(self) -> int:
-        """The number of queries that remain of the topic's budget."""
+        """The number of queries that remain of the research topic's budget."""
         return self._budget.queries - len(self.queries)
 
     def has_asked(self, source: Source, query: str) -> bool:
@@ -91,19 +96,19 @@ class TopicResearch:
         )
 
     def fail(self, cause: str) -> None:
-        """Record a failure, which will mark the topic's result as partial or failed."""
+        """Record a failure, which will mark the research topic's result as partial or failed."""
         self.note(f"failed: {cause}")
         self.failures.append(mask(cause))
 
     def note(self, line: str) -> None:
-        """Add a line, with secrets masked, to the topic's log and to the debug log."""
+        """Add a line, with secrets masked, to the research topic's log and to the debug log."""
         self.trail.append(mask(line))
         logger.debug(
             "%s on %s: %s", self.agent.name, self.topic.package or self.topic.subject or "a question", mask(line)
         )
 
     async def conclude(self, work: Coroutine[Any, Any, list[Finding]], so_far: Sequence[Finding] = ()) -> TopicResult:
-        """Await `work` within the topic's time, and return the topic's result.
+        """Await `work` within the research topic's time, and return the topic's result.
 
         An error or a time-out fails only this topic, whose result then has the findings in `so_far`.
         """
@@ -123,8 +128,8 @@ class TopicResearch:
         return self._result(list(so_far))
 
     def _result(self, findings: list[Finding]) -> TopicResult:
-        """Build the topic's result, with a status of answered, gap (nothing found), failed, or deferred (no source
-        available).
+        """Build the research topic's result, with a status of answered, gap (nothing found), failed, or deferred (no
+        source available).
         """
         earlier_ms = self.topic.duration_ms if isinstance(self.topic, TopicResult) else 0
         result = TopicResult(
@@ -201,9 +206,9 @@ async def _quote_is_genuine(source: Source, passage: Passage) -> bool:
     return verify(passage.evidence, await source.text_at(passage.evidence)).status == "holds"
 
 
-async def research_by_rules(topic_research: TopicResearch) -> list[Finding]:
-    """Research a topic without a model: ask each source in turn until one has passages, and add advisories and linked
-    pages.
+async def research_without_model(topic_research: TopicResearch) -> list[Finding]:
+    """Research a topic (one question) without a model: ask each source in turn until one has passages, and add
+    advisories and linked pages.
     """
     passages: list[Passage] = []
     extra: list[Passage] = []

@@ -66,11 +66,13 @@ class LibraryTopics:
         self.report = report or ScoutReport()
 
     def given(self, libraries: list[str]) -> list[Topic]:
-        """Make a topic for each value of `--library`."""
+        """Make a topic (one research question) for each value of `--library`."""
         return [self._topic_for_option(parse_library(text)) for text in libraries]
 
     def upgrades(self, upgrades: list[Upgrade]) -> list[Topic]:
-        """Make a topic for each of the request's upgrades that names a dependency of the project."""
+        """Make a topic (one research question) for each of the request's upgrades that names a dependency of the
+        project.
+        """
         return [
             self._upgrade_topic(dependency, upgrade.to_version)
             for upgrade in upgrades
@@ -79,7 +81,9 @@ class LibraryTopics:
         ]
 
     def named(self, text: str) -> list[Topic]:
-        """Make a topic for each library that the request's text names, or that its stack trace runs through."""
+        """Make a topic (one research question) for each library that the request's text names, or that its stack trace
+        runs through.
+        """
         named_dependencies = [(use.ecosystem, use.package) for use in self.report.libraries if use.named]
         topics = [self.about(ecosystem, package, "the request names it") for ecosystem, package in named_dependencies]
         taken = {package.lower() for _, package in named_dependencies}
@@ -135,14 +139,18 @@ class LibraryTopics:
         ]
 
     def nearby(self, *, with_the_framework: bool) -> list[Topic]:
-        """Make topics for the libraries that the code to be changed uses, though the request does not name them."""
+        """Make topics (research questions) for the libraries that the code to be changed uses, though the request does
+        not name them.
+        """
         imported = [use for use in self.report.libraries if not use.named and self._is_at_the_change(use)]
         topics = [self.about(use.ecosystem, use.package, "the top files import it") for use in imported]
         chosen = topics[:1] + (self.main_framework() if with_the_framework else []) + topics[1:MAX_IMPLIED_LIBRARIES]
         return [topic.model_copy(update={"addressed": False}) for topic in chosen if topic.purpose == "usage"]
 
     def main_framework(self) -> list[Topic]:
-        """Make a topic for the project's main framework in the ecosystem of the top-ranked file, if there is one."""
+        """Make a topic (one research question) for the project's main framework in the ecosystem of the top-ranked
+        file, if there is one.
+        """
         top_ecosystem = ecosystem_of(self.report.files[0].path) if self.report.files else None
         frameworks = [
             (entry.ecosystem, entry.package)
@@ -167,7 +175,9 @@ class LibraryTopics:
         return False
 
     def about(self, ecosystem: Ecosystem, package: str, reason: str) -> Topic:
-        """Make the topic for one package: on its usage if the project has it, and otherwise on adopting it."""
+        """Make the topic (one research question) for one package: on its usage if the project has it, and otherwise on
+        adopting it.
+        """
         if dependency := self._find_dependency(ecosystem, package):
             return self._usage_topic(dependency, reason)
         purpose = "adoption" if self.repository else "usage"
@@ -182,7 +192,7 @@ class LibraryTopics:
         )
 
     def _topic_for_option(self, wanted: WantedLibrary) -> Topic:
-        """Make the topic for one `--library`, guessing its ecosystem if that was not given."""
+        """Make the topic (one research question) for one `--library`, guessing its ecosystem if that was not given."""
         dependency = self._find_dependency(wanted.ecosystem, wanted.name)
         if dependency and wanted.version in (None, dependency.version):
             return self._usage_topic(dependency, "--library")
@@ -212,7 +222,7 @@ class LibraryTopics:
         return topic.model_copy(update={"version": wanted.version, "locked": is_exact and not self.repository})
 
     def _usage_topic(self, dependency: Dependency, reason: str) -> Topic:
-        """Make the topic on how to use a dependency, at the project's version of it."""
+        """Make the topic (one research question) on how to use a dependency, at the project's version of it."""
         return Topic(
             question=self.question,
             kind="docs",
@@ -226,7 +236,7 @@ class LibraryTopics:
         )
 
     def _upgrade_topic(self, dependency: Dependency, target: str | None) -> Topic:
-        """Make the topic on upgrading a dependency from the project's version to `target`."""
+        """Make the topic (one research question) on upgrading a dependency from the project's version to `target`."""
         changes = {"purpose": "upgrade", "version": target, "locked": False, "current_version": dependency.version}
         return self._usage_topic(dependency, "the request upgrades it").model_copy(update=changes)
 
@@ -300,7 +310,9 @@ def split_question(request: Request) -> list[Topic]:
 
 
 def topics_for_question(request: Request, libraries: list[str], parts: list[Topic]) -> list[Topic]:
-    """Make the topics for `blueprint ask`: one for each `--library`, and each part put to the libraries it names."""
+    """Make the topics (research questions) for `blueprint ask`: one for each `--library`, and each part put to the
+    libraries it names.
+    """
     topics = LibraryTopics(question_of(request), None, None).given(libraries)
     given = {(topic.package or "").lower() for topic in topics}
     for part in parts:
@@ -322,7 +334,7 @@ def topics_for_change(
     *,
     is_cautious: bool = False,
 ) -> list[Topic]:
-    """Make all research topics for a change request, most relevant first and without duplicates.
+    """Make all research topics (questions) for a change request, most relevant first and without duplicates.
 
     With `is_cautious`, the main framework is researched even if the change does not plainly use it.
     """
@@ -373,7 +385,7 @@ def _follow_up_topics(
     chosen = (
         topics.named_in(question) or unnamed or topics.main_framework() or [Topic(question=question, kind="question")]
     )
-    return [topic.model_copy(update={"reason": "the reader asked", "addressed": True}) for topic in chosen]
+    return [topic.model_copy(update={"reason": "the agent asked", "addressed": True}) for topic in chosen]
 
 
 def _narrow_to_its_clauses(named: list[Topic], topic: Topic) -> Topic:
@@ -382,7 +394,7 @@ def _narrow_to_its_clauses(named: list[Topic], topic: Topic) -> Topic:
     """
 
     def names_library(clause: str, library_topic: Topic) -> bool:
-        """Tell whether the clause names the topic's package, by a part of its name or by its product name."""
+        """Tell whether the clause names the research topic's package, by a part of its name or by its product name."""
         package = library_topic.package or ""
         spellings = [re.split(r"[/:]", package)[-1], package.partition("-")[0]]
         return any(mentions(clause, spelling) for spelling in spellings) or any(
@@ -401,7 +413,9 @@ def _narrow_to_its_clauses(named: list[Topic], topic: Topic) -> Topic:
 
 
 def _linked_page_topics(request: Request, question: str) -> list[Topic]:
-    """Make one topic for the first few pages that the request links to, or none if it has no link."""
+    """Make one topic (one research question) for the first few pages that the request links to, or none if it has no
+    link.
+    """
     urls = request.urls[:3]
     text = " ".join([question, *(url for url in urls if url not in question)])
     return (
@@ -412,7 +426,9 @@ def _linked_page_topics(request: Request, question: str) -> list[Topic]:
 def _unfamiliar_technology_topics(
     report: ScoutReport | None, library_topics: LibraryTopics, taken: set[tuple[object, object]]
 ) -> list[Topic]:
-    """Make a topic for each unfamiliar technology that the repository search noted, except the libraries in `taken`."""
+    """Make a topic (one research question) for each unfamiliar technology that the repository search noted, except the
+    libraries in `taken`.
+    """
     topics = []
     for unknown in report.research_needed if report else []:
         if not (unknown.ecosystem and unknown.package):
@@ -439,7 +455,7 @@ def _hook_topics(toolbox: Toolbox, question: str) -> list[Topic]:
 
 
 def _best_practices_topic(request: Request, report: ScoutReport | None) -> Topic:
-    """Make the topic on how others solve this with the project's main framework or language."""
+    """Make the topic (one research question) on how others solve this with the project's main framework or language."""
     stack = report.stack if report else None
     names = [*(entry.name for entry in stack.frameworks), *(entry.name for entry in stack.languages)] if stack else []
     question = f"Best practices{f' with {names[0]}' if names else ''}: {URL.sub('', request.title)[:200].strip()}"
@@ -447,7 +463,7 @@ def _best_practices_topic(request: Request, report: ScoutReport | None) -> Topic
 
 
 def _without_duplicates(topics: list[Topic]) -> list[Topic]:
-    """Keep the first topic with each id, in order."""
+    """Keep the first topic (one research question) with each id, in order."""
     distinct: dict[str, Topic] = {}
     for topic in topics:
         distinct.setdefault(topic.id, topic)

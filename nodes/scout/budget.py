@@ -10,7 +10,7 @@ from state.scout import BudgetUsage
 _REASON_FOR_LIMIT = {
     "max_searches": "the budget of searches is spent",
     "max_files_to_read": "the budget of files to read is spent",
-    "max_depth": "the budget of hops is spent",
+    "max_depth": "the budget of steps along calls and imports is spent",
     "max_files_analyzed": "`scout.max_files_analyzed` is reached",
     "characters": "the budget of characters is spent",
     "chunks": "the budget of chunks is spent",

@@ -1,4 +1,6 @@
-"""Apply a task file (`--task`, in the format of the Gem agents): a shortlist, files to trust, and more terms."""
+"""Apply a task file (`--task`, in the format of the Gem team of coding agents): a shortlist, files to trust, and more
+terms.
+"""
 
 import re
 from dataclasses import dataclass, field

@@ -82,7 +82,7 @@ def storable_flags(flags: Options) -> Options:
 
 
 def clean_hints(name: str, hints: list[str]) -> list[str]:
-    """Mask a reader's `terms`, `like` or `questions`, and put each on one line. Blanks and repeats are left out."""
+    """Mask an agent's `terms`, `like` or `questions`, and put each on one line. Blanks and repeats are left out."""
     if len(hints) > HINT_COUNT_LIMIT or any(len(hint) > HINT_LENGTH_LIMIT for hint in hints):
         raise InputError(f"`{name}` takes at most {HINT_COUNT_LIMIT} entries of {HINT_LENGTH_LIMIT} characters each")
     lines = (" ".join(mask(hint.encode("utf-8", "replace").decode().replace("\0", "")).split()) for hint in hints)

@@ -63,7 +63,7 @@ def survey(
     """Read the repository for a request, and report the files, history, stack and rules that matter to it.
 
     The index is kept in `folder`. `reading` is what an agent or a model has concluded so far. If the request is limited
-    to a folder, files and matches come from there alone, while the stack and the rules are the whole project's.
+    to a folder, files and matches come from there alone, while the stack and team's rules are the whole project's.
     """
     started = time.monotonic()
     options = settings.options
@@ -75,7 +75,7 @@ def survey(
     whole = _whole_repository(repository)
     task = read_task(options, scoped, evidence_log)
 
-    # The hints of the flags, the reader and the task file all count alike.
+    # The hints of the flags, the agent and the task file all count alike.
     reading = reading or AgentChoices()
     hint_terms = [*options.terms, *reading.terms, *task.extra_terms]
     like = list(dict.fromkeys([*reading.like, *options.like]))
@@ -189,7 +189,7 @@ class _ReportBuilder:
         answer = answer_request(report, context, self._task)
         self._task.verify(context.repository, context.budget)
         add_named_tests(report.files, context.code)
-        # A change request gets one hop in any mode; a question only in the mode that maps relationships.
+        # A change request follows one call or import in any mode; a question only in the mode that maps them.
         if not context.question.is_question or report.mode == "deep":
             callees = add_neighbours(
                 report.files, context.code, context.repository, context.budget, context.evidence_log
@@ -266,7 +266,7 @@ def _report_gaps(report: ScoutReport, context: ScoutContext, unreached: list[str
         cause = budget.cut_short or "past the budget for close reading"
         evidence_log.record_not_covered(f"close reading of {counted(len(unreached), 'file')} in {folders} ({cause})")
     elif budget.cut_short and not budget.is_cut_reported:
-        evidence_log.record_not_covered(f"further searches and hops ({budget.cut_short})")
+        evidence_log.record_not_covered(f"further searches, calls and imports ({budget.cut_short})")
     within = tuple(f"{folder}/" for folder in repository.scope)
     unreadable = [f"{folder.rstrip('/')}/" for folder in repository.listing.unreadable_folders]
     unreadable = [

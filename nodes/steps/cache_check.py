@@ -11,7 +11,9 @@ from state.run import RunState
 
 
 async def cache_check(state: RunState) -> Update:
-    """Answer the planned topics from the cache where possible, and list the rest as pending research."""
+    """Answer the planned topics (research questions) from the cache where possible, and list the rest as pending
+    research.
+    """
     async with step_context("cache_check", state) as context:
         sources = await context.services.sources(state.scout) if state.topics else []
         keys = {topic.id: cache_key(topic, context.services.settings_hash, state.scout) for topic in state.topics}
@@ -29,7 +31,9 @@ async def cache_check(state: RunState) -> Update:
 
 
 def _needs_research(state: RunState, topic: Topic) -> bool:
-    """Tell whether a topic has no result yet, or only a failed or incomplete one from an earlier attempt."""
+    """Tell whether a topic (one research question) has no result yet, or only a failed or incomplete one from an
+    earlier attempt.
+    """
     result = state.results.get(topic.id)
     return not result or result.status == "failed" or state.was_partial("research", topic.id)
 
@@ -37,7 +41,10 @@ def _needs_research(state: RunState, topic: Topic) -> bool:
 async def _cached_results(
     context: StepContext, topics: list[Topic], keys: dict[str, str], sources: list[Source]
 ) -> dict[str, TopicResult]:
-    """Return the cached results that are still valid, by topic id. `keys` has each topic's cache key."""
+    """Return the cached results that are still valid, by the id of the topic (one research question).
+
+    `keys` has each topic's cache key.
+    """
     settings = context.services.settings
     if not topics or not settings.research.cache.enabled or settings.options.fresh:
         return {}

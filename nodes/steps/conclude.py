@@ -17,7 +17,8 @@ async def conclude(state: RunState) -> Update:
 
 
 def _apply_conclusion(state: RunState, context: StepContext) -> Update:
-    """Keep the parts of a conclusion that the code supports, and return the state update.
+    """Keep the parts of an agent's conclusion (its claims, files and questions) that the code supports, and return the
+    state update.
 
     If that changes the suggested files or names, the repository is searched again with them. A name given as similar to
     the change (`like`) is rejected if the search cannot find it.

@@ -28,7 +28,7 @@ class StepContext:
     step: str
     services: Services
     part: object = ""
-    """A topic's id or a round's number, which keeps apart the notes of a step that runs more than once."""
+    """A research topic's id or a round's number, which keeps apart the notes of a step that runs more than once."""
 
     topic: str = ""
     evidence_log: EvidenceLog = field(default_factory=EvidenceLog)

@@ -45,7 +45,7 @@ async def decide(state: RunState, runtime: Runtime[Options]) -> Update:
         for warning in (*intake.warnings, *context.services.agents.warnings):
             context.evidence_log.warn(warning)
         if options.model and options.offline:
-            context.evidence_log.warn(f"The run is offline, so the rules stand in for {options.model}.")
+            context.evidence_log.warn(f"The run is offline, so the built-in logic stands in for {options.model}.")
         summary = (
             f"skipped: {initial.skipped_because}" if initial.skipped_because else f"{initial.signals.topic_risk} risk"
         )

@@ -17,7 +17,7 @@ from state.run import RunState
 
 
 async def plan(state: RunState) -> Update:
-    """Decide whether to research outside the repository, and if so plan the topics."""
+    """Decide whether to research outside the repository, and if so plan the topics (questions)."""
     async with step_context("plan", state) as context:
         decision, reason = await asyncio.to_thread(_research_decision, state)
         topics, deferred = await _plan_topics(state, context) if decision == "RUN_EXTERNAL" else ([], [])
@@ -39,7 +39,10 @@ def _research_decision(state: RunState) -> tuple[Decision, str]:
 
 
 async def _plan_topics(state: RunState, context: StepContext) -> tuple[list[Topic], list[TopicResult]]:
-    """Choose the research topics and give each an agent. Returns them, and a result for each one that is deferred."""
+    """Choose the research topics (questions) and give each an agent.
+
+    Returns them, and a result for each one that is deferred.
+    """
     services = context.services
     sources = await services.sources(state.scout)
     services.report_source_problems(context.evidence_log)

@@ -7,7 +7,7 @@ from state.run import RunState
 
 
 async def read(state: RunState) -> Update:
-    """Give the model one turn to explore the repository: it makes more lookups, or gives its conclusion.
+    """Give the model one turn to explore the repository: it makes more lookups, or gives its final account of the code.
 
     Each turn is a step of its own, and so a checkpoint, so that a resumed run pays for none twice.
     """

@@ -9,7 +9,9 @@ from state.run import RunState
 
 
 async def refine(state: RunState) -> Update:
-    """Rework, in parallel, each topic that the critic objected to, and note whether the critic should look again."""
+    """Rework, in parallel, each topic (one research question) that the critic objected to, and note whether the critic
+    should look again.
+    """
     async with step_context("refine", state, state.review.rounds) as context:
         objected_topics = {objection.topic for objection in state.review.open}
         before = [result for result in state.research if result.id in objected_topics]
@@ -25,7 +27,9 @@ async def refine(state: RunState) -> Update:
 
 
 async def _refine_topic(state: RunState, context: StepContext, result: TopicResult) -> TopicResult:
-    """Have the refiner agent address the objections to one topic, and return the topic's new result."""
+    """Have the refiner agent address the objections to one topic (one research question), and return the topic's new
+    result.
+    """
     services = context.services
     objections = [objection for objection in state.review.open if objection.topic == result.id]
     sources = await services.sources(state.scout)

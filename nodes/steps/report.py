@@ -61,7 +61,7 @@ def _cacheable_topics(state: RunState) -> dict[str, CachedTopic]:
     """Return, by cache key, the new results whose research was complete and to which the critic has no objection."""
     if any(notes.shortfalls for key, notes in state.notes.items() if key.startswith(("plan", "critic", "refine"))):
         return {}
-    # A cached topic is not reviewed again, so one whose review fell back to the rules would lose the warning.
+    # A cached topic is not reviewed again, so one whose review fell back to the built-in logic would lose the warning.
     if any(notes.warnings for key, notes in state.notes.items() if key.startswith(("critic", "refine"))):
         return {}
     objected_topics = {objection.topic for objection in state.review.open}

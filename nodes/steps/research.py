@@ -13,7 +13,10 @@ _MAX_LABEL_CHARS = 60
 
 
 async def research(state: Assignment) -> Update:
-    """Research one topic, once a researcher slot is free, and keep a log of it. Each topic is a parallel branch."""
+    """Research one topic (one question), once a researcher slot is free, and keep a log of it.
+
+    Each topic is a parallel branch.
+    """
     assignment = Assignment.model_validate(state)
     topic = assignment.topic
     label = one_line(": ".join(filter(None, [topic.package, topic.subject])) or topic.question, _MAX_LABEL_CHARS)

@@ -79,7 +79,9 @@ class Services:
 
     @property
     def max_parallel_researchers(self) -> int:
-        """Return how many topics may be researched at once, by both the settings and the agents file."""
+        """Return how many topics (research questions) may be researched at once, by both the settings and the agents
+        file.
+        """
         limit = self.settings.research.researcher.max_researchers_parallel
         return min(limit, self.agents.worker_count or limit) if self.agents.enable_parallel_workers else 1
 
@@ -95,7 +97,7 @@ class Services:
     def start_inquiry(
         self, topic: Topic, agent: Agent, sources: list[Source], evidence_log: EvidenceLog
     ) -> TopicResearch:
-        """Set up an agent's research on one topic, with a budget of queries and of time that starts now."""
+        """Set up an agent's research on one topic (a question), with a budget of queries and time that starts now."""
         limits = self.settings.research.researcher
         seconds = self.time_left(limits.timeout_seconds)
         limit_name = "--time-limit" if seconds < limits.timeout_seconds else f"its {limits.timeout_seconds:g} s"
@@ -104,7 +106,7 @@ class Services:
         )
 
     def open_cache(self, evidence_log: EvidenceLog) -> ResearchCache:
-        """Open the cache of researched topics. Its warnings go to `evidence_log`."""
+        """Open the cache of researched topics (questions). Its warnings go to `evidence_log`."""
         return ResearchCache(self.state_paths.cache, self.settings.research.cache, evidence_log.warn)
 
     @contextmanager

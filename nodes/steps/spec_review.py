@@ -1,9 +1,12 @@
-"""The `spec_review` step."""
+"""The `spec_review` step, which checks the request for omissions and open questions.
+
+It is no part of `blueprint review`.
+"""
 
 import asyncio
 
 from nodes.common.wording import counted
-from nodes.critique.checklists import MAX_ITEMS_BY_KIND, review_spec
+from nodes.critique.checklists import MAX_ITEMS_BY_KIND, find_request_omissions
 from nodes.critique.critic import without_disqualified
 from nodes.steps.context import StepContext, Update, step_context
 from state.research import SpecFindings
@@ -24,7 +27,7 @@ async def spec_review(state: RunState) -> Update:
         state.evidence = state.evidence | context.evidence_log.evidence
         findings = state.spec_findings
         if not state.settings.options.ask:
-            findings = await judgement.review_spec(state, findings, context.evidence_log)
+            findings = await judgement.find_request_omissions(state, findings, context.evidence_log)
         answer = [] if state.verified.claims else await judgement.answer(state, context.evidence_log)
         model_sentences = [*answer, *(item for _, items in findings for item in items if item.by_reader)]
         if unsupported := await judgement.unsupported_sentences(
@@ -42,12 +45,17 @@ async def spec_review(state: RunState) -> Update:
 
 
 def _checklist_findings(state: RunState, context: StepContext) -> SpecFindings:
-    """Return what the built-in checklists find open in the request. Questions from the run's conclusion come first."""
+    """Return what the built-in checklists find open in the request.
+
+    Questions from an agent that read the code come first.
+    """
     repository = context.services.repository
     decided = state.settings.options.decided
     if not repository or not state.scout:
         return SpecFindings()
     with context.services.indexed_repository() as indexed:
-        findings = review_spec(state.parsed, indexed, state.scout, state.research, decided, context.evidence_log)
+        findings = find_request_omissions(
+            state.parsed, indexed, state.scout, state.research, decided, context.evidence_log
+        )
     findings.questions = [*state.verified.questions, *findings.questions][: MAX_ITEMS_BY_KIND["question"]]
     return findings

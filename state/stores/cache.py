@@ -33,7 +33,7 @@ def create_entries(database: Database) -> None:
 
 
 class CachedTopic(BaseModel):
-    """A topic's reviewed result and its quotes, as the cache stores them."""
+    """A research topic's reviewed result and its quotes, as the cache stores them."""
 
     result: TopicResult
     evidence: dict[str, Evidence]
@@ -48,7 +48,7 @@ class CachedTopic(BaseModel):
 
 @dataclass(frozen=True)
 class CacheEntry:
-    """A cached topic, with its age and its size in bytes."""
+    """A cached topic (one research question), with its age and its size in bytes."""
 
     topic: CachedTopic
     age_seconds: int
@@ -81,7 +81,9 @@ class ResearchCache:
         return self._run_transaction(work)
 
     def put(self, topics: Mapping[str, CachedTopic]) -> int:
-        """Sign and store each topic under its key, and return how many old entries were evicted."""
+        """Sign and store each topic (one research question) under its key, and return how many old entries were
+        evicted.
+        """
 
         def work(database: Database) -> int:
             """Replace each key's entry, unless the new one alone exceeds the size limit, and then evict."""

@@ -132,7 +132,7 @@ def test_the_loop_stalls_when_a_round_changes_nothing(review, never_satisfied):
         2,
         ["Say more."],
     )
-    assert "the review ended stalled, with 1 open objection" in brief.not_ready_because
+    assert "the critic ended stalled, with 1 open objection" in brief.not_ready_because
 
 
 def test_the_loop_is_capped_after_five_refinements_and_is_not_cached(review, never_satisfied, monkeypatch):

@@ -114,6 +114,7 @@ def mcp_command(**flags: Any) -> None:
     from nodes.repository.repository import find_root
 
     options = Options(**options_from(flags).model_dump(exclude_defaults=True))
+    # Called only for its error: a wrong --repo should stop the server now, and not fail every call later.
     find_root(Path(options.repo or ".").expanduser())
     # Not run_coroutine, which would wait for threads that a cancelled call has left behind.
     new_event_loop().run_until_complete(build_server(options).run_stdio_async())

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from configs.errors import InputError
+from nodes.briefs.formats import FORMATS
 
 if TYPE_CHECKING:
     from configs.options import Options
@@ -47,7 +48,7 @@ _FLAGS = {
         "--format",
         None,
         "What is printed. Default: markdown.",
-        type=_case_insensitive_choice("markdown", "json", "html", "recon", "gem", "research-result"),
+        type=_case_insensitive_choice(*FORMATS),
     ),
     "data_format": _value_option(
         "--format", None, "What is printed. Default: text.", type=_case_insensitive_choice("text", "json")
@@ -90,8 +91,10 @@ _FLAGS = {
     "paths": _value_option("--path", "DIR", "Scout only this folder; repeatable.", "paths", multiple=True),
     "max_searches": _value_option("--max-searches", "N", "The scout's budget of searches.", type=_COUNT),
     "max_files_to_read": _value_option("--max-files-to-read", "N", "The scout's budget of files.", type=_COUNT),
-    "max_depth": _value_option("--max-depth", "N", "The scout's budget of hops.", type=_COUNT),
-    "task": _value_option("--task", "FILE", "A Gem task; its objective is the request if none is given.", type=_FILE),
+    "max_depth": _value_option("--max-depth", "N", "The scout's budget of steps along calls and imports.", type=_COUNT),
+    "task": _value_option(
+        "--task", "FILE", "A task of the Gem coding agents; its objective is the default request.", type=_FILE
+    ),
     "semantic": _boolean_option("--semantic", "Rerank shortlists with a small local embedding model."),
     "sources": _value_option(
         "--sources", "LIST", "From packages, tools, docs, search, advisories. Default: packages,tools."

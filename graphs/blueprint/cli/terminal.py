@@ -24,7 +24,7 @@ _MAX_QUOTE_LINES = 6
 
 @contextmanager
 def live_progress() -> Iterator[Callable[[Progress], None]]:
-    """Show a line on stderr for each step and topic, with a spinner until it is done.
+    """Show a line on stderr for each step and topic (one research question), with a spinner until it is done.
 
     It yields the callback that updates the display.
     """

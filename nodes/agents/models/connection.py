@@ -129,7 +129,7 @@ class TokenBudget:
 DEFAULT_TIMEOUT = 120
 _TIMEOUTS_PER_CALL = 2.5  # A call may take this many HTTP time-outs, since its request is retried.
 _MAX_FAULTS_IN_A_ROW = 2
-# Time is kept back from the model, so that the rules can still finish the run.
+# Time is kept back from the model, so that the built-in logic can still finish the run.
 _RESERVED_TIME_SHARE = 0.2
 _MAX_RESERVED_SECONDS = 30
 # What servers add to a prompt: the chat template, and their own instructions on tools and on the reply's shape.

@@ -294,7 +294,7 @@ def _sources_in_maven_xml(files: ProjectFiles, path: str) -> Iterator[OtherSourc
     """
     text = _without_xml_comments(files.text(path))
     for published in _element_contents("distributionManagement", text):
-        # A project that is published to a private repository has its siblings there.
+        # A project that is published to a private repository has its related packages there.
         for group in (
             _element_contents("groupId", text)[:1] + _element_contents("groupId", _without_element("parent", text))[:1]
         ):

@@ -147,8 +147,8 @@ def _words_in_messages(terms: list[Term], repository: IndexedRepository) -> dict
 def _activity_signals(repository: IndexedRepository) -> Signals:
     """Measure how much each file, its folder and its language have been changed lately, whatever the request says.
 
-    A commit's weight decays with its age over three spans: about 4, 30 and 250 commits. `changed_with_additions` counts
-    only the commits that added a file.
+    A commit's weight decays with its age (the number of later commits) over three spans: about 4, 30 and 250 commits.
+    `changed_with_additions` counts only the commits that added a file.
     """
     activity: dict[int, dict[str, float]] = {span: defaultdict(float) for span in (4, 30, 250)}
     additions: dict[str, float] = defaultdict(float)

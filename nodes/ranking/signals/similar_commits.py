@@ -197,8 +197,8 @@ def _basic_features(
 ) -> Features:
     """Measure one commit as an example of the change.
 
-    The features are its message's match, its overlap with the first round's files, its size and age, and whether it
-    adds, fixes or tidies, also in combination with what the request asks for.
+    The features are its message's match, its overlap with the first round's files, its size, its age (the number of
+    later commits), and whether it adds, fixes or tidies, also in combination with what the request asks for.
     """
     changed = [path for path in commit.changed if kind_of(path) == "source"]
     scores = [first_round.get(path, 0) for path in commit.changed]

@@ -142,7 +142,7 @@ class Commit(NamedTuple):
 
     @property
     def recency(self) -> float:
-        """A weight that is 1 for the latest commit, and falls with age."""
+        """A weight that is 1 for the latest commit, and falls with the number of later commits."""
         return 1 / (1 + self.age / _AGE_AT_HALF_WEIGHT)
 
 

@@ -58,7 +58,7 @@ class ToolSource:
         return "" if self.question_parameter else "it has no single required text parameter for the question"
 
     def serves(self, topic: Topic) -> bool:
-        """Accept every topic, since nothing says what a user's tool cannot answer."""
+        """Accept every topic (one research question), since nothing says what a user's tool cannot answer."""
         return True
 
     async def search(self, topic: Topic, query: str) -> Reply:
@@ -69,7 +69,10 @@ class ToolSource:
         return Reply(await self.quoter.best(topic, query, [_without_echoes(text, query)]), warnings=text.warnings)
 
     async def call(self, topic: Topic, arguments: dict[str, Any]) -> Reply:
-        """Call the tool as a model asked. The model judges the reply, which need not share a word with the topic."""
+        """Call the tool as a model asked.
+
+        The model judges the reply, which need not share a word with the topic (one research question).
+        """
         text = await self._ask(arguments)
         query = " ".join([topic.question, *(value for value in arguments.values() if isinstance(value, str))])
         best = await self.quoter.best(topic, query, [text])

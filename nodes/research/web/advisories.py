@@ -1,4 +1,4 @@
-"""Known vulnerabilities of the release that a topic is about, from the OSV database."""
+"""Known vulnerabilities of the release that a topic (one research question) is about, from the OSV database."""
 
 import os
 import re
@@ -175,7 +175,7 @@ class Advisories:
         self._known: dict[tuple[str, str, str], list[Advisory]] = {}
 
     def serves(self, topic: Topic) -> bool:
-        """Tell whether the topic is about a known version of a public package."""
+        """Tell whether the topic (one research question) is about a known version of a public package."""
         return bool(topic.public and topic.ecosystem and topic.package and topic.version)
 
     async def search(self, topic: Topic, query: str) -> Reply:

@@ -234,11 +234,13 @@ class WebFetch:
     description: str = "Reads the pages whose addresses stand in the query, or a library's documentation site."
 
     def serves(self, topic: Topic) -> bool:
-        """Tell whether the topic links to a page, or is about a package whose documentation site can be looked up."""
+        """Tell whether the topic (one research question) links to a page, or is about a package whose documentation
+        site can be looked up.
+        """
         return bool(self._allowed_urls(topic, topic.question) or (topic.package and self.docs_url))
 
     async def search(self, topic: Topic, query: str) -> Reply:
-        """Quote the pages that the query or the topic links to.
+        """Quote the pages that the query or the topic (one research question) links to.
 
         If they give nothing, try the package's documentation site.
         """

@@ -91,12 +91,6 @@ def configured_providers(keys: ApiKeys, http: Http, warnings: list[str]) -> list
     return providers
 
 
-def how_to_set_up() -> str:
-    """Tell the user which environment variables enable a search provider."""
-    *others, last = (entry.variable for entry in search_providers())
-    return f"set {', '.join(others)} or {last}"
-
-
 def _fit_query(query: str, operators: str) -> str:
     """Strip the provider's operator characters from the start of each word, and cut the query to the length limits."""
     words = [plain for word in query.split() if (plain := word.lstrip(operators))]
@@ -127,7 +121,9 @@ class WebSearch:
     description: str = "Searches the web, and quotes the pages that it finds."
 
     def serves(self, topic: Topic) -> bool:
-        """Tell whether the topic may be searched for: it is not about a private package or only about a linked page."""
+        """Tell whether the topic (one research question) may be searched for: it is not about a private package or only
+        about a linked page.
+        """
         is_linked_page = topic.kind == "docs" and not topic.package and bool(urls_in(topic.question))
         return topic.public and bool(without_urls(topic.question)) and not is_linked_page
 
@@ -160,7 +156,9 @@ class WebSearch:
         return self.quoter.text_at(evidence) if evidence.url else None
 
     async def _best_passages(self, topic: Topic, words: str, texts: list[SourceText]) -> list[Passage]:
-        """Quote the best passages for `words`, but only from texts that name the topic's package, if it has one."""
+        """Quote the best passages for `words`, but only from texts that name the research topic's package, if it has
+        one.
+        """
         name = re.sub(r"/v\d+$", "", topic.package or "").replace(":", "/").rpartition("/")[2]
         pattern = re.compile(".?".join(map(re.escape, re.split(r"[-_.]", name))), re.I)
         on_topic = [text for text in texts if pattern.search(f"{text.label} {text.origin.url} {text.text}")]

@@ -61,9 +61,9 @@ def trace(context: ScoutContext, starts: list[Definition]) -> Answer:
     if joined:
         reason = "the chain reaches its goal"
     elif len(hops) < depth:
-        reason = "no further hop was found"
+        reason = "no further call or import was found"
     else:
-        reason = f"{depth} hops made"
+        reason = f"{depth} steps followed"
     return Answer(reason, True, [summary, *observations], hops=hops)
 
 
@@ -172,7 +172,9 @@ def _path_between(context: ScoutContext, start: Definition, goal: Definition, de
 
 
 def _is_too_deep(context: ScoutContext, hops_made: int, depth: int) -> bool:
-    """Tell whether one more hop would pass the depth. If the caller set that limit, record that it cut the work
+    """Tell whether following one more call or import would pass the depth.
+
+    If the caller set that limit, record that it cut the work
     short.
     """
     if hops_made >= depth and "max_depth" in context.budget.limits:
@@ -207,7 +209,7 @@ def _follow_all(context: ScoutContext, start: Definition, depth: int, upward: bo
         if len(level) > _MAX_PER_LEVEL:
             what = "callers" if upward else "callees"
             skipped = counted(len(level) - _MAX_PER_LEVEL, "more definition")
-            context.evidence_log.record_not_covered(f"the {what} of {skipped}, at hop {hops_made + 1}")
+            context.evidence_log.record_not_covered(f"the {what} of {skipped}, at step {hops_made + 1}")
         level = reached
     return hops
 
@@ -252,8 +254,8 @@ def included_by(context: ScoutContext, template: str) -> list[Observation]:
 
 
 def _observe_impact(start: Definition, hops: list[Hop]) -> list[Observation]:
-    """Summarise the hops from a definition as findings: who uses it, what it uses, its file's importers and its
-    tests.
+    """Summarise the calls and imports followed from a definition as findings: who uses it, what it uses, its file's
+    importers and its tests.
     """
     callers = [hop for hop in hops if hop.relation == "caller" and not hop.in_test]
     callees = [hop for hop in hops if hop.relation == "callee"]
@@ -277,5 +279,5 @@ def _places(hops: list[Hop]) -> list[Place]:
 
 
 def _first_evidence(hops: list[Hop]) -> list[str]:
-    """Return the quotes of the first two hops, which is enough for one finding."""
+    """Return the quotes of the first two calls or imports followed, which is enough for one finding."""
     return [key for hop in hops[:2] for key in hop.evidence]

@@ -91,7 +91,7 @@ def test_each_part_goes_to_the_worker_with_its_tool_and_the_refiner_mends_an_obj
 
 def test_a_search_that_the_rules_make_for_a_worker_is_a_warning(ask):
     brief = ask(research=Call("report_findings", {"findings": []}))
-    assert "The rules searched for ollama:stand-in: it made no search." in brief.warnings
+    assert "The built-in logic searched for ollama:stand-in: it made no search." in brief.warnings
 
 
 def test_debug_shows_each_step(model, files):

@@ -1,4 +1,4 @@
-"""A model's faults and spent budgets give a partial brief, by the rules, that `resume` completes."""
+"""A model's faults and spent budgets give a partial brief, made without it, that `resume` completes."""
 
 import itertools
 
@@ -73,7 +73,9 @@ def test_a_server_that_is_down_is_named_once(research, model):
     brief = research(sensible)
     [cause] = brief.partial_because
     assert brief.warnings == [cause]
-    assert cause.startswith(f"The rules stood in for ollama:stand-in: {model.server.host} could not be reached")
+    assert cause.startswith(
+        f"The built-in logic stood in for ollama:stand-in: {model.server.host} could not be reached"
+    )
     assert cause.endswith("start it with `ollama serve`, or set OLLAMA_HOST.")
 
 
@@ -101,7 +103,7 @@ def test_a_worker_that_hangs_leaves_the_rules_time_for_the_topic(research, monke
     brief = research(at(research=HANG))
     assert (brief.research[0].status, by_the_model(brief), len(brief.answer)) == ("answered", [False], 1)
     assert brief.partial_because == [
-        "The rules stood in for ollama:stand-in in research: it did not finish within its share of the topic's time."
+        "The built-in logic stood in for ollama:stand-in in research: it did not finish within its share of the topic's time."
     ]
 
 
@@ -110,7 +112,7 @@ def test_a_hanging_model_leaves_the_rules_time_within_the_time_limit(research):
     brief = research(at(research=HANG), libraries=THREE, time_limit=12, fresh=True)
     assert by_the_model(brief) == [False] * 3
     assert brief.partial_because == [
-        "The rules stood in for ollama:stand-in: it did not answer in the time that --time-limit leaves it."
+        "The built-in logic stood in for ollama:stand-in: it did not answer in the time that --time-limit leaves it."
     ]
 
 
@@ -122,7 +124,7 @@ def test_max_tokens_is_hard_with_parallel_workers_that_use_all_they_may(research
     assert sum(map(sum, model.tokens)) <= limit
     assert usage.tokens_in + usage.tokens_out <= limit
     assert brief.partial_because == [
-        f"The rules stood in for {each_model}: --max-tokens {limit} leaves too few tokens for another call."
+        f"The built-in logic stood in for {each_model}: --max-tokens {limit} leaves too few tokens for another call."
     ]
     assert by_the_model(brief) == [False] * 3
 

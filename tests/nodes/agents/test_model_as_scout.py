@@ -88,7 +88,7 @@ def test_a_conclusion_that_stays_invalid_is_a_warning(shop, model):
 
     assert model.steps.count("read") == 3
     assert brief.warnings == [
-        "The rules stood in for ollama:stand-in in reading the repository: its conclusion was not valid in 3 tries."
+        "The built-in logic stood in for ollama:stand-in in reading the repository: its conclusion was not valid in 3 tries."
     ]
 
 
@@ -118,13 +118,13 @@ def test_a_sentence_that_the_critic_doubts_is_not_printed(shop, model):
 
 def test_a_model_with_no_tools_picks_from_the_candidates(shop, model):
     shop.commit({f"shop/{name}.py": "def send_parcel(parcel):\n    return parcel\n" for name in ("air", "rail", "sea")})
-    by_rules = run("Log each parcel sent", shop, sources=[]).scout.files
+    without_model = run("Log each parcel sent", shop, sources=[]).scout.files
     refusal = Answer({"error": "this model does not support tools"}, 400)
 
     brief = read(shop, model, refusal, request="Log each parcel sent", pick={"files": ["F3", "F99"], "unrelated": []})
 
-    sure = [file.path for file in by_rules if file.sure]
-    expected = list(dict.fromkeys([*sure, by_rules[2].path]))
+    sure = [file.path for file in without_model if file.sure]
+    expected = list(dict.fromkeys([*sure, without_model[2].path]))
     assert [file.path for file in brief.scout.files[: len(expected)]] == expected
 
 

@@ -36,9 +36,9 @@ def test_nothing_invented_reaches_the_brief(research, each_model):
     assert "zebra" not in brief.model_dump_json()
     assert (brief.status, brief.answer, brief.research[0].status) == ("complete", [], "answered")
     assert brief.warnings == [
-        f"{each_model} only picked among the files that the rules found: it did not call `conclude`.",
-        f"The rules stood in for {each_model} in planning: it gave no question that keeps to the request.",
-        f"The rules stood in for {each_model} in research: none of its findings kept to the passages.",
+        f"{each_model} only picked among the files that the built-in logic found: it did not call `conclude`.",
+        f"The built-in logic stood in for {each_model} in planning: it gave no question that keeps to the request.",
+        f"The built-in logic stood in for {each_model} in research: none of its findings kept to the passages.",
         "Left out 18 statements by the model in its review of the request: not in the evidence.",
         "Left out 6 statements by the model in its answer: not in the evidence.",
     ]
@@ -66,15 +66,15 @@ def test_a_sound_finding_is_kept_beside_invented_ones(research):
 )
 def test_broken_json_gives_the_rules_brief_and_says_so(research, shop, each_model, babble):
     brief = research(lambda asked: babble, model=each_model)
-    by_rules = run(REQUEST, shop, libraries=["payclient"])
+    without_model = run(REQUEST, shop, libraries=["payclient"])
 
     assert (brief.status, brief.research[0].findings, brief.evidence) == (
         "complete",
-        by_rules.research[0].findings,
-        by_rules.evidence,
+        without_model.research[0].findings,
+        without_model.evidence,
     )
     assert (
-        f"The rules stood in for {each_model} in research: twice, its reply was not the JSON that was asked for."
+        f"The built-in logic stood in for {each_model} in research: twice, its reply was not the JSON that was asked for."
         in brief.warnings
     )
 
@@ -87,7 +87,7 @@ def test_broken_json_is_asked_for_once_more(research):
 def test_a_model_that_runs_on_is_cut_off(research, each_model):
     brief = research(at(answer="and so on " * 4000), model=each_model)
     assert [warning.partition(" past ")[0] for warning in brief.warnings] == [
-        f"The rules stood in for {each_model} in writing the answer: it ran on"
+        f"The built-in logic stood in for {each_model} in writing the answer: it ran on"
     ]
 
 
@@ -106,7 +106,7 @@ def test_a_critic_that_never_approves_ends_with_its_objection_on_the_page(
     brief = research(at(critic=objection, refine=refiner), model=each_model)
 
     assert (brief.review.verdict, brief.review.rounds) == (verdict, rounds)
-    assert brief.not_ready_because == [f"the review ended {verdict}, with 1 open objection"]
+    assert brief.not_ready_because == [f"the critic ended {verdict}, with 1 open objection"]
     assert '!" claims more than its quotes show.' in render(brief)
     assert "zebra" not in brief.model_dump_json()
     assert not set(brief.answer[0].evidence) & set(brief.research[0].findings[0].evidence[:1])

@@ -7,7 +7,7 @@ from nodes.briefs.sentences import write_sentences
 from nodes.code.indexing import open_index
 from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
-from nodes.critique.checklists import package_questions, review_spec
+from nodes.critique.checklists import find_request_omissions, package_questions
 from nodes.repository.repository import Repository
 from nodes.scout.intake import resolve_run_settings
 from nodes.scout.survey import survey
@@ -51,7 +51,7 @@ def reviewed(git_repo, tmp_path):
         write_sentences(report)
         with open_index(repository, folder, evidence_log) as indexed:
             topics = package_questions(request, indexed, report, list(decided))
-            result = review_spec(request, indexed, report, research(topics), list(decided), evidence_log)
+            result = find_request_omissions(request, indexed, report, research(topics), list(decided), evidence_log)
         return Reviewed(result, topics, evidence_log)
 
     return review
