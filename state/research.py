@@ -14,7 +14,7 @@ from state.project import Ecosystem
 
 GENERAL_WORKER = "General Researcher"
 
-ChangeKind = Literal["removed", "renamed", "changed", "deprecated"]
+ChangeKind = Literal["removed", "renamed", "changed", "deprecated", "mentioned"]
 
 
 class Topic(BaseModel):
@@ -60,7 +60,9 @@ class ApiChange(BaseModel):
     """A name, member or option that the project uses, and that an upgrade removes, changes or deprecates."""
 
     name: str
-    kind: ChangeKind = Field(description="deprecated: it still works.")
+    kind: ChangeKind = Field(
+        description="deprecated: it still works. mentioned: the changelog names it, and it is not known to break."
+    )
     how: str = Field("", description="For a changed declaration, what a caller must do otherwise.")
     replacement: str | None = Field(None, description="As the release itself names it.")
     count: int
@@ -85,6 +87,17 @@ class TopicResult(Topic):
     cached_age_seconds: int | None = None
     findings: list[Finding] = Field([], description="Best first, five at most.")
     changes: list[ApiChange] = Field([], description="For an upgrade, the most serious first.")
+    importers: list[str] = Field([], description="For an upgrade, the files that import the package.")
+    checked_with: str | None = Field(
+        None, description="For an upgrade, the type checker that was run, with its version."
+    )
+    checked_files: int = Field(0, description="For an upgrade, how many files the type checker was run on.")
+    compared_names: int = Field(
+        0, description="For an upgrade, how many imported names were found in both releases or gone."
+    )
+    not_checked: list[str] = Field(
+        [], description="For an upgrade, a sentence on each thing that could not be checked."
+    )
     queries: list[str] = Field([], description="Each search that was made, as 'source: terms'.")
     duration_ms: int = 0
 

@@ -11,7 +11,7 @@ from nodes.packages.installed import FINDERS
 from nodes.packages.library import ReleaseLoader
 from nodes.packages.project import Project
 from nodes.packages.release import Release
-from nodes.packages.upgrade import missing_target, upgrade_reply
+from nodes.packages.upgrades.report import missing_target, upgrade_reply
 from nodes.packages.usage import adoption_passages, deprecation_passages, usage_passages
 from nodes.packages.versions import ReleaseSpec
 from nodes.passages.source import NoSuchRelease, Passage, Reply, SourceFailure, SourceUnavailable

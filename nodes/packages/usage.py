@@ -9,12 +9,12 @@ from itertools import islice
 from nodes.common.text_patterns import looks_like_code_in_docs
 from nodes.common.wording import listed, one_line
 from nodes.packages.archives import role_of
-from nodes.packages.conflicts import peer_conflicts, runtime_conflict
 from nodes.packages.declarations import ApiDeclaration, deprecated_members, deprecation_of, find_export
 from nodes.packages.indexes.index import PublishedRelease
 from nodes.packages.library import ReleaseLoader
 from nodes.packages.project import ImportedName, Project, group_by_name, import_names
 from nodes.packages.release import Release
+from nodes.packages.upgrades.conflicts import peer_conflicts, runtime_conflict
 from nodes.packages.versions import RUNTIME_NAMES, ReleaseSpec, runtimes_for, unsupported_runtimes
 from nodes.passages.answers import Rerank, ScoredSection, SearchRequest, find_answers
 from nodes.passages.claims import claim_of, deprecation_note, sentences_of

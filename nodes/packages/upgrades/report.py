@@ -10,9 +10,13 @@ from nodes.common.markdown import MarkdownBlock, parse_markdown
 from nodes.common.text_patterns import looks_like_code_in_docs
 from nodes.common.versions import major_minor_patch
 from nodes.common.wording import counted, listed, listed_as_code, one_line
-from nodes.packages.api_changes import Comparison, DetectedChange, compare
 from nodes.packages.archives import role_of
-from nodes.packages.conflicts import (
+from nodes.packages.declarations import FOLLOWS_IMPORTS
+from nodes.packages.library import ReleaseLoader
+from nodes.packages.project import Project
+from nodes.packages.release import Release
+from nodes.packages.upgrades.changes import DetectedChange
+from nodes.packages.upgrades.conflicts import (
     RangeConflict,
     conflicts_in_dependency_manifests,
     conflicts_in_gem_or_composer_locks,
@@ -21,10 +25,7 @@ from nodes.packages.conflicts import (
     range_conflict_passages,
     runtime_conflict,
 )
-from nodes.packages.declarations import FOLLOWS_IMPORTS
-from nodes.packages.library import ReleaseLoader
-from nodes.packages.project import Project
-from nodes.packages.release import Release
+from nodes.packages.upgrades.imported_names import Comparison, compare
 from nodes.packages.versions import ReleaseSpec
 from nodes.passages.claims import claim_of, sentences_of
 from nodes.passages.section import TITLE_SEPARATOR, FileSection, TextDocument

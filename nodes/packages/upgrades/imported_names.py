@@ -25,6 +25,7 @@ from nodes.packages.declarations import (
 )
 from nodes.packages.project import ImportedName, Project, group_by_name
 from nodes.packages.release import Release
+from nodes.packages.upgrades.changes import DetectedChange, Use
 from nodes.project.ecosystems.providers import ecosystem_of
 from nodes.repository.kinds import kind_of
 from state.code import Definition
@@ -122,13 +123,6 @@ def _replacements_in_docs(name: str, new: PublicApi) -> Iterator[Replacement]:
 
 _WORD = re.compile(r"[A-Za-z_]\w+")
 _MAX_ARGUMENTS_LENGTH = 600
-
-
-class Use(NamedTuple):
-    """A line of the project that uses a name of the release."""
-
-    path: str
-    line: int
 
 
 class UsageFinder:
@@ -248,24 +242,6 @@ _NAME_OF_A_RESULT = re.compile(r"(?:(?<=\()|(?<=, ))\w+ (?=[\w*\[])")
 """As in Go's `(n int, err error)`."""
 
 _ECOSYSTEMS_WITH_RETURN_TYPES = ("go", "cargo", "maven", "npm")
-
-
-@dataclass(frozen=True)
-class DetectedChange:
-    """One change to the API between two releases, with the project's lines that it affects."""
-
-    kind: ChangeKind
-    name: str
-    uses: list[Use]
-    evidence: Evidence | None
-    """From the new release, or else the old one's declaration."""
-
-    replacement: str | None = None
-    how: str = ""
-    """For a changed declaration."""
-
-    is_by_name: bool = False
-    """The uses were matched by the member's name, whatever it is called on."""
 
 
 @dataclass
