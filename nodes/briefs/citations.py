@@ -49,8 +49,10 @@ def remove_statements_citing(brief: Brief, keys: set[str]) -> None:
     """Remove whatever cites the evidence that an agent dropped. Files, blockers and the agent's own sentences stay."""
     removed = set()
     for model in _models_with_evidence(brief):
-        has_protecting_flag = any(getattr(model, flag, False) for flag in ("by_reader", "blocker", "chosen"))
-        if keys.intersection(model.evidence) and not isinstance(model, FileEntry) and not has_protecting_flag:
+        is_written_by_agent = getattr(model, "by_reader", False)
+        is_blocker = getattr(model, "blocker", False)
+        must_stay = isinstance(model, FileEntry) or is_blocker or is_written_by_agent
+        if keys.intersection(model.evidence) and not must_stay:
             removed.add(id(model))
     _remove_by_identity(brief, removed)
 

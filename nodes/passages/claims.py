@@ -142,19 +142,17 @@ def deprecation_note(text: str) -> str:
 
 def _subject(section: FileSection) -> str:
     """Name what a section is about, for the start of its summary: an API name in backticks, or its heading."""
-    headings = section.title.replace("`", "").split(TITLE_SEPARATOR)
+    *parents, heading = section.title.replace("`", "").split(TITLE_SEPARATOR)
     if not section.name:
         is_declaration = section.kind == "declaration" and section.title
-        return f"`{_last_two_parts(headings[-1])}`" if is_declaration else headings[-1]
-    if (
-        section.kind == "option"
-        and len(headings) > 1
-        and re.fullmatch(r"[\w.$]+", headings[-2])
-        and "." in section.path[-4:]
-    ):
+        return f"`{_last_two_parts(heading)}`" if is_declaration else heading
+    has_named_owner = bool(parents and re.fullmatch(r"[\w.$]+", parents[-1]))
+    is_from_a_file = "." in section.path[-4:]  # A web page's address seldom ends in an extension.
+    if section.kind == "option" and has_named_owner and is_from_a_file:
         is_source = not section.path.endswith((".md", ".rst", ".txt", ".mdx"))
-        return f"`{section.name}` of `{_last_two_parts(headings[-2])}`" if is_source else f"`{section.name}`"
-    return f"`{_last_two_parts(headings[-1])}`" if re.fullmatch(r"[\w.$#-]+", headings[-1]) else f"`{section.name}`"
+        return f"`{section.name}` of `{_last_two_parts(parents[-1])}`" if is_source else f"`{section.name}`"
+    heading_is_a_name = re.fullmatch(r"[\w.$#-]+", heading)
+    return f"`{_last_two_parts(heading)}`" if heading_is_a_name else f"`{section.name}`"
 
 
 def _last_two_parts(qualified: str) -> str:

@@ -205,7 +205,9 @@ def file_name_of(path: str) -> str:
     """Return a file's name without its extension, or its folder's name if its own is generic, such as `index`."""
     folder, _, file = path.rpartition("/")
     name = file.lstrip(".").partition(".")[0]
-    return folder.rpartition("/")[2] or name if name in ("__init__", "index", "mod", "page", "route") else name
+    if folder and name in ("__init__", "index", "mod", "page", "route"):
+        return folder.rpartition("/")[2]
+    return name
 
 
 # Signals that weigh a match against chance: how much likelier the file's words are if it is the one that changes.

@@ -146,7 +146,7 @@ class PageFetcher:
 
 
 def _parse_page(response: Response) -> WebPage:
-    """Turn an HTTP reply, HTML or Markdown, into a page whose text is masked and split into quotable sections."""
+    """Turn an HTTP reply, HTML or Markdown, into a page of quotable sections, with any secrets masked."""
     url = response.url
     whole = response_text(response)
     content_type = response.headers.get("content-type", "")
