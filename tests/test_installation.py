@@ -50,11 +50,13 @@ def test_every_third_party_import_is_declared():
 
 
 def test_every_range_has_a_floor():
-    assert [str(requirement) for requirement in requirements() if ">=" not in str(requirement.specifier)] == []
+    assert [
+        str(requirement) for requirement in requirements() if not re.search("[>=]=", str(requirement.specifier))
+    ] == []
 
 
 def test_every_dependency_with_a_series_is_bound_to_the_tested_one():
-    unbound = [Requirement(line).name for line in DECLARED["dependencies"] if "<" not in line]
+    unbound = [Requirement(line).name for line in DECLARED["dependencies"] if not re.search("<|==", line)]
 
     assert unbound == ["certifi", "packaging"]
 

@@ -1,6 +1,9 @@
 """What every type checker offers, and how its program is run."""
 
+import contextlib
+import re
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +11,9 @@ from typing import Literal, Protocol
 
 TIME_LIMIT_SECONDS = 60
 MEMORY_LIMIT_BYTES = 2 * 1024**3
+
+_FOUND_ERRORS_CODES = (1, 2)
+_OUT_OF_MEMORY = re.compile(r"out of memory|cannot allocate memory|memory allocation of \d+ bytes failed", re.I)
 
 DiagnosticKind = Literal["missing_module", "missing_export", "missing_member", "arguments", "type", "deprecated"]
 
@@ -48,23 +54,50 @@ class TypeChecker(Protocol):
 
 
 def run_checker(command: Sequence[str | Path], folder: Path, variables: Mapping[str, str]) -> str:
-    """Run a checker in `folder` with no environment but `variables`, and return what it printed."""
+    """Run a checker in `folder` with no environment but `variables`, and return what it printed.
+
+    Raise `CheckFailed` if it cannot start, crashes, or passes the limit on time or, on Linux, on memory.
+    """
     try:
-        finished = subprocess.run(
+        process = subprocess.Popen(
             command,
             cwd=folder,
             env=variables,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             encoding="utf-8",
             errors="replace",
-            timeout=TIME_LIMIT_SECONDS,
-            check=False,
         )
-    except subprocess.TimeoutExpired as error:
-        raise CheckFailed(f"the type checker ran past its limit of {TIME_LIMIT_SECONDS} seconds") from error
     except OSError as error:
         raise CheckFailed(f"the type checker could not be started ({error.strerror})") from error
-    if finished.returncode < 0:
-        raise CheckFailed(f"the type checker was stopped by signal {-finished.returncode}")
-    return finished.stdout
+    with process:
+        try:
+            _limit_memory(process.pid)
+            output, errors = process.communicate(timeout=TIME_LIMIT_SECONDS)
+        except subprocess.TimeoutExpired as error:
+            raise CheckFailed(f"the type checker ran past its limit of {TIME_LIMIT_SECONDS} seconds") from error
+        finally:
+            process.kill()
+    if process.returncode == 0:
+        return output
+    if _OUT_OF_MEMORY.search(errors):
+        raise CheckFailed(f"the type checker ran past its limit of {MEMORY_LIMIT_BYTES // 1024**2} MiB of memory")
+    if process.returncode < 0:
+        raise CheckFailed(f"the type checker was stopped by signal {-process.returncode}")
+    # A Go program that panics also exits with 2, but it writes to stderr, which a list of errors does not.
+    if process.returncode not in _FOUND_ERRORS_CODES or errors or not output:
+        raise CheckFailed(f"the type checker failed with exit code {process.returncode}")
+    return output
+
+
+def _limit_memory(pid: int) -> None:
+    """Limit the memory of a running process. Only Linux can do this from outside, which is what is safe in a thread."""
+    if sys.platform == "linux":
+        import resource
+
+        # The limit is on data, since Go reserves far more address space than it uses.
+        # It fails only if the process has ended, or has inherited a lower limit.
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            resource.prlimit(pid, resource.RLIMIT_DATA, (MEMORY_LIMIT_BYTES, MEMORY_LIMIT_BYTES))
+            resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))
