@@ -51,7 +51,7 @@ def objections_by_code(
     first_topic_by_content: dict[str, str] = {}
     for result in results:
         name = result.package or result.subject or result.question
-        if result.status == "answered" and not result.findings:
+        if result.status == "answered" and not result.findings and result.purpose != "upgrade":
             objections.append(
                 Objection(topic=result.id, check="unanswered", text=f"{name}: no finding and no admitted gap.")
             )

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from packaging.utils import canonicalize_name
@@ -39,6 +39,10 @@ _RUBY_CORE_NAMES = {
     "Class",
     "Rails",
 }
+_MODULE_SEPARATORS = {"npm": "/", "go": "/", "gem": "/", "cargo": "::", "composer": "\\"}
+_PYTHON_MODULE = re.compile(r"(?:src/|lib/)?(?:(\w+)|(\w+(?:/\w+)*)/__init__)\.pyi?")
+# A source archive has these beside its package, and does not install them.
+_NOT_INSTALLED = {"setup", "conftest", "noxfile", "test", "tests", "docs", "examples", "scripts", "tools", "benchmarks"}
 _MAX_FOLDERS = 50
 _MAX_IMPORTED_NAMES = 500
 
@@ -127,7 +131,7 @@ class Project:
         """List the names that these files, or all of the repository's, import from the release."""
         matcher = _ImportMatcher(release)
         if paths is None:
-            paths = list(self._files_mentioning(matcher.root_modules, release.coordinates.ecosystem))
+            paths = list(self.files_mentioning(matcher.root_modules, release.coordinates.ecosystem))
         return [imported for path in paths for imported in matcher.imports_in(path, self.read(path))]
 
     def _first_match(self, paths: list[str], pattern: str) -> Evidence | None:
@@ -137,7 +141,7 @@ class Project:
                 return self.cite(path, line_of(text, found.start()))
         return None
 
-    def _files_mentioning(self, modules: set[str], ecosystem: str) -> Iterator[str]:
+    def files_mentioning(self, modules: set[str], ecosystem: str) -> Iterator[str]:
         """Yield the source files of this ecosystem that contain any of the module names, as a quick filter."""
         if self.repository is None:
             return
@@ -178,9 +182,7 @@ class _ImportMatcher:
 
     def _belongs_to_release(self, module: str) -> bool:
         """Tell whether a module is one of the release's root modules, or lies under one."""
-        return any(
-            module == root or (module.startswith(root) and module[len(root)] in "./:\\") for root in self.root_modules
-        )
+        return any(is_within_module(module, root, self._ecosystem) for root in self.root_modules)
 
     def _members_used_through(self, local: str, module: str, path: str, text: str, line: int) -> Iterator[ImportedName]:
         """Yield each member that the text uses as `local.member` or `local::member`, where `local` names a module."""
@@ -203,6 +205,13 @@ def same_name(one: str, other: str) -> bool:
     return canonicalize_name(one) == canonicalize_name(other)
 
 
+def is_within_module(module: str, root: str, ecosystem: str) -> bool:
+    """Tell whether an imported module is `root`, or lies under it."""
+    if ecosystem == "go" and re.match(rf"{re.escape(root)}/v\d+(?:/|$)", module):
+        return False  # Another major version is another module.
+    return module == root or module.startswith(root + _MODULE_SEPARATORS.get(ecosystem, "."))
+
+
 def import_names(release: Release) -> set[str]:
     """Return the root modules or namespaces under which the release is imported, which may differ from its name."""
     ecosystem, name = release.coordinates.ecosystem, release.coordinates.name
@@ -216,7 +225,18 @@ def import_names(release: Release) -> set[str]:
         }
         return (outermost - _RUBY_CORE_NAMES) or {name}
 
-    if ecosystem != "pypi":
-        return {name.replace("-", "_") if ecosystem == "cargo" else name}
-    packages = (re.fullmatch(r"(?:src/|lib/)?(\w+)(?:/__init__)?\.pyi?", path) for path in release.files)
-    return {package[1] for package in packages if package} or {release.coordinates.name.lower().replace("-", "_")}
+    if ecosystem == "pypi":
+        return _python_root_modules(release.files) or {name.lower().replace("-", "_")}
+    if ecosystem == "npm" and name.startswith("@types/"):
+        described = name.removeprefix("@types/")
+        return {"@" + described.replace("__", "/") if "__" in described else described}
+    return {name.replace("-", "_") if ecosystem == "cargo" else name}
+
+
+def _python_root_modules(paths: Iterable[str]) -> set[str]:
+    """Return the outermost modules among a release's files. In a namespace package that is `google.cloud.storage`."""
+    matches = filter(None, map(_PYTHON_MODULE.fullmatch, paths))
+    modules = {(match[1] or match[2]).replace("/", ".") for match in matches}
+    modules = {module for module in modules if module.partition(".")[0] not in _NOT_INSTALLED}
+    top_level = {module for module in modules if "." not in module}
+    return top_level or {module for module in modules if not any(module.startswith(f"{other}.") for other in modules)}

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+from dataclasses import replace
 
 from configs.options import SourceName
 from nodes.common.embeddings import similarities
@@ -56,7 +57,9 @@ class PackageSource:
         warnings = self._loader.take_warnings()
         if release.left_out:
             warnings.append(f"{release.coordinates} is large: {release.left_out} of its files were not searched.")
-        return Reply(reply.passages[:_MAX_PASSAGES], release.coordinates.version, warnings, reply.changes)
+        return replace(
+            reply, passages=reply.passages[:_MAX_PASSAGES], version=release.coordinates.version, warnings=warnings
+        )
 
     async def text_at(self, evidence: Evidence) -> str | None:
         """Return the text of the package file that the evidence quotes, so that the quote can be checked.

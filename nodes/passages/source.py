@@ -1,11 +1,11 @@
 """The `Source` interface, which packages, the web and the user's tools implement, with its replies and errors."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Protocol
 
 from configs.options import SourceName
 from state.evidence import Evidence
-from state.research import ApiChange, Topic
+from state.research import ApiChange, Topic, TopicResult
 
 CAUSE_LIMIT = 220
 """How much of a server's own words a failure repeats."""
@@ -48,6 +48,22 @@ class Passage:
     """The name of the source that gave it; the researcher fills it in."""
 
 
+@dataclass(frozen=True)
+class UpgradeCoverage:
+    """How far the checks of an upgrade went. `TopicResult` describes each field."""
+
+    importers: list[str] = field(default_factory=list)
+    checked_with: str | None = None
+    checked_files: int = 0
+    compared_names: int = 0
+    not_checked: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, result: TopicResult) -> "UpgradeCoverage":
+        """Read the coverage back from an earlier result."""
+        return cls(**{attribute.name: getattr(result, attribute.name) for attribute in fields(cls)})
+
+
 @dataclass
 class Reply:
     """What a source returns for one query."""
@@ -61,6 +77,9 @@ class Reply:
     warnings: list[str] = field(default_factory=list)
     changes: list[tuple[ApiChange, tuple[Evidence, ...]]] = field(default_factory=list)
     """For an upgrade, each with its quotes."""
+
+    coverage: UpgradeCoverage | None = None
+    """For an upgrade, what was and was not checked."""
 
 
 class Source(Protocol):

@@ -7,7 +7,7 @@ import logging
 import sqlite3
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from configs.agents import Agent
@@ -15,7 +15,7 @@ from configs.errors import BlueprintError
 from nodes.common.evidence import EvidenceLog, verify
 from nodes.common.masking import mask
 from nodes.common.text_patterns import URL
-from nodes.passages.source import Passage, Reply, Source, SourceFailure, SourceUnavailable
+from nodes.passages.source import Passage, Reply, Source, SourceFailure, SourceUnavailable, UpgradeCoverage
 from nodes.research.assignment import sources_for
 from state.research import Finding, Topic, TopicResult
 
@@ -52,6 +52,7 @@ class TopicResearch:
         self.sources = sources_for(topic, agent, sources)
         self.queries = list(topic.queries) if isinstance(topic, TopicResult) else []
         self._changes = topic.changes if isinstance(topic, TopicResult) else []
+        self._coverage = UpgradeCoverage.of(topic) if isinstance(topic, TopicResult) else UpgradeCoverage()
         self.failures: list[str] = []
         self.trail: list[str] = []
         self._budget = budget
@@ -132,21 +133,25 @@ class TopicResearch:
         source available).
         """
         earlier_ms = self.topic.duration_ms if isinstance(self.topic, TopicResult) else 0
+        # What the checks of an upgrade found is in `changes`, so it is answered without any finding.
+        is_checked = self._changes or self._coverage.checked_with or self._coverage.compared_names
+        is_answered = bool(findings or is_checked)
         result = TopicResult(
             **{name: getattr(self.topic, name) for name in Topic.model_fields},
-            status="answered" if findings else "gap",
+            status="answered" if is_answered else "gap",
             findings=findings[:MAX_FINDINGS],
             changes=self._changes,
+            **asdict(self._coverage),
             queries=self.queries,
             duration_ms=earlier_ms + round((time.monotonic() - self._started) * 1000),
         )
         if self.failures:
-            result.status = "answered" if findings else "failed"
+            result.status = "answered" if is_answered else "failed"
             result.cause = "; ".join(dict.fromkeys(self.failures))
             self.evidence_log.mark_partial(
                 f"Research on {result.package or result.subject or 'a question'} failed: {result.cause}"
             )
-        elif not findings and not self._has_reply and self._unavailable:
+        elif not is_answered and not self._has_reply and self._unavailable:
             result.status = "deferred"
             result.cause = self._unavailable[0]
         self.note(f"{result.status}, with {len(result.findings)} findings")
@@ -175,7 +180,8 @@ class TopicResearch:
             self.fail(str(failure))
             return []
         self._has_reply = True
-        if reply.changes:
+        if reply.coverage:
+            self._coverage = replace(reply.coverage, not_checked=list(map(mask, reply.coverage.not_checked)))
             self._changes = [
                 change.model_copy(update={"evidence": list(map(self.evidence_log.add, quotes))})
                 for change, quotes in reply.changes

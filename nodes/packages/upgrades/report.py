@@ -26,10 +26,11 @@ from nodes.packages.upgrades.conflicts import (
     runtime_conflict,
 )
 from nodes.packages.upgrades.imported_names import Comparison, compare
+from nodes.packages.upgrades.importers import find_importers
 from nodes.packages.versions import ReleaseSpec
 from nodes.passages.claims import claim_of, sentences_of
 from nodes.passages.section import TITLE_SEPARATOR, FileSection, TextDocument
-from nodes.passages.source import Passage, Reply, SourceUnavailable
+from nodes.passages.source import Passage, Reply, SourceUnavailable, UpgradeCoverage
 from state.evidence import Evidence
 from state.research import ApiChange, Topic
 
@@ -207,6 +208,9 @@ def _build_reply(
     return Reply(
         [*passages, *extent, *notes],
         changes=[(_to_api_change(change), quotes) for change, quotes in cited_changes if quotes],
+        coverage=UpgradeCoverage(
+            importers=find_importers([old or new], project), compared_names=len(comparison.compared) if old else 0
+        ),
     )
 
 
