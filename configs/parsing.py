@@ -84,7 +84,7 @@ def decode(data: bytes, declared: str | None = None) -> str | None:
     """
     if not data:
         return ""
-    if _is_binary(data):
+    if is_binary(data):
         return None
     decoded = UnicodeDammit(data, [declared] if declared else [], user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup or ""
@@ -92,7 +92,7 @@ def decode(data: bytes, declared: str | None = None) -> str | None:
     return text.replace("\r\n" if "\n" in text else "\r", "\n")
 
 
-def _is_binary(data: bytes) -> bool:
+def is_binary(data: bytes) -> bool:
     """Tell whether data is binary, by the share of control characters at its start."""
     start = data[:_SNIFF_BYTES]
     controls = len(start) - len(start.translate(None, _CONTROL_BYTES))

@@ -6,10 +6,12 @@ import gzip
 import hashlib
 import io
 import re
+import stat
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from typing import Literal
 from urllib.parse import unquote, urlsplit
@@ -136,7 +138,7 @@ _HEADER_LIMIT = FILE_SIZE_LIMIT + MIB
 Hashes = list[tuple[str, str]]
 """Algorithms with their hex digests."""
 
-_Member = tuple[str, int, Callable[[], bytes]]
+Member = tuple[str, int, Callable[[], bytes]]
 """A file in an archive: its path, its size, and a function that reads it."""
 
 _ARCHIVE_ERRORS = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
@@ -171,11 +173,11 @@ def read_archive(data: bytes, label: str) -> tuple[dict[str, str], int]:
 
     Return their masked text by path (without the top folder), and how many did not fit the size limit.
     """
-    try:
+    with _reading_archive(label):
         sizes: dict[str, int] = {}
         buffered: dict[str, bytes] = {}
         bytes_left = _MAX_BUFFERED_BYTES
-        for path, size, read in _within_limits(_archive_members(data), label):
+        for path, size, read in within_limits(_archive_members(data), label):
             sizes[path] = size
             if size <= min(bytes_left, FILE_SIZE_LIMIT) and role_of(path):
                 buffered[path] = read()
@@ -185,8 +187,6 @@ def read_archive(data: bytes, label: str) -> tuple[dict[str, str], int]:
             buffered |= {
                 path: read() for path, size, read in _archive_members(data) if path in missing and size == sizes[path]
             }
-    except _ARCHIVE_ERRORS as error:
-        raise SourceFailure(f"the archive of {label} cannot be read ({error})") from error
     return {path: text for path in chosen if (text := text_of(path, buffered[path]))}, left_out
 
 
@@ -196,17 +196,33 @@ def read_metadata(data: bytes, url: str, label: str) -> dict[str, str]:
     if filename.endswith(".metadata"):
         files = {"-".join(filename.split("-")[:2]) + ".dist-info/METADATA": data}
     else:
-        try:
-            members = _within_limits(_archive_members(data), label)
-            files = {
-                path: read() for path, size, read in members if role_of(path) == "manifest" and size < FILE_SIZE_LIMIT
-            }
-        except _ARCHIVE_ERRORS as error:
-            raise SourceFailure(f"the archive of {label} cannot be read ({error})") from error
+        members = archive_files(data, label)
+        files = {path: read() for path, size, read in members if role_of(path) == "manifest" and size < FILE_SIZE_LIMIT}
     return {path: text for path, content in files.items() if (text := text_of(path, content))}
 
 
-def _within_limits(members: Iterator[_Member], label: str) -> Iterator[_Member]:
+def archive_files(data: bytes, label: str) -> Iterator[Member]:
+    """Yield the regular files of a package archive. Raise `SourceFailure` if it is damaged or past a limit."""
+
+    def read_or_fail(read: Callable[[], bytes]) -> bytes:
+        with _reading_archive(label):
+            return read()
+
+    with _reading_archive(label):
+        for path, size, read in within_limits(_archive_members(data), label):
+            yield path, size, partial(read_or_fail, read)
+
+
+@contextmanager
+def _reading_archive(label: str) -> Iterator[None]:
+    """Turn the errors of a damaged archive into `SourceFailure`."""
+    try:
+        yield
+    except _ARCHIVE_ERRORS as error:
+        raise SourceFailure(f"the archive of {label} cannot be read ({error})") from error
+
+
+def within_limits(members: Iterator[Member], label: str) -> Iterator[Member]:
     """Pass on the members with safe relative paths. Raise `SourceFailure` if the archive is too big unpacked."""
     unpacked = 0
     for count, (path, size, read) in enumerate(members, 1):
@@ -219,16 +235,16 @@ def _within_limits(members: Iterator[_Member], label: str) -> Iterator[_Member]:
             yield path, size, read
 
 
-def _archive_members(data: bytes) -> Iterator[_Member]:
+def _archive_members(data: bytes) -> Iterator[Member]:
     """Iterate over the members of a gem, a zip or a tar. One that is not a plain file has an empty path."""
     if data.startswith(_PARTS_OF_A_GEM):
         return _gem_members(data)
     return _zip_members(data) if data[:2] == b"PK" else _tar_members(data)
 
 
-def _gem_members(data: bytes) -> Iterator[_Member]:
+def _gem_members(data: bytes) -> Iterator[Member]:
     """Yield the metadata and the files of a Ruby gem, which is a tar of a gzipped YAML file and another tar."""
-    for path, size, read in _tar_members(data, has_top=False):
+    for path, size, read in _tar_members(data, has_top=False, member_limit=ARCHIVE_LIMIT):
         if path == "data.tar.gz":
             yield from _tar_members(read(), has_top=False)
         elif path == "metadata.gz":
@@ -236,7 +252,7 @@ def _gem_members(data: bytes) -> Iterator[_Member]:
             yield _GEM_METADATA, size, partial(bytes, metadata)
 
 
-def _zip_members(data: bytes) -> Iterator[_Member]:
+def _zip_members(data: bytes) -> Iterator[Member]:
     """Yield the members of a zip. A single top folder is removed from the paths, except in a wheel."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         tops = {name.partition("/")[0] for name in archive.namelist() if "/" in name}
@@ -247,7 +263,9 @@ def _zip_members(data: bytes) -> Iterator[_Member]:
                 with archive.open(entry) as file:
                     return file.read(FILE_SIZE_LIMIT)
 
-            yield (entry.filename if is_flat else _strip_top_folder(entry.filename)), entry.file_size, read
+            path = entry.filename if is_flat else _strip_top_folder(entry.filename)
+            is_regular = stat.S_IFMT(entry.external_attr >> 16) in (0, stat.S_IFREG)  # Not every zip has file modes.
+            yield (path if is_regular else ""), entry.file_size, read
 
 
 class _BoundedStream(gzip.GzipFile):
@@ -266,15 +284,18 @@ class _BoundedStream(gzip.GzipFile):
         return super().read(size)
 
 
-def _tar_members(data: bytes, *, has_top: bool = True) -> Iterator[_Member]:
-    """Yield the members of a plain or gzipped tar. With `has_top`, the top folder is removed from the paths."""
+def _tar_members(data: bytes, *, has_top: bool = True, member_limit: int = FILE_SIZE_LIMIT) -> Iterator[Member]:
+    """Yield the members of a plain or gzipped tar, each read up to `member_limit` bytes.
+
+    With `has_top`, the top folder is removed from the paths.
+    """
     bounded = _BoundedStream(fileobj=io.BytesIO(data))
     with tarfile.open(fileobj=bounded if data[:2] == b"\x1f\x8b" else io.BytesIO(data), mode="r:") as archive:
         for entry in archive:
 
             def read(entry: tarfile.TarInfo = entry) -> bytes:
                 file = archive.extractfile(entry)
-                return file.read() if file else b""
+                return file.read(member_limit) if file else b""
 
             bounded.allowance = _HEADER_LIMIT
             path = _strip_top_folder(entry.name) if has_top else entry.name

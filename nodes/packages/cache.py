@@ -1,20 +1,36 @@
-"""The user's cache of package archives and of their search indexes. Every function here blocks.
+"""The user's cache of package archives, their search indexes and their unpacked files. Every function here blocks.
 
-Each entry is one file that is written atomically and read whole, so processes share the folder without locks.
+Each entry is a file or a folder that appears whole, by a rename, so processes share the cache without locks.
 """
 
 import contextlib
 import hashlib
+import json
 import os
+import shutil
+import stat
+import tempfile
 import time
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from configs.parsing import MIB
 from configs.user_files import user_cache_folder
-from nodes.packages.archives import ARCHIVE_LIMIT, Hashes, digests_of, hashes_match, read_archive
+from nodes.packages.archives import (
+    ARCHIVE_LIMIT,
+    Hashes,
+    Member,
+    archive_files,
+    digests_of,
+    hashes_match,
+    read_archive,
+    within_limits,
+)
 from nodes.packages.installed import InstalledCopy
 from nodes.packages.release import Coordinates, Release
+from nodes.packages.unpacking import UnpackedRelease, may_be_unpacked, write_text_files
 from nodes.passages.source import SourceFailure
 from state.stores.files import safe_name, write_atomically
 
@@ -22,11 +38,35 @@ from state.stores.files import safe_name, write_atomically
 ARCHIVE = "archive"
 PASSAGES = "passages"
 METADATA = "metadata"
+UNPACKED = "unpacked"
+UNPACKED_WHEEL = "wheel"
 
 SIZE_VARIABLE = "BLUEPRINT_PACKAGE_CACHE_MB"
 DEFAULT_SIZE_MB = 1024
 _ABANDONED_SECONDS = 3600
+_IN_USE_SECONDS = 900
 _CHECKSUM_LENGTH = 64
+_FILES_FOLDER = "files"
+_SUMMARY_FILE = "summary.json"
+
+
+@dataclass(frozen=True)
+class FolderSummary:
+    """What is recorded beside the files of an unpacked release."""
+
+    size: int
+    too_large: list[str]
+    digests: dict[str, str]
+    """Those of the archive that the files came from."""
+
+    @classmethod
+    def read(cls, entry: Path) -> "FolderSummary | None":
+        """Read the summary in a cache folder. Return None if it is missing or damaged."""
+        try:
+            stored = json.loads((entry / _SUMMARY_FILE).read_bytes())
+            return cls(int(stored["size"]), list(stored["too_large"]), dict(stored["digests"]))
+        except (OSError, ValueError, TypeError, LookupError):
+            return None
 
 
 class PackageCache:
@@ -67,36 +107,84 @@ class PackageCache:
             write_atomically(entry, data)
         self._evict()
 
+    def read_folder(self, entry: Path) -> FolderSummary | None:
+        """Mark an unpacked release as recently used, and return its summary. None if it is missing or damaged."""
+        files = entry / _FILES_FOLDER
+        if entry.is_symlink() or files.is_symlink() or not files.is_dir():
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(entry)
+        return FolderSummary.read(entry)
+
+    def write_folder(self, entry: Path, members: Iterable[Member], digests: dict[str, str]) -> FolderSummary:
+        """Unpack a release's text files into a cache folder, and then evict old entries."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(".partial", ".", self.folder, ignore_cleanup_errors=True) as temporary:
+            partial = Path(temporary, "entry")
+            partial.mkdir()
+            summary = FolderSummary(*write_text_files(members, partial / _FILES_FOLDER), digests)
+            (partial / _SUMMARY_FILE).write_text(json.dumps(asdict(summary)))
+            if os.path.lexists(entry) and self.read_folder(entry) != summary:
+                self._remove(entry)
+            try:
+                partial.rename(entry)
+            except OSError:
+                if self.read_folder(entry) != summary:  # Otherwise another run has just unpacked the same files.
+                    raise
+        self._evict()
+        return summary
+
     def usage(self) -> tuple[int, int]:
         """Return how many releases are cached, and their size in bytes."""
         entries = self._entries()
-        return len({path.stem for path, _ in entries}), sum(status.st_size for _, status in entries)
+        return len({path.stem for path, _ in entries}), sum(_size_of(*entry) for entry in entries)
 
     def clear(self) -> None:
+        """Remove every entry."""
         for path, _ in self._entries():
-            path.unlink(missing_ok=True)
+            self._remove(path)
+
+    def _remove(self, entry: Path) -> None:
+        """Remove an entry. A folder is first moved aside, so that no run takes a part of it for the whole."""
+        if entry.is_symlink() or not entry.is_dir():
+            entry.unlink(missing_ok=True)
+            return
+        aside = Path(tempfile.mkdtemp(".partial", ".", self.folder))
+        with contextlib.suppress(FileNotFoundError):
+            entry.rename(aside / "entry")
+        shutil.rmtree(aside, ignore_errors=True)
 
     def _evict(self) -> None:
-        """Drop the least recently used entries past the cap, and what a killed process left half written."""
+        """Drop the least recently used entries past the cap, and what a killed process left half written.
+
+        A folder that was handed out in the last minutes stays, since a type checker or an agent may be reading it.
+        """
         bytes_left = self.size_limit
         for path, status in sorted(self._entries(), key=lambda entry: -entry[1].st_mtime):
+            age = time.time() - status.st_mtime
             if path.suffix == ".partial":
-                is_stale = time.time() - status.st_mtime > _ABANDONED_SECONDS
+                is_stale = age > _ABANDONED_SECONDS
             else:
-                bytes_left -= status.st_size
-                is_stale = bytes_left < 0
+                bytes_left -= _size_of(path, status)
+                is_stale = bytes_left < 0 and not (stat.S_ISDIR(status.st_mode) and age < _IN_USE_SECONDS)
             if is_stale:
-                path.unlink(missing_ok=True)
+                self._remove(path)
 
     def _entries(self) -> list[tuple[Path, os.stat_result]]:
-        """List the cache's files with their status, skipping any that another process removes meanwhile."""
+        """List the cache's entries with their status, skipping any that another process removes meanwhile."""
         entries = []
         with contextlib.suppress(OSError):
             for path in self.folder.iterdir():
                 with contextlib.suppress(OSError):
-                    if path.is_file():
+                    if path.is_file() or path.suffix[1:] in (UNPACKED, UNPACKED_WHEEL, "partial"):
                         entries.append((path, path.lstat()))
         return entries
+
+
+def _size_of(entry: Path, status: os.stat_result) -> int:
+    """Return the size in bytes of a cache file, or of the files in a cache folder."""
+    summary = FolderSummary.read(entry) if stat.S_ISDIR(status.st_mode) else None
+    return summary.size if summary else status.st_size
 
 
 def _entry_prefix(origin: str, name: str) -> str:
@@ -148,10 +236,7 @@ class ReleaseStore:
 
     def _from_local_archive(self, coordinates: Coordinates, file: Path) -> Release:
         """Index a jar or NuGet package on this machine, or load its cached index if the file has not changed."""
-        status = file.stat()
-        if status.st_size > ARCHIVE_LIMIT:
-            raise SourceFailure(f"the archive of {coordinates} is larger than the limit of {ARCHIVE_LIMIT // MIB} MiB")
-        origin = f"installed {file} {status.st_size} {status.st_mtime_ns}"
+        origin = _local_archive_origin(coordinates, file)
         if cached := self.load(coordinates, origin, PASSAGES):
             return cached
         files, left_out = read_archive(file.read_bytes(), str(coordinates))
@@ -194,3 +279,54 @@ class ReleaseStore:
             PackageCache().write(entry, data)
         except OSError as error:
             self._warnings.append(f"The package cache in {entry.parent} cannot be written ({error.strerror}).")
+
+
+def _local_archive_origin(coordinates: Coordinates, file: Path) -> str:
+    """Return the origin under which an archive on this machine is cached. Fail if the archive is too large."""
+    status = file.stat()
+    if status.st_size > ARCHIVE_LIMIT:
+        raise SourceFailure(f"the archive of {coordinates} is larger than the limit of {ARCHIVE_LIMIT // MIB} MiB")
+    return f"installed {file} {status.st_size} {status.st_mtime_ns}"
+
+
+# Unpacked releases
+
+
+def load_unpacked(coordinates: Coordinates, origin: str, kind: str, locked_hashes: Hashes) -> UnpackedRelease | None:
+    """Find a release that is already unpacked. None if there is none, or it lacks the hash that the lock file gives."""
+    cache = PackageCache()
+    entry = cache.entry(origin, coordinates.name, coordinates.version, kind)
+    summary = cache.read_folder(entry)
+    if not summary or not hashes_match(summary.digests, locked_hashes):
+        return None
+    return UnpackedRelease(coordinates, entry / _FILES_FOLDER, tuple(summary.too_large))
+
+
+def unpack_archive(coordinates: Coordinates, origin: str, kind: str, data: bytes) -> UnpackedRelease:
+    """Unpack the text files of a verified archive into the cache."""
+    return _unpack(coordinates, origin, kind, archive_files(data, str(coordinates)), digests_of(data))
+
+
+def unpack_copy(coordinates: Coordinates, copy: InstalledCopy) -> UnpackedRelease:
+    """Copy the text files of an installed copy into the cache, unless they are there and have not changed since."""
+    if copy.is_an_archive:
+        origin = _local_archive_origin(coordinates, copy.folder)
+        cached = load_unpacked(coordinates, origin, UNPACKED, [])
+        return cached or unpack_archive(coordinates, origin, UNPACKED, copy.folder.read_bytes())
+    sizes, fingerprint = copy.scan(may_be_unpacked)
+    origin = f"installed {fingerprint}"
+    cached = load_unpacked(coordinates, origin, UNPACKED, [])
+    return cached or _unpack(coordinates, origin, UNPACKED, within_limits(copy.members(sizes), str(coordinates)), {})
+
+
+def _unpack(
+    coordinates: Coordinates, origin: str, kind: str, members: Iterable[Member], digests: dict[str, str]
+) -> UnpackedRelease:
+    """Write a release's folder. Unlike the other entries it cannot be done without, so a failure is raised."""
+    cache = PackageCache()
+    entry = cache.entry(origin, coordinates.name, coordinates.version, kind)
+    try:
+        summary = cache.write_folder(entry, members, digests)
+    except OSError as error:
+        raise SourceFailure(f"{coordinates} cannot be unpacked into {cache.folder} ({error.strerror})") from error
+    return UnpackedRelease(coordinates, entry / _FILES_FOLDER, tuple(summary.too_large))

@@ -8,13 +8,14 @@ import re
 import stat
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from configs.parsing import FileProblem, parse_json, read_text
+from configs.parsing import FileProblem, decode, parse_json, read_text
 from nodes.common.masking import mask
-from nodes.packages.archives import FILE_SIZE_LIMIT, MEMBER_LIMIT, choose_files, role_of, text_of
+from nodes.packages.archives import FILE_SIZE_LIMIT, MEMBER_LIMIT, Member, choose_files, role_of, text_of
 from nodes.packages.indexes.index import expand_variables, read_xml_settings
 from nodes.repository.repository import MANIFEST_SIZE_LIMIT
 
@@ -68,16 +69,20 @@ class InstalledCopy:
     def is_an_archive(self) -> bool:
         return self.folder.suffix in (".jar", ".nupkg")
 
-    def scan(self) -> tuple[dict[str, int], str]:
-        """Return the size of each file worth reading, and a fingerprint that changes when any of them does."""
+    def scan(self, is_wanted: Callable[[str], object] = role_of) -> tuple[dict[str, int], str]:
+        """Return the size of each wanted file, and a fingerprint that changes when any of them does.
+
+        A file that is a symbolic link is left out, since it could lead to a secret.
+        """
+        is_inside = cache(lambda folder: self.search_folder.contains(self.folder / folder))
         sizes = {}
         fingerprint = hashlib.sha256(os.fsencode(self.folder))
-        for path in sorted(filter(role_of, self._paths())):
+        for path in sorted(filter(is_wanted, self._paths())):
             try:
-                status = os.stat(self.folder / path)
+                status = os.lstat(self.folder / path)
             except (OSError, ValueError):
                 continue
-            if stat.S_ISREG(status.st_mode) and self.search_folder.contains(self.folder / path):
+            if stat.S_ISREG(status.st_mode) and is_inside(path.rpartition("/")[0]):
                 sizes[path] = status.st_size
                 fingerprint.update(ascii((path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)).encode())
         return sizes, fingerprint.hexdigest()
@@ -86,6 +91,19 @@ class InstalledCopy:
         """Read those of the scanned files that fit the size limit. Return their text, and how many did not fit."""
         chosen, left_out = choose_files(sizes)
         return {path: text for path in chosen if (text := self._read_file(path))}, left_out
+
+    def members(self, sizes: dict[str, int]) -> Iterator[Member]:
+        """Yield the scanned files as an archive would, with the credentials in their text masked."""
+        for path, size in sizes.items():
+            yield path, size, partial(self._masked_bytes, path)
+
+    def _masked_bytes(self, path: str) -> bytes:
+        """Read one of the copy's files. Its bytes are changed only if it is text that holds a credential."""
+        with open(self.folder / path, "rb") as file:
+            data = file.read(FILE_SIZE_LIMIT)
+        text = decode(data) or ""
+        masked = mask(text)
+        return data if masked == text else masked.encode()
 
     def manifest(self) -> dict[str, str]:
         """Read only the manifest (a Python METADATA or a package.json), as masked text by its path."""

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import cast
 from urllib.parse import urlsplit
 
@@ -13,7 +14,16 @@ from nodes.common.evidence import EvidenceLog
 from nodes.common.http import Http, HttpFailure, Offline, host_of
 from nodes.common.versions import version_key
 from nodes.packages.archives import ARCHIVE_LIMIT, Hashes, digests_of, hashes_match, parse_hashes, read_metadata
-from nodes.packages.cache import METADATA, PackageCache, ReleaseStore
+from nodes.packages.cache import (
+    METADATA,
+    UNPACKED,
+    UNPACKED_WHEEL,
+    PackageCache,
+    ReleaseStore,
+    load_unpacked,
+    unpack_archive,
+    unpack_copy,
+)
 from nodes.packages.indexes.index import (
     WHAT_IS_SENT,
     Archive,
@@ -27,10 +37,11 @@ from nodes.packages.indexes.index import (
 from nodes.packages.indexes.maven import MavenIndex
 from nodes.packages.indexes.npm import NpmIndex
 from nodes.packages.indexes.nuget import NugetIndex, without_signature
-from nodes.packages.indexes.pypi import PythonIndex
+from nodes.packages.indexes.pypi import PythonIndex, wheels_first
 from nodes.packages.installed import PACKAGE_NAME, InstalledCopy, SearchFolder, copy_in, installed_copies
 from nodes.packages.managers import MANAGERS, Fetched, fetch, install_command
 from nodes.packages.release import Coordinates, Release
+from nodes.packages.unpacking import UnpackedRelease
 from nodes.packages.versions import ReleaseSpec
 from nodes.passages.source import NoSuchRelease, SourceFailure, SourceUnavailable
 from nodes.project.ecosystems.files import ProjectFiles
@@ -108,6 +119,29 @@ class ReleaseLoader:
                 self._releases[coordinates, None] = await self._cached_or_downloaded(coordinates, origin)
             return self._releases[coordinates, None]
 
+    async def unpacked(self, wanted: ReleaseSpec, *, with_docs: bool = False) -> UnpackedRelease:
+        """Put a release's text files in a folder of the cache, choosing among the copies as `release` does.
+
+        A Python release comes from a wheel, which has the generated stubs. With `with_docs` it comes from the source
+        archive, even if it is installed, since only that has the docs and the changelog.
+        """
+        found = await self._find_installed(wanted)
+        is_settled = wanted.is_exact or not wanted.version
+        if found and is_settled and not (with_docs and wanted.ecosystem == "pypi"):
+            return await self._unpack_installed(*found)
+        if found and is_settled:
+            wanted = replace(wanted, version=found[0].version, locked=True)
+        try:
+            return await self._unpack_published(wanted, with_docs)
+        except (SourceFailure, SourceUnavailable):
+            if not found:
+                raise
+            if is_settled:
+                self.warnings.append(f"Only the installed copy of {found[0]} was read, which may lack its docs.")
+            else:
+                self.warnings.append(f"{found[0]} is the installed copy, and may not be the newest that fits.")
+            return await self._unpack_installed(*found)
+
     async def installed_manifest(self, wanted: ReleaseSpec) -> Release | None:
         """Read only the manifest of the installed copy, or return None if there is no copy."""
         found = await self._find_installed(wanted)
@@ -149,6 +183,52 @@ class ReleaseLoader:
                 return (await self._list_releases(coordinates.ecosystem, coordinates.name, dated=True)).releases
         except (SourceFailure, SourceUnavailable):
             return []
+
+    async def _unpack_installed(self, coordinates: Coordinates, copy: InstalledCopy) -> UnpackedRelease:
+        """Copy an installed release into the cache."""
+        async with self._package_locks[coordinates.ecosystem, coordinates.name]:
+            return replace(await asyncio.to_thread(unpack_copy, coordinates, copy), is_installed_copy=True)
+
+    async def _unpack_published(self, wanted: ReleaseSpec, with_docs: bool) -> UnpackedRelease:
+        """Unpack the wanted release as its index publishes it, from the cache or by downloading it."""
+        async with self._index_access(wanted) as origin:
+            if wanted.ecosystem in MANAGERS:
+                return await asyncio.to_thread(self._unpack_with_manager, wanted, origin)
+            coordinates = Coordinates(wanted.ecosystem, wanted.name, await self._resolve_version(wanted, origin))
+            locked = await asyncio.to_thread(self._locked_hashes, coordinates)
+            if wanted.ecosystem == "pypi" and not with_docs:
+                if cached := await asyncio.to_thread(load_unpacked, coordinates, origin, UNPACKED_WHEEL, locked):
+                    return cached
+                if not self._http.offline:  # Offline, a cached source archive has to do.
+                    archives = wheels_first((await self._exact_index_entry(coordinates)).archives)
+                    data, _ = await self._download(coordinates, _prefer_locked(archives, locked), locked, ARCHIVE_LIMIT)
+                    return await asyncio.to_thread(unpack_archive, coordinates, origin, UNPACKED_WHEEL, data)
+            if cached := await asyncio.to_thread(self._unpack_cached, coordinates, origin, locked):
+                return cached
+            archives = (await self._exact_index_entry(coordinates)).archives
+            data, digests = await self._download(coordinates, _prefer_locked(archives, locked), locked, ARCHIVE_LIMIT)
+            await asyncio.to_thread(self._store.save_archive, coordinates, origin, data, digests)
+            return await asyncio.to_thread(unpack_archive, coordinates, origin, UNPACKED, data)
+
+    def _unpack_cached(self, coordinates: Coordinates, origin: str, locked: Hashes) -> UnpackedRelease | None:
+        """Find a release's folder in the cache, or else unpack its cached archive. None if neither will do."""
+        if cached := load_unpacked(coordinates, origin, UNPACKED, locked):
+            return cached
+        data = self._store.load_archive(coordinates, origin)
+        is_usable = data and hashes_match(digests_of(data), locked)
+        return unpack_archive(coordinates, origin, UNPACKED, data) if is_usable else None
+
+    def _unpack_with_manager(self, wanted: ReleaseSpec, origin: str) -> UnpackedRelease:
+        """Unpack a release from the cache, or else after running the user's go, cargo, gem or composer."""
+        coordinates = Coordinates(wanted.ecosystem, wanted.name, wanted.version or "")
+        if wanted.is_exact and (cached := self._unpack_cached(coordinates, origin, self._locked_hashes(coordinates))):
+            return cached
+        coordinates, fetched = self._fetch_verified(wanted)
+        if fetched.folder:
+            return unpack_copy(coordinates, copy_in(fetched.folder, coordinates.version))
+        self._store.save_archive(coordinates, origin, fetched.data, digests_of(fetched.data))
+        cached = load_unpacked(coordinates, origin, UNPACKED, self._locked_hashes(coordinates))
+        return cached or unpack_archive(coordinates, origin, UNPACKED, fetched.data)
 
     async def _find_installed(self, wanted: ReleaseSpec) -> tuple[Coordinates, InstalledCopy] | None:
         """Find an installed copy whose version is acceptable, and return it with its coordinates."""
@@ -237,24 +317,26 @@ class ReleaseLoader:
         if wanted.is_exact:
             release = self._store.from_cache(coordinates, origin, self._locked_hashes(coordinates))
         if not release:
-            if self._http.offline:
-                raise Offline("the run is offline")
-            root = self._repository.root if self._repository else None
-            fetched = fetch(wanted, root, lambda host: self._http.record(host, WHAT_IS_SENT))
-            release = self._verify_and_index(fetched, wanted, origin)
+            found, fetched = self._fetch_verified(wanted)
+            if fetched.folder:
+                release = self._store.from_copy(found, copy_in(fetched.folder, found.version))
+            else:
+                release = self._store.from_download(found, origin, fetched.data, digests_of(fetched.data))
         self._releases[coordinates, None] = self._releases[release.coordinates, None] = release
         return release
 
-    def _verify_and_index(self, fetched: Fetched, wanted: ReleaseSpec, origin: str) -> Release:
-        """Check what a package manager fetched against the lock file's hashes, and index it."""
+    def _fetch_verified(self, wanted: ReleaseSpec) -> tuple[Coordinates, Fetched]:
+        """Have the user's package manager fetch a release, and check it against the lock file's hashes."""
+        if self._http.offline:
+            raise Offline("the run is offline")
+        root = self._repository.root if self._repository else None
+        fetched = fetch(wanted, root, lambda host: self._http.record(host, WHAT_IS_SENT))
         coordinates = Coordinates(wanted.ecosystem, wanted.name, fetched.version)
         digests = digests_of(fetched.data)
         go_sums = [written for written in self._lock_file_hashes(coordinates) if written.startswith("h1:")]
         if (go_sums and fetched.go_sum not in go_sums) or not hashes_match(digests, self._locked_hashes(coordinates)):
             raise SourceFailure(f"the archive of {coordinates} does not have the hash that the lock file gives")
-        if fetched.folder:
-            return self._store.from_copy(coordinates, copy_in(fetched.folder, coordinates.version))
-        return self._store.from_download(coordinates, origin, fetched.data, digests)
+        return coordinates, fetched
 
     async def _list_releases(self, ecosystem: str, name: str, dated: bool, version: str = "") -> ReleaseListing:
         """Ask the package's index for its releases, once a run. `dated` asks for their publication dates too."""
@@ -316,8 +398,7 @@ class ReleaseLoader:
         if cached := await asyncio.to_thread(self._store.from_cache, coordinates, origin, locked):
             return cached
         archives = (await self._exact_index_entry(coordinates)).archives
-        archive = next((option for option in archives if set(parse_hashes(option.hashes)) & set(locked)), archives[0])
-        data, digests = await self._download(coordinates, archive, locked, ARCHIVE_LIMIT)
+        data, digests = await self._download(coordinates, _prefer_locked(archives, locked), locked, ARCHIVE_LIMIT)
         return await asyncio.to_thread(self._store.from_download, coordinates, origin, data, digests)
 
     async def _download(
@@ -356,6 +437,11 @@ class ReleaseLoader:
         return (
             lock_hashes(self._repository, ecosystem, coordinates.name, coordinates.version) if self._repository else []
         )
+
+
+def _prefer_locked(archives: list[Archive], locked: Hashes) -> Archive:
+    """Choose the first archive whose hash the lock file has, or else the first."""
+    return next((archive for archive in archives if set(parse_hashes(archive.hashes)) & set(locked)), archives[0])
 
 
 def _missing_release_error(wanted: ReleaseSpec, releases: list[PublishedRelease]) -> Exception:

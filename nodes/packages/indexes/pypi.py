@@ -37,6 +37,7 @@ FIRST_MATCH = "unsafe-first-match"  # The first index that has a fitting version
 BEST_MATCH = "unsafe-best-match"  # The releases of all indexes are pooled, as pip does.
 _ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
 _LARGE_SOURCE_ARCHIVE = 40 * MIB
+_WHEELS_BY_PREFERENCE = (r"py3\d*-none-any\.whl$", r"-cp3[^/]*linux[^/]*x86_64\.whl$", r"\.whl$")
 
 
 class PythonIndexes(NamedTuple):
@@ -235,6 +236,19 @@ def _parse_listing(reply: Response, name: str, index: str, authorization: dict[s
 def _hashes(digests: dict[str, str]) -> list[str]:
     """Write each digest as `algorithm:digest`."""
     return [f"{algorithm}:{digest}" for algorithm, digest in digests.items()]
+
+
+def wheels_first(archives: list[Archive]) -> list[Archive]:
+    """Order a release's files for a type checker: a pure wheel, CPython's for Linux, other wheels, and then the source.
+
+    The platform is fixed so that two releases of a package differ only by their version.
+    """
+
+    def rank(archive: Archive) -> list[bool]:
+        filename = urlsplit(archive.url).path
+        return [not re.search(pattern, filename) for pattern in _WHEELS_BY_PREFERENCE]
+
+    return sorted(archives, key=rank)
 
 
 def _download_preference(file: "DistributionPackage") -> tuple[bool, int, int, str]:
