@@ -13,6 +13,7 @@ from state.evidence import Statement
 from state.project import Ecosystem
 
 GENERAL_WORKER = "General Researcher"
+PYTHON = "python"
 
 ChangeKind = Literal["removed", "renamed", "changed", "deprecated", "mentioned"]
 
@@ -37,6 +38,11 @@ class Topic(BaseModel):
     addressed: bool = Field(True, description="False if the package is only near the change, and nobody named it.")
     reason: str = Field("", description="Why it was planned.")
     terms: list[str] = Field([], exclude_if=not_, description="An agent's guesses at the names in the answer.")
+
+    @property
+    def is_python_itself(self) -> bool:
+        """Whether it is about an upgrade of the interpreter, which no package index has."""
+        return (self.purpose, self.ecosystem, self.package) == ("upgrade", "pypi", PYTHON)
 
     @property
     def id(self) -> str:

@@ -40,7 +40,7 @@ def parse_request(text: str) -> Request:
     # "Add QR codes. Which library should I use?" ends in a question, but asks for a change first.
     only_asks = is_question and bool(_QUESTION_START.match(plain_title) or not re.search(r"[.!] ", plain_title))
     names, paths = _names_and_paths(without_blocks)
-    upgrades = _find_upgrades(plain_title, without_blocks)
+    upgrades = _grouped_upgrades(plain_title, text) or _find_upgrades(plain_title, without_blocks)
     if _is_upgrade(plain_title, upgrades):
         purpose, bug_sign = Purpose.UPGRADE, None
     else:
@@ -78,6 +78,7 @@ def _distinct(texts: Iterable[str]) -> list[str]:
 # The title
 
 _COMMIT_LABEL = _load_pattern("framing", "label")
+_LEADING_EMOJI = re.compile(r"\A(?:[\u2190-\u2bff\ufe0f\U0001f300-\U0001faff]+ ?|:[a-z_]+: )+(?=\S)")
 _POLITE = REQUEST_WORDS["framing"]["politeness"]
 _PROPOSAL = REQUEST_WORDS["framing"]["proposal"]
 _FRAMING = re.compile(rf"(?:(?:{_POLITE}|{_PROPOSAL})[,:]?[ ]+)*", re.I | re.X)
@@ -94,6 +95,7 @@ def title_of(text: str) -> str:
 def _split_title(title: str) -> tuple[str, str, str]:
     """Split a title into a label such as "chore(deps): ", framing such as "Could you ", and what it asks for."""
     title = " ".join(title[:TITLE_LIMIT].split()).replace("’", "'")
+    title = _LEADING_EMOJI.sub("", title)
     label_match = _COMMIT_LABEL.match(title)
     label = label_match[0] if label_match else ""
     framing_match = _FRAMING.match(title, len(label))
@@ -271,9 +273,11 @@ _ARTICLE = r"(?P<article>the\ |our\ )?"
 _UPGRADE_FORMS = [
     re.compile(form, re.I | re.X)
     for form in (
+        # "click requirement from <9,>=8 to >=8,<10": a wider range names no version.
+        rf"(?P<packages>{_PACKAGE_WORD})\ requirement\ from\ \S+\ to\ (?P<latest>\S*<\S+)",
         # "click from 8.1 to 8.2", "react and react-dom to 19", "from Vue 2 to Vue 3"
         rf"""(?:from\ )?{_ARTICLE}(?P<packages>{_PACKAGE}(?:(?:,\ |,?\ and\ ){_PACKAGE}){{0,8}})(?:\ version)?
-        (?:\ (?:from\ )?{_FROM})?\ to\ (?:{_LATEST}|(?:(?P=packages)\ )?{_TO})""",
+        (?:\ (?:from\ )?{_FROM})?\ (?:to|->|=>|→)\ (?:{_LATEST}|(?:(?P=packages)\ )?{_TO})""",
         # "to Django 5", "the models to Pydantic 2", "to the latest Django"
         rf"(?:\S+\ ){{0,5}}?to\ (?:the\ )?(?P<packages>{_PACKAGE})[\ @]{_TO}",
         rf"to\ {_LATEST}\ (?:of\ )?(?P<packages>{_PACKAGE_WORD})",
@@ -286,6 +290,30 @@ _UPGRADE_FORMS = [
 _AND = re.compile(r",? and |, ", re.I)
 _PACKAGE_NOUN = _load_pattern("upgrades", "package_noun")
 _UNIT = _load_pattern("upgrades", "unit")
+_BOT_TITLE = re.compile(r"(?:bump|update|upgrade) ", re.I)
+_BOT_ENTRIES = [
+    re.compile(entry, re.I | re.M | re.X)
+    for entry in (
+        # Dependabot: "Updates `click` from 8.1 to 8.2"
+        rf"^Updates\ `(?P<package>[^`\s]+)`\ from\ {_FROM}\ to\ {_TO}",
+        # Renovate: "| [click](...) | `8.1` -> `8.2` |"
+        rf"^\|\ \[?(?P<package>{_PACKAGE_WORD})[^`\n]{{0,500}}`{_FROM}`\ (?:->|→)\ `{_TO}`",
+    )
+]
+
+
+def _grouped_upgrades(plain_title: str, text: str) -> list[Upgrade]:
+    """Read the list of packages in an update bot's pull request, and none of the release notes that it quotes."""
+    if not _BOT_TITLE.match(plain_title):
+        return []
+    by_package = {
+        entry["package"]: Upgrade(
+            package=entry["package"], from_version=entry["old"], to_version=entry["new"], is_main=True
+        )
+        for pattern in _BOT_ENTRIES
+        for entry in pattern.finditer(text)
+    }
+    return list(by_package.values())
 
 
 def _find_upgrades(plain_title: str, text: str) -> list[Upgrade]:
@@ -343,7 +371,7 @@ def _package_name(written: str, verb: re.Match[str], form: re.Match[str]) -> str
     parts = form.groupdict()
     has_article = bool(parts.get("article")) and package == written
     is_version = "." in (parts.get("new") or "") or bool(parts.get("latest"))
-    if package.lower() in STOP_WORDS:
+    if package.lower() in STOP_WORDS and not parts.get("old"):
         return None
     if "grad" in verb[0].lower() or (not has_article and (" " not in package or is_version)):
         return package

@@ -181,3 +181,8 @@ def newest(versions: Iterable[str], ecosystem: str = "") -> str | None:
         return not key.is_prerelease, key, version
 
     return max(versions, key=rank, default=None)
+
+
+def is_within(version: str, stated: str) -> bool:
+    """Tell whether a version is the stated one, or one of its series, as 3.2.1 is of "3" and of "3.2"."""
+    return f"{version.lstrip('v')}.".startswith(f"{stated.lstrip('v')}.")

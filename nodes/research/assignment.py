@@ -33,7 +33,8 @@ def assign_topics(
         if not worker:
             why_deferred[topic.id] = _advice_for_deferred(topic, sources, settings)
     slots = max(MIN_SLOTS, settings.research.researcher.max_researchers_parallel)
-    servable = [topic for topic in assigned if topic.id not in why_deferred]
+    # An upgrade needs no slot, since one that is left out would look as if it broke nothing.
+    servable = [topic for topic in assigned if topic.id not in why_deferred and topic.purpose != "upgrade"]
     # Libraries that the user named get extra slots, and one is left for another topic.
     slots += max(
         sum(bool(topic.package) and topic.addressed for topic in servable[:_MAX_NAMED_LIBRARIES]) - MIN_SLOTS + 1, 0

@@ -32,6 +32,8 @@ def decide_on_research(
         return "SKIP_EXTERNAL", "researchers are off"
     if asked := [words for option, words in _OPTIONS_THAT_FORCE_RESEARCH.items() if getattr(settings.options, option)]:
         return "RUN_EXTERNAL", f"{asked[0]} was asked for"
+    if request.purpose == Purpose.UPGRADE:
+        return "RUN_EXTERNAL", "an upgrade was asked for"
     if signals.topic_risk == "high":
         return "RUN_EXTERNAL", f"high risk ({because['topic_risk']})"
     if signals.uncertainty_level == "high":

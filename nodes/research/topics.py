@@ -1,29 +1,34 @@
 """Makes the topics to research for a request, most relevant first: questions to libraries, linked pages and hooks."""
 
 import re
+import sys
 from dataclasses import dataclass
 from typing import cast, get_args
 
 from configs.errors import InputError
 from configs.options import Options
+from nodes.code.outline import outline_of
 from nodes.common.request_parser import without_code
 from nodes.common.text_patterns import URL
+from nodes.common.versions import is_within, major_minor_patch
 from nodes.common.words import mentions, terms
 from nodes.packages.versions import ReleaseSpec
 from nodes.project.ecosystems.inventory import find_locked, private_source
 from nodes.project.ecosystems.model import package_key
-from nodes.project.ecosystems.providers import ecosystem_of
+from nodes.project.ecosystems.providers import dependency_for_import, ecosystem_of
 from nodes.project.libraries import LibraryNameFinder, dependencies_called, libraries_named, product_of
 from nodes.repository.repository import Repository
 from state.project import Dependency, Ecosystem, LibraryUse, Toolbox
-from state.request import Request, Upgrade
-from state.research import Topic
+from state.request import Purpose, Request, Upgrade
+from state.research import PYTHON, Topic
 from state.scout import ScoutReport
 
 MAX_IMPLIED_LIBRARIES = 2
 _LINES_AT_THE_CHANGE = 20
 
 _ECOSYSTEMS: tuple[Ecosystem, ...] = get_args(Ecosystem)
+_IMPORTED_BY_PACKAGE_NAME: tuple[Ecosystem, ...] = ("pypi", "npm")
+_LOWER_BOUND = re.compile(r"(?:^|>=|[~^]=?|==)\s*(\d+\.\d+(?:\.\d+)?)")
 _LIBRARY = re.compile(r"(?P<name>@?[A-Za-z0-9][\w./:-]*)(?:(?:@|==)(?P<version>[\w.+!-]+))?", re.A)
 
 MAX_QUESTION_CHARS = 600
@@ -69,16 +74,51 @@ class LibraryTopics:
         """Make a topic (one research question) for each value of `--library`."""
         return [self._topic_for_option(parse_library(text)) for text in libraries]
 
-    def upgrades(self, upgrades: list[Upgrade]) -> list[Topic]:
-        """Make a topic (one research question) for each of the request's upgrades that names a dependency of the
-        project.
-        """
-        return [
-            self._upgrade_topic(dependency, upgrade.to_version)
-            for upgrade in upgrades
-            for name in dependencies_called(upgrade.package, self.report.stack.dependencies)
-            if (dependency := self._find_direct_dependency(None, name))
-        ]
+    def upgrades(self, request: Request) -> list[Topic]:
+        """Make a topic for each upgrade of a package that the project declares, locks or imports, or of Python."""
+        topics = []
+        for upgrade in request.upgrades:
+            is_asked_for = upgrade.is_main and request.purpose == Purpose.UPGRADE
+            dependencies = self._declared_for(upgrade, request.paths)
+            if is_asked_for and upgrade.package.lower() == PYTHON:
+                dependencies = self._python()
+            elif is_asked_for and not dependencies:
+                dependencies = self._undeclared(upgrade.package)
+            topics += [self._upgrade_topic(dependency, upgrade) for dependency in dependencies]
+        return topics
+
+    def _declared_for(self, upgrade: Upgrade, paths: list[str]) -> list[Dependency]:
+        """Find the direct dependencies that an upgrade means, preferring a manifest in one of the request's `paths`."""
+        everywhere = self.report.stack.dependencies
+        folders = {path.strip("/") for path in paths}
+        in_folders = [dependency for dependency in everywhere if dependency.manifest.rpartition("/")[0] in folders]
+        found = (
+            next((dependency for dependency in in_folders if dependency.name == name), None)
+            or self._find_direct_dependency(None, name)
+            for name in dependencies_called(upgrade.package, everywhere)
+        )
+        return list(filter(None, found))
+
+    def _python(self) -> list[Dependency]:
+        """Describe Python as a dependency of a project with Python code, at the oldest version that it states."""
+        if not self.repository or not any(ecosystem_of(path) == "pypi" for path in self.repository.paths):
+            return []
+        stated = [runtime.version for runtime in self.report.stack.runtimes if runtime.name == PYTHON]
+        versions = [found[1] for text in stated if (found := _LOWER_BOUND.search(text))]
+        return [Dependency(ecosystem="pypi", name=PYTHON, version=min(versions, key=major_minor_patch, default=None))]
+
+    def _undeclared(self, name: str) -> list[Dependency]:
+        """Find a package that no manifest declares: in a lock file, or else in the code's imports."""
+        if locked := self._find_dependency(None, name):
+            return [locked]
+        if not self.repository or " " in name:
+            return []
+        for ecosystem in sorted(_IMPORTED_BY_PACKAGE_NAME, key=self._ecosystem_rank):
+            dependency = Dependency(ecosystem=ecosystem, name=name.lower())
+            if _is_imported(dependency, self.repository):
+                source = private_source(self.repository, ecosystem, dependency.name)
+                return [dependency.model_copy(update={"origin": source.origin}) if source else dependency]
+        return []
 
     def named(self, text: str) -> list[Topic]:
         """Make a topic (one research question) for each library that the request's text names, or that its stack trace
@@ -235,10 +275,16 @@ class LibraryTopics:
             reason=reason,
         )
 
-    def _upgrade_topic(self, dependency: Dependency, target: str | None) -> Topic:
-        """Make the topic (one research question) on upgrading a dependency from the project's version to `target`."""
-        changes = {"purpose": "upgrade", "version": target, "locked": False, "current_version": dependency.version}
-        return self._usage_topic(dependency, "the request upgrades it").model_copy(update=changes)
+    def _upgrade_topic(self, dependency: Dependency, upgrade: Upgrade) -> Topic:
+        """Make the topic on upgrading a dependency, from the version that the request states or else the project's."""
+        current = upgrade.from_version or dependency.version
+        if dependency.version and is_within(dependency.version, current or ""):
+            current = dependency.version  # "From 3" is the 3.2.1 that is locked.
+        topic = self._usage_topic(dependency, "the request upgrades it").model_copy(
+            update={"purpose": "upgrade", "version": upgrade.to_version, "locked": False, "current_version": current}
+        )
+        topic.public &= not topic.is_python_itself
+        return topic
 
     def _find_dependency(self, ecosystem: Ecosystem | None, name: str) -> Dependency | None:
         """Find the package among the project's direct dependencies, or else in its lock files."""
@@ -282,6 +328,19 @@ class LibraryTopics:
 def _is_named(dependency: Dependency, name: str) -> bool:
     """Tell whether `name` is this dependency's, by the spelling rules of its ecosystem."""
     return package_key(dependency.ecosystem, dependency.name) == package_key(dependency.ecosystem, name.lower())
+
+
+def _is_imported(dependency: Dependency, repository: Repository) -> bool:
+    """Tell whether any source file imports the package, and the module is not one of the project's own."""
+    imported = dependency.model_copy(update={"name": dependency.name.removeprefix("@types/")})
+    paths = [path for path in repository.paths if ecosystem_of(path) == dependency.ecosystem]
+    own_modules = {path.removeprefix("src/").partition("/")[0].removesuffix(".py") for path in paths}
+    not_packages = own_modules | sys.stdlib_module_names if dependency.ecosystem == "pypi" else set()
+    return any(
+        dependency_for_import(statement.module, [imported]) and statement.module.partition(".")[0] not in not_packages
+        for path in paths
+        for statement in outline_of(path, repository.read(path) or "").imports
+    )
 
 
 # The topics of a whole request.
@@ -341,9 +400,10 @@ def topics_for_change(
     question = question_of(request)
     libraries = options.libraries
     library_topics = LibraryTopics(question, repository, report)
-    upgrades = library_topics.upgrades(request.upgrades)
+    upgrades = library_topics.upgrades(request)
     upgraded = {(topic.ecosystem, topic.package) for topic in upgrades}
-    asked_for = library_topics.given(libraries) + library_topics.named(request.searched)
+    only_upgrades = bool(upgrades) and request.purpose == Purpose.UPGRADE
+    asked_for = library_topics.given(libraries) + ([] if only_upgrades else library_topics.named(request.searched))
     asked_for = [topic for topic in asked_for if (topic.ecosystem, topic.package) not in upgraded]
     nearby = [] if upgrades or asked_for else library_topics.nearby(with_the_framework=is_cautious)
     follow_ups = [
@@ -357,10 +417,13 @@ def topics_for_change(
         *follow_ups,
         *(topic for topic in narrowed if topic.package not in taken or topic.purpose != "usage"),
     ]
+    about_libraries = [topic.model_copy(update={"terms": options.terms}) for topic in about_libraries]
+    if only_upgrades:
+        return _without_duplicates([*upgrades, *about_libraries])
     return _without_duplicates(
         [
             *upgrades,
-            *(topic.model_copy(update={"terms": options.terms}) for topic in about_libraries),
+            *about_libraries,
             *_linked_page_topics(request, question),
             *checklist_topics,
             *sub_questions,

@@ -36,7 +36,7 @@ def decide(text="Add a sales report", research=None, found=None, **flags):
         ({"text": "The report crashes on Mondays"}, ("SKIP_EXTERNAL", 'a bug to fix ("crashes")')),
         ({"text": "Fix the report", "research": {"skip_conditions": {"debug_mode": False}}}, OTHERWISE),
         ({"text": "Add a debug page"}, OTHERWISE),
-        ({"text": "Upgrade the bundler and fix what breaks"}, OTHERWISE),
+        ({"text": "Upgrade the bundler and fix what breaks"}, ("RUN_EXTERNAL", "an upgrade was asked for")),
         ({"found": CONFIDENT}, ("SKIP_EXTERNAL", SIMPLE)),
         ({"found": CONFIDENT, "research": {"skip_conditions": {"quick_mode_eligible": False}}}, OTHERWISE),
         ({"found": CONFIDENT, "intent": "thoroughness"}, OTHERWISE),
