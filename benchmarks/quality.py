@@ -9,7 +9,7 @@ from statistics import mean
 
 from benchmarks.corpus import HELD_OUT, Corpus, add_corpus_options
 from benchmarks.dump import with_index_folders
-from nodes.change_map.change_map import Guidance, map_change
+from nodes.change_map.change_map import SearchHints, map_change
 from nodes.code.indexing import open_index
 from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
@@ -41,7 +41,7 @@ def findings_on(
             Snapshot(corpus.git(case["repo"]), case["base"]) as before,
             open_index(before, folder, evidence_log) as indexed,
         ):
-            found = map_change(request, indexed, evidence_log, Guidance(semantic=semantic))
+            found = map_change(request, indexed, evidence_log, SearchHints(semantic=semantic))
         yield case, request, found
 
 

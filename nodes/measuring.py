@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from configs.errors import InputError
-from nodes.change_map.change_map import Guidance, map_change
+from nodes.change_map.change_map import SearchHints, map_change
 from nodes.code.indexing import open_index
 from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
@@ -127,7 +127,7 @@ def _replay(case: Case, git: Git, repository: Repository, folder: Path, semantic
     evidence_log = EvidenceLog()
     with Snapshot(git, case.base, repository.skip_dirs, repository.scope) as before:  # noqa: SIM117
         with open_index(before, folder, evidence_log) as indexed:
-            result = map_change(request, indexed, evidence_log, Guidance(semantic=semantic))
+            result = map_change(request, indexed, evidence_log, SearchHints(semantic=semantic))
     return Replay(
         commit=case.commit,
         title=request.title,

@@ -19,7 +19,7 @@ MIN_PRECEDENT_SCORE = 0.3
 LIKELY_SCORE = 0.5
 """From this score on, about three listed files in four really change."""
 
-NO_TEXT = "has no text to show"
+WHY_FOR_A_FILE_WITHOUT_TEXT = "has no text to show"
 
 # Where a name or a quoted text occurs in the repository.
 
@@ -199,7 +199,11 @@ class FileEntry(BaseModel):
     @model_validator(mode="after")
     def _upgrade_stored_entry(self) -> Self:
         """Give `reasons` to an entry that was stored before they existed, when `why` alone held the reason."""
-        if "reasons" not in self.model_fields_set and self.why not in ("", f"`{self.code}`", NO_TEXT):
+        if "reasons" not in self.model_fields_set and self.why not in (
+            "",
+            f"`{self.code}`",
+            WHY_FOR_A_FILE_WITHOUT_TEXT,
+        ):
             self.reasons = [StoredReason(text=self.why)]
         return self
 

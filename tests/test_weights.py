@@ -11,7 +11,7 @@ from typing import get_args
 
 import pytest
 
-from nodes.change_map.change_map import Guidance, map_change
+from nodes.change_map.change_map import SearchHints, map_change
 from nodes.change_map.located import RequestCoverage
 from nodes.code.indexing import open_index
 from nodes.common.evidence import EvidenceLog
@@ -85,7 +85,7 @@ def produced(tmp_path_factory):
         patch.setattr(FittedModel, "score", recording)
         patch.setattr(semantic, "similarities", lambda _, texts: [0.5] * len(texts))
         for text, reading in REQUESTS:
-            map_change(parse_request(text), indexed, evidence_log, Guidance(reading, semantic=True))
+            map_change(parse_request(text), indexed, evidence_log, SearchHints(reading, semantic=True))
         fitted_model("located").score(RequestCoverage(rank_request(parse_request(TRACE), indexed), indexed).features())
     return {stage: names[fitted_model(stage)] for stage in get_args(Stage)}
 

@@ -2,7 +2,7 @@
 
 from nodes.common.wording import counted, listed, listed_as_code
 from state import findings
-from state.ranked import NO_TEXT, FileEntry
+from state.ranked import WHY_FOR_A_FILE_WITHOUT_TEXT, FileEntry
 from state.scout import ScoutReport
 
 _MAX_PLACES = 5
@@ -41,7 +41,7 @@ def why_listed(entry: FileEntry) -> str:
     """Say why a file is listed. A file that only the ranking lists shows its line of code instead."""
     if entry.reasons:
         return "; ".join(map(_describe_file_reason, entry.reasons))
-    return f"`{entry.code}`" if entry.code else NO_TEXT
+    return f"`{entry.code}`" if entry.code else WHY_FOR_A_FILE_WITHOUT_TEXT
 
 
 def _describe_file_reason(reason: findings.FileReason) -> str:

@@ -38,7 +38,7 @@ _CHOSEN_SHARE = 0.7  # The part of the ranking's total score that goes to the fi
 
 
 @dataclass
-class Guidance:
+class SearchHints:
     """The hints and settings that accompany a request."""
 
     reading: AgentChoices = field(default_factory=AgentChoices)
@@ -53,7 +53,7 @@ class Guidance:
 
 
 def map_change(
-    request: Request, repository: IndexedRepository, evidence_log: EvidenceLog, guidance: Guidance
+    request: Request, repository: IndexedRepository, evidence_log: EvidenceLog, search_hints: SearchHints
 ) -> FileFindings:
     """Find the files that a request changes, and where its names occur.
 
@@ -62,9 +62,9 @@ def map_change(
     while True:
         rebuilds = repository.index.rebuilds
         try:
-            findings = _find_files(request, repository, evidence_log, guidance)
+            findings = _find_files(request, repository, evidence_log, search_hints)
             findings.occurrences = find_occurrences(
-                request, guidance.reading.terms, OccurrenceFinder(repository, evidence_log)
+                request, search_hints.reading.terms, OccurrenceFinder(repository, evidence_log)
             )
             findings.subjects = find_subjects(findings.occurrences)
         except KeyError:
@@ -75,22 +75,22 @@ def map_change(
 
 
 def _find_files(
-    request: Request, repository: IndexedRepository, evidence_log: EvidenceLog, guidance: Guidance
+    request: Request, repository: IndexedRepository, evidence_log: EvidenceLog, search_hints: SearchHints
 ) -> FileFindings:
     """Rank the files for a request, then add the existing things to copy (siblings), tests and files to create."""
-    hints = guidance.reading
-    result = rank_request(request, repository, hints.terms, guidance.shortlist)
-    if guidance.semantic:
+    hints = search_hints.reading
+    result = rank_request(request, repository, hints.terms, search_hints.shortlist)
+    if search_hints.semantic:
         result = result.with_order(rerank(result.query, result.ranking, repository))
     result = result.with_order(_with_chosen_files_first(result, repository, hints))
     given, unknown_names = _trace_given_siblings(hints.like, result, repository)
-    if not given and (guidance.is_question or not result.is_grounded):
+    if not given and (search_hints.is_question or not result.is_grounded):
         return findings_of(request, result, repository, evidence_log, hints, unmatched=unknown_names)
     coverage = RequestCoverage(result, repository)
     located = bool(given or hints.files) or is_located(coverage, result, repository)
 
     # Choose the things to copy: those that the caller gave, or one of the kind that a new name joins.
-    is_change = not (guidance.is_question or request.is_question or request.upgrades)
+    is_change = not (search_hints.is_question or request.is_question or request.upgrades)
     may_create = is_change and request.purpose not in (Purpose.BUG, Purpose.TIDYING, Purpose.UPGRADE)
     names = new_names(request, repository) if may_create else []
     siblings = given[:MAX_SIBLINGS]

@@ -93,7 +93,7 @@ def main_files(terms: Sequence[str], repository: IndexedRepository) -> list[str]
 
 
 def _main_file_of(term: str, repository: IndexedRepository) -> str | None:
-    """Find the file that has most of a term's lines, if one does. `paginate_by` counts for `paginate`."""
+    """Find the file that has most of a `--term`'s lines, if one does. `paginate_by` counts for `paginate`."""
     paths = sorted(filter(repository.is_editable, repository.files_containing(term)))
     if not paths or len(paths) > _MAX_FILES_COUNTED:
         return None

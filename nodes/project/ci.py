@@ -8,7 +8,7 @@ from typing import Any
 from configs.parsing import string, strings, table, tables
 from nodes.common.evidence import line_of
 from nodes.project.ecosystems.files import ProjectFiles
-from nodes.project.tasks import Step, split_steps
+from nodes.project.tasks import ShellCommand, split_steps
 from nodes.repository.paths import join
 
 _SCRIPT_KEYS = ("before_install", "install", "before_script", "script", "commands", "command", "run", "bash")
@@ -44,7 +44,7 @@ class Job:
 
     path: str
     name: str
-    steps: list[Step] = field(default_factory=list)
+    steps: list[ShellCommand] = field(default_factory=list)
     services: list[str] = field(default_factory=list)
     on_linux: bool = True
     checks_changes: bool = True
@@ -64,7 +64,7 @@ class _StepLocator:
         if match := re.search(rf"""^ {{0,4}}["']?{re.escape(key)}["']?:""", self._text, re.M):
             self._position = match.start()
 
-    def steps(self, script: str, cwd: str, variables: dict[str, str], written: str = "") -> Iterator[Step]:
+    def steps(self, script: str, cwd: str, variables: dict[str, str], written: str = "") -> Iterator[ShellCommand]:
         """Split a script into steps with their line numbers. Nothing is yielded if it is not found in the file.
 
         `written` is the text to look for instead, where the file names an action and not the script itself.
@@ -229,7 +229,7 @@ class _Workflow:
         variables: dict[str, str],
         context: dict[str, str],
         depth: int = 0,
-    ) -> Iterator[Step]:
+    ) -> Iterator[ShellCommand]:
         """Yield the shell commands that a job's steps run: their scripts, well-known actions and local composite
         actions.
 

@@ -21,7 +21,7 @@ from nodes.project.command_purposes import SLOW_TESTS, CommandClassifier, Comman
 from nodes.project.ecosystems.files import ProjectFiles
 from nodes.project.ecosystems.inventory import Inventory
 from nodes.project.profile import CommandCandidate
-from nodes.project.tasks import Step, Task
+from nodes.project.tasks import ShellCommand, Task
 from nodes.project.toolchains import Toolchains, runnable_from_root
 from nodes.repository.paths import join
 from state.project import Command, Purpose
@@ -185,7 +185,7 @@ def _commands_from_job(
     files: ProjectFiles, job: Job, classifier: CommandClassifier, toolchains: Toolchains
 ) -> Iterator[CommandCandidate]:
     """Yield the commands of a CI job that a developer can run locally, each with the earlier steps that it needs."""
-    earlier: list[tuple[Step, CommandInfo]] = []
+    earlier: list[tuple[ShellCommand, CommandInfo]] = []
     services = job.services + [
         "".join(groups) for step in job.steps for groups in _SYSTEM_SERVICE.findall(step.command)
     ]
@@ -230,14 +230,14 @@ def _job_rank(job: Job, label: str) -> int:
     return rank
 
 
-def _reads_another_jobs_output(step: Step, toolchains: Toolchains) -> bool:
+def _reads_another_jobs_output(step: ShellCommand, toolchains: Toolchains) -> bool:
     """Tell whether the step's input is a pattern of files in a folder that the repository does not have."""
     folders = re.findall(r"\s\./([\w.-]+)/\S*\*", step.command)
     return not all(toolchains.is_folder(join(step.cwd, folder)) for folder in folders)
 
 
 def _build_ci_command(
-    step: Step, info: CommandInfo, setup_steps: list[tuple[Step, CommandInfo]], toolchains: Toolchains
+    step: ShellCommand, info: CommandInfo, setup_steps: list[tuple[ShellCommand, CommandInfo]], toolchains: Toolchains
 ) -> Command:
     """Turn a CI step into a command for a developer, with its variables and the commands to run before it.
 
@@ -352,7 +352,7 @@ def _ranked_candidate(command: Command, info: CommandInfo, rank: int) -> Command
     )
 
 
-def _without_ci_specifics(files: ProjectFiles, step: Step) -> str:
+def _without_ci_specifics(files: ProjectFiles, step: ShellCommand) -> str:
     """Rewrite a CI step's command so that it runs locally.
 
     The job's variables are filled in. CI-only arguments, and the folder of a downloaded Go tool, are removed.
@@ -367,7 +367,9 @@ def _without_ci_specifics(files: ProjectFiles, step: Step) -> str:
     return trimmed if trimmed != command and is_whole and "${{" not in program else command
 
 
-def _setup_steps(earlier: list[tuple[Step, CommandInfo]], info: CommandInfo) -> list[tuple[Step, CommandInfo]]:
+def _setup_steps(
+    earlier: list[tuple[ShellCommand, CommandInfo]], info: CommandInfo
+) -> list[tuple[ShellCommand, CommandInfo]]:
     """Pick the earlier steps of a CI job that prepare for a command, such as installs and builds, but not
     other checks.
     """
@@ -384,7 +386,7 @@ def _setup_steps(earlier: list[tuple[Step, CommandInfo]], info: CommandInfo) -> 
     return needed[: 2 * _MAX_SETUP_STEPS]
 
 
-def _command_variables(step: Step, info: CommandInfo) -> tuple[list[str], list[str]]:
+def _command_variables(step: ShellCommand, info: CommandInfo) -> tuple[list[str], list[str]]:
     """Return the `NAME=value` assignments to put before a test or migration command, and the names of other variables.
 
     Only a few short values are shown. For secrets, or if there are too many, only the names are given.

@@ -184,7 +184,7 @@ def _make_or_just_tasks(files: ProjectFiles, path: str, runner: str) -> Iterator
 
 
 @dataclass(frozen=True)
-class Step:
+class ShellCommand:
     """One plain shell command, with the folder and exported variables that it runs with, and its place in a file."""
 
     command: str
@@ -199,7 +199,7 @@ class Step:
 
 def split_steps(
     text: str, cwd: str, path: str, first_line: int, variables: dict[str, str] | None = None
-) -> Iterator[Step]:
+) -> Iterator[ShellCommand]:
     """Split a shell script into plain commands, keeping track of `cd` and `export`.
 
     Commands inside a condition, a loop or a function are marked `conditional`.
@@ -220,7 +220,7 @@ def split_steps(
                 if command.startswith("export") and not depth:
                     variables[assigned[1]] = assigned[2].strip("\"'")
             elif not _OPENS_BLOCK.match(command) and not _CLOSES_BLOCK.match(command):
-                yield Step(
+                yield ShellCommand(
                     command=_OUTPUT_HANDLING.sub("", command),
                     cwd=folder,
                     path=path,

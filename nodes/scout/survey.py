@@ -7,7 +7,7 @@ from pathlib import Path
 from configs.errors import InputError
 from configs.options import Strategy
 from configs.settings import Settings
-from nodes.change_map.change_map import Guidance, map_change
+from nodes.change_map.change_map import SearchHints, map_change
 from nodes.change_map.occurrences import find_ties
 from nodes.code.code_map import CodeMap
 from nodes.code.indexing import open_index
@@ -86,8 +86,8 @@ def survey(
         ranked = FileFindings()
         has_subject = not (question.is_overview or question.asks_for_library)
         if has_subject or reading != AgentChoices() or task.shortlist:
-            guidance = Guidance(reading, task.shortlist, options.semantic, question.is_question)
-            ranked = map_change(_request_for_ranking(request, question), indexed, evidence_log, guidance)
+            search_hints = SearchHints(reading, task.shortlist, options.semantic, question.is_question)
+            ranked = map_change(_request_for_ranking(request, question), indexed, evidence_log, search_hints)
         budget = ScoutBudget(
             deadline=deadline,
             limits=task.limits,

@@ -355,7 +355,7 @@ def _sources_in_gradle_script(files: ProjectFiles, path: str) -> Iterator[OtherS
 
 
 def _sources_in_build_logic(files: ProjectFiles, path: str) -> Iterator[OtherSource]:
-    """Yield the non-public sources in a Kotlin or Groovy file, if it is part of a Gradle build's own plugins."""
+    """Yield the private package registries that a Kotlin or Groovy file names, if it is in a Gradle build's plugins."""
     if re.search(r"(?:^|/)(?:buildSrc|build-?logic)/", path):
         yield from _sources_in_gradle_script(files, path)
 

@@ -53,7 +53,7 @@ _ASKING_WORDS = frozenset(
     places work works happen happens get gets exist exists architecture overview structure structured
     organised organized layout stack depend depends""".split()  # noqa: SIM905
 )
-_KIND_WORDS = frozenset({"function", "method", "class", "constant", "symbol", "comments"})
+_WORDS_FOR_KINDS_OF_CODE = frozenset({"function", "method", "class", "constant", "symbol", "comments"})
 _MAX_NAMES = 4
 _MAX_WORDS = 8
 _LINE_LIMIT = 2000
@@ -153,7 +153,7 @@ def names_and_words(text: str) -> tuple[list[str], list[str]]:
             plain += [token] if is_proper else words(token)
     meaningful = [word for word in plain if word.lower() not in STOP_WORDS]
     about = [word for word in meaningful if word not in _ASKING_WORDS]
-    kept = [word for word in about if word not in _KIND_WORDS] or ([] if names else about)
+    kept = [word for word in about if word not in _WORDS_FOR_KINDS_OF_CODE] or ([] if names else about)
     return list(dict.fromkeys(names))[:_MAX_NAMES], list(dict.fromkeys(kept))[:_MAX_WORDS]
 
 

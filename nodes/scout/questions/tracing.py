@@ -22,7 +22,7 @@ _MAX_BRANCHES = 3
 _MAX_PER_LEVEL = 25
 _MAX_FILES_OPENED = 60
 
-Step = tuple[Definition, DefinitionUse]
+DefinitionAndUse = tuple[Definition, DefinitionUse]
 """A definition, and one use in its body."""
 
 
@@ -92,13 +92,13 @@ def _is_test(symbol: Definition, context: ScoutContext) -> bool:
     return symbol.is_test or context.repository.index.kind_of(symbol.path) == "test"
 
 
-def _callees(context: ScoutContext, symbol: Definition) -> list[Step]:
+def _callees(context: ScoutContext, symbol: Definition) -> list[DefinitionAndUse]:
     """List the uses of other definitions in a definition's body."""
     return [(symbol, link) for link in context.code.callees(symbol)]
 
 
-def _callers(context: ScoutContext, symbol: Definition) -> Iterator[Step]:
-    """Yield each definition that uses this one, once, with the place of its use. Source comes before tests."""
+def _callers(context: ScoutContext, symbol: Definition) -> Iterator[DefinitionAndUse]:
+    """Yield each definition that uses this one, once, with the place of its use. Tests come last."""
     code, seen = context.code, {symbol}
     paths = sorted(code.files_mentioning(symbol), key=lambda path: context.repository.index.kind_of(path) != "source")
     for path in [symbol.path, *paths[:_MAX_FILES_OPENED]]:
@@ -113,20 +113,20 @@ def _callers(context: ScoutContext, symbol: Definition) -> Iterator[Step]:
         )
 
 
-def _chain_down(context: ScoutContext, start: Definition, depth: int) -> list[Step]:
+def _chain_down(context: ScoutContext, start: Definition, depth: int) -> list[DefinitionAndUse]:
     """Follow one chain of calls from a definition.
 
     Where it makes several, prefer the one that the question's words name, or else one that makes further calls.
     """
     asked = set(terms(" ".join([*context.question.names, *context.question.words])))
-    chain: list[Step] = []
+    chain: list[DefinitionAndUse] = []
     seen = {start}
 
-    def calls(symbol: Definition) -> list[Step]:
+    def calls(symbol: Definition) -> list[DefinitionAndUse]:
         steps = _callees(context, symbol)
         return [(user, link) for user, link in steps if is_call(link) and link.target not in seen]
 
-    def priority(step: Step) -> tuple[int, bool, int]:
+    def priority(step: DefinitionAndUse) -> tuple[int, bool, int]:
         target = step[1].target
         length = target.last_line - target.line
         return len(asked & set(terms(target.name))), target.path != step[0].path, length
@@ -140,9 +140,9 @@ def _chain_down(context: ScoutContext, start: Definition, depth: int) -> list[St
     return chain
 
 
-def _chain_up(context: ScoutContext, start: Definition, depth: int) -> list[Step]:
+def _chain_up(context: ScoutContext, start: Definition, depth: int) -> list[DefinitionAndUse]:
     """Follow one chain of callers from a definition, leaving out tests."""
-    chain: list[Step] = []
+    chain: list[DefinitionAndUse] = []
     current, seen = start, {start}
     while current.name:
         steps = (step for step in _callers(context, current) if step[0] not in seen and not _is_test(step[0], context))
@@ -154,9 +154,9 @@ def _chain_up(context: ScoutContext, start: Definition, depth: int) -> list[Step
     return chain
 
 
-def _path_between(context: ScoutContext, start: Definition, goal: Definition, depth: int) -> list[Step]:
+def _path_between(context: ScoutContext, start: Definition, goal: Definition, depth: int) -> list[DefinitionAndUse]:
     """Find the shortest chain of uses from `start` to `goal`, of at most `depth` steps. Empty if there is none."""
-    paths: dict[Definition, list[Step]] = {start: []}
+    paths: dict[Definition, list[DefinitionAndUse]] = {start: []}
     level = [start]
     for _ in range(depth):
         reached = []

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nodes.change_map.change_map import Guidance, map_change
+from nodes.change_map.change_map import SearchHints, map_change
 from nodes.code.indexing import open_index
 from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
@@ -36,7 +36,7 @@ def ask(git_repo, tmp_path):
         repository, evidence_log = Repository(git_repo.path), EvidenceLog()
         with open_index(repository, tmp_path, evidence_log) as indexed:
             return in_words(
-                map_change(parse_request(text), indexed, evidence_log, Guidance(AgentChoices(like=list(like))))
+                map_change(parse_request(text), indexed, evidence_log, SearchHints(AgentChoices(like=list(like))))
             )
 
     return asking

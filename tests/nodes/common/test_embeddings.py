@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from configs.errors import InputError
-from nodes.change_map.change_map import Guidance, map_change
+from nodes.change_map.change_map import SearchHints, map_change
 from nodes.code.indexing import open_index
 from nodes.common.embeddings import MODEL, load_model, similarities
 from nodes.common.evidence import EvidenceLog
@@ -46,7 +46,7 @@ def test_the_real_model_bridges_words_that_the_index_cannot(git_repo, tmp_path):
     with open_index(repository, tmp_path, EvidenceLog()) as indexed:
         for text in ("Feed the cat", "Feed the inkjet more paper"):
             firsts.append(
-                map_change(parse_request(text), indexed, EvidenceLog(), Guidance(semantic=True)).files[0].path
+                map_change(parse_request(text), indexed, EvidenceLog(), SearchHints(semantic=True)).files[0].path
             )
     assert firsts == ["care/a.py", "care/b.py"]
 

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from nodes.change_map.change_map import Guidance, map_change
+from nodes.change_map.change_map import SearchHints, map_change
 from nodes.code.indexing import open_index
 from nodes.common.evidence import EvidenceLog
 from nodes.common.request_parser import parse_request
@@ -36,7 +36,7 @@ def ask(git_repo, tmp_path, evidence_log):
     def asking(text, deadline=None, **options):
         repository = Repository(git_repo.path)
         with open_index(repository, tmp_path, evidence_log, deadline) as indexed:
-            return in_words(map_change(parse_request(text), indexed, evidence_log, Guidance(**options)))
+            return in_words(map_change(parse_request(text), indexed, evidence_log, SearchHints(**options)))
 
     return asking
 
