@@ -62,8 +62,8 @@ class Replay(BaseModel):
     title: str
     changed: list[str]
     listed: list[str]
-    sure: list[str] = []
-    confident: bool
+    sure: list[str] = Field([], description="The listed files that the ranking rated as very likely to change.")
+    confident: bool = Field(description="Whether the ranking found that some file clearly matches.")
     review: OmissionTrial | None = Field(None, description="Only for a commit of several source files.")
 
     @property

@@ -45,5 +45,5 @@ def test_no_pattern_of_the_source_or_the_data_has_one():
     packages = [ROOT / name for name in ("graphs", "nodes", "state", "configs")]
     files = [file for package in packages for ending in ("py", "txt", "toml") for file in package.rglob(f"*.{ending}")]
 
-    assert len(files) > 400
+    assert {file.suffix for file in files} == {".py", ".txt", ".toml"}
     assert [(file.name, text) for file in files for text in texts_of(file) if is_unsound(text)] == []
