@@ -49,8 +49,6 @@ class ApiDeclaration:
     required: list[str] = field(default_factory=list)
     returns: str = ""
     is_awaited: bool = False
-    keywords: list[str] = field(default_factory=list)
-    """The parameters that a caller may give by name, even if it takes any others too."""
 
 
 def _from_overloads(overloads: list[Declaration]) -> ApiDeclaration:
@@ -75,7 +73,6 @@ _NON_PUBLIC_PATH = re.compile(r"(?:^|/)(?:internal|cmd|examples?)/")
 _EARLIER_API = re.compile(r"(?:^|/)v(\d+)/")
 _WARNS = re.compile(r"Deprecat\w*Warning|[Dd]eprecated\w*\b|deprecate_|[Dd]eprecat\w+\.warn|E_USER_DEPRECATED")
 _BRANCHES = re.compile(r"\b(?:if|elif|else|unless|for|while|try|with|switch|case|def|class|function)\b| = ")
-_REACH_DEPTH = 2
 _STRING = re.compile(r"\"[^\"\n]*\"|'[^'\n]*'")
 
 
@@ -99,6 +96,7 @@ class PublicApi:
 
     def __init__(self, release: Release) -> None:
         self.release = release
+        self._names_by_path: dict[str, list[PublicName]] = {}
 
     @cached_property
     def sources(self) -> dict[str, str]:
@@ -113,24 +111,19 @@ class PublicApi:
     def names(self) -> dict[str, list[PublicName]]:
         """The public declarations, by their unqualified names."""
         names = defaultdict(list)
-        for path, text in self.sources.items():
+        for path in self.sources:
             if _NON_PUBLIC_PATH.search(path):
                 continue
-            read_names = _names_in_xml_docs if path.endswith(".xml") else _names_in_source
-            for name in read_names(path, text):
+            for name in self.names_in(path):
                 names[name.declared.name].append(name)
         return dict(names)
 
-    def reached_from(self, imported: set[str]) -> set[str]:
-        """Return the imported names, and the names that their signatures and their members' signatures lead to."""
-        reached, lines = set(imported), {path: ["", *text.split("\n")] for path, text in self.sources.items()}
-        for _ in range(_REACH_DEPTH):
-            current = [name for word, names in self.names.items() for name in names if (name.owner or word) in reached]
-            for declared in (name.declared for name in current):
-                above, *signature = lines[declared.path][declared.line - 1 : declared.last + 1]
-                if "doc(hidden)" not in above + signature[0]:
-                    reached.update(self.names.keys() & re.findall(r"\w+", " ".join(signature)))
-        return reached
+    def names_in(self, path: str) -> list[PublicName]:
+        """List the public declarations of one source file. It is parsed only once."""
+        if path not in self._names_by_path:
+            read_names = _names_in_xml_docs if path.endswith(".xml") else _names_in_source
+            self._names_by_path[path] = list(read_names(path, self.sources.get(path, "")))
+        return self._names_by_path[path]
 
 
 def _names_in_source(path: str, text: str) -> Iterator[PublicName]:
@@ -311,7 +304,6 @@ def _python_signature(path: str, name: str, node: _Function, skipped: int) -> Ap
         parameters=None if arguments.vararg else parameters,
         required=required,
         is_awaited=is_awaited,
-        keywords=keywords,
     )
 
 

@@ -17,7 +17,7 @@ from nodes.repository.kinds import kind_of
 from nodes.repository.paths import folders_above
 from nodes.repository.repository import MANIFEST_SIZE_LIMIT, Repository
 from state.evidence import Evidence
-from state.project import Dependency, LibraryUse, Runtime
+from state.project import Command, Dependency, LibraryUse, Runtime
 from state.scout import ScoutReport
 
 _NAMESPACES = {
@@ -70,6 +70,10 @@ class Project:
     @property
     def runtimes(self) -> list[Runtime]:
         return self._report.stack.runtimes
+
+    @property
+    def commands(self) -> list[Command]:
+        return self._report.commands
 
     @property
     def folders(self) -> list[str]:

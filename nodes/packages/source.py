@@ -12,7 +12,7 @@ from nodes.packages.installed import FINDERS
 from nodes.packages.library import ReleaseLoader
 from nodes.packages.project import Project
 from nodes.packages.release import Release
-from nodes.packages.upgrades.report import missing_target, upgrade_reply
+from nodes.packages.upgrades.report import is_python_itself, missing_target, python_upgrade_reply, upgrade_reply
 from nodes.packages.usage import adoption_passages, deprecation_passages, usage_passages
 from nodes.packages.versions import ReleaseSpec
 from nodes.passages.source import NoSuchRelease, Passage, Reply, SourceFailure, SourceUnavailable
@@ -44,6 +44,8 @@ class PackageSource:
 
     async def search(self, topic: Topic, query: str) -> Reply:
         """Load the research topic's release, and return passages on using it, adopting it or upgrading to it."""
+        if is_python_itself(topic):
+            return await python_upgrade_reply(topic, self._project)
         try:
             release = await self._loader.release(self._spec_for(topic))
         except NoSuchRelease as missing:
@@ -83,7 +85,7 @@ class PackageSource:
 
     async def docs_url(self, topic: Topic) -> str | None:
         """Return the documentation URL in the release's manifest, if any. The package chose it, so it is untrusted."""
-        if not self.serves(topic):
+        if not self.serves(topic) or is_python_itself(topic):
             return None
         try:
             release = await self._loader.release(self._spec_for(topic))

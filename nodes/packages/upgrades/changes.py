@@ -1,10 +1,15 @@
-"""The values that the checks of an upgrade give to its report."""
+"""The changes that the checks of an upgrade find, and how those of several checks are merged."""
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from nodes.repository.kinds import kind_of
 from state.evidence import Evidence
 from state.research import ChangeKind
+
+_KINDS_BY_SEVERITY: tuple[ChangeKind, ...] = ("removed", "renamed", "changed", "deprecated", "mentioned")
+_BREAKING_KINDS = ("removed", "renamed", "changed")
 
 
 class Use(NamedTuple):
@@ -28,8 +33,8 @@ class DetectedChange:
     how: str = ""
     """What a caller must do otherwise, or the type checker's or changelog's own words."""
 
-    is_by_name: bool = False
-    """The uses were matched by the member's name, whatever it is called on."""
+    replacement_evidence: Evidence | None = None
+    """The release's words that name the replacement, where `evidence` does not."""
 
 
 @dataclass
@@ -43,3 +48,39 @@ class TypeCheck:
     checked_files: int = 0
     not_checked: list[str] = field(default_factory=list)
     """A whole sentence on each thing that the checker could not see."""
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """Split a change's name into what it belongs to and its last word: `a.b.c` and `a.b(c=)` give `a.b` and `c`."""
+    match = re.fullmatch(r"(.*)[.(]([\w$]+)(?:=\))?", name)
+    return (match[1], match[2]) if match else ("", name)
+
+
+def merge_changes(*checks: list[DetectedChange]) -> list[DetectedChange]:
+    """Merge what several checks found into one change for each name, the most serious first.
+
+    The checks come in order of trust. A later check's change is dropped where an earlier one has reported the same
+    last word on the same line, since they may spell one name differently. A line that breaks is not also "mentioned".
+    """
+    changes_by_name: dict[str, list[DetectedChange]] = {}
+    reported: set[tuple[str, Use]] = set()
+    breaking = {use for check in checks for change in check if change.kind in _BREAKING_KINDS for use in change.uses}
+    for check in checks:
+        for change in check:
+            word = split_name(change.name)[1]
+            uses = [use for use in change.uses if (word, use) not in reported]
+            if change.kind == "mentioned":
+                uses = [use for use in uses if use not in breaking]
+            if uses:
+                changes_by_name.setdefault(change.name, []).append(replace(change, uses=uses))
+        reported |= {(split_name(change.name)[1], use) for change in check for use in change.uses}
+    merged = map(_most_serious, changes_by_name.values())
+    return sorted(merged, key=lambda change: (_KINDS_BY_SEVERITY.index(change.kind), -len(change.uses), change.name))
+
+
+def _most_serious(changes: list[DetectedChange]) -> DetectedChange:
+    """Return the most serious of one name's changes, with the uses of all that break, or else of all of its kind."""
+    first = min(changes, key=lambda change: _KINDS_BY_SEVERITY.index(change.kind))
+    kinds = _BREAKING_KINDS if first.kind in _BREAKING_KINDS else (first.kind,)
+    uses = {use for change in changes if change.kind in kinds for use in change.uses}
+    return replace(first, uses=sorted(uses, key=lambda use: (kind_of(use.path) == "test", use)))

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from configs.parsing import FileProblem, parse_toml
 from nodes.common.evidence import line_of, matches_with_lines
 from nodes.common.versions import range_allows, version_numbers
-from nodes.common.wording import listed
+from nodes.common.wording import counted, listed
 from nodes.packages.library import ReleaseLoader
 from nodes.packages.project import Project, same_name
 from nodes.packages.release import Coordinates, Release
-from nodes.packages.versions import RUNTIME_NAMES, ReleaseSpec, python_version_of, unsupported_runtimes
+from nodes.packages.versions import RUNTIME_NAMES, ReleaseSpec, python_version_of, runtimes_for, unsupported_runtimes
 from nodes.passages.section import indent_of
 from nodes.passages.source import Passage, SourceFailure, SourceUnavailable
 from state.evidence import Evidence
@@ -34,6 +34,11 @@ _MAX_LOCK_ENTRY_LINES = 400
 # Only the lock files that always say which package needs which. That is optional in pylock.toml and absent from
 # Pipfile.lock, so with those every direct dependency is checked.
 _PYTHON_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock")
+_LOCKS_WITH_PYTHON_RANGES = ("poetry.lock", "pdm.lock")
+_PYTHON_RANGE_IN_LOCK = re.compile(
+    r'^name = "([^"]+)"\nversion = "([^"]+)"\n(?:\w.*\n){0,4}?(?:python-versions|requires_python) = "(?P<range>[^"]+)"',
+    re.M,
+)
 _MAX_CHECKED_DEPENDENTS = 80
 _MAX_CONCURRENT_CHECKS = 8
 _MAX_NAMED_UNCHECKED = 5
@@ -61,6 +66,37 @@ def runtime_conflict(release: Release, project: Project) -> list[Passage]:
     places = ", ".join(dict.fromkeys(f"`{runtime.path}` has {name} {runtime.version.lstrip('v')}" for runtime in named))
     support = tuple(filter(None, (_runtime_evidence(runtime, project) for runtime in named)))
     return [Passage(evidence, f"{coordinates} needs {name} `{needed.value}`, but {places}.", support, blocker=True)]
+
+
+def python_version_conflicts(target: str, project: Project) -> list[Passage]:
+    """Say what rules out Python `target`: locked packages, which block it, and the range that the project declares."""
+    python = [Runtime(name="python", version=target, path="")]
+    excluding = [
+        (f"{entry[1]} {entry[2]} accepts only `{entry['range']}`", evidence)
+        for path, text in project.lock_files(_LOCKS_WITH_PYTHON_RANGES).items()
+        for entry in _PYTHON_RANGE_IN_LOCK.finditer(text)
+        if unsupported_runtimes("pypi", entry["range"], python) and not _is_conditional(text, entry.end())
+        if (evidence := project.cite(path, line_of(text, entry.start()), line_of(text, entry.end()), text))
+    ]
+    passages = []
+    if excluding:
+        ranges = listed([words for words, _ in excluding], _MAX_NAMED_CONFLICTS)
+        first, *support = [evidence for _, evidence in excluding[:_MAX_NAMED_CONFLICTS]]
+        claim = f"Python {target} is outside the range of {counted(len(excluding), 'locked package')}: {ranges}."
+        passages.append(Passage(first, claim, tuple(support), blocker=True))
+    for runtime in runtimes_for("pypi", project.runtimes):
+        is_range = re.search(r"[<>^~=]", runtime.version)
+        is_excluded = is_range and unsupported_runtimes("pypi", runtime.version, python)
+        if is_excluded and (evidence := _runtime_evidence(runtime, project)):
+            claim = f"`{runtime.path}` allows only Python `{runtime.version}`, which excludes {target}."
+            passages.append(Passage(evidence, claim))
+    return passages
+
+
+def _is_conditional(lock: str, position: int) -> bool:
+    """Tell whether the rest of a lock file's entry has a marker on Python's version, so it may not be installed."""
+    rest_of_entry = lock[position:].partition("\n\n")[0]
+    return bool(re.search(r"^markers? = .*python_(?:full_)?version", rest_of_entry, re.M))
 
 
 def _runtime_evidence(runtime: Runtime, project: Project) -> Evidence | None:

@@ -1,174 +1,82 @@
-"""Report on an upgrade: what blocks it, what it changes for the project's code, and what its changelog says."""
+"""Report on an upgrade: what blocks it, what it changes for the project's code, and what was not checked."""
 
 import asyncio
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import replace
 
-from nodes.common.markdown import MarkdownBlock, parse_markdown
-from nodes.common.text_patterns import looks_like_code_in_docs
-from nodes.common.versions import major_minor_patch
-from nodes.common.wording import counted, listed, listed_as_code, one_line
-from nodes.packages.archives import role_of
-from nodes.packages.declarations import FOLLOWS_IMPORTS
+from nodes.common.wording import code, listed_as_code
+from nodes.packages.declarations import FOLLOWS_IMPORTS, ApiDeclaration, find_export
 from nodes.packages.library import ReleaseLoader
 from nodes.packages.project import Project
 from nodes.packages.release import Release
-from nodes.packages.upgrades.changes import DetectedChange
+from nodes.packages.upgrades.changes import DetectedChange, TypeCheck, merge_changes, split_name
 from nodes.packages.upgrades.conflicts import (
     RangeConflict,
     conflicts_in_dependency_manifests,
     conflicts_in_gem_or_composer_locks,
     conflicts_in_npm_locks,
     peer_conflicts,
+    python_version_conflicts,
     range_conflict_passages,
     runtime_conflict,
 )
 from nodes.packages.upgrades.imported_names import Comparison, compare
 from nodes.packages.upgrades.importers import find_importers
+from nodes.packages.upgrades.mentions import changelog_passages, find_mentions
+from nodes.packages.upgrades.npm_check import check_npm_upgrade
+from nodes.packages.upgrades.python_check import check_python_upgrade, check_python_version
+from nodes.packages.upgrades.replacements import find_replacement
 from nodes.packages.versions import ReleaseSpec
-from nodes.passages.claims import claim_of, sentences_of
-from nodes.passages.section import TITLE_SEPARATOR, FileSection, TextDocument
 from nodes.passages.source import Passage, Reply, SourceUnavailable, UpgradeCoverage
 from state.evidence import Evidence
 from state.research import ApiChange, Topic
 
-_VERSION = re.compile(r"(?<![\w.])v?(\d{1,4}\.\d{1,4}(?:\.\d{1,4})?)(?!\d)")
-_VERSION_HEADING = re.compile(r"[\W_]{0,6}(?:[\w@/-]{1,30}[ @:]){0,3}?\[?v?\d{1,4}\.\d")
-_BREAKS = re.compile(r"breaking|backwards?[- ]incompatib|\bremov|\bdrop|no longer|renamed|now requires?|⚠", re.I)
-_DEPRECATES = re.compile(r"deprecat", re.I)
-_HOUSEKEEPING = re.compile(r"\b(?:docs?|documentation|typo|tests?|ci|chore|internal|translations?|readme)\b", re.I)
-_GUIDE = re.compile(r"upgrad|migrat(?:ion|ing)[-_ ](?:guide|to|from)|migration\.md", re.I)
-_CREDIT = re.compile(r" (?:by @[\w-]{1,40} in |\()?#\d{1,7}\)?,?(?: by @[\w-]{1,40})?| ?`\d{2,7}`")
-_OPENING_LENGTH = 60
 _MAX_LISTED_NAMES = 8
 _MAX_CHANGES = 200
+_TYPE_CHECKS = {"pypi": check_python_upgrade, "npm": check_npm_upgrade}
 
-# What adds to a changelog entry's score.
-_USED_NAME_SCORE = 3
-_BREAKING_HEADING_SCORE = 2
-_BREAKING_SCORE = 2
-_DEPRECATION_SCORE = 1
-
-
-@dataclass(frozen=True)
-class ChangelogEntry:
-    """One item or paragraph of a changelog, with the version and the heading that it is under."""
-
-    version: str
-    heading: str
-    section: FileSection
-
-
-def _changelog_passages(release: Release, current: str | None, names: Collection[str]) -> list[Passage]:
-    """Pick the changelog entries after version `current` that matter most, and the guide to upgrading.
-
-    What breaks, or touches one of the `names` that the project imports, comes first.
-    """
-    target, start = major_minor_patch(release.coordinates.version), major_minor_patch(current) if current else None
-    entries = [
-        entry
-        for path, text in release.files.items()
-        if role_of(path) == "changelog"
-        for entry in _changelog_entries(TextDocument(path, text))
-        if (start < major_minor_patch(entry.version) <= target if start else major_minor_patch(entry.version) == target)
-    ]
-    scored = sorted(((*_score_entry(entry, names), entry) for entry in entries), key=lambda scored: -scored[0])
-    # One entry for each name: the others tend to be the same change, announced and then made.
-    scored = [
-        item
-        for index, item in enumerate(scored[:100])
-        if not item[1] or all(item[1] != other[1] for other in scored[:index])
-    ]
-    important = [
-        _changelog_passage(release, entry, used) for weight, used, entry in scored[:5] if weight >= _BREAKING_SCORE
-    ]
-    ordinary = [_changelog_passage(release, entry, used) for weight, used, entry in scored[:2] if weight >= 0]
-    guide = _upgrade_guide(release) if start is None or start[0] < target[0] else []
-    return [*(important or ordinary)[:1], *guide, *(important or ordinary)[1:]]
-
-
-def _changelog_entries(document: TextDocument) -> Iterator[ChangelogEntry]:
-    """Yield each list item and paragraph of a changelog, under the version that a heading or the file's name gives."""
-    named = _VERSION.search(document.path.rpartition("/")[2].replace("_", " "))
-    version, heading = named[1] if named else "", ""
-    for piece in _with_nested_items(parse_markdown(document.text)):
-        title = piece.text.strip()
-        opens_version = _VERSION_HEADING.match(title) and piece.kind != "item"
-        if piece.kind == "heading" or (opens_version and piece.end - piece.first == 1 and len(title) < 60):
-            found = _VERSION.search(title) if opens_version and not named else None
-            version, heading = (found[1], "") if found else (version, title)
-        elif version and (piece.kind == "item" or (piece.kind == "paragraph" and not title.startswith(("..", "[")))):
-            for section in islice(document.cut((piece.first, piece.end), "", "", "prose"), 1):
-                yield ChangelogEntry(version, heading, section)
-
-
-def _with_nested_items(parsed: list[MarkdownBlock]) -> list[MarkdownBlock]:
-    """Merge each list item with the nested items that directly follow it."""
-    entries: list[MarkdownBlock] = []
-    for piece in parsed:
-        if (
-            entries
-            and piece.kind == entries[-1].kind == "item"
-            and piece.level > entries[-1].level
-            and piece.first == entries[-1].end
-        ):
-            entries[-1] = entries[-1]._replace(end=piece.end)
-        else:
-            entries.append(piece)
-    return entries
-
-
-def _score_entry(entry: ChangelogEntry, names: Collection[str]) -> tuple[float, str]:
-    """Score how much a changelog entry matters, and return that with the one of `names` that it touches, if any.
-
-    Breaking changes and deprecations score high. An entry on docs, tests or other housekeeping gets -1.
-    """
-    text = entry.section.text
-    in_code = set(re.findall(r"\w+", " ".join(re.findall(r"`+([^`\n]{1,200})`", text))))
-    written = in_code | set(filter(looks_like_code_in_docs, re.findall(r"\w+", text)))
-    # In `Field.include` the subject is the member, which the project may not use.
-    written &= set(re.findall(r"\b\w++(?!\.\w)", text))
-    used = min(written.intersection(names), key=lambda name: (-len(name), name), default="")
-    breaking = _BREAKING_HEADING_SCORE * bool(_BREAKS.search(entry.heading))
-    breaking += _BREAKING_SCORE * bool(_BREAKS.search(text if used else text[:_OPENING_LENGTH]))
-    deprecating = _DEPRECATION_SCORE * bool(_DEPRECATES.search(entry.heading + text))
-    is_minor = _HOUSEKEEPING.search(f"{entry.heading} {text[:_OPENING_LENGTH]}") or not sentences_of(entry.section)
-    weight = breaking + deprecating + bool(used) * (_USED_NAME_SCORE if breaking or deprecating else 1)
-    opens_major = major_minor_patch(entry.version)[1:] == (0, 0)
-    return -1 if is_minor else weight + 0.4 * bool(in_code) + 0.5 * opens_major, used
-
-
-def _changelog_passage(release: Release, entry: ChangelogEntry, used: str) -> Passage:
-    """Summarise a changelog entry in one line, without author credits. `used` is the imported name that it touches."""
-    summary = one_line(" ".join(_CREDIT.sub("", one).rstrip(" .,") + "." for one in sentences_of(entry.section)), 200)
-    heading = f" ({entry.heading.replace('`', '')[:50]})" if _BREAKS.search(entry.heading) else ""
-    touched = f" This project imports `{used}`." if used else ""
-    return Passage(release.evidence(entry.section), f"Changed in {entry.version}{heading}: {summary}{touched}")
-
-
-def _upgrade_guide(release: Release) -> list[Passage]:
-    """Find the release's guide to upgrading to its major version, and return it as a passage."""
-    major = re.compile(
-        rf"(?<![\d.])v?{major_minor_patch(release.coordinates.version)[0]}(?:\.[0x])?(?![\d]|\.\d)", re.I
-    )
-    for section in release.corpus.sections:
-        place = f"{section.path.rpartition('/')[2]} {section.title.rpartition(TITLE_SEPARATOR)[2]}"
-        is_guide = section.kind == "prose" and _GUIDE.search(f"{section.path} {place}")
-        if is_guide and major.search(place) and sentences_of(section):
-            claim = f"It has a guide to upgrading, in `{section.path}`. {claim_of(section)}"
-            return [Passage(release.evidence(section), claim)]
-    return []
+# For each ecosystem that has no type checker here, the programs that build or test its code.
+_BUILD_TOOLS = {
+    "go": r"go",
+    "cargo": r"cargo",
+    "maven": r"mvnw?|gradlew?|sbt",
+    "nuget": r"dotnet|msbuild",
+    "gem": r"bundle|rake|rails|rspec|ruby",
+    "composer": r"composer|php|phpunit|pest",
+}
+_NOT_COMPILED = ("gem", "composer")
 
 
 async def upgrade_reply(topic: Topic, new: Release, loader: ReleaseLoader, project: Project) -> Reply:
-    """Report on upgrading to `new`: blockers, then what changes for the project's code, then the changelog."""
-    old = await _current_release(topic, loader)
+    """Report on upgrading to `new`. The passages are the blockers and the changelog; the rest is in the changes."""
+    ecosystem = new.coordinates.ecosystem
+    old, why_no_old = await _current_release(topic, new, loader, project)
     conflicts = await asyncio.to_thread(conflicts_in_npm_locks, new, project)
-    if conflicts is None and new.coordinates.ecosystem in FOLLOWS_IMPORTS:
+    if conflicts is None and ecosystem in FOLLOWS_IMPORTS:
         conflicts = await conflicts_in_dependency_manifests(new.coordinates, loader, project)
-    return await asyncio.to_thread(_build_reply, old, new, topic.current_version, conflicts or [], project)
+    check = TypeCheck()
+    if ecosystem in _TYPE_CHECKS:
+        check = await _TYPE_CHECKS[ecosystem](topic, old.coordinates if old else None, new.coordinates, loader, project)
+    check = replace(check, not_checked=[*why_no_old, *check.not_checked])
+    return await asyncio.to_thread(_build_reply, topic, old, new, conflicts or [], check, project)
+
+
+def is_python_itself(topic: Topic) -> bool:
+    """Tell whether a topic is an upgrade of the Python interpreter, which is no package of an index."""
+    return topic.purpose == "upgrade" and topic.ecosystem == "pypi" and (topic.package or "").lower() == "python"
+
+
+async def python_upgrade_reply(topic: Topic, project: Project) -> Reply:
+    """Report on upgrading Python itself: the ranges that exclude the target, and what the standard library changes."""
+    check = await check_python_version(topic, project)
+    passages = await asyncio.to_thread(python_version_conflicts, topic.version, project) if topic.version else []
+    changes = merge_changes(check.changes)
+    coverage = UpgradeCoverage(
+        checked_with=check.checked_with,
+        checked_files=check.checked_files,
+        not_checked=[*check.not_checked, *_unlisted_changes(changes)],
+    )
+    return Reply(passages, changes=await asyncio.to_thread(_cite_changes, changes, project), coverage=coverage)
 
 
 def missing_target(topic: Topic, cause: str, project: Project) -> Passage | None:
@@ -178,120 +86,139 @@ def missing_target(topic: Topic, cause: str, project: Project) -> Passage | None
     return Passage(declaration, f"There is nothing to upgrade to: {cause}.", blocker=True) if declaration else None
 
 
+async def _current_release(
+    topic: Topic, new: Release, loader: ReleaseLoader, project: Project
+) -> tuple[Release | None, list[str]]:
+    """Load the release that the upgrade starts from. If there is none, return a sentence that says why."""
+    ecosystem, name = topic.ecosystem or "", topic.package or ""
+    advice = f'To compare two releases, ask to "upgrade {name} from A to {new.coordinates.version}".'
+    if not (topic.current_version or topic.declared):
+        return None, [f"The present version of {name} is not known. {advice}"]
+    dependency = project.dependency(ecosystem, name)
+    # A version that the request states may be partial, as in "from 1 to 2".
+    is_locked = bool(topic.current_version and dependency and dependency.version == topic.current_version)
+    wanted = ReleaseSpec(
+        ecosystem,
+        name,
+        topic.current_version,
+        declared="" if topic.current_version and not is_locked else topic.declared,
+        locked=is_locked,
+        public=topic.public,
+        takes_any_installed=True,
+    )
+    try:
+        old = await loader.release(wanted)
+    except SourceUnavailable as cause:
+        return None, [f"The present release of {name} could not be read, so it was not compared: {cause}."]
+    if old.coordinates == new.coordinates:
+        return None, [f"The project already {'has' if topic.current_version else 'allows'} {new.coordinates}. {advice}"]
+    return old, []
+
+
 def _build_reply(
-    old: Release | None, new: Release, current: str | None, conflicts: list[RangeConflict], project: Project
+    topic: Topic, old: Release | None, new: Release, conflicts: list[RangeConflict], check: TypeCheck, project: Project
 ) -> Reply:
-    """Compare the releases, and put the blockers, API changes and changelog entries in one reply."""
+    """Add the comparison of imported names and the changelog to the type check, and put it all in one reply."""
     blockers = [
         *runtime_conflict(new, project),
         *peer_conflicts(new, project),
         *range_conflict_passages(new, [*conflicts, *conflicts_in_gem_or_composer_locks(new, project)], project),
     ]
-    comparison = compare(old or new, new, project)
-    cited_changes = [(change, _evidence_for(change, project)) for change in comparison.changes[:_MAX_CHANGES]]
-    names = {
-        *comparison.compared,
-        *comparison.not_compared,
-        *(each.name.rpartition(".")[2] for each in comparison.changes),
-    }
-    notes = _changelog_passages(new, old.coordinates.version if old else current, names)
-    breaking, deprecations = (
-        [pair for pair in cited_changes if pair[1] and (pair[0].kind == "deprecated") == is_deprecation]
-        for is_deprecation in (False, True)
+    # Without the old release, comparing the new one with itself still finds its deprecations.
+    comparison = compare(old or new, new, project, is_type_checked=bool(check.checked_with))
+    current = old.coordinates.version if old else topic.current_version
+    known = merge_changes(check.changes, comparison.changes)
+    changes = merge_changes(known, find_mentions(old, new, current, project, known))
+    explained = [_with_release_evidence(change, old, new) for change in changes[:_MAX_CHANGES]]
+    quoted = {change.evidence.place for change in explained if change.evidence}
+    notes = changelog_passages(new, current, {*comparison.compared, *comparison.not_compared})
+    coverage = UpgradeCoverage(
+        importers=find_importers([old or new], project),
+        checked_with=check.checked_with,
+        checked_files=check.checked_files,
+        compared_names=len(comparison.compared) if old else 0,
+        not_checked=[
+            *check.not_checked,
+            *([] if check.checked_with else _limits_of_comparison(comparison, new.coordinates.ecosystem, project)),
+            *_unlisted_changes(changes),
+        ],
     )
-    passages = [
-        *blockers,
-        *_summarize_changes(breaking, "have to change"),
-        *_summarize_changes(deprecations, "still work, but use what is deprecated"),
-    ]
-    extent = _comparison_coverage(old, new, comparison, is_clear=not passages)
     return Reply(
-        [*passages, *extent, *notes],
-        changes=[(_to_api_change(change), quotes) for change, quotes in cited_changes if quotes],
-        coverage=UpgradeCoverage(
-            importers=find_importers([old or new], project), compared_names=len(comparison.compared) if old else 0
-        ),
+        [*blockers, *(note for note in notes if note.evidence.place not in quoted)],
+        changes=_cite_changes(explained, project),
+        coverage=coverage,
     )
 
 
-def _summarize_changes(changes: list[tuple[DetectedChange, tuple[Evidence, ...]]], verdict: str) -> list[Passage]:
-    """Sum up API changes in one passage: how many files use them, the `verdict` on those uses, and their names."""
-    if not changes:
-        return []
-    files = {use.path for change, _ in changes for use in change.uses}
-    names = [
-        f"`{change.name}` ({change.kind})" if change.kind != "deprecated" else f"`{change.name}`"
-        for change, _ in changes
-    ]
-    first, *support = changes[0][1]
+def _with_release_evidence(change: DetectedChange, old: Release | None, new: Release) -> DetectedChange:
+    """Add what a change lacks: the release's declaration as evidence, and the replacement that the release names."""
+    owner, word = split_name(change.name)
+    declaring = old if change.kind in ("removed", "renamed") else new
+    if declaring and not change.evidence:
+        change = replace(change, evidence=_quote_declaration(declaring, owner, word))
+    if change.kind in ("mentioned", "changed") or change.replacement:
+        return change
+    replacement = find_replacement(word, owner, old, new)
+    return (
+        replace(change, replacement=replacement.name, replacement_evidence=replacement.evidence)
+        if replacement
+        else change
+    )
+
+
+def _quote_declaration(release: Release, owner: str, word: str) -> Evidence | None:
+    """Quote the declaration of `word` in the module or class `owner`, if the release has one."""
+    module = release.coordinates.name if release.coordinates.ecosystem == "npm" and not owner else owner
+    is_module = release.coordinates.ecosystem == "pypi" or module.startswith(release.coordinates.name)
+    declared = find_export(release, module, word) if is_module else None
+    if isinstance(declared, ApiDeclaration) and declared.name:
+        return release.cite(declared.path, declared.line, declared.last)
+    title = f"{owner.rpartition('.')[2]}.{word}"
+    return next((release.evidence(section) for section in release.corpus.sections if section.title == title), None)
+
+
+def _cite_changes(changes: list[DetectedChange], project: Project) -> list[tuple[ApiChange, tuple[Evidence, ...]]]:
+    """Convert changes to the values that a brief stores, each with the release's evidence and its first use."""
     return [
-        Passage(
-            first,
-            f"Uses in {counted(len(files), 'file')} {verdict}: {listed(names, _MAX_LISTED_NAMES)}.",
-            tuple(support),
+        (
+            ApiChange(
+                name=change.name,
+                kind=change.kind,
+                how=change.how,
+                replacement=change.replacement,
+                count=len(change.uses),
+                places=[f"{use.path}:{use.line}" for use in change.uses],
+            ),
+            tuple(filter(None, [change.replacement_evidence, change.evidence, project.cite(*change.uses[0])])),
         )
+        for change in changes[:_MAX_CHANGES]
     ]
 
 
-def _evidence_for(change: DetectedChange, project: Project) -> tuple[Evidence, ...]:
-    """Quote the release's evidence for a change, and the project's first use of the changed name."""
-    return tuple(filter(None, [change.evidence, project.cite(*change.uses[0])]))
+def _unlisted_changes(changes: list[DetectedChange]) -> list[str]:
+    """Return a sentence on the changes that are past the limit, if there are any."""
+    if len(changes) <= _MAX_CHANGES:
+        return []
+    return [f"Only the {_MAX_CHANGES} most serious of {len(changes)} changes are listed."]
 
 
-def _to_api_change(change: DetectedChange) -> ApiChange:
-    """Convert a detected change to the value that the brief stores."""
-    return ApiChange(
-        name=change.name,
-        kind=change.kind,
-        how=change.how,
-        replacement=change.replacement,
-        count=len(change.uses),
-        places=[f"{use.path}:{use.line}" for use in change.uses],
-        by_name=change.is_by_name,
-    )
+def _limits_of_comparison(comparison: Comparison, ecosystem: str, project: Project) -> list[str]:
+    """Say what a comparison of imported names leaves unchecked when no type checker ran, and what would check it."""
+    sentences = [f"Members and calls were not checked. The real check is {_real_check(ecosystem, project)}."]
+    if comparison.not_compared:
+        names = listed_as_code(list(dict.fromkeys(comparison.not_compared)), _MAX_LISTED_NAMES)
+        sentences.append(f"The declarations of {names} could not be followed, so they were not compared.")
+    return sentences
 
 
-def _comparison_coverage(old: Release | None, new: Release, comparison: Comparison, *, is_clear: bool) -> list[Passage]:
-    """Say how far the comparison of the two releases went. `is_clear` means that nothing else was reported.
-
-    It is an all-clear only if every name that the project imports was compared.
-    """
-    stated = new.manifest.runtime or new.manifest.version
-    evidence = (
-        new.cite(new.manifest.path, stated.line) if stated else next(map(new.evidence, new.corpus.sections), None)
-    )
-    opening = f"{new.coordinates} breaks no runtime or peer range that was found"
-    if not old:
-        summary = "The present release could not be read, so what the upgrade removes or changes is not known."
-    elif comparison.not_compared:
-        summary = (
-            "Not compared, since the declarations could not be followed: "
-            f"{listed_as_code(comparison.not_compared, _MAX_LISTED_NAMES)}."
-        )
-    elif not comparison.compared:
-        summary = f"{opening}. No import of its names was found, so no use was compared." if is_clear else ""
-    else:
-        summary = (
-            f"{opening}, and no change was found in the declarations of the names that the project imports." * is_clear
-        )
-    return [Passage(evidence, summary)] if evidence and summary else []
-
-
-async def _current_release(topic: Topic, loader: ReleaseLoader) -> Release | None:
-    """Load the release that the project uses now. Return None, with a warning, if it is unavailable."""
-    if not (topic.current_version or topic.declared):
-        return None
-    wanted = ReleaseSpec(
-        topic.ecosystem or "",
-        topic.package or "",
-        topic.current_version,
-        declared=topic.declared,
-        locked=bool(topic.current_version),
-        public=topic.public,
-        takes_any_installed=True,
-    )
-    try:
-        return await loader.release(wanted)
-    except SourceUnavailable as cause:
-        loader.warnings.append(f"The declarations of {topic.package} were not compared: {cause}")
-        return None
+def _real_check(ecosystem: str, project: Project) -> str:
+    """Name the project's own command that would show what an upgrade breaks: its build, or else its tests."""
+    is_compiled = ecosystem in _BUILD_TOOLS and ecosystem not in _NOT_COMPILED
+    # A project in several languages has commands for each, so one counts only if it runs this ecosystem's tool.
+    tool = re.compile(rf"(?:^|[\s/])(?:{_BUILD_TOOLS.get(ecosystem, '(?!)')})(?:\s|$)")
+    for purpose in ("build", "typecheck", "test") if is_compiled else ("test",):
+        for command in project.commands:
+            if command.purpose == purpose and tool.search(command.command):
+                folder = "" if command.cwd == "." else f" in {code(command.cwd)}"
+                return f"to run {code(command.command)}{folder} after the upgrade"
+    return f"to {'build the project' if is_compiled else 'run the tests'} after the upgrade"

@@ -82,13 +82,13 @@ PROJECTS = {
         {
             "pom.xml": "<project><dependencies><dependency><groupId>org.tea</groupId><artifactId>kettle</artifactId>"
             "<version>1.0.0</version></dependency></dependencies></project>",
-            "src/main/java/App.java": "import org.tea.Kettle;\n\nclass App {\n  void run() { Kettle.whistleLoudly(); }\n}\n",
+            "src/main/java/App.java": "import org.tea.Whistle;\n\nclass App {\n  void run() { new Whistle(); }\n}\n",
         },
         "org/tea/Kettle.java",
-        f"package org.tea;\n\npublic class Kettle {{\n  /** {PROXY} */\n  public void setProxy(String url) {{}}\nGONE}}\n",
-        "  public static void whistleLoudly() {}\n",
+        f"package org.tea;\n\npublic class Kettle {{\n  /** {PROXY} */\n  public void setProxy(String url) {{}}\n}}\nGONE",
+        "public class Whistle {}\n",
         "setProxy",
-        "whistleLoudly",
+        "Whistle",
     ),
     "nuget": Project(
         "Tea.Kettle",
@@ -147,6 +147,9 @@ def test_an_upgrade_names_what_is_gone_with_its_places(project, git_repo):
     [change] = result["changes"]
     assert (change["name"].endswith(project.gone_name), change["kind"]) == (True, "removed")
     assert {place.partition(":")[0] for place in change["places"]} == {list(project.files)[-1]}
+    assert result["importers"] == [list(project.files)[-1]]
+    assert (result["status"], result["checked_with"], result["compared_names"]) == ("answered", None, 1)
+    assert result["not_checked"][0].startswith("Members and calls were not checked. The real check is to ")
 
 
 def test_a_library_with_a_partial_version_is_the_newest_that_starts_so(ecosystem, project):

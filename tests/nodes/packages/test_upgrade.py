@@ -131,7 +131,7 @@ def changes(reply):
     return [(each.name, each.kind, each.how, each.replacement, each.places) for each, _ in reply.changes]
 
 
-def test_typescript_declarations_are_followed_through_re_exports(index, git_repo):
+def test_without_the_compiler_typescript_declarations_are_followed_through_re_exports(index, git_repo):
     same = "export declare function boil(heat: number): void;\nexport declare function unused(): void;\n"
     old = (
         same
@@ -153,9 +153,9 @@ def test_typescript_declarations_are_followed_through_re_exports(index, git_repo
     )
 
     assert changes(upgrade("npm", git_repo)) == [
-        ("whistle", "removed", "", None, ["app.ts:6"]),
-        ("level", "changed", "now returns a promise and must be awaited", None, ["app.ts:4"]),
-        ("pour", "changed", "now requires `cup`", None, ["app.ts:5"]),
+        ("whistle", "removed", "", None, ["app.ts:1", "app.ts:6"]),
+        ("level", "changed", "now returns a promise and must be awaited", None, ["app.ts:1", "app.ts:4"]),
+        ("pour", "changed", "now requires `cup`", None, ["app.ts:1", "app.ts:5"]),
     ]
 
 
@@ -164,15 +164,12 @@ def test_a_name_that_may_come_from_another_package_is_not_called_removed(index, 
     index.publish_npm("kettle", "2.0.0", {"index.d.ts": "export * from 'kettle-core';\n"})
     git_repo.commit({"app.ts": "import { boil } from 'kettle'\n"})
 
-    assert claims(upgrade("npm", git_repo)) == ["Not compared, since the declarations could not be followed: `boil`."]
+    reply = upgrade("npm", git_repo)
 
-
-def test_a_name_that_the_first_typed_release_lacks_is_removed(index, git_repo):
-    index.publish_npm("kettle", "1.0.0", {"index.js": "exports.Pot = function () {}\n"})
-    index.publish_npm("kettle", "2.0.0", {"index.d.ts": "export declare class Kettle {}\n"})
-    git_repo.commit({"app.js": "import { Pot } from 'kettle'\n\nnew Pot()\n"})
-
-    assert changes(upgrade("npm", git_repo)) == [("Pot", "removed", "", None, ["app.js:3"])]
+    assert reply.changes == []
+    assert (
+        reply.coverage.not_checked[-1] == "The declarations of `boil` could not be followed, so they were not compared."
+    )
 
 
 def test_python_declarations_and_the_changelog(index, git_repo):
@@ -264,32 +261,4 @@ def test_a_passage_is_joined_to_the_repository_s_use_and_deprecations_are_shown(
     assert [(passage.deprecated, passage.support[0].quote) for passage in reply.passages] == [
         (False, "setProxy()"),
         (True, "boil()"),
-    ]
-
-
-def test_settings_and_methods_are_counted_where_they_are_the_librarys(index, git_repo):
-    old = (
-        "class Options:\n    orm_mode = False\n\nclass Inner:\n    item_type = None\n\n"
-        "class Model:\n    Config = Options\n    def parse_obj(self): ...\n\ndef validator(): ...\n"
-    )
-    new = (
-        'RENAMED_KEYS = {"orm_mode": "from_attributes"}\n\nclass Model:\n    Config = None\n'
-        '    @deprecated("Use `check` instead.")\n    def parse_obj(self): ...\n\n'
-        "def validator(old=None):\n    if old:\n        raise ValueError\n"
-        '    warn("Use `checker` instead.", DeprecationWarning)\n'
-    )
-    for version, text in {"1.0.0": old, "2.0.0": new}.items():
-        index.publish_pypi("kettle", version, {"kettle/__init__.py": text})
-    git_repo.commit(
-        {
-            "app.py": "from kettle import Model, validator\n\nclass Tea(Model):\n    item_type = 1\n"
-            "    class Config:\n        orm_mode = True\n\nTea.parse_obj()\nvalidator()\n",
-            "other.py": "from app import Tea\n\nTea.parse_obj()\n",
-        }
-    )
-
-    assert changes(upgrade("pypi", git_repo)) == [
-        ("Options.orm_mode", "renamed", "", "from_attributes", ["app.py:6"]),
-        ("Model.parse_obj", "deprecated", "", "check", ["app.py:8", "other.py:3"]),
-        ("validator", "deprecated", "", "checker", ["app.py:9"]),
     ]
