@@ -4,7 +4,7 @@ import asyncio
 import re
 from dataclasses import replace
 
-from nodes.common.wording import code, listed_as_code
+from nodes.common.wording import listed_as_code
 from nodes.packages.declarations import FOLLOWS_IMPORTS, ApiDeclaration, find_export
 from nodes.packages.library import ReleaseLoader
 from nodes.packages.project import Project
@@ -219,6 +219,6 @@ def _real_check(ecosystem: str, project: Project) -> str:
     for purpose in ("build", "typecheck", "test") if is_compiled else ("test",):
         for command in project.commands:
             if command.purpose == purpose and tool.search(command.command):
-                folder = "" if command.cwd == "." else f" in {code(command.cwd)}"
-                return f"to run {code(command.command)}{folder} after the upgrade"
+                folder = "" if command.cwd == "." else f" in `{command.cwd}`"
+                return f"to run `{command.command}`{folder} after the upgrade"
     return f"to {'build the project' if is_compiled else 'run the tests'} after the upgrade"
