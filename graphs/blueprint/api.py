@@ -17,6 +17,7 @@ from nodes.common.event_loop import run_coroutine
 from state.brief import Brief, Recheck
 from state.conclusion import Conclusion
 from state.diff_review import ChangeReview
+from state.library import Library
 from state.metrics import Progress
 
 if TYPE_CHECKING:
@@ -29,12 +30,14 @@ __all__ = [
     "ChangeReview",
     "Conclusion",
     "InputError",
+    "Library",
     "Options",
     "Progress",
     "Recheck",
     "aask",
     "acheck",
     "aconclude",
+    "alibrary",
     "aresearch",
     "aresume",
     "areview",
@@ -42,6 +45,7 @@ __all__ = [
     "ask",
     "check",
     "conclude",
+    "library",
     "render",
     "research",
     "resume",
@@ -209,6 +213,35 @@ async def acheck(
 ) -> Recheck:
     """Run `check` in a thread: tell whether a brief is still true of the repository."""
     return await asyncio.to_thread(check, brief, repo, options=options)
+
+
+def library(
+    package: str,
+    symbol: str | None = None,
+    repo: _Path | None = None,
+    *,
+    since: str | None = None,
+    options: Options | None = None,
+) -> Library:
+    """Unpack a library's docs and source, and look up a symbol's declaration and the changelog after `since`.
+
+    `package` is `[ECOSYSTEM:]NAME[@VERSION]`. With no version, the project's own is read.
+    """
+    return _run_blocking(alibrary(package, symbol, repo, since=since, options=options))
+
+
+async def alibrary(
+    package: str,
+    symbol: str | None = None,
+    repo: _Path | None = None,
+    *,
+    since: str | None = None,
+    options: Options | None = None,
+) -> Library:
+    """Unpack a library's docs and source, and look up a symbol and the changelog, as a coroutine."""
+    from graphs.blueprint.library_lookup import look_up_library
+
+    return await look_up_library(package, symbol, since, _options_with_repo(repo, options))
 
 
 def subgraph() -> "Graph":

@@ -17,6 +17,7 @@ from configs.options import Level, Mode
 from graphs.blueprint import api
 from graphs.blueprint.stored import find_run
 from nodes.briefs.digest import CheckDigest, Digest, check_digest_of, digest_of
+from nodes.briefs.library_page import LibraryDigest, library_digest_of
 from nodes.briefs.review_page import ReviewDigest, review_digest_of
 from nodes.common.masking import mask
 from nodes.common.wording import one_line
@@ -189,6 +190,24 @@ class McpTools:
             context, options, lambda on_progress: api.aresume(run_id, options=options, on_progress=on_progress)
         )
 
+    async def library(
+        self,
+        package: Annotated[str, Field(description="[ECOSYSTEM:]NAME[@VERSION]. Default: the locked version.")],
+        symbol: Annotated[str | None, Field(description="A name such as Client.get.")] = None,
+        since: Annotated[str | None, Field(description="Give the changelog after this version.")] = None,
+        repo: Repo = None,
+    ) -> Annotated[CallToolResult, LibraryDigest]:
+        """Use this, not your memory, for a library's API. Gives a folder of its docs and source to search, and a
+        symbol's declaration, docs and import path."""
+        with _as_tool_errors():
+            options = self._options_for_call(repo)
+            digest = library_digest_of(
+                await api.alibrary(package, symbol or None, since=since or None, options=options)
+            )
+        return CallToolResult(
+            content=[TextContent(type="text", text=digest.page)], structured_content=digest.model_dump()
+        )
+
     def _options_for_call(self, repo: str | None, time_limit: float | None = None, **arguments: Any) -> api.Options:
         """Merge a tool call's arguments into the server's options. A call can only shorten the time limit."""
         arguments["repo"] = repo and os.path.join(self._server_options.repo or ".", os.path.expanduser(repo))
@@ -204,9 +223,9 @@ def build_server(options: api.Options) -> MCPServer[Any]:
         "blueprint", instructions=INSTRUCTIONS, version=version("blueprint-research"), log_level="WARNING"
     )
     tools = McpTools(options)
-    for tool in (tools.research, tools.conclude, tools.review, tools.scout, tools.check, tools.resume):
+    for tool in (tools.research, tools.conclude, tools.review, tools.scout, tools.check, tools.resume, tools.library):
         may_use_network = tool not in (tools.scout, tools.review) and not options.offline
-        # No tool changes the user's files, but each writes to the state folder, so none claims to be read-only.
+        # No tool changes the user's files, but each writes state or a cache, so none claims to be read-only.
         hints = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=may_use_network)
         server.add_tool(tool, description=" ".join((tool.__doc__ or "").split()), annotations=hints)
     return server

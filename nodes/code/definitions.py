@@ -142,6 +142,11 @@ class Declaration:
     """Where the comment above it begins. With no comment, it is the definition's first line."""
 
     signature_end: int
+    """The last line of its signature. A very long one is cut."""
+
+    whole_signature_end: int
+    """The last line of its whole signature. With no body, it is the definition's last line."""
+
     is_public: bool
     parameters: list[DeclaredParameter] | None
     """None if it is no function."""
@@ -153,10 +158,12 @@ def declaration_of(definition: Definition, node: Node, root: Node, lines: list[s
     """Read a definition's comment, signature and visibility from its syntax node. `root` is the file's node."""
     function = _function_in(node)
     parameter_list = _parameter_list(function) if function else None
+    whole_signature_end = _signature_end(definition, function or node)
     return Declaration(
         definition=definition,
         comment_line=_start_of_comment(definition.first_line, root, lines),
-        signature_end=_signature_end(definition, function or node),
+        signature_end=min(whole_signature_end, definition.line + _MAX_SIGNATURE_LINES),
+        whole_signature_end=whole_signature_end,
         is_public=_is_public(definition, node, lines),
         parameters=list(_parameters(parameter_list)) if parameter_list else None,
         returns=_return_type(function) if function else "",
@@ -229,11 +236,11 @@ def _parameters(parameter_list: Node) -> Iterator[DeclaredParameter]:
 
 
 def _signature_end(definition: Definition, node: Node) -> int:
-    """Return the last line of a definition's signature, which ends before its body. A very long one is cut."""
+    """Return the last line of a definition's signature, which ends before its body."""
     body = node.child_by_field_name("body")
     before_body = body and body.prev_sibling
     last = last_line_of(before_body) if before_body else definition.last_line
-    return max(min(last, definition.line + _MAX_SIGNATURE_LINES), definition.line)
+    return max(last, definition.line)
 
 
 def _is_public(definition: Definition, node: Node, lines: list[str]) -> bool:

@@ -142,6 +142,11 @@ class ReleaseLoader:
                 self.warnings.append(f"{found[0]} is the installed copy, and may not be the newest that fits.")
             return await self._unpack_installed(*found)
 
+    async def installed_version(self, wanted: ReleaseSpec) -> str | None:
+        """Return the version of the installed copy of the wanted release, or None if there is none."""
+        found = await self._find_installed(wanted)
+        return found[0].version if found else None
+
     async def installed_manifest(self, wanted: ReleaseSpec) -> Release | None:
         """Read only the manifest of the installed copy, or return None if there is no copy."""
         found = await self._find_installed(wanted)

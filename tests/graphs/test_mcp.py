@@ -98,6 +98,7 @@ def test_no_tool_takes_a_command_an_endpoint_or_a_key(shop):
         "scout": ["request", "repo", *hints, "mode", "paths"],
         "check": ["run_id", "repo"],
         "resume": ["run_id", "repo", "time_limit"],
+        "library": ["package", "symbol", "since", "repo"],
     }
     assert [tool.input_schema.get("required", []) for tool in tools] == [
         ["request"],
@@ -106,8 +107,9 @@ def test_no_tool_takes_a_command_an_endpoint_or_a_key(shop):
         ["request"],
         [],
         [],
+        ["package"],
     ]
-    assert all("run_id" in tool.output_schema["properties"] for tool in tools if tool.name != "review")
+    assert all("run_id" in tool.output_schema["properties"] for tool in tools if tool.name not in ("review", "library"))
 
 
 def test_all_that_an_agent_is_told_of_the_tools_is_short(shop):

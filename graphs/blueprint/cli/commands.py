@@ -9,7 +9,7 @@ from itertools import takewhile
 
 import click
 
-from graphs.blueprint.cli import checks, inspection, integrations, research
+from graphs.blueprint.cli import checks, inspection, integrations, library, research
 from graphs.blueprint.cli.output import EXIT_INTERRUPTED, exit_with_error
 
 # Each command's line in `blueprint --help`, in the order shown.
@@ -19,6 +19,7 @@ COMMANDS = {
     "ask": "Research a question without a repository.",
     "conclude": "Complete a brief from your own reading of it.",
     "review": "Tell what the change in the work tree still lacks.",
+    "library": "Give a library's docs and source, at the locked version.",
     "resume": "Finish an interrupted or partial run.",
     "runs": "List runs, or prune old ones.",
     "show": "Print a brief again.",
@@ -40,6 +41,7 @@ _COMMAND_FUNCTIONS = [
     research.ask_command,
     research.conclude_command,
     research.resume_command,
+    library.library_command,
     checks.review_command,
     checks.check_command,
     checks.measure_command,

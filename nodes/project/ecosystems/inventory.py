@@ -4,6 +4,7 @@ import posixpath
 import re
 import threading
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, cast
 from weakref import WeakKeyDictionary
 
@@ -313,6 +314,23 @@ def find_locked(repository: Repository, ecosystem: Ecosystem, name: str) -> Depe
                 index=index and sanitize(index),
             )
     return None
+
+
+def direct_dependencies(repository: Repository, ecosystem: Ecosystem) -> list[Dependency]:
+    """List what the project's manifests of one ecosystem declare."""
+    return [dependency.model_copy() for dependency in _load_dependencies(repository, ecosystem).direct]
+
+
+def find_dependency(repository: Repository, ecosystem: Ecosystem, name: str) -> Dependency | None:
+    """Find a package that the project locks or pins, or else one that it only declares."""
+    key = package_key(ecosystem, name)
+    declared = (each for each in direct_dependencies(repository, ecosystem) if package_key(ecosystem, each.name) == key)
+    return find_locked(repository, ecosystem, name) or next(declared, None)
+
+
+def has_manifest(folder: Path) -> bool:
+    """Tell whether a manifest of any ecosystem lies directly in this folder."""
+    return any(any(folder.glob(pattern)) for parsers in ECOSYSTEM_PARSERS for pattern in parsers.manifests)
 
 
 def private_source(repository: Repository | None, ecosystem: str, name: str) -> OtherSource | None:
