@@ -1,7 +1,6 @@
 """Find every file of the project that imports a package."""
 
 import re
-from collections.abc import Iterable
 
 from nodes.code.outline import Outline, outline_of
 from nodes.common.evidence import matches_with_lines
@@ -20,29 +19,26 @@ _OTHER_IMPORTS = {
 }
 
 
-def find_importers(releases: Iterable[Release], project: Project) -> list[str]:
-    """List the files that import any of these releases of one package, in any way. Tests count too."""
-    importers: set[str] = set()
-    for ecosystem, roots in {(release.coordinates.ecosystem, _root_modules(release)) for release in releases}:
-        # `from google.cloud import storage` does not have the text `google.cloud.storage`.
-        words = {root.rpartition(".")[2] if ecosystem == "pypi" else root for root in roots}
-        for path in set(project.files_mentioning(words, ecosystem)) - importers:
-            if _imports_any(outline_of(path, project.read(path)), roots, ecosystem):
-                importers.add(path)
-    return sorted(importers)
+def find_importers(release: Release, project: Project) -> list[str]:
+    """List the files that import the release's package, in any way. Tests count too."""
+    ecosystem, roots = release.coordinates.ecosystem, _root_modules(release)
+    # `from google.cloud import storage` does not have the text `google.cloud.storage`.
+    words = {root.rpartition(".")[2] if ecosystem == "pypi" else root for root in roots}
+    candidates = project.files_mentioning(words, ecosystem)
+    return sorted(path for path in candidates if _imports_any(outline_of(path, project.read(path)), roots, ecosystem))
 
 
-def _root_modules(release: Release) -> frozenset[str]:
+def _root_modules(release: Release) -> set[str]:
     """Return the names by which code imports the release. For a gem, those include the files that it may require."""
     roots = import_names(release)
     if release.coordinates.ecosystem == "gem":
         name = release.coordinates.name
         roots |= {name, name.replace("-", "/")}
         roots |= {match[1] for path in release.files if (match := re.fullmatch(r"lib/([^/]+)\.rb", path))}
-    return frozenset(roots)
+    return roots
 
 
-def _imports_any(outline: Outline, roots: frozenset[str], ecosystem: str) -> bool:
+def _imports_any(outline: Outline, roots: set[str], ecosystem: str) -> bool:
     """Tell whether a file imports one of the root modules, or something under one."""
     for statement in outline.imports:
         modules = [statement.module]

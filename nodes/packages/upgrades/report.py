@@ -133,7 +133,7 @@ def _build_reply(
     quoted = {change.evidence.place for change in explained if change.evidence}
     notes = changelog_passages(new, current, {*comparison.compared, *comparison.not_compared})
     coverage = UpgradeCoverage(
-        importers=find_importers([old or new], project),
+        importers=find_importers(old or new, project),
         checked_with=check.checked_with,
         checked_files=check.checked_files,
         compared_names=len(comparison.compared) if old else 0,

@@ -262,3 +262,54 @@ def test_a_passage_is_joined_to_the_repository_s_use_and_deprecations_are_shown(
         (False, "setProxy()"),
         (True, "boil()"),
     ]
+
+
+def test_an_upgrade_of_python_names_the_ranges_that_exclude_it_and_asks_no_index(index, server, git_repo):
+    entry = '[[package]]\nname = "{}"\nversion = "1.0"\noptional = false\npython-versions = "{}"\n\n'
+    git_repo.commit(
+        {
+            "pyproject.toml": '[project]\nrequires-python = ">=3.9,<3.12"\n',
+            "poetry.lock": entry.format("lid", ">=3.7,<3.11")
+            + entry.format("spout", ">=2.7, !=3.0.*")
+            + entry.format("cosy", "*"),
+        }
+    )
+    report = report_of("pypi", runtime=Runtime(name="python", version=">=3.9,<3.12", path="pyproject.toml"))
+
+    reply = search(topic(package="python", version="3.13", purpose="upgrade"), git_repo.path, report)
+
+    assert [(passage.claim, passage.blocker) for passage in reply.passages] == [
+        ("Python 3.13 is outside the range of 1 locked package: lid 1.0 accepts only `>=3.7,<3.11`.", True),
+        ("`pyproject.toml` allows only Python `>=3.9,<3.12`, which excludes 3.13.", False),
+    ]
+    assert server.paths == []
+
+
+def test_a_stated_version_may_be_partial(index, git_repo):
+    index.publish_npm("kettle", "1.4.0", {"index.d.ts": "export declare function boil(): void;\n"})
+    index.publish_npm("kettle", "2.0.0", {"index.d.ts": "export declare function heat(): void;\n"})
+    git_repo.commit({"app.ts": "import { boil } from 'kettle'\n"})
+
+    reply = search(topic("npm", version="2", purpose="upgrade", current_version="1"), git_repo.path)
+
+    assert changes(reply) == [("boil", "removed", "", None, ["app.ts:1"])]
+
+
+def test_a_release_is_not_compared_with_itself(index, git_repo):
+    index.publish_npm("kettle", "2.0.0", {"index.d.ts": "export declare function boil(): void;\n"})
+    git_repo.commit({"app.ts": "import { boil } from 'kettle'\n"})
+
+    coverage = search(topic("npm", version="2", purpose="upgrade", declared=">=1"), git_repo.path).coverage
+
+    assert coverage.compared_names == 0
+    assert coverage.not_checked[0].startswith("The project already allows kettle 2.0.0.")
+
+
+def test_a_name_that_became_lazy_is_neither_removed_nor_deprecated(index, git_repo):
+    lazy = '_LAZY = {"Client": "kettle.client"}\n\ndef __getattr__(name):\n    return load(_LAZY[name], name)\n'
+    client = {"kettle/client.py": "class Client: ...\n"}
+    index.publish_pypi("kettle", "1.0.0", {"kettle/__init__.py": "from .client import Client\n"} | client)
+    index.publish_pypi("kettle", "2.0.0", {"kettle/__init__.py": lazy} | client)
+    git_repo.commit({"app.py": "from kettle import Client\n"})
+
+    assert changes(upgrade("pypi", git_repo)) == []
