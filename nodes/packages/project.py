@@ -58,6 +58,8 @@ class ImportedName:
 
     path: str
     line: int
+    is_default: bool = False
+    """It is a JavaScript module's default export, so `name` is only what the file chose to call it."""
 
 
 class Project:
@@ -177,7 +179,7 @@ class _ImportMatcher:
                     binds_parent = path.endswith(".py") and module.startswith(f"{local}.")  # `import a.b` binds `a`.
                     yield from self._members_used_through(local, local if binds_parent else module, path, text, line)
                 else:
-                    yield ImportedName(module, name, local, path, line)
+                    yield ImportedName(module, name, local, path, line, is_default=local in statement.defaults)
             if self._ecosystem == "nuget" or (self._ecosystem == "maven" and EVERYTHING in statement.bound):
                 yield ImportedName(module, WHOLE_MODULE, module, path, line)
         if self._ecosystem in ("cargo", "gem"):  # These need no import.
@@ -197,10 +199,10 @@ class _ImportMatcher:
 
 def group_by_name(imports: list[ImportedName]) -> list[list[ImportedName]]:
     """Group imports by the name that they import, the most widely used first. In a group, tests come last."""
-    groups: dict[tuple[str, str], list[ImportedName]] = {}
+    groups: dict[tuple[str, str, bool], list[ImportedName]] = {}
     named = [imported for imported in imports if imported.name]
     for imported in sorted(named, key=lambda imported: kind_of(imported.path) == "test"):
-        groups.setdefault((imported.module, imported.name), []).append(imported)
+        groups.setdefault((imported.module, imported.name, imported.is_default), []).append(imported)
     return sorted(groups.values(), key=lambda uses: -len(uses))[:_MAX_IMPORTED_NAMES]
 
 

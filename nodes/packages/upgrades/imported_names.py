@@ -52,7 +52,8 @@ def compare(old: Release, new: Release, project: Project, *, is_type_checked: bo
     comparison = Comparison()
     for group in group_by_name([*imports, *_types_used_through_namespaces(imports, old_api, project)]):
         module, name = group[0].module, group[0].name
-        before, after = _find_declaration(old_api, module, name), _find_declaration(new_api, module, name)
+        exported = "default" if group[0].is_default else name
+        before, after = _find_declaration(old_api, module, exported), _find_declaration(new_api, module, exported)
         # A name is gone only if the old release is known to have had it.
         if after is Unresolved.UNKNOWN or (after is Unresolved.MISSING and not isinstance(before, ApiDeclaration)):
             comparison.not_compared.append(name)
