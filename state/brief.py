@@ -69,8 +69,14 @@ class Brief(ScoutBrief):
     spec_findings: SpecFindings = Field(default_factory=SpecFindings)
     skill_content: str = ""
     research_only: bool = Field(False, description="The user asked for research with no plan to follow.")
+    is_upgrade: bool = Field(False, description="The request is for an upgrade, and the page is an upgrade's.")
     ready_for_architecture: bool = False
     not_ready_because: list[str] = []
+
+    @property
+    def upgrades(self) -> list[TopicResult]:
+        """List the research on upgrades, one result for each package."""
+        return [result for result in self.research if result.purpose == "upgrade"]
 
     @property
     def open_questions(self) -> list[Statement]:

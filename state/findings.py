@@ -445,6 +445,13 @@ class ImportsPackage(BaseModel):
     names: list[str]
 
 
+class BrokenByUpgrade(BaseModel):
+    """The file uses names that the upgrade removes or changes."""
+
+    kind: Literal["broken_by_upgrade"] = "broken_by_upgrade"
+    names: list[str]
+
+
 class ExistingMigration(BaseModel):
     """The file is a migration that is already committed."""
 
@@ -500,6 +507,7 @@ FileReason = Annotated[
     | DeclaresPackage
     | ConfiguresPackage
     | ImportsPackage
+    | BrokenByUpgrade
     | ExistingMigration
     | ChosenByReader
     | AskedFor

@@ -95,6 +95,11 @@ class Stack(BaseModel):
     dependencies: list[Dependency] = Field([], description="The direct dependencies.")
     workspace: Workspace = Field(default_factory=Workspace)
 
+    def versions_of(self, ecosystem: str | None, package: str | None) -> list[str]:
+        """List the versions at which the project locks a direct dependency."""
+        matching = (each for each in self.dependencies if (each.ecosystem, each.name) == (ecosystem, package))
+        return list(dict.fromkeys(each.version for each in matching if each.version))
+
 
 class Command(BaseModel):
     """A shell command that tests, lints, builds or otherwise maintains the project."""

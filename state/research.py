@@ -4,9 +4,9 @@ the request.
 
 from hashlib import sha256
 from operator import not_
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from configs.options import Intent, Level
 from state.evidence import Statement
@@ -14,6 +14,7 @@ from state.project import Ecosystem
 
 GENERAL_WORKER = "General Researcher"
 PYTHON = "python"
+COVERAGE_NOT_RECORDED = "An earlier release of Blueprint did this research, and did not record what it checked."
 
 ChangeKind = Literal["removed", "renamed", "changed", "deprecated", "mentioned"]
 
@@ -35,6 +36,9 @@ class Topic(BaseModel):
         "usage", description="How to use what the project has, what blocks an upgrade, or a new library."
     )
     current_version: str | None = Field(None, description="For an upgrade, the version that it starts from.")
+    current_is_stated: bool = Field(
+        False, exclude_if=not_, description="`current_version` is the request's, and not one that the project locks."
+    )
     addressed: bool = Field(True, description="False if the package is only near the change, and nobody named it.")
     reason: str = Field("", description="Why it was planned.")
     terms: list[str] = Field([], exclude_if=not_, description="An agent's guesses at the names in the answer.")
@@ -106,6 +110,23 @@ class TopicResult(Topic):
     )
     queries: list[str] = Field([], description="Each search that was made, as 'source: terms'.")
     duration_ms: int = 0
+
+    @model_validator(mode="after")
+    def _mark_stored_upgrade(self) -> Self:
+        """Keep an upgrade that was stored without `importers` from being read as one that no file imports."""
+        if self.purpose == "upgrade" and self.findings and "importers" not in self.model_fields_set:
+            self.not_checked = [COVERAGE_NOT_RECORDED]
+        return self
+
+    @property
+    def breaks(self) -> list[ApiChange]:
+        """The changes for which the project's code has to change."""
+        return [change for change in self.changes if change.kind not in ("deprecated", "mentioned")]
+
+    @property
+    def was_compared(self) -> bool:
+        """Whether any of the project's code was checked against the version that it is upgraded to."""
+        return bool(self.checked_with or self.compared_names or self.breaks)
 
 
 class Signals(BaseModel):

@@ -14,7 +14,7 @@ from state.conclusion import Conclusion, Lookup, VerifiedConclusion
 from state.evidence import Evidence, Statement
 from state.metrics import ModelUsage, StepTime
 from state.project import Lesson, Toolbox
-from state.request import Request
+from state.request import Purpose, Request
 from state.research import Review, Sent, Signals, SpecFindings, Topic, TopicResult
 from state.scout import ScoutReport
 
@@ -88,6 +88,11 @@ class RunState(RunInput, RunOutput):
     evidence: Annotated[dict[str, Evidence], operator.or_] = {}
     notes: Annotated[dict[str, StepNotes], operator.or_] = {}
     visits: Annotated[list[Visit], operator.add] = []
+
+    @property
+    def is_upgrade(self) -> bool:
+        """Whether the request is for an upgrade, and names a package that the project has."""
+        return self.parsed.purpose == Purpose.UPGRADE and any(topic.purpose == "upgrade" for topic in self.topics)
 
     @property
     def research(self) -> list[TopicResult]:

@@ -5,12 +5,21 @@ from nodes.briefs.citations import remove_statements_citing
 from nodes.briefs.formats import render
 from nodes.briefs.page import not_located
 from nodes.briefs.page_research import topic_label, web_gap
+from nodes.briefs.page_upgrade import is_not_imported, lines_by_file
 from nodes.briefs.scout_brief import scout_metrics, write_recon
+from nodes.briefs.sentences import why_listed
 from nodes.common.wording import counted, one_line
+from nodes.project.libraries import dependencies_called
+from nodes.ranking.entries import role_of
+from nodes.repository.kinds import kind_of
 from nodes.research.assignment import ADD_WEB, GO_ONLINE
 from state.brief import Brief, Coverage, Status
+from state.findings import BrokenByUpgrade, DeclaresPackage, StatesRuntime
 from state.metrics import CacheMetrics, Metrics, ModelUsage, ResearcherMetrics, ScoutMetrics, StepTime
-from state.research import Sent
+from state.project import Dependency
+from state.ranked import FileEntry
+from state.request import Purpose, Request
+from state.research import Sent, TopicResult
 from state.run import RunState, StepNotes, notes_key
 from state.stores.files import write_atomically
 from state.stores.paths import StatePaths
@@ -37,6 +46,7 @@ def assemble(state: RunState, warnings: list[str]) -> Brief:
         repository=state.repository,
         decided=options.decided,
         research_only=options.research_only,
+        is_upgrade=state.is_upgrade,
         signals=state.signals,
         research_decision=state.research_decision,
         research_decision_reason=state.skipped_because or state.research_decision_reason,
@@ -55,7 +65,9 @@ def assemble(state: RunState, warnings: list[str]) -> Brief:
     if brief.scout and state.verified.already_exists:
         brief.scout.already_exists = state.verified.already_exists
     remove_statements_citing(brief, set(state.verified.dropped_evidence))
-    brief.not_ready_because = _reasons_not_ready(brief)
+    if brief.scout and brief.is_upgrade:
+        brief.scout.files = _breaking_files_first(brief.scout.files, brief.upgrades)
+    brief.not_ready_because = _reasons_not_ready(brief) + _upgrades_not_compared(brief, state.parsed)
     brief.ready_for_architecture = not brief.not_ready_because
     return brief
 
@@ -114,7 +126,7 @@ def _reasons_not_ready(brief: Brief) -> list[str]:
     rules = brief.scout.rules if brief.scout else []
     obstacles = [rule.text for rule in rules if rule.blocker]
     obstacles += [finding.text for result in brief.research for finding in result.findings if finding.blocker]
-    if brief.scout and not brief.scout.located and not brief.scout.search.is_question:
+    if brief.scout and not (brief.scout.located or brief.scout.search.is_question or brief.is_upgrade):
         obstacles.append(not_located(brief.scout))
     if brief.scout and brief.scout.already_exists and brief.scout.already_exists.by_reader:
         obstacles.append("the agent found that it exists already")
@@ -130,6 +142,53 @@ def _reasons_not_ready(brief: Brief) -> list[str]:
     if brief.research_only:
         obstacles.append("research only was asked for, so no plan is to follow")
     return obstacles
+
+
+def _upgrades_not_compared(brief: Brief, request: Request) -> list[str]:
+    """Give a reason not to be ready for each upgrade that was asked for, and against which no code was checked."""
+    if request.purpose != Purpose.UPGRADE or brief.command != "run" or brief.status == "skipped":
+        return []
+    reasons = [
+        f"no import of {result.package} was found, so nothing was compared"
+        if is_not_imported(result)
+        else f"nothing was compared for {result.package}"
+        for result in brief.upgrades
+        if not result.was_compared
+    ]
+    # "Bump the version to 2.0" is no upgrade of anything, so a name counts only beside a package or as a runtime.
+    facts = [reason for entry in (brief.scout.files if brief.scout else []) for reason in entry.reasons]
+    if not brief.upgrades and not any(isinstance(fact, DeclaresPackage | StatesRuntime) for fact in facts):
+        return reasons
+    researched = [
+        Dependency(ecosystem=each.ecosystem, name=each.package or "") for each in brief.upgrades if each.ecosystem
+    ]
+    return reasons + [
+        f"nothing was compared for {upgrade.package}"
+        for upgrade in request.upgrades
+        if upgrade.is_main and not dependencies_called(upgrade.package, researched)
+    ]
+
+
+def _breaking_files_first(files: list[FileEntry], upgrades: list[TopicResult]) -> list[FileEntry]:
+    """Put the files that an upgrade breaks before the scout's, the one with the most broken lines first."""
+    breaks = [change for result in upgrades for change in result.breaks]
+    names_by_file: dict[str, list[str]] = {}
+    for change in breaks:
+        for path in lines_by_file(change.places):
+            names_by_file.setdefault(path, []).append(change.name)
+    broken_lines = lines_by_file(place for change in breaks for place in change.places)
+    others = {entry.path: entry for entry in files}
+    broken = []
+    for path, lines in sorted(broken_lines.items(), key=lambda item: -len(item[1])):
+        if path in others and others[path].chosen:
+            broken.append(others.pop(path))
+            continue
+        reason = BrokenByUpgrade(names=_distinct(names_by_file[path]))
+        role = others.pop(path).role if path in others else role_of(path, kind_of(path), "")
+        entry = FileEntry(path=path, line=lines[0], role=role, reasons=[reason], score=1, sure=True)
+        entry.why = why_listed(entry)
+        broken.append(entry)
+    return [*broken, *others.values()]
 
 
 def _distinct(texts: list[str]) -> list[str]:

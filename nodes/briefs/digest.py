@@ -12,6 +12,7 @@ from nodes.briefs.text import code, inline
 from nodes.common.wording import one_line
 from state.brief import Brief, CheckedItem, CheckStatus, Recheck, Status
 from state.conclusion import Rejection
+from state.ranked import Candidate
 from state.scout import ScoutReport
 
 SIZE_LIMIT = 8_000
@@ -81,7 +82,7 @@ def digest_of(brief: Brief, saved: Path | None = None) -> Digest:
             FileDigest(path=entry.path, line=entry.line, role=entry.role, sure=entry.sure)
             for entry in report.files[:_MAX_FILES]
         ],
-        candidates=[f"{candidate.path}:{candidate.line}" for candidate in report.candidates[len(report.files) :]],
+        candidates=[f"{candidate.path}:{candidate.line}" for candidate in _further_candidates(brief)],
         open_questions=_short_lines([question.text for question in brief.open_questions], _MAX_QUESTIONS),
         rejected=brief.rejected[:_MAX_REJECTIONS],
         page=_page_with_quotes(brief, 0),
@@ -97,6 +98,14 @@ def digest_of(brief: Brief, saved: Path | None = None) -> Digest:
         # Cut off a tenth, at the end of a line.
         digest.page = digest.page[: len(digest.page) * 9 // 10].rpartition("\n")[0] + _TRUNCATION_NOTICE
     return digest
+
+
+def _further_candidates(brief: Brief) -> list[Candidate]:
+    """List the files that may change, beyond the likeliest. For an upgrade those are known, and not ranked."""
+    report = brief.scout or ScoutReport()
+    if not brief.is_upgrade:
+        return report.candidates[len(report.files) :]
+    return [Candidate(path=entry.path, line=entry.line) for entry in report.files[_MAX_FILES:] if entry.has_reason]
 
 
 def _json_size(digest: Digest) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from nodes.briefs import page_repository, page_research
+from nodes.briefs import page_repository, page_research, page_upgrade
 from nodes.briefs.page_repository import occurrence_items
 from nodes.briefs.text import PageItem, PageSection, code, items_of
 from nodes.common.wording import counted, listed, one_line
@@ -54,7 +54,10 @@ class BriefPage:
 
 def page_of(brief: Brief) -> BriefPage:
     """Select the content of a brief's page, and trim its sections to the limit on lines."""
-    sections = _answer_sections(brief) if brief.command == "ask" else _change_sections(brief)
+    if brief.command == "ask":
+        sections = _answer_sections(brief)
+    else:
+        sections = _upgrade_sections(brief) if brief.is_upgrade else _change_sections(brief)
     state: Literal["ready", "not ready", "neutral"] = "neutral"
     if brief.command == "run" and brief.status != "skipped":
         state = "ready" if brief.ready_for_architecture else "not ready"
@@ -83,19 +86,46 @@ def _change_sections(brief: Brief) -> list[PageSection]:
         *_file_sections(brief),
         PageSection("How it was done before", page_repository.precedent_items(brief), keep=3),
         PageSection("Constraints", page_repository.constraint_items(brief), keep=3),
-        PageSection(
-            "Lessons",
-            [PageItem(f"{lesson.text} ({code(lesson.path)})", lesson.evidence) for lesson in brief.lessons],
-            keep=2,
-        ),
+        _lessons_section(brief),
         PageSection("Libraries, at your versions", page_research.library_items(brief), keep=3),
-        *page_research.upgrade_sections(brief),
+        *page_upgrade.change_sections(brief),
         PageSection("From other sources", page_research.other_source_items(brief), keep=2),
         PageSection("Verify with", page_repository.command_items(brief), keep=2),
         PageSection("Watch for", items_of([*findings.gaps, *findings.edge_cases])[:_MAX_ITEMS_TO_WATCH], keep=2),
         PageSection("Open questions", items_of(brief.open_questions), "numbered", keep=5),
         *_problem_sections(brief),
     ]
+
+
+def _upgrade_sections(brief: Brief) -> list[PageSection]:
+    """List the page's sections for an upgrade, in reading order. None of them holds a ranking's guess."""
+    findings = brief.spec_findings
+    return [
+        PageSection(_AGENT_SECTION_TITLE, _unlabelled_items(brief.answer), "prose", keep=6),
+        PageSection(
+            "Rules and blockers", page_research.blocker_items(brief) + page_repository.rule_items(brief), keep=20
+        ),
+        PageSection("Decided", [PageItem(decision) for decision in brief.decided], keep=5),
+        *page_upgrade.change_sections(brief),
+        PageSection("Also worth reading", page_upgrade.note_items(brief), keep=3),
+        PageSection("Where it is used", page_upgrade.usage_items(brief), keep=12),
+        PageSection("The agent's files", page_repository.chosen_file_items(brief), keep=12),
+        PageSection("How it was done before", page_repository.precedent_items(brief), keep=2),
+        _lessons_section(brief),
+        PageSection("Libraries, at your versions", page_research.library_items(brief), keep=3),
+        PageSection("From other sources", page_research.other_source_items(brief), keep=2),
+        PageSection("What was checked", page_upgrade.coverage_items(brief), keep=30),
+        PageSection("Verify with", page_upgrade.command_items(brief), keep=8),
+        PageSection("Watch for", items_of([*findings.gaps, *findings.edge_cases])[:_MAX_ITEMS_TO_WATCH], keep=2),
+        PageSection("Open questions", items_of(brief.open_questions), "numbered", keep=5),
+        *_problem_sections(brief),
+    ]
+
+
+def _lessons_section(brief: Brief) -> PageSection:
+    """Return the section with the team's lessons that concern the request."""
+    items = [PageItem(f"{lesson.text} ({code(lesson.path)})", lesson.evidence) for lesson in brief.lessons]
+    return PageSection("Lessons", items, keep=2)
 
 
 def _facts_title(brief: Brief) -> str:
@@ -154,12 +184,30 @@ def _verdict(brief: Brief) -> str:
         return summary + (", and is partial" if brief.status == "partial" else "")
     if brief.research_only and len(brief.not_ready_because) == 1:  # That is its only reason not to be ready.
         return "Research only"
+    if brief.is_upgrade:
+        return _upgrade_verdict(brief)
     if not brief.ready_for_architecture:
-        reasons = [one_line(reason, _MAX_REASON_LENGTH).rstrip(".") for reason in brief.not_ready_because]
-        more = f"; and {len(reasons) - _MAX_REASONS} more" if len(reasons) > _MAX_REASONS else ""
-        return "Not ready: " + "; ".join(reasons[:_MAX_REASONS]) + more
+        return _not_ready(brief.not_ready_because)
     questions = len(brief.open_questions)
     return f"Ready, with {counted(questions, 'open question')}" if questions else "Ready"
+
+
+def _not_ready(because: list[str]) -> str:
+    """Give the first few reasons why planning cannot start."""
+    reasons = [one_line(reason, _MAX_REASON_LENGTH).rstrip(".") for reason in because]
+    more = f"; and {len(reasons) - _MAX_REASONS} more" if len(reasons) > _MAX_REASONS else ""
+    return "Not ready: " + "; ".join(reasons[:_MAX_REASONS]) + more
+
+
+def _upgrade_verdict(brief: Brief) -> str:
+    """Say whether an upgrade can be planned, and what its checks found. A bare "Ready" would read as "safe"."""
+    outcome = page_upgrade.outcome(brief)
+    if brief.ready_for_architecture:
+        return f"Ready to plan: {outcome}"
+    blockers = {finding.text for result in brief.upgrades for finding in result.findings if finding.blocker}
+    reasons = [counted(len(blockers), "blocker")] if blockers else []
+    reasons += [reason for reason in brief.not_ready_because if reason not in blockers]
+    return " · ".join(filter(None, [_not_ready(reasons), outcome]))
 
 
 def _not_located_caveat(brief: Brief) -> str:
@@ -180,7 +228,12 @@ def not_located(report: ScoutReport) -> str:
 def _failed_research_caveat(brief: Brief) -> str:
     """Return a warning if research outside the repository failed and no question was completed, or else ""."""
     statuses = {result.status for result in brief.research}
-    has_failed = brief.command == "run" and "failed" in statuses and statuses.isdisjoint({"answered", "gap"})
+    has_failed = (
+        brief.command == "run"
+        and not brief.is_upgrade
+        and "failed" in statuses
+        and statuses.isdisjoint({"answered", "gap"})
+    )
     return f"external research failed: {brief.research_decision_reason}" if has_failed else ""
 
 

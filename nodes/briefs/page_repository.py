@@ -87,6 +87,11 @@ def file_items(report: ScoutReport) -> list[PageItem]:
     return items
 
 
+def chosen_file_items(brief: Brief) -> list[PageItem]:
+    """List the files that an agent or a model chose, each with its reason."""
+    return [_file_item(entry) for entry in (brief.scout.files if brief.scout else []) if entry.chosen]
+
+
 def likely_entries(report: ScoutReport) -> list[FileEntry]:
     """Pick the files that are likely enough to change, or that answer the question, to get a line of their own."""
     if report.search.is_question:

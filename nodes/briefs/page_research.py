@@ -1,16 +1,15 @@
 """The page's lines about what was found outside the repository."""
 
-from nodes.briefs.text import PageItem, PageSection, code, items_of
-from nodes.common.wording import counted, listed, one_line
+from nodes.briefs.text import PageItem, PageSection, items_of
+from nodes.common.wording import listed, one_line
 from state.brief import Brief
-from state.research import ApiChange, TopicResult
+from state.research import TopicResult
 
 _MAX_USAGE_FINDINGS = 3
 _MAX_FINDING_LENGTH = 320
 _MAX_QUESTION_LENGTH = 140
 _MAX_LABEL_LENGTH = 80
 _MAX_SUBJECTS_PER_GAP = 4
-_CHANGE_PHRASES = {"removed": "is gone", "renamed": "is renamed", "deprecated": "is deprecated"}
 
 
 def blocker_items(brief: Brief) -> list[PageItem]:
@@ -21,30 +20,8 @@ def blocker_items(brief: Brief) -> list[PageItem]:
 
 def library_items(brief: Brief) -> list[PageItem]:
     """List what research found about specific packages."""
-    return _finding_items([result for result in brief.research if result.package])
-
-
-def upgrade_sections(brief: Brief) -> list[PageSection]:
-    """Return a section for each upgraded package, listing the API changes that affect this project."""
-    changing = [result for result in brief.research if result.changes]
-    return [
-        PageSection(f"What {topic_label(result)} changes here", list(map(_api_change_item, result.changes)), keep=12)
-        for result in changing
-    ]
-
-
-def _api_change_item(change: ApiChange) -> PageItem:
-    """Say how an upgrade changes a name, what replaces it, and how often and where the project uses it."""
-    what_changed = change.how or _CHANGE_PHRASES.get(change.kind)
-    instead = f"; the release names {code(change.replacement)}" if change.replacement else ""
-    by_name = " by name" if change.by_name else ""
-    if change.count > 1:
-        file_count = len({place.rpartition(":")[0] for place in change.places})
-        uses = f"{counted(change.count, 'use')}{by_name} in {counted(file_count, 'file')}, first"
-    else:
-        uses = f"Used{by_name}"
-    text = f"{code(change.name)} {what_changed}{instead}. {uses} at {code(change.places[0])}."
-    return PageItem(text, change.evidence)
+    shown_elsewhere = brief.upgrades if brief.is_upgrade else []
+    return _finding_items([result for result in brief.research if result.package and result not in shown_elsewhere])
 
 
 def other_source_items(brief: Brief) -> list[PageItem]:
@@ -70,7 +47,8 @@ def not_covered(brief: Brief) -> list[str]:
     coverage = brief.coverage
     if not coverage.about_research:
         return coverage.not_covered
-    asked = [result for result in brief.research if _was_asked_for(result, brief)]
+    shown_elsewhere = brief.upgrades if brief.is_upgrade else []
+    asked = [result for result in brief.research if _was_asked_for(result, brief) and result not in shown_elsewhere]
     subjects_by_cause: dict[str, set[str]] = {}
     for result in asked:
         # One entry about the web, below, covers every topic that only needs web access.

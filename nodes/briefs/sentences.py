@@ -72,6 +72,8 @@ def _describe_file_reason(reason: findings.FileReason) -> str:
         case findings.ImportsPackage():
             names = f"{listed_as_code(reason.names, 3)} from " if reason.names else ""
             return f"imports {names}`{reason.module}`"
+        case findings.BrokenByUpgrade():
+            return f"uses {listed_as_code(reason.names, 3)}, which the upgrade breaks"
         case findings.ExistingMigration():
             return "an existing migration, not to be edited"
         case findings.ChosenByReader():

@@ -203,6 +203,8 @@ def _check_versions(brief: Brief, dependencies: list[Dependency], repository: Re
     relied_on = [
         (result.ecosystem, result.package, result.version if result.locked else result.current_version)
         for result in brief.research
+        # These versions were never the project's own, or are in no lock file.
+        if not (result.current_is_stated or result.is_python_itself)
     ]
     relied_on += [(framework.ecosystem, framework.package, framework.version) for framework in frameworks]
     versions: VersionChecks = {}

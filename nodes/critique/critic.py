@@ -7,6 +7,7 @@ import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 
 from nodes.common.evidence import verify
+from nodes.common.versions import is_within
 from nodes.common.words import STOP_WORDS, terms, words
 from nodes.passages.source import Source, SourceFailure, SourceUnavailable
 from nodes.repository.freshness import LOCAL_KINDS, verify_local
@@ -80,7 +81,8 @@ def without_disqualified(result: TopicResult, objections: Sequence[Objection]) -
     if not disqualified:
         return result
     kept = [finding for rank, finding in enumerate(result.findings) if rank not in disqualified]
-    return result.model_copy(update={"findings": kept, "status": result.status if kept else "gap"})
+    is_answered = kept or result.changes or result.was_compared
+    return result.model_copy(update={"findings": kept, "status": result.status if is_answered else "gap"})
 
 
 def _failed_checks(
@@ -105,8 +107,10 @@ def _is_of_another_version(result: TopicResult, quote: Evidence) -> bool:
     """Whether the quote is from the research topic's package, but from a version that the topic is not about."""
     if quote.kind != "package" or (quote.package or "").lower() != (result.package or "").lower():
         return False
-    is_upgrade_from_unknown_version = result.purpose == "upgrade" and result.current_version is None
-    return not is_upgrade_from_unknown_version and quote.version not in (result.version, result.current_version)
+    if result.purpose == "upgrade" and result.current_version is None:
+        return False
+    is_current = bool(result.current_version) and is_within(quote.version or "", result.current_version or "")
+    return quote.version != result.version and not is_current
 
 
 def _is_relevant(result: TopicResult, finding: Finding, quote: Evidence) -> bool:

@@ -283,6 +283,7 @@ class LibraryTopics:
         topic = self._usage_topic(dependency, "the request upgrades it").model_copy(
             update={"purpose": "upgrade", "version": upgrade.to_version, "locked": False, "current_version": current}
         )
+        topic.current_is_stated = current != dependency.version
         topic.public &= not topic.is_python_itself
         return topic
 

@@ -70,8 +70,10 @@ async def _find_objections(state: RunState, context: StepContext) -> list[Object
         context.evidence_log.mark_partial("The time ran out before the critic had verified every quote.")
         broken = set()
     by_code = objections_by_code(results, state.evidence, broken)
-    already_objected = {(objection.topic, objection.finding) for objection in by_code}
+    settled = {(objection.topic, objection.finding) for objection in by_code}
     by_judgement = await services.judgement.objections(state, results, context.evidence_log)
-    return by_code + [
-        objection for objection in by_judgement if (objection.topic, objection.finding) not in already_objected
-    ]
+    # An upgrade's checks and blockers are exact, so a model may object only to its other findings.
+    for result in (result for result in results if result.purpose == "upgrade"):
+        blockers = [rank for rank, finding in enumerate(result.findings) if finding.blocker]
+        settled |= {(result.id, rank) for rank in (None, *blockers)}
+    return by_code + [objection for objection in by_judgement if (objection.topic, objection.finding) not in settled]

@@ -53,6 +53,8 @@ def _checklist_findings(state: RunState, context: StepContext) -> SpecFindings:
     decided = state.settings.options.decided
     if not repository or not state.scout:
         return SpecFindings()
+    if state.is_upgrade:  # The checklists are about features, and know nothing of a release.
+        return SpecFindings(questions=state.verified.questions[: MAX_ITEMS_BY_KIND["question"]])
     with context.services.indexed_repository() as indexed:
         findings = find_request_omissions(
             state.parsed, indexed, state.scout, state.research, decided, context.evidence_log
