@@ -10,15 +10,17 @@ from nodes.briefs.page_research import topic_label
 from nodes.briefs.text import PageItem, PageSection, code
 from nodes.common.versions import is_within
 from nodes.common.wording import counted, listed, listed_as_code, one_line
+from nodes.repository.kinds import is_migration, kind_of
 from state.brief import Brief
 from state.findings import ConfiguresPackage, DeclaresPackage, StatesRuntime
 from state.project import Command
-from state.research import COVERAGE_NOT_RECORDED, ApiChange, TopicResult
+from state.research import COVERAGE_NOT_RECORDED, ApiChange, ChangeKind, TopicResult
 from state.scout import ScoutReport
 
+_MAX_PACKAGES_WITH_SECTIONS = 3
 _MAX_FILES_PER_CHANGE = 4
 _MAX_LINES_PER_FILE = 5
-_MAX_IMPORTERS = 8
+_MAX_IMPORTERS = 6
 _MAX_MESSAGE_LENGTH = 240
 _MAX_NOTE_LENGTH = 320
 _MAX_COMMANDS = 4
@@ -35,6 +37,8 @@ _VERIFYING_PURPOSES = ("typecheck", "build", "test")
 
 def change_sections(brief: Brief) -> list[PageSection]:
     """Return each upgraded package's breaks, then its deprecations, and then the changelog entries to read."""
+    if sum(bool(result.changes) for result in brief.upgrades) > _MAX_PACKAGES_WITH_SECTIONS:
+        return _shared_change_sections(brief.upgrades)
     breaks, deprecations, mentions = [], [], []
     for result in brief.upgrades:
         deprecated = [change for change in result.changes if change.kind == "deprecated"]
@@ -46,13 +50,31 @@ def change_sections(brief: Brief) -> list[PageSection]:
     return [*breaks, *deprecations, *mentions]
 
 
+def _shared_change_sections(results: list[TopicResult]) -> list[PageSection]:
+    """Put the changes of many packages in three sections, since a heading for each would fill the page."""
+
+    def items(*kinds: ChangeKind) -> list[PageItem]:
+        return [
+            PageItem(f"{result.package}: {item.text}", item.evidence)
+            for result in results
+            for item in _change_items([change for change in result.changes if change.kind in kinds])
+        ]
+
+    return [
+        PageSection("What breaks", items("removed", "renamed", "changed"), keep=40),
+        PageSection("Deprecated", items("deprecated"), keep=12),
+        PageSection("To read: changelogs name these, which are not known to break", items("mentioned"), keep=6),
+    ]
+
+
 def _change_items(changes: list[ApiChange]) -> list[PageItem]:
     """Say of each name how it changes, what replaces it, and where the project uses it."""
     items = []
     for change in changes:
         instead = f"; the release names {code(change.replacement)}" if change.replacement else ""
         by_name = "Matched by name alone: " if change.by_name else ""
-        text = f"{_what_changed(change)}{instead}. {by_name}{_places_phrase(change.places)}."
+        sentence = _what_changed(change) + instead
+        text = f"{sentence}{'' if sentence.endswith('…') else '.'} {by_name}{_places_phrase(change.places)}."
         items.append(PageItem(text, change.evidence))
     return items
 
@@ -95,9 +117,10 @@ def outcome(brief: Brief) -> str:
     if breaks:
         files = lines_by_file(place for change in breaks for place in change.places)
         return f"{counted(len(breaks), 'breaking change')} found, in {counted(len(files), 'file')}"
-    if any(result.was_compared for result in brief.upgrades):
-        return "the checks found no break, but they do not see changes in behaviour"
-    return ""
+    if any(result.checked_with for result in brief.upgrades):
+        return "no break was found, but a type checker does not see changes in behaviour"
+    compared = sum(result.compared_names for result in brief.upgrades)
+    return f"no break was found, but the only check was of {counted(compared, 'imported name')}" if compared else ""
 
 
 def note_items(brief: Brief) -> list[PageItem]:
@@ -148,6 +171,7 @@ def _importers_sentence(result: TopicResult) -> str:
         return "No import of it was found." if is_not_imported(result) and result.was_compared else ""
     reported = lines_by_file(place for change in result.changes for place in change.places)
     others = [path for path in result.importers if path not in reported]
+    others.sort(key=lambda path: kind_of(path) != "source" or is_migration(path))
     imported = f"Imported by {counted(len(result.importers), 'file')}"
     if not others:
         return f"{imported}."
@@ -176,8 +200,9 @@ def coverage_items(brief: Brief) -> list[PageItem]:
     for gap, results in results_by_gap.items():
         about = "" if len(results) == len(brief.upgrades) else f"{listed([each.package or '' for each in results])}: "
         items.append(PageItem(about + one_line(gap, _MAX_NOTE_LENGTH)))
-    if any(result.breaks for result in brief.upgrades):  # Otherwise the verdict says it.
-        items.append(PageItem("These checks do not see changes in behaviour, so more may break than is listed."))
+    # With no break the verdict says this, and with no type checker `not_checked` does.
+    if any(result.breaks for result in brief.upgrades) and any(result.checked_with for result in brief.upgrades):
+        items.append(PageItem("A type checker does not see changes in behaviour, so more may break than is listed."))
     return items
 
 
@@ -191,8 +216,8 @@ def _checks_phrase(result: TopicResult) -> str:
     if result.status == "deferred":
         return f"not checked ({result.cause})"
     if not checks:
-        return "the check failed" if result.status == "failed" else "no type checker ran"
-    return ", and ".join(checks) + ("" if result.checked_with else ". No type checker ran, so the build is the check")
+        return "the check failed" if result.status == "failed" else "not checked"
+    return ", and ".join(checks)
 
 
 def command_items(brief: Brief) -> list[PageItem]:
@@ -205,14 +230,15 @@ def command_items(brief: Brief) -> list[PageItem]:
         """Prefer a command that the scout chose for this request, and then the one in the deepest folder."""
         return command.relevant, len(command.cwd)
 
+    def is_nearby(command: Command) -> bool:
+        """Tell whether a command covers those paths. At the root of a mixed project it may be another language's."""
+        if command.cwd == ".":
+            return len({dependency.ecosystem for dependency in report.stack.dependencies}) <= 1
+        return any(path.startswith(f"{command.cwd}/") for path in paths)
+
     chosen = []
     for purpose in _VERIFYING_PURPOSES:
-        nearby = [
-            command
-            for command in report.commands
-            if command.purpose == purpose
-            and (command.relevant or command.cwd == "." or any(path.startswith(f"{command.cwd}/") for path in paths))
-        ]
+        nearby = [each for each in report.commands if each.purpose == purpose and (each.relevant or is_nearby(each))]
         chosen += [max(nearby, key=fit)] if nearby else []
     chosen += [command for command in report.commands if command.relevant and command not in chosen]
     shown_setup: set[str] = set()

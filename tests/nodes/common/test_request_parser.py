@@ -150,3 +150,31 @@ def test_framing_case_and_backticks_do_not_change_the_meaning(order):
 @pytest.mark.parametrize("text", ["Let me edit and delete a journal", "Allow admins to rename a project"])
 def test_what_users_do_with_their_data_is_no_rename_or_removal(text):
     assert parse_request(text).target is None
+
+
+@pytest.mark.parametrize(
+    ("text", "upgrades"),
+    [
+        ("Upgrade axios from 1.2 to 2.0 and zod from 3 to 4", [("axios", "1.2", "2.0"), ("zod", "3", "4")]),
+        ("⬆️ Bump open from 7 to 8 in /frontend", [("open", "7", "8")]),
+        ("Bump which from 3 to 4", [("which", "3", "4")]),
+        ("build(deps-dev): bump @types/react from 17.0.1 to 18.2.0", [("@types/react", "17.0.1", "18.2.0")]),
+        ("chore(deps): update react monorepo to v19 (major)", [("react", None, "19")]),
+        ("Upgrade pydantic 1.10 -> 2.0", [("pydantic", "1.10", "2.0")]),
+        ("Update requests requirement from <3,>=2.1 to >=2.1,<4", [("requests", None, None)]),
+        (
+            "Bump the npm group with 2 updates\n\nUpdates `axios` from 1.0 to 1.2\n- Bump other from 1 to 2\n\n"
+            "Updates `@a/b` from 3.0 to 4.0",
+            [("axios", "1.0", "1.2"), ("@a/b", "3.0", "4.0")],
+        ),
+        (
+            "chore(deps): update all dependencies\n\n| Package | Change |\n|---|---|\n"
+            "| [zod](https://example.test) | [`^3.0.0` -> `^4.0.0`](https://example.test) |",
+            [("zod", "3.0.0", "4.0.0")],
+        ),
+    ],
+)
+def test_the_upgrades_of_people_and_of_update_bots_are_read(text, upgrades):
+    request = parse_request(text)
+    assert [(each.package, each.from_version, each.to_version) for each in request.upgrades] == upgrades
+    assert request.purpose == "upgrade"
