@@ -334,7 +334,7 @@ def _is_upgrade(plain_title: str, upgrades: list[Upgrade]) -> bool:
     "Update docs" and "Move the logo to column 2" do not: only a manifest could tell whether they name a package.
     """
     main = [upgrade for upgrade in upgrades if upgrade.is_main]
-    if re.match("(?:up|down)grad|bump", plain_title, re.I):
+    if re.match(r"(?:up|down)grad|bump|update \S+ requirement from ", plain_title, re.I):
         return bool(main)
     return any(upgrade.to_version for upgrade in main) and not re.match("move the ", plain_title, re.I)
 

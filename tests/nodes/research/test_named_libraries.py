@@ -37,7 +37,7 @@ def test_an_upgrade_is_compared_again_after_the_code_has_changed(kettles, git_re
     git_repo.commit(APP | {"requirements.txt": "kettle==1.0.0\n"})
     assert run("Upgrade kettle to 2.0.0", git_repo).research[0].changes == []
     git_repo.commit({"loud.py": "from kettle import whistle\n"})
-    assert [each.name for each in run("Upgrade kettle to 2.0.0", git_repo).research[0].changes] == ["whistle"]
+    assert [each.name for each in run("Upgrade kettle to 2.0.0", git_repo).research[0].changes] == ["kettle.whistle"]
 
 
 def test_each_of_three_named_libraries_answers_its_own_part(index, git_repo):
