@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import cast
 from urllib.parse import urlsplit
 
@@ -41,6 +42,7 @@ from nodes.packages.indexes.pypi import PythonIndex, wheels_first
 from nodes.packages.installed import PACKAGE_NAME, InstalledCopy, SearchFolder, copy_in, installed_copies
 from nodes.packages.managers import MANAGERS, Fetched, fetch, install_command
 from nodes.packages.release import Coordinates, Release
+from nodes.packages.typescript_compiler import compiler_package, fetch_compiler
 from nodes.packages.unpacking import UnpackedRelease
 from nodes.packages.versions import ReleaseSpec
 from nodes.passages.source import NoSuchRelease, SourceFailure, SourceUnavailable
@@ -146,6 +148,11 @@ class ReleaseLoader:
         """Return the version of the installed copy of the wanted release, or None if there is none."""
         found = await self._find_installed(wanted)
         return found[0].version if found else None
+
+    async def typescript_compiler(self) -> Path:
+        """Return the TypeScript compiler's program, fetched at most once. Raise `CheckFailed` if it cannot be had."""
+        async with self._package_locks["npm", compiler_package()]:
+            return await fetch_compiler(self._http, self._indexes["npm"])
 
     async def installed_manifest(self, wanted: ReleaseSpec) -> Release | None:
         """Read only the manifest of the installed copy, or return None if there is no copy."""

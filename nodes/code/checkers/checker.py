@@ -73,7 +73,7 @@ def run_checker(command: Sequence[str | Path], folder: Path, variables: Mapping[
         raise CheckFailed(f"the type checker could not be started ({error.strerror})") from error
     with process:
         try:
-            _limit_memory(process.pid)
+            limit_memory(process.pid)
             output, errors = process.communicate(timeout=TIME_LIMIT_SECONDS)
         except subprocess.TimeoutExpired as error:
             raise CheckFailed(f"the type checker ran past its limit of {TIME_LIMIT_SECONDS} seconds") from error
@@ -91,7 +91,7 @@ def run_checker(command: Sequence[str | Path], folder: Path, variables: Mapping[
     return output
 
 
-def _limit_memory(pid: int) -> None:
+def limit_memory(pid: int) -> None:
     """Limit the memory of a running process. Only Linux can do this from outside, which is what is safe in a thread."""
     if sys.platform == "linux":
         import resource

@@ -1,0 +1,300 @@
+"""Check JavaScript and TypeScript with the native TypeScript compiler.
+
+It runs as a language server, not as `tsc -p`. Only that mode reports deprecations, checks just the files that it is
+asked about, and still reports type errors when some file has a syntax error.
+"""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from tree_sitter import Node, Tree
+
+from nodes.code.checkers.checker import CheckFailed, Diagnostic, DiagnosticKind
+from nodes.code.checkers.language_server import LanguageServer, language_server
+from nodes.code.checkers.typescript_stage import (
+    DECLARATION_EXTENSIONS,
+    SOURCE_EXTENSIONS,
+    ProjectSettings,
+    stage_packages,
+    staged_source,
+    write_file,
+)
+from nodes.code.grammars import grammar_for, text_of
+from nodes.common.masking import mask
+from nodes.common.programs import empty_folder
+from nodes.common.wording import one_line
+from nodes.repository.paths import folder_prefix
+
+VERSION = "7.1.2"
+DEFAULT_EXPORT = "default"
+
+# A file with a known error. If the compiler does not report it, its silence on the others means nothing.
+_CANARY_NAME = "blueprint-canary.ts"
+_CANARY_TEXT = "export const canary: number = [''].join();\n"
+_CANARY_CODE = 2322
+
+_INITIALIZE = {
+    "processId": None,
+    "capabilities": {
+        "general": {"positionEncodings": ["utf-8"]},
+        "textDocument": {"diagnostic": {"relatedInformation": True}},
+    },
+    # Type acquisition would run `npm install`.
+    "initializationOptions": {
+        "disablePushDiagnostics": True,
+        "userPreferences": {"disableAutomaticTypeAcquisition": True},
+    },
+}
+_VARIABLES = {"GOMAXPROCS": "2", "GOMEMLIMIT": "350MiB"}  # The limit only makes Go collect garbage sooner.
+
+_ERROR_SEVERITY = 1
+_SYNTAX_CODES = {1002, 1003, 1005, 1109, 1127, 1128, 1136, 1161, 1434, 17002, 17008, 8006, 8008, 8010}
+_MISSING_MODULE_CODES = {2307, 2882}
+_MISSING_DEFAULT_CODES = {1192, 2613}
+_MISSING_EXPORT_CODES = {2305, 2459, 2460, 2614, 2694, 2724}
+_ARGUMENT_CODES = {2345, 2554, 2555, 2556, 2559, 2575, 2769}
+_DEPRECATED_CODES = {6385, 6387}
+_DEPRECATED_SIGNATURE_CODE = 6387
+# These say that a type is unknown, which follows from another error or from a package that was not staged.
+_UNKNOWN_TYPE_CODES = {2347, 2571, 2875, 18046, *range(7005, 7058)} - {7009}
+
+_MISSING_PROPERTY = re.compile(r"(?:Property '([^']+)'|'([^']+)') does not exist (?:on|in) type '(.*)'")
+_LONG_TYPE = re.compile(r"(?<![^ ])'(.*?)'(?=[.,?]?(?: [a-zA-Z]|$))")
+_DECLARED_TYPE = re.compile(r"(?:export |declare |default |abstract )*(?:interface|class|type|enum) ([\w$]+)")
+_DOTTED_NAME = re.compile(r"[\w$]+(?:\.[\w$]+)*")
+_CALLED_PARTS = {
+    "call_expression": "function",
+    "new_expression": "constructor",
+    "jsx_opening_element": "name",
+    "jsx_self_closing_element": "name",
+    "generic_type": "name",
+}
+_MAX_TYPE_LENGTH = 60
+_MAX_MESSAGE_LENGTH = 240
+
+
+@dataclass
+class CheckedFiles:
+    """What the compiler reports on some files."""
+
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    unparsed: list[str] = field(default_factory=list)
+    """The files with syntax errors, of which only the imports were checked."""
+
+
+class TypeScriptChecker:
+    """Implements `TypeChecker` for JavaScript, TypeScript, and the scripts of Vue and Svelte components.
+
+    Give it the project's tsconfig.json and package.json files among the sources, for their aliases and strictness.
+    """
+
+    label = f"TypeScript {VERSION}"
+
+    def __init__(self, program: Path, repository: Path | None = None) -> None:
+        self._program = program
+        self._repository = repository
+
+    def check(self, sources: Mapping[str, str], packages: Mapping[str, Path]) -> list[Diagnostic]:
+        """Check all the source texts against the unpacked releases."""
+        return self.check_files(sources, packages, sources).diagnostics
+
+    def check_files(
+        self, sources: Mapping[str, str], packages: Mapping[str, Path], paths: Collection[str]
+    ) -> CheckedFiles:
+        """Check only `paths`. The other sources are there to be imported."""
+        staged = {path: staged_source(path, text) for path, text in sources.items() if _is_source(path)}
+        settings = ProjectSettings(sources)
+        by_config = defaultdict(list)
+        for path in sorted(staged.keys() & set(paths)):
+            by_config[settings.config_of(path)].append(path)
+        declarations = [path for path in staged if path.endswith(DECLARATION_EXTENSIONS)]
+        result = CheckedFiles()
+        try:
+            with empty_folder(self._repository) as temporary:
+                stage = Path(temporary).resolve()
+                stage_packages(packages, stage)
+                for staged_path, text in staged.values():
+                    write_file(stage / staged_path, text)
+                for config, group in by_config.items():
+                    folder = folder_prefix(config)
+                    files = [folder + _CANARY_NAME, *(staged[path][0] for path in group)]
+                    files += [path for path in declarations if settings.config_of(path) == config]
+                    our_config = settings.our_config(config, stage, files, packages)
+                    write_file(stage / folder / "tsconfig.json", json.dumps(our_config))
+                    write_file(stage / folder / _CANARY_NAME, _CANARY_TEXT)
+                for path, reports in self._reports(stage, by_config, staged):
+                    _FileReader(path, *staged[path], stage).add_to(result, reports)
+        except OSError as error:
+            raise CheckFailed(f"the files could not be copied for the type checker ({error.strerror})") from error
+        return result
+
+    def _reports(
+        self, stage: Path, by_config: Mapping[str, list[str]], staged: Mapping[str, tuple[str, str]]
+    ) -> list[tuple[str, list[Any]]]:
+        """Run the compiler on the stage, one tsconfig.json after another, and return its reports on each file."""
+        reports = []
+        # Windows cannot start a program without SYSTEMROOT.
+        variables = _VARIABLES | {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
+        with language_server([self._program, "--lsp", "--stdio"], stage, variables) as server:
+            server.request("initialize", _INITIALIZE | {"rootUri": stage.as_uri()})
+            server.notify("initialized", {})
+            for config, group in by_config.items():
+                # Opening the canary loads the project beside it.
+                canary = stage / folder_prefix(config) / _CANARY_NAME
+                document = {"uri": canary.as_uri(), "languageId": "typescript", "version": 1, "text": _CANARY_TEXT}
+                server.notify("textDocument/didOpen", {"textDocument": document})
+                if not any(report.get("code") == _CANARY_CODE for report in _ask_about(server, canary)):
+                    raise CheckFailed("the type checker did not report an error that was planted to test it")
+                reports += [(path, _ask_about(server, stage / staged[path][0])) for path in group]
+                server.notify("textDocument/didClose", {"textDocument": {"uri": canary.as_uri()}})
+        return reports
+
+
+def _is_source(path: str) -> bool:
+    """Tell whether a path is a source file that stays inside the stage, and outside its packages."""
+    return path.endswith(SOURCE_EXTENSIONS) and not {"", "..", "node_modules"} & set(re.split(r"[/\\]", path))
+
+
+def _ask_about(server: LanguageServer, file: Path) -> list[Any]:
+    """Return the compiler's errors and suggestions for one file."""
+    return list(server.request("textDocument/diagnostic", {"textDocument": {"uri": file.as_uri()}})["items"])
+
+
+class _FileReader:
+    """Turns the compiler's reports on one file into diagnostics, with the names that the code uses."""
+
+    def __init__(self, path: str, staged_path: str, text: str, stage: Path) -> None:
+        self._path = path
+        self._staged_path = staged_path
+        self._text = text
+        self._stage = stage
+        self._tree: Tree | None = None
+
+    def add_to(self, result: CheckedFiles, reports: list[Any]) -> None:
+        """Add the file's diagnostics to the result. After a syntax error only those on imports can be trusted."""
+        diagnostics = [diagnostic for report in reports if (diagnostic := self._diagnostic(report))]
+        if any(report.get("code") in _SYNTAX_CODES for report in reports):
+            result.unparsed.append(self._path)
+            diagnostics = [item for item in diagnostics if item.kind in ("missing_module", "missing_export")]
+        result.diagnostics += dict.fromkeys(diagnostics)
+
+    def _diagnostic(self, report: dict[str, Any]) -> Diagnostic | None:
+        """Convert one report. Return None for a suggestion, or an error that only follows from another."""
+        code = report.get("code", 0)
+        line = report["range"]["start"]["line"] + 1
+        if code in _DEPRECATED_CODES:
+            return self._deprecation(report, line)
+        if report.get("severity") != _ERROR_SEVERITY or code in _UNKNOWN_TYPE_CODES:
+            return None
+        message = self._without_stage(report["message"])
+        kind, name, owner = self._classify(code, message, report)
+        return Diagnostic(self._path, line, kind, mask(name), mask(owner), _summary(message))
+
+    def _classify(self, code: int, message: str, report: dict[str, Any]) -> tuple[DiagnosticKind, str, str]:
+        """Return an error's kind, the name at fault, and what that name belongs to."""
+        quoted = [text.strip('"') for text in re.findall(r"'([^']*)'", message)] + ["", ""]
+        if code in _MISSING_MODULE_CODES:
+            return "missing_module", quoted[0], ""
+        if code in _MISSING_DEFAULT_CODES:
+            return "missing_export", DEFAULT_EXPORT, self._imported_module(report) or quoted[0]
+        if code in _MISSING_EXPORT_CODES:
+            return "missing_export", quoted[1], quoted[0].partition('"')[0]
+        if missing := _MISSING_PROPERTY.search(message):
+            name, type_name = missing[1] or missing[2], missing[3]
+            is_direct = message.startswith("Property")
+            if is_direct and (module := re.match(r'typeof import\("([^"]+)"', type_name)):
+                return "missing_export", name, module[1]
+            if not is_direct:
+                return "missing_member", name, self._callee(report)
+            named_type = re.match(r"(?:typeof )?([A-Za-z_$][\w$]*)(?:<|'|$)", type_name)
+            return "missing_member", name, named_type[1] if named_type else ""
+        name = self._callee(report) or self._name_at(report)
+        return "arguments" if code in _ARGUMENT_CODES else "type", name, ""
+
+    def _deprecation(self, report: dict[str, Any], line: int) -> Diagnostic | None:
+        """Describe a use of what a package marks `@deprecated`, in the words of that tag."""
+        for related in report.get("relatedInformation", []):
+            file = Path(url2pathname(urlsplit(related["location"]["uri"]).path))
+            if not file.is_relative_to(self._stage / "node_modules"):
+                continue
+            lines = file.read_text(encoding="utf-8", errors="replace").split("\n")
+            first, last = (related["location"]["range"][end]["line"] for end in ("start", "end"))
+            tag = "\n".join(lines[first : last + 1]).partition("@deprecated")[2].partition("*/")[0]
+            advice = re.sub(r"\{@link(?:code)? +([^}]*)\}", r"`\1`", re.sub(r"(?m)^\s*\*", "", tag))
+            advice = one_line(re.split(r"\n\s*(?:\n|@|```)", advice.strip())[0]).lstrip("-: ")
+            if report["code"] == _DEPRECATED_SIGNATURE_CODE:
+                advice = f"The signature that is called is deprecated. {advice}"
+            owner = _enclosing_type(lines, first)
+            message = one_line(mask(advice), _MAX_MESSAGE_LENGTH)
+            return Diagnostic(self._path, line, "deprecated", self._name_at(report), owner, message)
+        return None
+
+    def _without_stage(self, message: str) -> str:
+        """Remove the scratch folder from the paths in a message."""
+        stage = self._stage.as_posix()
+        return message.replace(f"{stage}/node_modules/", "").replace(f"{stage}/", "")
+
+    def _name_at(self, report: dict[str, Any]) -> str:
+        """Return the name with which the reported code starts; empty if it starts with none."""
+        node = next(self._nodes_around(report), None)
+        return text_of(node) if node and node.type.endswith("identifier") else ""
+
+    def _imported_module(self, report: dict[str, Any]) -> str:
+        """Return the module that the import statement around the report names; empty if there is none."""
+        sources = (node.child_by_field_name("source") for node in self._nodes_around(report))
+        return next((text_of(source)[1:-1] for source in sources if source), "")
+
+    def _callee(self, report: dict[str, Any]) -> str:
+        """Return the function, class or component in whose call the report is; empty if its statement has none."""
+        for node in self._nodes_around(report):
+            if node.type in ("statement_block", "jsx_element"):
+                break
+            if node.type in _CALLED_PARTS and (called := node.child_by_field_name(_CALLED_PARTS[node.type])):
+                if _DOTTED_NAME.fullmatch(text_of(called)):
+                    return text_of(called)
+                method = called.child_by_field_name("property")
+                return text_of(method) if method else ""
+        return ""
+
+    def _nodes_around(self, report: dict[str, Any]) -> Iterator[Node]:
+        """Yield the syntax node at the start of the report, and then each node around it."""
+        if not self._tree and (grammar := grammar_for(self._staged_path)):
+            self._tree = grammar.parse(self._text)
+        row, column = report["range"]["start"]["line"], report["range"]["start"]["character"]
+        node = self._tree.root_node.descendant_for_point_range((row, column), (row, column + 1)) if self._tree else None
+        while node:
+            yield node
+            node = node.parent
+
+
+def _enclosing_type(lines: list[str], position: int) -> str:
+    """Return the interface or class in whose body a line of a declaration file is; empty if it is in none."""
+    indentation = len(lines[position]) - len(lines[position].lstrip(" \t*"))
+    if not lines[position].startswith(("  ", "\t")):
+        return ""
+    for line in reversed(lines[:position]):
+        code = line.lstrip()
+        if code[:1].isalpha() and len(line) - len(code) < indentation:
+            declared = _DECLARED_TYPE.match(code)
+            return declared[1] if declared else ""
+    return ""
+
+
+def _summary(message: str) -> str:
+    """Put a message on one line: its first sentence and its deepest cause, with long types cut short."""
+    lines = [line.strip() for line in mask(message).split("\n")]
+    missing = [line for line in lines if _MISSING_PROPERTY.search(line)]
+    chosen = missing[:1] or list(dict.fromkeys([lines[0], lines[-1]]))
+
+    def shortened(quoted: re.Match[str]) -> str:
+        return quoted[0] if len(quoted[1]) <= _MAX_TYPE_LENGTH else f"'{quoted[1][: _MAX_TYPE_LENGTH // 2]}…'"
+
+    return one_line(" ".join(_LONG_TYPE.sub(shortened, line) for line in chosen), _MAX_MESSAGE_LENGTH)
