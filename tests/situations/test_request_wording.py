@@ -37,7 +37,7 @@ def scout(git_repo, tmp_path):
 )
 def test_ranking_and_research_see_the_same_upgrade(scout, text):
     report = scout(text)
-    topics = LibraryTopics(text, None, report).upgrades(parse_request(text).upgrades)
+    topics = LibraryTopics(text, None, report).upgrades(parse_request(text))
 
     assert [(file.path, file.line) for file in report.files] == [("pyproject.toml", 4), ("notes/cli.py", 1)]
     assert [(topic.package, topic.version) for topic in topics] == [("click", "8.2")]
