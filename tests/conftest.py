@@ -3,8 +3,11 @@ import os
 import pytest
 from hypothesis import settings
 
+from configs.user_files import user_cache_folder
+from tests.support import typescript
 from tests.support.cli import SHOP, publish_shop_libraries
 from tests.support.git_repo import GitRepo
+from tests.support.package_index import PackageIndex
 from tests.support.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -91,3 +94,33 @@ def shop(git_repo):
 def archives(server, monkeypatch):
     """The shop's libraries on a loopback index: each one's archive route, by name."""
     return publish_shop_libraries(server, monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def typescript_archive():
+    """The compiler's archive. Session fixtures are made before `home`, so this sees the machine's own npm settings."""
+    return typescript.download_archive()
+
+
+@pytest.fixture(scope="session")
+def typescript_program(typescript_archive, tmp_path_factory):
+    """The real compiler, fetched once from a loopback registry."""
+    server = Server(0)
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("compiler")))
+        monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+        for name in list(os.environ):
+            if name.upper().startswith("NPM_") or name.upper().endswith("_PROXY"):
+                monkeypatch.delenv(name)
+        typescript.publish_compiler(PackageIndex(server).use(monkeypatch), typescript_archive)
+        try:
+            return typescript.fetch()
+        finally:
+            server.stop()
+
+
+@pytest.fixture
+def cached_typescript(typescript_program, home):
+    """Put the real compiler in the test's cache, as an earlier run would have."""
+    user_cache_folder().mkdir(parents=True, exist_ok=True)
+    (user_cache_folder() / "typescript").symlink_to(typescript_program.parent.parent)

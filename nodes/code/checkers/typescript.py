@@ -277,8 +277,9 @@ class _FileReader:
 
 def _enclosing_type(lines: list[str], position: int) -> str:
     """Return the interface or class in whose body a line of a declaration file is; empty if it is in none."""
-    indentation = len(lines[position]) - len(lines[position].lstrip(" \t*"))
-    if not lines[position].startswith(("  ", "\t")):
+    comment = re.sub(r"^(\s*) \*", r"\1*", lines[position])  # A comment's later lines are one column further in.
+    indentation = len(comment) - len(comment.lstrip())
+    if not indentation:
         return ""
     for line in reversed(lines[:position]):
         code = line.lstrip()
