@@ -19,7 +19,7 @@ class SymbolDeclaration(SymbolPlace):
     """A symbol's declaration, quoted from the release."""
 
     text: str = Field(description="Every overload's signature and docs, without function bodies.")
-    members: list[str] = Field([], description="The signatures of a type's public members that `text` lacks.")
+    members: list[str] = Field([], description="The first line of each public member that `text` lacks.")
 
 
 class SymbolMatches(BaseModel):
@@ -62,7 +62,7 @@ class Library(BaseModel):
     manifest: ManifestFacts | None
     symbol: str | None = None
     declaration: SymbolDeclaration | None = None
-    candidates: list[SymbolPlace] = Field([], description="The declarations, if the symbol may mean several.")
+    candidates: list[SymbolPlace] = Field([], description="What the symbol may mean, if that is not certain.")
     close_names: list[str] = Field([], description="Similar names, if no declaration was found.")
     since: str | None = None
     changelog: list[ChangelogItem] = Field([], description="The entries after `since`, up to `version`.")

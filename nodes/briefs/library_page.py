@@ -78,7 +78,8 @@ def _symbol_blocks(library: Library, quote_limit: int | None) -> list[str]:
         lines = [f"- {_describe(place)}" for place in library.candidates[:_MAX_CANDIDATES]]
         if hidden := len(library.candidates) - len(lines):
             lines.append(f"- And {hidden:,} more.")
-        opening = f"The name may mean {len(library.candidates):,} declarations. Ask again with its type or module."
+        count = counted(len(library.candidates), "candidate")
+        opening = f"The name is not settled, and has {count}. Ask again with its type or module."
         return [opening, "\n".join(lines)]
     similar = f" Similar names: {_names(library.close_names)}." if library.close_names else ""
     return [

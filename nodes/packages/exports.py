@@ -23,7 +23,7 @@ from state.code import UNNAMED, Definition
 
 _MAX_STEPS = 2000
 _MAX_CONDITION_DEPTH = 12
-_MAX_ENTRY_POINTS = 100
+_MAX_ENTRY_POINTS = 30  # Each one that is tried has to be parsed.
 _PYTHON_SOURCE_FOLDERS = ("src/", "lib/", "python/")
 _SCRIPT_FILES = (".ts", ".tsx", ".js", ".mjs", ".cjs", ".jsx")
 _ASSIGNED_EXPORT = re.compile(r"^\s*export = (\w+)", re.M)
@@ -67,7 +67,10 @@ class Modules:
         if name and name not in self.files[path]:
             return []
         outline = self.outline(path)
-        wanted = [each for each in outline.declarations if name in (None, each.definition.name)]
+        defined = set(outline.definitions)  # It lacks the names that only hold an import.
+        wanted = [
+            each for each in outline.declarations if name in (None, each.definition.name) and each.definition in defined
+        ]
         blocks = [each for each in outline.definitions if each.is_type or each.kind in ("namespace", "function")]
         overloads: dict[tuple[tuple[str, ...], str], list[Declaration]] = {}
         for declaration in wanted:
@@ -130,7 +133,9 @@ class Exports(ABC):
 
     def modules_above(self, path: str) -> Iterator[tuple[str, str]]:
         """Yield the name and file of each module that may export what a file declares, the most public first."""
-        yield from self.entry_points.items()
+        for position, (name, file) in enumerate(self.entry_points.items()):
+            if position < _MAX_ENTRY_POINTS or file == path:
+                yield name, file
 
     def resolve(self, path: str, name: str, seen: set[tuple[str, str]] | None = None) -> Export | None:
         """Find what the module in this file exports under a name. `seen` guards against cycles."""
@@ -139,6 +144,7 @@ class Exports(ABC):
             return None
         seen.add((path, name))
         outline = self.modules.outline(path)
+        name = "exports" if name == "default" and "exports" in outline.exported_as else name  # As in CommonJS.
         local = outline.exported_as.get(name, name)
         for symbol in self.modules.declared(path, local):
             if self.is_exported(symbol, name):
@@ -196,7 +202,8 @@ class PythonExports(Exports):
         return self._files_by_module.get(name)
 
     def passes_on(self, outline: Outline, statement: Import, name: str) -> bool:
-        is_wanted = name in statement.bound or EVERYTHING in statement.bound
+        binds_parent = statement.bound.get(name) == WHOLE_MODULE and statement.module.startswith(f"{name}.")
+        is_wanted = (name in statement.bound and not binds_parent) or EVERYTHING in statement.bound
         return is_wanted and not outline.around(statement.line)
 
     def is_exported(self, symbol: Symbol, name: str) -> bool:
@@ -236,10 +243,10 @@ class ScriptExports(Exports):
         main = [targets.pop(".", None), manifest.get("types"), manifest.get("typings")]
         targets = {".": main if exports else [*main, manifest.get("main"), "index"]} | targets
         entry_points = {}
-        for subpath, target in list(targets.items())[:_MAX_ENTRY_POINTS]:
+        for subpath, target in targets.items():
             paths = list(filter(None, map(self._file_for, _paths_in(target))))
             if paths:
-                entry_points[package + subpath[1:]] = min(paths, key=lambda path: not path.endswith(TYPE_FILES))
+                entry_points[package + subpath[1:]] = min(paths, key=_entry_preference)
         return entry_points
 
     def _file_for(self, target: str) -> str | None:
@@ -254,7 +261,8 @@ class ScriptExports(Exports):
     def imported_file(self, path: str, module: str) -> str | None:
         if module.startswith("."):
             return self._file_for(posixpath.join(posixpath.dirname(path), module))
-        return self.entry_points.get(module)
+        own_subpath = module.removeprefix(f"{self.files.coordinates.name}/")
+        return self.entry_points.get(module) or (self._file_for(own_subpath) if own_subpath != module else None)
 
     def passes_on(self, outline: Outline, statement: Import, name: str) -> bool:
         return name in outline.exported_as or outline.lines[statement.line - 1].lstrip().startswith("export")
@@ -266,6 +274,11 @@ class ScriptExports(Exports):
             return bool(assigned and symbol.scope == (assigned[1],) and not symbol.definition.owner)
         line = outline.lines[symbol.definition.line - 1]
         return name in outline.exported_as or bool(re.match(r"\s*(?:export (?!default)|(?:module\.)?exports\.)", line))
+
+
+def _entry_preference(path: str) -> tuple[bool, int, bool]:
+    """Return a sort key that puts first the main type declarations among the builds of an entry point."""
+    return not path.endswith(TYPE_FILES), path.count("/"), path.endswith(".cts")
 
 
 def _paths_in(target: Any, depth: int = 0) -> Iterator[str]:

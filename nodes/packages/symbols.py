@@ -77,12 +77,23 @@ class _SymbolFinder:
             export, import_path = imported
             return SymbolMatches(declaration=self._declaration(export, import_path))
         symbols = self._search(parts)
-        if len(symbols) == 1:
+        if len(symbols) == 1 and self._is_surely_meant(symbols[0], parts):
             return SymbolMatches(declaration=self._declaration(symbols[0], self._import_path(symbols[0])))
         if symbols:
             places = [self._place(symbol, self._import_path(symbol)) for symbol in symbols]
             return SymbolMatches(candidates=sorted(places, key=lambda place: not place.import_path))
         return SymbolMatches(close_names=self._close_names(parts))
+
+    def _is_surely_meant(self, symbol: Symbol, parts: list[str]) -> bool:
+        """Tell whether the only declaration of a name can be given as its meaning, and not just as a candidate.
+
+        A bare name may also mean something that is generated or native. So it does not select a member, or a script's
+        function that is not exported.
+        """
+        if len(parts) > 1:
+            return True
+        is_script = self._ecosystem == "npm" and not symbol.path.endswith(TYPE_FILES)
+        return not symbol.definition.owner and not (is_script and not self._import_path(symbol))
 
     # Following the name as an import
 
@@ -91,17 +102,18 @@ class _SymbolFinder:
         if not self._exports:
             return None
         entry_points = self._exports.entry_points
-        starts: list[tuple[str, list[str]]] = []
         for module in sorted(entry_points, key=len, reverse=True):
             prefix = _SEPARATOR.split(module)
-            if parts[: len(prefix)] == prefix and parts != prefix:
-                starts.append((module, parts[len(prefix) :]))
-        main_modules = [module for module in entry_points if self._ecosystem != "npm" or self._is_main(module)]
-        starts += [(module, parts) for module in main_modules]
-        for module, names in starts:
-            if found := self._walk(entry_points[module], names):
+            names = parts[len(prefix) :]
+            if parts[: len(prefix)] == prefix and names and (found := self._walk(entry_points[module], names)):
                 return found, self._exports.separator.join([module, *names])
-        return None
+        main_modules = [module for module in entry_points if self._ecosystem != "npm" or self._is_main(module)]
+        matches = [
+            (found, self._exports.separator.join([module, *parts]))
+            for module in main_modules
+            if (found := self._walk(entry_points[module], parts))
+        ]
+        return matches[0] if len(matches) == 1 else None
 
     def _is_main(self, module: str) -> bool:
         """Tell whether an npm import names a package, and not one of its subpaths."""
@@ -123,10 +135,11 @@ class _SymbolFinder:
 
     @cached_property
     def _sources(self) -> list[str]:
-        """The paths of the source files in the release's own language."""
-        return [
-            path for path in self._files.with_role("source", "types") if path.endswith(_EXTENSIONS[self._ecosystem])
-        ]
+        """The source files in the release's own language. Of an npm package with types, only those are read."""
+        extensions = _EXTENSIONS[self._ecosystem]
+        if self._exports and any(path.endswith(TYPE_FILES) for path in self._exports.entry_points.values()):
+            extensions = TYPE_FILES
+        return [path for path in self._files.with_role("source", "types") if path.endswith(extensions)]
 
     def _declared(self, name: str) -> list[Symbol]:
         """List the symbols of this name in every source file."""
@@ -160,6 +173,9 @@ class _SymbolFinder:
             return True
         if symbol.definition.owner and qualifiers[-1] != symbol.definition.owner:
             return False
+        line = self._modules.outline(symbol.path).lines[symbol.definition.line - 1]
+        if line.lstrip().replace(".prototype.", ".").startswith(f"{'.'.join(qualifiers)}.{symbol.name} ="):
+            return True
         package = _SEPARATOR.split(self._files.coordinates.name)
         folders = symbol.path.partition(".")[0].split("/")
         if self._ecosystem == "go":  # A package's name may differ from its folder's.
@@ -212,6 +228,8 @@ class _SymbolFinder:
         owners = self._search(qualifiers) if qualifiers else []
         members = {member.name: member for owner in owners for member in self._members(owner)}
         symbols = [members[similar] for similar in _similar(name, members)]
+        if not symbols and qualifiers:
+            symbols = self._search([name])
         if not symbols:
             words = {word for path in self._sources for word in re.findall(r"[\w$]+", self._files[path])}
             for similar in _similar(name, words):
@@ -242,7 +260,10 @@ class _SymbolFinder:
         names = [*symbol.scope, symbol.name]
         if self._exports:
             for module, path in self._exports.modules_above(symbol.path):
-                for exported in (names, names[1:]) if self._ecosystem == "npm" else (names,):
+                spellings = [names]
+                if self._ecosystem == "npm":  # It may be a namespace's member, or the default export.
+                    spellings += [names[1:], ["default", *names[1:]]]
+                for exported in spellings:
                     found = self._walk(path, exported)
                     if isinstance(found, Symbol) and self._without_copies([symbol, found]) == [symbol]:
                         return self._exports.separator.join([module, *exported])
@@ -304,14 +325,13 @@ class _SymbolFinder:
         ]
 
     def _signatures(self, symbols: Iterable[Symbol]) -> list[str]:
-        """Quote the signature of each overload of these symbols on one line, without its docs."""
+        """Quote the first line of each overload of these symbols. `…` marks a signature that goes on."""
         signatures = []
         for symbol in symbols:
             lines = self._modules.outline(symbol.path).lines
             for overload in symbol.overloads:
-                signature = " ".join(lines[overload.definition.line - 1 : overload.signature_end])
-                is_cut = overload.signature_end < overload.whole_signature_end
-                signatures.append(mask(" ".join(signature.split())) + (" …" if is_cut else ""))
+                line = overload.definition.line
+                signatures.append(mask(lines[line - 1].strip()) + (" …" if overload.signature_end > line else ""))
         return list(dict.fromkeys(signatures))
 
     def _text(self, symbol: Symbol) -> str:
