@@ -26,6 +26,7 @@ _MAX_CONDITION_DEPTH = 12
 _MAX_ENTRY_POINTS = 30  # Each one that is tried has to be parsed.
 _PYTHON_SOURCE_FOLDERS = ("src/", "lib/", "python/")
 _SCRIPT_FILES = (".ts", ".tsx", ".js", ".mjs", ".cjs", ".jsx")
+_FEATURE_MACRO = re.compile(r"( *)cfg_(?!if!)\w+! \{")
 _ASSIGNED_EXPORT = re.compile(r"^\s*export = (\w+)", re.M)
 
 
@@ -59,7 +60,8 @@ class Modules:
     def outline(self, path: str) -> Outline:
         """Parse one of the files."""
         if path not in self._outlines:
-            self._outlines[path] = Outline(path, self.files[path])
+            text = self.files[path]
+            self._outlines[path] = Outline(path, _without_feature_macros(text) if path.endswith(".rs") else text)
         return self._outlines[path]
 
     def declared(self, path: str, name: str | None = None) -> list[Symbol]:
@@ -84,6 +86,20 @@ class Modules:
                 scope.append(definition.owner)
             overloads.setdefault((tuple(scope), definition.name), []).append(declaration)
         return [Symbol(path, scope, name, tuple(found)) for (scope, name), found in overloads.items()]
+
+
+def _without_feature_macros(text: str) -> str:
+    """Blank the first and last line of each Rust block such as `cfg_net! { … }`, so that its items are parsed."""
+    lines = text.split("\n")
+    closing_lines: list[str] = []
+    for number, line in enumerate(lines):
+        if opening := _FEATURE_MACRO.fullmatch(line):
+            closing_lines.append(f"{opening[1]}}}")
+            lines[number] = ""
+        elif closing_lines[-1:] == [line]:
+            closing_lines.pop()
+            lines[number] = ""
+    return "\n".join(lines)
 
 
 def _encloses(block: Definition, definition: Definition) -> bool:
@@ -322,7 +338,8 @@ class RustExports(Exports):
         return self._file_for(parts)
 
     def passes_on(self, outline: Outline, statement: Import, name: str) -> bool:
-        return outline.lines[statement.line - 1].startswith("pub use")
+        is_nested = any(block.line < statement.line <= block.last_line for block in outline.definitions)
+        return outline.lines[statement.line - 1].lstrip().startswith("pub use") and not is_nested
 
     def is_exported(self, symbol: Symbol, name: str) -> bool:
         return not symbol.scope and symbol.is_public and symbol.definition.kind != "namespace"

@@ -217,6 +217,10 @@ class ReleaseLoader:
                     return await asyncio.to_thread(unpack_archive, coordinates, origin, UNPACKED_WHEEL, data)
             if cached := await asyncio.to_thread(self._unpack_cached, coordinates, origin, locked):
                 return cached
+            if self._http.offline and (
+                wheel := await asyncio.to_thread(load_unpacked, coordinates, origin, UNPACKED_WHEEL, locked)
+            ):
+                return wheel
             archives = (await self._exact_index_entry(coordinates)).archives
             data, digests = await self._download(coordinates, _prefer_locked(archives, locked), locked, ARCHIVE_LIMIT)
             await asyncio.to_thread(self._store.save_archive, coordinates, origin, data, digests)

@@ -19,8 +19,8 @@ from state.library import SymbolDeclaration, SymbolMatches, SymbolPlace
 _MAX_SYMBOL_LENGTH = 300
 _MAX_CLOSE_NAMES = 8
 _MAX_WORDS_TRIED = 30
-_MAX_WHOLE_TYPE_LINES = 150
-_MAX_VALUE_LINES = 150
+_MAX_WHOLE_TYPE_LINES = 300
+_MAX_VALUE_LINES = 300
 _MAX_BASE_TYPES = 50
 _MAX_LINE_LENGTH = 250  # A script whose lines are longer on average is minified.
 
@@ -258,6 +258,8 @@ class _SymbolFinder:
     def _import_path(self, symbol: Symbol) -> str | None:
         """Spell the name by which users reach a symbol, or return None if no export of it is found."""
         names = [*symbol.scope, symbol.name]
+        if self._ecosystem == "cargo" and re.search(r"^\s*#\[macro_export", self._text(symbol), re.M):
+            return f"{self._files.coordinates.name.replace('-', '_')}::{symbol.name}"
         if self._exports:
             for module, path in self._exports.modules_above(symbol.path):
                 spellings = [names]
