@@ -57,7 +57,8 @@ async def look_up_library(package: str, symbol: str | None, since: str | None, f
     except NoSuchRelease as missing:
         raise InputError(str(missing)) from missing
     except (SourceFailure, SourceUnavailable) as failure:
-        raise BlueprintError(mask(str(failure))) from failure
+        cause = " (the settings allow no download: see `blueprint config`)" if offline and not flags.offline else ""
+        raise BlueprintError(mask(str(failure)) + cause) from failure
     finally:
         await http.close()
 
@@ -81,7 +82,8 @@ def _open_project(flags: Options, warnings: list[str]) -> tuple[Repository | Non
     folder = find_root(Path(flags.repo or ".").expanduser())
     root = folder if flags.repo or (folder / ".git").exists() or has_manifest(folder) else None
     settings = resolve_settings(flags, {}, root, warnings)
-    offline = settings.options.offline or "packages" not in settings.options.allowed_sources
+    may_fetch = settings.research.researcher.enabled and "packages" in settings.options.allowed_sources
+    offline = settings.options.offline or not may_fetch
     return Repository(root, settings.research.scout.skip_dirs) if root else None, offline
 
 

@@ -73,10 +73,10 @@ def test_a_private_name_is_not_sent(project, server):
     assert server.received == []
 
 
-def test_the_projects_offline_setting_holds(project, server):
-    project.write({".grid/config.json": '{"research": {"offline": true}}'})
+def test_nothing_is_fetched_if_the_settings_stop_outside_research(project, server):
+    project.write({".grid/config.json": '{"research": {"researcher": {"enabled": false}}}'})
 
-    assert "neither installed nor cached" in blueprint("library", "kettle", cwd=project.path).stderr
+    assert "the settings allow no download" in blueprint("library", "kettle", cwd=project.path).stderr
     assert server.received == []
 
 
