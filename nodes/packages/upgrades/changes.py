@@ -82,5 +82,10 @@ def _most_serious(changes: list[DetectedChange]) -> DetectedChange:
     """Return the most serious of one name's changes, with the uses of all that break, or else of all of its kind."""
     first = min(changes, key=lambda change: _KINDS_BY_SEVERITY.index(change.kind))
     kinds = _BREAKING_KINDS if first.kind in _BREAKING_KINDS else (first.kind,)
-    uses = {use for change in changes if change.kind in kinds for use in change.uses}
-    return replace(first, uses=sorted(uses, key=lambda use: (kind_of(use.path) == "test", use)))
+    kept = [change for change in changes if change.kind in kinds]
+    uses = {use for change in kept for use in change.uses}
+    how = first.how
+    # One name can break in several ways, and then no one message is true of all its places.
+    if first.kind == "changed" and (count := len({change.how for change in kept})) > 1:
+        how = f"{count} different errors, such as: {how}"
+    return replace(first, how=how, uses=sorted(uses, key=lambda use: (kind_of(use.path) == "test", use)))

@@ -39,3 +39,9 @@ def test_a_line_that_breaks_is_not_also_mentioned():
 @pytest.mark.parametrize(("name", "parts"), [("a.b.c", ("a.b", "c")), ("a.b(c=)", ("a.b", "c")), ("c", ("", "c"))])
 def test_a_name_is_split_before_its_last_word(name, parts):
     assert split_name(name) == parts
+
+
+def test_one_message_is_not_given_for_places_that_break_otherwise():
+    first, second = (DetectedChange("changed", "a", [Use("app.py", n)], None, how=f"Error {n}") for n in (1, 2))
+
+    assert [each.how for each in merge_changes([first, second])] == ["2 different errors, such as: Error 1"]

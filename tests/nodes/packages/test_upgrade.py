@@ -172,7 +172,7 @@ def test_a_name_that_may_come_from_another_package_is_not_called_removed(index, 
     )
 
 
-def test_python_declarations_and_the_changelog(index, git_repo):
+def test_the_type_check_and_the_release_s_own_words_make_one_list(index, git_repo):
     old = "def pour(cup, warm=True, size=1): ...\ndef whistle(): ...\ndef hum(): ...\ndef boil(): ...\n"
     new = 'def pour(cup): ...\n@deprecated("Use `heat` instead.")\ndef boil(): ...\n'
     index.publish_pypi("kettle", "1.0.0", {"kettle/__init__.py": "from .core import *\n", "kettle/core.py": old})
@@ -193,15 +193,19 @@ def test_python_declarations_and_the_changelog(index, git_repo):
 
     reply = upgrade("pypi", git_repo)
 
-    assert changes(reply) == [
-        ("hum", "removed", "", None, ["app.py:6"]),
-        ("pour(warm=)", "removed", "", None, ["app.py:4"]),
-        ("whistle", "removed", "", None, ["app.py:5"]),
-        ("boil", "deprecated", "", "heat", ["app.py:7"]),
+    assert [
+        (name, kind, replacement, places)
+        for name, kind, _, replacement, places in changes(reply)
+        if kind != "mentioned"
+    ] == [
+        ("kettle.whistle", "removed", None, ["app.py:2", "app.py:5"]),
+        ("kettle.hum", "removed", None, ["app.py:6"]),
+        ("kettle.pour", "changed", None, ["app.py:4"]),
+        ("kettle.boil", "deprecated", "heat", ["app.py:2", "app.py:7"]),
     ]
-    assert claims(reply)[-1] == (
-        "Changed in 2.0.0 (Breaking): `pour` no longer warms the cup, so call `warm` first. This project imports `pour`."
-    )
+    assert reply.changes[0][1][0].quote == "def whistle(): ..."
+    assert reply.coverage.importers == ["app.py"]
+    assert reply.coverage.checked_with.startswith("ty ")
 
 
 @pytest.mark.parametrize(
