@@ -59,21 +59,23 @@ def split_name(name: str) -> tuple[str, str]:
 def merge_changes(*checks: list[DetectedChange]) -> list[DetectedChange]:
     """Merge what several checks found into one change for each name, the most serious first.
 
-    The checks come in order of trust. A later check's change is dropped where an earlier one has reported the same
-    last word on the same line, since they may spell one name differently. A line that breaks is not also "mentioned".
+    The checks come in order of trust. A later check's use is dropped if an earlier one reported on that line the same
+    last word, which may be one name spelled differently, or the name's whole module. A line that breaks is not also
+    "mentioned".
     """
     changes_by_name: dict[str, list[DetectedChange]] = {}
     reported: set[tuple[str, Use]] = set()
     breaking = {use for check in checks for change in check if change.kind in _BREAKING_KINDS for use in change.uses}
     for check in checks:
         for change in check:
-            word = split_name(change.name)[1]
-            uses = [use for use in change.uses if (word, use) not in reported]
+            owner, word = split_name(change.name)
+            uses = [use for use in change.uses if reported.isdisjoint({(word, use), (owner, use)})]
             if change.kind == "mentioned":
                 uses = [use for use in uses if use not in breaking]
             if uses:
                 changes_by_name.setdefault(change.name, []).append(replace(change, uses=uses))
-        reported |= {(split_name(change.name)[1], use) for change in check for use in change.uses}
+        for change in check:
+            reported |= {(name, use) for name in (change.name, split_name(change.name)[1]) for use in change.uses}
     merged = map(_most_serious, changes_by_name.values())
     return sorted(merged, key=lambda change: (_KINDS_BY_SEVERITY.index(change.kind), -len(change.uses), change.name))
 

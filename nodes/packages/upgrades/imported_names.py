@@ -22,6 +22,7 @@ from nodes.packages.declarations import (
 from nodes.packages.project import ImportedName, Project, group_by_name
 from nodes.packages.release import Release
 from nodes.packages.upgrades.changes import DetectedChange, Use
+from nodes.packages.upgrades.python_file import PythonFile
 from nodes.packages.upgrades.replacements import replacement_named_in
 from state.evidence import Evidence
 
@@ -44,8 +45,7 @@ class Comparison:
 def compare(old: Release, new: Release, project: Project, *, is_type_checked: bool = False) -> Comparison:
     """Find what the new release does to the names that the project imports from the old one.
 
-    If the project `is_type_checked`, only what a checker misses is reported: a deprecation in a docstring, a comment
-    or a warning, and a function whose result must now be awaited.
+    If the project `is_type_checked`, parameters and result types are left to the checker, which sees the calls.
     """
     old_api, new_api = PublicApi(old), PublicApi(new)
     imports = project.imports_from(old)
@@ -61,7 +61,7 @@ def compare(old: Release, new: Release, project: Project, *, is_type_checked: bo
         change = None
         if isinstance(after, ApiDeclaration):
             change = _declaration_change(name, before, after, new_api, is_type_checked=is_type_checked)
-        elif isinstance(before, ApiDeclaration) and not is_type_checked:
+        elif isinstance(before, ApiDeclaration):
             change = DetectedChange("removed", name, [], _quote_declaration(old, before))
         (comparison.compared if isinstance(before, ApiDeclaration) else comparison.not_compared).append(name)
         if change:
@@ -89,14 +89,21 @@ def _types_used_through_namespaces(
 
 
 def _uses_of(imports: Iterable[ImportedName], project: Project) -> Iterator[Use]:
-    """Yield the lines that import or use these names, other than comments."""
+    """Yield the lines that import or use these names, other than comments and Python code that has a fallback."""
     for imported in imports:
         outline = outline_of(imported.path, project.read(imported.path))
         name = rf"(?<![\w$]){re.escape(imported.local)}(?![\w$])"
+        python = PythonFile(outline.text) if imported.path.endswith(".py") else None
+        if python and python.has_fallback(imported.line):
+            continue
         for number, line in lines_containing(outline.text, imported.local, _MAX_LINES_PER_FILE):
             # After a dot it is another type's member, except in the import itself: `import org.tea.Kettle`.
             pattern = name if number == imported.line else rf"(?<!\.){name}"
-            if re.search(pattern, line) and not outline.is_comment(number):
+            if (
+                re.search(pattern, line)
+                and not outline.is_comment(number)
+                and not (python and python.has_fallback(number))
+            ):
                 yield Use(imported.path, number)
 
 

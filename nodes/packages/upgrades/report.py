@@ -124,14 +124,17 @@ def _build_reply(
         *peer_conflicts(new, project),
         *range_conflict_passages(new, [*conflicts, *conflicts_in_gem_or_composer_locks(new, project)], project),
     ]
-    # Without the old release, comparing the new one with itself still finds its deprecations.
-    comparison = compare(old or new, new, project, is_type_checked=bool(check.checked_with))
+    comparison = Comparison()
+    # ty misses some names that are gone, and deprecations that are only warned of. TypeScript's compiler needs no help.
+    if not check.checked_with or new.coordinates.ecosystem == "pypi":
+        # Without the old release, comparing the new one with itself still finds its deprecations.
+        comparison = compare(old or new, new, project, is_type_checked=bool(check.checked_with))
     current = old.coordinates.version if old else topic.current_version
     known = merge_changes(check.changes, comparison.changes)
     changes = merge_changes(known, find_mentions(old, new, current, project, known))
     explained = [_with_release_evidence(change, old, new) for change in changes[:_MAX_CHANGES]]
     quoted = {change.evidence.place for change in explained if change.evidence}
-    notes = changelog_passages(new, current, {*comparison.compared, *comparison.not_compared})
+    notes = changelog_passages(new, current, {imported.name for imported in project.imports_from(old or new)})
     coverage = UpgradeCoverage(
         importers=find_importers(old or new, project),
         checked_with=check.checked_with,

@@ -317,3 +317,19 @@ def test_a_name_that_became_lazy_is_neither_removed_nor_deprecated(index, git_re
     git_repo.commit({"app.py": "from kettle import Client\n"})
 
     assert changes(upgrade("pypi", git_repo)) == []
+
+
+def test_an_import_that_has_a_fallback_is_no_break(index, git_repo):
+    index.publish_pypi("kettle", "1.0.0", {"kettle/__init__.py": "def boil(): ...\n"})
+    index.publish_pypi("kettle", "2.0.0", {"kettle/__init__.py": "def heat(): ...\n"})
+    git_repo.commit({"app.py": "try:\n    from kettle import boil\nexcept ImportError:\n    boil = None\n\nboil()\n"})
+
+    assert changes(upgrade("pypi", git_repo)) == []
+
+
+def test_a_module_that_is_gone_is_one_change(index, git_repo):
+    index.publish_pypi("kettle", "1.0.0", {"kettle/__init__.py": "", "kettle/lid.py": "def lift(): ...\n"})
+    index.publish_pypi("kettle", "2.0.0", {"kettle/__init__.py": ""})
+    git_repo.commit({"app.py": "from kettle.lid import lift\n\nlift()\n"})
+
+    assert changes(upgrade("pypi", git_repo)) == [("kettle.lid", "removed", "", None, ["app.py:1", "app.py:3"])]
