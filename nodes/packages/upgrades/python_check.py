@@ -202,7 +202,7 @@ class _ProjectCode:
             if not file.has_fallback(line):
                 self._uses["removed", name, ""].add(Use(path, file.line_of_member(line, diagnostic.name)))
         elif diagnostic.kind == "deprecated":
-            name = file.imported_name_at(line, diagnostic.name) or name or diagnostic.name
+            name = name or file.imported_name_at(line, diagnostic.name) or diagnostic.name
             self.record_name("deprecated", name, path, line, diagnostic.message)
         elif not file.has_fallback(line):
             called = re.sub(r"\.__(?:init|new)__$", "", diagnostic.owner)
@@ -266,8 +266,7 @@ class _ReleaseComparison:
         elif diagnostic.kind == "missing_member":
             self._code.record(diagnostic, f"{self._class_that_lost(diagnostic)}.{diagnostic.name}")
         elif diagnostic.kind == "deprecated":
-            owners = self._new.classes_that_deprecate(diagnostic.name)
-            self._code.record(diagnostic, f"{owners.pop()}.{diagnostic.name}" if len(owners) == 1 else "")
+            self._code.record(diagnostic, self._deprecated_name(diagnostic))
         elif diagnostic.kind == "type":
             self._add_lost_keywords(diagnostic)
         else:
@@ -289,6 +288,9 @@ class _ReleaseComparison:
         """Yield a sentence on each thing that could not be compared."""
         if not self._old:
             yield "The present release is not known, so the type checker looked only for missing modules and names."
+        if foreign := sorted(self._new.modules_of_foreign_bases()):
+            names = listed_as_code(foreign, _MAX_LISTED_NAMES)
+            yield f"The type checker cannot tell which members a class has if it inherits from {names}."
         if self._opaque:
             names = listed_as_code(sorted(self._opaque), _MAX_LISTED_NAMES)
             yield f"The type checker cannot see into compiled code that has no stubs: {names}."
@@ -327,6 +329,14 @@ class _ReleaseComparison:
                 if keyword.arg in lost:
                     message = f"{diagnostic.message}: it has no parameter `{keyword.arg}`"
                     self._code.record(replace(diagnostic, line=keyword.lineno, message=message))
+
+    def _deprecated_name(self, diagnostic: Diagnostic) -> str:
+        """Name a deprecated thing after its module or class in the release, and not after a subclass in the project."""
+        imported = self._code.file(diagnostic.path).imported_name_at(diagnostic.line, diagnostic.name)
+        if imported and self._new.has_module(imported.rpartition(".")[0]):
+            return imported
+        owners = self._new.classes_that_deprecate(diagnostic.name)
+        return f"{owners.pop()}.{diagnostic.name}" if len(owners) == 1 else diagnostic.name
 
     def _class_that_lost(self, diagnostic: Diagnostic) -> str | None:
         """Name the object's class, or its base, that declares a missing member in the old release and not in the new.

@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from nodes.passages.splitting import parse_python
 
 _LOOKUP_ERRORS = re.compile(r"\b(?:ImportError|ModuleNotFoundError|AttributeError)\b")
 _ANY_ERROR = re.compile(r"(?:Base)?Exception|")
-_VERSION_TEST = re.compile(r"\bhasattr\(|\bgetattr\(sys\b|__version__|version_info|\b(?:\w+_)?(?:VERSION|PY[23]\d*)\b")
+_VERSION_TEST = re.compile(r"\bgetattr\(sys\b|__version__|version_info|\b(?:\w+_)?(?:VERSION|PY[23]\d*)\b")
 
 
 @dataclass(frozen=True)
@@ -118,13 +119,18 @@ class PythonFile:
         for node in self._nodes:
             if isinstance(node, ast.Try):
                 guarded += _guarded_by_try(node)
-            elif isinstance(node, ast.If | ast.IfExp) and _VERSION_TEST.search(ast.unparse(node.test)):
+            elif isinstance(node, ast.If | ast.IfExp) and self._tests_a_version(ast.unparse(node.test)):
                 guarded.append(_lines(node))
             elif isinstance(node, ast.With):
                 managers = " ".join(ast.unparse(item.context_expr) for item in node.items)
                 if _LOOKUP_ERRORS.search(managers):  # As in `suppress(ImportError)` and `raises(AttributeError)`.
                     guarded.append(_lines(node))
         return guarded
+
+    def _tests_a_version(self, condition: str) -> bool:
+        """Tell whether a condition compares a version, or asks whether an imported thing has an attribute."""
+        probed = re.findall(r"\bhasattr\(([\w.]+)", condition)
+        return bool(_VERSION_TEST.search(condition)) or any(each.local in probed for each in self.imports)
 
     @cached_property
     def _references(self) -> list[tuple[int, str]]:
@@ -146,11 +152,25 @@ def _guarded_by_try(block: ast.Try) -> list[range]:
         caught = ast.unparse(handler.type) if handler.type else ""
         imports = [each for each in block.body if isinstance(each, ast.Import | ast.ImportFrom)]
         if _LOOKUP_ERRORS.search(caught) or (imports and _ANY_ERROR.fullmatch(caught)):
-            guarded.append(_lines(handler))
+            # If the first choice is another library, which may not be installed, the handler is what runs.
+            tried = _top_modules(imports)
+            if not tried or tried & (_top_modules(handler.body) | sys.stdlib_module_names):
+                guarded.append(_lines(handler))
             last = handler.body[-1]
             if not (isinstance(last, ast.Raise) or re.match(r"(?:sys\.)?exit\(", ast.unparse(last))):
                 guarded += map(_lines, block.body if "AttributeError" in caught else imports)
     return guarded
+
+
+def _top_modules(statements: Iterable[ast.stmt]) -> set[str]:
+    """Name the top-level modules that the imports among these statements read."""
+    modules = []
+    for statement in statements:
+        if isinstance(statement, ast.Import):
+            modules += [alias.name for alias in statement.names]
+        elif isinstance(statement, ast.ImportFrom):
+            modules.append(statement.module or "")
+    return {module.partition(".")[0] for module in modules}
 
 
 def _lines(node: ast.stmt | ast.expr | ast.ExceptHandler) -> range:

@@ -5,6 +5,7 @@ A checker believes stubs and `if TYPE_CHECKING`, and knows nothing of what `__ge
 
 import ast
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -18,6 +19,8 @@ Presence = Literal["present", "deprecated", "absent", "unknown"]
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITION = re.compile(r"(class|def) (\w+)")
+_BASES = re.compile(r"\nclass \w+\(([^)]{1,500})")
+_IMPORT = re.compile(r"\n(?:from (\w+)[\w.]* import (\([^)]{1,2000}|.*)|import ((\w+).*))")
 _MAKES_NAMES = re.compile(r"\b(?:globals|locals|vars)\(\)|\b(?:setattr|exec)\(|sys\.modules\[|\.__dict__\b")
 _WARNS = re.compile(r"deprecat", re.I)
 
@@ -108,6 +111,16 @@ class PythonRelease:
             if any(_WARNS.search(name) for decorator in member.decorator_list for name in _names_in(decorator))
         }
 
+    def modules_of_foreign_bases(self) -> set[str]:
+        """Name the other libraries from which the release's classes inherit, as Flask's do from Werkzeug."""
+        modules = set()
+        for _, text in self._library_texts():
+            bases = {name for written in _BASES.findall(text) for name in re.findall(r"(?:^|,)\s*(\w+)", written)}
+            for source, names, whole, module in _IMPORT.findall(f"\n{text}") if bases else []:
+                if bases.intersection(re.findall(r"\b\w+\b(?! as )", names or whole)):
+                    modules.add(source or module)
+        return modules - self.top_modules - sys.stdlib_module_names - {"typing_extensions", "_typeshed"}
+
     def _judge(self, module: str, name: str) -> Presence:
         source = self._source_of(module)
         if self.has_module(f"{module}.{name}"):
@@ -160,24 +173,25 @@ class PythonRelease:
         return None if any(helpers) or self._stub_of(module) else "unknown"
 
     def _lineage(self, class_name: str) -> list[ast.ClassDef]:
-        """Collect the classes of this name and their ancestors. Bases are matched by name, in any module."""
+        """Collect the classes of this name with their ancestors and metaclasses, all matched by name alone."""
         names, classes = [class_name], []
         for name in names:
             for each in self._named("class", name):
                 if isinstance(each, ast.ClassDef):
                     classes.append(each)
-                    names += {base for written in each.bases for base in _base_names(written)} - set(names)
+                    bases = [*each.bases, *(keyword.value for keyword in each.keywords if keyword.arg == "metaclass")]
+                    names += {base for written in bases for base in _base_names(written)} - set(names)
         return classes
 
     def _members_of(self, definition: ast.ClassDef) -> set[str]:
-        """List what a class binds or sets on an object, and the names that its slots, decorators or hook spell out."""
+        """List what a class binds or sets on an object, and the names that its slots, decorators or hooks spell out."""
         if definition not in self._members:
             statements = [each for each in ast.walk(definition) if isinstance(each, ast.Attribute)]
             members = {each.attr for each in statements if isinstance(each.ctx, ast.Store)}
             members.update(*map(_strings_in, definition.decorator_list))
             for statement in _running_statements(definition.body):
                 members |= _bound_by(statement)
-                if {"__slots__", "__getattr__"} & _bound_by(statement):
+                if {"__slots__", "__getattr__", "__new__", "__init_subclass__"} & _bound_by(statement):
                     members |= _strings_in(statement)
             self._members[definition] = members
         return self._members[definition]
@@ -193,11 +207,14 @@ class PythonRelease:
     def _definitions(self) -> dict[tuple[str, str], set[str]]:
         """The files in which each `class` or `def` and name occur, so that only those need to be parsed."""
         paths = defaultdict(set)
-        for path in self._files:
-            if not is_native(path) and "/tests/" not in path:
-                for definition in _DEFINITION.findall(self._text(path)):
-                    paths[definition].add(path)
+        for path, text in self._library_texts():
+            for definition in _DEFINITION.findall(text):
+                paths[definition].add(path)
         return dict(paths)
+
+    def _library_texts(self) -> Iterator[tuple[str, str]]:
+        """Yield the path and text of each source and stub, except for the release's own tests."""
+        return ((path, self._text(path)) for path in self._files if not is_native(path) and "/tests/" not in path)
 
     def _source_of(self, module: str, suffix: str = ".py") -> str | None:
         stem = module.replace(".", "/")

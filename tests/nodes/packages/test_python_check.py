@@ -112,6 +112,12 @@ def test_the_getattr_of_a_class_hides_a_removal_only_if_it_forwards(upgrade, loo
     assert changes(check) == expected
 
 
+def test_a_member_that_a_metaclass_now_makes_is_no_change(upgrade):
+    new = "class Meta(type):\n    def __new__(cls, name, bases, members):\n        members['size'] = 1\nclass Pot(metaclass=Meta): ...\n"
+
+    assert changes(upgrade("class Pot:\n    size = 1\n", new, "import kettle\nkettle.Pot.size\n")) == []
+
+
 def test_new_annotations_break_nothing(upgrade):
     old, new = "class Pot: ...\ndef make(): ...\n", "class Pot: ...\ndef make() -> Pot: ...\n"
 
@@ -183,6 +189,39 @@ def test_an_import_with_a_fallback_does_not_break(upgrade, handler, expected):
     code = f"try:\n    from kettle import boil\nexcept ImportError:\n    {handler}\n"
 
     assert changes(upgrade(BOIL, "", code)) == expected
+
+
+@pytest.mark.parametrize(
+    ("first_choice", "expected"), [("kettle", []), ("stove", [("removed", "kettle.boil", ["app.py:4"])])]
+)
+def test_a_fallback_breaks_if_the_first_choice_is_another_library(upgrade, first_choice, expected):
+    code = f"try:\n    from {first_choice} import heat\nexcept ImportError:\n    from kettle import boil\n"
+
+    assert changes(upgrade(BOIL, "def heat(): ...\n", code)) == expected
+
+
+@pytest.mark.parametrize(("probed", "expected"), [("kettle", []), ("print", BOIL_IS_REMOVED)])
+def test_only_a_probe_of_an_import_is_a_fallback(upgrade, probed, expected):
+    code = f"import kettle\nheat = kettle.heat if hasattr({probed}, 'heat') else kettle.boil\n"
+
+    assert changes(upgrade(BOIL, "def heat(): ...\n", code)) == expected
+
+
+def test_a_class_that_inherits_from_a_dependency_is_not_checked(upgrade):
+    release = "from stove.parts import Vessel as Base\nimport gas\nclass Pot(Base): ...\n"
+
+    assert upgrade(release, release, "import kettle\n").not_checked == [
+        "The type checker cannot tell which members a class has if it inherits from `stove`."
+    ]
+
+
+def test_a_deprecated_method_is_named_after_the_librarys_class(upgrade):
+    old = "from typing_extensions import deprecated\nclass Pot:\n    def fill(self): ...\n"
+    code = {"urn.py": "import kettle\nclass Urn(kettle.Pot): ...\n", "app.py": "from urn import Urn\nUrn.fill\n"}
+
+    check = upgrade(old, old.replace("    def", "    @deprecated('No.')\n    def"), code)
+
+    assert changes(check) == [("deprecated", "Pot.fill", ["app.py:2"])]
 
 
 def test_a_module_that_became_compiled_is_not_checked(upgrade):
