@@ -3,6 +3,7 @@
 A check that finds nothing does not show that an upgrade is safe, and no line here may suggest that it does.
 """
 
+import re
 from collections.abc import Iterable
 
 from nodes.briefs.page_repository import how_to_run
@@ -30,6 +31,7 @@ _CHANGE_PHRASES = {
     "changed": "has changed",
     "deprecated": "is deprecated",
 }
+_SAYS_DEPRECATED = re.compile(r"\A(?:The [^.:;]{1,80} is deprecated(?:[.:;,] |$))+")
 _VERIFYING_PURPOSES = ("typecheck", "build", "test")
 
 # What changes.
@@ -88,7 +90,9 @@ def _what_changed(change: ApiChange) -> str:
     if change.kind == "changed" and how:
         # A comparison of declarations continues the sentence ("now needs `size`"). A checker writes its own.
         return f"{name} {how}" if how[0].islower() else f"{name}: {how}"
-    return f"{name} {_CHANGE_PHRASES[change.kind]}" + (f" ({how})" if how else "")
+    # The replacement is what matters in a checker's message, and is given next.
+    advice = "" if change.replacement else _SAYS_DEPRECATED.sub("", how)
+    return f"{name} {_CHANGE_PHRASES[change.kind]}" + (f". {advice[0].upper()}{advice[1:]}" if advice else "")
 
 
 def _places_phrase(places: list[str]) -> str:

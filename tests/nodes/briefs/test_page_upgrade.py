@@ -100,6 +100,19 @@ def test_a_group_of_many_packages_keeps_what_was_checked():
     assert any(line.startswith("## What was checked") for line in page)
 
 
+@pytest.mark.parametrize(
+    ("replacement", "line"),
+    [
+        (None, "- `pour` is deprecated. Use `serve` instead. At `a.py:1`."),
+        ("serve", "- `pour` is deprecated; the release names `serve`. At `a.py:1`."),
+    ],
+)
+def test_a_deprecation_is_said_once(replacement, line):
+    how = "The function `pour` is deprecated: The `pour` method is deprecated; use `serve` instead."
+    deprecation = change("pour", "deprecated", "a.py:1", how=how, replacement=replacement)
+    assert line in lines_of(brief_with(CHECKED | {"changes": [deprecation]}))
+
+
 def test_places_that_do_not_fit_are_counted():
     many = change("boil", "removed", *(f"{name}.py:1" for name in "abcdef"))
     line = "- `boil` is gone. On 6 lines in 6 files, such as `a.py:1`, `b.py:1`, `c.py:1`, `d.py:1`."
