@@ -67,7 +67,7 @@ _DEPRECATED_SIGNATURE_CODE = 6387
 _UNKNOWN_TYPE_CODES = {2347, 2571, 2875, 18046, *range(7005, 7058)} - {7009}
 
 _MISSING_PROPERTY = re.compile(r"(?:Property '([^']+)'|'([^']+)') does not exist (?:on|in) type '(.*)'")
-_LONG_TYPE = re.compile(r"(?<![^ ])'(.*?)'(?=[.,?]?(?: [a-zA-Z]|$))")
+_QUOTED_TYPE = re.compile(r"(?<![^ ])'(.*?)'(?=[.,?]?(?: [a-zA-Z]|$))")
 _DECLARED_TYPE = re.compile(r"(?:export |declare |default |abstract )*(?:interface|class|type|enum) ([\w$]+)")
 _DOTTED_NAME = re.compile(r"[\w$]+(?:\.[\w$]+)*")
 _CALLED_PARTS = {
@@ -77,6 +77,7 @@ _CALLED_PARTS = {
     "jsx_self_closing_element": "name",
     "generic_type": "name",
 }
+_CLOSING_BRACKETS = {"<": ">", "{": "}", "(": ")", "[": "]"}
 _MAX_TYPE_LENGTH = 60
 _MAX_MESSAGE_LENGTH = 240
 
@@ -216,7 +217,10 @@ class _FileReader:
                 return "missing_member", name, self._callee(report)
             named_type = re.match(r"(?:typeof )?([A-Za-z_$][\w$]*)(?:<|'|$)", type_name)
             return "missing_member", name, named_type[1] if named_type else ""
-        name = self._callee(report) or self._name_at(report)
+        # The name at the report may be any variable of the project. It counts only if the message is about it.
+        name = self._name_at(report)
+        if name != quoted[0]:
+            name = self._callee(report)
         return "arguments" if code in _ARGUMENT_CODES else "type", name, ""
 
     def _deprecation(self, report: dict[str, Any], line: int) -> Diagnostic | None:
@@ -295,7 +299,14 @@ def _summary(message: str) -> str:
     missing = [line for line in lines if _MISSING_PROPERTY.search(line)]
     chosen = missing[:1] or list(dict.fromkeys([lines[0], lines[-1]]))
 
-    def shortened(quoted: re.Match[str]) -> str:
-        return quoted[0] if len(quoted[1]) <= _MAX_TYPE_LENGTH else f"'{quoted[1][: _MAX_TYPE_LENGTH // 2]}…'"
+    return one_line(" ".join(_QUOTED_TYPE.sub(_shortened_type, line) for line in chosen), _MAX_MESSAGE_LENGTH)
 
-    return one_line(" ".join(_LONG_TYPE.sub(shortened, line) for line in chosen), _MAX_MESSAGE_LENGTH)
+
+def _shortened_type(quoted: re.Match[str]) -> str:
+    """Cut a long type at its first bracket, so that errors which differ only in such details read the same."""
+    if len(quoted[1]) <= _MAX_TYPE_LENGTH:
+        return quoted[0]
+    start = quoted[1][:_MAX_TYPE_LENGTH]
+    if bracket := re.search(r"[<{(\[]", start):
+        return f"'{start[: bracket.end()]}…{_CLOSING_BRACKETS[bracket[0]]}'"
+    return f"'{start}…'"
