@@ -351,6 +351,9 @@ class _ReleaseComparison:
         classes = self._code.with_bases(classes)
         member = diagnostic.name
         lost = next((name for name in classes if self._old.has_member(name, member)), None)
+        added = [name for name in classes if self._new.has_class(name) and not self._old.has_class(name)]
+        if not lost and added and not all(map(self._new.has_class, self._old.classes_with_method(member))):
+            lost = added[0]  # A new class has taken the place of one that had the method.
         if lost and any(self._new.has_member(name, member) or self._new.forwards_members(name) for name in classes):
             return None
         return lost

@@ -84,6 +84,9 @@ class PythonRelease:
         """Tell whether the release has a class or function of this name."""
         return ("class", name) in self._definitions or ("def", name) in self._definitions
 
+    def has_class(self, name: str) -> bool:
+        return ("class", name) in self._definitions
+
     def has_member(self, class_name: str, member: str) -> bool:
         """Tell whether a class of this name, or one that it inherits from, declares the member."""
         return any(member in self._members_of(each) for each in self._lineage(class_name))
@@ -99,16 +102,15 @@ class PythonRelease:
         names = {parameter.arg for each in signatures for parameter in (*each.args, *each.kwonlyargs)}
         return names | {"**" for each in signatures if each.kwarg}
 
-    def classes_that_deprecate(self, method: str) -> set[str]:
+    def classes_with_method(self, name: str) -> set[str]:
+        return {owner for owner, _ in self._methods(name)}
+
+    def classes_that_deprecate(self, name: str) -> set[str]:
         """Name the classes in which a method of this name has a decorator that deprecates it."""
         return {
-            owner.name
-            for path in self._definitions.get(("def", method), ())
-            for owner in _running_statements(self._tree(path).body)
-            if isinstance(owner, ast.ClassDef)
-            for member in owner.body
-            if isinstance(member, _FUNCTIONS) and member.name == method
-            if any(_WARNS.search(name) for decorator in member.decorator_list for name in _names_in(decorator))
+            owner
+            for owner, method in self._methods(name)
+            if any(_WARNS.search(word) for decorator in method.decorator_list for word in _names_in(decorator))
         }
 
     def modules_of_foreign_bases(self) -> set[str]:
@@ -195,6 +197,14 @@ class PythonRelease:
                     members |= _strings_in(statement)
             self._members[definition] = members
         return self._members[definition]
+
+    def _methods(self, name: str) -> Iterator[tuple[str, ast.FunctionDef | ast.AsyncFunctionDef]]:
+        """Yield each method of this name, after the name of its class."""
+        for path in self._definitions.get(("def", name), ()):
+            for owner in _running_statements(self._tree(path).body):
+                if isinstance(owner, ast.ClassDef):
+                    methods = (member for member in owner.body if isinstance(member, _FUNCTIONS))
+                    yield from ((owner.name, method) for method in methods if method.name == name)
 
     def _named(self, keyword: str, name: str) -> Iterator[ast.stmt]:
         """Yield the classes or functions of this name that are at the top of a module, or of a class there."""

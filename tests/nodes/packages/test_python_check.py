@@ -118,6 +118,14 @@ def test_a_member_that_a_metaclass_now_makes_is_no_change(upgrade):
     assert changes(upgrade("class Pot:\n    size = 1\n", new, "import kettle\nkettle.Pot.size\n")) == []
 
 
+def test_a_method_is_missed_on_a_class_that_replaces_another(upgrade):
+    old = "class pot:\n    def __enter__(self): ...\n    def __exit__(self, *error): ...\n"
+
+    check = upgrade(old, "class Pot: ...\ndef pot() -> Pot: ...\n", "import kettle\nwith kettle.pot(): ...\n")
+
+    assert changes(check) == [("removed", "Pot.__enter__", ["app.py:2"])]
+
+
 def test_new_annotations_break_nothing(upgrade):
     old, new = "class Pot: ...\ndef make(): ...\n", "class Pot: ...\ndef make() -> Pot: ...\n"
 
