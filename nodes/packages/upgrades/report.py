@@ -134,7 +134,10 @@ def _build_reply(
     changes = merge_changes(known, find_mentions(old, new, current, project, known))
     explained = [_with_release_evidence(change, old, new) for change in changes[:_MAX_CHANGES]]
     quoted = {change.evidence.place for change in explained if change.evidence}
-    notes = changelog_passages(new, current, {imported.name for imported in project.imports_from(old or new)})
+    # An older entry on a name that is listed as a change would repeat it, or even contradict it.
+    listed_words = {split_name(change.name)[1] for change in changes}
+    other_names = {imported.name for imported in project.imports_from(old or new)} - listed_words
+    notes = changelog_passages(new, current, other_names)
     coverage = UpgradeCoverage(
         importers=find_importers(old or new, project),
         checked_with=check.checked_with,
