@@ -28,6 +28,7 @@ from nodes.code.checkers.typescript_stage import (
     write_file,
 )
 from nodes.code.grammars import grammar_for, text_of
+from nodes.code.outline import outline_of
 from nodes.common.masking import mask
 from nodes.common.programs import empty_folder
 from nodes.common.wording import one_line
@@ -60,6 +61,7 @@ _SYNTAX_CODES = {1002, 1003, 1005, 1109, 1127, 1128, 1136, 1161, 1434, 17002, 17
 _MISSING_MODULE_CODES = {2307, 2882}
 _MISSING_DEFAULT_CODES = {1192, 2613}
 _MISSING_EXPORT_CODES = {2305, 2459, 2460, 2614, 2694, 2724}
+_NOT_CALLABLE_CODES = {2349, 2351}
 _ARGUMENT_CODES = {2345, 2554, 2555, 2556, 2559, 2575, 2769}
 _DEPRECATED_CODES = {6385, 6387}
 _DEPRECATED_SIGNATURE_CODE = 6387
@@ -196,6 +198,8 @@ class _FileReader:
         if report.get("severity") != _ERROR_SEVERITY or code in _UNKNOWN_TYPE_CODES:
             return None
         message = self._without_stage(report["message"])
+        if code in _NOT_CALLABLE_CODES and "'typeof import(" in message and (missing := self._missing_default(report)):
+            return missing
         kind, name, owner = self._classify(code, message, report)
         return Diagnostic(self._path, line, kind, mask(name), mask(owner), _summary(message))
 
@@ -222,6 +226,22 @@ class _FileReader:
         if name != quoted[0]:
             name = self._callee(report)
         return "arguments" if code in _ARGUMENT_CODES else "type", name, ""
+
+    def _missing_default(self, report: dict[str, Any]) -> Diagnostic | None:
+        """Report the import of a default export that is called, if the compiler took it for the whole module.
+
+        It does so, instead of reporting the import, when declarations that may be CommonJS have no default export.
+        """
+        name = self._name_at(report)
+        if report["range"]["end"]["character"] - report["range"]["start"]["character"] != len(name):
+            return None
+        for statement in outline_of(self._staged_path, self._text).imports:
+            if name in statement.defaults:
+                message = f"Module '{statement.module}' has no default export."
+                return Diagnostic(
+                    self._path, statement.line, "missing_export", DEFAULT_EXPORT, statement.module, message
+                )
+        return None
 
     def _deprecation(self, report: dict[str, Any], line: int) -> Diagnostic | None:
         """Describe a use of what a package marks `@deprecated`, in the words of that tag."""

@@ -147,10 +147,11 @@ class PackageChooser:
 
     async def sides(self, name: str, old_version: str, new_version: str) -> tuple[Side, Side]:
         """Load both sides. Raise `SourceFailure` or `SourceUnavailable` if a release of the package cannot be had."""
-        sides = []
+        sides: list[Side] = []
         for version in (old_version, new_version):
             release = await self._load(ReleaseSpec("npm", name, version, locked=True, public=self._is_public))
-            sides.append(Side(release, release if release.is_typed else await self._types_for(release)))
+            is_new_major = major_minor_patch(version)[0] != major_minor_patch(old_version)[0]
+            sides.append(Side(release, release if release.is_typed else await self._types_for(release, is_new_major)))
         old, new = sides
         if old.declarations and new.declarations and str(old.declarations) == str(new.declarations):
             self.shared_types = new.declarations
@@ -161,14 +162,19 @@ class PackageChooser:
         old.others, new.others = new.others | old.others, old.others | new.others
         return old, new
 
-    async def _types_for(self, release: NpmRelease) -> NpmRelease | None:
-        """Load the `@types` release whose version fits a release: they share a major, and if possible a minor."""
+    async def _types_for(self, release: NpmRelease, is_new_major: bool) -> NpmRelease | None:
+        """Load the `@types` release whose version fits a release: they share a major, and if possible a minor.
+
+        For a new major version it is that major's newest, which is what a project installs with the upgrade.
+        """
         name = types_package_of(release.name)
         locked = await self._locked(name)
         if release.name.startswith("@types/") or not (self._is_public or locked):
             return None  # Even the name of an `@types` package would give a private package's name away.
         major, minor, _ = major_minor_patch(release.version)
         wanted = [f"{major}.{minor}", f">={major}.0.0 <={major}.{minor}", f"{major}", f">=0.0.0 <{major}.0.0"]
+        if is_new_major:
+            wanted.insert(0, f"{major}")
         if locked and locked.version and major_minor_patch(locked.version)[0] == major:
             wanted.insert(0 if major else 1, locked.version)
         for version in wanted:
@@ -203,8 +209,11 @@ class PackageChooser:
         needs = {}
         for imported in await asyncio.to_thread(lambda: importer.imported_packages):
             types = types_package_of(imported)
+            is_optional = table(importer.manifest, "peerDependenciesMeta", imported).get("optional")
             if self._project.dependency("npm", types) or (imported == "node" and await self._locked(types)):
                 needs[types] = (string(ranges.get(types)), True)
+            elif is_optional and not await self._locked(imported):
+                continue
             elif types in ranges:
                 needs[types] = (string(ranges[types]), types not in dependencies)
             elif imported in ranges:

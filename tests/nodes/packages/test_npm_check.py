@@ -132,6 +132,14 @@ def test_an_untyped_package_can_lose_its_default_export(index, check, cached_typ
     assert changes(result) == [("removed", "default export of kettle", ["app.js:1", "app.js:2"])]
 
 
+def test_a_default_export_is_missed_in_declarations_that_may_be_commonjs(index, check, cached_typescript):
+    publish_types(index, POUR + "export default pour;", POUR)
+
+    result = check({"app.js": "import pour from 'kettle';\npour(1);\n"})
+
+    assert changes(result) == [("removed", "default export of kettle", ["app.js:1", "app.js:2"])]
+
+
 def test_a_subpath_that_is_gone_is_found_without_the_compiler(index, check):
     files = COMMONJS | {"v4.js": "", "lib/v5.js": ""}
     index.publish_npm("kettle", "1.0.0", files)
