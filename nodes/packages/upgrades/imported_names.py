@@ -22,8 +22,8 @@ from nodes.packages.declarations import (
 from nodes.packages.project import ImportedName, Project, group_by_name
 from nodes.packages.release import Release
 from nodes.packages.upgrades.changes import DetectedChange, Use
+from nodes.packages.upgrades.notices import replacement_named_in
 from nodes.packages.upgrades.python_file import PythonFile
-from nodes.packages.upgrades.replacements import replacement_named_in
 from state.evidence import Evidence
 
 _MAX_NAMED_PARAMETERS = 4

@@ -1,18 +1,230 @@
 """Find what the changelog between two releases says that matters to the project's code."""
 
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 
+from nodes.code.outline import Outline
+from nodes.common.evidence import matches_with_lines
 from nodes.common.text_patterns import looks_like_code_in_docs
 from nodes.common.versions import major_minor_patch
 from nodes.common.wording import one_line
+from nodes.common.words import words
+from nodes.packages.archives import role_of
 from nodes.packages.changelog import ChangelogEntry, entries_between
-from nodes.packages.project import Project
+from nodes.packages.project import ImportedName, Project
 from nodes.packages.release import Release
 from nodes.packages.upgrades.changes import DetectedChange, Use
+from nodes.packages.upgrades.notices import Effect, Notice, is_distinctive, notices_in
 from nodes.passages.claims import claim_of, sentences_of
 from nodes.passages.section import TITLE_SEPARATOR
 from nodes.passages.source import Passage
+from nodes.project.ecosystems.providers import ecosystem_of
+from nodes.repository.kinds import kind_of
+
+_MAX_MENTIONS = 12
+_MAX_USES_OF_A_CHANGED_NAME = 10  # With more, the entry is about a rare case of a name that is used everywhere.
+_MAX_HOW_LENGTH = 240
+_MAX_CALL_LENGTH = 1500
+
+_FIX_OR_ADDITION = re.compile(r"\W*(?:\w+: )?(?:fix(?:e[ds])?|bug|add(?:ed|s)?|maint|tst|docs?|bld|typ|sty)\b", re.I)
+_DOTTED_BEFORE = re.compile(r"(?<![\w$])(?:[\w$]+(?:\.|::))*$")
+_CALLEE = re.compile(r"(?<![\w$.])([\w$.]+)(?:<[^()]*>)?$")
+_AFTER_A_KEY = re.compile(r"""["']?\]? ?(?:=(?!=)|:(?!:))""")
+_DEFINITION = re.compile(r"\b(?:def|function|func|fn|class) (\w+)|\b(?:self|this)\.(\w+) ?=(?!=)")
+
+
+def find_mentions(
+    old: Release | None, new: Release, current: str | None, project: Project, known: list[DetectedChange]
+) -> list[DetectedChange]:
+    """Find the changelog entries between the versions that remove, deprecate or change a name that the project uses.
+
+    Each name gets the entry that matters most, and the lines that use it, except those where a `known` change
+    already reports it.
+    """
+    notices = [
+        (notice, sentence, entry)
+        for entry in entries_between(new, old.coordinates.version if old else current)
+        if not _FIX_OR_ADDITION.match(entry.text)
+        for notice, sentence in notices_in(entry.text, entry.context)
+    ]
+    if not notices:
+        return []
+    code = _ProjectCode(project, old or new, new, {notice.word for notice, _, _ in notices})
+    reported = {(word, use) for change in known for word in re.findall(r"\w+", change.name) for use in change.uses}
+    mentions: dict[str, DetectedChange] = {}
+    for notice, sentence, entry in sorted(notices, key=lambda found: -found[0].effect):
+        if notice.word in mentions:
+            continue
+        if uses := [use for use in code.uses_of(notice) if (notice.word, use) not in reported]:
+            mentions[notice.word] = DetectedChange(
+                kind="mentioned",
+                name=notice.name if notice.name in entry.text else notice.word,
+                uses=uses,
+                evidence=new.evidence(entry.section),
+                how=_summary(entry, sentence, notice.word),
+            )
+    return list(mentions.values())[:_MAX_MENTIONS]
+
+
+def _summary(entry: ChangelogEntry, sentence: str, word: str) -> str:
+    """Put an entry on one line, with its version. Of a long one, keep the part that has the name."""
+    text = entry.text
+    if len(text) > _MAX_HOW_LENGTH:
+        text = text[text.find(sentence) :]
+    if (position := text.find(word)) > _MAX_HOW_LENGTH // 2 and len(text) > _MAX_HOW_LENGTH:
+        text = "… " + text[text.rfind(" ", 0, position) + 1 :]
+    return f"{one_line(text, _MAX_HOW_LENGTH)} ({entry.version})"
+
+
+class _ProjectCode:
+    """Finds the lines of the project that use what a changelog names."""
+
+    def __init__(self, project: Project, used: Release, new: Release, wanted_words: set[str]) -> None:
+        self._project = project
+        self._new = new
+        self._wanted_words = wanted_words
+        self._outlines: dict[str, Outline] = {}
+        self._imports: dict[str, dict[str, ImportedName]] = {}
+        for imported in project.imports_from(used):
+            self._imports.setdefault(imported.path, {})[imported.local.replace("::", ".")] = imported
+
+    def uses_of(self, notice: Notice) -> list[Use]:
+        """List the lines that use what a notice is about, with tests last."""
+        uses = {
+            Use(path, line)
+            for path in self._files_by_word.get(notice.word, [])
+            if path in self._imports or is_distinctive(notice.word)
+            for line in self._lines_using(notice, self._outline(path))
+        }
+        if notice.effect == Effect.CHANGES and len(uses) > _MAX_USES_OF_A_CHANGED_NAME:
+            return []
+        return sorted(uses, key=lambda use: (kind_of(use.path) == "test", use))
+
+    def _lines_using(self, notice: Notice, outline: Outline) -> Iterator[int]:
+        """Yield the lines of one file that use the name: through an import, or as a member, an option or a setting."""
+        text = outline.text
+        for line, found in matches_with_lines(re.compile(rf"{re.escape(notice.word)}(?![\w$])"), text):
+            before = text[max(found.start() - 200, 0) : found.start()].rpartition("\n")[2]
+            if re.search(r"[\w$]$", before) or outline.is_comment(line):
+                continue
+            receiver = _DOTTED_BEFORE.findall(before)[0].replace("::", ".")
+            is_member = before.endswith((".", "::", "->"))
+            if not is_member and _AFTER_A_KEY.match(text, found.end()):
+                is_used = self._is_the_option(notice, outline, found.start()) or self._is_the_setting(
+                    notice, outline, line, is_quoted=before.endswith(("'", '"'))
+                )
+            elif notice.is_argument:
+                is_used = False
+            elif (receiver or not is_member) and (full_name := self._full_name(outline.path, receiver + notice.word)):
+                is_used = _is_the_import(notice, full_name, receiver)
+            else:
+                is_used = is_member and self._is_the_member(notice, outline, line, receiver)
+            if is_used and (_is_code(outline, line, notice.word) or _AFTER_A_KEY.match(text, found.end())):
+                yield line
+
+    def _full_name(self, path: str, written: str) -> list[str]:
+        """Resolve a dotted name through a file's imports from the package. It is empty if it is not from there."""
+        parts = written.split(".")
+        for length in range(len(parts), 0, -1):
+            if imported := self._imports.get(path, {}).get(".".join(parts[:length])):
+                name = imported.local if imported.name == "default" else imported.name
+                return [*re.findall(r"[\w$-]+", imported.module), name, *parts[length:]]
+        return []
+
+    def _is_the_member(self, notice: Notice, outline: Outline, line: int, receiver: str) -> bool:
+        """Tell whether `.name`, on an object of unknown type, may be taken for the name that the notice is about."""
+        if notice.effect == Effect.CHANGES or not is_distinctive(notice.word) or outline.is_import(line):
+            return False
+        is_of_an_import = any(receiver.partition(".")[0] in statement.bound for statement in outline.imports)
+        if notice.word in self._defined_by_project or (is_of_an_import and not self._is_gone(notice.word)):
+            return False
+        return outline.path in self._imports or self._is_gone(notice.word)
+
+    def _is_the_option(self, notice: Notice, outline: Outline, position: int) -> bool:
+        """Tell whether the key at this position is passed in a call that the notice is about."""
+        callee = _callee_around(outline.text, position)
+        if not callee or notice.is_call or outline.path not in self._imports:
+            return False
+        is_imported = bool(self._full_name(outline.path, callee))
+        name = callee.rpartition(".")[2]
+        if notice.owners:
+            is_named = name in {owner.removesuffix(".__init__").rpartition(".")[2] for owner in notice.owners}
+            return is_named and (is_imported or is_distinctive(name) or is_distinctive(notice.word))
+        return is_imported and notice.effect != Effect.CHANGES and len(words(notice.word)) > 1
+
+    def _is_the_setting(self, notice: Notice, outline: Outline, line: int, *, is_quoted: bool) -> bool:
+        """Tell whether a line sets the name: as a constant, a class attribute, or a key between quotes."""
+        if notice.is_call or notice.is_argument or len(words(notice.word)) < 2:
+            return False
+        if notice.word.isupper():
+            return True
+        if outline.path not in self._imports or notice.effect == Effect.CHANGES:
+            return False
+        return is_quoted or any(each.kind == "field" and each.line == line for each in outline.definitions)
+
+    def _outline(self, path: str) -> Outline:
+        if path not in self._outlines:
+            self._outlines[path] = Outline(path, self._project.read(path))
+        return self._outlines[path]
+
+    def _is_gone(self, word: str) -> bool:
+        """Tell whether the new release's code defines nothing of this name."""
+        return word not in self._defined_by_release
+
+    @cached_property
+    def _defined_by_release(self) -> set[str]:
+        return _defined_in(text for path, text in self._new.files.items() if role_of(path) in ("source", "types"))
+
+    @cached_property
+    def _defined_by_project(self) -> set[str]:
+        return _defined_in(map(self._project.read, {path for paths in self._files_by_word.values() for path in paths}))
+
+    @cached_property
+    def _files_by_word(self) -> dict[str, list[str]]:
+        """Map each wanted word to the project's own source files of this ecosystem that contain it."""
+        files = defaultdict(list)
+        if repository := self._project.repository:
+            for path in repository.paths:
+                is_own = ecosystem_of(path) == self._new.coordinates.ecosystem
+                if is_own and repository.kind_of(path) not in ("vendored", "generated"):
+                    for word in self._wanted_words.intersection(re.findall(r"[\w$]+", self._project.read(path))):
+                        files[word].append(path)
+        return dict(files)
+
+
+def _is_the_import(notice: Notice, full_name: list[str], receiver: str) -> bool:
+    """Tell whether a notice is about this name of the package. An ordinary word needs its module or parentheses."""
+    written = {*notice.qualifiers, *(owner.rpartition(".")[2] for owner in notice.owners[:1])}
+    if not written <= {*full_name[:-1], *receiver.split(".")} or notice.word in written:
+        return False
+    return bool(written) or notice.is_call or is_distinctive(notice.word)
+
+
+def _is_code(outline: Outline, line: int, word: str) -> bool:
+    """Tell whether a line has the word in its code, and not only in a string or a comment."""
+    return outline.is_import(line) or any(reference.name == word for reference in outline.references(line, line))
+
+
+def _defined_in(texts: Iterable[str]) -> set[str]:
+    """Collect the names of the functions, classes and instance attributes that some source texts define."""
+    return {name or attribute for text in texts for name, attribute in _DEFINITION.findall(text)}
+
+
+def _callee_around(text: str, position: int) -> str:
+    """Return the dotted name of the innermost call whose arguments hold this position, or nothing."""
+    depth = 0
+    for index in range(position - 1, max(position - _MAX_CALL_LENGTH, 0), -1):
+        depth += (text[index] == ")") - (text[index] == "(")
+        if depth < 0:
+            callee = _CALLEE.search(text[max(index - 100, 0) : index])
+            return callee[1] if callee else ""
+    return ""
+
+
+# The entries that matter most, whatever the project uses
+
 
 _BREAKS = re.compile(r"breaking|backwards?[- ]incompatib|\bremov|\bdrop|no longer|renamed|now requires?|⚠", re.I)
 _DEPRECATES = re.compile(r"deprecat", re.I)
@@ -28,32 +240,13 @@ _BREAKING_SCORE = 2
 _DEPRECATION_SCORE = 1
 
 
-def find_mentions(
-    old: Release | None, new: Release, current: str | None, project: Project, known: list[DetectedChange]
-) -> list[DetectedChange]:
-    """Find the changelog entries between the versions that name something which the project uses.
-
-    Names that are among the `known` changes are left out.
-    """
-    imports = project.imports_from(old or new)
-    names = {each.name for each in imports} - {change.name.rpartition(".")[2] for change in known}
-    mentions: dict[str, DetectedChange] = {}
-    for entry in entries_between(new, old.coordinates.version if old else current):
-        score, name = _score_entry(entry, names)
-        if name and score > _USED_NAME_SCORE and name not in mentions:
-            uses = sorted({Use(each.path, each.line) for each in imports if each.name == name})
-            how = one_line(entry.section.text, 200)
-            mentions[name] = DetectedChange("mentioned", name, uses, new.evidence(entry.section), how=how)
-    return list(mentions.values())
-
-
 def changelog_passages(release: Release, current: str | None, names: Collection[str]) -> list[Passage]:
     """Pick the changelog entries after version `current` that matter most, and the guide to upgrading.
 
     What breaks, or touches one of the `names` that the project imports, comes first.
     """
     target, start = major_minor_patch(release.coordinates.version), major_minor_patch(current) if current else None
-    entries = entries_between(release, current)
+    entries = [entry for entry in entries_between(release, current) if not entry.text.endswith(":")]
     scored = sorted(((*_score_entry(entry, names), entry) for entry in entries), key=lambda scored: -scored[0])
     # One entry for each name: the others tend to be the same change, announced and then made.
     scored = [

@@ -1,21 +1,29 @@
 """Find the replacement that a release itself names for something that it removed or deprecated."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from nodes.common.evidence import lines_containing
 from nodes.packages.archives import role_of
+from nodes.packages.changelog import is_own_document, plain_text
 from nodes.packages.release import Release
+from nodes.packages.upgrades.notices import Effect, Notice, is_distinctive, notices_in, replacement_named_in
 from state.evidence import Evidence
 
-_NAME = r"[`'\"{]{0,2}(?:@link |:\w+:`~?)?([@\w][\w.:#/@-]*\w)(?:\(\))?[`'\"}]{0,2}"
-_REPLACEMENT = re.compile(
-    rf"(?i:use|prefer|call|see) (?:the )?(?![a-z]+ (?!instead|method|function|option)){_NAME}[^.\n]{{0,40}}? instead"
-    rf"|(?i:renamed|moved|migrate|switch) to (?:the )?(?:(?:\w+ ){{1,3}}(?=`))?{_NAME}"
-    rf"|(?i:replaced (?:by|with)|in favou?r of|superseded by) (?:the )?{_NAME}|(?i:use) (?=[`{{]){_NAME}"
-)
-_NO_NAMES = ("a", "an", "it", "this", "that", "be", "new")
-_MAX_MENTIONS = 40
+__all__ = ["Replacement", "find_replacement", "replacement_named_in"]
+
+_MAX_LINES_PER_FILE = 200
+_MAX_NOTICE_LINES = 4  # On each side of the line with the name.
+_MAX_TABLE_LINES = 400
+_MAX_LINE_LENGTH = 1000
+_MAX_ALIAS_LENGTH = 3
+
+_STARTS_AN_ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)]) |\s*\|")
+_SPEAKS_OF_A_CHANGE = re.compile(r"instead|renam|replac|favou?r|moved|supersed|\buse\b|→|->|=>", re.I)
+_STRING = re.compile(r"""(["'])((?:(?!\1).)*)\1""")
+_OPENS_A_TABLE = re.compile(r"[\[{(]\s*$")
+_TABLE_OF_RENAMES = re.compile(r"renam|moved|deprecat|redirect", re.I)
 
 
 class Replacement(NamedTuple):
@@ -25,28 +33,106 @@ class Replacement(NamedTuple):
     evidence: Evidence
 
 
+class _Found(NamedTuple):
+    notice: Notice
+    first: int
+    last: int
+
+
 def find_replacement(name: str, module: str, old: Release | None, new: Release) -> Replacement | None:
     """Find what the new release, or else the old one, says to use instead of `name` of `module`.
 
-    It does not tell whether the old name still works.
+    The name may be dotted, and the module empty. There is no answer if the release gives several different ones.
+    This does not tell whether the old name still works.
     """
-    named = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)(?:\(\))?`* ?(?:(?:→|->|=>) ?`+([\w.:]+))?")
-    for release in filter(None, (new, old)):
-        for path, text in release.files.items():
-            if role_of(path) == "manifest":
-                continue
-            for number, line in lines_containing(text, name, _MAX_MENTIONS):
-                found = named.search(line)
-                if not found or "`" not in line[: found.start()]:
-                    continue
-                replacement = found[1] or replacement_named_in(line[found.end() :][:120], name)
-                if replacement and (evidence := release.cite(path, number)):
-                    return Replacement(replacement, evidence)
+    *owners, word = re.findall(r"[\w$]+", f"{module} {name}") or [""]
+    for release in filter(None, (new, old) if word else ()):
+        replacements = list(_replacements_in(release, word, owners))
+        if replacements:
+            agree = len({re.split(r"[.:#]", each.name)[-1] for each in replacements}) == 1
+            return replacements[0] if agree else None
     return None
 
 
-def replacement_named_in(text: str, name: str = "") -> str | None:
-    """Extract the new name from wording such as "use X instead" or "renamed to X". `name` is the old one."""
-    flat = " ".join(re.sub(r"\n\s*(?:\*|//+|#)|[\"']\s*\n\s*f?[\"']", " ", text).split())
-    offered = (found[found.lastindex or 0].lstrip("#") for found in _REPLACEMENT.finditer(flat[:2000]))
-    return next((each for each in offered if each.lower() not in _NO_NAMES and each.partition(".")[0] != name), None)
+def _replacements_in(release: Release, word: str, owners: list[str]) -> Iterator[Replacement]:
+    """Yield each replacement that the release's docs and messages give for `word` of these modules or classes."""
+    whole_word = re.compile(rf"(?<![\w$]){re.escape(word)}(?![\w$])")
+    for path, text in release.files.items():
+        is_code = role_of(path) in ("source", "types")
+        if word not in text or not (is_code or is_own_document(path)):
+            continue
+        lines = text.split("\n")
+        for number, line in lines_containing(text, word, _MAX_LINES_PER_FILE):
+            if len(line) > _MAX_LINE_LENGTH or not whole_word.search(line):
+                continue
+            found = [*_in_table(lines, number, word), *(_in_message if is_code else _in_prose)(lines, number)]
+            for notice, first, last in found:
+                if not notice.replacement or notice.replacement == notice.name or not _is_about(notice, word, owners):
+                    continue
+                evidence = release.cite(path, first, last)
+                if evidence and notice.replacement in evidence.quote:
+                    yield Replacement(notice.replacement, evidence)
+
+
+def _is_about(notice: Notice, word: str, owners: list[str]) -> bool:
+    """Tell whether a notice is about this name, and not about another of the same spelling."""
+    if notice.word != word:
+        return False
+    written = [*notice.qualifiers, *(owner.rpartition(".")[2] for owner in notice.owners)]
+    if written and owners:
+        # Only the innermost counts: `numpy.product` is not `numpy.ma.product`.
+        return written[-1].lower() == owners[-1].lower() or (len(owners) == 1 and _abbreviates(written[-1], owners[0]))
+    if notice.is_argument:
+        return False
+    return is_distinctive(word) or (len(owners) == 1 and owners[0].islower())
+
+
+def _abbreviates(alias: str, package: str) -> bool:
+    """Tell whether a short alias may stand for a package, as `np` does for `numpy`."""
+    return len(alias) <= _MAX_ALIAS_LENGTH and bool(re.match(".*".join(map(re.escape, alias)), package))
+
+
+def _in_table(lines: list[str], number: int, word: str) -> Iterator[_Found]:
+    """Read a line that pairs the old name with advice, or with its new name in a table of renamed names."""
+    row = re.fullmatch(
+        rf"""\s*(["'])((?:[\w.]+[.:])?{re.escape(word)})\1 ?(?::|=>) ?(["'])(.*)\3,?\s*""", lines[number - 1]
+    )
+    if not row:
+        return
+    replacement = replacement_named_in(row[4], word) if row[4].startswith("Use ") else None
+    if re.fullmatch(r"[\w.:/]+", row[4]):
+        above = reversed(lines[max(number - _MAX_TABLE_LINES, 0) : number - 1])
+        if _TABLE_OF_RENAMES.search(next(filter(_OPENS_A_TABLE.search, above), "")):
+            replacement = row[4]
+    yield _Found(Notice(row[2].replace(":", "."), Effect.REMOVES, replacement=replacement), number, number)
+
+
+def _in_prose(lines: list[str], number: int) -> Iterator[_Found]:
+    """Read the list item or the paragraph of documentation that this line is in."""
+    first = last = number
+    while number - first < _MAX_NOTICE_LINES and first > 1 and not _STARTS_AN_ITEM.match(lines[first - 1]):
+        if not re.search(r"\w", lines[first - 2]) or lines[first - 2].startswith("#"):
+            break
+        first -= 1
+    while last - number < _MAX_NOTICE_LINES and last < len(lines) and not _STARTS_AN_ITEM.match(lines[last]):
+        if not re.search(r"\w", lines[last]) or lines[last].startswith("#"):
+            break
+        last += 1
+    text = "\n".join(lines[first - 1 : last])
+    if _SPEAKS_OF_A_CHANGE.search(text):
+        # An arrow between two names says by itself that one became the other.
+        heading = "Renamed" if re.search(r"` ?(?:→|->|=>) ?`", text) else ""
+        yield from (_Found(notice, first, last) for notice, _ in notices_in(plain_text(text), heading))
+
+
+def _in_message(lines: list[str], number: int) -> Iterator[_Found]:
+    """Read the message that starts on this line of code, in string literals that may go on over the next lines."""
+    pieces = [text for _, text in _STRING.findall(lines[number - 1])]
+    last = number
+    while pieces and last - number < _MAX_NOTICE_LINES and last < len(lines):
+        if lines[last - 1].rstrip().endswith(",") or not (more := _STRING.match(lines[last].lstrip(" \t+f"))):
+            break
+        pieces.append(more[2])
+        last += 1
+    if _SPEAKS_OF_A_CHANGE.search(message := "".join(pieces)):
+        yield from (_Found(notice, number, last) for notice, _ in notices_in(plain_text(message)))
