@@ -23,8 +23,8 @@ class ChangelogEntry:
     version: str
     heading: str
     section: FileSection
-    context: str = ""
-    """Every heading between the version's and the entry, and the list items that it is nested in."""
+    lead_in: str = ""
+    """The last sentence of the item or paragraph that introduces the entry's list, or else the heading."""
 
     @cached_property
     def text(self) -> str:
@@ -168,8 +168,8 @@ class _Position:
         self._open: list[_Heading] = []
         self._version_level = 0
         self.version = self._file_version
-        self.headings: list[_Heading] = []
-        """Those under the version's own."""
+        self.heading = ""
+        """The last one, unless that is the version's own."""
 
     def enter_heading(self, title: str, level: int) -> None:
         """Move past a heading."""
@@ -178,9 +178,9 @@ class _Position:
         if self._opens_version(title, allows_other_words=is_as_high and self._kind == "changelog"):
             self._version_level = level
         elif _UNRELEASED.match(title) or (is_as_high and self._kind != "changelog"):
-            self.version, self._version_level, self.headings = self._file_version, 0, [_Heading(level, title)]
+            self.version, self._version_level, self.heading = self._file_version, 0, plain_text(title)
         else:
-            self.headings = [*(each for each in self.headings if each.level < level), _Heading(level, title)]
+            self.heading = plain_text(title)
 
     def enter_line(self, line: str) -> bool:
         """Move past a line that is no heading. Tell whether it opens a version, as it may in plain text."""
@@ -198,7 +198,7 @@ class _Position:
             return False
         if self._kind == "readme" and not any(_CHANGELOG_HEADING.search(each.title) for each in self._open):
             return False
-        self.version, self.headings = version, []
+        self.version, self.heading = version, ""
         return True
 
 
@@ -232,10 +232,9 @@ def _entries_of(
             continue
         continues_an_item = block.kind == "paragraph" and block.level > 0
         parents = [each for each in parents if each.level < block.level + continues_an_item]
-        titles = [each.title for each in position.headings]
-        context = "\n".join([*titles, *(each.text for each in parents)])
+        lead_in = plain_text(parents[-1].text).rpartition(". ")[2] if parents else position.heading
         for section in document.cut((first, block.end), "", "", "prose"):
-            yield ChangelogEntry(position.version, titles[-1] if titles else "", section, context)
+            yield ChangelogEntry(position.version, position.heading, section, lead_in)
         if block.kind == "item" or (not block.level and block.text.endswith(":")):
             parents.append(block)
 

@@ -47,7 +47,7 @@ def find_mentions(
         (notice, sentence, entry)
         for entry in entries_between(new, old.coordinates.version if old else current)
         if not _FIX_OR_ADDITION.match(entry.text)
-        for notice, sentence in notices_in(entry.text, entry.context)
+        for notice, sentence in notices_in(entry.text, entry.lead_in)
     ]
     if not notices:
         return []
@@ -71,6 +71,8 @@ def find_mentions(
 def _summary(entry: ChangelogEntry, sentence: str, word: str) -> str:
     """Put an entry on one line, with its version. Of a long one, keep the part that has the name."""
     text = entry.text
+    if not any(notices_in(text)):  # It only lists the name, and the words above it say what became of it.
+        text = f"{one_line(entry.lead_in.rstrip('.:'), _MAX_HOW_LENGTH // 2)}: {text}"
     if len(text) > _MAX_HOW_LENGTH:
         text = text[text.find(sentence) :]
     if (position := text.find(word)) > _MAX_HOW_LENGTH // 2 and len(text) > _MAX_HOW_LENGTH:
@@ -104,6 +106,11 @@ class _ProjectCode:
 
     def _lines_using(self, notice: Notice, outline: Outline) -> Iterator[int]:
         """Yield the lines of one file that use the name: through an import, or as a member, an option or a setting."""
+        for imported in self._imports.get(outline.path, {}).values():
+            if imported.name != notice.word or imported.local.endswith(notice.word) or notice.is_argument:
+                continue
+            if _is_the_import(notice, self._full_name(outline.path, imported.local), ""):  # Under another name.
+                yield imported.line
         text = outline.text
         for line, found in matches_with_lines(re.compile(rf"{re.escape(notice.word)}(?![\w$])"), text):
             before = text[max(found.start() - 200, 0) : found.start()].rpartition("\n")[2]
@@ -138,9 +145,12 @@ class _ProjectCode:
         if notice.effect == Effect.CHANGES or not is_distinctive(notice.word) or outline.is_import(line):
             return False
         is_of_an_import = any(receiver.partition(".")[0] in statement.bound for statement in outline.imports)
-        if notice.word in self._defined_by_project or (is_of_an_import and not self._is_gone(notice.word)):
+        if notice.word in self._defined_by_project:
             return False
-        return outline.path in self._imports or self._is_gone(notice.word)
+        if is_of_an_import or outline.path not in self._imports:
+            return len(words(notice.word)) > 1 and self._is_gone(notice.word)
+        # If the release still defines a name that it removed somewhere, the project may be using the other one.
+        return notice.effect == Effect.DEPRECATES or self._is_gone(notice.word)
 
     def _is_the_option(self, notice: Notice, outline: Outline, position: int) -> bool:
         """Tell whether the key at this position is passed in a call that the notice is about."""

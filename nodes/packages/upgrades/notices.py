@@ -10,6 +10,9 @@ from configs.data_files import ordinary_stems
 from nodes.common.text_patterns import looks_like_code_in_docs
 from nodes.common.words import stem, words
 
+_MIN_RARE_WORD_LENGTH = 6
+_MAX_SENTENCE_LENGTH = 1500
+
 
 class Effect(IntEnum):
     """What a release does to a name, from the least to the most likely to break its users."""
@@ -54,9 +57,6 @@ def is_distinctive(word: str) -> bool:
     return len(words(word)) > 1 or (len(word) >= _MIN_RARE_WORD_LENGTH and stem(word.lower()) not in ordinary_stems())
 
 
-_MIN_RARE_WORD_LENGTH = 6
-_MAX_SENTENCE_LENGTH = 1500
-
 # The names in a sentence
 
 
@@ -95,15 +95,18 @@ def _split_names(sentence: str) -> tuple[list[str], list[list[_Written]]]:
 
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.) (?=[A-Z`])|; ")
-_LINKING_WORDS = (
-    "of|from|in|on|to|for|with|without|by|when|as|if|into|than|that|which|via|and|or|not|use|like|[a-z]+ing"
+_LINKING_WORDS = r"of|from|in|on|to|for|with|without|by|when|as|if|into|than|that|which|via|and|or|not|use|like|\w+ing"
+_KIND = (
+    "(?:method|function|class|attribute|propert(?:y|ie)|arg(?:ument)?|kwarg|keyword|param(?:eter)?|option|setting|flag"
+    "|decorator|module|package|constant|variable|alias|field|hook|helper|type|export|component|prop|signal|exception"
+    "|mixin|filter|constructor|member|API)(?:e?s)?"
 )
 _NOUN = rf"(?!(?:{_LINKING_WORDS})\b)[\w'-]+|setting|string"
-_NOUNS = rf"(?: (?:{_NOUN})){{0,3}}?"
-_OWNER = rf"(?: (?:of|in|to|for|from|on){_NOUNS} (?P<owner>{_LIST}){_NOUNS})?"
+_NOUNS = rf"(?:(?: (?:{_NOUN})){{0,2}}? {_KIND})?"  # Words for what kind of thing a name is.
+_OWNER = rf"(?: (?:of|in|to|for|from|on)(?: the)?{_NOUNS} (?P<owner>{_LIST}){_NOUNS})?"
 _OPENING = r"(?:^|[:|,.\]] |\band |\bbut )\W*"
 
-_BEFORE_A_SUBJECT = re.compile(rf"{_OPENING}(?:(?:{_NOUN}) ){{0,4}}$|\baliases $", re.I)
+_BEFORE_A_SUBJECT = re.compile(rf"(?:{_OPENING}|\bdeprecation (?:of|for) )(?:(?:{_NOUN}) ){{0,4}}$", re.I)
 _BEFORE_AN_OBJECT = re.compile(
     rf"(?:{_OPENING}|\bwe (?:have )?)(?P<verb>(?:remov|renam|deprecat|delet|mov|expir|replac)e[ds]?|drop(?:ped|s)?):? "
     rf"(?:(?:{_NOUN}) ){{0,4}}$",
@@ -112,7 +115,7 @@ _BEFORE_AN_OBJECT = re.compile(
 _AFTER_AN_OBJECT = re.compile(rf"{_NOUNS}{_OWNER}(?:[.,]| \(| -|$| (?:in favou?r|to|with|from|as|and|which)\b)")
 _PASSIVE = re.compile(
     rf"{_NOUNS}{_OWNER}(?: \([^()]*\)|, [^,]*,)?(?: (?:is|are|was|were|has|have|will|be|been|now|also|finally))+ "
-    r"(?P<verb>removed|renamed|deprecated|deleted|dropped|moved|expired|replaced|gone|no longer (?:available|supported))"
+    r"(?P<verb>removed|renamed|deprecated|deleted|dropped|moved|expired|replaced|no longer (?:available|supported))"
 )
 _BEHAVIOUR = re.compile(
     rf"{_NOUNS}{_OWNER} (?:(?:now|always) (?:\w+ )?(?:requires?|returns?|raises?|throws?|defaults?|expects?)"
@@ -145,7 +148,7 @@ def _notices_in_sentence(sentence: str, following: str, heading: str) -> Iterato
         if statement := _statement(before, after, heading):
             statements.append((index, *statement))
     for index, effect, match in statements:
-        has_owner = bool(match.groupdict().get("owner"))
+        has_owner = bool(match.groupdict().get("owner")) and prose[index + 1] != " to "  # As in "renamed x to y".
         owners = tuple(each.name for each in lists[index + 1] if each.name) if has_owner else ()
         around = " ".join([*prose[index].split()[-2:], *prose[index + 1].split()[:2]])
         advised = _advice(prose[index + 1 :], lists[index + 1 :]) or _opening_advice(following)
@@ -175,6 +178,8 @@ def _statement(before: str, after: str, heading: str) -> tuple[Effect, re.Match[
         return (Effect.DEPRECATES if is_deprecation else Effect.REMOVES), match
     if match := _BEHAVIOUR.match(after):
         return Effect.CHANGES, match
+    if _ARGUMENT.search(heading):  # The item may be a function that only loses an argument.
+        return None
     if not before and (match := re.match(r"\.?$|:| \(| ?(?:→|->|=>|\|)| [A-Z]", after)):
         if _REMOVAL_HEADING.search(heading):
             return Effect.REMOVES, match
@@ -194,18 +199,20 @@ _BEFORE_ADVICE = re.compile(
 )
 _AFTER_ADVICE = re.compile(
     r"(?: (?:method|function|option|class|argument|parameter|property|attribute|setting|decorator|hook)s?)?"
-    r"(?:,? respectively|(?: with [\w ]{1,30})? instead\b(?! (?:of|for|if|when)\b)|\)?\.?$|\)?[.,] | \(| and will\b)"
+    r"(?:,? respectively|(?: with [\w ]{1,30})? instead\b(?! (?:of|for|if|when)\b)"
+    r"|\)?\.?(?:$|\")|\)?[.,] | \(| and will\b)"
 )
+_OPENS_WITH_ADVICE = re.compile(r"(?:please |instead,? |you (?:should|can) )?use |the (?:\w+ )?replacement is", re.I)
+_LINK = re.compile(r"\{@link(?:code)? ([^\s{}]+)[^{}]*\}|:\w+:`~?([^`]+)`|``([^`]+)``|\[`([^`]+)`\]")
+_UNQUOTED_ADVICE = re.compile(r"\b([Uu]se )(?!the |this |it |that |them )([\w.]*\w)(?= instead)")
 _CONDITION = re.compile(r"\b(?:if|when|unless|otherwise|either)\b|^\W*(?:for|to) \w", re.I)
 
 
 def replacement_named_in(text: str, name: str = "") -> str | None:
     """Return the one name that a deprecation notice says to use instead, if it gives one. `name` is the old one."""
     flat = " ".join(re.sub(r"\n\s*(?:\*(?!/)|//+|#)|[\"']\s*\n\s*f?[\"']|\*/", " ", text).split())
-    flat = re.sub(r"\{@link(?:code)? ([^\s{}]+)[^{}]*\}|:\w+:`~?([^`]+)`|``([^`]+)``|\[(`[^`]+`)\]", _as_code, flat)
-    flat = re.sub(
-        r"\b((?i:use) |(?:renamed|moved) to )(?!the |this |it |that )([\w.]*\w)(?= instead|[.\"]|$)", r"\1`\2`", flat
-    )
+    flat = _LINK.sub(lambda link: f"`{link[link.lastindex or 0]}`", flat)
+    flat = _UNQUOTED_ADVICE.sub(r"\1`\2`", flat)
     for sentence in _SENTENCE_END.split(flat[:_MAX_SENTENCE_LENGTH]):
         prose, lists = _split_names(sentence)
         advised = _advice([f".{prose[0]}", *prose[1:]], lists)
@@ -214,18 +221,10 @@ def replacement_named_in(text: str, name: str = "") -> str | None:
     return None
 
 
-def _as_code(markup: re.Match[str]) -> str:
-    """Write the name in a documentation link between backticks."""
-    return f"`{markup[markup.lastindex or 0].strip('`')}`"
-
-
 def _opening_advice(sentence: str) -> list[_Written]:
     """Return the names that a sentence such as "Use `x` instead" advises, if it is about nothing else."""
     prose, lists = _split_names(sentence)
-    opens_with_advice = re.match(
-        r"(?:please |instead,? |you (?:should|can) )?use |the (?:\w+ )?replacement is", sentence, re.I
-    )
-    return _advice(prose, lists) if opens_with_advice else []
+    return _advice(prose, lists) if _OPENS_WITH_ADVICE.match(sentence) else []
 
 
 def _advice(prose: list[str], lists: list[list[_Written]]) -> list[_Written]:

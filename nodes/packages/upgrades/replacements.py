@@ -11,8 +11,6 @@ from nodes.packages.release import Release
 from nodes.packages.upgrades.notices import Effect, Notice, is_distinctive, notices_in, replacement_named_in
 from state.evidence import Evidence
 
-__all__ = ["Replacement", "find_replacement", "replacement_named_in"]
-
 _MAX_LINES_PER_FILE = 200
 _MAX_NOTICE_LINES = 4  # On each side of the line with the name.
 _MAX_TABLE_LINES = 400
