@@ -71,8 +71,9 @@ async def look_up_library(package: str, symbol: str | None, since: str | None, f
 
 def _parse_package(package: str) -> WantedLibrary:
     """Parse `[ECOSYSTEM:]NAME[@VERSION]` as `--library` does, with errors that do not name that flag."""
+    is_maven = re.match(r"\w+\.[\w.-]+:", package)  # It starts with a group, as `org.slf4j:slf4j-api` does.
     try:
-        return parse_library(package)
+        return parse_library(f"maven:{package}" if is_maven else package)
     except InputError as error:
         raise InputError(str(error).removeprefix("--library ")) from error
 

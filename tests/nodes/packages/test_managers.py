@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from graphs.blueprint import api
 from nodes.packages.indexes.npm import ask_npm
 from nodes.packages.managers import fetch
 from nodes.packages.versions import ReleaseSpec
@@ -258,6 +259,20 @@ def test_a_registry_that_is_down_is_a_failure_to_try_again(ecosystem, mirrors, s
     server.stop()
     with pytest.raises(SourceFailure):
         fetch(ReleaseSpec(ecosystem, PROJECTS[ecosystem].package, "1.0.0"), None, print)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ecosystem", PROJECTS)
+def test_library_fetches_the_projects_release_once(ecosystem, mirrors, git_repo):
+    project = publish(mirrors, ecosystem, "1.0.0", "1.1.0")
+    git_repo.commit(project.files)
+
+    first, second = (api.library(project.package, repo=git_repo.path) for _ in range(2))
+
+    assert first.version == project.prefix + "1.0.0"
+    assert Path(first.path, project.source).read_text() == project.text
+    assert first.sent != []
+    assert second.sent == []
 
 
 @pytest.mark.slow
