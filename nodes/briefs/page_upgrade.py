@@ -15,7 +15,7 @@ from nodes.repository.kinds import is_migration, kind_of
 from state.brief import Brief
 from state.findings import ConfiguresPackage, DeclaresPackage, StatesRuntime
 from state.project import Command
-from state.research import COVERAGE_NOT_RECORDED, ApiChange, ChangeKind, TopicResult
+from state.research import COVERAGE_NOT_RECORDED, ApiChange, ChangeKind, Finding, TopicResult
 from state.scout import ScoutReport
 
 _MAX_PACKAGES_WITH_SECTIONS = 3
@@ -76,7 +76,7 @@ def _change_items(changes: list[ApiChange]) -> list[PageItem]:
         instead = f"; the release names {code(change.replacement)}" if change.replacement else ""
         by_name = "Matched by name alone: " if change.by_name else ""
         sentence = _what_changed(change) + instead
-        text = f"{sentence}{'' if sentence.endswith('…') else '.'} {by_name}{_places_phrase(change.places)}."
+        text = f"{sentence}{'' if sentence.endswith(('…', '?')) else '.'} {by_name}{_places_phrase(change.places)}."
         items.append(PageItem(text, change.evidence))
     return items
 
@@ -128,14 +128,23 @@ def outcome(brief: Brief) -> str:
 
 
 def note_items(brief: Brief) -> list[PageItem]:
-    """List the other findings on the upgraded packages, such as a guide or an advisory, unless a change quotes them."""
+    """List the other findings on the upgraded packages, such as a guide or an advisory.
+
+    A changelog entry that a change quotes, or that is about a name which is already listed, is left out.
+    """
     quoted = {key for result in brief.upgrades for change in result.changes for key in change.evidence}
     return [
         PageItem(_about(result, brief) + one_line(finding.text, _MAX_NOTE_LENGTH), finding.evidence)
         for result in brief.upgrades
         for finding in result.findings
-        if not finding.blocker and quoted.isdisjoint(finding.evidence[:1])
+        if not finding.blocker and quoted.isdisjoint(finding.evidence[:1]) and not _repeats_a_change(finding, result)
     ]
+
+
+def _repeats_a_change(finding: Finding, result: TopicResult) -> bool:
+    """Tell whether an excerpt from the release is about a name that is among the upgrade's changes."""
+    names = (code(change.name.rpartition(".")[2]) for change in result.changes)
+    return finding.source == "packages" and any(name in finding.text for name in names)
 
 
 # Where the package is declared and imported.

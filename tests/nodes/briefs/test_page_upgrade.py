@@ -113,6 +113,14 @@ def test_a_deprecation_is_said_once(replacement, line):
     assert line in lines_of(brief_with(CHECKED | {"changes": [deprecation]}))
 
 
+def test_a_changelog_entry_on_a_listed_change_is_left_out():
+    findings = [Finding(text=text, source="packages") for text in ("`boil` is removed.", "It has a guide.")]
+    page = lines_of(
+        brief_with(CHECKED | {"changes": [change("kettle.boil", "removed", "a.py:1")], "findings": findings})
+    )
+    assert ("- `boil` is removed." in page, "- It has a guide." in page) == (False, True)
+
+
 def test_places_that_do_not_fit_are_counted():
     many = change("boil", "removed", *(f"{name}.py:1" for name in "abcdef"))
     line = "- `boil` is gone. On 6 lines in 6 files, such as `a.py:1`, `b.py:1`, `c.py:1`, `d.py:1`."
