@@ -270,7 +270,7 @@ def test_library_fetches_the_projects_release_once(ecosystem, mirrors, git_repo)
     first, second = (api.library(project.package, repo=git_repo.path) for _ in range(2))
 
     assert first.version == project.prefix + "1.0.0"
-    assert Path(first.path, project.source).read_text() == project.text
+    assert [file.read_text() for file in Path(first.path).rglob(Path(project.source).name)] == [project.text]
     assert first.sent != []
     assert second.sent == []
 
