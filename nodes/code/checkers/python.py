@@ -117,14 +117,14 @@ class PythonChecker:
         for path, text in {**sources, _CANARY_PATH: _CANARY}.items():
             _write(stage / "project" / path, _INSTRUCTION_COMMENT.sub("# -", text).encode(errors="replace"))
         roots = _import_roots(sources, {top_module(path) for path in modules} | sys.stdlib_module_names)
-        _write(stage / "ty.toml", _SETTINGS.format(roots=json.dumps(roots)).encode())
+        _write(stage / "settings.toml", _SETTINGS.format(roots=json.dumps(roots)).encode())
 
     def _command(self, stage: Path, paths: list[str]) -> list[str | Path]:
         """Make the command line. With our own settings and environment, ty looks for none and starts no program."""
         return [
             find_ty_bin(),
             "check",
-            *("--config-file", stage / "ty.toml"),
+            *("--config-file", stage / "settings.toml"),
             *("--python", stage / "environment"),
             *("--python-version", self._version_text),
             *("--output-format", "gitlab"),
