@@ -132,6 +132,7 @@ def test_a_blocker_survives_a_model_that_would_drop_it(git_repo, server, model, 
     [blocker] = [finding.text for finding in brief.research[0].findings if finding.blocker]
     assert "3.12" in blocker
     assert blocker in brief.not_ready_because
+    assert brief.research[0].importers == ["pay.py"]
 
 
 def test_a_cached_topic_costs_no_research_and_no_review(research, model):
