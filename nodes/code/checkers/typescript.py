@@ -64,13 +64,13 @@ _MISSING_EXPORT_CODES = {2305, 2459, 2460, 2614, 2694, 2724}
 _NOT_CALLABLE_CODES = {2349, 2351}
 _ARGUMENT_CODES = {2345, 2554, 2555, 2556, 2559, 2575, 2769}
 _DEPRECATED_CODES = {6385, 6387}
-_DEPRECATED_SIGNATURE_CODE = 6387
 # These say that a type is unknown, which follows from another error or from a package that was not staged.
 _UNKNOWN_TYPE_CODES = {2347, 2571, 2875, 18046, *range(7005, 7058)} - {7009}
 
 _MISSING_PROPERTY = re.compile(r"(?:Property '([^']+)'|'([^']+)') does not exist (?:on|in) type '(.*)'")
 _QUOTED_TYPE = re.compile(r"(?<![^ ])'(.*?)'(?=[.,?]?(?: [a-zA-Z]|$))")
 _DECLARED_TYPE = re.compile(r"(?:export |declare |default |abstract )*(?:interface|class|type|enum) ([\w$]+)")
+_ABOUT_A_SIGNATURE = re.compile(r"The signature |'[(<]")
 _DOTTED_NAME = re.compile(r"[\w$]+(?:\.[\w$]+)*")
 _CALLED_PARTS = {
     "call_expression": "function",
@@ -80,6 +80,7 @@ _CALLED_PARTS = {
     "generic_type": "name",
 }
 _CLOSING_BRACKETS = {"<": ">", "{": "}", "(": ")", "[": "]"}
+_MAX_LINES_BETWEEN_OVERLOADS = 200
 _MAX_TYPE_LENGTH = 60
 _MAX_MESSAGE_LENGTH = 240
 
@@ -223,7 +224,7 @@ class _FileReader:
             return "missing_member", name, named_type[1] if named_type else ""
         # The name at the report may be any variable of the project. It counts only if the message is about it.
         name = self._name_at(report)
-        if name != quoted[0]:
+        if not name or name != quoted[0]:
             name = self._callee(report)
         return "arguments" if code in _ARGUMENT_CODES else "type", name, ""
 
@@ -254,11 +255,12 @@ class _FileReader:
             tag = "\n".join(lines[first : last + 1]).partition("@deprecated")[2].partition("*/")[0]
             advice = re.sub(r"\{@link(?:code)? +([^}]*)\}", r"`\1`", re.sub(r"(?m)^\s*\*", "", tag))
             advice = one_line(re.split(r"\n\s*(?:\n|@|```)", advice.strip())[0]).lstrip("-: ")
-            if report["code"] == _DEPRECATED_SIGNATURE_CODE:
+            name = self._name_at(report)
+            if _ABOUT_A_SIGNATURE.match(report["message"]) and _is_overloaded(name, lines, first):
                 advice = f"The signature that is called is deprecated. {advice}"
             owner = _enclosing_type(lines, first)
             message = one_line(mask(advice), _MAX_MESSAGE_LENGTH)
-            return Diagnostic(self._path, line, "deprecated", self._name_at(report), owner, message)
+            return Diagnostic(self._path, line, "deprecated", name, owner, message)
         return None
 
     def _without_stage(self, message: str) -> str:
@@ -297,6 +299,13 @@ class _FileReader:
         while node:
             yield node
             node = node.parent
+
+
+def _is_overloaded(name: str, lines: list[str], position: int) -> bool:
+    """Tell whether a function may have other signatures than the one at this line of a declaration file."""
+    nearby = lines[max(position - _MAX_LINES_BETWEEN_OVERLOADS, 0) : position + _MAX_LINES_BETWEEN_OVERLOADS]
+    signature = re.compile(rf"\s*(?:\w+ )*{re.escape(name)}\??[<(]")
+    return sum(bool(signature.match(line)) for line in nearby) != 1
 
 
 def _enclosing_type(lines: list[str], position: int) -> str:
