@@ -212,7 +212,7 @@ def _add_type_errors(
         and not (diagnostic.kind == "missing_module" and diagnostic.name in reported)
         and _is_reliable(diagnostic, after, code.modules)
     ]
-    result.changes += _group_into_changes(diagnostics, code, before)
+    result.changes += _group_into_changes(diagnostics, code, before, after)
     result.checked_with = checker.label
     result.checked_files = len(paths)
     if checked.unparsed:
@@ -252,12 +252,14 @@ def _is_reliable(diagnostic: Diagnostic, after: Side, modules: set[str]) -> bool
     return not any(diagnostic.name in text or re.search(r"""export \* from ["'][^.]""", text) for text in scripts)
 
 
-def _group_into_changes(diagnostics: Iterable[Diagnostic], code: _ProjectCode, before: Side) -> list[DetectedChange]:
+def _group_into_changes(
+    diagnostics: Iterable[Diagnostic], code: _ProjectCode, before: Side, after: Side
+) -> list[DetectedChange]:
     """Make one change of the diagnostics that say the same of the same name: breaks first, the most used first."""
     uses: defaultdict[tuple[ChangeKind, str, str], set[Use]] = defaultdict(set)
     advice: dict[str, str] = {}
     for diagnostic in diagnostics:
-        kind, name = _describe(diagnostic, code, before)
+        kind, name = _describe(diagnostic, code, before, after)
         how = diagnostic.message if kind != "removed" else ""
         if kind == "deprecated":  # Its import and its calls are worded differently.
             how = advice.setdefault(name, how)
@@ -268,7 +270,7 @@ def _group_into_changes(diagnostics: Iterable[Diagnostic], code: _ProjectCode, b
     return sorted(changes, key=lambda change: (change.kind == "deprecated", -len(change.uses), change.name))
 
 
-def _describe(diagnostic: Diagnostic, code: _ProjectCode, before: Side) -> tuple[ChangeKind, str]:
+def _describe(diagnostic: Diagnostic, code: _ProjectCode, before: Side, after: Side) -> tuple[ChangeKind, str]:
     """Return the kind of change that a diagnostic shows, and the name of what changed."""
     if diagnostic.kind == "missing_module":
         return "removed", diagnostic.name
@@ -276,8 +278,9 @@ def _describe(diagnostic: Diagnostic, code: _ProjectCode, before: Side) -> tuple
         if diagnostic.name == DEFAULT_EXPORT:
             return "removed", f"default export of {diagnostic.owner}"
         # `require` of an ES module gives its namespace, where the members of its default export only seem gone.
-        is_required = any(found.is_require and found.use.path == diagnostic.path for found in code.imports)
-        return "removed" if before.declarations and not is_required else "changed", diagnostic.name
+        required = (found for found in code.imports if found.is_require and found.use.path == diagnostic.path)
+        is_namespace = any(after.release.is_esm_only(found.specifier) for found in required)
+        return "removed" if before.declarations and not is_namespace else "changed", diagnostic.name
     name = ".".join(filter(None, (diagnostic.owner, diagnostic.name))) or before.release.name
     return "deprecated" if diagnostic.kind == "deprecated" else "changed", name
 
