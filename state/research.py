@@ -14,6 +14,7 @@ from state.project import Ecosystem
 
 GENERAL_WORKER = "General Researcher"
 PYTHON = "python"
+CHANGELOG_LEAD = "Changed in"  # How a finding starts if it is an entry of a changelog.
 COVERAGE_NOT_RECORDED = "An earlier release of Blueprint did this research, and did not record what it checked."
 
 ChangeKind = Literal["removed", "renamed", "changed", "deprecated", "mentioned"]

@@ -15,7 +15,7 @@ from nodes.repository.kinds import is_migration, kind_of
 from state.brief import Brief
 from state.findings import ConfiguresPackage, DeclaresPackage, StatesRuntime
 from state.project import Command
-from state.research import COVERAGE_NOT_RECORDED, ApiChange, ChangeKind, Finding, TopicResult
+from state.research import CHANGELOG_LEAD, COVERAGE_NOT_RECORDED, ApiChange, ChangeKind, Finding, TopicResult
 from state.scout import ScoutReport
 
 _MAX_PACKAGES_WITH_SECTIONS = 3
@@ -130,21 +130,20 @@ def outcome(brief: Brief) -> str:
 def note_items(brief: Brief) -> list[PageItem]:
     """List the other findings on the upgraded packages, such as a guide or an advisory.
 
-    A changelog entry that a change quotes, or that is about a name which is already listed, is left out.
+    What a change already quotes is left out.
     """
     quoted = {key for result in brief.upgrades for change in result.changes for key in change.evidence}
     return [
         PageItem(_about(result, brief) + one_line(finding.text, _MAX_NOTE_LENGTH), finding.evidence)
         for result in brief.upgrades
         for finding in result.findings
-        if not finding.blocker and quoted.isdisjoint(finding.evidence[:1]) and not _repeats_a_change(finding, result)
+        if not finding.blocker and quoted.isdisjoint(finding.evidence[:1]) and not _is_left_to_the_json(finding, result)
     ]
 
 
-def _repeats_a_change(finding: Finding, result: TopicResult) -> bool:
-    """Tell whether an excerpt from the release is about a name that is among the upgrade's changes."""
-    names = (code(change.name.rpartition(".")[2]) for change in result.changes)
-    return finding.source == "packages" and any(name in finding.text for name in names)
+def _is_left_to_the_json(finding: Finding, result: TopicResult) -> bool:
+    """Tell whether a finding is a changelog entry that a ranking chose, beside a type checker's facts."""
+    return bool(result.checked_with) and finding.text.startswith(CHANGELOG_LEAD)
 
 
 # Where the package is declared and imported.

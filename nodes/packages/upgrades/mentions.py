@@ -22,6 +22,7 @@ from nodes.passages.section import TITLE_SEPARATOR
 from nodes.passages.source import Passage
 from nodes.project.ecosystems.providers import ecosystem_of
 from nodes.repository.kinds import kind_of
+from state.research import CHANGELOG_LEAD
 
 _MAX_MENTIONS = 12
 _MAX_USES_OF_A_CHANGED_NAME = 10  # With more, the entry is about a rare case of a name that is used everywhere.
@@ -297,7 +298,7 @@ def _changelog_passage(release: Release, entry: ChangelogEntry, used: str) -> Pa
     summary = one_line(" ".join(_CREDIT.sub("", one).rstrip(" .,") + "." for one in sentences_of(entry.section)), 200)
     heading = f" ({entry.heading.replace('`', '')[:50]})" if _BREAKS.search(entry.heading) else ""
     touched = f" This project imports `{used}`." if used else ""
-    return Passage(release.evidence(entry.section), f"Changed in {entry.version}{heading}: {summary}{touched}")
+    return Passage(release.evidence(entry.section), f"{CHANGELOG_LEAD} {entry.version}{heading}: {summary}{touched}")
 
 
 def _upgrade_guide(release: Release) -> list[Passage]:

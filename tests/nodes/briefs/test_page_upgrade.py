@@ -113,12 +113,12 @@ def test_a_deprecation_is_said_once(replacement, line):
     assert line in lines_of(brief_with(CHECKED | {"changes": [deprecation]}))
 
 
-def test_a_changelog_entry_on_a_listed_change_is_left_out():
-    findings = [Finding(text=text, source="packages") for text in ("`boil` is removed.", "It has a guide.")]
+def test_a_ranked_changelog_entry_is_left_off_a_type_checked_page():
+    findings = [Finding(text=text, source="packages") for text in ("Changed in 2.0: Less steam.", "It has a guide.")]
     page = lines_of(
         brief_with(CHECKED | {"changes": [change("kettle.boil", "removed", "a.py:1")], "findings": findings})
     )
-    assert ("- `boil` is removed." in page, "- It has a guide." in page) == (False, True)
+    assert ("- Changed in 2.0: Less steam." in page, "- It has a guide." in page) == (False, True)
 
 
 def test_places_that_do_not_fit_are_counted():
