@@ -213,7 +213,10 @@ class ReleaseLoader:
                     return cached
                 if not self._http.offline:  # Offline, a cached source archive has to do.
                     archives = wheels_first((await self._exact_index_entry(coordinates)).archives)
-                    data, _ = await self._download(coordinates, _prefer_locked(archives, locked), locked, ARCHIVE_LIMIT)
+                    archive = _prefer_locked(archives, locked)
+                    data = await asyncio.to_thread(self._cached_copy_of, archive, coordinates, origin, locked)
+                    if not data:
+                        data, _ = await self._download(coordinates, archive, locked, ARCHIVE_LIMIT)
                     return await asyncio.to_thread(unpack_archive, coordinates, origin, UNPACKED_WHEEL, data)
             if cached := await asyncio.to_thread(self._unpack_cached, coordinates, origin, locked):
                 return cached
@@ -225,6 +228,12 @@ class ReleaseLoader:
             data, digests = await self._download(coordinates, _prefer_locked(archives, locked), locked, ARCHIVE_LIMIT)
             await asyncio.to_thread(self._store.save_archive, coordinates, origin, data, digests)
             return await asyncio.to_thread(unpack_archive, coordinates, origin, UNPACKED, data)
+
+    def _cached_copy_of(self, archive: Archive, coordinates: Coordinates, origin: str, locked: Hashes) -> bytes:
+        """Return the release's cached archive if its hash shows that it is this one, or else no bytes."""
+        data = self._store.load_archive(coordinates, origin)
+        digests, hashes = digests_of(data), parse_hashes(archive.hashes)
+        return data if hashes and hashes_match(digests, hashes) and hashes_match(digests, locked) else b""
 
     def _unpack_cached(self, coordinates: Coordinates, origin: str, locked: Hashes) -> UnpackedRelease | None:
         """Find a release's folder in the cache, or else unpack its cached archive. None if neither will do."""
