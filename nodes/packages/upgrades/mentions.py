@@ -25,11 +25,12 @@ from nodes.repository.kinds import kind_of
 from state.research import CHANGELOG_LEAD
 
 _MAX_MENTIONS = 12
-_MAX_USES_OF_A_CHANGED_NAME = 10  # With more, the entry is about a rare case of a name that is used everywhere.
+_MAX_USES_OF_A_COMMON_NAME = 10  # With more, the entry is about a rare case of a name that is used everywhere.
 _MAX_HOW_LENGTH = 240
 _MAX_CALL_LENGTH = 1500
 
 _FIX_OR_ADDITION = re.compile(r"\W*(?:\w+: )?(?:fix(?:e[ds])?|bug|add(?:ed|s)?|maint|tst|docs?|bld|typ|sty)\b", re.I)
+_ONLY_IN_SOME_CASES = re.compile(r"\b(?:returns?|raises?|throws?)\b.*\b(?:if|when|for)\b")
 _DOTTED_BEFORE = re.compile(r"(?<![\w$])(?:[\w$]+(?:\.|::))*$")
 _CALLEE = re.compile(r"(?<![\w$.])([\w$.]+)(?:<[^()]*>)?$")
 _AFTER_A_KEY = re.compile(r"""["']?\]? ?(?:=(?!=)|:(?!:))""")
@@ -49,6 +50,7 @@ def find_mentions(
         for entry in entries_between(new, old.coordinates.version if old else current)
         if not _FIX_OR_ADDITION.match(entry.text)
         for notice, sentence in notices_in(entry.text, entry.lead_in)
+        if notice.effect != Effect.CHANGES or not _ONLY_IN_SOME_CASES.search(sentence)
     ]
     if not notices:
         return []
@@ -101,7 +103,8 @@ class _ProjectCode:
             if path in self._imports or is_distinctive(notice.word)
             for line in self._lines_using(notice, self._outline(path))
         }
-        if notice.effect == Effect.CHANGES and len(uses) > _MAX_USES_OF_A_CHANGED_NAME:
+        is_specific = notice.effect != Effect.CHANGES and is_distinctive(notice.word)
+        if len(uses) > _MAX_USES_OF_A_COMMON_NAME and not is_specific:
             return []
         return sorted(uses, key=lambda use: (kind_of(use.path) == "test", use))
 
