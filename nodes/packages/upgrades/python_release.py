@@ -42,7 +42,7 @@ class PythonRelease:
 
     def is_opaque(self, module: str) -> bool:
         """Tell whether a module is compiled and has no stub, so that nothing is known of its contents."""
-        return module in self._native and not (self._stub_of(module) or self._source_of(module))
+        return module in self._native and not (self._has_full_stub(module) or self._source_of(module))
 
     def may_make_module(self, module: str) -> bool:
         """Tell whether the nearest module above a missing one may register it while it runs, as `six.moves` is."""
@@ -128,7 +128,7 @@ class PythonRelease:
         if self.has_module(f"{module}.{name}"):
             return "present"
         if not source:
-            return "absent" if self._stub_of(module) else "unknown"
+            return "absent" if self._has_full_stub(module) else "unknown"
         tree = self._tree(source)
         statements = list(_running_statements(tree.body))
         if any(name in _bound_by(statement) for statement in statements):
@@ -140,7 +140,7 @@ class PythonRelease:
             return answer
         if _MAKES_NAMES.search(self._text(source)) and name in _words_in(tree):
             return "unknown"
-        if self._stub_of(module):
+        if self._has_full_stub(module):
             return "absent"
         starred = (_imported_module(source, each) for each in statements if "*" in _bound_by(each))
         return "absent" if all(self.presence(each, name) == "absent" for each in starred) else "unknown"
@@ -232,6 +232,11 @@ class PythonRelease:
 
     def _stub_of(self, module: str) -> str | None:
         return self._source_of(module, ".pyi")
+
+    def _has_full_stub(self, module: str) -> bool:
+        """Tell whether a module has a stub that claims to list all of its names. A partial one has a `__getattr__`."""
+        stub = self._stub_of(module)
+        return stub is not None and "\ndef __getattr__" not in f"\n{self._text(stub)}"
 
     def _text(self, path: str) -> str:
         return self._files[path].read_text("utf-8-sig", errors="replace")

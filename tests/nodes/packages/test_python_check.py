@@ -241,6 +241,12 @@ def test_a_module_that_became_compiled_is_not_checked(upgrade):
     assert check.not_checked == ["The type checker cannot see into compiled code that has no stubs: `kettle.lid`."]
 
 
+def test_a_partial_stub_of_compiled_code_removes_nothing(upgrade):
+    new = {INIT: "from ._core import *\n", "kettle/_core.so": "\0", "kettle/_core.pyi": "def __getattr__(name): ...\n"}
+
+    assert changes(upgrade({"kettle.so": "\0"}, new, USES_BOIL)) == []
+
+
 def test_a_source_archive_is_read_from_src(upgrade):
     old, new = ({f"src/{INIT}": text, "setup.py": ""} for text in (BOIL, ""))
 
