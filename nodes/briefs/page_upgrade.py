@@ -31,7 +31,7 @@ _CHANGE_PHRASES = {
     "changed": "has changed",
     "deprecated": "is deprecated",
 }
-_SAYS_DEPRECATED = re.compile(r"\A(?:The [^.:;]{1,80} is deprecated(?:[.:;,] |$))+")
+_SAYS_DEPRECATED = re.compile(r"\A(?:(?:The [^.:;]{1,80}|\S+) is deprecated(?:[.:;,] |$))+")
 _VERIFYING_PURPOSES = ("typecheck", "build", "test")
 
 # What changes.
