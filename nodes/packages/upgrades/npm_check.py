@@ -71,6 +71,11 @@ async def check_npm_upgrade(
         result.not_checked.append(f"No type checker was run, since no file was found to import {new.name}.")
         return result
     try:
+        # Without such a package, each name that comes from it would seem to be gone.
+        if chooser.unavailable and (
+            missing := chooser.unavailable & await asyncio.to_thread(after.reexported_packages)
+        ):
+            raise CheckFailed(f"{after.release} takes its exports from `{min(missing)}`, which was not loaded")
         checker = TypeScriptChecker(await loader.typescript_compiler(), project.repository.root)
         await asyncio.to_thread(_add_type_errors, result, checker, code, before, after)
     except CheckFailed as failure:

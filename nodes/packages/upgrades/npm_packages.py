@@ -31,6 +31,7 @@ SPECIFIER = re.compile(r"""\b(from|import|require)\s*+\(?\s*+["']([^"'\s]{1,200}
 """Matches an import's keyword and the module that it names. It is quick, and also matches in a comment."""
 
 _TYPES_REFERENCE = re.compile(r"""<reference\s+types=["']([^"']+)""")
+_STAR_EXPORT = re.compile(r"""export (?:type )?\* from ["']([^."'][^"']*)""")
 _BLOCK_COMMENT = re.compile(r"^[ \t]*/\*.*?(?:\*/|\Z)", re.S | re.M)
 _AMBIENT_MODULE = re.compile(r"""^declare module ["']([^"'*]+)["']""", re.M)
 _FILE_ENDINGS = ("", ".js", ".json", ".mjs", ".cjs", ".jsx", ".d.ts", ".ts", "/index.js", "/index.d.ts")
@@ -67,6 +68,11 @@ class NpmRelease:
             specifiers |= {module for _, module in SPECIFIER.findall(code)} | set(_TYPES_REFERENCE.findall(code))
         names = {"node" if module.startswith("node:") else package_of(module) for module in specifiers}
         return sorted(name for name in names if not name.startswith(".") and name != self.name)
+
+    def reexported_packages(self) -> set[str]:
+        """Return the other packages of which its declarations pass on every export."""
+        texts = self.texts(DECLARATION_EXTENSIONS)
+        return {package_of(module) for text in texts for module in _STAR_EXPORT.findall(text)}
 
     @cached_property
     def ambient_modules(self) -> set[str]:
@@ -128,6 +134,16 @@ class Side:
         """The folder of each package, by name."""
         releases = [*self.others.values(), self.release, self.declarations]
         return {release.name: release.folder for release in releases if release}
+
+    def reexported_packages(self) -> set[str]:
+        """Return the packages from which the release takes its exports, directly or through one another."""
+        names: set[str] = set()
+        pending = [self.declarations] if self.declarations else []
+        while pending:
+            added = pending.pop().reexported_packages() - names
+            names |= added
+            pending += [self.others[name] for name in added if name in self.others]
+        return names
 
 
 class PackageChooser:

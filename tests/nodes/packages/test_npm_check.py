@@ -123,6 +123,18 @@ def test_declarations_are_followed_into_each_sides_own_dependency(index, check, 
     ]
 
 
+def test_no_name_is_called_gone_if_the_package_that_exports_it_cannot_be_had(index, check, cached_typescript):
+    index.publish_npm("kettle", "1.0.0", {"index.d.ts": POUR})
+    index.publish_npm("kettle", "2.0.0", {"index.d.ts": "export * from 'core';"}, dependencies={"core": "^2"})
+
+    result = check({"app.ts": "import { pour } from 'kettle';\n"})
+
+    assert result.changes == []
+    assert result.not_checked == [
+        "The code was not type-checked: kettle 2.0.0 takes its exports from `core`, which was not loaded."
+    ]
+
+
 def test_an_untyped_package_can_lose_its_default_export(index, check, cached_typescript):
     index.publish_npm("kettle", "1.0.0", COMMONJS)
     index.publish_npm("kettle", "2.0.0", {"index.js": "export function pour() {}"}, type="module")
