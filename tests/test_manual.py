@@ -47,7 +47,9 @@ def link_exists(page, target):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_each_path_of_ours_that_a_page_names_exists(page):
-    paths = re.findall(r"`((?:graphs|nodes|state|configs|scripts|tests)/[\w./-]+)", page.read_text())
+    # An example brief names the paths of another repository.
+    text = re.sub(r"^```markdown.*?^```", "", page.read_text(), flags=re.S | re.M)
+    paths = re.findall(r"`((?:graphs|nodes|state|configs|scripts|tests)/[\w./-]+)", text)
     assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
