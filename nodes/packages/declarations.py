@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property, lru_cache
 from typing import Any
@@ -82,13 +82,8 @@ class PublicName:
 
     declared: ApiDeclaration
     owner: str | None
-    is_function: bool
     notice: tuple[int, int] | None
     """The lines that call it deprecated."""
-
-    @property
-    def label(self) -> str:
-        return ".".join(filter(None, [self.owner, self.declared.name]))
 
 
 class PublicApi:
@@ -147,7 +142,6 @@ def _names_in_source(path: str, text: str) -> Iterator[PublicName]:
             yield PublicName(
                 _from_overloads([declaration]),
                 definition.owner,
-                is_function,
                 notice
                 or (
                     _unconditional_warning(outline.lines, declaration.signature_end, definition.last_line)
@@ -178,9 +172,7 @@ def _names_in_xml_docs(path: str, text: str) -> Iterator[PublicName]:
     """Yield the types and members that a .NET XML documentation file describes."""
     for member in xml_members(text):
         notice = (member.first, member.last) if member.is_deprecated else None
-        yield PublicName(
-            ApiDeclaration(path, member.name, member.first, member.first), member.owner, member.is_method, notice
-        )
+        yield PublicName(ApiDeclaration(path, member.name, member.first, member.first), member.owner, notice)
 
 
 # Where a Python module's name is declared.
@@ -262,7 +254,7 @@ def _flattened(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
 
 
 def _python_declared(path: str, name: str, statements: Sequence[ast.stmt]) -> ApiDeclaration | None:
-    """Find the last statement that defines the name. A class gets the signature of its `__init__`."""
+    """Find the last statement that defines the name. A class gets the parameters of its `__init__`."""
     for node in reversed(statements):
         if isinstance(node, _Function) and node.name == name:
             return _python_signature(path, name, node, skipped=0)
@@ -270,10 +262,10 @@ def _python_declared(path: str, name: str, statements: Sequence[ast.stmt]) -> Ap
             constructors = [
                 member for member in node.body if isinstance(member, _Function) and member.name == "__init__"
             ]
-            return (
-                _python_signature(path, name, constructors[-1], skipped=1)
-                if constructors
-                else ApiDeclaration(path, name, node.lineno, node.lineno)
+            if not constructors:
+                return ApiDeclaration(path, name, node.lineno, node.lineno)
+            return replace(
+                _python_signature(path, name, constructors[-1], skipped=1), line=node.lineno, last=node.lineno
             )
         if isinstance(node, ast.Assign | ast.AnnAssign):
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
