@@ -17,7 +17,7 @@ from state.brief import Brief
 from state.conclusion import Conclusion
 from state.metrics import Progress
 from state.run import RunInput, RunState
-from state.stores.checkpoints import open_checkpoints
+from state.stores.checkpoints import discard_unfinished_steps, open_checkpoints
 from state.stores.database import DamagedStore
 from state.stores.runs import RunRecord
 
@@ -33,6 +33,8 @@ async def run_with_checkpoints(
         async with open_checkpoints(path) as connection:
             # The state is plain JSON, so the serialiser is allowed to build nothing of ours or anyone's.
             saver = AsyncSqliteSaver(connection, serde=JsonPlusSerializer(allowed_msgpack_modules=None))
+            await saver.setup()
+            await discard_unfinished_steps(connection)
             with tracing_context(enabled=False):
                 return await _run_to_end(build_graph(saver), record, attempt, on_progress)
     finally:

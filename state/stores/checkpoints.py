@@ -19,6 +19,21 @@ def open_checkpoints(path: Path) -> aiosqlite.Connection:
     return aiosqlite.connect(path, timeout=BUSY_TIMEOUT_SECONDS, factory=_Connection)
 
 
+async def discard_unfinished_steps(connection: aiosqlite.Connection) -> None:
+    """Delete what a cancelled or failed step wrote after the last checkpoint, so that the step runs again.
+
+    LangGraph takes a step with any saved output as done. One that was cancelled just before it chose the next step
+    would therefore end the run.
+    """
+    await connection.execute(
+        """
+        DELETE FROM writes
+        WHERE checkpoint_id = (SELECT max(checkpoint_id) FROM checkpoints)
+          AND task_id IN (SELECT task_id FROM writes WHERE channel = '__error__')
+        """
+    )
+
+
 class _Cursor(sqlite3.Cursor):
     """A cursor that commits each statement as soon as it has run."""
 

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
@@ -14,6 +14,7 @@ from langgraph.graph import START, StateGraph
 from pydantic import ValidationError
 
 from graphs.blueprint import api
+from graphs.blueprint.graph import after_scout
 from tests.support.cli import REQUEST, blueprint, brief_of, lasting
 
 PAYCLIENT = api.Options(libraries=["pypi:payclient"], fresh=True)
@@ -62,6 +63,23 @@ def test_a_cancelled_run_is_resumed(shop, archives):
 
     assert (brief.status, brief.research[0].status) == ("complete", "answered")
     assert "scout" not in {event.step for event in events}
+
+
+def test_a_run_that_is_cancelled_between_a_step_and_the_choice_of_the_next_is_resumed(shop, archives, monkeypatch):
+    async def cancel_after_the_scout():
+        async def after_scout(state) -> Literal["read", "lessons"]:
+            work.cancel()
+            await asyncio.Event().wait()
+
+        monkeypatch.setattr("graphs.blueprint.graph.after_scout", after_scout)
+        work = asyncio.create_task(api.aresearch(REQUEST, shop.path, options=PAYCLIENT))
+        await work
+
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(cancel_after_the_scout())
+    monkeypatch.setattr("graphs.blueprint.graph.after_scout", after_scout)
+
+    assert api.resume(repo=shop.path).status == "complete"
 
 
 def test_a_run_that_is_cancelled_in_the_middle_of_a_write_leaves_no_lock(shop, monkeypatch):
