@@ -335,6 +335,8 @@ async def _conflict_with_dependent(
 ) -> RangeConflict | None:
     """Check whether the dependency `wanted` rejects the target, reading its installed manifest or else the index."""
     dependent = await loader.installed_manifest(wanted)
+    if dependent is None and not wanted.locked:
+        return None  # The project may use any of its releases, so the range of the newest one proves nothing.
     if dependent is None and wanted.ecosystem == "pypi":
         dependent = await loader.published_metadata(wanted)
     elif dependent is None:

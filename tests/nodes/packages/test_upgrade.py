@@ -100,6 +100,16 @@ def test_a_python_dependency_s_range_is_read_from_its_wheel_s_metadata(index, se
     assert reply.warnings == ["Whether unlisted can work with kettle 2.0.0 was not checked; install them to check it."]
 
 
+def test_the_newest_release_of_a_dependency_that_is_not_locked_blocks_nothing(index, git_repo):
+    index.publish_pypi("kettle", "1.0.0", {})
+    index.publish_pypi("kettle", "2.0.0", {})
+    index.publish_pypi("lid", "9.0.0", {}, wheel=True, metadata="Requires-Dist: kettle>=5")
+
+    reply = upgrade("pypi", git_repo, report_of("pypi", lid=None))
+
+    assert claims(reply) == []
+
+
 def test_with_no_peers_in_the_lock_they_come_from_installed_copies_and_the_index(index, server, git_repo):
     for version in ("1.0.0", "2.0.0"):
         index.publish_npm("kettle", version, {})
