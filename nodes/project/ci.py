@@ -164,8 +164,8 @@ def _find_scripts(value: Any) -> Iterator[tuple[str, str]]:
         for key in _SCRIPT_KEYS:
             nested = value.get(key) if isinstance(value.get(key), list) else [value.get(key)]
             for item in nested or []:
-                for script in strings(item):
-                    yield script, folder
+                # In Travis, `skip` in place of a script means that there is none.
+                yield from ((script, folder) for script in strings(item) if script != "skip")
         for key, item in value.items():
             if key not in ("services", "docker", "deploy", "after_script", "after_success"):
                 yield from _find_scripts(item)

@@ -76,6 +76,7 @@ _ONLY_FOR_CI = re.compile(
     r"""\s(?:--shard|--partition)[ =]\S+|\s(?:--?[\w-]+[ =])?(?<=[ =])"[^"]*\$\{\{[^"]*"(?<!\s")"""
     r"""|\s(?:--python )?\S*\$\{\{[^{}]*\}\}\S*"""
 )
+_TRAVIS_WRAPPER = re.compile(r"^travis_(?:retry|wait)(?: \d+)? ")
 _NEEDS_CI_ENVIRONMENT = re.compile(
     r"\s/(?:etc|usr|opt|home|var)/|\$\{\{|\$\{?(?:GITHUB|RUNNER|CI|CIRCLE|TRAVIS)_|<< ?(?:parameters"
     r"|pipeline)|\$\((?:Build|System|Agent)\.|\$\{?[a-z]|^[a-z_]+=\"?\$\("
@@ -362,6 +363,7 @@ def _without_ci_specifics(files: ProjectFiles, step: ShellCommand) -> str:
     is_download = "go.mod" in files.repository and join(step.cwd, program) not in files.repository
     if is_download and re.match(r"(?:\./|~/|\$HOME/)?(?:go/)?bin/", program):
         command = program.rpartition("/")[2] + command.removeprefix(program)
+    command = _TRAVIS_WRAPPER.sub("", command)
     trimmed = _ONLY_FOR_CI.sub("", command)
     is_whole = not re.search(r"\s(?:run|-e|-s|-p|-f|--filter|--target|--features|--project)(?: -|$)", trimmed)
     return trimmed if trimmed != command and is_whole and "${{" not in program else command

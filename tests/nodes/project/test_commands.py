@@ -109,6 +109,13 @@ def test_gitlab_jobs_inherit_their_set_up(git_repo):
     )
 
 
+def test_words_that_only_travis_knows_are_left_out(git_repo):
+    ci = "before_install: skip\ninstall: travis_retry pip install tox\nscript: travis_wait 30 tox\n"
+    test = facts_of(git_repo, {".travis.yml": ci, "setup.py": ""}).commands[0]
+
+    assert [*test.before, test.command] == ["pip install tox", "tox"]
+
+
 def test_steps_in_containers_of_their_own_do_not_prepare_for_each_other(git_repo):
     ci = "steps:\n  spelling:\n    commands:\n      - cargo install typos\n  tests:\n    commands:\n      - cargo test --workspace\n"
     test = facts_of(git_repo, {".woodpecker.yml": ci, "Cargo.toml": "[package]\n"}).commands[0]
