@@ -1,14 +1,18 @@
 """Find the replacement that a release itself names for something that it removed or deprecated."""
 
+import ast
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from nodes.common.evidence import lines_containing
 from nodes.packages.archives import role_of
 from nodes.packages.changelog import is_own_document, plain_text
+from nodes.packages.declarations import ApiDeclaration, find_export
 from nodes.packages.release import Release
 from nodes.packages.upgrades.notices import Effect, Notice, is_distinctive, notices_in, replacement_named_in
+from nodes.passages.splitting import parse_python
 from state.evidence import Evidence
 
 _MAX_LINES_PER_FILE = 200
@@ -22,6 +26,18 @@ _SPEAKS_OF_A_CHANGE = re.compile(r"instead|renam|replac|favou?r|moved|supersed|\
 _STRING = re.compile(r"""(["'])((?:(?!\1).)*)\1""")
 _OPENS_A_TABLE = re.compile(r"[\[{(]\s*$")
 _TABLE_OF_RENAMES = re.compile(r"renam|moved|deprecat|redirect", re.I)
+_MOVED_TO_A_PACKAGE = re.compile(
+    r"(?:The )?`[^`]+`(?: \w+)? (?:has been|has|was|is) moved (?:in)?to the (?:separate |new )?`([\w@./-]+)` package\.?"
+)
+# Such as "You should migrate to new style `x` hooks, see the guide". The few words before the name only describe it.
+_ADVISES_MIGRATION = re.compile(
+    r"(?:Please |You should )?(?:[Mm]igrate|[Ss]witch) to (?:the )?(?:new |(?:[\w-]+ ){0,2}\w+[ -]style )?"
+    r"`@?([\w.]+)(?:\(\))?`(?: \w+)?(?:, see [^`]*|\.)?"
+)
+_ARGUMENT = re.compile(r"\b(?:arg(?:ument)?|keyword|param(?:eter)?|option)s?\b", re.I)
+_SAYS_DEPRECATED = re.compile(
+    r"(?:The |(?:[\w-]+ ){0,2}\w+[ -]style )?`@?([\w.]+)(?:\(\))?`(?: \w+)? (?:is|are) deprecated\b"
+)
 
 
 class Replacement(NamedTuple):
@@ -45,7 +61,7 @@ def find_replacement(name: str, module: str, old: Release | None, new: Release) 
     """
     *owners, word = re.findall(r"[\w$]+", f"{module} {name}") or [""]
     for release in filter(None, (new, old) if word else ()):
-        replacements = list(_replacements_in(release, word, owners))
+        replacements = list(_replacements_in(release, word, owners)) or list(_in_declaration(release, word, owners))
         if replacements:
             agree = len({re.split(r"[.:#]", each.name)[-1] for each in replacements}) == 1
             return replacements[0] if agree else None
@@ -70,6 +86,61 @@ def _replacements_in(release: Release, word: str, owners: list[str]) -> Iterator
                 evidence = release.cite(path, first, last)
                 if evidence and notice.replacement in evidence.quote:
                     yield Replacement(notice.replacement, evidence)
+
+
+def _in_declaration(release: Release, word: str, owners: list[str]) -> Iterator[Replacement]:
+    """Yield what a Python module's function or class advises in its own deprecation message."""
+    if release.coordinates.ecosystem != "pypi" or not owners:
+        return
+    declared = find_export(release, ".".join(owners), word)
+    if not isinstance(declared, ApiDeclaration) or not (tree := parse_python(release.files.get(declared.path, ""))):
+        return
+    definitions = [
+        each
+        for each in tree.body
+        if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) and each.name == word
+    ]
+    # A deprecated overload is only one way to call the function.
+    for definition in (each for each in definitions if "overload" not in map(_last_name, each.decorator_list)):
+        for message in _deprecation_messages(definition):
+            name = _advised_in(str(message.value), word)
+            evidence = release.cite(declared.path, message.lineno, message.end_lineno)
+            if name and name != word and evidence and name in evidence.quote:
+                yield Replacement(name, evidence)
+
+
+def _deprecation_messages(definition: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> Iterator[ast.Constant]:
+    """Yield the message of a `@deprecated` decorator, and of a warning that every call gives about the name itself."""
+    statements = [each.value for each in definition.body if isinstance(each, ast.Expr)]
+    for call in (*definition.decorator_list, *statements):
+        if isinstance(call, ast.Call) and call.args and isinstance(message := call.args[0], ast.Constant):
+            subject = _SAYS_DEPRECATED.match(str(message.value))
+            is_about_itself = subject is not None and subject[1].rpartition(".")[2] == definition.name
+            is_decorator = _last_name(call) == "deprecated" and (is_about_itself or not subject)
+            if (is_decorator or (_last_name(call) == "warn" and is_about_itself)) and not _ARGUMENT.search(
+                str(message.value)
+            ):
+                yield message
+
+
+def _last_name(node: ast.expr) -> str:
+    """Name a decorator or a called function without its module, as `warn` for `warnings.warn(...)`."""
+    return ast.unparse(node.func if isinstance(node, ast.Call) else node).rpartition(".")[2]
+
+
+def _advised_in(message: str, word: str) -> str | None:
+    """Return the name that a deprecation message of `word` advises, if the message quotes no third name."""
+    if len({code.strip("@()") for code in re.findall(r"`+([^`]+)`", message)} - {word}) > 1:
+        return None
+    migrations = filter(None, map(_ADVISES_MIGRATION.fullmatch, re.split(r"(?<=\.) |; ", message)))
+    return next((found[1] for found in migrations), None) or replacement_named_in(message, word)
+
+
+def _notices(text: str, heading: str = "") -> Iterator[Notice]:
+    """Yield a text's notices. A name that has moved to another package has that package as its replacement."""
+    for notice, sentence in notices_in(plain_text(text), heading):
+        moved = _MOVED_TO_A_PACKAGE.fullmatch(sentence.strip("-*+ "))
+        yield replace(notice, replacement=moved[1]) if moved and not notice.replacement else notice
 
 
 def _is_about(notice: Notice, word: str, owners: list[str]) -> bool:
@@ -120,7 +191,7 @@ def _in_prose(lines: list[str], number: int) -> Iterator[_Found]:
     if _SPEAKS_OF_A_CHANGE.search(text):
         # An arrow between two names says by itself that one became the other.
         heading = "Renamed" if re.search(r"` ?(?:→|->|=>) ?`", text) else ""
-        yield from (_Found(notice, first, last) for notice, _ in notices_in(plain_text(text), heading))
+        yield from (_Found(notice, first, last) for notice in _notices(text, heading))
 
 
 def _in_message(lines: list[str], number: int) -> Iterator[_Found]:
@@ -133,4 +204,4 @@ def _in_message(lines: list[str], number: int) -> Iterator[_Found]:
         pieces.append(more[2])
         last += 1
     if _SPEAKS_OF_A_CHANGE.search(message := "".join(pieces)):
-        yield from (_Found(notice, number, last) for notice, _ in notices_in(plain_text(message)))
+        yield from (_Found(notice, number, last) for notice in _notices(message))

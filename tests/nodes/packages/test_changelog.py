@@ -189,6 +189,40 @@ def test_no_replacement_is_better_than_a_doubtful_one(text):
     assert replacement(text) is None
 
 
+MIGRATE = "Old style `@pour` hooks are deprecated. You should migrate to V2 style `@serve` hooks, see the guide"
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        (f"def pour():\n    warn({MIGRATE!r})\n", "serve"),
+        (f"@deprecated({MIGRATE!r})\ndef pour(): ...\n", "serve"),
+        ("@deprecated('Use `serve` instead.')\nclass pour: ...\n", "serve"),
+        (f"def pour(slow):\n    if slow:\n        warn({MIGRATE!r})\n", None),
+        ("def pour():\n    warn('`tip` is deprecated. Use `serve` instead.')\n", None),
+        ("@deprecated('Use `serve` instead.')\ndef tip(): ...\ndef pour(): ...\n", None),
+        ("@overload\n@deprecated('Use `serve` instead.')\ndef pour(slow): ...\ndef pour(): ...\n", None),
+        ("@deprecated('Migrate to `serve` or `tilt`.')\ndef pour(): ...\n", None),
+        ("@deprecated('Migrate to `serve` if it is hot.')\ndef pour(): ...\n", None),
+        ("class Pot:\n    @deprecated('Use `serve` instead.')\n    def pour(self): ...\n", None),
+    ],
+)
+def test_only_a_names_own_deprecation_message_gives_its_replacement(code, expected):
+    assert replacement(code, "kettle/__init__.py") == expected
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("`pour` has been moved to the `kettle-spout` package. See the guide.", "kettle-spout"),
+        ("The tests of `pour` have been moved to the `kettle-spout` package.", None),
+        ("`pour` is removed. `tip` has been moved to the `kettle-spout` package.", None),
+    ],
+)
+def test_a_name_that_moved_to_another_package_is_replaced_by_that_package(message, expected):
+    assert replacement(f"raise ImportError({message!r})\n", "kettle/_gone.py") == expected
+
+
 def test_a_table_that_is_not_about_renames_gives_no_replacement():
     assert replacement('UNITS = {\n    "pour": "litre",\n}\n', "kettle/units.py") is None
 
