@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Literal
 
 from nodes.code.checkers.python import is_native, module_files, top_module
+from nodes.packages.release import read_manifest
 from nodes.passages.splitting import parse_python
 
 Presence = Literal["present", "deprecated", "absent", "unknown"]
@@ -114,14 +115,29 @@ class PythonRelease:
         }
 
     def modules_of_foreign_bases(self) -> set[str]:
-        """Name the other libraries from which the release's classes inherit, as Flask's do from Werkzeug."""
+        """Name the required libraries from which the release's classes inherit, as Flask's do from Werkzeug."""
         modules = set()
         for _, text in self._library_texts():
             bases = {name for written in _BASES.findall(text) for name in re.findall(r"(?:^|,)\s*(\w+)", written)}
             for source, names, whole, module in _IMPORT.findall(f"\n{text}") if bases else []:
                 if bases.intersection(re.findall(r"\b\w+\b(?! as )", names or whole)):
                     modules.add(source or module)
-        return modules - self.top_modules - sys.stdlib_module_names - {"typing_extensions", "_typeshed"}
+        foreign = modules - self.top_modules - sys.stdlib_module_names - {"typing_extensions", "_typeshed"}
+        required = self._required_packages()
+        if required is None:
+            return foreign
+        # Metadata names packages and not modules, but a package's name tends to hold its module's: PyYAML has `yaml`.
+        return {module for module in foreign if any(_squeezed(module) in _squeezed(name) for name in required)}
+
+    def _required_packages(self) -> set[str] | None:
+        """Name the packages that the release requires without any extra. Return None if its metadata does not tell."""
+        paths = [*self.folder.glob("*.dist-info/METADATA"), *self.folder.glob("PKG-INFO")]
+        if not paths:
+            return None
+        manifest = read_manifest(paths[0].name, paths[0].read_text("utf-8", errors="replace"))
+        required = {*manifest.needs, *(name for name, _, _ in manifest.conditional)}
+        # A source archive may leave its requirements to the build.
+        return required if required or paths[0].name == "METADATA" else None
 
     def _judge(self, module: str, name: str) -> Presence:
         source = self._source_of(module)
@@ -252,6 +268,10 @@ def is_type_checking_block(node: ast.AST) -> bool:
     if not isinstance(node, ast.If) or not isinstance(node.test, ast.Name | ast.Attribute):
         return False
     return "TYPE_CHECKING" in _names_in(node.test)
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"[-_.]", "", name.lower())
 
 
 def _module_name(path: str) -> str:

@@ -23,10 +23,11 @@ BOIL_IS_REMOVED = [("removed", "kettle.boil", ["app.py:2"])]
 def upgrade(index, git_repo):
     """Check an upgrade of kettle. A release is its files or its one module, and so is the project."""
 
-    def check(old, new, code, wheel=True):
+    def check(old, new, code, wheel=True, metadata=""):
         for version, files in (("1.0.0", old), ("2.0.0", new)):
             if files is not None:
-                index.publish_pypi("kettle", version, {INIT: files} if isinstance(files, str) else files, wheel=wheel)
+                files = {INIT: files} if isinstance(files, str) else files
+                index.publish_pypi("kettle", version, files, wheel=wheel, metadata=metadata)
         git_repo.commit({"app.py": code} if isinstance(code, str) else code)
         return asyncio.run(run(None if old is None else Coordinates("pypi", "kettle", "1.0.0")))
 
@@ -217,8 +218,10 @@ def test_only_a_probe_of_an_import_is_a_fallback(upgrade, probed, expected):
 
 def test_a_class_that_inherits_from_a_dependency_is_not_checked(upgrade):
     release = "from stove.parts import Vessel as Base\nimport gas\nclass Pot(Base): ...\n"
+    release += "import lint\nimport manual\nclass Plugin(lint.Plugin): ...\nclass Page(manual.Page): ...\n"
+    metadata = "Requires-Dist: PyStove>=1\nRequires-Dist: manual; extra == 'docs'"
 
-    assert upgrade(release, release, "import kettle\n").not_checked == [
+    assert upgrade(release, release, "import kettle\n", metadata=metadata).not_checked == [
         "The type checker cannot tell which members a class has if it inherits from `stove`."
     ]
 
