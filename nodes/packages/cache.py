@@ -13,6 +13,7 @@ import tempfile
 import time
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -193,7 +194,7 @@ def _entry_prefix(origin: str, name: str) -> str:
 
 
 class ReleaseStore:
-    """Builds indexed releases from archives and installed copies, and saves them in the package cache.
+    """Builds releases from archives and installed copies, and saves them in the package cache.
 
     `origin` always says where a release came from. A cache problem is added to `warnings`, and is not raised.
     """
@@ -202,7 +203,7 @@ class ReleaseStore:
         self._warnings = warnings
 
     def from_download(self, coordinates: Coordinates, origin: str, data: bytes, digests: dict[str, str]) -> Release:
-        """Index a downloaded archive, and cache both the archive and the index."""
+        """Read a downloaded archive, and cache both the archive and the release."""
         release = Release.of(coordinates, *read_archive(data, str(coordinates)), digests)
         self.save_archive(coordinates, origin, data, digests)
         return self.save(release, origin, PASSAGES)
@@ -221,7 +222,7 @@ class ReleaseStore:
         return self.save(Release.of(coordinates, *read_archive(data, str(coordinates)), digests), origin, PASSAGES)
 
     def from_copy(self, coordinates: Coordinates, copy: InstalledCopy) -> Release:
-        """Index an installed copy, or load its cached index.
+        """Read an installed copy, or load it from the cache.
 
         A copy may have been edited, so it is cached under a fingerprint of its files, never under its name alone.
         """
@@ -235,7 +236,7 @@ class ReleaseStore:
         return self.save(Release.of(coordinates, files, left_out, digests={}), origin, PASSAGES)
 
     def _from_local_archive(self, coordinates: Coordinates, file: Path) -> Release:
-        """Index a jar or NuGet package on this machine, or load its cached index if the file has not changed."""
+        """Read a jar or NuGet package on this machine, or load it from the cache if the file has not changed."""
         origin = _local_archive_origin(coordinates, file)
         if cached := self.load(coordinates, origin, PASSAGES):
             return cached
@@ -265,10 +266,13 @@ class ReleaseStore:
             self._warnings.append(
                 f"The cached passage index of {coordinates} was damaged or of another format, and is rebuilt."
             )
+        if release:
+            release.save_index = partial(self.save, release, origin, kind)
         return release
 
     def save(self, release: Release, origin: str, kind: str) -> Release:
-        """Write a release to the cache, and return it."""
+        """Write a release to the cache, and return it. It is written again when its search index is built."""
+        release.save_index = partial(self.save, release, origin, kind)
         coordinates = release.coordinates
         self._write(PackageCache().entry(origin, coordinates.name, coordinates.version, kind), release.to_bytes())
         return release

@@ -412,8 +412,8 @@ def deprecation_of(release: Release, declared: ApiDeclaration) -> FileSection | 
     """Find the section that marks the declaration deprecated. One deprecated overload of several does not count."""
     overloads = [
         section
-        for section in release.corpus.sections
-        if section.path == declared.path and section.name and declared.name == section.name == section.title
+        for section in release.sections_of(declared.path)
+        if section.name and declared.name == section.name == section.title
     ]
     is_python = declared.path.endswith((".py", ".pyi"))
     marked = [section for section in overloads if section.deprecated]
@@ -424,8 +424,8 @@ def deprecated_members(release: Release, declared: ApiDeclaration) -> list[FileS
     """List a section for each member of a declared class whose overloads are all deprecated."""
     members = [
         section
-        for section in release.corpus.sections
-        if section.path == declared.path and section.name and section.title == f"{declared.name}.{section.name}"
+        for section in release.sections_of(declared.path)
+        if section.name and section.title == f"{declared.name}.{section.name}"
     ]
     current = {section.name for section in members if not section.deprecated}
     return list({member.name: member for member in reversed(members) if member.name not in current}.values())[::-1]

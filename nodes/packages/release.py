@@ -2,9 +2,10 @@
 
 import json
 import re
+import threading
 import tomllib
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -29,6 +30,7 @@ _GEM_BOUND = re.compile(r"- - ['\"]?([<>=~!]{1,2})['\"]?\n.*\n +version: ['\"]?(
 _COMPOSER_REQUIREMENT = re.compile(r'"([\w.-]+/[\w.-]+)": *"([^"]{1,256})"')
 _PATTERNS: dict[str, dict[str, str]] = tomllib.loads((DATA / "release_manifests.toml").read_text(encoding="utf-8"))
 FORMAT = 2
+_FORMAT_WITHOUT_INDEX = f"{FORMAT} without index"
 _MANIFESTS = {
     "pypi": ("PKG-INFO", "METADATA"),
     "npm": ("package.json",),
@@ -230,26 +232,51 @@ class Coordinates:
 
 @dataclass
 class Release:
-    """The readable files of one version of a package, with a search index over them."""
+    """The readable files of one version of a package, with a search index that is built when first needed."""
 
     coordinates: Coordinates
     files: dict[str, str]
     """Masked text by path."""
 
-    corpus: Corpus
+    index: Corpus | None = None
+    """It takes seconds to build, and an upgrade never searches it. Read it through `corpus`."""
+
     digests: dict[str, str] = field(default_factory=dict)
     left_out: int = 0
     """How many files did not fit the limit on text."""
 
+    save_index: Callable[[], object] | None = field(default=None, repr=False, compare=False)
+    """Called once the index is built, so that the cache can keep it."""
+
+    def __post_init__(self) -> None:
+        self._indexing = threading.Lock()
+        self._sections_by_path: dict[str, list[FileSection]] = {}
+
     @classmethod
     def of(cls, coordinates: Coordinates, files: dict[str, str], left_out: int, digests: dict[str, str]) -> "Release":
-        """Make a release from its files, splitting them into sections and indexing those."""
-        return cls(coordinates, files, Corpus.of(list(_distinct_sections(files))), digests, left_out)
+        """Make a release from its files."""
+        return cls(coordinates, files, None, digests, left_out)
 
     @classmethod
     def unindexed(cls, coordinates: Coordinates, files: dict[str, str]) -> "Release":
         """Make a release that can be quoted but not searched, for when only its manifest is needed."""
         return cls(coordinates, files, Corpus.of([]))
+
+    @property
+    def corpus(self) -> Corpus:
+        """The search index over the sections of all files. The first use may block for seconds."""
+        with self._indexing:
+            if self.index is None:
+                self.index = Corpus.of(list(_distinct_sections(self.files)))
+                if self.save_index:
+                    self.save_index()
+            return self.index
+
+    def sections_of(self, path: str) -> list[FileSection]:
+        """Split one file into sections, without building the search index."""
+        if path not in self._sections_by_path:
+            self._sections_by_path[path] = list(split_passages(path, self.files.get(path, "")))
+        return self._sections_by_path[path]
 
     @cached_property
     def manifest(self) -> ReleaseManifest:
@@ -307,9 +334,11 @@ class Release:
                 section.deprecated,
                 section.start,
             )
-            for section in self.corpus.sections
+            for section in (self.index.sections if self.index else ())
         ]
-        stored = (FORMAT, self.files, rows, self.corpus.postings, self.corpus.mentions, self.digests, self.left_out)
+        postings, mentions = (self.index.postings, self.index.mentions) if self.index else (None, None)
+        written_format = FORMAT if self.index else _FORMAT_WITHOUT_INDEX
+        stored = (written_format, self.files, rows, postings, mentions, self.digests, self.left_out)
         return zlib.compress(json.dumps(stored, separators=(",", ":")).encode(), 1)
 
     @classmethod
@@ -334,6 +363,8 @@ class Release:
             ]
         except (zlib.error, ValueError, TypeError, LookupError, AttributeError):
             return None
+        if written_format == _FORMAT_WITHOUT_INDEX:
+            return cls.of(coordinates, files, left_out, digests)
         corpus = Corpus(sections, postings, mentions)
         return cls(coordinates, files, corpus, digests, left_out) if written_format == FORMAT else None
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 
 from nodes.code.outline import Outline
 from nodes.common.evidence import matches_with_lines
@@ -309,7 +310,12 @@ def _upgrade_guide(release: Release) -> list[Passage]:
     major = re.compile(
         rf"(?<![\d.])v?{major_minor_patch(release.coordinates.version)[0]}(?:\.[0x])?(?![\d]|\.\d)", re.I
     )
-    for section in release.corpus.sections:
+    candidates = (
+        path
+        for path, text in release.files.items()
+        if role_of(path) not in ("source", "types") and (_GUIDE.search(path) or _GUIDE.search(text))
+    )
+    for section in chain.from_iterable(map(release.sections_of, candidates)):
         place = f"{section.path.rpartition('/')[2]} {section.title.rpartition(TITLE_SEPARATOR)[2]}"
         is_guide = section.kind == "prose" and _GUIDE.search(f"{section.path} {place}")
         if is_guide and major.search(place) and sentences_of(section):

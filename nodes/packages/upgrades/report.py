@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 from nodes.common.wording import listed_as_code
+from nodes.packages.archives import role_of
 from nodes.packages.declarations import FOLLOWS_IMPORTS, ApiDeclaration, find_export
 from nodes.packages.library import ReleaseLoader
 from nodes.packages.project import Project
@@ -179,8 +180,14 @@ def _quote_declaration(release: Release, owner: str, word: str) -> Evidence | No
     declared = find_export(release, module, word) if is_module else None
     if isinstance(declared, ApiDeclaration) and declared.name:
         return release.cite(declared.path, declared.line, declared.last)
-    title = f"{owner.rpartition('.')[2]}.{word}"
-    return next((release.evidence(section) for section in release.corpus.sections if section.title == title), None)
+    type_name = owner.rpartition(".")[2]
+    declares_type = re.compile(rf"(?:class|interface|type|namespace) {re.escape(type_name)}\b")
+    for path, text in release.files.items():
+        if type_name and word in text and role_of(path) in ("source", "types") and declares_type.search(text):
+            for section in release.sections_of(path):
+                if section.title == f"{type_name}.{word}":
+                    return release.evidence(section)
+    return None
 
 
 def _cite_changes(changes: list[DetectedChange], project: Project) -> list[tuple[ApiChange, tuple[Evidence, ...]]]:

@@ -23,6 +23,19 @@ def test_a_cached_release_needs_no_index(cached, server):
     assert server.received == []
 
 
+def test_the_search_index_is_built_by_the_first_search_and_then_kept(index):
+    index.publish_pypi("kettle", "1.0.0", {"README.md": README})
+
+    def stored_index():
+        (entry,) = PackageCache().folder.glob("*.passages")
+        return release.Release.from_bytes(release.Coordinates("pypi", "kettle", "1.0.0"), entry.read_bytes()).index
+
+    search(topic(purpose="upgrade"))
+    assert stored_index() is None
+    search(topic())
+    assert {section.path for section in stored_index().sections} == {"README.md"}
+
+
 def test_offline_with_nothing_cached_defers(cached):
     with pytest.raises(
         SourceUnavailable, match=r"kettle 2\.0\.0 is neither installed nor cached; run without --offline"
