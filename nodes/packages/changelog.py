@@ -208,7 +208,7 @@ class _Position:
 _SIMPLE_TABLE_RULE = re.compile(r"={2,}(?: +={2,})+ *")
 _SPHINX_VERSION = re.compile(r" +:version: (\S+)")
 _SPHINX_FIELD = re.compile(r" *(?:\.\. change(?:log)?::|:\w+:(?: |$))")
-_OPENS_LITERAL_BLOCK = re.compile(r"( *+(?:[-*] ++)?+)(?:\.\. (?:code|code-block|sourcecode)::|(?!\.\. ).*:: *$)")
+_OPENS_LITERAL_BLOCK = re.compile(r"( *+(?>[-*] ++)?+)(?:\.\. (?:code|code-block|sourcecode)::|(?!\.\. ).*:: *$)")
 _NOT_PROSE = re.compile(r"\.\.(?: |$)|\[[^\]]+\]: |>>> |:\w+:(?: |$)")
 
 

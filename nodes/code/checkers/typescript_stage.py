@@ -50,7 +50,7 @@ _PROJECT_FLAGS = (
 _MAX_EXTENDS_DEPTH = 5
 _MAX_EXTENDED_FILES = 4
 _MAX_EXPORTS_DEPTH = 10
-_SCRIPT_BLOCK = re.compile(r"""^[ \t]*<script\b((?:"[^"]*"|'[^']*'|[^>"'])*+)>(.*?)(?:</script>|\Z)""", re.S | re.M)
+_SCRIPT_BLOCK = re.compile(r"""^[ \t]*<script\b((?>"[^"]*"|'[^']*'|[^>"'])*+)>(.*?)(?:</script>|\Z)""", re.S | re.M)
 _SCRIPT_LANGUAGE = re.compile(r"""\blang=["']?(tsx?|jsx)""")
 _SUPPRESSION = re.compile(r"@ts-(?=ignore|expect-error|nocheck)")
 
