@@ -113,13 +113,16 @@ class _ProjectCode:
                 self._texts[path] = ""
         return self._texts[path]
 
-    def files_to_check(self) -> list[str]:
-        """List the importers, and the files that import those, which may get the package's values through them."""
+    def files_to_check(self) -> tuple[list[str], int]:
+        """List the importers, and the files that import those, which may get the package's values through them.
+
+        Also return how many of the latter are past the limit.
+        """
         importers = self.importers[:_MAX_IMPORTERS]
         targets = set(importers)
         names = {stem_of(path) for path in importers} | {path.split("/")[-2] for path in importers if "/" in path}
         users = [path for path in self._paths if path not in targets and targets & self._imported_by(path, names)]
-        return importers + users[:_MAX_INDIRECT_USERS]
+        return importers + users[:_MAX_INDIRECT_USERS], len(users[_MAX_INDIRECT_USERS:])
 
     def sources_for(self, paths: list[str]) -> dict[str, str]:
         """Read these files, what they import from the project, its own declarations, and its settings."""
@@ -201,7 +204,7 @@ def _add_type_errors(
     result: TypeCheck, checker: TypeScriptChecker, code: _ProjectCode, before: Side, after: Side
 ) -> None:
     """Run the compiler on both sides, and add to the result what it reports only after the upgrade."""
-    paths = code.files_to_check()
+    paths, unchecked_users = code.files_to_check()
     sources = code.sources_for(paths)
     checked = checker.check_files(sources, after.folders, paths)
     # A file that is clean with the new release has nothing to compare.
@@ -220,6 +223,8 @@ def _add_type_errors(
     result.changes += _group_into_changes(diagnostics, code, before, after)
     result.checked_with = checker.label
     result.checked_files = len(paths)
+    if unchecked_users:
+        result.not_checked.append(f"The check left out {counted(unchecked_users, 'file')} that may use it indirectly.")
     if checked.unparsed:
         named = listed_as_code(checked.unparsed, _MAX_NAMED)
         result.not_checked.append(f"Only the imports were checked in {named}, which the compiler could not parse.")

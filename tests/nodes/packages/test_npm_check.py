@@ -71,6 +71,15 @@ def test_a_break_is_found_in_a_file_that_gets_the_value_from_an_importer(index, 
     assert result.changes[0].how == "Property 'warm' does not exist on type 'Pot'."
 
 
+def test_indirect_users_past_the_limit_are_counted(index, check, cached_typescript, monkeypatch):
+    monkeypatch.setattr("nodes.packages.upgrades.npm_check._MAX_INDIRECT_USERS", 0)
+    publish_types(index, POUR, POUR)
+
+    result = check({"pot.ts": "export { pour } from 'kettle';\n", "app.ts": "import { pour } from './pot';\n"})
+
+    assert result.not_checked == ["The check left out 1 file that may use it indirectly."]
+
+
 def test_only_the_overload_that_is_newly_deprecated_is_reported(index, check, cached_typescript):
     pot = "export class Pot {\n  /** @deprecated */\n  old(): void;\n  fill(): void;\n%s  fill(cups: number): void;\n}"
     publish_types(index, pot % "", pot % "  /**\n   * @deprecated Use {@link pour}.\n   */\n")
