@@ -97,9 +97,10 @@ class NpmRelease:
 
     def is_esm_only(self, specifier: str) -> bool:
         """Tell whether the package has this entry point as an ES module, and not as CommonJS."""
-        file = self.required_file(specifier)
+        # `module-sync` gives newer Nodes an ES module even where the package also has CommonJS.
+        file = self.file_for(specifier, ("node", "require", "default"))
         if not file:
-            return bool(self.file_for(specifier, ("node", "import", "default")))
+            return bool(self.file_for(specifier, ("node", "module-sync", "import", "default")))
         if not file.endswith(".js"):
             return file.endswith(".mjs")
         scopes = (parent for parent in Path(file).parents if (parent / "package.json").as_posix() in self.files)

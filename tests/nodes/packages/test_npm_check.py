@@ -186,6 +186,17 @@ def test_an_esm_only_release_breaks_only_require_on_an_old_node(index, check, ca
     assert result.not_checked[0].startswith("kettle 2.0.0 is ESM-only.")
 
 
+def test_a_release_with_commonjs_beside_module_sync_is_not_esm_only(index, check, cached_typescript):
+    files = COMMONJS | {"index.mjs": "export {};", "index.d.ts": POUR}
+    index.publish_npm("kettle", "1.0.0", files)
+    entry = {"types": "./index.d.ts", "module-sync": "./index.mjs", "default": "./index.js"}
+    index.publish_npm("kettle", "2.0.0", files, exports={".": {"node": entry}})
+
+    result = check({"old.js": "require('kettle').pour(1);\n"}, node="18")
+
+    assert (changes(result), result.not_checked) == ([], [])
+
+
 def test_the_repositorys_npmrc_does_not_choose_where_the_compiler_comes_from(index, check, start_server):
     publish_types(index, POUR, POUR)
     other = start_server()
