@@ -204,7 +204,7 @@ class ReleaseStore:
 
     def from_download(self, coordinates: Coordinates, origin: str, data: bytes, digests: dict[str, str]) -> Release:
         """Read a downloaded archive, and cache both the archive and the release."""
-        release = Release.of(coordinates, *read_archive(data, str(coordinates)), digests)
+        release = _release_in_archive(coordinates, data, digests)
         self.save_archive(coordinates, origin, data, digests)
         return self.save(release, origin, PASSAGES)
 
@@ -219,7 +219,7 @@ class ReleaseStore:
         digests = digests_of(data)
         if not data or not hashes_match(digests, locked_hashes):
             return None
-        return self.save(Release.of(coordinates, *read_archive(data, str(coordinates)), digests), origin, PASSAGES)
+        return self.save(_release_in_archive(coordinates, data, digests), origin, PASSAGES)
 
     def from_copy(self, coordinates: Coordinates, copy: InstalledCopy) -> Release:
         """Read an installed copy, or load it from the cache.
@@ -233,15 +233,14 @@ class ReleaseStore:
         if cached := self.load(coordinates, origin, PASSAGES):
             return cached
         files, left_out = copy.read(sizes)
-        return self.save(Release.of(coordinates, files, left_out, digests={}), origin, PASSAGES)
+        return self.save(Release(coordinates, files, left_out=left_out), origin, PASSAGES)
 
     def _from_local_archive(self, coordinates: Coordinates, file: Path) -> Release:
         """Read a jar or NuGet package on this machine, or load it from the cache if the file has not changed."""
         origin = _local_archive_origin(coordinates, file)
         if cached := self.load(coordinates, origin, PASSAGES):
             return cached
-        files, left_out = read_archive(file.read_bytes(), str(coordinates))
-        return self.save(Release.of(coordinates, files, left_out, digests={}), origin, PASSAGES)
+        return self.save(_release_in_archive(coordinates, file.read_bytes(), digests={}), origin, PASSAGES)
 
     def save_archive(self, coordinates: Coordinates, origin: str, data: bytes, digests: dict[str, str]) -> None:
         """Cache an archive with its SHA-256 in front, so that damage is noticed on loading."""
@@ -283,6 +282,12 @@ class ReleaseStore:
             PackageCache().write(entry, data)
         except OSError as error:
             self._warnings.append(f"The package cache in {entry.parent} cannot be written ({error.strerror}).")
+
+
+def _release_in_archive(coordinates: Coordinates, data: bytes, digests: dict[str, str]) -> Release:
+    """Read the release that a package archive holds."""
+    files, left_out = read_archive(data, str(coordinates))
+    return Release(coordinates, files, digests=digests, left_out=left_out)
 
 
 def _local_archive_origin(coordinates: Coordinates, file: Path) -> str:

@@ -253,11 +253,6 @@ class Release:
         self._sections_by_path: dict[str, list[FileSection]] = {}
 
     @classmethod
-    def of(cls, coordinates: Coordinates, files: dict[str, str], left_out: int, digests: dict[str, str]) -> "Release":
-        """Make a release from its files."""
-        return cls(coordinates, files, None, digests, left_out)
-
-    @classmethod
     def unindexed(cls, coordinates: Coordinates, files: dict[str, str]) -> "Release":
         """Make a release that can be quoted but not searched, for when only its manifest is needed."""
         return cls(coordinates, files, Corpus.of([]))
@@ -364,7 +359,7 @@ class Release:
         except (zlib.error, ValueError, TypeError, LookupError, AttributeError):
             return None
         if written_format == _FORMAT_WITHOUT_INDEX:
-            return cls.of(coordinates, files, left_out, digests)
+            return cls(coordinates, files, digests=digests, left_out=left_out)
         corpus = Corpus(sections, postings, mentions)
         return cls(coordinates, files, corpus, digests, left_out) if written_format == FORMAT else None
 
